@@ -1,0 +1,51 @@
+#include "common/cli/csv.h"
+
+#include <stdarg.h>
+
+#include "common/cli/escape.h"
+#include "common/text.h"
+
+static void begin_field(struct csv_writer *csv)
+{
+	if (csv->row_started)
+		putc(',', csv->out);
+	csv->row_started = true;
+}
+
+static bool looks_like_formula(const char *text)
+{
+	double number;
+	text += strspn(text, " ");
+	return *text && strchr("=+-@", *text) && !text_to_double(text, &number);
+}
+
+void csv_put_text(struct csv_writer *csv, const char *text)
+{
+	begin_field(csv);
+	/* Spreadsheets in many countries split at semicolons. */
+	const char *quote = strpbrk(text, ",;\"") ? "\"" : "";
+	fprintf(csv->out, "%s%s", quote, looks_like_formula(text) ? "'" : "");
+	AUTO_BUFFER struct buffer safe = { 0 };
+	escape_text(&safe, text, NULL);
+	for (size_t i = 0; i < safe.size; i++) {
+		if (safe.data[i] == '"')
+			putc_unlocked('"', csv->out);
+		putc_unlocked(safe.data[i], csv->out);
+	}
+	fputs(quote, csv->out);
+}
+
+void csv_put_number(struct csv_writer *csv, const char *format, ...)
+{
+	begin_field(csv);
+	va_list arguments;
+	va_start(arguments, format);
+	vfprintf(csv->out, format, arguments);
+	va_end(arguments);
+}
+
+void csv_end_row(struct csv_writer *csv)
+{
+	putc('\n', csv->out);
+	csv->row_started = false;
+}

@@ -1,0 +1,21 @@
+/* What commands say on standard error, and the statuses they end with. */
+#pragma once
+
+#include "common/error.h"
+
+enum exit_status {
+	EXIT_USAGE = 2,
+	/* record and stat pass on their command's status, so their own lie where a shell's do. */
+	EXIT_OWN_FAILURE = 125,
+	EXIT_CANNOT_RUN = 126,
+	EXIT_NOT_FOUND = 127,
+};
+
+/* Prints "pmrec: LABEL: text", made safe, with later lines indented. `label` may be NULL. */
+PRINTF_LIKE(2) void message_print(const char *label, const char *format, ...);
+
+/*
+ * Ends a command: prints and destroys `err`, or else checks that standard output was written.
+ * Returns 0, EXIT_FAILURE or EXIT_USAGE.
+ */
+int message_finish(struct error *err);

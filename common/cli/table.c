@@ -1,0 +1,125 @@
+#include "common/cli/table.h"
+
+#include <stdarg.h>
+
+#include "common/cli/escape.h"
+
+#define COLUMN_GAP 2
+#define NARROWEST_FLEXIBLE 8
+/* One very long name must not push every row's later columns far to the right. */
+#define WIDEST_PADDING 60
+
+void table_deinit(struct table *table)
+{
+	vector_deinit(&table->columns);
+	vector_deinit(&table->cells);
+	arena_deinit(&table->storage);
+}
+
+void table_add_column(struct table *table, const char *title, enum table_layout layout)
+{
+	struct table_column column = { .title = arena_strdup(&table->storage, title),
+				       .layout = layout };
+	table->failed |= !column.title || !vector_push(&table->columns, column);
+}
+
+void table_add_cell(struct table *table, enum style style, const char *format, ...)
+{
+	va_list arguments;
+	va_start(arguments, format);
+	struct table_cell cell = { arena_vprintf(&table->storage, format, arguments), style };
+	va_end(arguments);
+	table->failed |= !cell.text || !vector_push(&table->cells, cell);
+}
+
+/* Takes from the widest flexible column until the table fits. */
+static void shrink(struct table *table, size_t available)
+{
+	size_t total = strlen(table->indent ?: "");
+	vector_for_each(column, &table->columns) {
+		if (column->layout == TABLE_FLEXIBLE)
+			column->width = MIN(column->width, available);
+		total += column->width + COLUMN_GAP;
+	}
+	for (; total > available + COLUMN_GAP; total--) {
+		struct table_column *widest = NULL;
+		vector_for_each(column, &table->columns) {
+			if (column->layout == TABLE_FLEXIBLE &&
+			    column->width > (widest ? widest->width : NARROWEST_FLEXIBLE))
+				widest = column;
+		}
+		if (!widest)
+			return;
+		widest->width--;
+	}
+}
+
+static void put_spaces(struct buffer *line, size_t count)
+{
+	buffer_printf(line, "%*s", (int)count, "");
+}
+
+/* `cells` is NULL for the heading. */
+static struct error *print_line(const struct table *table, const struct terminal *terminal,
+				const struct table_cell *cells)
+{
+	AUTO_BUFFER struct buffer line = { 0 };
+	buffer_put_text(&line, table->indent ?: "");
+	size_t owed = 0;
+	for (size_t i = 0; i < table->columns.count; i++) {
+		const struct table_column *column = &table->columns.items[i];
+		struct table_cell cell =
+			cells ? cells[i] : (struct table_cell){ column->title, STYLE_BOLD };
+		size_t width = escape_width(cell.text);
+		size_t padding = column->width - MIN(width, column->width);
+		owed += column->layout == TABLE_RIGHT ? padding : 0;
+		if (width) {
+			put_spaces(&line, owed);
+			owed = 0;
+			buffer_put_text(&line,
+					cell.style ? terminal_style(terminal, cell.style) : "");
+			size_t room = terminal->width ? MIN(width, column->width) : width;
+			padding += room - escape_fit(&line, cell.text, room);
+			buffer_put_text(&line,
+					cell.style ? terminal_style(terminal, STYLE_PLAIN) : "");
+		}
+		owed += COLUMN_GAP + (column->layout == TABLE_RIGHT ? 0 : padding);
+	}
+	fprintf(terminal->out, "%s\n", buffer_text(&line));
+	return buffer_check(&line);
+}
+
+struct error *table_print_heading(struct table *table, const struct terminal *terminal)
+{
+	TRY_ALLOC(!table->failed);
+	bool titled = false;
+	for (size_t i = 0; i < table->columns.count; i++) {
+		struct table_column *column = &table->columns.items[i];
+		titled |= column->title[0] != 0;
+		column->width = escape_width(column->title);
+		for (size_t cell = i; cell < table->cells.count; cell += table->columns.count) {
+			size_t width = escape_width(table->cells.items[cell].text);
+			column->width = MAX(column->width, width);
+		}
+		if (!terminal->width && column->layout == TABLE_FLEXIBLE)
+			column->width = MIN(column->width, WIDEST_PADDING);
+	}
+	if (terminal->width)
+		shrink(table, terminal->width);
+	return titled ? print_line(table, terminal, NULL) : NULL;
+}
+
+struct error *table_print_row(const struct table *table, const struct terminal *terminal,
+			      size_t row)
+{
+	return print_line(table, terminal, table->cells.items + row * table->columns.count);
+}
+
+struct error *table_print(struct table *table, const struct terminal *terminal)
+{
+	TRY(table_print_heading(table, terminal));
+	size_t rows = table->columns.count ? table->cells.count / table->columns.count : 0;
+	for (size_t row = 0; row < rows; row++)
+		TRY(table_print_row(table, terminal, row));
+	return NULL;
+}

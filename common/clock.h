@@ -1,0 +1,13 @@
+/* The time now, in nanoseconds. */
+#pragma once
+
+#include <time.h>
+
+#include "common/base.h"
+
+static inline uint64_t clock_now_ns(clockid_t clock)
+{
+	struct timespec now = { 0 };
+	clock_gettime(clock, &now);
+	return (uint64_t)now.tv_sec * NS_PER_SECOND + (uint64_t)now.tv_nsec;
+}

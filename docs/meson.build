@@ -1,0 +1,18 @@
+manual_pages = [
+]
+
+scdoc = find_program('scdoc', required: get_option('man'))
+if scdoc.found()
+  foreach page : manual_pages
+    custom_target(
+      page,
+      input: 'man' / page + '.scd',
+      output: page,
+      command: scdoc,
+      feed: true,
+      capture: true,
+      install: true,
+      install_dir: get_option('mandir') / 'man' + page.split('.')[-1],
+    )
+  endforeach
+endif

@@ -1,0 +1,68 @@
+project(
+  'pmrec',
+  'c',
+  version: '1.0.0',
+  license: 'MIT',
+  meson_version: '>=0.61',
+  default_options: ['c_std=gnu11', 'warning_level=2', 'buildtype=debugoptimized'],
+)
+
+cc = meson.get_compiler('c')
+static = get_option('static')
+
+add_project_arguments(
+  '-D_GNU_SOURCE',
+  cc.get_supported_arguments(
+    '-Wformat=2',
+    '-Wimplicit-fallthrough',
+    '-Wmissing-prototypes',
+    '-Wpointer-arith',
+    '-Wshadow',
+    '-Wstrict-prototypes',
+    '-Wundef',
+    '-Wvla',
+    '-Wwrite-strings',
+  ),
+  language: 'c',
+)
+
+config = configuration_data()
+config.set_quoted('PMREC_VERSION', meson.project_version())
+
+# xxHash is used through its header alone.
+cc.has_header('xxhash.h', required: true)
+dependencies = [
+  dependency('libdw', static: static),
+  dependency('libelf', static: static),
+  dependency('libzstd', static: static),
+  dependency('threads'),
+  cc.find_library('m'),
+]
+
+# Each folder adds to `sources`, and to `dependencies` and `config` what it alone needs.
+includes = include_directories('.')
+sources = []
+subdir('common')
+subdir('format')
+subdir('record')
+subdir('report')
+configure_file(output: 'config.h', configuration: config)
+
+internal = declare_dependency(
+  link_with: static_library('pmrec-internal', sources, dependencies: dependencies),
+  include_directories: includes,
+  dependencies: dependencies,
+)
+
+pmrec = executable(
+  'pmrec',
+  'pmrec.c',
+  dependencies: internal,
+  link_args: static ? ['-static'] : [],
+  install: true,
+)
+
+subdir('docs')
+if get_option('tests').allowed()
+  subdir('tests')
+endif

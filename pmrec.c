@@ -1,0 +1,59 @@
+/* The table of commands. */
+#include "common/cli/message.h"
+#include "common/text.h"
+#include "config.h"
+#include "record/commands.h"
+#include "report/commands.h"
+
+static const struct command {
+	const char *name;
+	/* argv[0] is the command's name. Returns the exit status. */
+	int (*run)(int argc, char **argv);
+	const char *summary;
+} commands[] = {
+	{ NULL, NULL, NULL },
+};
+
+static void print_usage(FILE *out)
+{
+	fputs("Usage: pmrec COMMAND [OPTIONS]\n\nCommands:\n", out);
+	for (const struct command *command = commands; command->name; command++)
+		fprintf(out, "  %-10s%s\n", command->name, command->summary);
+	fputs("\nExamples:\n"
+	      "  pmrec record -g ./app    profile a program, with call stacks\n"
+	      "  pmrec report             show where the time went\n"
+	      "\nMore: pmrec COMMAND --help, or man pmrec\n",
+	      out);
+}
+
+static int run_command(int argc, char **argv)
+{
+	struct suggestion suggestion = { .word = argv[0] };
+	for (const struct command *command = commands; command->name; command++) {
+		if (strcmp(command->name, argv[0]) == 0)
+			return command->run(argc, argv);
+		suggestion_offer(&suggestion, command->name);
+	}
+	struct error *err = error_usage("unknown command '%s'", argv[0]);
+	err = suggestion_advise(&suggestion, err);
+	return message_finish(error_advise(err, "'pmrec --help' lists the commands"));
+}
+
+int main(int argc, char **argv)
+{
+	if (argc < 2) {
+		print_usage(stderr);
+		return EXIT_USAGE;
+	}
+	const char *word = argv[1];
+	if (strcmp(word, "--version") == 0 || strcmp(word, "version") == 0) {
+		puts("pmrec " PMREC_VERSION);
+		return message_finish(NULL);
+	}
+	if (strcmp(word, "help") != 0 && strcmp(word, "--help") != 0 && strcmp(word, "-h") != 0)
+		return run_command(argc - 1, argv + 1);
+	if (argc > 2)
+		return run_command(2, (char *[]){ argv[2], (char[]){ "--help" }, NULL });
+	print_usage(stdout);
+	return message_finish(NULL);
+}

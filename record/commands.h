@@ -1,0 +1,2 @@
+/* The commands that open events. Each takes its own name as argv[0] and returns an exit status. */
+#pragma once

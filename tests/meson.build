@@ -1,0 +1,41 @@
+# unit/test_NAME.c
+unit_tests = [
+  'containers',
+]
+
+# cli/test_NAME.py
+cli_tests = [
+  'main',
+]
+
+cmocka = dependency('cmocka', required: get_option('tests'))
+if cmocka.found()
+  foreach name : unit_tests
+    test(
+      name,
+      executable('test_' + name, 'unit/test_' + name + '.c', dependencies: [internal, cmocka]),
+      suite: 'unit',
+      protocol: 'tap',
+      env: {'CMOCKA_MESSAGE_OUTPUT': 'TAP', 'PMREC_SOURCE': meson.project_source_root()},
+      timeout: 300,
+    )
+  endforeach
+endif
+
+pytest = find_program('pytest-3', 'pytest', required: get_option('tests'))
+pytest_arguments = ['-p', 'no:cacheprovider', '-p', 'no:terminal', '--tap']
+pytest_environment = {'PMREC_BUILD': meson.project_build_root(), 'PYTHONDONTWRITEBYTECODE': '1'}
+if pytest.found()
+  foreach name : cli_tests
+    test(
+      name,
+      pytest,
+      args: [files('cli/test_' + name + '.py'), pytest_arguments],
+      depends: pmrec,
+      suite: 'cli',
+      protocol: 'tap',
+      env: pytest_environment,
+      timeout: 600,
+    )
+  endforeach
+endif
