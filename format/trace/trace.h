@@ -1,0 +1,124 @@
+/*
+ * One or more traces, opened for reading as a whole. The definitions are loaded into arrays that
+ * are indexed by id, where item 0 stands for "unknown"; every id in every row is valid, whatever
+ * the file holds. Events of the same name, and modules that are the same binary, are merged
+ * across files and epochs. Frames, stacks and threads are not, so two of them can be equal.
+ *
+ * Samples, kernel records and AUX data stay compressed until they are read through scan.h.
+ * A loaded trace may be read by many threads.
+ */
+#pragma once
+
+#include "common/arch.h"
+#include "common/file.h"
+#include "common/intern.h"
+#include "format/trace/rows.h"
+
+/* One input file. */
+struct trace_recording {
+	const char *path;
+	/* The whole trace; empty for a stream. */
+	struct span bytes;
+	uint32_t version;
+	/* It has its end mark, and nothing is damaged or missing. */
+	bool complete;
+	bool has_end;
+	/* Places where bytes were damaged, or chunks are missing. */
+	uint64_t damaged_parts;
+	/* It was converted from a perf.data file when it was opened. */
+	bool imported;
+	/* Compressed bytes, by table. */
+	uint64_t table_bytes[TRACE_TABLE_COUNT];
+};
+
+/* A chunk of samples, records or AUX data. */
+struct trace_block {
+	enum trace_table table;
+	uint32_t recording;
+	uint32_t epoch;
+	struct span payload;
+};
+
+struct trace_totals {
+	uint64_t of[TALLY_KIND_COUNT];
+};
+
+struct trace {
+	VECTOR(struct trace_recording) recordings;
+
+	/* Indexed by id. */
+	VECTOR(struct trace_event) events;
+	/* By event id. */
+	VECTOR(struct trace_totals) totals;
+	VECTOR(struct trace_module) modules;
+	VECTOR(struct trace_process) processes;
+	VECTOR(struct trace_thread) threads;
+	VECTOR(struct trace_frame) frames;
+	VECTOR(struct trace_stack) stacks;
+	VECTOR(struct trace_region) regions;
+
+	/* Plain lists, in the order of the file. */
+	VECTOR(struct trace_property) properties;
+	VECTOR(struct trace_notice) notices;
+	VECTOR(struct trace_mapping) mappings;
+	VECTOR(struct trace_source) sources;
+	VECTOR(struct trace_block) blocks;
+
+	/* Sorted by module, then slot, offset and depth, without repeats. */
+	VECTOR(struct trace_symbol) symbols;
+	VECTOR(struct trace_line) lines;
+	VECTOR(struct trace_code) code;
+
+	struct trace_loader *loader;
+};
+
+/* An empty trace. Commands open files through format/open.h. */
+MUST_CHECK struct error *trace_create(struct trace **ret);
+void trace_destroy(struct trace *trace);
+DEFINE_AUTO_DESTROY(trace)
+
+/* Loads a file as a further recording, and takes the view over. Damage is not an error. */
+MUST_CHECK struct error *trace_add_file(struct trace *trace, const char *path,
+					struct file_view *view);
+
+/*
+ * Loads the next bytes of one trace that is still being written. Ids stay valid, but the arrays
+ * may move. Between calls, trace_drop_blocks() frees the blocks that have been read.
+ */
+MUST_CHECK struct error *trace_feed(struct trace *trace, struct span bytes);
+void trace_drop_blocks(struct trace *trace);
+
+/* A property as text, or NULL. */
+const char *trace_property(const struct trace *trace, uint32_t recording, const char *key);
+/* The same as bytes; empty if it is absent. */
+struct span trace_property_bytes(const struct trace *trace, uint32_t recording, const char *key);
+enum arch trace_arch(const struct trace *trace, uint32_t recording);
+
+/* A tally summed over the events and the recordings. */
+uint64_t trace_total(const struct trace *trace, enum tally_kind kind);
+/* Samples lost in the ring, the driver or the recorder. */
+uint64_t trace_lost_samples(const struct trace *trace);
+
+/* The embedded symbol that holds a frame, or NULL. */
+const struct trace_symbol *trace_find_symbol(const struct trace *trace,
+					     const struct trace_frame *frame);
+/* The embedded lines of an offset, innermost first: returns how many, and the first in `ret`. */
+size_t trace_find_lines(const struct trace *trace, uint32_t module, uint64_t offset,
+			const struct trace_line **ret);
+/* The embedded code that holds an offset, or NULL. */
+const struct trace_code *trace_find_code(const struct trace *trace, uint32_t module,
+					 uint64_t offset);
+
+/* The address that a frame had in a thread. If its mapping was lost, this is its offset. */
+uint64_t trace_runtime_addr(const struct trace *trace, uint32_t thread,
+			    const struct trace_frame *frame);
+
+static inline bool module_has_file_offsets(const struct trace_module *module)
+{
+	return module->kind == MODULE_FILE || module->kind == MODULE_VDSO;
+}
+
+static inline bool module_is_kernel(const struct trace_module *module)
+{
+	return module->kind == MODULE_KERNEL || module->kind == MODULE_KERNEL_EXTENSION;
+}
