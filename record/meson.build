@@ -1,1 +1,2 @@
 subdir('events')
+subdir('target')

@@ -1,0 +1,187 @@
+#include "record/target/event_set.h"
+
+#include <errno.h>
+#include <sys/ioctl.h>
+
+#include "common/map.h"
+#include "format/kernel/counts.h"
+#include "record/events/refusal.h"
+#include "record/target/proc.h"
+
+/* The kernel refuses a group whose values would take more. */
+#define GROUP_READ_LIMIT (16 * KIB)
+
+struct opener {
+	struct event_set *set;
+	const struct event_list *list;
+	const struct target *target;
+	bool per_cpu;
+};
+
+static void close_from(struct event_set *set, size_t first)
+{
+	while (set->opened.count > first)
+		close(set->opened.items[--set->opened.count].fd);
+}
+
+/* A thread that has exited or a CPU that has gone offline is no error. */
+static struct error *open_group(const struct opener *opener, size_t leader,
+				struct event_scope scope)
+{
+	struct event_set *set = opener->set;
+	size_t first = set->opened.count, size = event_list_group_size(opener->list, leader);
+	TRY_ALLOC(vector_reserve(&set->opened, first + size));
+	for (size_t i = leader; i < leader + size; i++) {
+		const struct event *event = opener->list->events.items[i];
+		int group_fd = i == leader ? -1 : set->opened.items[first].fd;
+		int fd = event_open(&event->attr, scope, group_fd);
+		if (fd < 0) {
+			int errnum = errno;
+			close_from(set, first);
+			if (errnum == ESRCH || (errnum == ENODEV && scope.cpu >= 0))
+				return NULL;
+			return event_explain_refusal(event, scope, errnum);
+		}
+		set->opened.items[set->opened.count++] =
+			(struct opened_event){ event, i, scope, fd };
+	}
+	return NULL;
+}
+
+static struct error *open_group_on(const struct opener *opener, size_t leader,
+				   struct event_scope scope, struct cpu_list cpus)
+{
+	for (size_t i = 0; i < cpus.count; i++) {
+		scope.cpu = (int)cpus.items[i];
+		if (event_allows_cpu(opener->list->events.items[leader], cpus.items[i]))
+			TRY(open_group(opener, leader, scope));
+	}
+	return NULL;
+}
+
+static bool starts_group(const struct event *event)
+{
+	return event_is_leader(event) && !event->unsupported;
+}
+
+/* Opens every group that follows the target, on one thread or cgroup, or with pid -1 on all. */
+static struct error *open_scope(const struct opener *opener, pid_t pid, bool cgroup)
+{
+	struct event_scope scope = { .pid = pid, .cpu = -1, .cgroup = cgroup };
+	for (size_t i = 0; i < opener->list->events.count; i++) {
+		const struct event *event = opener->list->events.items[i];
+		if (!starts_group(event) || event->system_wide)
+			continue;
+		TRY(opener->per_cpu ? open_group_on(opener, i, scope, opener->target->cpus)
+				    : open_group(opener, i, scope));
+	}
+	return NULL;
+}
+
+static struct error *open_system_wide(const struct opener *opener)
+{
+	for (size_t i = 0; i < opener->list->events.count; i++) {
+		const struct event *event = opener->list->events.items[i];
+		if (starts_group(event) && event->system_wide)
+			TRY(open_group_on(opener, i, (struct event_scope){ .pid = -1 },
+					  event->cpus.count ? event->cpus : opener->target->cpus));
+	}
+	return NULL;
+}
+
+static struct error *open_process(const struct opener *opener, uint32_t pid)
+{
+	AUTO_VECTOR u32_vector threads = { 0 };
+	TRY(proc_list_threads(pid, &threads));
+	vector_for_each(tid, &threads)
+		TRY(open_scope(opener, (pid_t)*tid, false));
+	return NULL;
+}
+
+static struct error *open_target(const struct opener *opener, pid_t command_pid)
+{
+	const struct target *target = opener->target;
+	if (target->kind == TARGET_COMMAND || target->kind == TARGET_CPUS)
+		return open_scope(opener, target->kind == TARGET_CPUS ? -1 : command_pid, false);
+	vector_for_each(cgroup, &target->cgroups)
+		TRY(open_scope(opener, cgroup->fd, true));
+	vector_for_each(id, &target->ids)
+		TRY(target->kind == TARGET_PROCESSES ? open_process(opener, *id)
+						     : open_scope(opener, (pid_t)*id, false));
+	return NULL;
+}
+
+static struct error *check_all_opened(const struct opener *opener)
+{
+	AUTO_MAP struct map spellings = { 0 };
+	vector_for_each(opened, &opener->set->opened)
+		TRY_ALLOC(map_slot(&spellings, opened->event->spelling));
+	vector_for_each(item, &opener->list->events) {
+		const struct event *event = *item;
+		if (!starts_group(event) || map_find(&spellings, event->spelling))
+			continue;
+		if (target_has_ended(opener->target))
+			return error_new("%s has exited", opener->target->description);
+		return error_new("none of the chosen CPUs has %s", event->name);
+	}
+	return NULL;
+}
+
+struct error *event_set_open(struct event_set *set, const struct event_list *list,
+			     const struct target *target, const struct event_set_options *options)
+{
+	struct opener opener = {
+		.set = set,
+		.list = list,
+		.target = target,
+		.per_cpu = options->per_cpu || target->cpus_chosen || !target_is_tasks(target),
+	};
+	TRY(open_target(&opener, options->command_pid));
+	TRY(open_system_wide(&opener));
+	return check_all_opened(&opener);
+}
+
+void event_set_deinit(struct event_set *set)
+{
+	close_from(set, 0);
+	vector_deinit(&set->opened);
+	*set = (struct event_set){ 0 };
+}
+
+void opened_event_enable(const struct opened_event *opened, bool enabled)
+{
+	if (event_is_leader(opened->event))
+		ioctl(opened->fd, enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+}
+
+void event_set_start(const struct event_set *set)
+{
+	vector_for_each(opened, &set->opened) {
+		if (!opened->event->attr.enable_on_exec)
+			opened_event_enable(opened, true);
+	}
+}
+
+void event_set_enable(const struct event_set *set, bool enabled)
+{
+	vector_for_each(opened, &set->opened)
+		opened_event_enable(opened, enabled);
+}
+
+bool opened_event_read(const struct opened_event *opened, struct event_reading *ret)
+{
+	uint8_t bytes[GROUP_READ_LIMIT];
+	ssize_t size = read(opened->fd, bytes, sizeof(bytes));
+	struct cursor cur = cursor_of(span_of(bytes, size > 0 ? size : 0));
+	uint64_t read_format = opened->event->attr.read_format;
+	struct counts counts = counts_decode(read_format, &cur);
+	size_t position = 0;
+	while ((read_format & PERF_FORMAT_GROUP) && !event_is_leader((opened - position)->event))
+		position++;
+	if (position >= counts.count)
+		return false;
+	struct count count = counts_at(&counts, position);
+	*ret = (struct event_reading){ count.value, counts.time_enabled, counts.time_running,
+				       count.lost };
+	return true;
+}

@@ -1,0 +1,174 @@
+#include "record/target/launch.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+#include "common/cli/message.h"
+#include "common/clock.h"
+
+static bool prepare_child(const struct launch_options *options)
+{
+	vector_for_each(setting, &options->environment) {
+		if (putenv((char *)*setting) != 0)
+			return false;
+	}
+	for (size_t i = 0; i < options->inherited_fd_count; i++) {
+		if (fcntl(options->inherited_fds[i], F_SETFD, 0) < 0)
+			return false;
+	}
+	return !options->divert_stdout || dup2(STDERR_FILENO, STDOUT_FILENO) >= 0;
+}
+
+/* The exec closes the gate; a failure sends its errno through it instead. */
+static _Noreturn void run_child(int gate_fd, const struct supervisor *supervisor,
+				const struct launch_options *options)
+{
+	char go;
+	if (read(gate_fd, &go, 1) != 1)
+		_exit(EXIT_OWN_FAILURE);
+	if (prepare_child(options)) {
+		supervisor_restore(supervisor);
+		execvp(options->argv[0], options->argv);
+	}
+	int errnum = errno;
+	send(gate_fd, &errnum, sizeof(errnum), MSG_NOSIGNAL);
+	_exit(errnum == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN);
+}
+
+struct error *launch_init(struct launch *launch, const struct supervisor *supervisor,
+			  const struct launch_options *options)
+{
+	*launch = (struct launch){ .program = options->argv[0], .supervisor = supervisor };
+	int gate[2];
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, gate) < 0)
+		return error_from_errno("cannot start %s", launch->program);
+	AUTO_CLOSE int own_end = gate[0];
+	AUTO_CLOSE int child_end = gate[1];
+	pid_t pid = fork();
+	if (pid < 0)
+		return error_from_errno("cannot start %s", launch->program);
+	if (pid == 0) {
+		close(own_end);
+		run_child(child_end, supervisor, options);
+	}
+	launch->pid = pid;
+	launch->gate_fd = take_fd(&own_end);
+	launch->held = true;
+	return NULL;
+}
+
+void launch_deinit(struct launch *launch)
+{
+	launch_end(launch);
+}
+
+static bool is_running(const struct launch *launch)
+{
+	return launch->pid > 0 && !launch->ended;
+}
+
+static void reap(struct launch *launch, int flags)
+{
+	int status;
+	if (!is_running(launch) || wait4(launch->pid, &status, flags, &launch->usage) <= 0)
+		return;
+	launch->ended = true;
+	launch->fatal_signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+	if (launch->no_longer_needed && launch->fatal_signal == SIGTERM)
+		launch->fatal_signal = 0;
+	else
+		launch->status =
+			launch->fatal_signal ? 128 + launch->fatal_signal : WEXITSTATUS(status);
+}
+
+static struct error *explain_failed_exec(const char *program, int errnum)
+{
+	bool is_here = access(program, F_OK) == 0;
+	if (errnum == ENOENT && is_here && strchr(program, '/'))
+		return error_new("cannot run %s: its interpreter or dynamic loader is missing",
+				 program);
+	if (errnum == ENOENT && is_here)
+		return error_new("%s: command not found\nfor the file in this folder, write ./%s",
+				 program, program);
+	if (errnum == ENOENT)
+		return error_new("%s: command not found", program);
+	return error_new("cannot run %s: %s", program, strerror(errnum));
+}
+
+struct error *launch_release(struct launch *launch)
+{
+	if (!launch->held)
+		return NULL;
+	launch->held = false;
+	AUTO_CLOSE int gate_fd = take_fd(&launch->gate_fd);
+	int errnum;
+	/* A child that was killed while it was held is reported as any other that ends. */
+	if (send(gate_fd, "", 1, MSG_NOSIGNAL) != 1 ||
+	    read(gate_fd, &errnum, sizeof(errnum)) != sizeof(errnum))
+		return NULL;
+	reap(launch, 0);
+	return explain_failed_exec(launch->program, errnum);
+}
+
+bool launch_has_ended(struct launch *launch)
+{
+	reap(launch, WNOHANG);
+	return launch->ended;
+}
+
+static void send_signal(struct launch *launch, int number)
+{
+	if (!is_running(launch))
+		return;
+	launch->terminated |= number == SIGTERM;
+	kill(launch->pid, number);
+	/* A stopped process acts on no signal until it runs again. */
+	kill(launch->pid, SIGCONT);
+}
+
+void launch_forward(struct launch *launch, struct received_signal received)
+{
+	bool has_had_it = received.from_terminal && received.number == SIGINT &&
+			  getpgid(launch->pid) == getpgrp();
+	if (!has_had_it)
+		send_signal(launch, received.number);
+}
+
+void launch_dismiss(struct launch *launch)
+{
+	if (launch_has_ended(launch) || launch->terminated)
+		return;
+	launch->no_longer_needed = true;
+	send_signal(launch, SIGTERM);
+}
+
+bool launch_wait(struct launch *launch, int timeout_ms)
+{
+	uint64_t start_ns = clock_now_ns(CLOCK_MONOTONIC);
+	while (launch->pid > 0 && !launch_has_ended(launch)) {
+		int64_t waited_ms = (clock_now_ns(CLOCK_MONOTONIC) - start_ns) / NS_PER_MS;
+		if (timeout_ms >= 0 && waited_ms >= timeout_ms)
+			return false;
+		int left_ms = timeout_ms < 0 ? -1 : timeout_ms - waited_ms;
+		int number = supervisor_next_signal(launch->supervisor, left_ms).number;
+		/* Tools such as timeout send one request twice: to pmrec, then to its group. */
+		bool is_repeat = clock_now_ns(CLOCK_MONOTONIC) - start_ns < 100 * NS_PER_MS;
+		if (signal_asks_to_stop(number) && !is_repeat)
+			send_signal(launch, SIGKILL);
+	}
+	return true;
+}
+
+void launch_end(struct launch *launch)
+{
+	if (launch->held) {
+		launch->held = false;
+		close_at(&launch->gate_fd);
+		send_signal(launch, SIGKILL);
+	} else if (!launch->terminated) {
+		send_signal(launch, SIGTERM);
+	}
+	launch_wait(launch, -1);
+}

@@ -1,0 +1,7 @@
+sources += files(
+  'event_set.c',
+  'launch.c',
+  'proc.c',
+  'supervisor.c',
+  'target.c',
+)

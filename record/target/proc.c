@@ -1,0 +1,69 @@
+#include "record/target/proc.h"
+
+#include <dirent.h>
+
+#include "common/file.h"
+#include "common/text.h"
+
+static int compare_ids(const void *a, const void *b)
+{
+	return COMPARE(*(const uint32_t *)a, *(const uint32_t *)b);
+}
+
+static struct error *list_ids(const char *path, u32_vector *ret)
+{
+	DIR *folder = opendir(path);
+	if (!folder)
+		return access(path, F_OK) == 0 ? error_from_errno("cannot list %s", path) : NULL;
+	bool stored = true;
+	for (const struct dirent *entry; stored && (entry = readdir(folder));) {
+		uint64_t id;
+		if (text_to_u64(entry->d_name, &id))
+			stored = vector_push(ret, (uint32_t)id);
+	}
+	closedir(folder);
+	vector_sort(ret, compare_ids);
+	return stored ? NULL : error_no_memory();
+}
+
+struct error *proc_list_processes(u32_vector *ret)
+{
+	return list_ids("/proc", ret);
+}
+
+struct error *proc_list_threads(uint32_t pid, u32_vector *ret)
+{
+	char path[32];
+	snprintf(path, sizeof(path), "/proc/%u/task", pid);
+	return list_ids(path, ret);
+}
+
+static char *read_task_file(uint32_t tid, const char *name)
+{
+	char path[64], *text;
+	snprintf(path, sizeof(path), "/proc/%u/task/%u/%s", tid, tid, name);
+	return error_discard(file_read_text(path, &text)) ? NULL : text;
+}
+
+/* The kernel escapes line breaks in the name, so a task cannot forge a line. */
+static const char *status_field(const char *status, const char *label)
+{
+	const char *found = strstr(status, label);
+	return found ? found + strlen(label) : "";
+}
+
+bool proc_read_task(uint32_t tid, struct proc_task *ret)
+{
+	AUTO_FREE char *status = read_task_file(tid, "status");
+	AUTO_FREE char *name = read_task_file(tid, "comm");
+	if (!status || !name)
+		return false;
+	*ret = (struct proc_task){
+		.state = *status_field(status, "\nState:\t"),
+		.pid = strtoul(status_field(status, "\nTgid:"), NULL, 10),
+		.parent_pid = strtoul(status_field(status, "\nPPid:"), NULL, 10),
+		.thread_count = strtoul(status_field(status, "\nThreads:"), NULL, 10),
+	};
+	snprintf(ret->name, sizeof(ret->name), "%s", name);
+	return true;
+}

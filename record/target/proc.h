@@ -1,0 +1,21 @@
+/* What /proc says about running processes. Any of them may be gone by the time it is asked. */
+#pragma once
+
+#include "common/error.h"
+#include "common/vector.h"
+
+/* Both append in rising order. A process that is gone has no threads. */
+MUST_CHECK struct error *proc_list_processes(u32_vector *ret);
+MUST_CHECK struct error *proc_list_threads(uint32_t pid, u32_vector *ret);
+
+struct proc_task {
+	char name[64];
+	/* As ps shows it: R is running, S and D are blocked, Z has exited. */
+	char state;
+	uint32_t pid;
+	uint32_t parent_pid;
+	uint32_t thread_count;
+};
+
+/* Returns false if there is no such thread. */
+bool proc_read_task(uint32_t tid, struct proc_task *ret);
