@@ -1,0 +1,51 @@
+/*
+ * One event's sums as a table: a row for each combination of the sort keys' values, heaviest
+ * first. It resolves the frames that it needs. A zeroed histogram is empty.
+ */
+#pragma once
+
+#include "report/aggregate/sort_key.h"
+
+struct histogram_options {
+	struct selection selection;
+	struct sort_keys keys;
+	/* Also count each sample once for every row on its stack, and order the rows by that. */
+	bool children;
+	/* Inlined calls are functions of their own. */
+	bool inlines;
+	/* Add the periods of the other events in the group that this event leads. */
+	bool group;
+};
+
+struct histogram_row {
+	/* The text of each sort key. */
+	const char *const *values;
+	/* One of the places, and one of the threads, that were counted here. */
+	struct call call;
+	uint32_t thread;
+	/* Self. */
+	uint64_t samples;
+	uint64_t period;
+	uint64_t weight;
+	/* With `children`, self and everything it called; otherwise the same as self. */
+	uint64_t total_samples;
+	uint64_t total_period;
+	/* Self, for each of the histogram's `members`. */
+	uint64_t *member_periods;
+};
+
+struct histogram {
+	VECTOR(struct histogram_row) rows;
+	/* Of the selection. */
+	uint64_t samples;
+	uint64_t period;
+	/* Event ids. */
+	u32_vector members;
+	struct arena storage;
+};
+
+MUST_CHECK struct error *histogram_init(struct histogram *histogram, struct input *input,
+					const struct sums *sums,
+					const struct histogram_options *options);
+void histogram_deinit(struct histogram *histogram);
+#define AUTO_HISTOGRAM AUTO(histogram_deinit)

@@ -1,0 +1,66 @@
+/* What a table's rows can be told apart by, and the text of each value. */
+#pragma once
+
+#include "report/aggregate/sums.h"
+
+enum sort_key {
+	SORT_COMM,
+	SORT_PID,
+	SORT_TID,
+	SORT_CPU,
+	SORT_HOST,
+	SORT_REGION,
+	SORT_TIME,
+	SORT_DSO,
+	SORT_SYMBOL,
+	SORT_SRCFILE,
+	SORT_SRCLINE,
+	SORT_ADDRESS,
+	SORT_MEM,
+	SORT_TLB,
+	SORT_SNOOP,
+	SORT_LOCKED,
+	SORT_SYMBOL_DADDR,
+	SORT_DSO_DADDR,
+	SORT_DADDR,
+	SORT_DSO_FROM,
+	SORT_DSO_TO,
+	SORT_SYMBOL_FROM,
+	SORT_SYMBOL_TO,
+	SORT_SRCLINE_FROM,
+	SORT_SRCLINE_TO,
+	SORT_MISPREDICT,
+	SORT_KEY_COUNT,
+};
+
+#define MAX_SORT_KEYS 12
+
+struct sort_keys {
+	enum sort_key items[MAX_SORT_KEYS];
+	size_t count;
+};
+
+/* From a list such as "comm,dso,symbol". */
+MUST_CHECK struct error *sort_keys_parse(const char *text, struct sort_keys *ret);
+/* The `by` that sums need for these keys. */
+unsigned int sort_keys_sum_by(const struct sort_keys *keys);
+enum name_detail sort_keys_detail(const struct sort_keys *keys);
+
+/* As typed, and as a column's heading. */
+const char *sort_key_name(enum sort_key key);
+const char *sort_key_title(enum sort_key key);
+
+/* Whether the key describes a place in the stack, as opposed to the sample as a whole. */
+static inline bool sort_key_is_place(enum sort_key key)
+{
+	return key >= SORT_DSO && key <= SORT_ADDRESS;
+}
+
+/*
+ * Append a key's text, a NUL, and then whatever else tells two values of equal text apart, such
+ * as the binary of a function. One is for the keys of a place, the other for the rest.
+ */
+void sort_key_put_place(enum sort_key key, const struct symbolizer *symbolizer,
+			const struct call *call, struct buffer *out);
+void sort_key_put_context(enum sort_key key, const struct symbolizer *symbolizer,
+			  const struct sums *sums, const struct sum *sum, struct buffer *out);

@@ -1,0 +1,112 @@
+/*
+ * Samples added up by their ids, before anything has a name. This is the only pass over the
+ * samples that a table or tree needs: blocks are spread over threads, only the columns asked for
+ * are decoded, and memory follows the distinct stacks.
+ *
+ *	AUTO_SUMS struct sums sums = { .by = SUM_BY_CPU };
+ *	TRY(sums_add(&sums, &input));
+ */
+#pragma once
+
+#include "report/aggregate/input.h"
+
+/* What tells sums apart besides event, thread, stack and flags. Other members stay 0. */
+enum sum_by {
+	SUM_BY_CPU = 1,
+	SUM_BY_REGION = 2,
+	SUM_BY_SLICE = 4,
+	/* data_frame and data_source; also adds up `weight`. */
+	SUM_BY_MEMORY = 8,
+	/* Each branch of a sample counts as a sample, with an equal part of its period. */
+	SUM_BY_BRANCH = 16,
+};
+
+/* In a sum's flags, beside the sample's own. */
+#define SUM_MISPREDICTED 0x40000000
+#define SUM_PREDICTED 0x80000000
+
+/* Compared as bytes. */
+struct sum_key {
+	uint32_t event;
+	uint32_t thread;
+	uint32_t stack;
+	/* As in the sample: see sample_stack_end(). */
+	uint32_t flags;
+	uint32_t cpu;
+	uint32_t region;
+	uint32_t slice;
+	uint32_t data_frame;
+	uint32_t from_frame;
+	uint32_t to_frame;
+	uint64_t data_source;
+};
+
+struct sum {
+	struct sum_key key;
+	uint64_t samples;
+	uint64_t period;
+	/* The samples' latencies. */
+	uint64_t weight;
+};
+
+struct event_sum {
+	/* What the filter kept. */
+	uint64_t samples;
+	uint64_t period;
+	/* The period before --dso and --symbol, and before any filter. */
+	uint64_t context_period;
+	uint64_t all_period;
+	uint64_t all_samples;
+	/* Of the samples kept: those the hardware marked exact, and those with SAMPLE_MEMBER. */
+	uint64_t exact;
+	uint64_t members;
+	uint64_t stack_ends[STACK_END_COUNT];
+};
+
+struct sums {
+	/* Set these first. Slice N starts at slice_start_ns + N * slice_ns. */
+	unsigned int by;
+	uint64_t slice_start_ns;
+	uint64_t slice_ns;
+
+	/* In no order. */
+	VECTOR(struct sum) all;
+	/* By event id. */
+	VECTOR(struct event_sum) events;
+	/* Blocks that passed their checksum and yet could not be decoded. */
+	uint64_t unreadable_blocks;
+	struct map index;
+};
+
+void sums_deinit(struct sums *sums);
+#define AUTO_SUMS AUTO(sums_deinit)
+
+/* Adds the samples that the filter keeps, from every block that the trace holds now. */
+MUST_CHECK struct error *sums_add(struct sums *sums, const struct input *input);
+
+/* Narrows a table or a tree further, as when zooming. */
+struct selection {
+	uint32_t event;
+	/* NULL keeps every sum of the event. */
+	bool (*keeps)(const void *context, const struct sum *sum);
+	const void *context;
+};
+
+static inline bool selection_keeps(const struct selection *selection, const struct sum *sum)
+{
+	return sum->key.event == selection->event &&
+	       (!selection->keeps || selection->keeps(selection->context, sum));
+}
+
+/* Resolves the sampled frames of every sum, and with `callers` the rest of their stacks. */
+MUST_CHECK struct error *sums_resolve(const struct sums *sums, struct input *input, bool callers,
+				      enum name_detail detail);
+
+/* Whether any of an event's samples was recorded with its callers. */
+bool event_sum_has_stacks(const struct event_sum *event);
+
+/* `part` of `whole` as a percentage, or 0. */
+static inline double percent_of(uint64_t part, uint64_t whole)
+{
+	return whole ? 100.0 * (double)part / (double)whole : 0;
+}
