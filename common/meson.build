@@ -21,3 +21,5 @@ sources += base_sources + files(
   'output_file.c',
   'parallel.c',
 )
+
+subdir('elf')

@@ -12,12 +12,14 @@
 #include <sys/stat.h>
 
 #include "common/arch.h"
-#include "common/buffer.h"
+#include "common/arena.h"
+#include "common/error.h"
 #include "common/identity.h"
 #include "common/vector.h"
 
-/* No section is read or inflated beyond this size. */
-#define BINARY_MAX_SECTION_SIZE (UINT64_C(8) << 30)
+/* No section is read or inflated beyond this size, and no larger file is hashed. */
+#define BINARY_MAX_READ (UINT64_C(4) << 30)
+#define BINARY_MAX_HEADERS (1U << 20)
 
 struct segment {
 	uint64_t file_offset;
@@ -55,10 +57,7 @@ struct binary {
 	uint64_t entry_vaddr;
 	/* The loadable segments. */
 	VECTOR(struct segment) segments;
-	/* PT_GNU_EH_FRAME and PT_DYNAMIC, for files without section headers. Zero if absent. */
-	struct segment eh_frame_header;
-	struct segment dynamic;
-	/* By section index. */
+	/* By section index. Without section headers: those that the program headers lead to. */
 	VECTOR(struct section) sections;
 
 	/* The contents: a descriptor, or else -1 and a copy in memory. */
@@ -68,7 +67,7 @@ struct binary {
 	struct timespec modified;
 	/* The root folder that `path` is relative to, or -1 for this process's. */
 	int root_fd;
-	char *section_names;
+	struct arena names;
 };
 
 MUST_CHECK struct error *binary_open(const char *path, struct binary **ret);
@@ -95,6 +94,11 @@ bool binary_vaddr_to_offset(const struct binary *binary, uint64_t elf_vaddr, uin
 /* Reads exactly `size` bytes. */
 MUST_CHECK struct error *binary_read(const struct binary *binary, uint64_t file_offset, size_t size,
 				     void *ret);
+
+/* Passes the whole file to `consume`, a piece at a time. */
+MUST_CHECK struct error *binary_scan(const struct binary *binary,
+				     void (*consume)(void *context, struct span bytes),
+				     void *context);
 
 /* The section of that name, or NULL if it is missing or has no contents in this file. */
 const struct section *binary_section(const struct binary *binary, const char *name);

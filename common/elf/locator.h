@@ -45,6 +45,8 @@ enum debug_content {
 	DEBUG_SYMBOLS, /* .symtab */
 	DEBUG_DWARF,   /* .debug_info */
 	DEBUG_FRAMES,  /* .debug_frame */
+	DEBUG_CODE,    /* .text */
+	DEBUG_ANYTHING,
 };
 
 bool binary_has_content(const struct binary *binary, enum debug_content content);

@@ -18,8 +18,10 @@ struct symbol {
 	const char *name;
 };
 
+typedef VECTOR(struct symbol) symbol_vector;
+
 struct symtab {
-	VECTOR(struct symbol) symbols;
+	symbol_vector symbols;
 	/* There was no full symbol table here or in a debug file: only exported names are known. */
 	bool stripped;
 	struct arena names;
@@ -31,5 +33,10 @@ MUST_CHECK struct error *symtab_load(const struct binary *binary, const struct l
 void symtab_destroy(struct symtab *symtab);
 DEFINE_AUTO_DESTROY(symtab)
 
-/* The symbol that holds `offset`, or NULL. */
-const struct symbol *symtab_find(const struct symtab *symtab, uint64_t offset);
+/* In sorted symbols that do not overlap, the one that holds `offset`, or NULL. */
+const struct symbol *symbols_find(const symbol_vector *symbols, uint64_t offset);
+
+static inline const struct symbol *symtab_find(const struct symtab *symtab, uint64_t offset)
+{
+	return symbols_find(&symtab->symbols, offset);
+}

@@ -1,0 +1,139 @@
+#include "common/elf/section.h"
+
+#include <elf.h>
+#include <lzma.h>
+#include <zlib.h>
+#include <zstd.h>
+
+#include "common/buffer.h"
+#include "common/cursor.h"
+#include "common/text.h"
+
+/* About the most that zlib can do, and far more than real sections shrink. */
+#define MAX_EXPANSION 1100
+#define MAX_EMBEDDED_SIZE (256 * MIB)
+
+/* The values of ch_type. */
+enum method {
+	METHOD_NONE,
+	METHOD_ZLIB,
+	METHOD_ZSTD,
+};
+
+struct packing {
+	uint32_t method;
+	size_t header_size;
+	uint64_t inflated_size;
+};
+
+static struct error *damaged(const struct binary *binary, const struct section *section)
+{
+	return error_new("section %s of %s is damaged or too large", section->name, binary->path);
+}
+
+static struct error *read_packing(const struct binary *binary, const struct section *section,
+				  struct packing *ret)
+{
+	*ret = (struct packing){ .inflated_size = section->size };
+	if (section->type == SHT_NOBITS || section->size > MIN(binary->size, BINARY_MAX_READ))
+		return damaged(binary, section);
+	bool gnu_style = text_starts_with(section->name, ".zdebug");
+	if (!gnu_style && !(section->flags & SHF_COMPRESSED))
+		return NULL;
+
+	uint8_t bytes[sizeof(Elf64_Chdr)];
+	struct cursor cur = cursor_of(span_of(bytes, MIN(sizeof(bytes), section->size)));
+	TRY(binary_read(binary, section->file_offset, cur.bytes.size, bytes));
+	if (gnu_style) {
+		cursor_bytes(&cur, strlen("ZLIB"));
+		ret->method = METHOD_ZLIB;
+		ret->inflated_size = __builtin_bswap64(cursor_u64(&cur));
+	} else if (binary->is_64_bit) {
+		Elf64_Chdr header = CURSOR_READ(&cur, Elf64_Chdr);
+		*ret = (struct packing){ header.ch_type, .inflated_size = header.ch_size };
+	} else {
+		Elf32_Chdr header = CURSOR_READ(&cur, Elf32_Chdr);
+		*ret = (struct packing){ header.ch_type, .inflated_size = header.ch_size };
+	}
+	ret->header_size = cur.position;
+	if (cur.failed || (ret->method != METHOD_ZLIB && ret->method != METHOD_ZSTD) ||
+	    ret->inflated_size > MIN(section->size * MAX_EXPANSION + MIB, BINARY_MAX_READ))
+		return damaged(binary, section);
+	return NULL;
+}
+
+struct error *section_measure(const struct binary *binary, const struct section *section,
+			      size_t *ret)
+{
+	struct packing packing;
+	TRY(read_packing(binary, section, &packing));
+	*ret = packing.inflated_size;
+	return NULL;
+}
+
+static bool inflate_exactly(enum method method, struct span packed, size_t size, void *ret)
+{
+	if (method == METHOD_ZSTD)
+		return ZSTD_decompress(ret, size, packed.data, packed.size) == size;
+	uLongf inflated = size;
+	return uncompress(ret, &inflated, packed.data, packed.size) == Z_OK && inflated == size;
+}
+
+struct error *section_read(const struct binary *binary, const struct section *section, size_t size,
+			   void *ret)
+{
+	struct packing packing;
+	TRY(read_packing(binary, section, &packing));
+	if (packing.method == METHOD_NONE)
+		return binary_read(binary, section->file_offset, size, ret);
+
+	size_t packed_size = section->size - packing.header_size;
+	AUTO_FREE uint8_t *packed = malloc(packed_size + 1);
+	TRY_ALLOC(packed);
+	TRY(binary_read(binary, section->file_offset + packing.header_size, packed_size, packed));
+	if (!inflate_exactly(packing.method, span_of(packed, packed_size), size, ret))
+		return damaged(binary, section);
+	return NULL;
+}
+
+struct error *section_load(const struct binary *binary, const struct section *section,
+			   struct arena *storage, struct span *ret)
+{
+	*ret = span_of("", 0);
+	if (!section)
+		return NULL;
+	size_t size;
+	TRY(section_measure(binary, section, &size));
+	uint8_t *bytes = arena_alloc(storage, size + 1);
+	TRY_ALLOC(bytes);
+	TRY(section_read(binary, section, size, bytes));
+	*ret = span_of(bytes, size);
+	return NULL;
+}
+
+struct error *section_open_embedded(const struct binary *binary, const struct section *section,
+				    struct binary **ret)
+{
+	AUTO_ARENA struct arena storage = { 0 };
+	struct span packed;
+	TRY(section_load(binary, section, &storage, &packed));
+
+	AUTO(lzma_end) lzma_stream stream = { .next_in = packed.data, .avail_in = packed.size };
+	AUTO_BUFFER struct buffer contents = { 0 };
+	lzma_ret status = lzma_stream_decoder(&stream, MAX_EMBEDDED_SIZE, 0);
+	while (status == LZMA_OK && contents.size < MAX_EMBEDDED_SIZE) {
+		stream.avail_out = 64 * KIB;
+		TRY_ALLOC(stream.next_out = buffer_extend(&contents, stream.avail_out));
+		status = lzma_code(&stream, LZMA_FINISH);
+		contents.size = stream.total_out;
+	}
+	if (status != LZMA_STREAM_END)
+		return damaged(binary, section);
+	return binary_open_memory(buffer_span(&contents), binary->path, ret);
+}
+
+bool section_is_plt(const struct section *section)
+{
+	return section->type == SHT_PROGBITS &&
+	       (text_starts_with(section->name, ".plt") || strcmp(section->name, ".iplt") == 0);
+}
