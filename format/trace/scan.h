@@ -9,9 +9,9 @@
  */
 #pragma once
 
+#include "format/trace/schema.h"
 #include "format/trace/trace.h"
 
-#define TABLE_MAX_COLUMNS 32
 #define ALL_COLUMNS UINT64_MAX
 
 /* Valid until its reader is next used. */

@@ -1,0 +1,13 @@
+sources += files(
+  'builder.c',
+  'chunk.c',
+  'decoder.c',
+  'definitions.c',
+  'loader.c',
+  'lookup.c',
+  'packing.c',
+  'scan.c',
+  'schema.c',
+  'transform.c',
+  'writer.c',
+)

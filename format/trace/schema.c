@@ -1,0 +1,202 @@
+#include "format/trace/schema.h"
+
+#define MEMBER_SIZE(row, member) sizeof(((struct trace_##row *)0)->member)
+#define FIELD(row, member, ...)                                                                   \
+	{                                                                                         \
+		.offset = offsetof(struct trace_##row, member), .size = MEMBER_SIZE(row, member), \
+		__VA_ARGS__                                                                       \
+	}
+
+#define NUMBER(row, member, how)                                                          \
+	FIELD(row, member, .kind = MEMBER_SIZE(row, member) == 4 ? FIELD_U32 : FIELD_U64, \
+	      .transform = TRANSFORM_##how)
+#define ID(row, member, table, how) \
+	FIELD(row, member, .kind = FIELD_ID, .target = TRACE_##table, .transform = TRANSFORM_##how)
+#define IDS(row, member, table) FIELD(row, member, .kind = FIELD_IDS, .target = TRACE_##table)
+#define TEXT(row, member) FIELD(row, member, .kind = FIELD_TEXT)
+#define BYTES(row, member) FIELD(row, member, .kind = FIELD_BYTES)
+#define STRUCT(row, member) FIELD(row, member, .kind = FIELD_STRUCT)
+
+static const struct field property_fields[] = {
+	TEXT(property, key),
+	BYTES(property, value),
+};
+
+static const struct field notice_fields[] = {
+	NUMBER(notice, kind, NONE),
+	TEXT(notice, text),
+};
+
+static const struct field event_fields[] = {
+	TEXT(event, name),
+	TEXT(event, requested),
+	TEXT(event, pmu),
+	NUMBER(event, flags, NONE),
+	ID(event, leader, EVENTS, NONE),
+	STRUCT(event, attr),
+	STRUCT(event, requested_attr),
+	TEXT(event, format),
+};
+
+static const struct field tally_fields[] = {
+	NUMBER(tally, kind, NONE),
+	ID(tally, event, EVENTS, NONE),
+	NUMBER(tally, amount, NONE),
+};
+
+static const struct field module_fields[] = {
+	NUMBER(module, kind, NONE), NUMBER(module, flags, NONE), NUMBER(module, serial, DELTA),
+	TEXT(module, path),	    TEXT(module, name),		 STRUCT(module, identity),
+};
+
+static const struct field process_fields[] = {
+	NUMBER(process, pid, DELTA),
+	ID(process, parent, PROCESSES, NONE),
+};
+
+static const struct field thread_fields[] = {
+	ID(thread, process, PROCESSES, DELTA),
+	NUMBER(thread, tid, DELTA),
+	TEXT(thread, comm),
+};
+
+static const struct field mapping_fields[] = {
+	ID(mapping, process, PROCESSES, DELTA),
+	ID(mapping, module, MODULES, FRESH),
+	NUMBER(mapping, slot, NONE),
+	NUMBER(mapping, time_ns, DELTA),
+	NUMBER(mapping, start, DELTA),
+	NUMBER(mapping, size, NONE),
+	NUMBER(mapping, offset, NONE),
+	NUMBER(mapping, protection, NONE),
+	NUMBER(mapping, flags, NONE),
+	NUMBER(mapping, device, NONE),
+	NUMBER(mapping, inode, NONE),
+	NUMBER(mapping, inode_generation, NONE),
+};
+
+static const struct field frame_fields[] = {
+	ID(frame, module, MODULES, NONE),
+	NUMBER(frame, slot, NONE),
+	NUMBER(frame, flags, NONE),
+	NUMBER(frame, offset, NONE),
+};
+
+static const struct field stack_fields[] = {
+	ID(stack, caller, STACKS, CHAIN),
+	ID(stack, frame, FRAMES, FRESH),
+};
+
+static const struct field region_fields[] = {
+	ID(region, parent, REGIONS, NONE),
+	TEXT(region, name),
+};
+
+static const struct field symbol_fields[] = {
+	ID(symbol, module, MODULES, NONE),
+	NUMBER(symbol, slot, NONE),
+	NUMBER(symbol, offset, DELTA),
+	NUMBER(symbol, size, NONE),
+	TEXT(symbol, name),
+};
+
+static const struct field record_fields[] = {
+	NUMBER(record, type, NONE),	NUMBER(record, misc, NONE), ID(record, event, EVENTS, NONE),
+	NUMBER(record, pid, DELTA),	NUMBER(record, tid, DELTA), NUMBER(record, cpu, NONE),
+	NUMBER(record, time_ns, DELTA), BYTES(record, body),
+};
+
+static const struct field aux_fields[] = {
+	ID(aux, event, EVENTS, NONE), NUMBER(aux, stream, NONE),     NUMBER(aux, cpu, NONE),
+	NUMBER(aux, tid, NONE),	      NUMBER(aux, flags, NONE),	     NUMBER(aux, time_ns, DELTA),
+	NUMBER(aux, offset, NONE),    NUMBER(aux, reference, DELTA), BYTES(aux, data),
+};
+
+static const struct field sample_fields[] = {
+	ID(sample, event, EVENTS, NONE),
+	NUMBER(sample, cpu, NONE),
+	ID(sample, thread, THREADS, LANE_DELTA),
+	ID(sample, stack, STACKS, FRESH),
+	NUMBER(sample, flags, NONE),
+	NUMBER(sample, time_ns, LANE_DELTA),
+	NUMBER(sample, period, LANE_DELTA),
+	ID(sample, region, REGIONS, LANE_DELTA),
+	NUMBER(sample, id, LANE_DELTA),
+	NUMBER(sample, stream_id, LANE_DELTA),
+	NUMBER(sample, data_addr, LANE_DELTA),
+	ID(sample, data_frame, FRAMES, FRESH),
+	NUMBER(sample, weight, NONE),
+	NUMBER(sample, data_source, NONE),
+	NUMBER(sample, transaction, NONE),
+	NUMBER(sample, physical_addr, NONE),
+	NUMBER(sample, cgroup, LANE_DELTA),
+	NUMBER(sample, data_page_size, NONE),
+	NUMBER(sample, code_page_size, NONE),
+	NUMBER(sample, count, LANE_DELTA),
+	NUMBER(sample, time_enabled, LANE_DELTA),
+	NUMBER(sample, time_running, LANE_DELTA),
+	NUMBER(sample, count_lost, LANE_DELTA),
+	NUMBER(sample, branch_index, NONE),
+	IDS(sample, branch_frames, FRAMES),
+	BYTES(sample, branch_flags),
+	BYTES(sample, raw),
+	BYTES(sample, user_regs),
+	BYTES(sample, interrupt_regs),
+	BYTES(sample, user_stack),
+	BYTES(sample, aux),
+};
+
+static const struct field line_fields[] = {
+	ID(line, module, MODULES, NONE), NUMBER(line, offset, DELTA), NUMBER(line, size, NONE),
+	NUMBER(line, depth, NONE),	 TEXT(line, function),	      TEXT(line, file),
+	NUMBER(line, line, NONE),
+};
+
+static const struct field code_fields[] = {
+	ID(code, module, MODULES, NONE),
+	NUMBER(code, offset, DELTA),
+	NUMBER(code, elf_vaddr, DELTA),
+	BYTES(code, bytes),
+};
+
+static const struct field source_fields[] = {
+	TEXT(source, file),
+	NUMBER(source, first_line, NONE),
+	NUMBER(source, flags, NONE),
+	TEXT(source, text),
+};
+
+_Static_assert(ARRAY_SIZE(sample_fields) == COLUMN_AUX + 1, "enum sample_column lists the fields");
+_Static_assert(ARRAY_SIZE(sample_fields) <= TABLE_MAX_COLUMNS, "the widest table fits");
+
+#define TABLE(row, title)                                                                 \
+	.name = (title), .fields = row##_fields, .field_count = ARRAY_SIZE(row##_fields), \
+	.row_size = sizeof(struct trace_##row)
+#define RECORDING(row) .recording_offset = offsetof(struct trace_##row, recording)
+
+static const struct schema schemas[TRACE_TABLE_COUNT] = {
+	[TRACE_END] = { .name = "end" },
+	[TRACE_PROPERTIES] = { TABLE(property, "properties"), RECORDING(property) },
+	[TRACE_NOTICES] = { TABLE(notice, "notices"), RECORDING(notice) },
+	[TRACE_EVENTS] = { TABLE(event, "events") },
+	[TRACE_TALLIES] = { TABLE(tally, "tallies") },
+	[TRACE_MODULES] = { TABLE(module, "modules"), RECORDING(module) },
+	[TRACE_PROCESSES] = { TABLE(process, "processes"), RECORDING(process) },
+	[TRACE_THREADS] = { TABLE(thread, "threads") },
+	[TRACE_MAPPINGS] = { TABLE(mapping, "mappings") },
+	[TRACE_FRAMES] = { TABLE(frame, "frames") },
+	[TRACE_STACKS] = { TABLE(stack, "stacks") },
+	[TRACE_REGIONS] = { TABLE(region, "regions") },
+	[TRACE_SYMBOLS] = { TABLE(symbol, "symbols") },
+	[TRACE_RECORDS] = { TABLE(record, "records"), RECORDING(record) },
+	[TRACE_AUX] = { TABLE(aux, "AUX data"), RECORDING(aux) },
+	[TRACE_SAMPLES] = { TABLE(sample, "samples") },
+	[TRACE_LINES] = { TABLE(line, "lines") },
+	[TRACE_CODE] = { TABLE(code, "code") },
+	[TRACE_SOURCES] = { TABLE(source, "sources") },
+};
+
+const struct schema *schema_of(enum trace_table table)
+{
+	return &schemas[table];
+}
