@@ -19,6 +19,11 @@ enum arch {
 #define ARCH_HOST ARCH_UNKNOWN
 #endif
 
+static inline bool host_is(enum arch arch)
+{
+	return arch == ARCH_HOST;
+}
+
 /* From the name that `uname -m` prints. */
 static inline enum arch arch_from_name(const char *name)
 {

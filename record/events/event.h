@@ -27,6 +27,8 @@ struct event {
 	const char *typed;
 	/* For display: tells one spelling's events apart, and follows what settling changes. */
 	const char *name;
+	/* `name` without modifiers, or NULL if the user chose the name. */
+	const char *stem;
 	/* Counts spellings from 0. Events with the same number measure parts of one total. */
 	uint32_t spelling;
 	const char *pmu_name;
@@ -84,15 +86,15 @@ struct event {
 	const char *unsupported;
 };
 
-enum notice_kind {
+enum event_notice_kind {
 	/* Worth saying, but what is measured is what was asked for. */
-	NOTICE_PLAIN,
+	EVENT_NOTICE_PLAIN,
 	/* Something else is measured: keep this in the trace, to head every report. */
-	NOTICE_SUBSTITUTION,
+	EVENT_NOTICE_SUBSTITUTION,
 };
 
 struct event_notice {
-	enum notice_kind kind;
+	enum event_notice_kind kind;
 	const struct event *event;
 	/* Worded as an error is: it names the event, and further lines hold advice. */
 	const char *text;
@@ -128,9 +130,15 @@ MUST_CHECK struct error *event_list_add(struct event_list *list, const char *nam
 /* How many events the group that starts at `index` has, its leader included. */
 size_t event_list_group_size(const struct event_list *list, size_t index);
 
+/* Rebuilds the display name from the stem and the attr, unless the user chose it. */
+MUST_CHECK struct error *event_rename(struct event_list *list, struct event *event);
+
+/* Gives a ratio-to-prev event or its predecessor the period that follows from the other's. */
+MUST_CHECK struct error *event_apply_ratio(struct event *previous, struct event *event);
+
 /* Adds a notice, unless the list has one with the same text. */
 MUST_CHECK PRINTF_LIKE(4) struct error *event_list_notice(struct event_list *list,
-							  enum notice_kind kind,
+							  enum event_notice_kind kind,
 							  const struct event *event,
 							  const char *format, ...);
 

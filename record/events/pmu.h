@@ -7,24 +7,10 @@
 
 #include "common/file.h"
 #include "common/perf_abi.h"
+#include "record/events/cpu_list.h"
 
-/* The highest CPU number that a list may hold. */
-#define CPU_NUMBER_LIMIT 65535
 /* config, config1, ... config4 */
 #define CONFIG_WORDS 5
-
-/* CPU numbers, rising, that belong to someone else. */
-struct cpu_list {
-	const uint32_t *items;
-	size_t count;
-};
-
-bool cpu_list_has(struct cpu_list cpus, uint32_t cpu);
-/* From text such as "0-3,8". */
-MUST_CHECK struct error *cpu_list_parse(const char *text, struct arena *storage,
-					struct cpu_list *ret);
-/* Appends the list in that form. */
-void cpu_list_spell(struct cpu_list cpus, struct buffer *out);
 
 /* A term of format/: a value's bits fill the mask's, from the lowest upward. */
 struct pmu_format {
@@ -55,6 +41,8 @@ struct pmu {
 	bool system_wide;
 	/* From `cpus` or `cpumask`. Empty means any. */
 	struct cpu_list cpus;
+	/* It is not in sysfs, and only lets spellings be encoded: see pmu_set_select(). */
+	bool absent;
 
 	/* Use pmu_load_formats() and pmu_load_event_names() first. */
 	VECTOR(struct pmu_format) formats;
@@ -64,13 +52,16 @@ struct pmu {
 	struct pmu_set *set;
 };
 
+typedef VECTOR(struct pmu *) pmu_vector;
+
 /* A zeroed set is empty, and must not move once it is loaded. */
 struct pmu_set {
 	/* In order of name, with numbers compared by value. */
-	VECTOR(struct pmu *) pmus;
+	pmu_vector pmus;
 	size_t core_count;
 	/* A message for each entry that was skipped so far. */
 	string_vector problems;
+	pmu_vector stand_ins;
 	bool loaded;
 	struct arena storage;
 };
@@ -88,8 +79,17 @@ struct pmu *pmu_set_find(const struct pmu_set *set, const char *name);
 struct pmu *pmu_set_find_type(const struct pmu_set *set, uint32_t type);
 struct pmu *pmu_set_first_core(const struct pmu_set *set);
 
-/* Whether a user who writes `name` means this PMU: by name, family or glob, uncore_ optional. */
-bool pmu_answers_to(const struct pmu *pmu, const char *name);
+/*
+ * Appends the PMUs that a user means by a name, a family or a glob; "uncore_" is optional. "cpu"
+ * means every core PMU. Where sysfs lacks "cpu" or "software", an absent PMU stands in.
+ */
+MUST_CHECK struct error *pmu_set_select(struct pmu_set *set, const char *name, pmu_vector *ret);
+
+/* Consumes an error about an entry that is being skipped. */
+void pmu_set_note_problem(struct pmu_set *set, struct error *err);
+
+/* Whether it is one of the hardware tracers that are known to write to an AUX buffer. */
+bool pmu_is_known_tracer(const struct pmu *pmu);
 
 MUST_CHECK struct error *pmu_load_formats(struct pmu *pmu);
 MUST_CHECK struct error *pmu_load_event_names(struct pmu *pmu);
