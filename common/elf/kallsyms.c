@@ -186,9 +186,9 @@ static uint64_t size_before(const struct kallsyms *kallsyms, size_t next_index)
 }
 
 struct error *kallsyms_find(struct kallsyms *kallsyms, uint64_t runtime_addr,
-			    struct kernel_symbol *ret)
+			    struct kallsyms_symbol *ret)
 {
-	*ret = (struct kernel_symbol){ .module = "" };
+	*ret = (struct kallsyms_symbol){ .module = "" };
 	while (kallsyms->fd >= 0 && !is_hidden(kallsyms) && !has_read_past(kallsyms, runtime_addr))
 		TRY(read_more(kallsyms));
 	if (is_hidden(kallsyms))
@@ -207,7 +207,7 @@ struct error *kallsyms_find(struct kallsyms *kallsyms, uint64_t runtime_addr,
 	}
 	uint64_t size = size_before(kallsyms, next);
 	if (runtime_addr - best->runtime_addr < size && !is_boundary(best->name))
-		*ret = (struct kernel_symbol){ { best->runtime_addr, size, best->name },
-					       best->module };
+		*ret = (struct kallsyms_symbol){ { best->runtime_addr, size, best->name },
+						 best->module };
 	return NULL;
 }

@@ -9,7 +9,7 @@
 
 #define KALLSYMS_PATH "/proc/kallsyms"
 
-struct kernel_symbol {
+struct kallsyms_symbol {
 	/* The name is NULL if no symbol holds the address. */
 	struct symbol symbol;
 	/* Such as "ext4" or "bpf", and empty for the kernel proper. */
@@ -30,4 +30,4 @@ DEFINE_AUTO_DESTROY(kallsyms)
  * error has the code EPERM and says how to see them.
  */
 MUST_CHECK struct error *kallsyms_find(struct kallsyms *kallsyms, uint64_t runtime_addr,
-				       struct kernel_symbol *ret);
+				       struct kallsyms_symbol *ret);
