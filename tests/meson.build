@@ -39,3 +39,18 @@ if pytest.found()
     )
   endforeach
 endif
+
+# One process runs all of the lab's tests, so that each guest boots once.
+if pytest.found()
+  test(
+    'lab',
+    pytest,
+    args: [meson.current_source_dir() / 'lab', pytest_arguments],
+    depends: pmrec,
+    suite: 'lab',
+    protocol: 'tap',
+    env: pytest_environment,
+    priority: 1,
+    timeout: 1800,
+  )
+endif

@@ -171,19 +171,23 @@ class Guest:
         user: str = "root",
         files: Mapping[str, bytes] = {},
         sysctls: Mapping[str, int] = {},
+        timeout: int = 120,
     ) -> Step:
         """Runs a script with `sh -e` in an empty folder, and checks its status unless that is None.
 
         `user` is "root" or "nobody". `files` are written first, relative to that folder. `sysctls`
         name files of /proc/sys/kernel, and last for this step; perf_event_paranoid is otherwise 2.
+        The script's processes are killed when it ends, or after `timeout` seconds (status 137).
         """
         runner = [
             "cd /proc/sys/kernel",
             *(f"{key}=$(cat {key}); echo {value} >{key}" for key, value in sysctls.items()),
             "[ -e /proc/lab ] && echo >/proc/lab",
             "mkdir -p /step/files; chmod 777 /step/files; cd /step/files",
-            f"su -p {user} -c 'PATH=/bin exec sh -e ../script' >../stdout 2>../stderr",
+            f"setsid sh -c 'echo $$ >../group; exec timeout -s KILL {timeout} su -p {user} -c "
+            "\"PATH=/bin exec sh -e ../script\"' >../stdout 2>../stderr",
             "echo $? >../status",
+            "read group <../group; kill -KILL -$group 2>/dev/null",
             "[ -e /proc/lab ] && cat /proc/lab >../journal",
             *(f"echo ${key} >/proc/sys/kernel/{key}" for key in sysctls),
         ]

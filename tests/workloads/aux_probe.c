@@ -4,7 +4,6 @@
  * resumes at a page fault and pauses at a context switch. It fails if the trace grows when it
  * should not.
  */
-#include <linux/perf_event.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -13,14 +12,16 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "common/perf_abi.h"
 #include "tests/workloads/spin.h"
 
 #define PAGE 4096UL
 
 enum aux_action {
-	START_PAUSED = 1,
-	PAUSE = 2,
-	RESUME = 4,
+	NO_ACTION,
+	START_PAUSED,
+	PAUSE,
+	RESUME,
 };
 
 struct tracer {
@@ -37,23 +38,24 @@ static void check(int condition, const char *what)
 	}
 }
 
-static int open_event(uint32_t type, uint64_t config, uint32_t action, int leader)
+static int open_event(uint32_t type, uint64_t config, enum aux_action action, int leader)
 {
-	struct perf_event_attr attr = {
+	struct perf_attr attr = {
 		.size = sizeof(attr),
 		.type = type,
 		.config = config,
 		.sample_period = 1,
 		.disabled = leader < 0,
+		.aux_start_paused = action == START_PAUSED,
+		.aux_pause = action == PAUSE,
+		.aux_resume = action == RESUME,
 	};
-	/* Older headers have no name for aux_action. */
-	memcpy((char *)&attr + 116, &action, sizeof(action));
 	int fd = (int)syscall(SYS_perf_event_open, &attr, 0, -1, leader, 0);
 	check(fd >= 0, "perf_event_open");
 	return fd;
 }
 
-static struct tracer tracer_open(uint32_t type, uint32_t action, size_t aux_size)
+static struct tracer tracer_open(uint32_t type, enum aux_action action, size_t aux_size)
 {
 	int fd = open_event(type, 0, action, -1);
 	struct perf_event_mmap_page *page =
@@ -77,8 +79,10 @@ static uint64_t drain(const struct tracer *tracer)
 
 static void overflow(uint32_t type)
 {
-	struct tracer tracer = tracer_open(type, 0, PAGE);
+	struct tracer tracer = tracer_open(type, NO_ACTION, PAGE);
 	for (int round = 0; round < 3; round++) {
+		/* Linux 6.12 leaves a truncated event stopped but active, and ENABLE ignores it. */
+		ioctl(tracer.fd, PERF_EVENT_IOC_DISABLE, 0);
 		ioctl(tracer.fd, PERF_EVENT_IOC_ENABLE, 0);
 		while (tracer.page->aux_head - tracer.page->aux_tail < PAGE - 1)
 			spin_ms(5);
