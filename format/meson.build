@@ -1,4 +1,5 @@
 sources += files('open.c')
 
+subdir('ingest')
 subdir('kernel')
 subdir('trace')

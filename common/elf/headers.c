@@ -25,25 +25,26 @@ static enum arch arch_of(const GElf_Ehdr *header)
 	}
 }
 
-static void read_build_id(struct binary *binary, uint64_t file_offset, uint64_t size)
+struct identity notes_build_id(struct span notes)
 {
-	uint8_t notes[MAX_NOTE_BYTES];
-	size = MIN(size, sizeof(notes));
-	if (binary->identity.kind != IDENTITY_NONE ||
-	    error_discard(binary_read(binary, file_offset, size, notes)))
-		return;
-
-	struct cursor cur = cursor_of(span_of(notes, size));
-	while (cursor_remaining(&cur)) {
+	for (struct cursor cur = cursor_of(notes); cursor_remaining(&cur);) {
 		Elf64_Nhdr note = CURSOR_READ(&cur, Elf64_Nhdr);
 		struct span owner = cursor_bytes(&cur, align_up(note.n_namesz, 4));
 		struct span id = cursor_bytes(&cur, note.n_descsz);
 		cursor_bytes(&cur, -note.n_descsz & 3);
-		if (note.n_type == NT_GNU_BUILD_ID && span_equal(owner, span_of("GNU", 4))) {
-			binary->identity = identity_of(IDENTITY_BUILD_ID, id);
-			return;
-		}
+		if (note.n_type == NT_GNU_BUILD_ID && span_equal(owner, span_of("GNU", 4)))
+			return identity_of(IDENTITY_BUILD_ID, id);
 	}
+	return (struct identity){ 0 };
+}
+
+static void read_build_id(struct binary *binary, uint64_t file_offset, uint64_t size)
+{
+	uint8_t notes[MAX_NOTE_BYTES];
+	size = MIN(size, sizeof(notes));
+	if (binary->identity.kind == IDENTITY_NONE &&
+	    !error_discard(binary_read(binary, file_offset, size, notes)))
+		binary->identity = notes_build_id(span_of(notes, size));
 }
 
 static struct error *read_sections(struct binary *binary, Elf *elf)

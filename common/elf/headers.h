@@ -3,6 +3,9 @@
 
 #include "common/elf/binary.h"
 
+/* The build-id among ELF notes, if they have one. */
+struct identity notes_build_id(struct span notes);
+
 /* Given the contents, fills in the layout, and the identity if there is a build-id. */
 MUST_CHECK struct error *binary_read_headers(struct binary *binary);
 

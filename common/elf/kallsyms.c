@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "common/elf/headers.h"
 #include "common/file.h"
 #include "common/text.h"
 
@@ -145,6 +146,14 @@ static bool is_hidden(const struct kallsyms *kallsyms)
 	       kallsyms->zero_addresses > (kallsyms->fd < 0 ? 0 : HIDDEN_AFTER);
 }
 
+static struct error *hidden_error(void)
+{
+	return error_with_code(EPERM,
+			       "the kernel hides the addresses of its symbols from this user\n"
+			       "record as root, or run: sudo sysctl kernel.kptr_restrict=0 "
+			       "kernel.perf_event_paranoid=1");
+}
+
 static bool has_read_past(const struct kallsyms *kallsyms, uint64_t runtime_addr)
 {
 	/* On arm64, modules lie below the kernel. */
@@ -192,10 +201,7 @@ struct error *kallsyms_find(struct kallsyms *kallsyms, uint64_t runtime_addr,
 	while (kallsyms->fd >= 0 && !is_hidden(kallsyms) && !has_read_past(kallsyms, runtime_addr))
 		TRY(read_more(kallsyms));
 	if (is_hidden(kallsyms))
-		return error_with_code(
-			EPERM, "the kernel hides the addresses of its symbols from this user\n"
-			       "record as root, or run: sudo sysctl kernel.kptr_restrict=0 "
-			       "kernel.perf_event_paranoid=1");
+		return hidden_error();
 
 	size_t next = vector_upper_bound(&kallsyms->entries, runtime_addr, runtime_addr);
 	if (!next)
@@ -210,4 +216,23 @@ struct error *kallsyms_find(struct kallsyms *kallsyms, uint64_t runtime_addr,
 		*ret = (struct kallsyms_symbol){ { best->runtime_addr, size, best->name },
 						 best->module };
 	return NULL;
+}
+
+struct error *kallsyms_text_start(struct kallsyms *kallsyms, uint64_t *ret)
+{
+	*ret = 0;
+	while (kallsyms->fd >= 0 && !is_hidden(kallsyms) && kallsyms->entries.count < HIDDEN_AFTER)
+		TRY(read_more(kallsyms));
+	vector_for_each(entry, &kallsyms->entries) {
+		if (!*ret && strcmp(entry->name, "_text") == 0)
+			*ret = entry->runtime_addr;
+	}
+	return is_hidden(kallsyms) ? hidden_error() : NULL;
+}
+
+struct identity running_kernel_identity(void)
+{
+	AUTO_BUFFER struct buffer notes = { 0 };
+	error_discard(file_read("/sys/kernel/notes", MIB, &notes));
+	return notes_build_id(buffer_span(&notes));
 }

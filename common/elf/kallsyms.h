@@ -31,3 +31,9 @@ DEFINE_AUTO_DESTROY(kallsyms)
  */
 MUST_CHECK struct error *kallsyms_find(struct kallsyms *kallsyms, uint64_t runtime_addr,
 				       struct kallsyms_symbol *ret);
+
+/* The address of `_text`, by which the kernel was moved at boot, or 0. Fails as above. */
+MUST_CHECK struct error *kallsyms_text_start(struct kallsyms *kallsyms, uint64_t *ret);
+
+/* The running kernel's build-id, if it tells. */
+struct identity running_kernel_identity(void);

@@ -16,6 +16,7 @@
 #include "format/kernel/record.h"
 #include "format/trace/writer.h"
 
+struct kallsyms;
 struct locator;
 struct symtab;
 
@@ -43,6 +44,8 @@ struct ingest_progress {
 	uint64_t stack_ends[STACK_END_COUNT];
 	/* Bytes of records that wait for their turn. */
 	uint64_t queued_bytes;
+	/* Of all the records pushed. */
+	uint64_t latest_time_ns;
 };
 
 struct ingest;
@@ -66,6 +69,8 @@ MUST_CHECK struct error *ingest_expect_build_id(struct ingest *ingest, const cha
 /* Gives the symbols of `path`, to be used in place of any file's. Takes the table over. */
 MUST_CHECK struct error *ingest_provide_symbols(struct ingest *ingest, const char *path,
 						struct symtab *symbols);
+/* Gives the recorded kernel's symbols to a pipeline that is not live. Takes them over. */
+void ingest_provide_kallsyms(struct ingest *ingest, struct kallsyms *kallsyms);
 
 /*
  * Takes a copy of one whole record, in any order. A mapped file is opened at once. A record

@@ -102,7 +102,7 @@ struct kernel_aux {
 };
 
 /* KSYMBOL: a BPF program or other code that the kernel made or removed. */
-struct kernel_symbol {
+struct kernel_ksymbol {
 	uint64_t start;
 	uint32_t size;
 	uint16_t type;
@@ -126,7 +126,7 @@ struct kernel_record {
 		struct kernel_task task;
 		struct kernel_lost lost;
 		struct kernel_aux aux;
-		struct kernel_symbol symbol;
+		struct kernel_ksymbol symbol;
 	};
 };
 

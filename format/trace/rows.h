@@ -300,6 +300,8 @@ enum stack_end {
 	STACK_CUT_DEPTH = 5,
 	/* An off-CPU sample for which the kernel gave no stack. */
 	STACK_MISSING = 6,
+	/* Reached the entry point, but through code without unwind information, such as a JIT's. */
+	STACK_GUESSED = 7,
 	STACK_END_COUNT,
 };
 

@@ -1,0 +1,161 @@
+#include "format/ingest/callers.h"
+
+/* The kernel's default for perf_event_max_stack. */
+#define DEFAULT_CHAIN_LIMIT 127U
+
+static enum address_mode mode_of_record(const struct kernel_record *record)
+{
+	switch (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) {
+	case PERF_RECORD_MISC_USER:
+		return ADDRESS_USER;
+	case PERF_RECORD_MISC_KERNEL:
+		return ADDRESS_KERNEL;
+	case PERF_RECORD_MISC_CPUMODE_UNKNOWN:
+		return ADDRESS_EITHER;
+	default:
+		return ADDRESS_FOREIGN;
+	}
+}
+
+static enum address_mode mode_of_context(uint64_t context)
+{
+	if (context == (uint64_t)PERF_CONTEXT_USER)
+		return ADDRESS_USER;
+	return context == (uint64_t)PERF_CONTEXT_KERNEL ? ADDRESS_KERNEL : ADDRESS_FOREIGN;
+}
+
+static struct error *add_address(struct callers *callers, uint64_t runtime_addr,
+				 enum address_mode mode, bool interrupted)
+{
+	struct address address = { runtime_addr, mode, interrupted ? 0 : FRAME_RETURN };
+	TRY_ALLOC(vector_push(&callers->addresses, address));
+	return NULL;
+}
+
+/*
+ * The first address of each part is where the code was stopped. In the sample's own part that
+ * is the sampled address again, or with a precise event one a little after it.
+ */
+static struct error *add_first_address(struct callers *callers, uint64_t runtime_addr,
+				       enum address_mode mode)
+{
+	const struct address *sampled = callers->addresses.items;
+	if (callers->addresses.count == 1 &&
+	    (sampled->mode == mode || sampled->runtime_addr == runtime_addr))
+		return NULL;
+	return add_address(callers, runtime_addr, mode, true);
+}
+
+static struct error *add_chain(const struct callers_source *source, bool with_user,
+			       struct callers *callers)
+{
+	struct span chain = source->record->sample.callchain;
+	enum address_mode mode = mode_of_record(source->record);
+	bool first = true;
+	size_t depth = 0;
+	for (size_t i = 0; i < chain.size / sizeof(uint64_t); i++) {
+		uint64_t entry = span_u64_at(chain, i);
+		if (entry == ABI_CONTEXT_USER_DEFERRED) {
+			callers->end = STACK_MISSING;
+			return NULL;
+		}
+		if (entry >= (uint64_t)PERF_CONTEXT_MAX) {
+			mode = mode_of_context(entry);
+			first = true;
+			continue;
+		}
+		if (mode == ADDRESS_USER && !with_user)
+			break;
+		TRY(first ? add_first_address(callers, entry, mode)
+			  : add_address(callers, entry, mode, false));
+		first = false;
+		depth++;
+		if (mode == ADDRESS_USER)
+			callers->end = STACK_UNCHECKED;
+	}
+	if (depth == (source->attr->sample_max_stack ?: DEFAULT_CHAIN_LIMIT))
+		callers->end = STACK_CUT_DEPTH;
+	return NULL;
+}
+
+static bool locate_code(void *context, uint64_t runtime_addr, struct unwind_code *ret)
+{
+	const struct callers_source *source = context;
+	const struct mapping *mapping = address_space_find(source->space, runtime_addr);
+	if (!mapping)
+		return false;
+	module_open(source->modules, mapping->module);
+	*ret = (struct unwind_code){ mapping->module->cfi, mapping_offset(mapping, runtime_addr) };
+	return true;
+}
+
+static enum arch arch_of_abi(enum arch machine, uint64_t abi)
+{
+	if (abi == PERF_SAMPLE_REGS_ABI_32 && machine == ARCH_X86_64)
+		return ARCH_X86_32;
+	return abi == PERF_SAMPLE_REGS_ABI_32 && machine == ARCH_ARM64 ? ARCH_ARM32 : machine;
+}
+
+static struct error *add_unwound(const struct callers_source *source, struct callers *callers)
+{
+	static const enum stack_end ends[] = {
+		[UNWIND_COMPLETE] = STACK_COMPLETE,
+		[UNWIND_GUESSED] = STACK_GUESSED,
+		[UNWIND_SNAPSHOT_TOO_SMALL] = STACK_CUT_SNAPSHOT,
+		[UNWIND_NO_INFORMATION] = STACK_CUT_NO_RULE,
+		[UNWIND_TOO_DEEP] = STACK_CUT_DEPTH,
+	};
+	const struct kernel_sample *sample = &source->record->sample;
+	struct cursor registers = cursor_of(sample->user_regs);
+	struct unwind_input input = {
+		.arch = arch_of_abi(source->modules->options->arch, cursor_u64(&registers)),
+		.register_mask = source->attr->sample_regs_user,
+		.stack = sample->user_stack,
+		.locate = locate_code,
+		.context = (void *)source,
+	};
+	input.registers = cursor_rest(&registers);
+	struct unwind_result result;
+	unwinder_walk(source->unwinder, &input, &result);
+	/* Within execve, the registers are still those of a program that is no longer mapped. */
+	if (result.count && mode_of_record(source->record) == ADDRESS_KERNEL &&
+	    !address_space_find(source->space, result.frames[0].runtime_addr))
+		return NULL;
+	callers->end = result.count ? ends[result.end] : STACK_CUT_NO_RULE;
+	for (size_t i = 0; i < result.count; i++) {
+		const struct unwind_frame *frame = &result.frames[i];
+		TRY(i ? add_address(callers, frame->runtime_addr, ADDRESS_USER, frame->interrupted)
+		      : add_first_address(callers, frame->runtime_addr, ADDRESS_USER));
+	}
+	return NULL;
+}
+
+/* The hardware's call stack: each branch is from a call instruction, to a function's start. */
+static struct error *add_recorded_calls(struct span branches, struct callers *callers)
+{
+	struct cursor cur = cursor_of(branches);
+	for (bool first = true; cursor_remaining(&cur); first = false) {
+		struct perf_branch_entry branch = CURSOR_READ(&cur, struct perf_branch_entry);
+		if (first)
+			TRY(add_first_address(callers, branch.to, ADDRESS_USER));
+		TRY(add_address(callers, branch.from, ADDRESS_USER, true));
+	}
+	callers->end = STACK_UNCHECKED;
+	return NULL;
+}
+
+struct error *callers_collect(const struct callers_source *source, struct callers *ret)
+{
+	const struct kernel_sample *sample = &source->record->sample;
+	ret->addresses.count = 0;
+	ret->end = STACK_NONE;
+	if (source->attr->sample_type & PERF_SAMPLE_IP)
+		TRY(add_address(ret, sample->ip, mode_of_record(source->record), true));
+	bool unwinds = attr_has_snapshots(source->attr) && sample->user_regs.size;
+	bool has_calls = (source->attr->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK) &&
+			 sample->branches.size;
+	TRY(add_chain(source, !unwinds && !has_calls, ret));
+	if (unwinds)
+		return add_unwound(source, ret);
+	return has_calls ? add_recorded_calls(sample->branches, ret) : NULL;
+}

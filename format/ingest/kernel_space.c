@@ -1,0 +1,161 @@
+#include "format/ingest/kernel_space.h"
+
+#include <sys/mman.h>
+
+#include "common/text.h"
+
+#define KERNEL_HALF BIT(63)
+
+void kernel_space_deinit(struct kernel_space *kernel)
+{
+	address_space_deinit(&kernel->space, kernel->modules);
+	kallsyms_destroy(kernel->kallsyms);
+	vector_deinit(&kernel->extensions);
+}
+
+/* Takes over the reference to the mapping's module. */
+static struct error *map_code(struct kernel_space *kernel, struct mapping mapping)
+{
+	struct error *err = address_space_map(&kernel->space, kernel->modules, &mapping);
+	module_release(kernel->modules, mapping.module);
+	return err ?: dictionary_mapping(kernel->dictionary, 0, &mapping);
+}
+
+/* "/lib/modules/6.1.0/kernel/sound/snd-pcm.ko.xz" is "[snd_pcm]". */
+static char *extension_name(struct arena *storage, const char *path)
+{
+	const char *base = text_base_name(path), *suffix = strstr(base, ".ko");
+	if (!suffix)
+		return arena_strdup(storage, base);
+	char *name = arena_printf(storage, "[%.*s]", (int)(suffix - base), base);
+	for (char *dash = name; dash && (dash = strchr(dash, '-'));)
+		*dash = '_';
+	return name;
+}
+
+static struct error *apply_mapping(struct kernel_space *kernel, const struct kernel_record *record)
+{
+	const char *path = record->mmap.path;
+	/* perf maps the trampolines of page-table isolation under their symbol's name. */
+	bool proper = text_starts_with(path, "[kernel.kallsyms") ||
+		      text_starts_with(path, "__entry_SYSCALL_64");
+	AUTO_ARENA struct arena storage = { 0 };
+	const char *name = proper ? KERNEL_MODULE_NAME : extension_name(&storage, path);
+	TRY_ALLOC(name);
+	struct module *module;
+	TRY(module_table_add(kernel->modules, proper ? MODULE_KERNEL : MODULE_KERNEL_EXTENSION,
+			     path, name, &module));
+	if (record->mmap.build_id.kind)
+		module->row.identity = record->mmap.build_id;
+	struct mapping mapping = mapping_of_record(record, module);
+	/* That is what perf writes when it may not see the kernel's addresses. */
+	if (proper && !mapping.row.start && !mapping.row.size)
+		mapping.row.size = UINT64_MAX;
+	return map_code(kernel, mapping);
+}
+
+/* A BPF program is a module with one symbol. */
+static struct error *apply_symbol(struct kernel_space *kernel, const struct kernel_record *record)
+{
+	const struct kernel_ksymbol *code = &record->symbol;
+	if (code->flags & PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER)
+		return NULL;
+	struct module *module;
+	TRY(module_table_add(kernel->modules, MODULE_KERNEL_EXTENSION, code->name, code->name,
+			     &module));
+	TRY_ALLOC(module->symtab = calloc(1, sizeof(*module->symtab)));
+	TRY_ALLOC(vector_push(&module->symtab->symbols,
+			      (struct symbol){ code->start, code->size, module->row.name }));
+	struct trace_mapping row = {
+		.time_ns = record->origin.time_ns,
+		.start = code->start,
+		.size = MIN(code->size, UINT64_MAX - code->start),
+		.protection = PROT_READ | PROT_EXEC,
+	};
+	return map_code(kernel, (struct mapping){ .row = row, .module = module });
+}
+
+/* Without kallsyms the kernel's frames have no names, and the trace says why. */
+static struct error *give_up_kallsyms(struct kernel_space *kernel, struct error *cause)
+{
+	AUTO_DESTROY(error) struct error *err = cause;
+	kallsyms_destroy(take_ptr(&kernel->kallsyms));
+	return trace_writer_notice(kernel->dictionary->writer, NOTICE_WARNING,
+				   "kernel functions have no names: %s", err->message);
+}
+
+/* The kernel proper is taken to reach to the end of memory; kallsyms knows better. */
+static struct error *map_live_kernel(struct kernel_space *kernel)
+{
+	uint64_t text_addr = 0;
+	struct error *err = kallsyms_open(KALLSYMS_PATH, &kernel->kallsyms);
+	err = err ?: kallsyms_text_start(kernel->kallsyms, &text_addr);
+	if (err)
+		TRY(give_up_kallsyms(kernel, err));
+	struct module *module;
+	TRY(module_table_add(kernel->modules, MODULE_KERNEL, KERNEL_MODULE_NAME "_text",
+			     KERNEL_MODULE_NAME, &module));
+	module->row.identity = running_kernel_identity();
+	uint64_t start = text_addr ?: KERNEL_HALF;
+	struct trace_mapping row = { .start = start,
+				     .size = UINT64_MAX - start,
+				     .offset = text_addr,
+				     .protection = PROT_READ | PROT_EXEC };
+	kernel->live_kernel = (struct mapping){ .row = row, .module = module };
+	return dictionary_mapping(kernel->dictionary, 0, &kernel->live_kernel);
+}
+
+struct error *kernel_space_apply(struct kernel_space *kernel, const struct kernel_record *record)
+{
+	return (record->type == PERF_RECORD_KSYMBOL ? apply_symbol : apply_mapping)(kernel, record);
+}
+
+struct error *kernel_space_symbol(struct kernel_space *kernel, uint64_t runtime_addr,
+				  struct kallsyms_symbol *ret)
+{
+	struct error *err =
+		kernel->kallsyms ? kallsyms_find(kernel->kallsyms, runtime_addr, ret) : NULL;
+	if (err || !kernel->kallsyms)
+		*ret = (struct kallsyms_symbol){ .module = "" };
+	return err ? give_up_kallsyms(kernel, err) : NULL;
+}
+
+static struct error *find_extension(struct kernel_space *kernel, const char *name,
+				    struct module **ret)
+{
+	char bracketed[80];
+	snprintf(bracketed, sizeof(bracketed), "[%s]", name);
+	vector_for_each(module, &kernel->extensions) {
+		*ret = *module;
+		if (strcmp((*module)->row.name, bracketed) == 0)
+			return NULL;
+	}
+	TRY(module_table_add(kernel->modules, MODULE_KERNEL_EXTENSION, bracketed, bracketed, ret));
+	TRY_ALLOC(vector_push(&kernel->extensions, *ret));
+	return NULL;
+}
+
+struct error *kernel_space_find(struct kernel_space *kernel, uint64_t runtime_addr,
+				struct module **ret)
+{
+	const struct mapping *mapping = address_space_find(&kernel->space, runtime_addr);
+	*ret = mapping ? mapping->module : NULL;
+	if (mapping || !kernel->modules->options->live || runtime_addr < KERNEL_HALF)
+		return NULL;
+	if (!kernel->live_kernel.module)
+		TRY(map_live_kernel(kernel));
+	struct kallsyms_symbol found;
+	TRY(kernel_space_symbol(kernel, runtime_addr, &found));
+	*ret = kernel->live_kernel.module;
+	return found.symbol.name && found.module[0] ? find_extension(kernel, found.module, ret)
+						    : NULL;
+}
+
+struct error *kernel_space_redefine(struct kernel_space *kernel)
+{
+	if (kernel->live_kernel.module)
+		TRY(dictionary_mapping(kernel->dictionary, 0, &kernel->live_kernel));
+	vector_for_each(mapping, &kernel->space.mappings)
+		TRY(dictionary_mapping(kernel->dictionary, 0, mapping));
+	return NULL;
+}

@@ -1,0 +1,38 @@
+/*
+ * The kernel's code: the kernel proper, its modules and BPF programs. An imported file maps them
+ * with records. A live recording learns of them from kallsyms, and only once one is hit.
+ */
+#pragma once
+
+#include "common/elf/kallsyms.h"
+#include "format/ingest/dictionary.h"
+
+#define KERNEL_MODULE_NAME "[kernel.kallsyms]"
+
+struct kernel_space {
+	struct module_table *modules;
+	struct dictionary *dictionary;
+	struct address_space space;
+	/* NULL if there is none, or it could not be read. */
+	struct kallsyms *kallsyms;
+	/* The running kernel, which lies under `space`. Its module is NULL until it is hit. */
+	struct mapping live_kernel;
+	/* The modules that only kallsyms told of, each with a reference. */
+	VECTOR(struct module *) extensions;
+};
+
+void kernel_space_deinit(struct kernel_space *kernel);
+
+/* For the kernel's MMAP and MMAP2 records, and for KSYMBOL. */
+MUST_CHECK struct error *kernel_space_apply(struct kernel_space *kernel,
+					    const struct kernel_record *record);
+
+/* The module that holds an address, or NULL. */
+MUST_CHECK struct error *kernel_space_find(struct kernel_space *kernel, uint64_t runtime_addr,
+					   struct module **ret);
+/* The symbol that kallsyms has for an address. Its name is NULL if there is none. */
+MUST_CHECK struct error *kernel_space_symbol(struct kernel_space *kernel, uint64_t runtime_addr,
+					     struct kallsyms_symbol *ret);
+
+/* Defines the mappings again, for a new epoch. */
+MUST_CHECK struct error *kernel_space_redefine(struct kernel_space *kernel);

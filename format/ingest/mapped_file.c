@@ -1,0 +1,114 @@
+#include "format/ingest/mapped_file.h"
+
+#include <inttypes.h>
+
+#include "common/clock.h"
+#include "common/elf/locator.h"
+#include "common/file.h"
+
+/* An older time is taken to be on some other clock than CLOCK_MONOTONIC. */
+#define LONGEST_DELAY_NS (600 * NS_PER_SECOND)
+
+static uint64_t nanoseconds_of(struct timespec time)
+{
+	return (uint64_t)time.tv_sec * NS_PER_SECOND + (uint64_t)time.tv_nsec;
+}
+
+bool mapped_file_has_changed(const struct binary *binary)
+{
+	struct stat status;
+	return binary->fd >= 0 &&
+	       (fstat(binary->fd, &status) < 0 || (uint64_t)status.st_size != binary->size ||
+		nanoseconds_of(status.st_mtim) != nanoseconds_of(binary->modified));
+}
+
+/* A rebuilt file often has its forerunner's inode, but it is younger than the mapping. */
+static bool was_written_since(const struct stat *status, uint64_t time_ns)
+{
+	uint64_t mapping_age = clock_now_ns(CLOCK_MONOTONIC) - time_ns;
+	uint64_t file_age = clock_now_ns(CLOCK_REALTIME) - nanoseconds_of(status->st_mtim);
+	return time_ns && mapping_age < LONGEST_DELAY_NS && file_age < mapping_age;
+}
+
+static struct binary *open_candidate(const struct kernel_record *record, const char *candidate,
+				     const char *path)
+{
+	const struct kernel_mmap *mapping = &record->mmap;
+	AUTO_CLOSE int fd = -1;
+	struct stat status;
+	if (!candidate || error_discard(file_open_regular(candidate, &fd)) ||
+	    fstat(fd, &status) < 0)
+		return NULL;
+	/* Devices are not compared, because overlay file systems and btrfs report others. */
+	if (!mapping->build_id.kind &&
+	    (status.st_ino != mapping->inode || was_written_since(&status, record->origin.time_ns)))
+		return NULL;
+	AUTO_DESTROY(binary) struct binary *binary = NULL;
+	if (error_discard(binary_open_fd(take_fd(&fd), path, &binary)) ||
+	    (mapping->build_id.kind && !identity_equal(&binary->identity, &mapping->build_id)))
+		return NULL;
+	return take_ptr(&binary);
+}
+
+static struct binary *open_own_vdso(void)
+{
+	struct binary *vdso = NULL;
+	return error_discard(binary_open_own_vdso(&vdso)) ? NULL : vdso;
+}
+
+static bool is_own_root(const char *root)
+{
+	struct stat theirs, ours;
+	return stat(root, &theirs) < 0 || stat("/", &ours) < 0 ||
+	       (theirs.st_dev == ours.st_dev && theirs.st_ino == ours.st_ino);
+}
+
+struct binary *mapped_file_open_live(const struct kernel_record *record, const char *path)
+{
+	const struct kernel_mmap *mapping = &record->mmap;
+	if (strcmp(path, VDSO_PATH) == 0)
+		return mapping->start > UINT32_MAX ? open_own_vdso() : NULL;
+	AUTO_ARENA struct arena paths = { 0 };
+	const char *root = arena_printf(&paths, "/proc/%" PRIu32 "/root", mapping->pid);
+	const char *candidates[] = {
+		arena_printf(&paths, "/proc/%" PRIu32 "/map_files/%" PRIx64 "-%" PRIx64,
+			     mapping->pid, mapping->start, mapping->start + mapping->size),
+		root ? arena_printf(&paths, "%s%s", root, path) : NULL,
+		arena_printf(&paths, "/proc/%" PRIu32 "/exe", mapping->pid),
+		path,
+	};
+	struct binary *binary = NULL;
+	for (size_t i = 0; i < ARRAY_SIZE(candidates) && !binary; i++)
+		binary = open_candidate(record, candidates[i], path);
+	if (binary && root && !is_own_root(root))
+		binary_set_root(binary, root);
+	return binary;
+}
+
+/* Without a build-id, only a file that is plainly another can be ruled out. */
+static bool could_be(const struct binary *binary, const struct ingest_options *options,
+		     const struct trace_module *module, uint64_t inode)
+{
+	struct stat status;
+	if (strcmp(binary->path, module->path) != 0)
+		return true;
+	bool same_family = binary->arch == options->arch || !binary->is_64_bit || !options->arch;
+	return same_family &&
+	       (!inode || (fstat(binary->fd, &status) == 0 && status.st_ino == inode));
+}
+
+struct binary *mapped_file_open_imported(const struct ingest_options *options,
+					 const struct trace_module *module, uint64_t inode)
+{
+	if (module->kind == MODULE_VDSO) {
+		AUTO_DESTROY(binary) struct binary *vdso = open_own_vdso();
+		if (vdso && identity_equal(&vdso->identity, &module->identity))
+			return take_ptr(&vdso);
+	}
+	AUTO_DESTROY(binary) struct binary *binary = NULL;
+	if (error_discard(locator_find_binary(options->locator, module->path, &module->identity,
+					      &binary)) ||
+	    (!module->identity.kind && !could_be(binary, options, module, inode)))
+		return NULL;
+	return take_ptr(&binary);
+}

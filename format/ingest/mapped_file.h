@@ -1,0 +1,20 @@
+/*
+ * Finds the very file behind a mapping. A path alone proves nothing: the file may have been
+ * deleted or rebuilt, or lie in a container. Each function gives NULL rather than another file.
+ */
+#pragma once
+
+#include "common/elf/binary.h"
+#include "format/ingest/ingest.h"
+
+#define VDSO_PATH "[vdso]"
+
+/* For a mapping that a process here has just made. `path` is the record's, tidied. */
+struct binary *mapped_file_open_live(const struct kernel_record *record, const char *path);
+
+/* For a mapping from another time or machine. `inode` is 0 if unknown. */
+struct binary *mapped_file_open_imported(const struct ingest_options *options,
+					 const struct trace_module *module, uint64_t inode);
+
+/* Whether the file has been written to since it was opened. */
+bool mapped_file_has_changed(const struct binary *binary);

@@ -1,0 +1,18 @@
+sources += files(
+  'callers.c',
+  'dictionary.c',
+  'group_counts.c',
+  'ingest.c',
+  'kernel_space.c',
+  'mapped_file.c',
+  'module.c',
+  'naming.c',
+  'off_cpu.c',
+  'order.c',
+  'regions.c',
+  'resolve.c',
+  'samples.c',
+  'side_band.c',
+  'space.c',
+  'tasks.c',
+)

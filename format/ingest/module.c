@@ -1,0 +1,285 @@
+#include "format/ingest/module.h"
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include "common/text.h"
+#include "format/ingest/mapped_file.h"
+
+/* Each unused module holds a descriptor and a symbol table. Trimming keeps half this many. */
+#define MAX_IDLE_MODULES 128
+#define EARLY_SYMBOLS_MAX_FILE (32 * MIB)
+#define DELETED_SUFFIX " (deleted)"
+
+void module_table_init(struct module_table *table, const struct ingest_options *options)
+{
+	*table = (struct module_table){ .options = options, .opening = PTHREAD_MUTEX_INITIALIZER };
+}
+
+static void module_destroy(struct module *module)
+{
+	cfi_destroy(module->cfi);
+	binary_destroy(module->binary);
+	symtab_destroy(module->symtab);
+	vector_deinit(&module->hits);
+	map_deinit(&module->embedded);
+	arena_deinit(&module->strings);
+	free(module);
+}
+
+void module_table_deinit(struct module_table *table)
+{
+	vector_for_each(module, &table->all)
+		module_destroy(*module);
+	vector_deinit(&table->all);
+	map_deinit(&table->by_path);
+	intern_table_deinit(&table->advised_paths);
+	vector_for_each(advice, &table->advice)
+		symtab_destroy(advice->symbols);
+	vector_deinit(&table->advice);
+}
+
+struct module_advice *module_table_advice(struct module_table *table, const char *path, bool create)
+{
+	uint32_t id;
+	bool found = create ? vector_resize(&table->advice, table->advised_paths.keys.count + 1) &&
+				      intern(&table->advised_paths, span_of_string(path), &id)
+			    : intern_find(&table->advised_paths, span_of_string(path), &id);
+	return found ? &table->advice.items[id] : NULL;
+}
+
+struct error *module_table_add(struct module_table *table, enum module_kind kind, const char *path,
+			       const char *name, struct module **ret)
+{
+	TRY_ALLOC(vector_reserve(&table->all, table->all.count + 1));
+	struct module *module = calloc(1, sizeof(*module));
+	TRY_ALLOC(module);
+	table->all.items[table->all.count++] = module;
+	module->row = (struct trace_module){
+		.kind = kind,
+		.serial = ++table->clock,
+		.path = arena_strdup(&module->strings, path),
+		.name = arena_strdup(&module->strings, name),
+	};
+	atomic_init(&module->opened, true);
+	TRY_ALLOC(module->row.path && module->row.name);
+	const struct module_advice *advice = module_table_advice(table, path, false);
+	advice = advice ?: module_table_advice(table, kind == MODULE_KERNEL ? name : path, false);
+	if (advice)
+		module->row.identity = advice->identity;
+	*ret = module_hold(module);
+	return NULL;
+}
+
+void module_release(struct module_table *table, struct module *module)
+{
+	if (module && --module->references == 0)
+		module->idle_since = ++table->clock;
+}
+
+static uint64_t hash_of_path(const char *path)
+{
+	return XXH3_64bits(path, strlen(path));
+}
+
+static struct module *first_alike(const struct module_table *table, const char *path)
+{
+	return (struct module *)(uintptr_t)map_get(&table->by_path, hash_of_path(path));
+}
+
+static bool is_stale(const struct module *module)
+{
+	return module->binary && mapped_file_has_changed(module->binary);
+}
+
+/* Matches by identity if there is one, and else by inode. */
+static struct module *find_file(const struct module_table *table, const char *path,
+				const struct identity *identity, uint64_t inode)
+{
+	for (struct module *module = first_alike(table, path); module;
+	     module = module->next_alike) {
+		/* An inode's number can be reused, unless the module keeps the file open. */
+		bool same = identity->kind ? identity_equal(&module->row.identity, identity)
+					   : module->inode == inode &&
+						     (!table->options->live || module->binary ||
+						      !module->row.identity.kind);
+		if (same && strcmp(module->row.path, path) == 0 && !is_stale(module))
+			return module;
+	}
+	return NULL;
+}
+
+static struct error *add_file(struct module_table *table, const char *path,
+			      const struct identity *identity, struct module **ret)
+{
+	enum module_kind kind = strcmp(path, VDSO_PATH) == 0 ? MODULE_VDSO : MODULE_FILE;
+	TRY(module_table_add(table, kind, path, text_base_name(path), ret));
+	struct module *module = *ret;
+	if (identity->kind)
+		module->row.identity = *identity;
+	atomic_store(&module->opened, table->options->live);
+	module->next_alike = first_alike(table, path);
+	TRY_ALLOC(map_put(&table->by_path, hash_of_path(path), (uintptr_t)module));
+	return NULL;
+}
+
+static void adopt_binary(const struct module_table *table, struct module *module,
+			 struct binary *binary)
+{
+	module->binary = binary;
+	if (binary)
+		error_discard(cfi_create(binary, table->options->locator, &module->cfi));
+	else
+		module->row.flags |= MODULE_UNREADABLE;
+}
+
+/* A program that was just built may be overwritten in place as soon as it has run. */
+static bool needs_symbols_early(const struct module *module)
+{
+	const char *path = module->row.path;
+	return module->binary && module->binary->size <= EARLY_SYMBOLS_MAX_FILE && path[0] == '/' &&
+	       !text_starts_with(path, "/usr/") && !text_starts_with(path, "/lib");
+}
+
+static bool is_file_path(const char *path)
+{
+	static const char *const not_files[] = { "//", "/dev/zero", "/anon_hugepage", "/SYSV" };
+	for (size_t i = 0; i < ARRAY_SIZE(not_files); i++) {
+		if (text_starts_with(path, not_files[i]))
+			return false;
+	}
+	return (path[0] && path[0] != '[') || strcmp(path, VDSO_PATH) == 0;
+}
+
+static struct error *get_live_file(struct module_table *table, const struct kernel_record *record,
+				   const char *path, struct module **ret)
+{
+	const struct kernel_mmap *mapping = &record->mmap;
+	/* Processes of both word sizes call their different vdsos by one name. */
+	uint64_t inode =
+		strcmp(path, VDSO_PATH) == 0 ? mapping->start > UINT32_MAX : mapping->inode;
+	struct module *known = find_file(table, path, &mapping->build_id, inode);
+	AUTO_DESTROY(binary) struct binary *binary = NULL;
+	if (!known || !known->binary)
+		binary = mapped_file_open_live(record, path);
+	/* A JIT that keeps its code from being writable maps it from such a file. */
+	if (!binary && !known && text_starts_with(path, "/memfd:"))
+		return NULL;
+	if (binary)
+		known = find_file(table, path, &binary->identity, 0);
+	if (known)
+		*ret = module_hold(known);
+	else
+		TRY(add_file(table, path, binary ? &binary->identity : &mapping->build_id, ret));
+	struct module *module = *ret;
+	if (!module->binary) {
+		module->inode = inode;
+		module->symtab_tried = false;
+		adopt_binary(table, module, take_ptr(&binary));
+	}
+	if (needs_symbols_early(module))
+		module_symbols(table, module);
+	return NULL;
+}
+
+struct error *module_table_get_file(struct module_table *table, const struct kernel_record *mapping,
+				    struct module **ret)
+{
+	*ret = NULL;
+	const char *given = mapping->mmap.path;
+	if (!is_file_path(given))
+		return NULL;
+	if (table->options->live) {
+		size_t suffix = text_ends_with(given, DELETED_SUFFIX) ? strlen(DELETED_SUFFIX) : 0;
+		AUTO_FREE char *path = strndup(given, strlen(given) - suffix);
+		TRY_ALLOC(path);
+		return get_live_file(table, mapping, path, ret);
+	}
+	struct module *known =
+		find_file(table, given, &mapping->mmap.build_id, mapping->mmap.inode);
+	if (known)
+		*ret = module_hold(known);
+	else
+		TRY(add_file(table, given, &mapping->mmap.build_id, ret));
+	(*ret)->inode = mapping->mmap.inode;
+	return NULL;
+}
+
+void module_open(struct module_table *table, struct module *module)
+{
+	if (atomic_load(&module->opened))
+		return;
+	pthread_mutex_lock(&table->opening);
+	if (!atomic_load(&module->opened)) {
+		adopt_binary(
+			table, module,
+			mapped_file_open_imported(table->options, &module->row, module->inode));
+		if (module->binary && !module->row.identity.kind)
+			module->row.flags |= MODULE_UNVERIFIED;
+		atomic_store(&module->opened, true);
+	}
+	pthread_mutex_unlock(&table->opening);
+}
+
+const struct symtab *module_symbols(struct module_table *table, struct module *module)
+{
+	const struct module_advice *advice = module_table_advice(table, module->row.path, false);
+	if (!advice && module->row.kind == MODULE_KERNEL)
+		advice = module_table_advice(table, module->row.name, false);
+	if (advice && advice->symbols)
+		return advice->symbols;
+	module_open(table, module);
+	if (module->binary && !module->symtab_tried &&
+	    error_discard(symtab_load(module->binary, table->options->locator, &module->symtab)))
+		module->row.flags |= MODULE_UNREADABLE;
+	module->symtab_tried = true;
+	return module->symtab;
+}
+
+static size_t count_idle(const struct module_table *table)
+{
+	size_t count = 0;
+	vector_for_each(module, &table->all)
+		count += !(*module)->references;
+	return count;
+}
+
+bool module_table_is_crowded(const struct module_table *table)
+{
+	return table->all.count > MAX_IDLE_MODULES && count_idle(table) > MAX_IDLE_MODULES;
+}
+
+static void unlink_file(struct module_table *table, struct module *module)
+{
+	uint64_t hash = hash_of_path(module->row.path ?: "");
+	uint64_t *first = map_find(&table->by_path, hash);
+	if (first && *first == (uintptr_t)module && !module->next_alike) {
+		map_remove(&table->by_path, hash);
+	} else if (first && *first == (uintptr_t)module) {
+		*first = (uintptr_t)module->next_alike;
+	} else if (first) {
+		struct module *before = (struct module *)(uintptr_t)*first;
+		while (before && before->next_alike != module)
+			before = before->next_alike;
+		if (before)
+			before->next_alike = module->next_alike;
+	}
+}
+
+/* Those in use first, then the most recently used. */
+static int compare_by_use(const void *left, const void *right)
+{
+	const struct module *a = *(struct module *const *)left, *b = *(struct module *const *)right;
+	return COMPARE(!a->references, !b->references) ?: COMPARE(b->idle_since, a->idle_since) ?:
+	       COMPARE(a->row.serial, b->row.serial);
+}
+
+void module_table_trim(struct module_table *table)
+{
+	vector_sort(&table->all, compare_by_use);
+	for (size_t idle = count_idle(table); idle > MAX_IDLE_MODULES / 2; idle--) {
+		struct module *module = table->all.items[--table->all.count];
+		unlink_file(table, module);
+		module_destroy(module);
+	}
+}

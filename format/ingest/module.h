@@ -1,0 +1,97 @@
+/*
+ * The binaries and other memory that are mapped. A file's module is shared by every process that
+ * maps it, and is kept for a while after the last one, so that a storm of short processes reads
+ * each library once.
+ */
+#pragma once
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "common/elf/symtab.h"
+#include "common/intern.h"
+#include "common/unwind/cfi.h"
+#include "format/ingest/ingest.h"
+
+/* A place in a module that was hit, and may need a symbol. */
+struct module_hit {
+	uint32_t slot;
+	uint64_t offset;
+};
+
+struct module {
+	struct trace_module row;
+	struct arena strings;
+	size_t references;
+	/* When the last reference went, on the table's own count. */
+	uint64_t idle_since;
+	/* The next module in the table whose path has the same hash. */
+	struct module *next_alike;
+	uint64_t inode;
+
+	/* Until this is set, `binary` and `cfi` are NULL; they may stay so. */
+	atomic_bool opened;
+	struct binary *binary;
+	struct cfi *cfi;
+	struct symtab *symtab;
+	bool symtab_tried;
+
+	/* Its id and flags as written in this epoch; the id is 0 if it was not. */
+	uint32_t id;
+	uint32_t written_flags;
+	VECTOR(struct module_hit) hits;
+	/* The symbols written in this epoch. */
+	struct map embedded;
+};
+
+/* What an imported file says about a path, apart from its mappings. */
+struct module_advice {
+	struct identity identity;
+	struct symtab *symbols;
+};
+
+struct module_table {
+	const struct ingest_options *options;
+	VECTOR(struct module *) all;
+	/* The first file module for each hash of a path. */
+	struct map by_path;
+	struct intern_table advised_paths;
+	VECTOR(struct module_advice) advice;
+	uint64_t clock;
+	/* Guards late opening, which threads that unwind can ask for. */
+	pthread_mutex_t opening;
+};
+
+void module_table_init(struct module_table *table, const struct ingest_options *options);
+void module_table_deinit(struct module_table *table);
+
+/* Each gives a module with a reference for the caller. This one is always new, and never opened. */
+MUST_CHECK struct error *module_table_add(struct module_table *table, enum module_kind kind,
+					  const char *path, const char *name, struct module **ret);
+/* The module of a mapped file or the vdso, opened at once if live. NULL for other memory. */
+MUST_CHECK struct error *module_table_get_file(struct module_table *table,
+					       const struct kernel_record *mapping,
+					       struct module **ret);
+
+/* The advice for a path, or NULL. With `create`, NULL means that memory ran out. */
+struct module_advice *module_table_advice(struct module_table *table, const char *path,
+					  bool create);
+
+static inline struct module *module_hold(struct module *module)
+{
+	module->references++;
+	return module;
+}
+
+/* Accepts NULL. The module stays until module_table_trim(). */
+void module_release(struct module_table *table, struct module *module);
+
+/* Whether enough modules are unused to make it worth embedding their symbols and trimming. */
+bool module_table_is_crowded(const struct module_table *table);
+/* Destroys the modules that have been unused the longest. Their hits must be named already. */
+void module_table_trim(struct module_table *table);
+
+/* Looks for the module's file if nobody has yet. Threads may call it at once. */
+void module_open(struct module_table *table, struct module *module);
+/* The module's symbols, loaded on first use, or NULL. */
+const struct symtab *module_symbols(struct module_table *table, struct module *module);

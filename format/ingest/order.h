@@ -1,0 +1,46 @@
+/* Holds records from many rings until it is safe to put them in order of time. */
+#pragma once
+
+#include "common/error.h"
+#include "common/vector.h"
+
+struct module;
+
+struct queued_record {
+	uint64_t time_ns;
+	/* Breaks ties in favour of what came first. */
+	uint64_t arrival;
+	struct span bytes;
+	/* 0 for a record that pmrec made. */
+	uint32_t event;
+	/* What a mapping maps, if that is known already. The record holds a reference. */
+	struct module *module;
+};
+
+struct order_block {
+	uint8_t *data;
+	size_t used;
+	uint64_t latest_time_ns;
+};
+
+/* A zeroed queue is empty. */
+struct order_queue {
+	VECTOR(struct queued_record) records;
+	bool unsorted;
+	uint64_t arrivals;
+	uint64_t bytes;
+	/* Where the copies are. The last is being filled; spare ones wait for reuse. */
+	VECTOR(struct order_block) blocks;
+	VECTOR(uint8_t *) spare_blocks;
+};
+
+void order_queue_deinit(struct order_queue *queue);
+
+MUST_CHECK struct error *order_queue_push(struct order_queue *queue, struct queued_record record,
+					  bool copy);
+
+/* Sorts the records, and returns how many of the first are not later than `time_ns`. */
+size_t order_queue_sort(struct order_queue *queue, uint64_t time_ns);
+
+/* Removes the records that order_queue_sort() has just counted for the same time. */
+void order_queue_drop(struct order_queue *queue, uint64_t time_ns);
