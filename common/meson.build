@@ -23,3 +23,4 @@ sources += base_sources + files(
 )
 
 subdir('elf')
+subdir('unwind')

@@ -1,6 +1,7 @@
 # unit/test_NAME.c
 unit_tests = [
   'containers',
+  'unwind',
 ]
 
 # cli/test_NAME.py

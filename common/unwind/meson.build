@@ -1,0 +1,9 @@
+sources += files(
+  'arm64.c',
+  'cfi.c',
+  'expression.c',
+  'frame_rule.c',
+  'guess.c',
+  'unwinder.c',
+  'x86.c',
+)
