@@ -22,5 +22,6 @@ sources += base_sources + files(
   'parallel.c',
 )
 
+subdir('dwarf')
 subdir('elf')
 subdir('unwind')

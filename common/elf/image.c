@@ -52,8 +52,11 @@ static struct error *place_part(struct layout *layout, size_t index)
 		TRY(section_measure(layout->binary, part->section, &size));
 	if (!size)
 		return NULL;
+	layout->image->contents[index] = span_of(part->bytes.data, size);
+	/* Borrowed bytes get a stand-in, which image_open() replaces. */
+	if (!part->section)
+		size = 1;
 	layout->offsets[index] = reserve(layout->image, size);
-	layout->image->contents[index].size = size;
 	add_header(layout, part->name,
 		   (Elf64_Shdr){ .sh_type = SHT_PROGBITS,
 				 .sh_addr = part->section ? part->section->elf_vaddr : 0,
@@ -68,12 +71,10 @@ static struct error *fill_part(void *context, size_t index, UNUSED unsigned int 
 	const struct image_part *part = &layout->parts[index];
 	struct span *contents = &layout->image->contents[index];
 	uint8_t *place = layout->image->data + layout->offsets[index];
+	if (!part->section)
+		return NULL;
 	contents->data = place;
-	if (part->section)
-		return section_read(layout->binary, part->section, contents->size, place);
-	if (contents->size)
-		memcpy(place, part->bytes.data, contents->size);
-	return NULL;
+	return section_read(layout->binary, part->section, contents->size, place);
 }
 
 #define FILE_HEADER(bits, layout, headers_offset)                                                \
@@ -135,7 +136,25 @@ void image_deinit(struct image *image)
 	*image = (struct image){ 0 };
 }
 
+static void point_at(Elf_Data *data, struct span contents)
+{
+	if (data) {
+		data->d_buf = (void *)contents.data;
+		data->d_size = contents.size;
+	}
+}
+
 Elf *image_open(const struct image *image)
 {
-	return image->data ? elf_memory((char *)image->data, image->size) : NULL;
+	Elf *elf = image->data ? elf_memory((char *)image->data, image->size) : NULL;
+	Elf_Scn *section = NULL;
+	for (size_t i = 0; elf && i < IMAGE_MAX_PARTS; i++) {
+		if (!image->contents[i].size)
+			continue;
+		/* Which of the two libdw reads depends on its version. */
+		section = elf_nextscn(elf, section);
+		point_at(elf_getdata(section, NULL), image->contents[i]);
+		point_at(elf_rawdata(section, NULL), image->contents[i]);
+	}
+	return elf;
 }

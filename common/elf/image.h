@@ -11,7 +11,7 @@
 
 #define IMAGE_MAX_PARTS 16
 
-/* A section of the image: one of the binary's, or else `bytes`. With neither it is left out. */
+/* A section: a copy of one of the binary's, or else borrowed `bytes`. An empty one is left out. */
 struct image_part {
 	const char *name;
 	const struct section *section;

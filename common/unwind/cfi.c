@@ -3,7 +3,7 @@
 #include <pthread.h>
 
 #include "common/clock.h"
-#include "common/elf/image.h"
+#include "common/dwarf/handle.h"
 #include "common/elf/section.h"
 #include "common/elf/symtab.h"
 #include "common/map.h"
@@ -17,9 +17,8 @@
 struct table {
 	bool loaded;
 	struct image image;
-	Elf *elf;
-	/* For .debug_frame only. It then owns `frames`. */
-	Dwarf *dwarf;
+	/* Only .debug_frame needs the Dwarf, which then owns `frames`. */
+	struct dwarf_handle handle;
 	Dwarf_CFI *frames;
 };
 
@@ -47,11 +46,9 @@ struct error *cfi_create(const struct binary *binary, const struct locator *loca
 
 static void table_deinit(struct table *table)
 {
-	if (table->dwarf)
-		dwarf_end(table->dwarf);
-	else
+	if (!table->handle.dwarf)
 		dwarf_cfi_end(table->frames);
-	elf_end(table->elf);
+	dwarf_handle_deinit(&table->handle);
 	image_deinit(&table->image);
 }
 
@@ -74,8 +71,8 @@ static struct error *load_eh_frame(const struct cfi *cfi, struct table *table)
 		{ ".eh_frame", .section = binary_section(cfi->binary, ".eh_frame") },
 	};
 	TRY(image_init(&table->image, cfi->binary, parts, ARRAY_SIZE(parts), 1));
-	table->elf = image_open(&table->image);
-	table->frames = dwarf_getcfi_elf(table->elf);
+	table->handle.elf = image_open(&table->image);
+	table->frames = dwarf_getcfi_elf(table->handle.elf);
 	return NULL;
 }
 
@@ -88,9 +85,8 @@ static struct error *load_debug_frame(const struct cfi *cfi, struct table *table
 	struct image_part part = { ".debug_frame",
 				   .section = binary_section(file, ".debug_frame") };
 	TRY(image_init(&table->image, file, &part, 1, 1));
-	table->elf = image_open(&table->image);
-	table->dwarf = table->elf ? dwarf_begin_elf(table->elf, DWARF_C_READ, NULL) : NULL;
-	table->frames = dwarf_getcfi(table->dwarf);
+	if (dwarf_handle_init(&table->handle, &table->image))
+		table->frames = dwarf_getcfi(table->handle.dwarf);
 	return NULL;
 }
 

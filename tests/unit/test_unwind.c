@@ -155,7 +155,7 @@ static void test_frames_are_those_of_backtrace(UNUSED void **state)
 
 static void test_walk_passes_a_signal_frame(UNUSED void **state)
 {
-	signal(SIGUSR1, take_snapshot);
+	sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = take_snapshot }, NULL);
 	raise(SIGUSR1);
 	struct unwind_result result = walk(fixture.stack_size, 0);
 	assert_matches_backtrace(result, 6);

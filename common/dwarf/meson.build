@@ -1,0 +1,7 @@
+sources += files(
+  'debug_info.c',
+  'line_table.c',
+  'scopes.c',
+  'split.c',
+  'unit.c',
+)
