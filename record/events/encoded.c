@@ -9,7 +9,6 @@
 #include <ctype.h>
 #include <inttypes.h>
 
-#include "record/events/generic.h"
 #include "record/events/terms.h"
 
 /* The attr's word of flags, and those in it that a spelling can set. */
@@ -114,14 +113,6 @@ static struct error *read_term(const struct lookup *lookup, const struct term *t
 	return NULL;
 }
 
-static struct pmu *find_pmu(const struct pmu_set *set, const struct perf_attr *attr)
-{
-	bool generic = attr_is_generic_hardware(attr);
-	uint32_t type = generic ? (uint32_t)(attr->config >> 32) : attr->type;
-	struct pmu *pmu = type ? pmu_set_find_type(set, type) : NULL;
-	return !pmu && (generic || type == PERF_TYPE_RAW) ? pmu_set_first_core(set) : pmu;
-}
-
 struct error *lookup_encoded(const struct lookup *lookup)
 {
 	const struct term_list *terms = &lookup->spelling->terms;
@@ -130,7 +121,8 @@ struct error *lookup_encoded(const struct lookup *lookup)
 		TRY(read_term(lookup, &terms->items[i], &decoded));
 
 	struct event *event;
-	TRY(lookup_add_event(lookup, find_pmu(&lookup->list->pmus, &decoded.attr), &event));
+	TRY(lookup_add_event(lookup, pmu_set_find_for_attr(&lookup->list->pmus, &decoded.attr),
+			     &event));
 	event->typed = decoded.typed;
 	event->stem = NULL;
 	event->attr = decoded.attr;

@@ -16,12 +16,30 @@ grammar_sources = files(
 )
 
 sources += grammar_sources + files(
+  'catalog.c',
   'cycles.c',
   'fallback.c',
   'feature.c',
+  'list.c',
   'machine.c',
   'names.c',
   'refusal.c',
   'settle.c',
+  'tracepoint.c',
   'trial.c',
+  'uprobe.c',
+  'vendor.c',
+  'vendor_json.c',
 )
+dependencies += dependency('jansson', static: static)
+
+# libpfm4 is loaded when it is needed, which a static program cannot do.
+libpfm = get_option('libpfm').require(not static, error_message: 'it is loaded at run time')
+have_libpfm = cc.has_header('perfmon/pfmlib_perf_event.h', required: libpfm)
+config.set10('HAVE_LIBPFM', have_libpfm)
+if have_libpfm
+  sources += files('pfm.c')
+  dependencies += cc.find_library('dl', required: false)
+else
+  sources += files('pfm_absent.c')
+endif

@@ -9,6 +9,7 @@
 
 #include "common/arch.h"
 #include "common/text.h"
+#include "record/events/generic.h"
 
 #define DEVICES_FOLDER "bus/event_source/devices"
 
@@ -199,6 +200,14 @@ struct pmu *pmu_set_first_core(const struct pmu_set *set)
 			return *pmu;
 	}
 	return NULL;
+}
+
+struct pmu *pmu_set_find_for_attr(const struct pmu_set *set, const struct perf_attr *attr)
+{
+	bool generic = attr_is_generic_hardware(attr);
+	uint32_t type = generic ? (uint32_t)(attr->config >> 32) : attr->type;
+	struct pmu *pmu = type ? pmu_set_find_type(set, type) : NULL;
+	return !pmu && (generic || type == PERF_TYPE_RAW) ? pmu_set_first_core(set) : pmu;
 }
 
 static bool answers_to(const struct pmu *pmu, const char *pattern)

@@ -77,6 +77,7 @@ void pmu_set_deinit(struct pmu_set *set);
 /* Each gives NULL if the loaded set has none. Names match in any letter case. */
 struct pmu *pmu_set_find(const struct pmu_set *set, const char *name);
 struct pmu *pmu_set_find_type(const struct pmu_set *set, uint32_t type);
+struct pmu *pmu_set_find_for_attr(const struct pmu_set *set, const struct perf_attr *attr);
 struct pmu *pmu_set_first_core(const struct pmu_set *set);
 
 /*
