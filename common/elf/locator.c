@@ -16,6 +16,8 @@ const struct option_spec locator_option_specs[] = {
 	  OPTION_AT(FLAG, struct locator_options, debuginfod) },
 	{ 0, "source-map", "OLD=NEW", "find files that were compiled under OLD under NEW",
 	  OPTION_AT(LIST, struct locator_options, source_maps) },
+	{ 0, "kallsyms", "FILE", "name the kernel's functions in a perf.data file from FILE",
+	  OPTION_AT(TEXT, struct locator_options, kallsyms) },
 	{ 0 },
 };
 
@@ -78,6 +80,11 @@ const struct locator *locator_or_default(const struct locator *locator)
 {
 	static const struct locator defaults;
 	return locator ?: &defaults;
+}
+
+const char *locator_kallsyms(const struct locator *locator)
+{
+	return locator_or_default(locator)->options.kallsyms;
 }
 
 bool binary_has_content(const struct binary *binary, enum debug_content content)

@@ -18,11 +18,13 @@ struct locator_options {
 	string_vector debug_dirs;
 	/* OLD=NEW prefixes of source paths. */
 	string_vector source_maps;
+	/* A copy of the recorded machine's /proc/kallsyms, for perf.data files. */
+	const char *kallsyms;
 	/* Ask the servers in DEBUGINFOD_URLS for what is not here. */
 	bool debuginfod;
 };
 
-/* --symfs, --debug-dir, --debuginfod and --source-map, for a struct locator_options. */
+/* --symfs, --debug-dir, --source-map and the like, for a struct locator_options. */
 extern const struct option_spec locator_option_specs[];
 void locator_options_deinit(struct locator_options *options);
 
@@ -33,6 +35,9 @@ MUST_CHECK struct error *locator_create(const struct locator_options *options,
 					struct locator **ret);
 void locator_destroy(struct locator *locator);
 DEFINE_AUTO_DESTROY(locator)
+
+/* The path given as --kallsyms, or NULL. */
+const char *locator_kallsyms(const struct locator *locator);
 
 /*
  * The binary that was recorded at `path`. If only its debug file is left, that is the result:
