@@ -2,4 +2,5 @@ sources += files('open.c')
 
 subdir('ingest')
 subdir('kernel')
+subdir('perfdata')
 subdir('trace')

@@ -1,0 +1,363 @@
+#include "format/perfdata/import.h"
+
+#include <inttypes.h>
+
+#include "common/text.h"
+#include "format/perfdata/events.h"
+#include "format/perfdata/kernel_names.h"
+#include "format/perfdata/properties.h"
+#include "format/perfdata/simpleperf.h"
+
+/* Records copied out of compressed data wait for the end of a round, but only up to this much. */
+#define MAX_QUEUED_BYTES (1024 * MIB)
+
+struct importer {
+	const struct import_options *options;
+	struct trace_writer *writer;
+	struct ingest *ingest;
+	struct perfdata_file file;
+	struct simpleperf_symbols symbols;
+	struct recorded_kernel kernel;
+	bool has_kernel_names;
+	uint32_t sampling_event;
+	uint32_t aux_event;
+	/* Where each AUX stream should go on, by its index. */
+	struct map aux_ends;
+
+	/* Rounds order one stream of records, and not the several of the directory format. */
+	bool follows_rounds;
+	/* The latest time before the last round. */
+	uint64_t settled_time_ns;
+	uint64_t copied_bytes;
+	bool order_forced;
+
+	uint64_t ring_losses;
+	uint64_t total_losses;
+	bool incomplete;
+	bool has_counts;
+	uint32_t unknown_type;
+};
+
+static void importer_deinit(struct importer *importer)
+{
+	ingest_destroy(importer->ingest);
+	simpleperf_symbols_deinit(&importer->symbols);
+	perfdata_file_deinit(&importer->file);
+	map_deinit(&importer->aux_ends);
+}
+
+static struct error *add_events(struct importer *importer)
+{
+	vector_for_each(event, &importer->file.events) {
+		struct trace_event row = perfdata_event_row(&importer->file, event);
+		uint32_t id;
+		TRY(ingest_add_event(importer->ingest, &row, &id));
+		for (size_t i = 0; i < event->ids.size / sizeof(uint64_t); i++)
+			TRY(ingest_add_kernel_id(importer->ingest, span_u64_at(event->ids, i), id));
+		if (!row.flags && !importer->sampling_event)
+			importer->sampling_event = id;
+		if (row.flags & EVENT_AUX && !importer->aux_event)
+			importer->aux_event = id;
+	}
+	return NULL;
+}
+
+static struct error *add_build_ids(struct importer *importer)
+{
+	vector_for_each(record, &importer->file.build_ids) {
+		struct cursor cur = cursor_of(*record);
+		struct perf_event_header header = CURSOR_READ(&cur, struct perf_event_header);
+		struct perfdata_build_id body = CURSOR_READ(&cur, struct perfdata_build_id);
+		const char *path = cursor_string(&cur);
+		uint16_t mode = header.misc & PERF_RECORD_MISC_CPUMODE_MASK;
+		size_t size = header.misc & BUILD_ID_HAS_SIZE ? MIN(body.size, sizeof(body.bytes))
+							      : sizeof(body.bytes);
+		struct identity id = identity_of(IDENTITY_BUILD_ID, span_of(body.bytes, size));
+		struct identity zeros = { .kind = id.kind };
+		if (cur.failed || identity_equal(&id, &zeros) ||
+		    mode == PERF_RECORD_MISC_GUEST_KERNEL || mode == PERF_RECORD_MISC_GUEST_USER)
+			continue;
+		/* Where perf found the kernel's image, it gives that as the name. */
+		if (mode == PERF_RECORD_MISC_KERNEL && strstr(text_base_name(path), "vmlinux"))
+			path = PERFDATA_KERNEL_NAME;
+		if (strcmp(path, PERFDATA_KERNEL_NAME) == 0)
+			importer->kernel.build_id = id;
+		TRY(ingest_expect_build_id(importer->ingest, path, &id));
+	}
+	return NULL;
+}
+
+static struct error *name_kernel(struct importer *importer, const struct kernel_mmap *mapping)
+{
+	importer->has_kernel_names = true;
+	struct recorded_kernel kernel = importer->kernel;
+	kernel.host = perfdata_feature_text(&importer->file, FEATURE_HOSTNAME);
+	kernel.release = perfdata_feature_text(&importer->file, FEATURE_OSRELEASE);
+	kernel.reference = mapping->path + strlen(PERFDATA_KERNEL_NAME);
+	kernel.reference_addr = *kernel.reference ? mapping->offset : 0;
+	if (mapping->build_id.kind != IDENTITY_NONE)
+		kernel.build_id = mapping->build_id;
+	struct kallsyms *kallsyms;
+	TRY(kernel_names_find(&kernel, locator_kallsyms(importer->options->locator), &kallsyms));
+	if (kallsyms)
+		ingest_provide_kallsyms(importer->ingest, kallsyms);
+	return NULL;
+}
+
+static struct error *push(struct importer *importer, const struct perfdata_record *record)
+{
+	if (record->in_place)
+		return ingest_push_in_place(importer->ingest, record->bytes);
+	TRY(ingest_push(importer->ingest, record->bytes));
+	importer->copied_bytes += record->bytes.size;
+	if (importer->copied_bytes < MAX_QUEUED_BYTES / 8)
+		return NULL;
+	importer->copied_bytes = 0;
+	struct ingest_progress progress = ingest_progress(importer->ingest);
+	if (progress.queued_bytes < MAX_QUEUED_BYTES)
+		return NULL;
+	importer->order_forced = true;
+	return ingest_advance(importer->ingest, progress.latest_time_ns);
+}
+
+/* Gives the record's event, or NULL if the record is malformed. */
+static const struct perfdata_event *decode(const struct perfdata_file *file, struct span bytes,
+					   struct kernel_record *ret)
+{
+	const struct perfdata_event *first = file->events.items;
+	const struct perfdata_event *event =
+		perfdata_file_find_event(file, kernel_record_id(&first->attr, bytes)) ?: first;
+	return kernel_record_decode(&event->attr, bytes, ret) ? event : NULL;
+}
+
+static struct error *import_loss(struct importer *importer, const struct perfdata_record *record)
+{
+	struct kernel_record decoded;
+	const struct perfdata_event *event = decode(&importer->file, record->bytes, &decoded);
+	if (!event)
+		return push(importer, record);
+	if (record->type == PERF_RECORD_LOST) {
+		/* perf's events share a ring, and this is of whichever one wrote to it next. */
+		importer->ring_losses += decoded.lost.count;
+		uint32_t id = event - importer->file.events.items + 1;
+		bool has_samples =
+			!(perfdata_event_row(&importer->file, event).flags & EVENT_SIDE_BAND);
+		return ingest_tally(importer->ingest, TALLY_LOST_RING,
+				    has_samples ? id : importer->sampling_event,
+				    decoded.lost.count);
+	}
+	if (record->misc & LOST_BY_BPF_FILTER)
+		return NULL;
+	if (decoded.origin.time_ns || !(event->attr.read_format & ABI_FORMAT_LOST))
+		return push(importer, record);
+	/* At the end perf writes down the kernel's totals, which include the losses above. */
+	importer->total_losses += decoded.lost.count;
+	return NULL;
+}
+
+static struct error *import_mapping(struct importer *importer, const struct perfdata_record *record)
+{
+	struct kernel_record decoded;
+	if (!decode(&importer->file, record->bytes, &decoded))
+		return push(importer, record);
+
+	struct kernel_mmap *mapping = &decoded.mmap;
+	if ((record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL &&
+	    !importer->has_kernel_names && text_starts_with(mapping->path, PERFDATA_KERNEL_NAME))
+		TRY(name_kernel(importer, mapping));
+	uint64_t offset = mapping->offset;
+	TRY(simpleperf_symbols_provide(&importer->symbols, mapping, importer->ingest));
+	if (mapping->offset == offset)
+		return push(importer, record);
+	decoded.body = span_of("", 0);
+	return ingest_push_made(importer->ingest, &decoded);
+}
+
+/*
+ * A round ends when perf has drained every ring once. A record can be older than one of the round
+ * before, but not than any of the round before that.
+ */
+static struct error *finish_round(struct importer *importer)
+{
+	if (!importer->follows_rounds)
+		return NULL;
+	if (importer->settled_time_ns)
+		TRY(ingest_advance(importer->ingest, importer->settled_time_ns));
+	importer->settled_time_ns = ingest_progress(importer->ingest).latest_time_ns;
+	return NULL;
+}
+
+static struct error *import_aux(struct importer *importer, const struct perfdata_record *record)
+{
+	struct cursor body = cursor_of(record->body);
+	struct perfdata_auxtrace piece = CURSOR_READ(&body, struct perfdata_auxtrace);
+	if (body.failed)
+		return ingest_tally(importer->ingest, TALLY_MALFORMED, 0, 1);
+	uint64_t *end = map_slot(&importer->aux_ends, piece.index);
+	TRY_ALLOC(end);
+	/* The size includes padding to eight bytes, which the stream did not have. */
+	bool after_gap = *end && (piece.offset > *end || piece.offset + 8 <= *end);
+	*end = piece.offset + piece.size;
+	struct trace_aux row = {
+		.event = importer->aux_event,
+		.stream = piece.index,
+		.cpu = piece.cpu,
+		.tid = piece.tid,
+		.flags = after_gap ? AUX_AFTER_GAP : 0,
+		.time_ns = ingest_progress(importer->ingest).latest_time_ns,
+		.offset = piece.offset,
+		.reference = piece.reference,
+		.data = record->payload,
+	};
+	return trace_writer_aux(importer->writer, &row);
+}
+
+/* simpleperf announces the ids of events that it opens later, for a CPU that has come online. */
+static struct error *import_late_ids(struct importer *importer, struct span body)
+{
+	struct cursor cur = cursor_of(body);
+	for (uint64_t count = cursor_u64(&cur); count && cursor_remaining(&cur) >= 16; count--) {
+		uint64_t index = cursor_u64(&cur);
+		uint64_t id = cursor_u64(&cur);
+		if (index < importer->file.events.count)
+			TRY(ingest_add_kernel_id(importer->ingest, id, index + 1));
+	}
+	return NULL;
+}
+
+static struct error *import_kernel_symbols(struct importer *importer, struct span body)
+{
+	struct cursor cur = cursor_of(body);
+	struct kallsyms *kallsyms;
+	if (importer->has_kernel_names ||
+	    error_discard(kallsyms_parse(cursor_bytes(&cur, cursor_u32(&cur)), &kallsyms)))
+		return NULL;
+	importer->has_kernel_names = true;
+	ingest_provide_kallsyms(importer->ingest, kallsyms);
+	return NULL;
+}
+
+static struct error *import_record(struct importer *importer, const struct perfdata_record *record)
+{
+	switch (record->type) {
+	case PERF_RECORD_MMAP:
+	case PERF_RECORD_MMAP2:
+		return import_mapping(importer, record);
+	case PERF_RECORD_LOST:
+	case PERF_RECORD_LOST_SAMPLES:
+		return import_loss(importer, record);
+	case PERFDATA_FINISHED_ROUND:
+		return finish_round(importer);
+	case PERFDATA_AUXTRACE:
+		return import_aux(importer, record);
+	case PERFDATA_STAT:
+		importer->has_counts = true;
+		return NULL;
+	case SIMPLEPERF_EVENT_ID:
+		return import_late_ids(importer, record->body);
+	case SIMPLEPERF_KERNEL_SYMBOLS:
+		return import_kernel_symbols(importer, record->body);
+	default:
+		break;
+	}
+	if (record->type < PERFDATA_FIRST_TOOL_RECORD)
+		return push(importer, record);
+	if (record->type > SIMPLEPERF_LAST_KNOWN_RECORD ||
+	    (record->type > PERFDATA_LAST_KNOWN_RECORD && record->type < SIMPLEPERF_FIRST_RECORD))
+		importer->unknown_type = record->type;
+	return NULL;
+}
+
+static struct error *import_records(struct importer *importer, struct span records, uint64_t offset)
+{
+	AUTO_PERFDATA_STREAM struct perfdata_stream stream;
+	perfdata_stream_init(&stream, records);
+	struct perfdata_record record;
+	while (perfdata_stream_next(&stream, &record))
+		TRY(import_record(importer, &record));
+	TRY(perfdata_stream_check(&stream));
+	if (!stream.damage || importer->file.unfinished)
+		return NULL;
+	importer->incomplete = true;
+	return trace_writer_notice(importer->writer, NOTICE_WARNING,
+				   "the perf.data file is damaged near byte %" PRIu64
+				   ", where %s; the %s after that could not be read",
+				   offset + stream.file.position, stream.damage,
+				   text_of_size(cursor_remaining(&stream.file)).text);
+}
+
+static struct error *write_warnings(struct importer *importer)
+{
+	const struct {
+		bool applies;
+		const char *text;
+	} warnings[] = {
+		{ importer->file.unfinished,
+		  "the perf.data file is unfinished: its recorder was killed, or it was cut short\n"
+		  "its samples were read, but it lacks the build-ids to check binaries against" },
+		{ importer->file.damaged_features,
+		  "the perf.data file's description of its machine and binaries is damaged" },
+		{ importer->order_forced,
+		  "the perf.data file is too large to be put in order of time, so some samples "
+		  "may have the wrong binary or command" },
+		{ importer->has_counts,
+		  "the perf.data file holds the counts of 'perf stat record', which pmrec skips\n"
+		  "read those with 'perf stat report'" },
+	};
+	for (size_t i = 0; i < ARRAY_SIZE(warnings); i++)
+		if (warnings[i].applies)
+			TRY(trace_writer_notice(importer->writer, NOTICE_WARNING, "%s",
+						warnings[i].text));
+	if (!importer->unknown_type)
+		return NULL;
+	return trace_writer_notice(
+		importer->writer, NOTICE_WARNING,
+		"the perf.data file has records of a kind that pmrec does not know (%u) and skips",
+		importer->unknown_type);
+}
+
+static struct error *check_supported(const struct perfdata_file *file,
+				     const struct perfdata_input *input)
+{
+	if (file->features[FEATURE_DIR_FORMAT].size && !input->part_count)
+		return error_new("it is one part of a recording that perf wrote as a folder\n"
+				 "name the folder instead");
+	/* A version, then the algorithm: none or zstd. */
+	if (span_u64_at(file->features[FEATURE_COMPRESSED], 0) >> 32 > 1)
+		return error_new("it is compressed by another method than zstd");
+	return NULL;
+}
+
+struct error *perfdata_import(const struct perfdata_input *input,
+			      const struct import_options *options, struct trace_writer *writer)
+{
+	AUTO(importer_deinit)
+	struct importer importer = { .options = options,
+				     .writer = writer,
+				     .follows_rounds = !input->part_count };
+	struct perfdata_file *file = &importer.file;
+	TRY(perfdata_file_init(file, input->bytes));
+	TRY(check_supported(file, input));
+	TRY(perfdata_describe_events(file));
+	TRY(simpleperf_symbols_load(&importer.symbols, file));
+	TRY(perfdata_write_properties(file, writer));
+
+	struct ingest_options ingest_options = {
+		.arch = arch_from_name(perfdata_arch_name(file)),
+		.keep_stacks = options->keep_stacks,
+		.locator = options->locator,
+	};
+	TRY(ingest_create(&ingest_options, writer, &importer.ingest));
+	TRY(add_events(&importer));
+	TRY(add_build_ids(&importer));
+	TRY(import_records(&importer, file->records, file->records_offset));
+	for (size_t i = 0; i < input->part_count; i++)
+		TRY(import_records(&importer, input->parts[i], 0));
+	if (importer.total_losses > importer.ring_losses)
+		TRY(ingest_tally(importer.ingest, TALLY_MISSED, importer.sampling_event,
+				 importer.total_losses - importer.ring_losses));
+	TRY(ingest_finish(importer.ingest, 0));
+	TRY(write_warnings(&importer));
+	return importer.incomplete || file->unfinished ? trace_writer_flush(writer)
+						       : trace_writer_finish(writer);
+}

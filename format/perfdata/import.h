@@ -1,0 +1,36 @@
+/*
+ * Turns a recording of perf or simpleperf into a trace, through the pipeline that `record` uses.
+ * It reads file mode, pipe mode and perf's directory format, compressed or not, from any
+ * little-endian machine.
+ */
+#pragma once
+
+#include "format/trace/writer.h"
+
+struct locator;
+
+struct perfdata_input {
+	/* The file, or in the directory format the one called "data". */
+	struct span bytes;
+	/* The directory format's other files, which hold only records. */
+	const struct span *parts;
+	size_t part_count;
+};
+
+struct import_options {
+	/* Finds the binaries that the recording names. */
+	struct locator *locator;
+	/* Stores stack snapshots too, so that they can be unwound again. */
+	bool keep_stacks;
+};
+
+/* Whether the bytes start as a perf.data file does, even one that cannot be read. */
+bool perfdata_recognize(struct span bytes);
+
+/*
+ * Writes the whole trace. A file that is damaged or cut short gives what it holds, with a warning
+ * in the trace, which is then left without its end mark.
+ */
+MUST_CHECK struct error *perfdata_import(const struct perfdata_input *input,
+					 const struct import_options *options,
+					 struct trace_writer *writer);
