@@ -62,6 +62,45 @@ pmrec = executable(
   install: true,
 )
 
+libpmrec_objects = static_library(
+  'pmrec-objects',
+  library_sources,
+  include_directories: includes,
+  gnu_symbol_visibility: 'hidden',
+  pic: true,
+  override_options: ['b_lto=false'],
+)
+libpmrec = shared_library(
+  'pmrec',
+  link_whole: libpmrec_objects,
+  dependencies: dependency('threads'),
+  link_args: ['-Wl,--version-script=' + library_version_script, '-Wl,-z,nodelete'],
+  link_depends: library_version_script,
+  version: '1.0.0',
+  install: true,
+)
+# One object with every internal name made local, so that none can clash with a program's.
+libpmrec_joined = custom_target(
+  input: libpmrec_objects,
+  output: 'libpmrec-joined.o',
+  command: [linker, '-r', '--whole-archive', '@INPUT@', '-o', '@OUTPUT@'],
+)
+libpmrec_static = static_library(
+  'pmrec',
+  custom_target(
+    input: libpmrec_joined,
+    output: 'libpmrec.o',
+    command: [objcopy, '--localize-hidden', '@INPUT@', '@OUTPUT@'],
+  ),
+  install: true,
+)
+configure_file(input: library_header, output: 'pmrec.h', command: ['cp', '@INPUT@', '@OUTPUT@'])
+install_headers(library_header)
+import('pkgconfig').generate(
+  libpmrec,
+  description: 'Measures regions of code and counts events from inside a program',
+)
+
 subdir('docs')
 if get_option('tests').allowed()
   subdir('tests')

@@ -11,6 +11,7 @@ static const struct command {
 	int (*run)(int argc, char **argv);
 	const char *summary;
 } commands[] = {
+	{ "stat", stat_command, "count events in a program, its regions or the machine" },
 	{ "list", list_command, "list the events that this machine has" },
 	{ NULL, NULL, NULL },
 };

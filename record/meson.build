@@ -1,2 +1,4 @@
 subdir('events')
 subdir('target')
+subdir('region')
+subdir('stat')

@@ -23,6 +23,8 @@ if cmocka.found()
   endforeach
 endif
 
+executable('region_cost', 'bench/region_cost.c', include_directories: includes, link_with: libpmrec)
+
 pytest = find_program('pytest-3', 'pytest', required: get_option('tests'))
 pytest_arguments = ['-p', 'no:cacheprovider', '-p', 'no:terminal', '--tap']
 pytest_environment = {'PMREC_BUILD': meson.project_build_root(), 'PYTHONDONTWRITEBYTECODE': '1'}
@@ -32,7 +34,7 @@ if pytest.found()
       name,
       pytest,
       args: [files('cli/test_' + name + '.py'), pytest_arguments],
-      depends: pmrec,
+      depends: [pmrec, libpmrec, libpmrec_static],
       suite: 'cli',
       protocol: 'tap',
       env: pytest_environment,
@@ -47,7 +49,7 @@ if pytest.found()
     'lab',
     pytest,
     args: [meson.current_source_dir() / 'lab', pytest_arguments],
-    depends: pmrec,
+    depends: [pmrec, libpmrec, libpmrec_static],
     suite: 'lab',
     protocol: 'tap',
     env: pytest_environment,

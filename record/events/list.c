@@ -9,6 +9,7 @@
 #include "record/commands.h"
 #include "record/events/catalog.h"
 #include "record/events/event.h"
+#include "record/stat/group_listing.h"
 
 enum list_format {
 	LIST_TEXT,
@@ -236,7 +237,8 @@ static bool is_shown(const struct catalog_section *section)
 	return section->events.count || (section->wanted_whole && !section->pmu->absent);
 }
 
-static struct error *print_catalog(const struct catalog *catalog)
+static struct error *print_catalog(const struct catalog *catalog,
+				   const struct group_listing *groups)
 {
 	AUTO_TERMINAL struct terminal terminal;
 	terminal_init(&terminal, stdout);
@@ -245,15 +247,16 @@ static struct error *print_catalog(const struct catalog *catalog)
 		if (is_shown(section))
 			TRY(print_section(section, &terminal));
 	}
-	return NULL;
+	return group_listing_print(groups, &terminal);
 }
 
-static void put_catalog(const struct catalog *catalog)
+static void put_catalog(const struct catalog *catalog, const struct group_listing *groups)
 {
 	struct json_writer json = { .out = stdout, .line_depth = 1 };
 	json_begin_array(&json, NULL);
 	vector_for_each(section, &catalog->sections)
 		put_section(&json, section);
+	group_listing_put_json(groups, &json);
 	json_end_array(&json);
 }
 
@@ -261,13 +264,15 @@ static struct error *show_catalog(const struct list_options *options, char *cons
 {
 	AUTO_CATALOG struct catalog catalog;
 	TRY(catalog_init(&catalog, patterns));
+	AUTO_GROUP_LISTING struct group_listing groups;
+	TRY(group_listing_init(&groups, patterns));
 	if (options->format == LIST_JSON)
-		put_catalog(&catalog);
+		put_catalog(&catalog, &groups);
 	else
-		TRY(print_catalog(&catalog));
+		TRY(print_catalog(&catalog, &groups));
 	fflush(stdout);
 
-	bool found = false;
+	bool found = groups.groups.count > 0;
 	vector_for_each(section, &catalog.sections)
 		found |= is_shown(section);
 	if (!found)
@@ -285,8 +290,8 @@ int list_command(int argc, char **argv)
 		.name = "list",
 		.synopsis = "[OPTIONS] [PATTERN...]",
 		.description =
-			"Lists this machine's events by PMU, without opening them. A pattern is a "
-			"glob for,\nor a part of, the name of an event or a PMU.\n",
+			"Lists this machine's events by PMU, and the metric groups. A pattern is a "
+			"glob for,\nor a part of, the name of an event, a PMU or a group.\n",
 		.examples = "  pmrec list cache\n"
 			    "  pmrec list 'sched:*'\n"
 			    "  pmrec list --encode cpu/event=0x3c,umask=0x0/upp\n",

@@ -1,0 +1,16 @@
+sources += files('collector.c')
+
+# libpmrec. Its targets are in the top meson.build, so that they are built beside pmrec.
+library_sources = base_sources + grammar_sources + files(
+  'attachment.c',
+  'counter_set.c',
+  'generation.c',
+  'region.c',
+  'self_counters.c',
+)
+library_header = files('pmrec.h')
+library_version_script = meson.current_source_dir() / 'libpmrec.map'
+
+# The compiler knows the tools for its own target, in a cross build too.
+linker = run_command(cc.cmd_array(), '-print-prog-name=ld', check: true).stdout().strip()
+objcopy = run_command(cc.cmd_array(), '-print-prog-name=objcopy', check: true).stdout().strip()

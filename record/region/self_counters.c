@@ -1,0 +1,223 @@
+#include "record/region/self_counters.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+
+#include "format/kernel/counts.h"
+#include "record/events/open.h"
+#include "record/region/generation.h"
+#include "record/region/user_page.h"
+
+#define GROUP_FORMAT (READING_FORMAT | PERF_FORMAT_GROUP | PERF_FORMAT_ID)
+#define GROUP_WORDS(events) (3 + 2 * (events))
+#define HIGH_DESCRIPTOR 512
+
+/* Arm lets user space read only the counters of events that ask for it. */
+static struct error *ask_for_rdpmc(struct event_list *list, struct perf_attr *attr)
+{
+	TRY(pmu_set_load(&list->pmus));
+	bool generic = attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE ||
+		       attr->type == PERF_TYPE_RAW;
+	struct pmu *pmu = generic ? pmu_set_first_core(&list->pmus)
+				  : pmu_set_find_type(&list->pmus, attr->type);
+	const struct pmu_format *format = pmu ? pmu_find_format(pmu, "rdpmc") : NULL;
+	if (format)
+		pmu_format_set(format, 1, attr);
+	return NULL;
+}
+
+struct error *self_counters_parse(struct event_list *list, const char *text)
+{
+	TRY(event_list_parse_core(list, text));
+	if (list->events.count > SELF_COUNTER_LIMIT)
+		return error_with_code(E2BIG, "more than %d events", SELF_COUNTER_LIMIT);
+	vector_for_each(item, &list->events) {
+		struct event *event = *item;
+		if (event->system_wide)
+			return error_with_code(EINVAL, "%s cannot be counted for one thread",
+					       event->name);
+		event->attr.read_format = GROUP_FORMAT;
+		event->attr.precise_ip = 0;
+		event->attr.freq = 0;
+		event->attr.sample_period = 0;
+		if (!attr_needs_no_counter(&event->attr))
+			TRY(ask_for_rdpmc(list, &event->attr));
+	}
+	return NULL;
+}
+
+static int move_out_of_the_way(int fd)
+{
+	struct rlimit limit;
+	if (getrlimit(RLIMIT_NOFILE, &limit) < 0)
+		return fd;
+	int moved = fcntl(fd, F_DUPFD_CLOEXEC, (int)MIN(limit.rlim_cur / 2, HIGH_DESCRIPTOR));
+	if (moved < 0)
+		return fd;
+	close(fd);
+	return moved;
+}
+
+static void map_page(struct self_counter *counter)
+{
+	struct perf_event_mmap_page *page =
+		mmap(NULL, getpagesize(), PROT_READ, MAP_SHARED, counter->fd, 0);
+	if (page == MAP_FAILED)
+		return;
+	if (page->cap_user_rdpmc)
+		counter->page = page;
+	else
+		munmap(page, getpagesize());
+}
+
+static struct error *explain(const struct event *event)
+{
+	int errnum = errno;
+	struct error *err = error_from_errno("cannot count %s", event->name);
+	if (errnum == EACCES || errnum == EPERM)
+		return error_advise(err, "see kernel.perf_event_paranoid, or 'pmrec sysinfo'");
+	if (errnum == ENOENT || errnum == EOPNOTSUPP)
+		return error_advise(err, "this machine lacks the event: see 'pmrec list'");
+	return err;
+}
+
+static struct error *open_counter(const struct event *event, int leader_fd,
+				  struct self_counter *ret)
+{
+	const struct event_scope self = { .pid = 0, .cpu = -1 };
+	struct perf_attr attr = event->attr;
+	attr.disabled = leader_fd < 0;
+	int fd = event_open(&attr, self, leader_fd);
+	bool user_only = fd < 0 && errno == EACCES && !event->has_privilege_modifier;
+	if (user_only) {
+		attr.exclude_kernel = attr.exclude_hv = 1;
+		fd = event_open(&attr, self, leader_fd);
+	}
+	if (fd < 0)
+		return explain(event);
+	*ret = (struct self_counter){ .fd = move_out_of_the_way(fd),
+				      .user_only = user_only,
+				      .blind = attr_is_blind(&attr) };
+	ioctl(ret->fd, PERF_EVENT_IOC_ID, &ret->id);
+	if (!attr_needs_no_counter(&attr))
+		map_page(ret);
+	return NULL;
+}
+
+static bool still_open(const struct self_counter *counter)
+{
+	uint64_t id;
+	return ioctl(counter->fd, PERF_EVENT_IOC_ID, &id) == 0 && id == counter->id;
+}
+
+static void close_all(struct self_counters *counters)
+{
+	bool inherited = counters->generation != process_generation();
+	while (counters->count) {
+		struct self_counter *counter = &counters->items[--counters->count];
+		if (counter->page && !inherited)
+			munmap(counter->page, getpagesize());
+		if (still_open(counter))
+			close(counter->fd);
+	}
+}
+
+static struct error *open_all(struct self_counters *counters, const struct event_list *list,
+			      bool as_one_group)
+{
+	struct self_counter *leader = NULL;
+	vector_for_each(event, &list->events) {
+		struct self_counter *counter = &counters->items[counters->count];
+		if (!leader || (!as_one_group && event_is_leader(*event)))
+			leader = counter;
+		TRY(open_counter(*event, leader == counter ? -1 : leader->fd, counter));
+		leader->group_size++;
+		counters->count++;
+	}
+	return NULL;
+}
+
+/* The kernel accepts a group that needs every counter, even if its watchdog holds one. */
+static bool gets_counters(struct self_counters *counters)
+{
+	struct reading readings[SELF_COUNTER_LIMIT] = { 0 };
+	return self_counters_switch(counters, true) && self_counters_switch(counters, false) &&
+	       self_counters_read(counters, readings) && !reading_missed(readings[0]);
+}
+
+struct error *self_counters_init(struct self_counters *counters, const struct event_list *list)
+{
+	*counters = (struct self_counters){
+		.items = calloc(list->events.count + 1, sizeof(*counters->items)),
+		.owner = pthread_self(),
+		.generation = process_generation(),
+	};
+	TRY_ALLOC(counters->items);
+	if (!error_discard(open_all(counters, list, true)) && gets_counters(counters))
+		return NULL;
+	close_all(counters);
+	struct error *err = open_all(counters, list, false);
+	if (err)
+		self_counters_deinit(counters);
+	return err;
+}
+
+void self_counters_deinit(struct self_counters *counters)
+{
+	close_all(counters);
+	free(take_ptr(&counters->items));
+}
+
+bool self_counters_switch(const struct self_counters *counters, bool on)
+{
+	unsigned long request = on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE;
+	for (size_t i = 0; i < counters->count; i += counters->items[i].group_size) {
+		if (ioctl(counters->items[i].fd, request, 0) < 0)
+			return false;
+	}
+	return true;
+}
+
+static bool read_pages(const struct self_counters *counters, struct reading *ret)
+{
+	for (size_t i = 0; i < counters->count; i++) {
+		const struct perf_event_mmap_page *page = counters->items[i].page;
+		if (!page || !pthread_equal(counters->owner, pthread_self()) ||
+		    !user_page_read(page, HOST_REGISTERS, &ret[i]))
+			return false;
+	}
+	return true;
+}
+
+static bool read_group(const struct self_counter *leader, struct reading *ret)
+{
+	uint64_t words[GROUP_WORDS(SELF_COUNTER_LIMIT)];
+	ssize_t size = read(leader->fd, words, GROUP_WORDS(leader->group_size) * sizeof(*words));
+	if (size < 0)
+		return false;
+	struct cursor cur = cursor_of(span_of(words, size));
+	struct counts counts = counts_decode(GROUP_FORMAT, &cur);
+	if (counts.count != leader->group_size || counts_at(&counts, 0).id != leader->id) {
+		errno = EBADF;
+		return false;
+	}
+	for (size_t i = 0; i < counts.count; i++)
+		ret[i] = (struct reading){ counts_at(&counts, i).value, counts.time_enabled,
+					   counts.time_running };
+	return true;
+}
+
+bool self_counters_read(struct self_counters *counters, struct reading *ret)
+{
+	counters->used_rdpmc = read_pages(counters, ret);
+	if (counters->used_rdpmc)
+		return true;
+	for (size_t i = 0; i < counters->count; i += counters->items[i].group_size) {
+		if (!read_group(&counters->items[i], &ret[i]))
+			return false;
+	}
+	return true;
+}

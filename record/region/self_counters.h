@@ -1,0 +1,53 @@
+/*
+ * The counters that a thread opens on itself, behind both regions and counter sets. They form one
+ * group, so that one read gives them all; if they do not fit on the PMU together, they are grouped
+ * as they were spelled and take turns.
+ *
+ * The program may close descriptors that it does not know of. So these are kept at high numbers,
+ * where they are seldom reused, and are recognized by their event's id before they are trusted.
+ */
+#pragma once
+
+#include <pthread.h>
+
+#include "record/events/event.h"
+#include "record/region/reading.h"
+
+#define SELF_COUNTER_LIMIT 128
+
+struct self_counter {
+	int fd;
+	uint64_t id;
+	/* For a leader, the size of its group. 0 for a member. */
+	size_t group_size;
+	/* NULL unless rdpmc is on offer. */
+	struct perf_event_mmap_page *page;
+	/* The kernel had to be excluded. */
+	bool user_only;
+	/* See attr_is_blind(). */
+	bool blind;
+};
+
+/* A zeroed set is closed. */
+struct self_counters {
+	struct self_counter *items;
+	size_t count;
+	pthread_t owner;
+	uint64_t generation;
+	/* How the last read was done. */
+	bool used_rdpmc;
+};
+
+/* Parses events, and makes their attrs fit for self_counters_init(). */
+MUST_CHECK struct error *self_counters_parse(struct event_list *list, const char *text);
+
+/* Opens a counter for each event, disabled. Errors carry their errno. */
+MUST_CHECK struct error *self_counters_init(struct self_counters *counters,
+					    const struct event_list *list);
+/* Safe in a forked child, and after the program has closed the descriptors. */
+void self_counters_deinit(struct self_counters *counters);
+
+/* Each returns false with errno set on failure. Neither may be called in a forked child. */
+bool self_counters_switch(const struct self_counters *counters, bool on);
+/* Fills one reading for each event. */
+bool self_counters_read(struct self_counters *counters, struct reading *ret);

@@ -1,0 +1,189 @@
+#include "record/stat/counters.h"
+
+#include "record/events/generic.h"
+#include "record/target/proc.h"
+
+static bool splits_tasks_by_cpu(const struct target *target, enum breakdown breakdown)
+{
+	bool by_cpu = breakdown != BREAKDOWN_NONE && breakdown != BREAKDOWN_THREAD;
+	return target_is_tasks(target) && (by_cpu || target->cpus_chosen);
+}
+
+struct error *counters_prepare(struct plan *plan, const struct target *target,
+			       enum breakdown breakdown)
+{
+	bool per_cpu = splits_tasks_by_cpu(target, breakdown);
+	/* See use_time_on_cpu(). It belongs to no measure. */
+	if (per_cpu)
+		TRY(event_list_parse(&plan->list, "dummy"));
+	vector_for_each(event, &plan->list.events)
+		target_prepare_event(target, *event, true);
+	return plan_settle(plan, target_trial_scope(target, per_cpu));
+}
+
+static struct error *read_topology(int cpu, const char *name, int64_t *ret)
+{
+	AUTO_BUFFER struct buffer path = { 0 };
+	buffer_printf(&path, "%s/devices/system/cpu/cpu%d/topology/%s", sysfs_root(), cpu, name);
+	TRY(buffer_check(&path));
+	TRY(file_read_integer(buffer_text(&path), ret));
+	/* Firmware that says nothing of packages leaves -1. */
+	*ret = MAX(*ret, 0);
+	return NULL;
+}
+
+static struct error *find_place(const struct target *target, enum breakdown breakdown,
+				struct event_scope scope, struct counter *counter)
+{
+	struct place_key *place = &counter->place;
+	*place = EVERYWHERE;
+	vector_for_each(cgroup, &target->cgroups) {
+		if (scope.cgroup && scope.pid == cgroup->fd)
+			place->cgroup = cgroup->name;
+	}
+	if (breakdown == BREAKDOWN_CPU)
+		place->cpu = scope.cpu;
+	if (breakdown == BREAKDOWN_CORE || breakdown == BREAKDOWN_SOCKET)
+		TRY(read_topology(scope.cpu, "physical_package_id", &place->socket));
+	if (breakdown == BREAKDOWN_CORE)
+		TRY(read_topology(scope.cpu, "core_id", &place->core));
+	if (breakdown == BREAKDOWN_THREAD && scope.pid > 0) {
+		place->tid = scope.pid;
+		struct proc_task task;
+		if (proc_read_task(scope.pid, &task))
+			snprintf(counter->comm, sizeof(counter->comm), "%s", task.name);
+	}
+	return NULL;
+}
+
+static struct error *mark_redundant(struct counters *counters)
+{
+	AUTO_MAP struct map seen = { 0 };
+	for (size_t i = 0; i < counters->items.count; i++) {
+		const struct opened_event *opened = &counters->set.opened.items[i];
+		if (!opened->event->per_package || opened->scope.cpu < 0)
+			continue;
+		int64_t package, die = 0;
+		TRY(read_topology(opened->scope.cpu, "physical_package_id", &package));
+		/* Each die of a package has its own such counter. Not every kernel knows of dies.
+		 */
+		error_discard(read_topology(opened->scope.cpu, "die_id", &die));
+		uint64_t *count = map_slot(&seen, map_pair(opened->index, package << 16 | die));
+		TRY_ALLOC(count);
+		counters->items.items[i].redundant = (*count)++ > 0;
+	}
+	return NULL;
+}
+
+struct error *counters_init(struct counters *counters, const struct plan *plan,
+			    const struct target *target, enum breakdown breakdown,
+			    pid_t command_pid)
+{
+	*counters = (struct counters){ .plan = plan, .target = target };
+	struct event_set_options options = { .command_pid = command_pid,
+					     .per_cpu = splits_tasks_by_cpu(target, breakdown) };
+	TRY(event_set_open(&counters->set, &plan->list, target, &options));
+	TRY_ALLOC(vector_resize(&counters->items, counters->set.opened.count));
+	for (size_t i = 0; i < counters->items.count; i++)
+		TRY(find_place(target, breakdown, counters->set.opened.items[i].scope,
+			       &counters->items.items[i]));
+	return mark_redundant(counters);
+}
+
+void counters_deinit(struct counters *counters)
+{
+	event_set_deinit(&counters->set);
+	vector_deinit(&counters->items);
+}
+
+static void read_counter(const struct opened_event *opened, struct counter *counter)
+{
+	struct event_reading raw;
+	if (!opened_event_read(opened, &raw)) {
+		counter->added = READING_MISSED;
+		return;
+	}
+	struct reading total = { raw.value, raw.time_enabled, raw.time_running };
+	counter->added = reading_since(total, counter->total);
+	counter->total = total;
+	if (opened->event->snapshot)
+		counter->added.value = total.value;
+}
+
+static bool follows_task(const struct opened_event *opened)
+{
+	return opened->scope.pid > 0 && !opened->scope.cgroup;
+}
+
+/*
+ * A task's event on one CPU is enabled whenever the task runs anywhere, which would look like
+ * multiplexing. The dummy event needs no counter, so its running time is the true time there.
+ */
+static struct error *use_time_on_cpu(struct counters *counters)
+{
+	AUTO_MAP struct map times = { 0 };
+	for (size_t i = counters->items.count; i-- > 0;) {
+		const struct opened_event *opened = &counters->set.opened.items[i];
+		struct reading *added = &counters->items.items[i].added;
+		if (!follows_task(opened) || opened->scope.cpu < 0)
+			continue;
+		/* It is the last event, so going backward meets it first. */
+		uint64_t key = map_pair(opened->scope.pid, opened->scope.cpu);
+		if (attr_is_dummy(&opened->event->attr))
+			TRY_ALLOC(map_put(&times, key, added->running_ns));
+		bool never_waits = attr_needs_no_counter(&opened->event->attr) &&
+				   event_is_leader(opened->event) &&
+				   event_list_group_size(&counters->plan->list, opened->index) == 1;
+		added->enabled_ns = never_waits ? added->running_ns : map_get(&times, key);
+	}
+	return NULL;
+}
+
+/* Moves the counts that each core type has of one task into the first type's reading. */
+static struct error *join_core_types(struct counters *counters)
+{
+	AUTO_MAP struct map firsts = { 0 };
+	for (size_t i = 0; i < counters->items.count; i++) {
+		const struct opened_event *opened = &counters->set.opened.items[i];
+		if (!follows_task(opened) || opened->scope.cpu >= 0 || !opened->event->cpus.count)
+			continue;
+		uint64_t *first =
+			map_slot(&firsts, map_pair(opened->scope.pid, opened->event->spelling));
+		TRY_ALLOC(first);
+		struct counter *counter = &counters->items.items[i];
+		counter->redundant = *first != 0;
+		if (counter->redundant)
+			reading_add_share(&counters->items.items[*first - 1].added, counter->added);
+		else
+			*first = i + 1;
+	}
+	return NULL;
+}
+
+struct error *counters_read(struct counters *counters, struct results *results)
+{
+	for (size_t i = 0; i < counters->items.count; i++)
+		read_counter(&counters->set.opened.items[i], &counters->items.items[i]);
+	TRY(use_time_on_cpu(counters));
+	TRY(join_core_types(counters));
+
+	struct place *place = NULL;
+	for (size_t i = 0; i < counters->items.count; i++) {
+		const struct event *event = counters->set.opened.items[i].event;
+		const struct counter *counter = &counters->items.items[i];
+		size_t measure;
+		if (counter->redundant || !plan_find_measure(counters->plan, event, &measure))
+			continue;
+		TRY(results_place(results, counter->place, &place));
+		memcpy(place->comm, counter->comm, sizeof(place->comm));
+		sum_add(&place->sums[measure], counter->added, plan_scale_of(event));
+		if (event->system_wide && counters->target->kind != TARGET_CPUS)
+			place->sums[measure].notes |= NOTE_SYSTEM_WIDE;
+		/* Reading many CPUs takes a while, so the kernel's own time makes truer rates. */
+		if (counters->target->kind == TARGET_CPUS && !reading_missed(counter->added))
+			place->seconds_in_this_run =
+				(double)counter->added.enabled_ns / NS_PER_SECOND;
+	}
+	/* Events that are not supported need a place to say so. */
+	return place ? NULL : results_place(results, EVERYWHERE, &place);
+}

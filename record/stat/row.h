@@ -1,0 +1,36 @@
+/* The lines of the results, and what each format shows of them. A number that is missing is NaN. */
+#pragma once
+
+#include "common/text.h"
+#include "record/stat/results.h"
+
+struct row {
+	/* When the interval ended, in seconds from the start. */
+	double time;
+	const struct place *place;
+	const struct series *series;
+};
+
+typedef VECTOR(struct row) row_vector;
+
+/* Appends the rows that have something to say, in order of place. */
+MUST_CHECK struct error *rows_make(const struct results *results, double time, row_vector *ret);
+
+/* The value per second. */
+double row_rate(const struct row *row);
+
+struct note_text {
+	char text[160];
+};
+
+struct note_text row_note_text(unsigned int notes);
+
+/* Means over the runs. */
+double place_seconds(const struct place *place);
+double place_calls(const struct place *place);
+double series_value(const struct series *series);
+double series_running_percent(const struct series *series);
+
+/* "not counted", and the same in angle brackets, to stand in the value's place. */
+const char *series_status_name(const struct series *series);
+struct short_text series_missing_text(const struct series *series);
