@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <sys/auxv.h>
 
+#include "common/clock.h"
 #include "common/elf/headers.h"
 #include "common/file.h"
 #include "common/text.h"
@@ -150,12 +151,12 @@ bool binary_vaddr_to_offset(const struct binary *binary, uint64_t elf_vaddr, uin
 }
 
 /* The change time is no use here: deleting or renaming the file alters it too. */
-static bool is_unchanged(const struct binary *binary)
+bool binary_has_changed(const struct binary *binary)
 {
 	struct stat status;
-	return fstat(binary->fd, &status) == 0 && (uint64_t)status.st_size == binary->size &&
-	       status.st_mtim.tv_sec == binary->modified.tv_sec &&
-	       status.st_mtim.tv_nsec == binary->modified.tv_nsec;
+	return binary->fd >= 0 &&
+	       (fstat(binary->fd, &status) != 0 || (uint64_t)status.st_size != binary->size ||
+		timespec_ns(status.st_mtim) != timespec_ns(binary->modified));
 }
 
 struct error *binary_read(const struct binary *binary, uint64_t file_offset, size_t size, void *ret)
@@ -177,7 +178,7 @@ struct error *binary_read(const struct binary *binary, uint64_t file_offset, siz
 		done += MAX(got, 0);
 	}
 	/* A write sets the time before it changes any byte, so checking afterwards is enough. */
-	if (done < size || !is_unchanged(binary))
+	if (done < size || binary_has_changed(binary))
 		return error_new("%s was overwritten while in use", binary->path);
 	return NULL;
 }

@@ -91,6 +91,9 @@ void binary_set_root(struct binary *binary, const char *root);
 bool binary_offset_to_vaddr(const struct binary *binary, uint64_t file_offset, uint64_t *ret);
 bool binary_vaddr_to_offset(const struct binary *binary, uint64_t elf_vaddr, uint64_t *ret);
 
+/* Whether the file has been written to since it was opened. */
+bool binary_has_changed(const struct binary *binary);
+
 /* Reads exactly `size` bytes. */
 MUST_CHECK struct error *binary_read(const struct binary *binary, uint64_t file_offset, size_t size,
 				     void *ret);

@@ -4,6 +4,7 @@ sources += files(
   'demangle.c',
   'headers.c',
   'image.c',
+  'jit_table.c',
   'kallsyms.c',
   'locator.c',
   'plt.c',

@@ -249,5 +249,6 @@ struct error *ingest_finish(struct ingest *ingest, uint64_t end_time_ns)
 {
 	TRY(ingest_advance(ingest, UINT64_MAX));
 	TRY(off_cpu_settle(ingest, end_time_ns ?: ingest->time_ns));
+	ingest->finished = true;
 	return ingest_flush(ingest);
 }

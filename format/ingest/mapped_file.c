@@ -9,24 +9,11 @@
 /* An older time is taken to be on some other clock than CLOCK_MONOTONIC. */
 #define LONGEST_DELAY_NS (600 * NS_PER_SECOND)
 
-static uint64_t nanoseconds_of(struct timespec time)
-{
-	return (uint64_t)time.tv_sec * NS_PER_SECOND + (uint64_t)time.tv_nsec;
-}
-
-bool mapped_file_has_changed(const struct binary *binary)
-{
-	struct stat status;
-	return binary->fd >= 0 &&
-	       (fstat(binary->fd, &status) < 0 || (uint64_t)status.st_size != binary->size ||
-		nanoseconds_of(status.st_mtim) != nanoseconds_of(binary->modified));
-}
-
 /* A rebuilt file often has its forerunner's inode, but it is younger than the mapping. */
 static bool was_written_since(const struct stat *status, uint64_t time_ns)
 {
 	uint64_t mapping_age = clock_now_ns(CLOCK_MONOTONIC) - time_ns;
-	uint64_t file_age = clock_now_ns(CLOCK_REALTIME) - nanoseconds_of(status->st_mtim);
+	uint64_t file_age = clock_now_ns(CLOCK_REALTIME) - timespec_ns(status->st_mtim);
 	return time_ns && mapping_age < LONGEST_DELAY_NS && file_age < mapping_age;
 }
 

@@ -15,6 +15,3 @@ struct binary *mapped_file_open_live(const struct kernel_record *record, const c
 /* For a mapping from another time or machine. `inode` is 0 if unknown. */
 struct binary *mapped_file_open_imported(const struct ingest_options *options,
 					 const struct trace_module *module, uint64_t inode);
-
-/* Whether the file has been written to since it was opened. */
-bool mapped_file_has_changed(const struct binary *binary);

@@ -3,6 +3,8 @@ sources += files(
   'dictionary.c',
   'group_counts.c',
   'ingest.c',
+  'jit.c',
+  'jit_files.c',
   'kernel_space.c',
   'mapped_file.c',
   'module.c',

@@ -4,6 +4,7 @@
 #include <xxhash.h>
 
 #include "common/text.h"
+#include "format/ingest/jit.h"
 #include "format/ingest/mapped_file.h"
 
 /* Each unused module holds a descriptor and a symbol table. Trimming keeps half this many. */
@@ -18,6 +19,7 @@ void module_table_init(struct module_table *table, const struct ingest_options *
 
 static void module_destroy(struct module *module)
 {
+	jit_destroy(module->jit);
 	cfi_destroy(module->cfi);
 	binary_destroy(module->binary);
 	symtab_destroy(module->symtab);
@@ -89,7 +91,7 @@ static struct module *first_alike(const struct module_table *table, const char *
 
 static bool is_stale(const struct module *module)
 {
-	return module->binary && mapped_file_has_changed(module->binary);
+	return module->binary && binary_has_changed(module->binary);
 }
 
 /* Matches by identity if there is one, and else by inode. */

@@ -35,6 +35,8 @@ struct module {
 	struct cfi *cfi;
 	struct symtab *symtab;
 	bool symtab_tried;
+	/* For the module that holds a process's JIT code. */
+	struct jit *jit;
 
 	/* Its id and flags as written in this epoch; the id is 0 if it was not. */
 	uint32_t id;

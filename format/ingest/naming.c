@@ -42,7 +42,10 @@ static struct error *embed_module(struct ingest *ingest, struct module *module)
 struct error *naming_embed(struct ingest *ingest)
 {
 	vector_for_each(module, &ingest->modules.all) {
-		if ((*module)->hits.count)
+		if ((*module)->jit)
+			TRY(jit_embed(&ingest->dictionary, *module,
+				      ingest->finished || !(*module)->references));
+		else if ((*module)->hits.count)
 			TRY(embed_module(ingest, *module));
 	}
 	return NULL;

@@ -19,8 +19,8 @@ static const struct mapping *owner_of_data(struct ingest *ingest, const struct a
 	return owned ? before : mapping;
 }
 
-struct error *resolve_frame(struct ingest *ingest, const struct process *process,
-			    struct address address, uint32_t *ret)
+struct error *resolve_frame(struct ingest *ingest, struct process *process, struct address address,
+			    uint32_t *ret)
 {
 	struct trace_frame frame = { .flags = address.flags, .offset = address.runtime_addr };
 	uint64_t lookup_addr = frame_lookup_offset(&frame);
@@ -35,13 +35,16 @@ struct error *resolve_frame(struct ingest *ingest, const struct process *process
 		frame.slot = mapping->row.slot;
 		frame.offset = mapping_offset(mapping, address.runtime_addr);
 		frame.flags |= mapping->guessed ? FRAME_GUESSED : 0;
+		if (module_is_jit(module) && !(address.flags & FRAME_DATA))
+			TRY(jit_place_frame(&ingest->tasks, process, ingest->sample_time_ns,
+					    &module, &frame));
 	} else if (address.mode == ADDRESS_KERNEL || address.mode == ADDRESS_EITHER) {
 		TRY(kernel_space_find(&ingest->kernel, lookup_addr, &module));
 	}
 	return dictionary_frame(&ingest->dictionary, module, frame, ret);
 }
 
-struct error *resolve_stack(struct ingest *ingest, const struct process *process,
+struct error *resolve_stack(struct ingest *ingest, struct process *process,
 			    const struct callers *callers, uint32_t *ret)
 {
 	*ret = 0;

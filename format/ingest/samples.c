@@ -25,6 +25,7 @@ struct error *samples_add(struct ingest *ingest, const struct kernel_record *rec
 struct error *samples_place(struct ingest *ingest, struct thread *thread,
 			    const struct callers *callers, struct trace_sample *row)
 {
+	ingest->sample_time_ns = row->time_ns;
 	TRY(task_table_thread_id(&ingest->tasks, thread, &row->thread));
 	TRY(resolve_stack(ingest, thread->process, callers, &row->stack));
 	TRY(regions_id(ingest, thread, &row->region));

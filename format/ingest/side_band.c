@@ -56,7 +56,8 @@ struct error *side_band_apply(struct ingest *ingest, const struct kernel_record 
 			      uint32_t event, struct module *module)
 {
 	if (side_band_is_user_mapping(record))
-		return task_table_map(&ingest->tasks, record, module);
+		return task_table_map(&ingest->tasks, record, module)
+			       ?: jit_note_mapping(&ingest->tasks, record);
 	if (is_mapping(record) && !is_of_guest(record))
 		return kernel_space_apply(&ingest->kernel, record);
 	TRY(follow(ingest, record, event));

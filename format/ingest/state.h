@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/parallel.h"
+#include "format/ingest/jit.h"
 #include "format/ingest/kernel_space.h"
 #include "format/ingest/order.h"
 #include "format/ingest/tasks.h"
@@ -35,6 +36,10 @@ struct ingest {
 	size_t epoch_base_weight;
 	/* Of the last record processed. */
 	uint64_t time_ns;
+	/* Of the sample being resolved, which can be earlier. */
+	uint64_t sample_time_ns;
+	/* Every record has been processed. */
+	bool finished;
 
 	/* Samples with no other record between them, which can be unwound side by side. */
 	struct pending_sample batch[SAMPLE_BATCH_SIZE];
@@ -49,9 +54,9 @@ struct ingest {
 };
 
 /* resolve.c: from runtime addresses to ids. */
-MUST_CHECK struct error *resolve_frame(struct ingest *ingest, const struct process *process,
+MUST_CHECK struct error *resolve_frame(struct ingest *ingest, struct process *process,
 				       struct address address, uint32_t *ret);
-MUST_CHECK struct error *resolve_stack(struct ingest *ingest, const struct process *process,
+MUST_CHECK struct error *resolve_stack(struct ingest *ingest, struct process *process,
 				       const struct callers *callers, uint32_t *ret);
 
 /* samples.c: adds a sample to the batch, whose bytes must last until the batch is written. */

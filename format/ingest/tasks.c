@@ -195,11 +195,11 @@ struct error *task_table_apply(struct task_table *tasks, const struct kernel_rec
 						: apply_exit(tasks, &record->task);
 }
 
-static struct error *anonymous_module(struct task_table *tasks, struct process *process,
-				      const char *path, bool executable, struct module **ret)
+struct error *task_table_anonymous_module(struct task_table *tasks, struct process *process,
+					  const char *path, bool executable, struct module **ret)
 {
 	char jit_name[32];
-	snprintf(jit_name, sizeof(jit_name), "[JIT] tid %" PRId32, (int32_t)process->pid);
+	snprintf(jit_name, sizeof(jit_name), JIT_MODULE_PREFIX "%" PRId32, (int32_t)process->pid);
 	/* The kernel's own pages in a process, such as [vsyscall], hold no JIT's code. */
 	bool special = path[0] == '[' && !strchr(path, ':') && strcmp(path, "[heap]") != 0 &&
 		       strcmp(path, "[stack]") != 0;
@@ -240,8 +240,8 @@ struct error *task_table_map(struct task_table *tasks, const struct kernel_recor
 	struct mapping mapping = mapping_of_record(record, module);
 	bool executable = mapping.row.protection & PROT_EXEC;
 	if (!module && !(executable && guess_moved_code(&process->space, &mapping)))
-		TRY(anonymous_module(tasks, process, record->mmap.path, executable,
-				     &mapping.module));
+		TRY(task_table_anonymous_module(tasks, process, record->mmap.path, executable,
+						&mapping.module));
 	TRY(address_space_map(&process->space, tasks->modules, &mapping));
 	return dictionary_mapping(tasks->dictionary, process->id, &mapping);
 }

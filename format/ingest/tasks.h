@@ -7,6 +7,9 @@
 #include "format/ingest/callers.h"
 #include "format/ingest/dictionary.h"
 
+/* How the name of the module for a process's executable anonymous memory begins. */
+#define JIT_MODULE_PREFIX "[JIT] tid "
+
 struct process {
 	uint32_t pid;
 	/* In this epoch. */
@@ -67,6 +70,11 @@ MUST_CHECK struct error *task_table_apply(struct task_table *tasks,
 /* For a process's MMAP or MMAP2. `module` is NULL for memory that no file backs. */
 MUST_CHECK struct error *task_table_map(struct task_table *tasks,
 					const struct kernel_record *record, struct module *module);
+
+/* The process's module for memory that no file backs. The process holds the reference. */
+MUST_CHECK struct error *task_table_anonymous_module(struct task_table *tasks,
+						     struct process *process, const char *path,
+						     bool executable, struct module **ret);
 
 /* Defines every process and its mappings again, for a new epoch. */
 MUST_CHECK struct error *task_table_redefine(struct task_table *tasks);

@@ -1,0 +1,235 @@
+#include "format/ingest/jit.h"
+
+#include <inttypes.h>
+
+#include "common/clock.h"
+#include "common/text.h"
+#include "format/ingest/jit_files.h"
+
+#define MAX_WAITING_FRAMES 200000
+/* How often files are looked at, when the samples' clock cannot be read here and now. */
+#define READ_INTERVAL_NS (50 * NS_PER_MS)
+#define LONGEST_DELAY_NS (60 * NS_PER_SECOND)
+
+struct waiting_frame {
+	uint32_t slot;
+	uint64_t runtime_addr;
+	uint64_t first_ns, last_ns;
+};
+
+struct jit {
+	uint32_t pid;
+	bool live;
+	uint64_t created_ns;
+	struct jit_files files;
+	/* The files have been read up to this time. */
+	uint64_t read_ns;
+	VECTOR(struct waiting_frame) waiting;
+	/* By a hash of slot and address, one more than the index in `waiting`. */
+	struct map waiting_index;
+	/* How much code was known when the waiting frames were last tried. */
+	size_t tried_count;
+	bool warned;
+};
+
+/* Odd slots stand for one piece of code. Even ones, for code that is not among the first n. */
+static uint32_t slot_of_code(const struct jit_table *table, const struct jit_code *code)
+{
+	return 2 * (code - table->codes.items) + 1;
+}
+
+static uint32_t slot_of_unknown(const struct jit_table *table)
+{
+	return 2 * table->codes.count;
+}
+
+void jit_destroy(struct jit *jit)
+{
+	if (!jit)
+		return;
+	jit_files_deinit(&jit->files);
+	vector_deinit(&jit->waiting);
+	map_deinit(&jit->waiting_index);
+	free(jit);
+}
+
+bool module_is_jit(const struct module *module)
+{
+	return module->row.kind == MODULE_ANONYMOUS &&
+	       text_starts_with(module->row.name, JIT_MODULE_PREFIX);
+}
+
+static struct error *own_module(struct task_table *tasks, struct process *process, uint64_t time_ns,
+				struct module **ret)
+{
+	TRY(task_table_anonymous_module(tasks, process, "//anon", true, ret));
+	if ((*ret)->jit)
+		return NULL;
+	struct jit *jit = (*ret)->jit = malloc(sizeof(*jit));
+	TRY_ALLOC(jit);
+	*jit = (struct jit){ process->pid, tasks->modules->options->live, .created_ns = time_ns };
+	jit_files_init(&jit->files, jit->pid, jit->live, time_ns);
+	return NULL;
+}
+
+struct error *jit_note_mapping(struct task_table *tasks, const struct kernel_record *record)
+{
+	const struct kernel_mmap *mmap = &record->mmap;
+	struct process *process = task_table_find_thread(tasks, mmap->pid, mmap->tid)->process;
+	const struct mapping *mapping = address_space_find(&process->space, mmap->start);
+	if (!mapping || !(module_is_jit(mapping->module) || jit_is_dump(mmap)))
+		return NULL;
+	struct module *module;
+	TRY(own_module(tasks, process, record->origin.time_ns, &module));
+	if (jit_is_dump(mmap)) {
+		jit_files_add_dump(&module->jit->files, mmap, module->jit->live);
+		module->jit->read_ns = 0;
+	}
+	return NULL;
+}
+
+/* What is new in a file without times has been written since it was last read. */
+static struct error *read_up_to(struct jit *jit, uint64_t time_ns)
+{
+	if (jit->read_ns && time_ns <= jit->read_ns)
+		return NULL;
+	uint64_t now = clock_now_ns(CLOCK_MONOTONIC);
+	TRY(jit_files_read(&jit->files, jit->read_ns, false));
+	jit->read_ns =
+		jit->live && now - time_ns < LONGEST_DELAY_NS ? now : time_ns + READ_INTERVAL_NS;
+	return NULL;
+}
+
+static uint64_t waiting_key(const struct waiting_frame *frame)
+{
+	return hash_word(frame->runtime_addr) + frame->slot;
+}
+
+static struct error *wait_for_name(struct jit *jit, struct waiting_frame frame)
+{
+	uint64_t index = map_get(&jit->waiting_index, waiting_key(&frame));
+	if (index)
+		jit->waiting.items[index - 1].last_ns = frame.last_ns;
+	else if (jit->waiting.count < MAX_WAITING_FRAMES)
+		TRY_ALLOC(vector_push(&jit->waiting, frame) &&
+			  map_put(&jit->waiting_index, waiting_key(&frame), jit->waiting.count));
+	return NULL;
+}
+
+struct error *jit_place_frame(struct task_table *tasks, struct process *process, uint64_t time_ns,
+			      struct module **module, struct trace_frame *frame)
+{
+	struct module *mapped = *module;
+	if (!mapped->jit || mapped->jit->pid != process->pid)
+		TRY(own_module(tasks, process, time_ns, module));
+	struct jit *jit = (*module)->jit;
+	TRY(read_up_to(jit, time_ns));
+	uint64_t runtime_addr = frame_lookup_offset(frame);
+	struct jit_code *code = jit_table_find(&jit->files.table, runtime_addr, time_ns);
+	if (code) {
+		code->last_hit_ns = time_ns;
+		frame->slot = slot_of_code(&jit->files.table, code);
+		return NULL;
+	}
+	/* A child still runs what its parent had compiled before the fork. */
+	if (mapped != *module && mapped->jit) {
+		TRY(read_up_to(mapped->jit, time_ns));
+		code = jit_table_find(&mapped->jit->files.table, runtime_addr, jit->created_ns);
+		if (code && code->time_ns <= jit->created_ns) {
+			*module = mapped;
+			frame->slot = slot_of_code(&mapped->jit->files.table, code);
+			return NULL;
+		}
+	}
+	frame->slot = slot_of_unknown(&jit->files.table);
+	return wait_for_name(jit,
+			     (struct waiting_frame){ frame->slot, runtime_addr, time_ns, time_ns });
+}
+
+static struct error *embed_code(struct dictionary *dictionary, struct module *module, uint32_t slot,
+				const struct jit_code *code)
+{
+	uint64_t *written = map_slot(&module->embedded,
+				     map_pair(slot, code - module->jit->files.table.codes.items));
+	TRY_ALLOC(written);
+	struct trace_symbol row = { module->id, slot, code->runtime_addr, code->size, code->name };
+	return (*written)++ ? NULL
+			    : trace_writer_add(dictionary->writer, TRACE_SYMBOLS, &row, NULL);
+}
+
+/* Where pieces of code overlap, a slot cannot hold both, so each address is named by itself. */
+static struct error *embed_waiting(struct dictionary *dictionary, struct module *module,
+				   const struct waiting_frame *frame, const struct jit_code *first)
+{
+	if (!first->overlaps)
+		return embed_code(dictionary, module, frame->slot, first);
+	const struct jit_code *last =
+		jit_table_find(&module->jit->files.table, frame->runtime_addr, frame->last_ns);
+	AUTO_BUFFER struct buffer name = { 0 };
+	buffer_put_text(&name, first->name);
+	if (strcmp(first->name, last->name) != 0)
+		buffer_printf(&name, " or %s", last->name);
+	struct trace_symbol row = { module->id, frame->slot, frame->runtime_addr, 1,
+				    buffer_text(&name) };
+	TRY(buffer_check(&name));
+	return trace_writer_add(dictionary->writer, TRACE_SYMBOLS, &row, NULL);
+}
+
+static struct error *retry_waiting(struct dictionary *dictionary, struct module *module)
+{
+	struct jit *jit = module->jit;
+	size_t kept = 0;
+	map_clear(&jit->waiting_index);
+	vector_for_each(frame, &jit->waiting) {
+		const struct jit_code *code =
+			jit_table_find(&jit->files.table, frame->runtime_addr, frame->first_ns);
+		if (code) {
+			TRY(embed_waiting(dictionary, module, frame, code));
+			continue;
+		}
+		jit->waiting.items[kept++] = *frame;
+		TRY_ALLOC(map_put(&jit->waiting_index, waiting_key(frame), kept));
+	}
+	jit->waiting.count = kept;
+	jit->tried_count = jit->files.table.codes.count;
+	return NULL;
+}
+
+static struct error *warn_once(struct dictionary *dictionary, struct jit *jit)
+{
+	const struct error *problem = jit->files.problem;
+	if (jit->warned || !(problem || jit->files.table.announced_late))
+		return NULL;
+	jit->warned = true;
+	AUTO_BUFFER struct buffer text = { 0 };
+	buffer_printf(&text, "names of JIT code in process %" PRIu32 " may be missing or wrong: %s",
+		      jit->pid,
+		      problem ? problem->message
+			      : "it replaced code before writing so to its jitdump file");
+	struct trace_notice notice = { NOTICE_WARNING, .text = buffer_text(&text) };
+	TRY(buffer_check(&text));
+	return trace_writer_add(dictionary->writer, TRACE_NOTICES, &notice, NULL);
+}
+
+struct error *jit_embed(struct dictionary *dictionary, struct module *module, bool last)
+{
+	struct jit *jit = module->jit;
+	const struct jit_table *table = &jit->files.table;
+	if (!module->id && !jit->waiting.count)
+		return NULL;
+	if (jit->waiting.count || last)
+		TRY(jit_files_read(&jit->files, jit->read_ns, last));
+	/* Nothing ties a file that is here now to a process that was recorded earlier. */
+	if (!jit->live && table->codes.count)
+		module->row.flags |= MODULE_UNVERIFIED;
+	TRY(dictionary_module(dictionary, module));
+	vector_for_each(hit, &module->hits) {
+		if (hit->slot % 2)
+			TRY(embed_code(dictionary, module, hit->slot,
+				       &table->codes.items[hit->slot / 2]));
+	}
+	vector_deinit(&module->hits);
+	if (jit->tried_count != table->codes.count)
+		TRY(retry_waiting(dictionary, module));
+	return warn_once(dictionary, jit);
+}

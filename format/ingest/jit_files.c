@@ -1,0 +1,195 @@
+#include "format/ingest/jit_files.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <sys/stat.h>
+
+#include "common/clock.h"
+#include "common/file.h"
+#include "common/text.h"
+
+#define READ_SIZE (256 * KIB)
+#define MAX_FILE_SIZE (UINT64_C(16) << 30)
+/* File times and process start times are both coarse. */
+#define CLOCK_SLACK_NS (50 * NS_PER_MS)
+#define START_TIME_FIELD 22
+
+static char *read_process_file(uint32_t pid, const char *name)
+{
+	char path[64], *text = NULL;
+	snprintf(path, sizeof(path), "/proc/%" PRIu32 "/%s", pid, name);
+	return error_discard(file_read_text(path, &text)) ? NULL : text;
+}
+
+/* The last number on a line of /proc/PID/status. */
+static uint32_t status_number(const char *status, const char *label, uint32_t otherwise)
+{
+	const char *line = status ? strstr(status, label) : NULL;
+	const char *tab = line ? memrchr(line, '\t', strcspn(line + 1, "\n") + 1) : NULL;
+	return tab ? strtoul(tab + 1, NULL, 10) : otherwise;
+}
+
+static uint64_t process_age_ns(uint32_t pid, uint64_t seen_ns)
+{
+	AUTO_FREE char *stat = read_process_file(pid, "stat");
+	const char *field = stat ? strrchr(stat, ')') : NULL;
+	for (int number = 2; field && number < START_TIME_FIELD; number++)
+		field = strchr(field + 1, ' ');
+	/* One that has gone already cannot have lived long before its first JIT code. */
+	if (!field)
+		return clock_now_ns(CLOCK_MONOTONIC) - seen_ns + NS_PER_SECOND;
+	return clock_now_ns(CLOCK_BOOTTIME) -
+	       strtoull(field, NULL, 10) * (NS_PER_SECOND / sysconf(_SC_CLK_TCK));
+}
+
+void jit_files_init(struct jit_files *files, uint32_t pid, bool live, uint64_t time_ns)
+{
+	*files = (struct jit_files){ .map.fd = -1, .dump.fd = -1, .tmp_fd = -1 };
+	AUTO_FREE char *status = live ? read_process_file(pid, "status") : NULL;
+	files->own_pid = status_number(status, "\nNSpid:", pid);
+	files->owner = status_number(status, "\nUid:", geteuid());
+	if (live) {
+		char path[64];
+		snprintf(path, sizeof(path), "/proc/%" PRIu32 "/root/tmp", pid);
+		files->tmp_fd = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+		uint64_t now = clock_now_ns(CLOCK_REALTIME), age = process_age_ns(pid, time_ns);
+		files->start_ns = age < now ? now - age : 0;
+	}
+	if (files->tmp_fd < 0)
+		files->tmp_fd = open("/tmp", O_PATH | O_DIRECTORY | O_CLOEXEC);
+}
+
+void jit_files_deinit(struct jit_files *files)
+{
+	close_at(&files->map.fd);
+	close_at(&files->dump.fd);
+	close_at(&files->tmp_fd);
+	buffer_deinit(&files->map.unparsed);
+	buffer_deinit(&files->dump.unparsed);
+	jit_table_deinit(&files->table);
+	error_destroy(files->problem);
+}
+
+static void give_up(struct jit_files *files, struct jit_file *file, struct error *why)
+{
+	file->abandoned = true;
+	buffer_deinit(&file->unparsed);
+	files->problem = error_first(files->problem, why);
+}
+
+static void open_map(struct jit_files *files)
+{
+	char name[32], handle_path[32];
+	snprintf(name, sizeof(name), "perf-%" PRIu32 ".map", files->own_pid);
+	/* O_PATH opens a link or a FIFO itself, without following it or waiting. */
+	AUTO_CLOSE int handle = openat(files->tmp_fd, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+	struct stat status;
+	if (handle < 0 || fstat(handle, &status) != 0)
+		return;
+	if (timespec_ns(status.st_mtim) + CLOCK_SLACK_NS < files->start_ns)
+		return;
+	snprintf(handle_path, sizeof(handle_path), "/proc/self/fd/%d", handle);
+	const char *fault = NULL;
+	if (!S_ISREG(status.st_mode))
+		fault = "is not a regular file";
+	else if (status.st_uid && status.st_uid != files->owner && status.st_uid != geteuid())
+		fault = "belongs to another user";
+	else if (error_discard(file_open_regular(handle_path, &files->map.fd)))
+		fault = "cannot be read";
+	if (fault)
+		give_up(files, &files->map, error_new("/tmp/%s %s", name, fault));
+}
+
+bool jit_is_dump(const struct kernel_mmap *mapping)
+{
+	const char *name = text_base_name(mapping->path);
+	return text_starts_with(name, "jit-") && text_ends_with(name, ".dump");
+}
+
+void jit_files_add_dump(struct jit_files *files, const struct kernel_mmap *mapping, bool live)
+{
+	char in_root[PATH_MAX + 32];
+	snprintf(in_root, sizeof(in_root), "/proc/%" PRIu32 "/root%s", mapping->pid, mapping->path);
+	const char *paths[] = { in_root, mapping->path };
+	for (size_t i = !live; i < ARRAY_SIZE(paths) && files->dump.fd < 0; i++) {
+		AUTO_CLOSE int fd = -1;
+		struct stat status;
+		if (!error_discard(file_open_regular(paths[i], &fd)) && fstat(fd, &status) == 0 &&
+		    (!live || status.st_ino == mapping->inode))
+			files->dump.fd = take_fd(&fd);
+	}
+	if (files->dump.fd < 0)
+		files->problem =
+			error_first(files->problem, error_new("%s is gone", mapping->path));
+}
+
+static bool read_tail(const struct jit_file *file, uint8_t ret[sizeof(file->tail)])
+{
+	size_t size = MIN(file->position, sizeof(file->tail));
+	memset(ret, 0, sizeof(file->tail));
+	return pread(file->fd, ret, size, file->position - size) == (ssize_t)size;
+}
+
+static struct error *parse(struct jit_files *files, struct jit_file *file, jit_parser *parser,
+			   uint64_t time_ns)
+{
+	TRY(buffer_check(&file->unparsed));
+	size_t used = 0;
+	struct error *err = parser(&files->table, buffer_span(&file->unparsed), time_ns, &used);
+	if (err && err->errnum == ENOMEM)
+		return err;
+	buffer_consume(&file->unparsed, used);
+	if (!err && (files->table.full || file->unparsed.size > JIT_MAX_CODE_SIZE ||
+		     file->position > MAX_FILE_SIZE))
+		err = error_new("it is too large");
+	if (err)
+		give_up(files, file,
+			error_wrap(err, "stopped reading its %s",
+				   file == &files->map ? "perf map" : "jitdump file"));
+	return NULL;
+}
+
+static struct error *follow(struct jit_files *files, struct jit_file *file, jit_parser *parser,
+			    uint64_t time_ns)
+{
+	struct stat status;
+	if (file->fd < 0 || fstat(file->fd, &status) != 0)
+		return NULL;
+	uint64_t before = file->position;
+	while (!file->abandoned && file->position < (uint64_t)status.st_size) {
+		uint8_t *space = buffer_extend(&file->unparsed, READ_SIZE);
+		TRY_ALLOC(space);
+		ssize_t size =
+			TEMP_FAILURE_RETRY(pread(file->fd, space, READ_SIZE, file->position));
+		file->unparsed.size -= READ_SIZE - MAX(size, 0);
+		if (size <= 0)
+			break;
+		file->position += size;
+		TRY(parse(files, file, parser, time_ns));
+	}
+	if (file->position != before)
+		read_tail(file, file->tail);
+	return NULL;
+}
+
+struct error *jit_files_read(struct jit_files *files, uint64_t time_ns, bool last)
+{
+	struct jit_file *map = &files->map;
+	if (map->fd < 0 && !map->abandoned)
+		open_map(files);
+	/* Java writes the whole map again whenever it is asked for it. */
+	uint8_t tail[sizeof(map->tail)];
+	if (map->position &&
+	    (!read_tail(map, tail) || memcmp(tail, map->tail, sizeof(tail)) != 0)) {
+		map->position = 0;
+		buffer_clear(&map->unparsed);
+	}
+	TRY(follow(files, map, jit_table_parse_map, time_ns));
+	if (last && map->unparsed.size) {
+		buffer_put_u8(&map->unparsed, '\n');
+		TRY(parse(files, map, jit_table_parse_map, time_ns));
+	}
+	return follow(files, &files->dump, jit_table_parse_dump, time_ns);
+}
