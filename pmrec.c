@@ -12,6 +12,7 @@ static const struct command {
 	const char *summary;
 } commands[] = {
 	{ "stat", stat_command, "count events in a program, its regions or the machine" },
+	{ "record", record_command, "sample a command, processes or the machine into a trace" },
 	{ "list", list_command, "list the events that this machine has" },
 	{ NULL, NULL, NULL },
 };

@@ -24,7 +24,7 @@ static bool has_code(const struct event *event, uint64_t code)
 	       event->attr.config == code;
 }
 
-static bool is_cycles(const struct event *event)
+bool event_is_cycles(const struct event *event)
 {
 	if (event->attr.type == PERF_TYPE_HARDWARE)
 		return (uint32_t)event->attr.config == PERF_COUNT_HW_CPU_CYCLES;
@@ -76,8 +76,8 @@ static bool never_interrupts(struct settler *settler, const struct event *event)
 	if (settler->interrupts != INTERRUPTS_UNTESTED || event->cpus.count)
 		return settler->interrupts == INTERRUPTS_MISSING;
 	const struct perf_attr attr = {
-		.type = is_cycles(event) ? event->attr.type : PERF_TYPE_HARDWARE,
-		.config = is_cycles(event) ? event->attr.config : PERF_COUNT_HW_CPU_CYCLES,
+		.type = event_is_cycles(event) ? event->attr.type : PERF_TYPE_HARDWARE,
+		.config = event_is_cycles(event) ? event->attr.config : PERF_COUNT_HW_CPU_CYCLES,
 		.sample_period = TRIAL_PERIOD,
 		.exclude_kernel = 1,
 		.exclude_guest = event->attr.exclude_guest,
@@ -98,7 +98,7 @@ static struct missing_pmu diagnose(struct settler *settler, const struct event *
 	if (errnum == 0 && never_interrupts(settler, event))
 		return (struct missing_pmu){ "the core PMU opens, but never delivers a sample",
 					     ask_host };
-	if (!is_cycles(event) || error_discard(errnum ? scope_check(scope) : NULL))
+	if (!event_is_cycles(event) || error_discard(errnum ? scope_check(scope) : NULL))
 		return (struct missing_pmu){ 0 };
 	if (errnum == ENOENT || errnum == ENODEV || errnum == ENXIO)
 		return missing_pmu_explain();
@@ -139,7 +139,7 @@ struct error *cycles_substitute(struct settler *settler, struct event *event, in
 	struct missing_pmu missing = diagnose(settler, event, errnum);
 	if (!*missing.cause)
 		return NULL;
-	if (!is_cycles(event))
+	if (!event_is_cycles(event))
 		return error_new("cannot record %s: %s\n%s", event->typed, missing.cause,
 				 missing.remedy);
 	if (settler->options->strict)

@@ -6,6 +6,9 @@
 
 #include "record/events/fallback.h"
 
+/* By any of its names or codes. */
+bool event_is_cycles(const struct event *event);
+
 /* Deals with Intel's code for cycles on CPUs where it means something else, or nothing. */
 MUST_CHECK struct error *cycles_check_code(struct settler *settler, struct event *event);
 

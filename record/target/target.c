@@ -53,6 +53,16 @@ static bool task_has_ended(const struct target *target, uint32_t id)
 	       (target->kind == TARGET_THREADS || task.thread_count <= 1);
 }
 
+static struct error *add_id(struct target *target, uint32_t id)
+{
+	vector_for_each(known, &target->ids) {
+		if (*known == id)
+			return NULL;
+	}
+	TRY_ALLOC(vector_push(&target->ids, id));
+	return NULL;
+}
+
 static struct error *add_task(struct target *target, const char *word)
 {
 	bool is_thread = target->kind == TARGET_THREADS;
@@ -66,12 +76,7 @@ static struct error *add_task(struct target *target, const char *word)
 	if (!is_thread && task.pid != id)
 		return error_usage("%s is a thread of process %u\nuse -t %s or -p %u", word,
 				   task.pid, word, task.pid);
-	vector_for_each(known, &target->ids) {
-		if (*known == id)
-			return NULL;
-	}
-	TRY_ALLOC(vector_push(&target->ids, id));
-	return NULL;
+	return add_id(target, id);
 }
 
 static int open_cgroup(const char *path)
@@ -193,6 +198,21 @@ struct error *target_init(struct target *target, const struct target_options *op
 			  arena_printf(&target->storage, "%s", buffer_text(&description)));
 	target->inherit = !options->no_inherit &&
 			  (target->kind == TARGET_COMMAND || target->kind == TARGET_PROCESSES);
+	return NULL;
+}
+
+struct error *target_init_surroundings(struct target *wider, const struct target *target)
+{
+	*wider = (struct target){ .kind = TARGET_CPUS, .description = target->description };
+	TRY(choose_cpus(wider, NULL));
+	if (!target_is_tasks(target))
+		return NULL;
+	wider->kind = target->kind == TARGET_COMMAND ? TARGET_COMMAND : TARGET_PROCESSES;
+	wider->inherit = true;
+	vector_for_each(id, &target->ids) {
+		struct proc_task task;
+		TRY(add_id(wider, proc_read_task(*id, &task) ? task.pid : *id));
+	}
 	return NULL;
 }
 

@@ -57,6 +57,13 @@ MUST_CHECK struct error *target_init(struct target *target, const struct target_
 void target_deinit(struct target *target);
 #define AUTO_TARGET AUTO(target_deinit)
 
+/*
+ * The target that sees every mapping which another one's code depends on: whole processes for
+ * threads, and the whole machine for CPUs and cgroups.
+ */
+MUST_CHECK struct error *target_init_surroundings(struct target *wider,
+						  const struct target *target);
+
 static inline bool target_is_tasks(const struct target *target)
 {
 	return target->kind != TARGET_CPUS && target->kind != TARGET_CGROUPS;

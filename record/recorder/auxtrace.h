@@ -1,0 +1,26 @@
+/*
+ * What pmrec knows about particular hardware tracers. Any PMU's AUX data can be recorded without
+ * it, but perf decodes Intel PT and Arm SPE only with a description of the machine, which goes
+ * into the trace in the form that perf.data has it.
+ */
+#pragma once
+
+#include "record/events/event.h"
+
+/* Whether the tracer's timestamps can be related to samples only on perf's own clock. */
+bool auxtrace_needs_perf_clock(const struct event *event);
+
+/* The period of an event with an AUX buffer. `requested` is that of -c, or 0. */
+uint64_t auxtrace_period(const struct event *event, uint64_t requested);
+
+struct auxtrace_setup {
+	const struct event *event;
+	/* The first page of the event's ring. */
+	const struct perf_event_mmap_page *control;
+	bool whole_cpus;
+	bool snapshots;
+};
+
+/* Append the body of perf's AUXTRACE_INFO and TIME_CONV records, where there is one to give. */
+void auxtrace_put_info(const struct auxtrace_setup *setup, struct buffer *out);
+void auxtrace_put_time_conversion(const struct auxtrace_setup *setup, struct buffer *out);

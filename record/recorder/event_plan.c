@@ -1,0 +1,322 @@
+#include "record/recorder/event_plan.h"
+
+#include <inttypes.h>
+#include <time.h>
+
+#include "common/unwind/unwinder.h"
+#include "record/events/generic.h"
+#include "record/events/machine.h"
+#include "record/events/settle.h"
+#include "record/recorder/auxtrace.h"
+#include "record/ring/ring.h"
+
+#define DEFAULT_FREQUENCY 4000
+#define DEFAULT_STACK_FREQUENCY 1000
+/* The stacks a second that the default rate may bring from all CPUs together. */
+#define UNWINDING_CAPACITY 32000
+#define LOWEST_DEFAULT_FREQUENCY 99
+/* Room for everything in a sample but its stack snapshot and AUX data. */
+#define SAMPLE_FIELDS_SIZE (2 * KIB)
+
+struct planner {
+	struct event_plan *plan;
+	const struct record_options *options;
+	const struct target *target;
+	uint64_t frequency;
+};
+
+/* Every record says which event wrote it, and where and when, in the same way. */
+static void set_common_fields(const struct planner *planner, struct perf_attr *attr)
+{
+	attr->sample_type |=
+		PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU;
+	attr->sample_id_all = 1;
+	attr->read_format |= PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING |
+			     PERF_FORMAT_ID | ABI_FORMAT_LOST;
+	attr->use_clockid = !planner->plan->uses_perf_clock;
+	attr->clockid = attr->use_clockid ? CLOCK_MONOTONIC : 0;
+}
+
+static bool marks_every_occurrence(const struct event *event)
+{
+	return event->attr.type == PERF_TYPE_TRACEPOINT ||
+	       event->attr.type == PERF_TYPE_BREAKPOINT || event->probe_path;
+}
+
+/* The event that takes the samples of a group with :S. A tracer leads without sampling. */
+static const struct event *sampler_of_group(const struct event_list *list, size_t index)
+{
+	while (!event_is_leader(list->events.items[index]))
+		index--;
+	bool skip = list->events.items[index]->has_aux && event_list_group_size(list, index) > 1;
+	return list->events.items[index + skip];
+}
+
+static void set_rate(const struct planner *planner, struct event *event)
+{
+	const struct record_options *options = planner->options;
+	struct perf_attr *attr = &event->attr;
+	if (event->rate == EVENT_RATE_OWN || attr_is_dummy(attr))
+		return;
+	if (event->has_aux) {
+		attr->sample_period = auxtrace_period(event, options->period);
+	} else if (options->period || (marks_every_occurrence(event) && !options->frequency)) {
+		attr->sample_period = options->period ?: 1;
+	} else {
+		attr->freq = 1;
+		attr->sample_freq = planner->frequency;
+	}
+}
+
+static void set_stack_fields(const struct planner *planner, struct event *event)
+{
+	struct stack_options stacks = planner->options->stacks;
+	struct perf_attr *attr = &event->attr;
+	if (stacks.method == CALL_GRAPH_NONE)
+		return;
+	attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
+	attr->exclude_callchain_kernel = attr->exclude_kernel;
+	if (stacks.method == CALL_GRAPH_FP) {
+		attr->sample_max_stack = stacks.size;
+	} else if (stacks.method == CALL_GRAPH_LBR && event != planner->plan->off_cpu) {
+		attr->exclude_callchain_user = 1;
+		attr->branch_sample_type = PERF_SAMPLE_BRANCH_USER | PERF_SAMPLE_BRANCH_CALL_STACK |
+					   PERF_SAMPLE_BRANCH_NO_CYCLES |
+					   PERF_SAMPLE_BRANCH_NO_FLAGS;
+	} else {
+		/* The kernel shortens a snapshot to fit, but forgets the fields that follow it. */
+		size_t limit = RECORD_SIZE_LIMIT - 8;
+		if (attr->sample_regs_intr || attr->aux_sample_size)
+			limit -= SAMPLE_FIELDS_SIZE + align_up(attr->aux_sample_size, 8);
+		bool has_size = stacks.method == CALL_GRAPH_DWARF && stacks.size;
+		attr->exclude_callchain_user = 1;
+		attr->sample_type |= PERF_SAMPLE_STACK_USER;
+		attr->sample_stack_user = has_size ? MIN(align_up(stacks.size, 8), limit) : limit;
+		attr->sample_regs_user |= unwind_register_mask(ARCH_HOST);
+	}
+}
+
+static void set_requested_fields(const struct planner *planner, struct event *event)
+{
+	const struct record_options *options = planner->options;
+	struct perf_attr *attr = &event->attr;
+	attr->sample_type |= options->sample_type;
+	if (attr->type == PERF_TYPE_TRACEPOINT)
+		attr->sample_type |= PERF_SAMPLE_RAW;
+	/* With a fixed period, this bit would make software events sample every occurrence. */
+	if (attr->freq || (attr->type == PERF_TYPE_TRACEPOINT && attr->sample_period == 1))
+		attr->sample_type |= PERF_SAMPLE_PERIOD;
+	if (event->leader->has_aux && !attr->aux_sample_size && !attr->aux_output)
+		attr->aux_sample_size = options->aux_sample_size;
+	attr->branch_sample_type |= options->branch_sample_type;
+	attr->sample_regs_user |= options->user_registers;
+	attr->sample_regs_intr |= options->interrupt_registers;
+}
+
+static void complete_sampler(const struct planner *planner, struct event *event)
+{
+	struct perf_attr *attr = &event->attr;
+	attr->sample_type |= PERF_SAMPLE_IP;
+	if (event->has_aux || attr_is_dummy(attr))
+		return;
+	if (event != planner->plan->off_cpu)
+		set_requested_fields(planner, event);
+	set_stack_fields(planner, event);
+	attr->sample_type |= (attr->branch_sample_type ? PERF_SAMPLE_BRANCH_STACK : 0) |
+			     (attr->sample_regs_user ? PERF_SAMPLE_REGS_USER : 0) |
+			     (attr->sample_regs_intr ? PERF_SAMPLE_REGS_INTR : 0) |
+			     (attr->aux_sample_size ? PERF_SAMPLE_AUX : 0);
+	size_t size = SAMPLE_FIELDS_SIZE + attr->sample_stack_user + attr->aux_sample_size;
+	planner->plan->sample_size = MAX(planner->plan->sample_size, MIN(size, RECORD_SIZE_LIMIT));
+}
+
+static struct error *complete_event(const struct planner *planner, size_t index)
+{
+	struct event_list *list = &planner->plan->sampling;
+	struct event *event = list->events.items[index];
+	struct perf_attr *attr = &event->attr;
+	bool reads_group = event->sample_read && !event->has_aux;
+	set_common_fields(planner, attr);
+	target_prepare_event(planner->target, event, planner->options->delay_ns == 0);
+	attr->write_backward = history_is_in_rings(planner->options) && !event->has_aux;
+	if (reads_group) {
+		attr->sample_type |= PERF_SAMPLE_READ;
+		attr->read_format |= PERF_FORMAT_GROUP;
+	}
+	if (reads_group && event != sampler_of_group(list, index)) {
+		attr->sample_period = attr->freq = 0;
+		return NULL;
+	}
+	set_rate(planner, event);
+	if (attr->aux_sample_size + SAMPLE_FIELDS_SIZE >= RECORD_SIZE_LIMIT)
+		return error_usage("%s: a sample has room for 60K of AUX data", event->typed);
+	complete_sampler(planner, event);
+	return NULL;
+}
+
+static struct error *parse_events(const struct planner *planner)
+{
+	const struct record_options *options = planner->options;
+	struct event_plan *plan = planner->plan;
+	if (options->events.count == 0)
+		TRY(event_list_parse(&plan->sampling, "cycles:P"));
+	vector_for_each(text, &options->events)
+		TRY(event_list_parse(&plan->sampling, *text));
+	event_list_probe_aux(&plan->sampling);
+	vector_for_each(item, &plan->sampling.events) {
+		struct event *event = *item;
+		if (event->has_aux && !plan->tracer)
+			plan->tracer = event;
+		plan->uses_perf_clock |= auxtrace_needs_perf_clock(event);
+		if (!options->all_user && !options->all_kernel)
+			continue;
+		event->attr.exclude_kernel = options->all_user;
+		event->attr.exclude_user = options->all_kernel;
+		event->attr.exclude_hv = event->has_privilege_modifier = true;
+		TRY(event_rename(&plan->sampling, event));
+	}
+	return NULL;
+}
+
+/* As perf does, --aux-sample puts events that were listed after a tracer into its group. */
+static void group_under_tracer(struct event_list *list)
+{
+	struct event *tracer = NULL;
+	vector_for_each(event, &list->events) {
+		if (!event_is_leader(*event))
+			return;
+	}
+	vector_for_each(event, &list->events) {
+		tracer = (*event)->has_aux ? *event : tracer;
+		(*event)->leader = tracer ?: *event;
+	}
+}
+
+static struct error *check_aux_options(const struct planner *planner)
+{
+	const struct record_options *options = planner->options;
+	struct event_plan *plan = planner->plan;
+	if (!plan->tracer && (options->aux_snapshot_size || options->buffers.aux))
+		return error_usage("%s needs an event with an AUX buffer, such as intel_pt//",
+				   options->buffers.aux ? "the second size of -m" : "--snapshot");
+	if (!options->aux_sample_size)
+		return NULL;
+	group_under_tracer(&plan->sampling);
+	vector_for_each(event, &plan->sampling.events) {
+		if (!event_is_leader(*event) && (*event)->leader->has_aux)
+			return NULL;
+	}
+	return error_usage("--aux-sample needs a group that an event with an AUX buffer leads\n"
+			   "for example: -e '{intel_pt//u,cycles:u}'");
+}
+
+static struct error *add_own_event(struct event_list *list, const char *spelling, const char *name,
+				   struct event **ret)
+{
+	TRY(event_list_parse(list, spelling));
+	*ret = *vector_last(&list->events);
+	(*ret)->typed = (*ret)->name = name;
+	(*ret)->stem = NULL;
+	return NULL;
+}
+
+/* The switches have an event of their own, so that large samples cannot crowd them out. */
+static struct error *add_switch_events(const struct planner *planner)
+{
+	const struct record_options *options = planner->options;
+	struct event_plan *plan = planner->plan;
+	if (!options->off_cpu && !options->switch_events && !plan->uses_perf_clock)
+		return NULL;
+	struct privileges privileges;
+	privileges_read(&privileges);
+	struct event *event;
+	if (options->off_cpu && privileges_allow(&privileges, 1)) {
+		TRY(add_own_event(&plan->sampling, "context-switches/period=1/", "off-cpu",
+				  &event));
+		event->has_privilege_modifier = true;
+		plan->off_cpu = event;
+	}
+	bool lacks_stacks = options->off_cpu && !plan->off_cpu;
+	TRY(add_own_event(&plan->sampling, "dummy:u", lacks_stacks ? "off-cpu" : "switches",
+			  &event));
+	event->attr.context_switch = 1;
+	if (!lacks_stacks)
+		return NULL;
+	plan->off_cpu = event;
+	const char *cause = "the stack at a context switch is for those who may profile the "
+			    "kernel\nuse sudo, or: sudo sysctl kernel.perf_event_paranoid=1";
+	if (options->strict)
+		return error_new("cannot record off-CPU stacks: %s", cause);
+	return event_list_notice(&plan->sampling, EVENT_NOTICE_SUBSTITUTION, event,
+				 "off-CPU time is recorded for each thread, without stacks: %s",
+				 cause);
+}
+
+static struct error *choose_frequency(struct planner *planner)
+{
+	const struct record_options *options = planner->options;
+	enum call_graph method = options->stacks.method;
+	planner->frequency = options->frequency;
+	if (options->frequency || options->period)
+		return NULL;
+	planner->frequency = method ? DEFAULT_STACK_FREQUENCY : DEFAULT_FREQUENCY;
+	/* The kernel lowers its limit when interrupts are slow, and a default should just obey. */
+	int64_t limit = machine_setting("perf_event_max_sample_rate");
+	if (limit > 0)
+		planner->frequency = MIN(planner->frequency, (uint64_t)limit);
+	size_t cpus = planner->target->cpus.count;
+	if (method != CALL_GRAPH_DWARF || target_is_tasks(planner->target) ||
+	    cpus * planner->frequency <= UNWINDING_CAPACITY)
+		return NULL;
+	planner->frequency = MAX(UNWINDING_CAPACITY / cpus, LOWEST_DEFAULT_FREQUENCY);
+	return event_list_notice(&planner->plan->sampling, EVENT_NOTICE_PLAIN, NULL,
+				 "sampling at %" PRIu64 " Hz, so that unwinding keeps up with %zu "
+				 "CPUs; -F sets another rate",
+				 planner->frequency, cpus);
+}
+
+static struct error *settle(struct event_list *list, const struct target *target, bool strict)
+{
+	struct settle_options options = { SETTLE_SAMPLING, strict,
+					  target_trial_scope(target, true) };
+	return event_list_settle(list, &options);
+}
+
+static struct error *plan_side_band(const struct planner *planner)
+{
+	struct event_plan *plan = planner->plan;
+	TRY(target_init_surroundings(&plan->surroundings, planner->target));
+	struct event *event;
+	TRY(add_own_event(&plan->side_band, "dummy:u", "side-band", &event));
+	target_prepare_event(&plan->surroundings, event, true);
+	struct perf_attr *attr = &event->attr;
+	set_common_fields(planner, attr);
+	attr->mmap = attr->mmap2 = attr->build_id = attr->comm = attr->comm_exec = attr->task = 1;
+	attr->mmap_data = !!(planner->options->sample_type & PERF_SAMPLE_ADDR);
+	vector_for_each(sampler, &plan->sampling.events)
+		attr->ksymbol |= !(*sampler)->attr.exclude_kernel;
+	return settle(&plan->side_band, &plan->surroundings, false);
+}
+
+struct error *event_plan_init(struct event_plan *plan, const struct record_options *options,
+			      const struct target *target)
+{
+	struct planner planner = { .plan = plan, .options = options, .target = target };
+	if (options->stacks.method == CALL_GRAPH_DWARF && !unwind_register_mask(ARCH_HOST))
+		return error_usage("pmrec cannot unwind on this architecture\nuse --call-graph fp");
+	TRY(parse_events(&planner));
+	TRY(check_aux_options(&planner));
+	TRY(add_switch_events(&planner));
+	TRY(choose_frequency(&planner));
+	for (size_t i = 0; i < plan->sampling.events.count; i++)
+		TRY(complete_event(&planner, i));
+	TRY(settle(&plan->sampling, target, options->strict));
+	return plan_side_band(&planner);
+}
+
+void event_plan_deinit(struct event_plan *plan)
+{
+	event_list_deinit(&plan->sampling);
+	event_list_deinit(&plan->side_band);
+	target_deinit(&plan->surroundings);
+}

@@ -1,0 +1,30 @@
+/*
+ * The events of a recording, with attrs that are complete and that the kernel has accepted on
+ * trial. Besides the user's there is the side-band event, which reports mappings and task changes.
+ * It is never paused, and has a wider target: a thread runs code that another has mapped, and on
+ * another CPU.
+ */
+#pragma once
+
+#include "record/recorder/options.h"
+
+/* A zeroed plan may be passed to event_plan_deinit(). */
+struct event_plan {
+	/* An event's id in the trace is 1 + its index. The side-band event comes after these. */
+	struct event_list sampling;
+	struct event_list side_band;
+	struct target surroundings;
+	/* The event whose samples are blocked time, or NULL. */
+	const struct event *off_cpu;
+	/* The first event that has an AUX buffer, or NULL. */
+	const struct event *tracer;
+	/* Times are on perf's own clock, which alone can be related to a hardware tracer's. */
+	bool uses_perf_clock;
+	/* The size of the largest sample, roughly. */
+	size_t sample_size;
+};
+
+MUST_CHECK struct error *event_plan_init(struct event_plan *plan,
+					 const struct record_options *options,
+					 const struct target *target);
+void event_plan_deinit(struct event_plan *plan);

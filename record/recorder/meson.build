@@ -1,0 +1,18 @@
+sources += files(
+  'auxtrace.c',
+  'control.c',
+  'destination.c',
+  'event_plan.c',
+  'heading.c',
+  'options.c',
+  'output_name.c',
+  'pipeline.c',
+  'record.c',
+  'recording.c',
+  'sample_fields.c',
+  'session.c',
+  'status.c',
+  'synthesize.c',
+  'trace_clock.c',
+  'verdict.c',
+)

@@ -1,0 +1,358 @@
+#include "record/recorder/pipeline.h"
+
+#include <sys/eventfd.h>
+
+#include "record/recorder/synthesize.h"
+
+/* How long after its time a record may still be on its way into a ring. */
+#define LATENESS_NS (20 * NS_PER_MS)
+#define FLAT_QUEUE_BUDGET (12 * MIB)
+#define STACK_QUEUE_BUDGET (48 * MIB)
+#define ROUNDS_PER_FLUSH 4
+#define LONGEST_ROUND_NS (250 * NS_PER_MS)
+/* How much side-band may wait for a snapshot of the rings. Half is given up at a time. */
+#define WAITING_SIDE_BAND_LIMIT (8 * MIB)
+
+struct pipeline {
+	struct recording *recording;
+	const struct record_options *options;
+	struct destination *destination;
+	struct locator *locator;
+	struct ingest *ingest;
+	struct queue queue;
+	struct drain *drain;
+	pthread_t thread;
+	bool started;
+	int news_fd;
+
+	/* The thread's own. Times are on the trace's clock. */
+	struct trace_clock clock;
+	uint64_t advanced_ns;
+	uint64_t flushed_ns;
+	/* When the waiting side-band passed half its limit, or 0. */
+	uint64_t half_full_ns;
+	struct heading closing;
+
+	/* Guards the rest. */
+	pthread_mutex_t lock;
+	struct pipeline_news news;
+	VECTOR(struct finished_trace) traces;
+	struct error *error;
+	struct ending ending;
+	uint64_t end_ns;
+};
+
+static uint64_t round_interval_ns(const struct record_options *options)
+{
+	return MIN(options->flush_interval_ns / ROUNDS_PER_FLUSH, LONGEST_ROUND_NS);
+}
+
+static struct error *advance(struct pipeline *pipeline, uint64_t time_ns)
+{
+	pipeline->advanced_ns = MAX(pipeline->advanced_ns, time_ns);
+	return ingest_advance(pipeline->ingest, pipeline->advanced_ns);
+}
+
+/* Takes over the trace, which `err` may have left unfinished. */
+static struct error *announce(struct pipeline *pipeline, struct finished_trace *trace,
+			      struct error *err)
+{
+	pthread_mutex_lock(&pipeline->lock);
+	if (!err && !vector_push(&pipeline->traces, *trace))
+		err = error_no_memory();
+	pthread_mutex_unlock(&pipeline->lock);
+	if (err)
+		free(trace->path);
+	eventfd_write(pipeline->news_fd, 1);
+	return err;
+}
+
+static struct error *cut(struct pipeline *pipeline)
+{
+	struct finished_trace trace;
+	pipeline->half_full_ns = 0;
+	return announce(pipeline, &trace,
+			destination_cut(pipeline->destination, pipeline->advanced_ns, &trace));
+}
+
+static struct error *finish(struct pipeline *pipeline, uint64_t now_ns)
+{
+	pthread_mutex_lock(&pipeline->lock);
+	struct ending ending = pipeline->ending;
+	uint64_t end_ns = trace_clock_at(&pipeline->clock, pipeline->end_ns);
+	pthread_mutex_unlock(&pipeline->lock);
+	end_ns = MAX(end_ns, pipeline->destination->start.time_ns);
+	TRY(advance(pipeline, now_ns));
+	TRY(verdict_give(pipeline->recording, pipeline->drain, &ending, pipeline->ingest,
+			 &pipeline->closing));
+	TRY(ingest_finish(pipeline->ingest, end_ns));
+	struct finished_trace trace;
+	return announce(
+		pipeline, &trace,
+		destination_finish(pipeline->destination, end_ns, &pipeline->closing, &trace));
+}
+
+/* A sample needs the mappings of its time, so applying side-band gives up the samples before. */
+static struct error *limit_waiting_side_band(struct pipeline *pipeline, uint64_t time_ns)
+{
+	uint64_t waiting = ingest_progress(pipeline->ingest).queued_bytes;
+	if (waiting >= WAITING_SIDE_BAND_LIMIT / 2 && !pipeline->half_full_ns)
+		pipeline->half_full_ns = time_ns;
+	if (waiting < WAITING_SIDE_BAND_LIMIT)
+		return NULL;
+	TRY(advance(pipeline, pipeline->half_full_ns));
+	pipeline->half_full_ns = 0;
+	return destination_forget(pipeline->destination, pipeline->advanced_ns);
+}
+
+static struct error *keep_up(struct pipeline *pipeline, uint64_t time_ns)
+{
+	const struct record_options *options = pipeline->options;
+	if (history_is_in_rings(options))
+		return limit_waiting_side_band(pipeline, time_ns);
+	TRY(advance(pipeline, time_ns));
+	if (options->history_ns)
+		return destination_age(pipeline->destination, pipeline->advanced_ns);
+	/* The next round may come too late. */
+	if (time_ns + round_interval_ns(options) / 2 <
+	    pipeline->flushed_ns + options->flush_interval_ns)
+		return NULL;
+	pipeline->flushed_ns = time_ns;
+	TRY(ingest_flush(pipeline->ingest));
+	uint64_t size = trace_writer_size(pipeline->destination->writer);
+	return options->rotation.size && size >= options->rotation.size ? cut(pipeline) : NULL;
+}
+
+static struct error *end_round(struct pipeline *pipeline, const struct round *round)
+{
+	TRY(ingest_tally(pipeline->ingest, TALLY_LOST_RECORDER, 0, round->dropped_samples));
+	TRY(ingest_tally(pipeline->ingest, TALLY_LOST_SIDE_BAND, 0, round->dropped_side_band));
+	trace_clock_maintain(&pipeline->clock, round->time_ns);
+	uint64_t now_ns = trace_clock_at(&pipeline->clock, round->time_ns);
+	if (round->last)
+		return finish(pipeline, now_ns);
+	if (!round->snapshot)
+		return keep_up(pipeline, now_ns - LATENESS_NS);
+	TRY(advance(pipeline, now_ns));
+	bool cuts = pipeline->options->overwrite || pipeline->options->rotation.enabled;
+	return cuts ? cut(pipeline) : ingest_flush(pipeline->ingest);
+}
+
+static void publish_round(struct pipeline *pipeline, const struct round *round)
+{
+	pthread_mutex_lock(&pipeline->lock);
+	pipeline->news.progress = ingest_progress(pipeline->ingest);
+	pipeline->news.size = trace_writer_size(pipeline->destination->writer);
+	pipeline->news.snapshots_served = MAX(pipeline->news.snapshots_served, round->snapshot);
+	pthread_mutex_unlock(&pipeline->lock);
+	if (round->snapshot)
+		eventfd_write(pipeline->news_fd, 1);
+}
+
+static struct error *take_aux(struct pipeline *pipeline, struct cursor *cur)
+{
+	struct trace_aux piece = CURSOR_READ(cur, struct trace_aux);
+	piece.data = cursor_rest(cur);
+	piece.time_ns = trace_clock_at(&pipeline->clock, piece.time_ns);
+	return trace_writer_aux(pipeline->destination->writer, &piece);
+}
+
+/* What is older than the span that all rings share goes to the writer that discards. */
+static struct error *begin_history(struct pipeline *pipeline, uint64_t whole_since_ns)
+{
+	uint64_t start_ns = MAX(whole_since_ns, pipeline->destination->start.time_ns);
+	TRY(advance(pipeline, start_ns - 1));
+	return destination_begin_snapshot(pipeline->destination, start_ns);
+}
+
+static struct error *take_entry(struct pipeline *pipeline, enum entry_kind kind, struct span body,
+				bool *is_last)
+{
+	struct cursor cur = cursor_of(body);
+	switch (kind) {
+	case ENTRY_RECORDS:
+		for (struct span record; (record = kernel_record_next(&cur)).size;)
+			TRY(ingest_push(pipeline->ingest, record));
+		return NULL;
+	case ENTRY_AUX:
+		return take_aux(pipeline, &cur);
+	case ENTRY_HISTORY:
+		return begin_history(pipeline, cursor_u64(&cur));
+	case ENTRY_ROUND:
+		break;
+	}
+	struct round round = CURSOR_READ(&cur, struct round);
+	TRY(end_round(pipeline, &round));
+	publish_round(pipeline, &round);
+	*is_last = round.last;
+	return NULL;
+}
+
+static struct error *take_all_entries(struct pipeline *pipeline)
+{
+	for (bool is_last = false; !is_last;) {
+		struct cursor entries;
+		TRY(queue_take(&pipeline->queue, &entries));
+		enum entry_kind kind;
+		for (struct span body; queue_next_entry(&entries, &kind, &body);)
+			TRY(take_entry(pipeline, kind, body, &is_last));
+	}
+	return NULL;
+}
+
+static void *run_pipeline(void *argument)
+{
+	struct pipeline *pipeline = argument;
+	struct error *err = take_all_entries(pipeline);
+	pthread_mutex_lock(&pipeline->lock);
+	pipeline->error = err;
+	pipeline->news.ended = true;
+	pthread_mutex_unlock(&pipeline->lock);
+	eventfd_write(pipeline->news_fd, 1);
+	return NULL;
+}
+
+static struct error *create_ingest(struct pipeline *pipeline)
+{
+	const struct record_options *options = pipeline->options;
+	struct destination *destination = pipeline->destination;
+	TRY(locator_create(&options->locator, &pipeline->locator));
+	TRY(destination_open(destination, &pipeline->recording->heading));
+	struct ingest_options ingest_options = {
+		.arch = ARCH_HOST,
+		.live = true,
+		.keep_stacks = options->keep_stacks,
+		.keep_registers = options->user_registers != 0,
+		.locator = pipeline->locator,
+	};
+	TRY(ingest_create(&ingest_options, destination->writer, &pipeline->ingest));
+	destination->ingest = pipeline->ingest;
+	return recording_define_events(pipeline->recording, pipeline->ingest);
+}
+
+static struct error *set_up(struct pipeline *pipeline)
+{
+	struct recording *recording = pipeline->recording;
+	if (pipeline->news_fd < 0)
+		return error_from_errno("cannot start the thread that writes the trace");
+	TRY(create_ingest(pipeline));
+	bool is_bulky = recording->plan.sample_size > 8 * KIB || recording->plan.tracer;
+	struct drain_options options = {
+		.budget = is_bulky ? STACK_QUEUE_BUDGET : FLAT_QUEUE_BUDGET,
+		.interval_ms = (int)(round_interval_ns(pipeline->options) / NS_PER_MS),
+		.aux_snapshot_size = recording_aux_snapshot_size(recording),
+		.event_count = recording->plan.sampling.events.count,
+		.sampling = &recording->sampling,
+		.paused = pipeline->options->delay_ns > 0,
+	};
+	TRY(drain_create(&options, &recording->rings, &pipeline->queue, &pipeline->drain));
+	event_set_start(&recording->side_band);
+	return synthesize_processes(recording, pipeline->ingest);
+}
+
+struct error *pipeline_create(struct recording *recording, struct destination *destination,
+			      struct pipeline **ret)
+{
+	struct pipeline *pipeline = malloc(sizeof(*pipeline));
+	TRY_ALLOC(pipeline);
+	*pipeline = (struct pipeline){
+		.recording = recording,
+		.options = recording->options,
+		.destination = destination,
+		.clock = recording->clock,
+		.lock = PTHREAD_MUTEX_INITIALIZER,
+		.news_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
+	};
+	queue_init(&pipeline->queue);
+	struct error *err = set_up(pipeline);
+	if (err)
+		pipeline_destroy(pipeline);
+	else
+		*ret = pipeline;
+	return err;
+}
+
+void pipeline_destroy(struct pipeline *pipeline)
+{
+	if (!pipeline)
+		return;
+	if (pipeline->started) {
+		drain_stop(pipeline->drain);
+		pthread_join(pipeline->thread, NULL);
+	}
+	drain_destroy(pipeline->drain);
+	queue_deinit(&pipeline->queue);
+	ingest_destroy(pipeline->ingest);
+	locator_destroy(pipeline->locator);
+	heading_deinit(&pipeline->closing);
+	vector_for_each(trace, &pipeline->traces)
+		free(trace->path);
+	vector_deinit(&pipeline->traces);
+	error_destroy(pipeline->error);
+	close_at(&pipeline->news_fd);
+	free(pipeline);
+}
+
+struct error *pipeline_start(struct pipeline *pipeline, uint64_t start_ns)
+{
+	pipeline->flushed_ns = trace_clock_at(&pipeline->clock, start_ns);
+	pipeline->destination->start.time_ns = pipeline->flushed_ns;
+	int errnum = pthread_create(&pipeline->thread, NULL, run_pipeline, pipeline);
+	if (errnum)
+		return error_new("cannot start the thread that writes the trace: %s",
+				 strerror(errnum));
+	pipeline->started = true;
+	return NULL;
+}
+
+struct drain *pipeline_drain(const struct pipeline *pipeline)
+{
+	return pipeline->drain;
+}
+
+int pipeline_news_fd(const struct pipeline *pipeline)
+{
+	return pipeline->news_fd;
+}
+
+struct pipeline_news pipeline_news(struct pipeline *pipeline)
+{
+	eventfd_t count;
+	eventfd_read(pipeline->news_fd, &count);
+	pthread_mutex_lock(&pipeline->lock);
+	struct pipeline_news news = pipeline->news;
+	pthread_mutex_unlock(&pipeline->lock);
+	return news;
+}
+
+bool pipeline_take_trace(struct pipeline *pipeline, struct finished_trace *ret)
+{
+	pthread_mutex_lock(&pipeline->lock);
+	bool found = pipeline->traces.count > 0;
+	if (found) {
+		*ret = pipeline->traces.items[0];
+		memmove(pipeline->traces.items, pipeline->traces.items + 1,
+			--pipeline->traces.count * sizeof(*ret));
+	}
+	pthread_mutex_unlock(&pipeline->lock);
+	return found;
+}
+
+void pipeline_stop(struct pipeline *pipeline, const struct ending *ending, uint64_t end_ns)
+{
+	pthread_mutex_lock(&pipeline->lock);
+	pipeline->ending = *ending;
+	pipeline->end_ns = end_ns;
+	pthread_mutex_unlock(&pipeline->lock);
+	drain_stop(pipeline->drain);
+}
+
+struct error *pipeline_take_error(struct pipeline *pipeline)
+{
+	return take_ptr(&pipeline->error);
+}
+
+const struct heading *pipeline_closing(const struct pipeline *pipeline)
+{
+	return &pipeline->closing;
+}

@@ -1,0 +1,66 @@
+/* pmrec record */
+#include "common/cli/message.h"
+#include "record/commands.h"
+#include "record/recorder/session.h"
+
+/* Packing belongs to the reporter, which the recorder does not link to. */
+static struct error *pack(struct session *session)
+{
+	AUTO_BUFFER struct buffer input = { 0 };
+	AUTO_BUFFER struct buffer output = { 0 };
+	buffer_printf(&input, "--input=%s", session->destination.path);
+	buffer_printf(&output, "--output=%s", session->destination.path);
+	const char *words[] = { "/proc/self/exe", "pack", buffer_text(&input), buffer_text(&output),
+				NULL };
+	TRY(buffer_check(&input) ?: buffer_check(&output));
+	AUTO_LAUNCH struct launch packer = { 0 };
+	TRY(launch_init(&packer, &session->supervisor,
+			&(struct launch_options){ .argv = (char **)words }));
+	TRY(launch_release(&packer));
+	launch_wait(&packer, -1);
+	if (packer.status != 0)
+		return error_new("%s is complete, but was not packed", session->destination.path);
+	return NULL;
+}
+
+/* A command that only sets how long another target is measured has no status if it is cut short. */
+static int status_to_pass_on(const struct session *session)
+{
+	bool is_timer = session->recording.target.kind != TARGET_COMMAND;
+	return is_timer && session->interruption.number ? 0 : session->launch.status;
+}
+
+static int fail(struct error *err, int status)
+{
+	message_finish(err);
+	return status;
+}
+
+static int record(const struct record_options *options)
+{
+	AUTO(session_deinit) struct session session = { 0 };
+	struct error *err = session_init(&session, options);
+	if (err)
+		return fail(err, EXIT_OWN_FAILURE);
+	err = session_start(&session);
+	if (err)
+		return fail(err, session.launch.status ?: EXIT_OWN_FAILURE);
+	err = session_run(&session);
+	if (err)
+		return fail(err, EXIT_OWN_FAILURE);
+	pipeline_destroy(take_ptr(&session.pipeline));
+	err = options->pack ? pack(&session) : NULL;
+	if (err)
+		return fail(err, EXIT_OWN_FAILURE);
+	status_suggest_report(&session.status, &session.destination);
+	return status_to_pass_on(&session);
+}
+
+int record_command(int argc, char **argv)
+{
+	AUTO(record_options_deinit) struct record_options options = { 0 };
+	struct error *err = record_options_parse(&options, argc, argv);
+	if (err)
+		return fail(err, EXIT_OWN_FAILURE);
+	return options.helped ? message_finish(NULL) : record(&options);
+}

@@ -1,0 +1,39 @@
+/*
+ * Everything that a recording sets up before its first sample: the target, the held command, the
+ * open events and their rings. Once the threads have started, they only read it.
+ */
+#pragma once
+
+#include "format/ingest/ingest.h"
+#include "record/recorder/event_plan.h"
+#include "record/recorder/heading.h"
+#include "record/recorder/trace_clock.h"
+#include "record/ring/ring_set.h"
+
+/* A zeroed recording may be passed to recording_deinit(). */
+struct recording {
+	const struct record_options *options;
+	struct target target;
+	struct event_plan plan;
+	struct event_set sampling;
+	struct event_set side_band;
+	struct ring_sizes ring_sizes;
+	struct ring_set rings;
+	struct trace_clock clock;
+	struct heading heading;
+};
+
+/* Finds the target and settles the events. */
+MUST_CHECK struct error *recording_init(struct recording *recording,
+					const struct record_options *options);
+void recording_deinit(struct recording *recording);
+
+/* Opens the events, disabled, and maps their rings. `command_pid` is held, or 0. */
+MUST_CHECK struct error *recording_open(struct recording *recording, pid_t command_pid);
+
+/* Tells a pipeline about the events and their kernel ids. */
+MUST_CHECK struct error *recording_define_events(const struct recording *recording,
+						 struct ingest *ingest);
+
+/* The most bytes that a snapshot takes from an AUX buffer; 0 if there are no such snapshots. */
+size_t recording_aux_snapshot_size(const struct recording *recording);

@@ -1,0 +1,164 @@
+#include "record/recorder/synthesize.h"
+
+#include <sys/mman.h>
+
+#include "common/clock.h"
+#include "common/file.h"
+#include "record/target/proc.h"
+
+#define MAPS_LIMIT (256 * MIB)
+
+struct synthesizer {
+	const struct recording *recording;
+	struct ingest *ingest;
+	struct buffer text;
+	u32_vector threads;
+	/* Of the process being read. */
+	uint32_t pid;
+	uint64_t time_ns;
+};
+
+static bool take_number(char **text, int base, char separator, uint64_t *ret)
+{
+	char *start = *text;
+	*ret = strtoull(start, text, base);
+	if (*text == start || (**text && **text != separator))
+		return false;
+	*text += **text != '\0';
+	return true;
+}
+
+bool parse_maps_line(char *line, struct kernel_mmap *ret)
+{
+	uint64_t start, end, offset, major, minor, inode;
+	if (!take_number(&line, 16, '-', &start) || !take_number(&line, 16, ' ', &end) ||
+	    end <= start || strnlen(line, 5) < 5)
+		return false;
+	const char *mode = line;
+	line += 5;
+	if (!take_number(&line, 16, ' ', &offset) || !take_number(&line, 16, ':', &major) ||
+	    !take_number(&line, 16, ' ', &minor) || !take_number(&line, 10, ' ', &inode))
+		return false;
+	line += strspn(line, " ");
+	bool is_anonymous = !*line || strncmp(line, "[anon:", 6) == 0;
+	*ret = (struct kernel_mmap){
+		.start = start,
+		.size = end - start,
+		.offset = is_anonymous ? start : offset,
+		.major = major,
+		.minor = minor,
+		.inode = inode,
+		.protection = (mode[0] == 'r' ? PROT_READ : 0) | (mode[1] == 'w' ? PROT_WRITE : 0) |
+			      (mode[2] == 'x' ? PROT_EXEC : 0),
+		.flags = mode[3] == 's' ? MAP_SHARED : MAP_PRIVATE,
+		.path = is_anonymous ? "//anon" : line,
+	};
+	return true;
+}
+
+static struct error *push(const struct synthesizer *synthesizer, uint32_t tid,
+			  struct kernel_record *record)
+{
+	record->origin = (struct record_origin){ .pid = synthesizer->pid,
+						 .tid = tid,
+						 .cpu = TRACE_NONE,
+						 .time_ns = synthesizer->time_ns };
+	return ingest_push_made(synthesizer->ingest, record);
+}
+
+/* Mappings that cannot be read belong to a process that is gone, or that is not ours to see. */
+static struct error *push_mappings(struct synthesizer *synthesizer, uint32_t tid)
+{
+	char path[64];
+	snprintf(path, sizeof(path), "/proc/%u/task/%u/maps", synthesizer->pid, tid);
+	buffer_clear(&synthesizer->text);
+	if (error_discard(file_read(path, MAPS_LIMIT, &synthesizer->text)))
+		return NULL;
+	buffer_put_u8(&synthesizer->text, '\0');
+	TRY(buffer_check(&synthesizer->text));
+	bool wants_data = synthesizer->recording->plan.side_band.events.items[0]->attr.mmap_data;
+	for (char *rest = (char *)synthesizer->text.data, *line; (line = strsep(&rest, "\n"));) {
+		struct kernel_record record = { .type = PERF_RECORD_MMAP2 };
+		if (!parse_maps_line(line, &record.mmap))
+			continue;
+		bool is_code = record.mmap.protection & PROT_EXEC;
+		record.misc = PERF_RECORD_MISC_USER | (is_code ? 0 : PERF_RECORD_MISC_MMAP_DATA);
+		record.mmap.pid = record.mmap.tid = synthesizer->pid;
+		if (is_code || wants_data)
+			TRY(push(synthesizer, synthesizer->pid, &record));
+	}
+	return NULL;
+}
+
+static bool is_measured(const struct target *target, uint32_t tid)
+{
+	vector_for_each(id, &target->ids) {
+		if (*id == tid)
+			return true;
+	}
+	return target->kind == TARGET_PROCESSES;
+}
+
+/* A thread that sleeps already has no switch record to say since when. */
+static bool starts_blocked(const struct recording *recording, uint32_t tid, char state)
+{
+	return recording->plan.off_cpu && recording->options->delay_ns == 0 &&
+	       !recording->target.cpus_chosen && is_measured(&recording->target, tid) &&
+	       strchr("SDTt", state);
+}
+
+static struct error *push_thread(const struct synthesizer *synthesizer, uint32_t tid,
+				 const struct proc_task *task)
+{
+	struct kernel_record comm = { .type = PERF_RECORD_COMM,
+				      .comm = { synthesizer->pid, tid, task->name } };
+	TRY(push(synthesizer, tid, &comm));
+	if (!starts_blocked(synthesizer->recording, tid, task->state))
+		return NULL;
+	struct kernel_record blocked = { .type = PERF_RECORD_SWITCH,
+					 .misc = PERF_RECORD_MISC_SWITCH_OUT };
+	return push(synthesizer, tid, &blocked);
+}
+
+static struct error *push_process(struct synthesizer *synthesizer, uint32_t pid)
+{
+	synthesizer->pid = pid;
+	synthesizer->time_ns =
+		trace_clock_at(&synthesizer->recording->clock, clock_now_ns(CLOCK_MONOTONIC));
+	synthesizer->threads.count = 0;
+	if (error_discard(proc_list_threads(pid, &synthesizer->threads)))
+		return NULL;
+	/* Any thread shows the mappings, unless it has exited, as even the first may have. */
+	bool has_mappings = false;
+	vector_for_each(tid, &synthesizer->threads) {
+		struct proc_task task;
+		if (!proc_read_task(*tid, &task) || task.state == 'Z')
+			continue;
+		TRY(push_thread(synthesizer, *tid, &task));
+		if (!has_mappings) {
+			TRY(push_mappings(synthesizer, *tid));
+			has_mappings = synthesizer->text.size > 1;
+		}
+	}
+	return NULL;
+}
+
+static void synthesizer_deinit(struct synthesizer *synthesizer)
+{
+	buffer_deinit(&synthesizer->text);
+	vector_deinit(&synthesizer->threads);
+}
+
+struct error *synthesize_processes(const struct recording *recording, struct ingest *ingest)
+{
+	AUTO(synthesizer_deinit)
+	struct synthesizer synthesizer = { .recording = recording, .ingest = ingest };
+	const struct target *target = &recording->plan.surroundings;
+	AUTO_VECTOR u32_vector everyone = { 0 };
+	if (!target_is_tasks(target))
+		TRY(proc_list_processes(&everyone));
+	const u32_vector *pids = target_is_tasks(target) ? &target->ids : &everyone;
+	vector_for_each(pid, pids)
+		TRY(push_process(&synthesizer, *pid));
+	return NULL;
+}

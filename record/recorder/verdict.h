@@ -1,0 +1,24 @@
+/*
+ * What can be said only when a recording is over: the losses that no record has reported, each
+ * event's total, and whether the samples account for the time that the target ran.
+ */
+#pragma once
+
+#include <sys/resource.h>
+
+#include "record/recorder/recording.h"
+#include "record/ring/drain.h"
+
+struct ending {
+	/* The command had ended by then, with this status and having used this much. */
+	bool command_ended;
+	int status;
+	struct rusage usage;
+	/* Sampling was off for some of the time. */
+	bool was_paused;
+};
+
+/* Call it after the drain's last round. Tallies go to the pipeline, and the rest to `closing`. */
+MUST_CHECK struct error *verdict_give(const struct recording *recording, const struct drain *drain,
+				      const struct ending *ending, struct ingest *ingest,
+				      struct heading *closing);

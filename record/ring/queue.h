@@ -1,0 +1,59 @@
+/*
+ * What the drain hands to the thread that does the slow work. It is two blocks of entries that
+ * change places: one side appends to one while the other reads the other. So the memory is
+ * reused, and the drain never waits for longer than it takes to swap two pointers.
+ */
+#pragma once
+
+#include <pthread.h>
+
+#include "common/buffer.h"
+#include "common/cursor.h"
+
+enum entry_kind {
+	/* Whole kernel records. */
+	ENTRY_RECORDS,
+	/* A struct trace_aux, then its data. */
+	ENTRY_AUX,
+	/* The 64-bit time from which on the backward rings' records, just before, are whole. */
+	ENTRY_HISTORY,
+	/* A struct round. */
+	ENTRY_ROUND,
+};
+
+/* Ends a visit to all the rings. */
+struct round {
+	/* When it began, on CLOCK_MONOTONIC. */
+	uint64_t time_ns;
+	/* Records that the drain dropped in this round because the queue was full. */
+	uint64_t dropped_samples;
+	uint64_t dropped_side_band;
+	/* The number of the request for a snapshot that it serves, or 0. */
+	uint64_t snapshot;
+	bool last;
+};
+
+struct queue {
+	pthread_mutex_t lock;
+	pthread_cond_t ready;
+	/* The writer appends to this between queue_lock() and queue_unlock(). */
+	struct buffer filling;
+	struct buffer reading;
+	size_t entry_start;
+};
+
+void queue_init(struct queue *queue);
+void queue_deinit(struct queue *queue);
+
+void queue_lock(struct queue *queue);
+/* Wakes the reader. */
+void queue_unlock(struct queue *queue);
+/* What is appended between these two is an entry. An empty one is left out. */
+void queue_begin_entry(struct queue *queue);
+void queue_end_entry(struct queue *queue, enum entry_kind kind);
+void queue_put_entry(struct queue *queue, enum entry_kind kind, struct span body);
+
+/* Waits for entries and takes them all. They last until the next call. */
+MUST_CHECK struct error *queue_take(struct queue *queue, struct cursor *ret);
+/* The next of the entries taken, or false at their end. */
+bool queue_next_entry(struct cursor *entries, enum entry_kind *kind, struct span *body);
