@@ -3,6 +3,7 @@
 
 #include "common/base.h"
 
+/* Traces store these numbers. */
 enum arch {
 	ARCH_UNKNOWN,
 	ARCH_X86_64,

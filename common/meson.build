@@ -20,6 +20,7 @@ sources += base_sources + files(
   'intern.c',
   'output_file.c',
   'parallel.c',
+  'spawn.c',
 )
 
 subdir('dwarf')

@@ -442,6 +442,8 @@ struct trace_code {
 	/* The address that the binary was linked for, as a disassembler shows it. */
 	uint64_t elf_vaddr;
 	struct span bytes;
+	/* An enum arch, since a process can be 32-bit. 0 for the recording's own. */
+	uint32_t arch;
 };
 
 enum trace_source_flags {

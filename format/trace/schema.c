@@ -153,10 +153,9 @@ static const struct field line_fields[] = {
 };
 
 static const struct field code_fields[] = {
-	ID(code, module, MODULES, NONE),
-	NUMBER(code, offset, DELTA),
-	NUMBER(code, elf_vaddr, DELTA),
-	BYTES(code, bytes),
+	ID(code, module, MODULES, NONE), NUMBER(code, offset, DELTA),
+	NUMBER(code, elf_vaddr, DELTA),	 BYTES(code, bytes),
+	NUMBER(code, arch, NONE),
 };
 
 static const struct field source_fields[] = {
