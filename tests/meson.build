@@ -1,6 +1,8 @@
 # unit/test_NAME.c
 unit_tests = [
+  'binary',
   'containers',
+  'symbols',
   'unwind',
 ]
 
