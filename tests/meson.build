@@ -3,6 +3,10 @@ unit_tests = [
   'binary',
   'containers',
   'symbols',
+  'ingest',
+  'kernel_record',
+  'text',
+  'trace',
   'unwind',
 ]
 
