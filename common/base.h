@@ -58,7 +58,7 @@ static inline uint64_t align_up(uint64_t value, uint64_t power_of_two)
 }
 
 /* Calls `function(&variable)` when the variable leaves its scope: AUTO(buffer_deinit). */
-#define AUTO(function) __attribute__((cleanup(function)))
+#define AUTO(function) __attribute__((cleanup(function), unused))
 
 /* Defines what AUTO_DESTROY(type) needs, for a `struct type` that has a type_destroy(). */
 #define DEFINE_AUTO_DESTROY(type)                                  \

@@ -1,7 +1,7 @@
-"""Adds up the single tests in meson's logs: tally.py BUILD_FOLDER..."""
+"""Adds up the single tests in meson's logs: tally.py [--failed-steps N] BUILD_FOLDER..."""
 
+import argparse
 import json
-import sys
 from collections import Counter
 from pathlib import Path
 
@@ -24,17 +24,22 @@ def count_program(result: dict[str, str]) -> Counter[str]:
     return counts
 
 
-def main(folders: list[str]) -> None:
+def main() -> None:
+    parser = argparse.ArgumentParser()
+    parser.add_argument("--failed-steps", type=int, default=0, help="such as a build or a lint")
+    parser.add_argument("folders", nargs="*", type=Path)
+    arguments = parser.parse_args()
     counts: Counter[str] = Counter()
-    for folder in folders:
-        log = Path(folder, "meson-logs", "testlog.json")
+    for folder in arguments.folders:
+        log = folder / "meson-logs" / "testlog.json"
         if not log.exists():
             counts["failed"] += 1
             continue
         for line in log.read_text().splitlines():
             counts += count_program(json.loads(line))
-    print(f"{counts['passed']} passed, {counts['failed']} failed, {counts['skipped']} skipped")
+    failed = max(counts["failed"], arguments.failed_steps)
+    print(f"{counts['passed']} passed, {failed} failed, {counts['skipped']} skipped")
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    main()
