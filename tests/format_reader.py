@@ -95,7 +95,11 @@ def chunks(data):
         header = struct.unpack_from("<4sHHIIIQI", data, position)
         magic, table, _, sequence, epoch, size, checksum, seal = header
         payload = data[position + 32 : position + 32 + size]
-        assert (magic, sequence, checksum) == (b"\xfaPMC", expected, xxhash.xxh64_intdigest(payload))
+        assert (magic, sequence, checksum) == (
+            b"\xfaPMC",
+            expected,
+            xxhash.xxh64_intdigest(payload),
+        )
         assert seal == xxhash.xxh64_intdigest(data[position : position + 28]) % 2**32
         position, expected = position + 32 + size, expected + 1
         assert (table == 0) == (position == len(data))

@@ -30,6 +30,8 @@ if cmocka.found()
 endif
 
 executable('region_cost', 'bench/region_cost.c', include_directories: includes, link_with: libpmrec)
+executable('many_threads', 'bench/many_threads.c', dependencies: internal)
+executable('repeat_samples', 'bench/repeat_samples.c', dependencies: internal)
 
 pytest = find_program('pytest-3', 'pytest', required: get_option('tests'))
 pytest_arguments = ['-p', 'no:cacheprovider', '-p', 'no:terminal', '--tap']
