@@ -14,6 +14,7 @@ static const struct command {
 	{ "stat", stat_command, "count events in a program, its regions or the machine" },
 	{ "record", record_command, "sample a command, processes or the machine into a trace" },
 	{ "list", list_command, "list the events that this machine has" },
+	{ "sysinfo", sysinfo_command, "find out what each PMU can do, and what is allowed" },
 	{ NULL, NULL, NULL },
 };
 

@@ -3,3 +3,4 @@
 int record_command(int argc, char **argv);
 int list_command(int argc, char **argv);
 int stat_command(int argc, char **argv);
+int sysinfo_command(int argc, char **argv);

@@ -33,6 +33,11 @@ MUST_CHECK struct error *symbol_list_add_table(candidate_vector *list, struct ar
 MUST_CHECK struct error *symbol_list_add_plt(candidate_vector *list, struct arena *names,
 					     const struct binary *binary);
 
+/* Appends every name, aliases included. Of the table, only `names` and `stripped` are filled. */
+MUST_CHECK struct error *symtab_list_candidates(struct symtab *symtab, const struct binary *binary,
+						const struct locator *locator,
+						candidate_vector *ret);
+
 /* Fills `ret` with a nameless symbol for each function in .eh_frame, in no order. */
 MUST_CHECK struct error *symbol_list_unwind_ranges(const struct binary *binary, symbol_vector *ret);
 

@@ -115,8 +115,8 @@ static struct error *tolerate_damage(struct error *err)
 	return NULL;
 }
 
-static struct error *list_symbols(struct symtab *symtab, const struct binary *binary,
-				  const struct locator *locator, candidate_vector *ret)
+struct error *symtab_list_candidates(struct symtab *symtab, const struct binary *binary,
+				     const struct locator *locator, candidate_vector *ret)
 {
 	/* A table in a file without DWARF may have lost its local symbols to `strip -x`. */
 	AUTO_DESTROY(binary) struct binary *debug_file = NULL;
@@ -147,7 +147,7 @@ struct error *symtab_load(const struct binary *binary, const struct locator *loc
 	AUTO_VECTOR candidate_vector list = { 0 };
 	AUTO_VECTOR symbol_vector functions = { 0 };
 	AUTO_VECTOR symbol_vector named = { 0 };
-	TRY(list_symbols(symtab, binary, locator, &list));
+	TRY(symtab_list_candidates(symtab, binary, locator, &list));
 	TRY(tolerate_damage(symbol_list_unwind_ranges(binary, &functions)));
 	/* Unlike damage, a file that was overwritten meanwhile is worth telling about. */
 	uint8_t byte;

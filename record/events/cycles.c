@@ -82,7 +82,7 @@ static bool never_interrupts(struct settler *settler, const struct event *event)
 		.exclude_kernel = 1,
 		.exclude_guest = event->attr.exclude_guest,
 	};
-	const struct trial_run run = { 1, TRIAL_PATIENCE_NS, trial_spin, { 0 } };
+	const struct trial_run run = { 1, TRIAL_PATIENCE_NS, trial_spin, SCOPE_SELF };
 	struct trial_samples samples;
 	bool missing = trial_sample(&attr, &run, &samples) == 0 && samples.count == 0;
 	settler->interrupts = missing ? INTERRUPTS_MISSING : INTERRUPTS_ASSUMED;

@@ -1,7 +1,6 @@
 #include "record/events/trial.h"
 
 #include <errno.h>
-#include <sched.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 
@@ -69,6 +68,18 @@ int trial_map_aux(const struct perf_attr *attr, struct event_scope scope)
 	return mapping_init(&aux, fd, size, size) ? 0 : errno;
 }
 
+int trial_read_user_page(const struct perf_attr *attr, struct event_scope scope,
+			 struct perf_event_mmap_page *ret)
+{
+	AUTO_CLOSE int fd = trial_open(attr, scope, -1);
+	AUTO(mapping_deinit) struct mapping page = { 0 };
+	if (fd < 0 || !mapping_init(&page, fd, 0, (size_t)getpagesize()) ||
+	    ioctl(fd, PERF_EVENT_IOC_ENABLE, 0) < 0)
+		return errno;
+	memcpy(ret, page.address, sizeof(*ret));
+	return 0;
+}
+
 void trial_spin(void)
 {
 	for (volatile unsigned int i = 0; i < 20000; i++)
@@ -93,15 +104,16 @@ static void collect_samples(const struct perf_event_mmap_page *page, uint64_t *p
 	}
 }
 
-static int sample_here(const struct perf_attr *model, const struct trial_run *run,
-		       struct trial_samples *ret)
+int trial_sample(const struct perf_attr *attr, const struct trial_run *run,
+		 struct trial_samples *ret)
 {
-	struct perf_attr attr = *model;
-	attr.sample_type = PERF_SAMPLE_IP;
-	attr.read_format = PERF_FORMAT_TOTAL_TIME_RUNNING;
+	ret->count = ret->exact_count = 0;
+	struct perf_attr sampler = *attr;
+	sampler.sample_type = PERF_SAMPLE_IP;
+	sampler.read_format = PERF_FORMAT_TOTAL_TIME_RUNNING;
 	/* Asking to be woken keeps PEBS from holding samples back in its own buffer. */
-	attr.wakeup_events = 1;
-	AUTO_CLOSE int fd = trial_open(&attr, SCOPE_SELF, -1);
+	sampler.wakeup_events = 1;
+	AUTO_CLOSE int fd = trial_open(&sampler, run->scope, -1);
 	AUTO(mapping_deinit) struct mapping ring = { 0 };
 	if (fd < 0 || !mapping_init(&ring, fd, 0, (1 + 4) * (size_t)getpagesize()) ||
 	    ioctl(fd, PERF_EVENT_IOC_ENABLE, 0) < 0)
@@ -118,23 +130,4 @@ static int sample_here(const struct perf_attr *model, const struct trial_run *ru
 	} reading = { 0 };
 	bool ran = read(fd, &reading, sizeof(reading)) > 0 && reading.running_ns > 0;
 	return ran || ret->count ? 0 : EBUSY;
-}
-
-int trial_sample(const struct perf_attr *attr, const struct trial_run *run,
-		 struct trial_samples *ret)
-{
-	ret->count = ret->exact_count = 0;
-	if (run->cpus.count == 0)
-		return sample_here(attr, run, ret);
-
-	cpu_set_t before, during;
-	CPU_ZERO(&during);
-	for (size_t i = 0; i < run->cpus.count; i++)
-		CPU_SET(run->cpus.items[i], &during);
-	if (sched_getaffinity(0, sizeof(before), &before) < 0 ||
-	    sched_setaffinity(0, sizeof(during), &during) < 0)
-		return EBUSY;
-	int errnum = sample_here(attr, run, ret);
-	sched_setaffinity(0, sizeof(before), &before);
-	return errnum;
 }

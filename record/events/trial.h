@@ -4,7 +4,6 @@
  */
 #pragma once
 
-#include "record/events/cpu_list.h"
 #include "record/events/open.h"
 
 #define SCOPE_SELF ((struct event_scope){ .pid = 0, .cpu = -1 })
@@ -21,6 +20,10 @@ int trial_errno(const struct perf_attr *attr, struct event_scope scope, int grou
 /* Returns 0 if an AUX buffer can be mapped for the event, or else the errno. */
 int trial_map_aux(const struct perf_attr *attr, struct event_scope scope);
 
+/* Enables the event, and copies the page that it shares with its owner. Returns 0 or an errno. */
+int trial_read_user_page(const struct perf_attr *attr, struct event_scope scope,
+			 struct perf_event_mmap_page *ret);
+
 /* Work for an event to measure: a slice of some tens of microseconds in user mode. */
 typedef void trial_work(void);
 void trial_spin(void);
@@ -32,8 +35,8 @@ struct trial_run {
 	size_t wanted;
 	uint64_t patience_ns;
 	trial_work *work;
-	/* Where the event's PMU works. Empty means anywhere. */
-	struct cpu_list cpus;
+	/* The calling thread, or the CPU that it is bound to. */
+	struct event_scope scope;
 };
 
 struct trial_samples {

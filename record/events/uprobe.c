@@ -4,7 +4,7 @@
 #include <limits.h>
 
 #include "common/elf/demangle.h"
-#include "common/elf/symtab.h"
+#include "common/elf/symbol_list.h"
 #include "record/events/terms.h"
 
 /* A name without a slash is a file here, or else a program in PATH. */
@@ -35,32 +35,55 @@ static bool is_code(const struct binary *binary, uint64_t file_offset)
 	return false;
 }
 
+static struct error *add_offset(const struct lookup *lookup, const struct candidate *candidate,
+				uint64_t displacement, u64_vector *offsets)
+{
+	const char *at = lookup->spelling->detail.at;
+	const struct symbol *symbol = &candidate->symbol;
+	if (candidate->indirect)
+		return error_advise(syntax_error(lookup->source, at,
+						 "%s is an ifunc: its address is that of a "
+						 "resolver, which runs only once",
+						 symbol->name),
+				    "probe the variant that 'pmrec report' shows, or %s@plt in the "
+				    "calling file",
+				    symbol->name);
+	if (displacement && displacement >= symbol->size)
+		return syntax_error(lookup->source, at, "%s is only %" PRIu64 " bytes long",
+				    symbol->name, symbol->size);
+	vector_for_each(offset, offsets) {
+		if (*offset == symbol->offset + displacement)
+			return NULL;
+	}
+	TRY_ALLOC(vector_push(offsets, symbol->offset + displacement));
+	return NULL;
+}
+
 static struct error *find_by_name(const struct lookup *lookup, const struct binary *binary,
 				  const char *name, uint64_t displacement, u64_vector *ret)
 {
-	const char *at = lookup->spelling->detail.at;
-	AUTO_DESTROY(symtab) struct symtab *symtab = NULL;
-	TRY(symtab_load(binary, NULL, &symtab));
-	AUTO_ARENA struct arena scratch = { 0 };
+	AUTO_DESTROY(symtab) struct symtab *symtab = calloc(1, sizeof(*symtab));
+	TRY_ALLOC(symtab);
+	AUTO_VECTOR candidate_vector candidates = { 0 };
+	TRY(symtab_list_candidates(symtab, binary, NULL, &candidates));
+
 	struct suggestion suggestion = { .word = name };
-	vector_for_each(symbol, &symtab->symbols) {
-		const char *readable = demangle(&scratch, symbol->name, DEMANGLE_SHORT);
+	vector_for_each(candidate, &candidates) {
+		const struct symbol *symbol = &candidate->symbol;
+		if (!is_code(binary, symbol->offset))
+			continue;
+		const char *readable = demangle(&symtab->names, symbol->name, DEMANGLE_SHORT);
 		TRY_ALLOC(readable);
-		if (!*readable || !is_code(binary, symbol->offset))
-			continue;
 		suggestion_offer(&suggestion, readable);
-		if (strcmp(symbol->name, name) != 0 && strcmp(readable, name) != 0)
-			continue;
-		if (displacement >= symbol->size)
-			return syntax_error(lookup->source, at, "%s is only %" PRIu64 " bytes long",
-					    name, symbol->size);
-		TRY_ALLOC(vector_push(ret, symbol->offset + displacement));
+		if (strcmp(symbol->name, name) == 0 || strcmp(readable, name) == 0)
+			TRY(add_offset(lookup, candidate, displacement, ret));
 	}
 	if (ret->count)
 		return NULL;
-	struct error *err = suggestion_advise(
-		&suggestion,
-		syntax_error(lookup->source, at, "%s has no function '%s'", binary->path, name));
+	struct error *err = syntax_error(lookup->source, lookup->spelling->detail.at,
+					 "%s has no function '%s'", binary->path, name);
+	if (suggestion.best)
+		return suggestion_advise(&suggestion, err);
 	return error_advise(
 		err, symtab->stripped
 			     ? "it is stripped: install its debug symbols, or give an address"

@@ -1,0 +1,10 @@
+sources += files(
+  'abilities.c',
+  'bench.c',
+  'command.c',
+  'json.c',
+  'probes.c',
+  'skid.c',
+  'survey.c',
+  'text.c',
+)
