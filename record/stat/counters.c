@@ -9,6 +9,11 @@ static bool splits_tasks_by_cpu(const struct target *target, enum breakdown brea
 	return target_is_tasks(target) && (by_cpu || target->cpus_chosen);
 }
 
+static bool needs_log(const struct target *target, enum breakdown breakdown)
+{
+	return breakdown == BREAKDOWN_THREAD && target->kind == TARGET_COMMAND;
+}
+
 struct error *counters_prepare(struct plan *plan, const struct target *target,
 			       enum breakdown breakdown)
 {
@@ -16,8 +21,13 @@ struct error *counters_prepare(struct plan *plan, const struct target *target,
 	/* See use_time_on_cpu(). It belongs to no measure. */
 	if (per_cpu)
 		TRY(event_list_parse(&plan->list, "dummy"));
-	vector_for_each(event, &plan->list.events)
-		target_prepare_event(target, *event, true);
+	vector_for_each(item, &plan->list.events) {
+		struct event *event = *item;
+		target_prepare_event(target, event, true);
+		/* Without the log, a new thread's counts would pass for its parent's. */
+		if (breakdown == BREAKDOWN_THREAD)
+			event->attr.inherit_stat = event->attr.inherit &= needs_log(target, breakdown);
+	}
 	return plan_settle(plan, target_trial_scope(target, per_cpu));
 }
 
@@ -33,8 +43,9 @@ static struct error *read_topology(int cpu, const char *name, int64_t *ret)
 }
 
 static struct error *find_place(const struct target *target, enum breakdown breakdown,
-				struct event_scope scope, struct counter *counter)
+				struct counter *counter)
 {
+	struct event_scope scope = counter->opened.scope;
 	struct place_key *place = &counter->place;
 	*place = EVERYWHERE;
 	vector_for_each(cgroup, &target->cgroups) {
@@ -60,7 +71,7 @@ static struct error *mark_redundant(struct counters *counters)
 {
 	AUTO_MAP struct map seen = { 0 };
 	for (size_t i = 0; i < counters->items.count; i++) {
-		const struct opened_event *opened = &counters->set.opened.items[i];
+		const struct opened_event *opened = &counters->items.items[i].opened;
 		if (!opened->event->per_package || opened->scope.cpu < 0)
 			continue;
 		int64_t package, die = 0;
@@ -83,21 +94,25 @@ struct error *counters_init(struct counters *counters, const struct plan *plan,
 	struct event_set_options options = { .command_pid = command_pid,
 					     .per_cpu = splits_tasks_by_cpu(target, breakdown) };
 	TRY(event_set_open(&counters->set, &plan->list, target, &options));
-	TRY_ALLOC(vector_resize(&counters->items, counters->set.opened.count));
-	for (size_t i = 0; i < counters->items.count; i++)
-		TRY(find_place(target, breakdown, counters->set.opened.items[i].scope,
-			       &counters->items.items[i]));
+	vector_for_each(opened, &counters->set.opened) {
+		TRY_ALLOC(vector_push(&counters->items, (struct counter){ .opened = *opened }));
+		TRY(find_place(target, breakdown, vector_last(&counters->items)));
+	}
+	if (needs_log(target, breakdown))
+		TRY(thread_log_init(&counters->threads, &counters->set, target, command_pid));
 	return mark_redundant(counters);
 }
 
 void counters_deinit(struct counters *counters)
 {
+	thread_log_deinit(&counters->threads);
 	event_set_deinit(&counters->set);
 	vector_deinit(&counters->items);
 }
 
-static void read_counter(const struct opened_event *opened, struct counter *counter)
+static void read_counter(struct counter *counter)
 {
+	const struct opened_event *opened = &counter->opened;
 	struct event_reading raw;
 	if (!opened_event_read(opened, &raw)) {
 		counter->added = READING_MISSED;
@@ -108,6 +123,23 @@ static void read_counter(const struct opened_event *opened, struct counter *coun
 	counter->total = total;
 	if (opened->event->snapshot)
 		counter->added.value = total.value;
+}
+
+/* Gives each thread that has exited its own counter. What remains is the first thread's. */
+static struct error *split_off_threads(struct counters *counters)
+{
+	TRY(thread_log_finish(&counters->threads));
+	vector_for_each(ended, &counters->threads.exits) {
+		struct counter *whole = &counters->items.items[ended->item], part = *whole;
+		whole->added = reading_since(whole->added, ended->reading);
+		part.added = ended->reading;
+		part.place.tid = part.opened.scope.pid = (pid_t)ended->tid;
+		TRY_ALLOC(vector_push(&counters->items, part));
+	}
+	vector_for_each(counter, &counters->items)
+		snprintf(counter->comm, sizeof(counter->comm), "%s",
+			 thread_log_name(&counters->threads, counter->place.tid));
+	return NULL;
 }
 
 static bool follows_task(const struct opened_event *opened)
@@ -123,7 +155,7 @@ static struct error *use_time_on_cpu(struct counters *counters)
 {
 	AUTO_MAP struct map times = { 0 };
 	for (size_t i = counters->items.count; i-- > 0;) {
-		const struct opened_event *opened = &counters->set.opened.items[i];
+		const struct opened_event *opened = &counters->items.items[i].opened;
 		struct reading *added = &counters->items.items[i].added;
 		if (!follows_task(opened) || opened->scope.cpu < 0)
 			continue;
@@ -144,7 +176,7 @@ static struct error *join_core_types(struct counters *counters)
 {
 	AUTO_MAP struct map firsts = { 0 };
 	for (size_t i = 0; i < counters->items.count; i++) {
-		const struct opened_event *opened = &counters->set.opened.items[i];
+		const struct opened_event *opened = &counters->items.items[i].opened;
 		if (!follows_task(opened) || opened->scope.cpu >= 0 || !opened->event->cpus.count)
 			continue;
 		uint64_t *first =
@@ -162,14 +194,16 @@ static struct error *join_core_types(struct counters *counters)
 
 struct error *counters_read(struct counters *counters, struct results *results)
 {
-	for (size_t i = 0; i < counters->items.count; i++)
-		read_counter(&counters->set.opened.items[i], &counters->items.items[i]);
+	vector_for_each(counter, &counters->items)
+		read_counter(counter);
+	if (counters->threads.rings.count)
+		TRY(split_off_threads(counters));
 	TRY(use_time_on_cpu(counters));
 	TRY(join_core_types(counters));
 
 	struct place *place = NULL;
 	for (size_t i = 0; i < counters->items.count; i++) {
-		const struct event *event = counters->set.opened.items[i].event;
+		const struct event *event = counters->items.items[i].opened.event;
 		const struct counter *counter = &counters->items.items[i];
 		size_t measure;
 		if (counter->redundant || !plan_find_measure(counters->plan, event, &measure))

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "record/stat/results.h"
-#include "record/target/event_set.h"
+#include "record/stat/thread_log.h"
 
 enum breakdown {
 	BREAKDOWN_NONE,
@@ -12,8 +12,9 @@ enum breakdown {
 	BREAKDOWN_THREAD,
 };
 
-/* What is kept about each descriptor. */
+/* A descriptor, or one thread's part of it. */
 struct counter {
+	struct opened_event opened;
 	struct place_key place;
 	char comm[64];
 	/* Another descriptor reads the same package's count. */
@@ -28,8 +29,10 @@ struct counters {
 	const struct plan *plan;
 	const struct target *target;
 	struct event_set set;
-	/* One for each item of the set. */
+	/* One for each item of the set, and then those of the threads in the log. */
 	VECTOR(struct counter) items;
+	/* Used for a command that is counted by thread. Then the counters are read only once. */
+	struct thread_log threads;
 };
 
 /* Completes the plan's attrs for the target, and settles it. */

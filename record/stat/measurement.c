@@ -7,7 +7,8 @@
 #include "record/target/launch.h"
 
 /* Nothing announces the end of a process that is not a child. */
-#define TARGET_CHECK_NS (50 * NS_PER_MS)
+#define TARGET_CHECK_NS (100 * NS_PER_MS)
+#define DRAIN_NS (10 * NS_PER_MS)
 
 struct run {
 	struct measurement *measurement;
@@ -30,6 +31,12 @@ static void run_deinit(struct run *run)
 static double seconds_between(uint64_t start_ns, uint64_t end_ns)
 {
 	return (double)(end_ns - start_ns) / NS_PER_SECOND;
+}
+
+static struct error *warn(struct measurement *measurement, const char *text)
+{
+	TRY_ALLOC(vector_push(&measurement->warnings, text));
+	return NULL;
 }
 
 static struct error *run_start(struct run *run)
@@ -86,7 +93,7 @@ static bool wait_until(struct run *run, uint64_t deadline_ns)
 {
 	struct measurement *measurement = run->measurement;
 	uint64_t wait_ns = growth(deadline_ns, clock_now_ns(CLOCK_MONOTONIC));
-	wait_ns = MIN(wait_ns, TARGET_CHECK_NS);
+	wait_ns = MIN(wait_ns, run->counters.threads.rings.count ? DRAIN_NS : TARGET_CHECK_NS);
 	struct pollfd signals = { .fd = measurement->supervisor->signal_fd, .events = POLLIN };
 	ppoll(&signals, 1, &(struct timespec){ .tv_nsec = (long)wait_ns }, NULL);
 
@@ -109,6 +116,7 @@ static struct error *run_wait(struct run *run)
 	uint64_t end_ns = duration_ns ? run->start_ns + duration_ns : UINT64_MAX;
 	while (!has_all_intervals(run) && wait_until(run, MIN(end_ns, interval_end_ns(run)))) {
 		uint64_t now_ns = clock_now_ns(CLOCK_MONOTONIC);
+		TRY(thread_log_drain(&run->counters.threads));
 		if (now_ns >= end_ns)
 			break;
 		if (now_ns >= interval_end_ns(run))
@@ -135,6 +143,20 @@ static void take_switches_from_usage(const struct run *run)
 				.estimate = (double)(usage->ru_nvcsw + usage->ru_nivcsw),
 			};
 	}
+}
+
+static struct error *read_counters(struct run *run)
+{
+	TRY(counters_read(&run->counters, run->results));
+	take_switches_from_usage(run);
+	const struct thread_log *log = &run->counters.threads;
+	if (!log->lost && log->running <= 0)
+		return NULL;
+	return warn(run->measurement,
+		    log->lost ? "threads came and went too fast to follow: the first thread's counts "
+				"include some of theirs"
+			      : "the first thread's counts include those of threads and children that "
+				"were still running");
 }
 
 static struct error *read_regions(struct run *run)
@@ -190,12 +212,7 @@ static struct error *run_once(struct measurement *measurement, struct results *r
 
 	if (measurement->interval_ns)
 		return has_all_intervals(&run) ? NULL : print_interval(&run, end_ns);
-	if (measurement->printer.has_regions) {
-		TRY(read_regions(&run));
-	} else {
-		TRY(counters_read(&run.counters, results));
-		take_switches_from_usage(&run);
-	}
+	TRY(measurement->printer.has_regions ? read_regions(&run) : read_counters(&run));
 	results_close_run(results, seconds_between(run.start_ns, end_ns));
 	return NULL;
 }

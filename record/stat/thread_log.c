@@ -1,0 +1,155 @@
+#include "record/stat/thread_log.h"
+
+#include <sys/ioctl.h>
+
+#include "format/kernel/counts.h"
+#include "format/kernel/record.h"
+
+/* Room for some 1,600 threads between two drains. */
+#define RING_SIZE (64 * KIB)
+
+static const struct perf_attr host_attr = {
+	.type = PERF_TYPE_SOFTWARE,
+	.size = sizeof(struct perf_attr),
+	.config = PERF_COUNT_SW_DUMMY,
+	.exclude_kernel = 1,
+};
+
+static struct perf_attr naming_attr(void)
+{
+	struct perf_attr attr = host_attr;
+	attr.inherit = attr.comm = attr.task = attr.sample_id_all = 1;
+	attr.sample_type = PERF_SAMPLE_TIME;
+	return attr;
+}
+
+static struct error *add_ring(struct thread_log *log, const struct perf_attr *attr,
+			      struct event_scope scope, size_t item)
+{
+	AUTO_CLOSE int fd = event_open(attr, scope, -1);
+	if (fd < 0)
+		return error_from_errno("cannot follow the command's threads");
+	TRY_ALLOC(vector_reserve(&log->rings, log->rings.count + 1));
+	struct logged_ring *logged = &log->rings.items[log->rings.count];
+	logged->item = item;
+	TRY(error_advise(ring_init(&logged->ring, fd, MAX(RING_SIZE, page_size()), false),
+			 "count fewer events with --per-thread, or raise 'ulimit -l'"));
+	log->rings.count++;
+	take_fd(&fd);
+	return NULL;
+}
+
+struct error *thread_log_init(struct thread_log *log, const struct event_set *set,
+			      const struct target *target, pid_t command_pid)
+{
+	*log = (struct thread_log){ .running = 1 };
+	/*
+	 * An inherited event for all CPUs cannot be mapped, but it may use another's ring. Each
+	 * has its own, as the kernel keeps only one event's exiting threads from writing at once.
+	 */
+	for (size_t i = 0; i < set->opened.count; i++) {
+		const struct opened_event *opened = &set->opened.items[i];
+		if (opened->scope.pid != command_pid)
+			continue;
+		TRY(add_ring(log, &host_attr, opened->scope, i));
+		if (ioctl(opened->fd, PERF_EVENT_IOC_SET_OUTPUT, vector_last(&log->rings)->ring.fd))
+			return error_from_errno("cannot count %s by thread", opened->event->name);
+	}
+	const struct perf_attr attr = naming_attr();
+	for (size_t i = 0; i < target->cpus.count; i++) {
+		struct event_scope scope = { .pid = command_pid, .cpu = (int)target->cpus.items[i] };
+		TRY(add_ring(log, &attr, scope, 0));
+	}
+	return NULL;
+}
+
+void thread_log_deinit(struct thread_log *log)
+{
+	vector_for_each(logged, &log->rings) {
+		close(logged->ring.fd);
+		ring_deinit(&logged->ring);
+	}
+	vector_deinit(&log->rings);
+	vector_deinit(&log->exits);
+	vector_deinit(&log->namings);
+	map_deinit(&log->names);
+}
+
+static struct error *take_exit(struct thread_log *log, size_t item, struct span bytes)
+{
+	struct cursor cur = cursor_of(bytes);
+	cursor_seek(&cur, sizeof(struct perf_event_header) + sizeof(pid_t));
+	uint32_t tid = cursor_u32(&cur);
+	struct counts counts = counts_decode(READING_FORMAT, &cur);
+	struct reading reading = { counts.single_value, counts.time_enabled, counts.time_running };
+	TRY_ALLOC(cur.failed || vector_push(&log->exits, (struct thread_exit){ item, tid, reading }));
+	return NULL;
+}
+
+static struct error *take_naming(struct thread_log *log, struct span bytes)
+{
+	const struct perf_attr attr = naming_attr();
+	struct kernel_record record;
+	if (!kernel_record_decode(&attr, bytes, &record))
+		return NULL;
+	struct thread_naming naming = { .time_ns = record.origin.time_ns };
+	if (record.type == PERF_RECORD_FORK) {
+		naming.tid = record.task.tid;
+		naming.parent_tid = record.task.parent_tid;
+	} else {
+		naming.tid = record.comm.tid;
+		snprintf(naming.name, sizeof(naming.name), "%s", record.comm.name);
+	}
+	TRY_ALLOC(vector_push(&log->namings, naming));
+	return NULL;
+}
+
+static struct error *take_record(struct thread_log *log, size_t item, struct span bytes)
+{
+	uint32_t type = record_header(bytes).type;
+	log->running += (type == PERF_RECORD_FORK) - (type == PERF_RECORD_EXIT);
+	if (type == PERF_RECORD_READ)
+		return take_exit(log, item, bytes);
+	if (type == PERF_RECORD_FORK || type == PERF_RECORD_COMM)
+		return take_naming(log, bytes);
+	return NULL;
+}
+
+struct error *thread_log_drain(struct thread_log *log)
+{
+	uint8_t scratch[RECORD_SIZE_LIMIT];
+	vector_for_each(logged, &log->rings) {
+		struct ring *ring = &logged->ring;
+		uint64_t head = ring_head(ring);
+		/* The kernel owns up to a loss only with its next record, which may never come. */
+		log->lost |= head - ring->position > ring->size - KIB;
+		for (struct span bytes; (bytes = ring_next(ring, head, scratch)).size;)
+			TRY(take_record(log, logged->item, bytes));
+		ring_release(ring);
+	}
+	return NULL;
+}
+
+static int compare_times(const void *left, const void *right)
+{
+	const struct thread_naming *a = left, *b = right;
+	return COMPARE(a->time_ns, b->time_ns);
+}
+
+struct error *thread_log_finish(struct thread_log *log)
+{
+	TRY(thread_log_drain(log));
+	vector_sort(&log->namings, compare_times);
+	for (size_t i = 0; i < log->namings.count; i++) {
+		const struct thread_naming *naming = &log->namings.items[i];
+		uint64_t number = naming->parent_tid ? map_get(&log->names, naming->parent_tid) : i + 1;
+		TRY_ALLOC(map_put(&log->names, naming->tid, number));
+	}
+	return NULL;
+}
+
+const char *thread_log_name(const struct thread_log *log, uint32_t tid)
+{
+	uint64_t number = map_get(&log->names, tid);
+	return number ? log->namings.items[number - 1].name : "";
+}

@@ -1,0 +1,56 @@
+/*
+ * Splits a command's counts by thread. The kernel adds every new thread's and child's counts to
+ * the first thread's descriptor, but it can also write them to a ring when that thread exits.
+ */
+#pragma once
+
+#include "common/map.h"
+#include "record/region/reading.h"
+#include "record/ring/ring.h"
+#include "record/target/event_set.h"
+
+struct thread_exit {
+	/* The index in the event set. */
+	size_t item;
+	uint32_t tid;
+	struct reading reading;
+};
+
+/* A thread was given a name, or began with its parent's. */
+struct thread_naming {
+	uint64_t time_ns;
+	uint32_t tid;
+	uint32_t parent_tid;
+	char name[16];
+};
+
+struct logged_ring {
+	struct ring ring;
+	size_t item;
+};
+
+/* A zeroed log follows nothing. */
+struct thread_log {
+	VECTOR(struct logged_ring) rings;
+	VECTOR(struct thread_exit) exits;
+	VECTOR(struct thread_naming) namings;
+	/* From a tid to the index of its naming plus one. Made by thread_log_finish(). */
+	struct map names;
+	/* Records that came too fast. */
+	bool lost;
+	/* Threads that have begun and not exited. */
+	int64_t running;
+};
+
+/* The set's events must have inherit_stat, and be open on the held command for all CPUs at once. */
+MUST_CHECK struct error *thread_log_init(struct thread_log *log, const struct event_set *set,
+					 const struct target *target, pid_t command_pid);
+void thread_log_deinit(struct thread_log *log);
+
+/* Call it often while the command runs. */
+MUST_CHECK struct error *thread_log_drain(struct thread_log *log);
+/* Drains once more, and works out the names. */
+MUST_CHECK struct error *thread_log_finish(struct thread_log *log);
+
+/* The thread's last name, or "". */
+const char *thread_log_name(const struct thread_log *log, uint32_t tid);
