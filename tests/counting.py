@@ -19,8 +19,10 @@ def sanitizers():
 
 
 def compiler():
-    compilers = json.loads((BUILD / "meson-info" / "intro-compilers.json").read_text())
-    return compilers["host"]["c"]["exelist"][-1]
+    """The build's own, since each compiler has its own sanitizer libraries."""
+    targets = json.loads((BUILD / "meson-info" / "intro-targets.json").read_text())
+    [program] = [target for target in targets if target["id"] == "pmrec@exe"]
+    return program["target_sources"][0]["compiler"][-1]
 
 
 def instrumentation():

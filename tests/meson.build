@@ -8,11 +8,14 @@ unit_tests = [
   'text',
   'trace',
   'unwind',
+  'stat',
 ]
 
 # cli/test_NAME.py
 cli_tests = [
   'main',
+  'regions',
+  'stat',
 ]
 
 cmocka = dependency('cmocka', required: get_option('tests'))

@@ -9,6 +9,7 @@ sources += files(
   'pipeline.c',
   'record.c',
   'recording.c',
+  'region_marks.c',
   'sample_fields.c',
   'session.c',
   'status.c',

@@ -2,6 +2,7 @@
 
 #include <sys/eventfd.h>
 
+#include "record/recorder/region_marks.h"
 #include "record/recorder/synthesize.h"
 
 /* How long after its time a record may still be on its way into a ring. */
@@ -85,6 +86,7 @@ static struct error *finish(struct pipeline *pipeline, uint64_t now_ns)
 	TRY(advance(pipeline, now_ns));
 	TRY(verdict_give(pipeline->recording, pipeline->drain, &ending, pipeline->ingest,
 			 &pipeline->closing));
+	TRY(region_marks_warn(&pipeline->recording->regions, &pipeline->closing));
 	TRY(ingest_finish(pipeline->ingest, end_ns));
 	struct finished_trace trace;
 	return announce(
@@ -129,6 +131,8 @@ static struct error *end_round(struct pipeline *pipeline, const struct round *ro
 	TRY(ingest_tally(pipeline->ingest, TALLY_LOST_SIDE_BAND, 0, round->dropped_side_band));
 	trace_clock_maintain(&pipeline->clock, round->time_ns);
 	uint64_t now_ns = trace_clock_at(&pipeline->clock, round->time_ns);
+	TRY(region_marks_push(&pipeline->recording->regions, &pipeline->clock, round->time_ns,
+			      pipeline->ingest));
 	if (round->last)
 		return finish(pipeline, now_ns);
 	if (!round->snapshot)
@@ -161,6 +165,8 @@ static struct error *take_aux(struct pipeline *pipeline, struct cursor *cur)
 static struct error *begin_history(struct pipeline *pipeline, uint64_t whole_since_ns)
 {
 	uint64_t start_ns = MAX(whole_since_ns, pipeline->destination->start.time_ns);
+	TRY(region_marks_push(&pipeline->recording->regions, &pipeline->clock, UINT64_MAX,
+			      pipeline->ingest));
 	TRY(advance(pipeline, start_ns - 1));
 	return destination_begin_snapshot(pipeline->destination, start_ns);
 }

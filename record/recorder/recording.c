@@ -33,6 +33,7 @@ static void close_events(struct recording *recording)
 void recording_deinit(struct recording *recording)
 {
 	close_events(recording);
+	collector_deinit(&recording->regions);
 	heading_deinit(&recording->heading);
 	event_plan_deinit(&recording->plan);
 	target_deinit(&recording->target);

@@ -8,6 +8,7 @@
 #include "record/recorder/event_plan.h"
 #include "record/recorder/heading.h"
 #include "record/recorder/trace_clock.h"
+#include "record/region/collector.h"
 #include "record/ring/ring_set.h"
 
 /* A zeroed recording may be passed to recording_deinit(). */
@@ -21,6 +22,8 @@ struct recording {
 	struct ring_set rings;
 	struct trace_clock clock;
 	struct heading heading;
+	/* The exception: the thread that feeds the pipeline takes marks from it. */
+	struct collector regions;
 };
 
 /* Finds the target and settles the events. */

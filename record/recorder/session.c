@@ -5,6 +5,7 @@
 
 #include "common/cli/message.h"
 #include "common/clock.h"
+#include "record/recorder/region_marks.h"
 
 #define TICK_NS (200 * NS_PER_MS)
 /* The live line spares short commands. */
@@ -39,6 +40,7 @@ struct error *session_init(struct session *session, const struct record_options 
 	TRY(supervisor_init(&session->supervisor));
 	TRY(control_init(&session->control, options->control));
 	TRY(recording_init(&session->recording, options));
+	TRY(region_marks_open(&session->recording));
 	TRY(hold_command(session));
 	TRY(recording_open(&session->recording, session->launch.pid));
 	return pipeline_create(&session->recording, &session->destination, &session->pipeline);

@@ -21,7 +21,7 @@ static bool read_address(uint64_t *ret_segment, uint64_t *ret_cookie)
 
 static struct error *read_events(struct attachment *attachment)
 {
-	const struct channel *channel = attachment->channel;
+	const struct region_channel *channel = attachment->channel;
 	AUTO_FREE char *events = strndup(channel->events, sizeof(channel->events));
 	TRY_ALLOC(events);
 	if (*events)
@@ -34,7 +34,7 @@ static struct error *read_events(struct attachment *attachment)
 
 static bool read_settings(struct attachment *attachment, size_t size)
 {
-	struct channel *channel = attachment->channel;
+	struct region_channel *channel = attachment->channel;
 	if (channel->greeting.version == CHANNEL_VERSION && size >= CHANNEL_SIZE &&
 	    !error_discard(read_events(attachment))) {
 		attachment->mode = channel->mode;
@@ -50,7 +50,7 @@ bool attachment_init(struct attachment *attachment)
 	uint64_t segment, cookie;
 	if (!read_address(&segment, &cookie))
 		return false;
-	struct channel *channel = shmat((int)segment, NULL, 0);
+	struct region_channel *channel = shmat((int)segment, NULL, 0);
 	if (channel == (void *)-1)
 		return false;
 	attachment->channel = channel;

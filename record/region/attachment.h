@@ -6,7 +6,7 @@
 
 /* Holds private copies of the channel's settings, which are checked once. */
 struct attachment {
-	struct channel *channel;
+	struct region_channel *channel;
 	enum channel_mode mode;
 	struct event_list list;
 };

@@ -59,7 +59,7 @@ struct channel_slot {
 	struct reading totals[];
 };
 
-struct channel {
+struct region_channel {
 	struct channel_greeting greeting;
 	uint32_t mode;
 	/* From channel_namespaces(). */
@@ -87,11 +87,11 @@ static inline size_t channel_slot_size(size_t event_count)
 
 static inline size_t channel_slot_limit(size_t event_count)
 {
-	return (CHANNEL_SIZE - sizeof(struct channel)) / channel_slot_size(event_count);
+	return (CHANNEL_SIZE - sizeof(struct region_channel)) / channel_slot_size(event_count);
 }
 
-static inline struct channel_slot *channel_slot_at(struct channel *channel, size_t event_count,
-						   size_t index)
+static inline struct channel_slot *channel_slot_at(struct region_channel *channel,
+						   size_t event_count, size_t index)
 {
 	return (struct channel_slot *)(channel->slots + index * channel_slot_size(event_count));
 }
@@ -132,7 +132,7 @@ static inline uint64_t mark_free_cell(uint64_t position)
  * Never waits: false if the ring is full. Its last part is kept for ends, because a lost end
  * would stretch a region over code that is not in it.
  */
-static inline bool channel_put_mark(struct channel *channel, uint64_t mark)
+static inline bool channel_put_mark(struct region_channel *channel, uint64_t mark)
 {
 	const int64_t room = mark & MARK_END ? CHANNEL_RING_CELLS : CHANNEL_RING_CELLS / 4 * 3;
 	/* A try fails only when another writer's succeeds. The bound is for damaged memory. */

@@ -10,7 +10,7 @@
 /* More unbalanced regions than this are counted instead of named. */
 #define NAMED_REGION_LIMIT 20
 
-static struct error *create_segment(int *ret_segment, struct channel **ret)
+static struct error *create_segment(int *ret_segment, struct region_channel **ret)
 {
 	*ret_segment = shmget(IPC_PRIVATE, CHANNEL_SIZE, IPC_CREAT | SHM_NORESERVE | 0600);
 	void *memory = *ret_segment < 0 ? (void *)-1 : shmat(*ret_segment, NULL, 0);
@@ -34,7 +34,7 @@ struct error *collector_init(struct collector *collector, enum channel_mode mode
 		return error_usage("the events' names are too long for regions");
 	int segment;
 	TRY(create_segment(&segment, &collector->channel));
-	struct channel *channel = collector->channel;
+	struct region_channel *channel = collector->channel;
 	channel->greeting.cookie = hash_word(clock_now_ns(CLOCK_REALTIME) + getpid());
 	channel->greeting.version = CHANNEL_VERSION;
 	channel->mode = mode;
@@ -79,7 +79,7 @@ bool collector_read_slot(const struct collector *collector, size_t index, struct
 
 bool collector_next_mark(struct collector *collector, struct region_mark *ret)
 {
-	struct channel *channel = collector->channel;
+	struct region_channel *channel = collector->channel;
 	if (!channel)
 		return false;
 	_Atomic uint64_t *cell = &channel->ring[collector->ring_tail % CHANNEL_RING_CELLS];
@@ -189,7 +189,7 @@ static struct error *warn_of_regions(const struct collector *collector, struct w
 struct error *collector_warnings(const struct collector *collector, struct arena *storage,
 				 string_vector *ret)
 {
-	struct channel *channel = collector->channel;
+	struct region_channel *channel = collector->channel;
 	if (!channel)
 		return NULL;
 	struct warnings warnings = { storage, ret };

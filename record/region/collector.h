@@ -11,7 +11,7 @@
 
 /* A zeroed collector has no channel, and so no slots, marks or warnings. */
 struct collector {
-	struct channel *channel;
+	struct region_channel *channel;
 	size_t event_count;
 	uint64_t ring_tail;
 };

@@ -26,7 +26,8 @@ struct error *counters_prepare(struct plan *plan, const struct target *target,
 		target_prepare_event(target, event, true);
 		/* Without the log, a new thread's counts would pass for its parent's. */
 		if (breakdown == BREAKDOWN_THREAD)
-			event->attr.inherit_stat = event->attr.inherit &= needs_log(target, breakdown);
+			event->attr.inherit_stat = event->attr.inherit &=
+				needs_log(target, breakdown);
 	}
 	return plan_settle(plan, target_trial_scope(target, per_cpu));
 }
@@ -92,7 +93,8 @@ struct error *counters_init(struct counters *counters, const struct plan *plan,
 {
 	*counters = (struct counters){ .plan = plan, .target = target };
 	struct event_set_options options = { .command_pid = command_pid,
-					     .per_cpu = splits_tasks_by_cpu(target, breakdown) };
+					     .per_cpu = splits_tasks_by_cpu(target, breakdown) ||
+							needs_log(target, breakdown) };
 	TRY(event_set_open(&counters->set, &plan->list, target, &options));
 	vector_for_each(opened, &counters->set.opened) {
 		TRY_ALLOC(vector_push(&counters->items, (struct counter){ .opened = *opened }));
@@ -129,9 +131,12 @@ static void read_counter(struct counter *counter)
 static struct error *split_off_threads(struct counters *counters)
 {
 	TRY(thread_log_finish(&counters->threads));
+	vector_for_each(logged, &counters->threads.rings) {
+		struct reading *rest = &counters->items.items[logged->item].added;
+		*rest = reading_since(*rest, logged->exited);
+	}
 	vector_for_each(ended, &counters->threads.exits) {
-		struct counter *whole = &counters->items.items[ended->item], part = *whole;
-		whole->added = reading_since(whole->added, ended->reading);
+		struct counter part = counters->items.items[ended->item];
 		part.added = ended->reading;
 		part.place.tid = part.opened.scope.pid = (pid_t)ended->tid;
 		TRY_ALLOC(vector_push(&counters->items, part));
@@ -171,13 +176,15 @@ static struct error *use_time_on_cpu(struct counters *counters)
 	return NULL;
 }
 
-/* Moves the counts that each core type has of one task into the first type's reading. */
-static struct error *join_core_types(struct counters *counters)
+/* Moves what each core type, or for the log each CPU, has of one task into the first reading. */
+static struct error *join_shares(struct counters *counters)
 {
 	AUTO_MAP struct map firsts = { 0 };
 	for (size_t i = 0; i < counters->items.count; i++) {
 		const struct opened_event *opened = &counters->items.items[i].opened;
-		if (!follows_task(opened) || opened->scope.cpu >= 0 || !opened->event->cpus.count)
+		bool is_share = opened->scope.cpu < 0 ? opened->event->cpus.count
+						      : counters->threads.rings.count;
+		if (!follows_task(opened) || !is_share)
 			continue;
 		uint64_t *first =
 			map_slot(&firsts, map_pair(opened->scope.pid, opened->event->spelling));
@@ -196,10 +203,9 @@ struct error *counters_read(struct counters *counters, struct results *results)
 {
 	vector_for_each(counter, &counters->items)
 		read_counter(counter);
-	if (counters->threads.rings.count)
-		TRY(split_off_threads(counters));
-	TRY(use_time_on_cpu(counters));
-	TRY(join_core_types(counters));
+	TRY(counters->threads.rings.count ? split_off_threads(counters)
+					  : use_time_on_cpu(counters));
+	TRY(join_shares(counters));
 
 	struct place *place = NULL;
 	for (size_t i = 0; i < counters->items.count; i++) {

@@ -152,11 +152,12 @@ static struct error *read_counters(struct run *run)
 	const struct thread_log *log = &run->counters.threads;
 	if (!log->lost && log->running <= 0)
 		return NULL;
-	return warn(run->measurement,
-		    log->lost ? "threads came and went too fast to follow: the first thread's counts "
-				"include some of theirs"
-			      : "the first thread's counts include those of threads and children that "
-				"were still running");
+	return warn(
+		run->measurement,
+		log->lost ? "threads came and went too fast to follow: the first thread's counts "
+			    "include some of theirs"
+			  : "the first thread's counts include those of threads and children that "
+			    "were still running");
 }
 
 static struct error *read_regions(struct run *run)
@@ -170,10 +171,9 @@ static struct error *read_regions(struct run *run)
 	TRY(collector_warnings(&run->regions.collector, &measurement->storage,
 			       &measurement->warnings));
 	if (!measurement->warnings.count && !run->results->places.count)
-		TRY_ALLOC(
-			vector_push(&measurement->warnings,
-				    "the command marked no region\nit must call libpmrec, and keep "
-				    "pmrec's user and the variable " CHANNEL_VARIABLE));
+		TRY(warn(measurement,
+			 "the command marked no region\nit must call libpmrec, and keep "
+			 "pmrec's user and the variable " CHANNEL_VARIABLE));
 	return NULL;
 }
 
@@ -223,8 +223,7 @@ struct error *measurement_run(struct measurement *measurement)
 	for (uint64_t i = 0; i < measurement->repeats && !measurement->interrupted; i++)
 		TRY(run_once(measurement, &results));
 	if (measurement->interrupted && measurement->repeats > 1)
-		TRY_ALLOC(vector_push(&measurement->warnings,
-				      "the last run was interrupted, and is part of the mean"));
+		TRY(warn(measurement, "the last run was interrupted, and is part of the mean"));
 	if (!measurement->interval_ns)
 		TRY(printer_put_results(&measurement->printer, &results, 0));
 	printer_finish(&measurement->printer, &measurement->times);

@@ -14,6 +14,7 @@ sources += files(
   'row.c',
   'stat.c',
   'text_table.c',
+  'thread_log.c',
 )
 
 # groups/NAME.ini. They are built in, and installed as well for users to copy.

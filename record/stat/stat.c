@@ -129,6 +129,10 @@ static struct error *check_options(const struct stat_options *options, const str
 		return error_usage("--regions needs a command to start, and no other target");
 	if (options->regions && (options->interval_ns || (breakdown && !per_thread)))
 		return error_usage("regions are counted for a whole run, in total or --per-thread");
+	if (per_thread && target->kind == TARGET_COMMAND &&
+	    (options->interval_ns || target->cpus_chosen))
+		return error_usage("a command's threads are counted for their whole lives\n"
+				   "for intervals, start it first and name it with -p");
 	if (per_thread && !target_is_tasks(target))
 		return error_usage("--per-thread needs a command, -p or -t");
 	return NULL;
@@ -209,6 +213,8 @@ static struct error *run(const struct stat_options *options, char **command, int
 			     : counters_prepare(&plan, &target, breakdown));
 	if (!options->quiet)
 		print_notices(&plan);
+	if (!options->quiet && breakdown == BREAKDOWN_THREAD && target.kind == TARGET_PROCESSES)
+		message_print("note", "--per-thread counts only the threads that exist now");
 
 	AUTO_MEASUREMENT struct measurement measurement = {
 		.plan = &plan,

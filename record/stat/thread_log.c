@@ -1,14 +1,12 @@
 #include "record/stat/thread_log.h"
 
-#include <sys/ioctl.h>
-
 #include "format/kernel/counts.h"
 #include "format/kernel/record.h"
 
-/* Room for some 1,600 threads between two drains. */
-#define RING_SIZE (64 * KIB)
+/* Room for some 800 threads between two drains. */
+#define RING_SIZE (32 * KIB)
 
-static const struct perf_attr host_attr = {
+static const struct perf_attr dummy_attr = {
 	.type = PERF_TYPE_SOFTWARE,
 	.size = sizeof(struct perf_attr),
 	.config = PERF_COUNT_SW_DUMMY,
@@ -17,26 +15,30 @@ static const struct perf_attr host_attr = {
 
 static struct perf_attr naming_attr(void)
 {
-	struct perf_attr attr = host_attr;
+	struct perf_attr attr = dummy_attr;
 	attr.inherit = attr.comm = attr.task = attr.sample_id_all = 1;
 	attr.sample_type = PERF_SAMPLE_TIME;
 	return attr;
 }
 
-static struct error *add_ring(struct thread_log *log, const struct perf_attr *attr,
-			      struct event_scope scope, size_t item)
+static struct error *open_own(struct thread_log *log, const struct perf_attr *attr, pid_t pid,
+			      int cpu)
 {
-	AUTO_CLOSE int fd = event_open(attr, scope, -1);
+	AUTO_CLOSE int fd = event_open(attr, (struct event_scope){ .pid = pid, .cpu = cpu }, -1);
 	if (fd < 0)
 		return error_from_errno("cannot follow the command's threads");
-	TRY_ALLOC(vector_reserve(&log->rings, log->rings.count + 1));
-	struct logged_ring *logged = &log->rings.items[log->rings.count];
-	logged->item = item;
-	TRY(error_advise(ring_init(&logged->ring, fd, MAX(RING_SIZE, page_size()), false),
-			 "count fewer events with --per-thread, or raise 'ulimit -l'"));
-	log->rings.count++;
+	TRY_ALLOC(vector_push(&log->own_fds, fd));
 	take_fd(&fd);
 	return NULL;
+}
+
+static struct error *add_ring(struct thread_log *log, int fd, size_t item, uint32_t spelling)
+{
+	struct logged_ring *logged = vector_add(&log->rings);
+	TRY_ALLOC(logged);
+	*logged = (struct logged_ring){ .item = item, .spelling = spelling };
+	return error_advise(ring_init(&logged->ring, fd, MAX(RING_SIZE, page_size()), false),
+			    "count fewer events with --per-thread, or raise 'ulimit -l'");
 }
 
 struct error *thread_log_init(struct thread_log *log, const struct event_set *set,
@@ -44,45 +46,55 @@ struct error *thread_log_init(struct thread_log *log, const struct event_set *se
 {
 	*log = (struct thread_log){ .running = 1 };
 	/*
-	 * An inherited event for all CPUs cannot be mapped, but it may use another's ring. Each
-	 * has its own, as the kernel keeps only one event's exiting threads from writing at once.
+	 * The kernel swaps the events of threads that have the same ones, and the original
+	 * descriptors report no exit. One event that is not inherited keeps them with the first.
 	 */
+	TRY(open_own(log, &dummy_attr, command_pid, -1));
+	/* No ring is shared: the kernel keeps only one event's exits from being written at once. */
 	for (size_t i = 0; i < set->opened.count; i++) {
 		const struct opened_event *opened = &set->opened.items[i];
-		if (opened->scope.pid != command_pid)
-			continue;
-		TRY(add_ring(log, &host_attr, opened->scope, i));
-		if (ioctl(opened->fd, PERF_EVENT_IOC_SET_OUTPUT, vector_last(&log->rings)->ring.fd))
-			return error_from_errno("cannot count %s by thread", opened->event->name);
+		if (opened->scope.pid == command_pid)
+			TRY(add_ring(log, opened->fd, i, opened->event->spelling));
 	}
 	const struct perf_attr attr = naming_attr();
 	for (size_t i = 0; i < target->cpus.count; i++) {
-		struct event_scope scope = { .pid = command_pid, .cpu = (int)target->cpus.items[i] };
-		TRY(add_ring(log, &attr, scope, 0));
+		TRY(open_own(log, &attr, command_pid, (int)target->cpus.items[i]));
+		TRY(add_ring(log, *vector_last(&log->own_fds), 0, 0));
 	}
 	return NULL;
 }
 
 void thread_log_deinit(struct thread_log *log)
 {
-	vector_for_each(logged, &log->rings) {
-		close(logged->ring.fd);
+	vector_for_each(logged, &log->rings)
 		ring_deinit(&logged->ring);
-	}
+	vector_for_each(fd, &log->own_fds)
+		close(*fd);
+	vector_deinit(&log->own_fds);
+	map_deinit(&log->exit_numbers);
 	vector_deinit(&log->rings);
 	vector_deinit(&log->exits);
 	vector_deinit(&log->namings);
 	map_deinit(&log->names);
 }
 
-static struct error *take_exit(struct thread_log *log, size_t item, struct span bytes)
+static struct error *take_exit(struct thread_log *log, struct logged_ring *logged,
+			       struct span bytes)
 {
 	struct cursor cur = cursor_of(bytes);
 	cursor_seek(&cur, sizeof(struct perf_event_header) + sizeof(pid_t));
 	uint32_t tid = cursor_u32(&cur);
 	struct counts counts = counts_decode(READING_FORMAT, &cur);
 	struct reading reading = { counts.single_value, counts.time_enabled, counts.time_running };
-	TRY_ALLOC(cur.failed || vector_push(&log->exits, (struct thread_exit){ item, tid, reading }));
+	uint64_t *number = map_slot(&log->exit_numbers, map_pair(tid, logged->spelling));
+	TRY_ALLOC(number);
+	if (!*number) {
+		TRY_ALLOC(vector_push(&log->exits,
+				      (struct thread_exit){ .item = logged->item, .tid = tid }));
+		*number = log->exits.count;
+	}
+	reading_add_share(&log->exits.items[*number - 1].reading, reading);
+	reading_add(&logged->exited, reading);
 	return NULL;
 }
 
@@ -104,12 +116,13 @@ static struct error *take_naming(struct thread_log *log, struct span bytes)
 	return NULL;
 }
 
-static struct error *take_record(struct thread_log *log, size_t item, struct span bytes)
+static struct error *take_record(struct thread_log *log, struct logged_ring *logged,
+				 struct span bytes)
 {
 	uint32_t type = record_header(bytes).type;
 	log->running += (type == PERF_RECORD_FORK) - (type == PERF_RECORD_EXIT);
 	if (type == PERF_RECORD_READ)
-		return take_exit(log, item, bytes);
+		return take_exit(log, logged, bytes);
 	if (type == PERF_RECORD_FORK || type == PERF_RECORD_COMM)
 		return take_naming(log, bytes);
 	return NULL;
@@ -124,7 +137,7 @@ struct error *thread_log_drain(struct thread_log *log)
 		/* The kernel owns up to a loss only with its next record, which may never come. */
 		log->lost |= head - ring->position > ring->size - KIB;
 		for (struct span bytes; (bytes = ring_next(ring, head, scratch)).size;)
-			TRY(take_record(log, logged->item, bytes));
+			TRY(take_record(log, logged, bytes));
 		ring_release(ring);
 	}
 	return NULL;
@@ -142,7 +155,8 @@ struct error *thread_log_finish(struct thread_log *log)
 	vector_sort(&log->namings, compare_times);
 	for (size_t i = 0; i < log->namings.count; i++) {
 		const struct thread_naming *naming = &log->namings.items[i];
-		uint64_t number = naming->parent_tid ? map_get(&log->names, naming->parent_tid) : i + 1;
+		uint64_t number =
+			naming->parent_tid ? map_get(&log->names, naming->parent_tid) : i + 1;
 		TRY_ALLOC(map_put(&log->names, naming->tid, number));
 	}
 	return NULL;

@@ -9,8 +9,9 @@
 #include "record/ring/ring.h"
 #include "record/target/event_set.h"
 
+/* One thread's count of one spelling, over all CPUs. */
 struct thread_exit {
-	/* The index in the event set. */
+	/* The index in the event set of one of the descriptors that it is part of. */
 	size_t item;
 	uint32_t tid;
 	struct reading reading;
@@ -26,13 +27,20 @@ struct thread_naming {
 
 struct logged_ring {
 	struct ring ring;
+	/* The index in the event set and the spelling, unless it is a ring of names. */
 	size_t item;
+	uint32_t spelling;
+	/* How much of that descriptor's total belongs to threads that have exited. */
+	struct reading exited;
 };
 
 /* A zeroed log follows nothing. */
 struct thread_log {
 	VECTOR(struct logged_ring) rings;
+	VECTOR(int) own_fds;
 	VECTOR(struct thread_exit) exits;
+	/* From a tid and a spelling to the index of their exit plus one. */
+	struct map exit_numbers;
 	VECTOR(struct thread_naming) namings;
 	/* From a tid to the index of its naming plus one. Made by thread_log_finish(). */
 	struct map names;
@@ -42,7 +50,7 @@ struct thread_log {
 	int64_t running;
 };
 
-/* The set's events must have inherit_stat, and be open on the held command for all CPUs at once. */
+/* The set's events must have inherit_stat, and be open on the held command once for each CPU. */
 MUST_CHECK struct error *thread_log_init(struct thread_log *log, const struct event_set *set,
 					 const struct target *target, pid_t command_pid);
 void thread_log_deinit(struct thread_log *log);

@@ -26,9 +26,9 @@ static void formulas_follow_arithmetic(UNUSED void **state)
 		const char *text;
 		double value;
 	} cases[] = {
-		{ "1 + 2 * 3", 7 },	  { "(1 + 2) * 3", 9 },	  { "a / b / 2", 2 },
-		{ "a - b - 1", 5 },	  { "a-b", 100 },	  { "b-a", -6 },
-		{ "-A * -B", 16 },	  { "1e3 * .5", 500 },	  { "cpu/event=1/u/b", 2.5 },
+		{ "1 + 2 * 3", 7 },	{ "(1 + 2) * 3", 9 },	{ "a / b / 2", 2 },
+		{ "a - b - 1", 5 },	{ "a-b", 100 },		{ "b-a", -6 },
+		{ "-A * -B", 16 },	{ "1e3 * .5", 500 },	{ "cpu/event=1/u/b", 2.5 },
 		{ "min(a, minor)", 7 }, { "MAX(0, b - a)", 0 },
 	};
 	double value = 0;
@@ -68,7 +68,8 @@ static void damaged_groups_are_refused_or_read(UNUSED void **state)
 			text[random_next(&seed) % sizeof(text)] =
 				sample[random_next(&seed) % sizeof(text)];
 		AUTO_METRIC_GROUP struct metric_group group;
-		struct error *err = metric_group_parse(&group, "g", span_of(text, sizeof(text) - 1));
+		struct error *err =
+			metric_group_parse(&group, "g", span_of(text, sizeof(text) - 1));
 		accepted += !err;
 		assert_true(err ? err->message[0] == 'g' : group.recipes.items[0].events.count > 0);
 		error_destroy(err);
@@ -124,8 +125,12 @@ static uint64_t simulated_clock(void)
 static void the_user_page_is_read_as_the_kernel_documents(UNUSED void **state)
 {
 	const struct counter_registers registers = { simulated_counter, simulated_clock };
-	page = (struct perf_event_mmap_page){ .index = 3, .pmc_width = 48, .time_enabled = 500,
-					      .time_running = 200, .time_mult = 1, .time_shift = 1,
+	page = (struct perf_event_mmap_page){ .index = 3,
+					      .pmc_width = 48,
+					      .time_enabled = 500,
+					      .time_running = 200,
+					      .time_mult = 1,
+					      .time_shift = 1,
 					      .time_offset = -1950 };
 	struct reading reading = { 0 };
 	assert_false(user_page_read(&page, registers, &reading));
@@ -146,13 +151,14 @@ static void the_user_page_is_read_as_the_kernel_documents(UNUSED void **state)
 
 static void *write_marks(void *pointer)
 {
-	struct channel *channel = pointer;
+	struct region_channel *channel = pointer;
 	size_t index = channel->slots_taken++;
 	struct channel_slot *slot = channel_slot_at(channel, 0, index);
 	slot->tid = index;
 	slot->ready = 1;
 	for (uint64_t i = 0; i < 2 * CALLS; i++) {
-		while (!channel_put_mark(channel, mark_of(clock_now_ns(CLOCK_MONOTONIC), index, i % 2)))
+		while (!channel_put_mark(channel,
+					 mark_of(clock_now_ns(CLOCK_MONOTONIC), index, i % 2)))
 			sched_yield();
 	}
 	return NULL;

@@ -171,7 +171,7 @@ static void flood(void)
 	kill(getppid(), SIGCONT);
 }
 
-static struct channel *attach_channel(void)
+static struct region_channel *attach_channel(void)
 {
 	return shmat((int)strtol(getenv(CHANNEL_VARIABLE) ?: "", NULL, 10), NULL, 0);
 }
@@ -180,8 +180,8 @@ static struct channel *attach_channel(void)
 static void scribbles(void)
 {
 	nested();
-	struct channel *channel = attach_channel();
-	memset(channel, 0xa7, offsetof(struct channel, ring) + 4096);
+	struct region_channel *channel = attach_channel();
+	memset(channel, 0xa7, offsetof(struct region_channel, ring) + 4096);
 	memset(channel->slots, 0xa7, 8192);
 	nested();
 }

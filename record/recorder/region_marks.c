@@ -1,0 +1,40 @@
+#include "record/recorder/region_marks.h"
+
+struct error *region_marks_open(struct recording *recording)
+{
+	if (!recording->options->command[0])
+		return NULL;
+	AUTO_DESTROY(error)
+	struct error *err = collector_init(&recording->regions, CHANNEL_MARKS, "", 0);
+	return err ? heading_notice(&recording->heading, NOTICE_NOTE, "%s", err->message) : NULL;
+}
+
+struct error *region_marks_push(struct collector *collector, const struct trace_clock *clock,
+				uint64_t until_ns, struct ingest *ingest)
+{
+	struct region_mark mark = { 0 };
+	/* The program decides what the ring holds, so the times alone need not end the loop. */
+	for (size_t left = CHANNEL_RING_CELLS;
+	     left && mark.time_ns <= until_ns && collector_next_mark(collector, &mark); left--) {
+		struct kernel_record record = {
+			.type = mark.is_end ? RECORD_REGION_END : RECORD_REGION_BEGIN,
+			.origin = { .pid = mark.pid,
+				    .tid = mark.tid,
+				    .cpu = UINT32_MAX,
+				    .time_ns = trace_clock_at(clock, mark.time_ns) },
+			.body = span_of(mark.name, strlen(mark.name) + 1),
+		};
+		TRY(ingest_push_made(ingest, &record));
+	}
+	return NULL;
+}
+
+struct error *region_marks_warn(const struct collector *collector, struct heading *closing)
+{
+	AUTO_ARENA struct arena storage = { 0 };
+	AUTO_VECTOR string_vector warnings = { 0 };
+	TRY(collector_warnings(collector, &storage, &warnings));
+	vector_for_each(warning, &warnings)
+		TRY(heading_notice(closing, NOTICE_WARNING, "%s", *warning));
+	return NULL;
+}
