@@ -16,13 +16,16 @@ template <int N> int instantiate(const std::string &text)
 	table[text] = std::vector<Tag<N>>(text.size());
 	auto &tags = std::get<1>(table[text]);
 	std::sort(tags.begin(), tags.end(), [](auto a, auto b) { return a.value < b.value; });
-	if constexpr (N > 0)
-		return tags.size() + instantiate<N - 1>(text);
-	else
-		return std::regex_search(text, std::regex("a+b*"));
+	return tags.size();
+}
+
+template <int... N> int instantiate_all(const std::string &text, std::integer_sequence<int, N...>)
+{
+	return (instantiate<N>(text) + ...);
 }
 
 int main(int, char **argv)
 {
-	return instantiate<24>(argv[0]);
+	return instantiate_all(argv[0], std::make_integer_sequence<int, 6>()) +
+	       std::regex_search(argv[0], std::regex("a+b*"));
 }
