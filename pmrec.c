@@ -13,6 +13,9 @@ static const struct command {
 } commands[] = {
 	{ "stat", stat_command, "count events in a program, its regions or the machine" },
 	{ "record", record_command, "sample a command, processes or the machine into a trace" },
+	{ "report", report_command, "show where the samples fell" },
+	{ "script", script_command, "list the samples one by one" },
+	{ "info", info_command, "say how a trace was recorded and what it holds" },
 	{ "list", list_command, "list the events that this machine has" },
 	{ "sysinfo", sysinfo_command, "find out what each PMU can do, and what is allowed" },
 	{ NULL, NULL, NULL },

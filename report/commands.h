@@ -1,2 +1,6 @@
 /* The commands that read traces. Each takes its own name as argv[0] and returns an exit status. */
 #pragma once
+
+int report_command(int argc, char **argv);
+int script_command(int argc, char **argv);
+int info_command(int argc, char **argv);

@@ -1,0 +1,3 @@
+subdir('symbolize')
+subdir('aggregate')
+subdir('text')

@@ -119,6 +119,11 @@ static void search_own_vdso(struct search *search)
 		search->found = take_ptr(&vdso);
 }
 
+bool locator_has_symfs(const struct locator *locator)
+{
+	return locator_or_default(locator)->options.symfs != NULL;
+}
+
 struct error *locator_find_binary(const struct locator *locator, const char *path,
 				  const struct identity *identity, struct binary **ret)
 {

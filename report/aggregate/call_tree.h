@@ -37,8 +37,10 @@ struct call_node {
 	uint64_t period;
 };
 
+typedef VECTOR(struct call_node) call_node_vector;
+
 struct call_tree {
-	VECTOR(struct call_node) nodes;
+	call_node_vector nodes;
 };
 
 /* From the entry points down. With `by_comm`, the first level is the threads' names. */
@@ -63,7 +65,7 @@ const char *call_node_name(const struct call_node *node, const struct symbolizer
 /* A function with its direct callers and callees. A sample counts once in each entry. */
 struct neighbours {
 	/* Of each entry, only kind, id, inlined, samples and period are set. Heaviest first. */
-	VECTOR(struct call_node) callers, callees;
+	call_node_vector callers, callees;
 	/* Its self and total. */
 	struct call_node function;
 };

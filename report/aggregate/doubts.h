@@ -16,7 +16,7 @@ struct doubt {
 
 struct doubts {
 	VECTOR(struct doubt) all;
-	struct arena storage;
+	struct intern_table texts;
 };
 
 void doubts_deinit(struct doubts *doubts);

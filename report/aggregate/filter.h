@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "report/aggregate/time_range.h"
 #include "report/symbolize/symbolizer.h"
 
 enum filter_kind {
@@ -25,17 +26,13 @@ struct filter_options {
 	string_vector values[FILTER_KIND_COUNT];
 	/* --dso and --symbol match any frame of the stack, not just the sampled one. */
 	bool match_callers;
+	/* --symbol matches inlined calls too. */
+	bool match_inlined;
 };
 
 /* For a struct filter_options. */
 extern const struct option_spec filter_option_specs[];
 void filter_options_deinit(struct filter_options *options);
-
-/* Both ends belong to it. */
-struct time_range {
-	uint64_t start_ns;
-	uint64_t end_ns;
-};
 
 typedef VECTOR(bool) bool_vector;
 
@@ -76,4 +73,5 @@ bool filter_keeps_call(const struct filter *filter, const struct symbolizer *sym
 void filter_describe(const struct filter *filter, struct buffer *out);
 
 /* Appends a line for each value that names nothing in the trace. */
-void filter_list_unmatched(const struct filter *filter, struct buffer *out);
+void filter_list_unmatched(const struct filter *filter, const struct symbolizer *symbolizer,
+			   struct buffer *out);

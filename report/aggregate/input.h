@@ -70,6 +70,8 @@ MUST_CHECK struct error *input_feed(struct input *input, struct span bytes);
 
 /* The time that the trace covers, on its own clock. Zero if it has no times. */
 MUST_CHECK struct error *input_span(const struct input *input, struct time_range *ret);
+MUST_CHECK struct error *recording_span(const struct trace *trace, uint32_t recording,
+					struct time_range *ret);
 
 /* Whether trees and exports expand inlined calls. */
 static inline bool input_expands_inlines(const struct input *input)

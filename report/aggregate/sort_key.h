@@ -64,3 +64,6 @@ void sort_key_put_place(enum sort_key key, const struct symbolizer *symbolizer,
 			const struct call *call, struct buffer *out);
 void sort_key_put_context(enum sort_key key, const struct symbolizer *symbolizer,
 			  const struct sums *sums, const struct sum *sum, struct buffer *out);
+
+/* Appends a region with those around it, as "outer/inner". */
+void region_put_path(const struct trace *trace, uint32_t region, struct buffer *out);

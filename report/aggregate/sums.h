@@ -110,3 +110,6 @@ static inline double percent_of(uint64_t part, uint64_t whole)
 {
 	return whole ? 100.0 * (double)part / (double)whole : 0;
 }
+
+/* "complete", "cut_at_snapshot", ... */
+const char *stack_end_name(enum stack_end end);

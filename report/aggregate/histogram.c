@@ -1,0 +1,299 @@
+/*
+ * A row is a pair: a context (the values of the keys that describe a whole sample) and a place
+ * (those of the keys that describe a call). Each is spelled out once and then known by its id.
+ */
+#include "report/aggregate/histogram.h"
+
+struct place {
+	/* The context that this place was last counted in, and their row; each one more. */
+	uint32_t context;
+	uint32_t row;
+};
+
+struct row_state {
+	uint32_t context;
+	uint32_t place;
+	/* The last sum that was counted in the row's total, so that recursion counts once. */
+	const struct sum *counted;
+};
+
+struct builder {
+	struct histogram *histogram;
+	struct input *input;
+	const struct sums *sums;
+	const struct histogram_options *options;
+	struct buffer text;
+	/* The keys' values, and contexts and places as arrays of their ids. */
+	struct intern_table values, contexts, places;
+	/* One more than the id, by thread and by the index of a call. */
+	u32_vector contexts_by_thread, places_by_call;
+	VECTOR(struct place) place_states;
+	/* One more than the index. */
+	struct map rows_by_pair;
+	VECTOR(struct row_state) row_states;
+};
+
+/* Stands for a call that --dso or --symbol hides. */
+#define HIDDEN_PLACE UINT32_MAX
+
+void histogram_deinit(struct histogram *histogram)
+{
+	vector_deinit(&histogram->rows);
+	vector_deinit(&histogram->members);
+	arena_deinit(&histogram->storage);
+	*histogram = (struct histogram){ 0 };
+}
+
+static void builder_deinit(struct builder *builder)
+{
+	buffer_deinit(&builder->text);
+	intern_table_deinit(&builder->values);
+	intern_table_deinit(&builder->contexts);
+	intern_table_deinit(&builder->places);
+	vector_deinit(&builder->contexts_by_thread);
+	vector_deinit(&builder->places_by_call);
+	vector_deinit(&builder->place_states);
+	map_deinit(&builder->rows_by_pair);
+	vector_deinit(&builder->row_states);
+}
+
+/* The id of a place if `call` is given, or else of the sum's context. */
+static struct error *spell(struct builder *builder, const struct sum *sum, const struct call *call,
+			   uint32_t *ret)
+{
+	const struct sort_keys *keys = &builder->options->keys;
+	const struct symbolizer *symbolizer = builder->input->symbolizer;
+	uint32_t ids[MAX_SORT_KEYS] = { 0 };
+	for (size_t i = 0; i < keys->count; i++) {
+		if (sort_key_is_place(keys->items[i]) != (call != NULL))
+			continue;
+		buffer_clear(&builder->text);
+		if (call)
+			sort_key_put_place(keys->items[i], symbolizer, call, &builder->text);
+		else
+			sort_key_put_context(keys->items[i], symbolizer, builder->sums, sum,
+					     &builder->text);
+		TRY(buffer_check(&builder->text));
+		TRY_ALLOC(intern(&builder->values, buffer_span(&builder->text), &ids[i]));
+	}
+	TRY_ALLOC(intern(call ? &builder->places : &builder->contexts,
+			 span_of(ids, keys->count * sizeof(*ids)), ret));
+	return NULL;
+}
+
+static struct error *find_context(struct builder *builder, const struct sum *sum, uint32_t *ret)
+{
+	uint32_t *known = &builder->contexts_by_thread.items[sum->key.thread];
+	if (!*known || sort_keys_sum_by(&builder->options->keys)) {
+		TRY(spell(builder, sum, NULL, ret));
+		*known = *ret + 1;
+	}
+	*ret = *known - 1;
+	return NULL;
+}
+
+static struct call call_at(const struct builder *builder, uint32_t index)
+{
+	const struct symbolizer *symbolizer = builder->input->symbolizer;
+	struct call call = symbolizer->calls.items[index];
+	if (!builder->options->inlines) {
+		call.function = symbolizer->frames.items[call.frame].function;
+		call.inlined = false;
+	}
+	return call;
+}
+
+static struct error *add_place(struct builder *builder, uint32_t call_index)
+{
+	struct call call = call_at(builder, call_index);
+	uint32_t *known = &builder->places_by_call.items[call_index];
+	if (builder->options->children &&
+	    !filter_keeps_call(&builder->input->filter, builder->input->symbolizer, &call)) {
+		*known = HIDDEN_PLACE;
+		return NULL;
+	}
+	TRY(spell(builder, NULL, &call, known));
+	++*known;
+	TRY_ALLOC(vector_resize(&builder->place_states, builder->places.keys.count));
+	return NULL;
+}
+
+/* Makes the row of a context and a place the place's current one. */
+static struct error *select_row(struct builder *builder, const struct sum *sum, uint32_t context,
+				uint32_t call_index)
+{
+	struct histogram *histogram = builder->histogram;
+	uint32_t place = builder->places_by_call.items[call_index] - 1;
+	uint64_t *position = map_slot(&builder->rows_by_pair, map_pair(context, place));
+	TRY_ALLOC(position);
+	if (!*position) {
+		struct histogram_row row = { .call = call_at(builder, call_index),
+					     .thread = sum->key.thread };
+		if (histogram->members.count)
+			TRY_ALLOC(row.member_periods =
+					  arena_alloc(&histogram->storage,
+						      histogram->members.count * sizeof(uint64_t)));
+		TRY_ALLOC(vector_push(&histogram->rows, row));
+		TRY_ALLOC(vector_push(&builder->row_states,
+				      (struct row_state){ context, place, NULL }));
+		*position = histogram->rows.count;
+	}
+	builder->place_states.items[place] = (struct place){ context + 1, *position };
+	return NULL;
+}
+
+/* Gives NULL for a hidden call. */
+static inline struct error *find_row(struct builder *builder, const struct sum *sum,
+				     uint32_t context, uint32_t call_index,
+				     struct histogram_row **ret)
+{
+	const uint32_t *known = &builder->places_by_call.items[call_index];
+	*ret = NULL;
+	if (!*known)
+		TRY(add_place(builder, call_index));
+	if (*known == HIDDEN_PLACE)
+		return NULL;
+	const struct place *place = &builder->place_states.items[*known - 1];
+	if (place->context != context + 1)
+		TRY(select_row(builder, sum, context, call_index));
+	*ret = &builder->histogram->rows.items[place->row - 1];
+	return NULL;
+}
+
+static void count_in_total(struct builder *builder, struct histogram_row *row,
+			   const struct sum *sum)
+{
+	struct row_state *state = &builder->row_states.items[row - builder->histogram->rows.items];
+	if (state->counted == sum)
+		return;
+	state->counted = sum;
+	row->total_samples += sum->samples;
+	row->total_period += sum->period;
+}
+
+static struct error *count_callers(struct builder *builder, const struct sum *sum, uint32_t context)
+{
+	const struct input *input = builder->input;
+	uint64_t allowed = input->options->max_stack ?: UINT64_MAX;
+	for (uint32_t stack = sum->key.stack; stack && allowed; allowed--) {
+		const struct trace_stack *node = &input->trace->stacks.items[stack];
+		const struct resolved_frame *frame = &input->symbolizer->frames.items[node->frame];
+		for (uint32_t i = 0; i < (builder->options->inlines ? frame->call_count : 1); i++) {
+			struct histogram_row *row;
+			TRY(find_row(builder, sum, context, frame->first_call + i, &row));
+			if (row)
+				count_in_total(builder, row, sum);
+		}
+		stack = node->caller;
+	}
+	return NULL;
+}
+
+/* `member` points into the histogram's members, or is NULL for the selected event. */
+static struct error *count_sum(struct builder *builder, const struct sum *sum,
+			       const uint32_t *member)
+{
+	const struct input *input = builder->input;
+	uint32_t frame = input->trace->stacks.items[sum->key.stack].frame;
+	uint32_t context;
+	TRY(find_context(builder, sum, &context));
+	struct histogram_row *row;
+	TRY(find_row(builder, sum, context, input->symbolizer->frames.items[frame].first_call,
+		     &row));
+	if (member) {
+		if (row)
+			row->member_periods[member - builder->histogram->members.items] +=
+				sum->period;
+		return NULL;
+	}
+	builder->histogram->samples += sum->samples;
+	builder->histogram->period += sum->period;
+	if (row) {
+		row->samples += sum->samples;
+		row->period += sum->period;
+		row->weight += sum->weight;
+		count_in_total(builder, row, sum);
+	}
+	return builder->options->children ? count_callers(builder, sum, context) : NULL;
+}
+
+static struct error *count_sums(struct builder *builder)
+{
+	struct selection selection = builder->options->selection;
+	vector_for_each(sum, &builder->sums->all) {
+		if (selection_keeps(&selection, sum))
+			TRY(count_sum(builder, sum, NULL));
+	}
+	vector_for_each(member, &builder->histogram->members) {
+		selection.event = *member;
+		vector_for_each(sum, &builder->sums->all) {
+			if (selection_keeps(&selection, sum))
+				TRY(count_sum(builder, sum, member));
+		}
+	}
+	return NULL;
+}
+
+static struct error *attach_values(struct builder *builder)
+{
+	struct histogram *histogram = builder->histogram;
+	const struct sort_keys *keys = &builder->options->keys;
+	for (size_t index = 0; index < histogram->rows.count; index++) {
+		const struct row_state *state = &builder->row_states.items[index];
+		const char **values =
+			arena_alloc(&histogram->storage, (keys->count + 1) * sizeof(*values));
+		TRY_ALLOC(values);
+		for (size_t i = 0; i < keys->count; i++) {
+			struct span ids = sort_key_is_place(keys->items[i])
+						  ? builder->places.keys.items[state->place]
+						  : builder->contexts.keys.items[state->context];
+			uint32_t id;
+			memcpy(&id, ids.data + i * sizeof(id), sizeof(id));
+			values[i] = arena_strdup(&histogram->storage,
+						 intern_text(&builder->values, id));
+			TRY_ALLOC(values[i]);
+		}
+		histogram->rows.items[index].values = values;
+	}
+	return NULL;
+}
+
+static int compare_rows(const void *left, const void *right)
+{
+	const struct histogram_row *a = left, *b = right;
+	int order = COMPARE(b->total_period, a->total_period) ?: COMPARE(a->period, b->period);
+	for (size_t i = 0; !order && a->values[i]; i++)
+		order = strverscmp(a->values[i], b->values[i]);
+	return order ?: COMPARE(b->samples, a->samples);
+}
+
+static int compare_rows_by_first_key(const void *left, const void *right)
+{
+	const struct histogram_row *a = left, *b = right;
+	return strverscmp(a->values[0], b->values[0]) ?: compare_rows(left, right);
+}
+
+struct error *histogram_init(struct histogram *histogram, struct input *input,
+			     const struct sums *sums, const struct histogram_options *options)
+{
+	const struct trace *trace = input->trace;
+	*histogram = (struct histogram){ 0 };
+	TRY(sums_resolve(sums, input, options->children,
+			 options->inlines ? NAME_INLINES : sort_keys_detail(&options->keys)));
+	for (uint32_t id = 1; options->group && id < sums->events.count; id++) {
+		if (trace->events.items[id].leader == options->selection.event &&
+		    id != options->selection.event && sums->events.items[id].samples)
+			TRY_ALLOC(vector_push(&histogram->members, id));
+	}
+	AUTO(builder_deinit)
+	struct builder builder = {
+		.histogram = histogram, .input = input, .sums = sums, .options = options
+	};
+	TRY_ALLOC(vector_resize(&builder.contexts_by_thread, trace->threads.count));
+	TRY_ALLOC(vector_resize(&builder.places_by_call, input->symbolizer->calls.count));
+	TRY(count_sums(&builder));
+	TRY(attach_values(&builder));
+	bool is_timeline = options->keys.count && options->keys.items[0] == SORT_TIME;
+	vector_sort(&histogram->rows, is_timeline ? compare_rows_by_first_key : compare_rows);
+	return NULL;
+}

@@ -1,0 +1,229 @@
+#include "report/aggregate/sort_key.h"
+
+#include <inttypes.h>
+
+#include "common/text.h"
+#include "report/aggregate/data_source.h"
+
+#define DEEPEST_REGION_SHOWN 64
+
+static const struct key_spec {
+	const char *name;
+	const char *title;
+	unsigned int sum_by;
+	/* For a key that describes another frame of the sample: the key that it is to that frame.
+	 */
+	enum sort_key as_place;
+} specs[SORT_KEY_COUNT] = {
+	[SORT_COMM] = { "comm", "Command", 0, 0 },
+	[SORT_PID] = { "pid", "PID", 0, 0 },
+	[SORT_TID] = { "tid", "TID", 0, 0 },
+	[SORT_CPU] = { "cpu", "CPU", SUM_BY_CPU, 0 },
+	[SORT_HOST] = { "host", "Host", 0, 0 },
+	[SORT_REGION] = { "region", "Region", SUM_BY_REGION, 0 },
+	[SORT_TIME] = { "time", "Time", SUM_BY_SLICE, 0 },
+	[SORT_DSO] = { "dso", "Binary", 0, 0 },
+	[SORT_SYMBOL] = { "symbol", "Function", 0, 0 },
+	[SORT_SRCFILE] = { "srcfile", "File", 0, SORT_SRCFILE },
+	[SORT_SRCLINE] = { "srcline", "Line", 0, SORT_SRCLINE },
+	[SORT_ADDRESS] = { "address", "Address", 0, 0 },
+	[SORT_MEM] = { "mem", "Memory level", SUM_BY_MEMORY, 0 },
+	[SORT_TLB] = { "tlb", "TLB", SUM_BY_MEMORY, 0 },
+	[SORT_SNOOP] = { "snoop", "Snoop", SUM_BY_MEMORY, 0 },
+	[SORT_LOCKED] = { "locked", "Locked", SUM_BY_MEMORY, 0 },
+	[SORT_SYMBOL_DADDR] = { "symbol_daddr", "Data symbol", SUM_BY_MEMORY, SORT_SYMBOL },
+	[SORT_DSO_DADDR] = { "dso_daddr", "Data object", SUM_BY_MEMORY, SORT_DSO },
+	[SORT_DADDR] = { "daddr", "Data address", SUM_BY_MEMORY, SORT_ADDRESS },
+	[SORT_DSO_FROM] = { "dso_from", "From binary", SUM_BY_BRANCH, SORT_DSO },
+	[SORT_DSO_TO] = { "dso_to", "To binary", SUM_BY_BRANCH, SORT_DSO },
+	[SORT_SYMBOL_FROM] = { "symbol_from", "From", SUM_BY_BRANCH, SORT_SYMBOL },
+	[SORT_SYMBOL_TO] = { "symbol_to", "To", SUM_BY_BRANCH, SORT_SYMBOL },
+	[SORT_SRCLINE_FROM] = { "srcline_from", "From line", SUM_BY_BRANCH, SORT_SRCLINE },
+	[SORT_SRCLINE_TO] = { "srcline_to", "To line", SUM_BY_BRANCH, SORT_SRCLINE },
+	[SORT_MISPREDICT] = { "mispredict", "Mispredicted", SUM_BY_BRANCH, 0 },
+};
+
+const char *sort_key_name(enum sort_key key)
+{
+	return specs[key].name;
+}
+
+const char *sort_key_title(enum sort_key key)
+{
+	return specs[key].title;
+}
+
+static struct error *parse_key(const char *word, enum sort_key *ret)
+{
+	/* perf takes any prefix; these are the ones in common use. */
+	static const char *const spellings[][2] = {
+		{ "sym", "symbol" },	       { "function", "symbol" },  { "addr", "address" },
+		{ "sym_from", "symbol_from" }, { "sym_to", "symbol_to" }, { "tgid", "pid" },
+	};
+	for (size_t i = 0; i < ARRAY_SIZE(spellings); i++)
+		word = strcmp(word, spellings[i][0]) == 0 ? spellings[i][1] : word;
+	const char *names[SORT_KEY_COUNT + 1] = { 0 };
+	for (size_t key = 0; key < SORT_KEY_COUNT; key++)
+		names[key] = specs[key].name;
+	int key;
+	TRY(text_choose(word, names, "sort key", &key));
+	*ret = key;
+	return NULL;
+}
+
+struct error *sort_keys_parse(const char *text, struct sort_keys *ret)
+{
+	AUTO_FREE char *copy = strdup(text);
+	TRY_ALLOC(copy);
+	*ret = (struct sort_keys){ 0 };
+	uint64_t seen = 0;
+	for (char *rest = copy; rest;) {
+		enum sort_key key;
+		TRY(parse_key(text_trim(strsep(&rest, ",")), &key));
+		if (seen & BIT(key))
+			continue;
+		if (ret->count == MAX_SORT_KEYS)
+			return error_usage("there can be at most %d sort keys", MAX_SORT_KEYS);
+		seen |= BIT(key);
+		ret->items[ret->count++] = key;
+	}
+	return NULL;
+}
+
+unsigned int sort_keys_sum_by(const struct sort_keys *keys)
+{
+	unsigned int by = 0;
+	for (size_t i = 0; i < keys->count; i++)
+		by |= specs[keys->items[i]].sum_by;
+	return by;
+}
+
+enum name_detail sort_keys_detail(const struct sort_keys *keys)
+{
+	for (size_t i = 0; i < keys->count; i++) {
+		enum sort_key place = specs[keys->items[i]].as_place;
+		if (place == SORT_SRCFILE || place == SORT_SRCLINE)
+			return NAME_LINES;
+	}
+	return NAME_FUNCTIONS;
+}
+
+/* Code without lines is told apart by its binary, or by its function. */
+static void put_source(enum sort_key key, const struct symbolizer *symbolizer,
+		       const struct call *call, struct buffer *out)
+{
+	uint32_t module = symbolizer->trace->frames.items[call->frame].module;
+	if (call->file) {
+		buffer_put_text(out, text_base_name(call->file));
+		if (key == SORT_SRCLINE)
+			buffer_printf(out, ":%" PRIu32, call->line);
+		buffer_put_u8(out, 0);
+		buffer_put_u64(out, (uintptr_t)call->file);
+		return;
+	}
+	const char *where = key == SORT_SRCLINE ? symbolizer->functions.items[call->function].name
+						: module_name(symbolizer->trace, module);
+	buffer_printf(out, "?? (%s)", where);
+	buffer_put_u8(out, 0);
+}
+
+void sort_key_put_place(enum sort_key key, const struct symbolizer *symbolizer,
+			const struct call *call, struct buffer *out)
+{
+	const struct trace_frame *frame = &symbolizer->trace->frames.items[call->frame];
+	if (key == SORT_SRCFILE || key == SORT_SRCLINE) {
+		put_source(key, symbolizer, call, out);
+	} else if (key == SORT_SYMBOL) {
+		buffer_put_text(out, symbolizer->functions.items[call->function].name);
+		buffer_put_u8(out, 0);
+		buffer_put_u32(out, call->function);
+	} else {
+		buffer_put_text(out, module_name(symbolizer->trace, frame->module));
+		if (key == SORT_ADDRESS)
+			buffer_printf(out, "+0x%" PRIx64, frame->offset);
+		buffer_put_u8(out, 0);
+		buffer_put_u32(out, key == SORT_ADDRESS ? frame->module : 0);
+	}
+}
+
+void region_put_path(const struct trace *trace, uint32_t region, struct buffer *out)
+{
+	uint32_t path[DEEPEST_REGION_SHOWN];
+	size_t depth = 0;
+	for (; region && depth < ARRAY_SIZE(path); region = trace->regions.items[region].parent)
+		path[depth++] = region;
+	if (!depth)
+		buffer_put_text(out, "[none]");
+	while (depth--)
+		buffer_printf(out, "%s%s", trace->regions.items[path[depth]].name,
+			      depth ? "/" : "");
+}
+
+static void put_id(uint32_t id, struct buffer *out)
+{
+	if (id == TRACE_NONE)
+		buffer_put_text(out, "[unknown]");
+	else
+		buffer_printf(out, "%" PRIu32, id);
+}
+
+static void put_context_text(enum sort_key key, const struct trace *trace, const struct sums *sums,
+			     const struct sum_key *sum, struct buffer *out)
+{
+	uint64_t time_ns = sums->slice_start_ns + sum->slice * sums->slice_ns;
+	switch (key) {
+	case SORT_COMM:
+		return buffer_put_text(out, thread_comm(trace, sum->thread));
+	case SORT_PID:
+		return put_id(sum->thread ? thread_pid(trace, sum->thread) : TRACE_NONE, out);
+	case SORT_TID:
+		return put_id(sum->thread ? trace->threads.items[sum->thread].tid : TRACE_NONE,
+			      out);
+	case SORT_CPU:
+		return put_id(sum->cpu, out);
+	case SORT_HOST:
+		return buffer_put_text(out, thread_host(trace, sum->thread));
+	case SORT_REGION:
+		return region_put_path(trace, sum->region, out);
+	case SORT_TIME:
+		return buffer_printf(out, "%" PRIu64 ".%06" PRIu64, time_ns / NS_PER_SECOND,
+				     time_ns % NS_PER_SECOND / 1000);
+	case SORT_MEM:
+		return data_source_put_level(sum->data_source, out);
+	case SORT_TLB:
+		return data_source_put_tlb(sum->data_source, out);
+	case SORT_SNOOP:
+		return data_source_put_snoop(sum->data_source, out);
+	case SORT_LOCKED:
+		return data_source_put_locked(sum->data_source, out);
+	default:
+		return buffer_put_text(out, sum->flags & SUM_MISPREDICTED ? "yes"
+					    : sum->flags & SUM_PREDICTED  ? "no"
+									  : "N/A");
+	}
+}
+
+static uint32_t other_frame(enum sort_key key, const struct sum_key *sum)
+{
+	if (specs[key].sum_by == SUM_BY_MEMORY)
+		return sum->data_frame;
+	bool from = key == SORT_DSO_FROM || key == SORT_SYMBOL_FROM || key == SORT_SRCLINE_FROM;
+	return from ? sum->from_frame : sum->to_frame;
+}
+
+void sort_key_put_context(enum sort_key key, const struct symbolizer *symbolizer,
+			  const struct sums *sums, const struct sum *sum, struct buffer *out)
+{
+	if (specs[key].as_place) {
+		uint32_t frame = other_frame(key, &sum->key);
+		struct call call = *symbolizer_innermost(symbolizer, frame);
+		call.function = symbolizer->frames.items[frame].function;
+		sort_key_put_place(specs[key].as_place, symbolizer, &call, out);
+		return;
+	}
+	put_context_text(key, symbolizer->trace, sums, &sum->key, out);
+	buffer_put_u8(out, 0);
+	/* Two hosts' processes are not one for having the same number. */
+	if (key == SORT_PID || key == SORT_TID)
+		buffer_put_text(out, thread_host(symbolizer->trace, sum->key.thread));
+}

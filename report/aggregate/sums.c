@@ -1,0 +1,311 @@
+#include "report/aggregate/sums.h"
+
+#include "common/parallel.h"
+
+/* One thread's part of the work. */
+struct adder {
+	struct sums sums;
+	struct block_reader *reader;
+	/* By stack id, one more than the index of the sum that last had that stack. */
+	uint32_t *recent;
+} __attribute__((aligned(64)));
+
+struct summation {
+	const struct input *input;
+	uint64_t columns;
+	struct adder adders[PARALLEL_MAX_WORKERS];
+};
+
+void sums_deinit(struct sums *sums)
+{
+	vector_deinit(&sums->all);
+	vector_deinit(&sums->events);
+	map_deinit(&sums->index);
+	*sums = (struct sums){ .by = sums->by,
+			       .slice_start_ns = sums->slice_start_ns,
+			       .slice_ns = sums->slice_ns };
+}
+
+static void summation_deinit(struct summation *summation)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(summation->adders); i++) {
+		sums_deinit(&summation->adders[i].sums);
+		block_reader_destroy(summation->adders[i].reader);
+		free(summation->adders[i].recent);
+	}
+}
+
+static bool keys_equal(const struct sum_key *a, const struct sum_key *b)
+{
+	return memcmp(a, b, sizeof(*a)) == 0;
+}
+
+static uint64_t hash_key(const struct sum_key *key)
+{
+	uint64_t words[sizeof(*key) / sizeof(uint64_t)], hash = 0;
+	memcpy(words, key, sizeof(words));
+	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
+		hash = hash_word(hash ^ words[i]);
+	return hash;
+}
+
+/* NULL when memory runs out. */
+static struct sum *find_or_add(struct sums *sums, const struct sum_key *key)
+{
+	/* Of two keys with one hash, the later goes under the next number. */
+	for (uint64_t hash = hash_key(key);; hash++) {
+		uint64_t *position = map_slot(&sums->index, hash);
+		if (!position)
+			return NULL;
+		if (!*position) {
+			if (!vector_push(&sums->all, (struct sum){ .key = *key }))
+				return NULL;
+			*position = sums->all.count;
+		}
+		if (keys_equal(&sums->all.items[*position - 1].key, key))
+			return &sums->all.items[*position - 1];
+	}
+}
+
+static inline bool add_sample(struct adder *adder, const struct sum_key *key, uint64_t period,
+			      uint64_t weight)
+{
+	uint32_t *recent = &adder->recent[key->stack];
+	struct sum *sum = *recent ? &adder->sums.all.items[*recent - 1] : NULL;
+	if (!sum || !keys_equal(&sum->key, key)) {
+		sum = find_or_add(&adder->sums, key);
+		if (!sum)
+			return false;
+		*recent = sum - adder->sums.all.items + 1;
+	}
+	sum->samples++;
+	sum->period += period;
+	sum->weight += weight;
+	return true;
+}
+
+static bool add_branches(struct adder *adder, struct sum_key key, const struct columns *columns,
+			 size_t row)
+{
+	struct span frames = columns_bytes(columns, COLUMN_BRANCH_FRAMES, row);
+	struct span flags = columns_bytes(columns, COLUMN_BRANCH_FLAGS, row);
+	uint64_t period = columns->values[COLUMN_PERIOD][row];
+	size_t count = sample_branch_count(frames);
+	uint32_t sample_flags = key.flags;
+	for (size_t i = 0; i < count; i++) {
+		struct sample_branch branch = sample_branch(frames, flags, i);
+		key.from_frame = branch.from_frame;
+		key.to_frame = branch.to_frame;
+		key.flags = sample_flags | (branch.flags & BIT(0) ? SUM_MISPREDICTED : 0) |
+			    (branch.flags & BIT(1) ? SUM_PREDICTED : 0);
+		if (!add_sample(adder, &key, period / count + (i < period % count), 0))
+			return false;
+	}
+	return count || add_sample(adder, &key, period, 0);
+}
+
+/* Counts what the filter rejects, which the sums will not show. */
+static bool apply_filter(const struct filter *filter, const struct columns *columns, size_t row,
+			 struct sums *sums)
+{
+	const uint64_t *const *values = columns->values;
+	struct trace_sample sample;
+	sample.event = values[COLUMN_EVENT][row];
+	sample.thread = values[COLUMN_THREAD][row];
+	sample.cpu = filter->columns & BIT(COLUMN_CPU) ? values[COLUMN_CPU][row] : 0;
+	sample.region = filter->columns & BIT(COLUMN_REGION) ? values[COLUMN_REGION][row] : 0;
+	sample.time_ns = filter->columns & BIT(COLUMN_TIME) ? values[COLUMN_TIME][row] : 0;
+	bool in_context = filter_keeps_context(filter, &sample);
+	if (in_context && filter_keeps_stack(filter, values[COLUMN_STACK][row]))
+		return true;
+	struct event_sum *event = &sums->events.items[sample.event];
+	event->all_samples++;
+	event->all_period += values[COLUMN_PERIOD][row];
+	event->context_period += in_context ? values[COLUMN_PERIOD][row] : 0;
+	return false;
+}
+
+static bool add_detailed_sample(struct adder *adder, struct sum_key key,
+				const struct columns *columns, size_t row)
+{
+	const struct sums *sums = &adder->sums;
+	const uint64_t *const *values = columns->values;
+	uint64_t weight = 0;
+	if (sums->by & SUM_BY_CPU)
+		key.cpu = values[COLUMN_CPU][row];
+	if (sums->by & SUM_BY_REGION)
+		key.region = values[COLUMN_REGION][row];
+	if (sums->by & SUM_BY_SLICE && values[COLUMN_TIME][row] > sums->slice_start_ns) {
+		uint64_t elapsed_ns = values[COLUMN_TIME][row] - sums->slice_start_ns;
+		key.slice = MIN(elapsed_ns / MAX(sums->slice_ns, 1), UINT32_MAX);
+	}
+	if (sums->by & SUM_BY_MEMORY) {
+		key.data_frame = values[COLUMN_DATA_FRAME][row];
+		key.data_source = values[COLUMN_DATA_SOURCE][row];
+		/* With PERF_SAMPLE_WEIGHT_STRUCT, other latencies fill the high half. */
+		weight = (uint32_t)values[COLUMN_WEIGHT][row];
+	}
+	if (sums->by & SUM_BY_BRANCH)
+		return add_branches(adder, key, columns, row);
+	return add_sample(adder, &key, values[COLUMN_PERIOD][row], weight);
+}
+
+static struct error *add_rows(struct adder *adder, const struct filter *filter,
+			      const struct columns *columns)
+{
+	const uint64_t *const *values = columns->values;
+	for (size_t row = 0; row < columns->count; row++) {
+		if (filter->columns && !apply_filter(filter, columns, row, &adder->sums))
+			continue;
+		struct sum_key key = {
+			.event = values[COLUMN_EVENT][row],
+			.thread = values[COLUMN_THREAD][row],
+			.stack = values[COLUMN_STACK][row],
+			.flags = values[COLUMN_FLAGS][row] & ~(SUM_MISPREDICTED | SUM_PREDICTED),
+		};
+		TRY_ALLOC(adder->sums.by ? add_detailed_sample(adder, key, columns, row)
+					 : add_sample(adder, &key, values[COLUMN_PERIOD][row], 0));
+	}
+	return NULL;
+}
+
+static struct error *add_block(void *context, size_t index, unsigned int worker)
+{
+	struct summation *summation = context;
+	const struct trace *trace = summation->input->trace;
+	const struct trace_block *block = &trace->blocks.items[index];
+	struct adder *adder = &summation->adders[worker];
+	if (block->table != TRACE_SAMPLES)
+		return NULL;
+	if (!adder->reader) {
+		TRY(block_reader_create(trace, &adder->reader));
+		adder->recent = calloc(trace->stacks.count, sizeof(*adder->recent));
+		TRY_ALLOC(adder->recent && vector_resize(&adder->sums.events, trace->events.count));
+	}
+	const struct columns *columns;
+	struct error *err = block_reader_read(adder->reader, block, summation->columns, &columns);
+	if (err == error_no_memory())
+		return err;
+	if (error_discard(err)) {
+		adder->sums.unreadable_blocks++;
+		return NULL;
+	}
+	return add_rows(adder, &summation->input->filter, columns);
+}
+
+static void count_in_event(struct event_sum *event, const struct sum *sum)
+{
+	event->samples += sum->samples;
+	event->all_samples += sum->samples;
+	event->period += sum->period;
+	event->context_period += sum->period;
+	event->all_period += sum->period;
+	event->exact += sum->key.flags & PERF_RECORD_MISC_EXACT_IP ? sum->samples : 0;
+	event->members += sum->key.flags & SAMPLE_MEMBER ? sum->samples : 0;
+	event->stack_ends[sample_stack_end(sum->key.flags)] += sum->samples;
+}
+
+static struct error *merge(struct sums *sums, struct sums *part)
+{
+	sums->unreadable_blocks += part->unreadable_blocks;
+	for (size_t id = 0; id < part->events.count; id++) {
+		sums->events.items[id].all_samples += part->events.items[id].all_samples;
+		sums->events.items[id].all_period += part->events.items[id].all_period;
+		sums->events.items[id].context_period += part->events.items[id].context_period;
+	}
+	vector_for_each(sum, &part->all)
+		count_in_event(&sums->events.items[sum->key.event], sum);
+	if (!sums->all.capacity && !sums->index.capacity) {
+		sums->all = part->all;
+		sums->index = part->index;
+		memset(&part->all, 0, sizeof(part->all));
+		part->index = (struct map){ 0 };
+	}
+	vector_for_each(sum, &part->all) {
+		struct sum *total = find_or_add(sums, &sum->key);
+		TRY_ALLOC(total);
+		total->samples += sum->samples;
+		total->period += sum->period;
+		total->weight += sum->weight;
+	}
+	return NULL;
+}
+
+static uint64_t columns_for(unsigned int by)
+{
+	uint64_t columns = BIT(COLUMN_EVENT) | BIT(COLUMN_THREAD) | BIT(COLUMN_STACK) |
+			   BIT(COLUMN_FLAGS) | BIT(COLUMN_PERIOD);
+	if (by & SUM_BY_CPU)
+		columns |= BIT(COLUMN_CPU);
+	if (by & SUM_BY_REGION)
+		columns |= BIT(COLUMN_REGION);
+	if (by & SUM_BY_SLICE)
+		columns |= BIT(COLUMN_TIME);
+	if (by & SUM_BY_MEMORY)
+		columns |= BIT(COLUMN_DATA_FRAME) | BIT(COLUMN_DATA_SOURCE) | BIT(COLUMN_WEIGHT);
+	if (by & SUM_BY_BRANCH)
+		columns |= BIT(COLUMN_BRANCH_FRAMES) | BIT(COLUMN_BRANCH_FLAGS);
+	return columns;
+}
+
+struct error *sums_add(struct sums *sums, const struct input *input)
+{
+	TRY_ALLOC(vector_resize(&sums->events, input->trace->events.count));
+	AUTO(summation_deinit)
+	struct summation summation = { .input = input,
+				       .columns = columns_for(sums->by) | input->filter.columns };
+	unsigned int workers = parallel_workers();
+	for (unsigned int i = 0; i < workers; i++)
+		summation.adders[i].sums = (struct sums){ .by = sums->by,
+							  .slice_start_ns = sums->slice_start_ns,
+							  .slice_ns = sums->slice_ns };
+	TRY(parallel_for(input->trace->blocks.count, workers, add_block, &summation));
+	for (unsigned int i = 0; i < workers; i++)
+		TRY(merge(sums, &summation.adders[i].sums));
+	return NULL;
+}
+
+struct error *sums_resolve(const struct sums *sums, struct input *input, bool callers,
+			   enum name_detail detail)
+{
+	const struct trace *trace = input->trace;
+	AUTO_FREE bool *visited = calloc(trace->stacks.count, sizeof(*visited));
+	AUTO_FREE bool *wanted = calloc(trace->frames.count, sizeof(*wanted));
+	TRY_ALLOC(visited && wanted);
+	visited[0] = true;
+	vector_for_each(sum, &sums->all) {
+		wanted[sum->key.data_frame] = wanted[sum->key.from_frame] = true;
+		wanted[sum->key.to_frame] = true;
+		for (uint32_t id = sum->key.stack; !visited[id];) {
+			visited[id] = wanted[trace->stacks.items[id].frame] = true;
+			id = callers ? trace->stacks.items[id].caller : 0;
+		}
+	}
+	/* In the order of their ids, so that function ids do not depend on the threads' timing. */
+	AUTO_VECTOR u32_vector frames = { 0 };
+	for (uint32_t id = 0; id < trace->frames.count; id++) {
+		if (wanted[id])
+			TRY_ALLOC(vector_push(&frames, id));
+	}
+	return symbolizer_resolve(input->symbolizer, frames.items, frames.count, detail);
+}
+
+bool event_sum_has_stacks(const struct event_sum *event)
+{
+	return event->stack_ends[STACK_NONE] + event->stack_ends[STACK_MISSING] < event->samples;
+}
+
+const char *stack_end_name(enum stack_end end)
+{
+	static const char *const names[STACK_END_COUNT] = {
+		[STACK_NONE] = "none",
+		[STACK_COMPLETE] = "complete",
+		[STACK_UNCHECKED] = "unchecked",
+		[STACK_CUT_SNAPSHOT] = "cut_by_snapshot",
+		[STACK_CUT_NO_RULE] = "cut_without_rule",
+		[STACK_CUT_DEPTH] = "cut_by_depth",
+		[STACK_MISSING] = "missing",
+		[STACK_GUESSED] = "guessed",
+	};
+	return names[end];
+}

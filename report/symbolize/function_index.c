@@ -1,0 +1,198 @@
+#include "report/symbolize/function_index.h"
+
+#include <inttypes.h>
+
+#include "common/elf/demangle.h"
+
+struct sighting {
+	const char *name;
+	uint64_t offset;
+	uint32_t module;
+	uint32_t flags;
+};
+
+struct place {
+	uint32_t module;
+	uint32_t mangled;
+	uint64_t offset;
+};
+
+struct function_identity {
+	uint32_t module_name;
+	uint32_t mangled;
+	/* Tells apart static functions of one name, and the unnamed functions of two builds. */
+	uint32_t rank;
+	uint32_t flags;
+};
+
+void function_index_deinit(struct function_index *index)
+{
+	intern_table_deinit(&index->sightings);
+	vector_deinit(&index->sighted_functions);
+	intern_table_deinit(&index->texts);
+	map_deinit(&index->files_by_address);
+	intern_table_deinit(&index->places);
+	vector_deinit(&index->place_ranks);
+	map_deinit(&index->place_counts);
+	intern_table_deinit(&index->identities);
+	map_deinit(&index->name_owners);
+	arena_deinit(&index->storage);
+}
+
+static struct error *text_id(struct function_index *index, const char *text, uint32_t *ret)
+{
+	TRY_ALLOC(text && intern(&index->texts, span_of_string(text), ret));
+	return NULL;
+}
+
+struct error *function_index_file(struct function_index *index, const char *path, const char **ret)
+{
+	*ret = NULL;
+	if (!path || !*path)
+		return NULL;
+	uint64_t *known = map_slot(&index->files_by_address, (uintptr_t)path);
+	TRY_ALLOC(known);
+	if (!*known) {
+		uint32_t id;
+		TRY(text_id(index, path, &id));
+		*known = id + 1;
+	}
+	*ret = intern_text(&index->texts, *known - 1);
+	return NULL;
+}
+
+static struct error *rank_of_place(struct function_index *index, struct place place, uint32_t *ret)
+{
+	uint32_t id;
+	TRY_ALLOC(intern(&index->places, span_of(&place, sizeof(place)), &id));
+	if (id == index->place_ranks.count) {
+		uint64_t *count =
+			map_slot(&index->place_counts, map_pair(place.module, place.mangled));
+		TRY_ALLOC(count && vector_push(&index->place_ranks, (uint32_t)*count));
+		++*count;
+	}
+	*ret = index->place_ranks.items[id];
+	return NULL;
+}
+
+enum name_length {
+	LENGTH_SHORT,
+	LENGTH_WITH_PARAMETERS,
+	LENGTH_WITH_OFFSET,
+};
+
+static const char *spell(struct arena *storage, const struct function *function,
+			 enum name_length length)
+{
+	const char *name = function->short_name;
+	if (length != LENGTH_SHORT)
+		name = demangle(storage, function->mangled, DEMANGLE_FULL);
+	if (name && length == LENGTH_WITH_OFFSET && function->size)
+		name = arena_printf(storage, "%s@0x%" PRIx64, name, function->offset);
+	if (name && function->flags & FUNCTION_GUESSED)
+		name = arena_printf(storage, "%s (guessed)", name);
+	return name;
+}
+
+/* Lengthens a function's name, and that of whichever had it first, until the two differ. */
+static struct error *claim_name(struct symbolizer *symbolizer, uint32_t module_name_id, uint32_t id,
+				enum name_length length)
+{
+	struct function_index *index = symbolizer->index;
+	struct function *function = &symbolizer->functions.items[id];
+	const char *name = spell(&index->storage, function, length);
+	TRY_ALLOC(name);
+	function->name = name;
+	if (length == LENGTH_WITH_OFFSET || function->flags & FUNCTION_UNNAMED)
+		return NULL;
+
+	uint32_t name_id;
+	TRY(text_id(index, name, &name_id));
+	uint64_t *slot =
+		map_slot(&index->name_owners, map_pair(module_name_id, name_id * 2 + length));
+	TRY_ALLOC(slot);
+	const uint64_t contested = UINT64_MAX;
+	uint64_t owner = *slot;
+	*slot = owner ? contested : id;
+	if (owner && owner != contested)
+		TRY(claim_name(symbolizer, module_name_id, owner, length + 1));
+	return owner ? claim_name(symbolizer, module_name_id, id, length + 1) : NULL;
+}
+
+static const char *name_of_address(struct symbolizer *symbolizer, uint32_t module, uint64_t offset)
+{
+	struct arena *storage = &symbolizer->index->storage;
+	if (module)
+		return arena_printf(storage, "%s+0x%" PRIx64,
+				    module_name(symbolizer->trace, module), offset);
+	return offset ? arena_printf(storage, "0x%" PRIx64, offset) : "[unknown]";
+}
+
+static struct error *identify(struct symbolizer *symbolizer, const struct function *function,
+			      struct function_identity *ret)
+{
+	struct function_index *index = symbolizer->index;
+	*ret = (struct function_identity){ .flags = function->flags };
+	TRY(text_id(index, module_name(symbolizer->trace, function->module), &ret->module_name));
+	TRY(text_id(index, function->mangled, &ret->mangled));
+	if (function->flags & FUNCTION_UNNAMED) {
+		ret->rank = function->module;
+		return NULL;
+	}
+	/* A JIT compiles one function many times over. */
+	bool generated =
+		symbolizer->trace->modules.items[function->module].kind == MODULE_ANONYMOUS;
+	if (generated || !function->size)
+		return NULL;
+	struct place place = { function->module, ret->mangled, function->offset };
+	return rank_of_place(index, place, &ret->rank);
+}
+
+static struct error *find_or_add(struct symbolizer *symbolizer, struct function function,
+				 uint32_t *ret)
+{
+	struct function_index *index = symbolizer->index;
+	struct function_identity identity;
+	TRY(identify(symbolizer, &function, &identity));
+	TRY_ALLOC(intern(&index->identities, span_of(&identity, sizeof(identity)), ret));
+	if (*ret < symbolizer->functions.count) {
+		struct function *known = &symbolizer->functions.items[*ret];
+		if (!known->size && function.size) {
+			known->module = function.module;
+			known->offset = function.offset;
+			known->size = function.size;
+		}
+		return NULL;
+	}
+	function.mangled = intern_text(&index->texts, identity.mangled);
+	function.short_name = function.flags & FUNCTION_UNNAMED
+				      ? function.mangled
+				      : demangle(&index->storage, function.mangled, DEMANGLE_SHORT);
+	TRY_ALLOC(function.short_name && vector_push(&symbolizer->functions, function));
+	return claim_name(symbolizer, identity.module_name, *ret, LENGTH_SHORT);
+}
+
+struct error *function_index_add(struct symbolizer *symbolizer, uint32_t module,
+				 const struct symbol *symbol, uint32_t flags, uint32_t *ret)
+{
+	struct function_index *index = symbolizer->index;
+	struct sighting sighting = { symbol->name, symbol->offset, module, flags };
+	uint32_t id;
+	TRY_ALLOC(intern(&index->sightings, span_of(&sighting, sizeof(sighting)), &id));
+	if (id < index->sighted_functions.count) {
+		*ret = index->sighted_functions.items[id];
+		return NULL;
+	}
+	struct function function = { .mangled = symbol->name,
+				     .module = module,
+				     .offset = symbol->offset,
+				     .size = symbol->size,
+				     .flags = flags };
+	if (!*symbol->name) {
+		function.mangled = name_of_address(symbolizer, module, symbol->offset);
+		function.flags |= FUNCTION_UNNAMED;
+	}
+	TRY(find_or_add(symbolizer, function, ret));
+	TRY_ALLOC(vector_push(&index->sighted_functions, *ret));
+	return NULL;
+}

@@ -1,0 +1,5 @@
+sources += files(
+  'function_index.c',
+  'local_module.c',
+  'symbolizer.c',
+)
