@@ -80,7 +80,7 @@ MUST_CHECK struct error *report_print_calls(const struct report *report,
 					    const struct neighbours *calls,
 					    const struct terminal *terminal);
 void report_print_csv(const struct report *report, FILE *out);
-void report_print_json(const struct report *report, FILE *out);
+void report_print_json(const struct report *report, FILE *stream);
 
 /* The binary of a node's function, or "". */
 const char *call_node_binary(const struct call_node *node, const struct symbolizer *symbolizer);
