@@ -16,6 +16,8 @@ static const struct command {
 	{ "report", report_command, "show where the samples fell" },
 	{ "script", script_command, "list the samples one by one" },
 	{ "info", info_command, "say how a trace was recorded and what it holds" },
+	{ "export", export_command, "write a trace for perf, pprof or another viewer" },
+	{ "import", import_command, "turn a perf.data file into a trace" },
 	{ "list", list_command, "list the events that this machine has" },
 	{ "sysinfo", sysinfo_command, "find out what each PMU can do, and what is allowed" },
 	{ NULL, NULL, NULL },

@@ -1,4 +1,6 @@
 manual_pages = [
+  'pmrec-export.1',
+  'pmrec-import.1',
 ]
 
 scdoc = find_program('scdoc', required: get_option('man'))

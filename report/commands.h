@@ -4,3 +4,5 @@
 int report_command(int argc, char **argv);
 int script_command(int argc, char **argv);
 int info_command(int argc, char **argv);
+int export_command(int argc, char **argv);
+int import_command(int argc, char **argv);

@@ -1,3 +1,4 @@
 subdir('symbolize')
 subdir('aggregate')
 subdir('text')
+subdir('export')

@@ -13,6 +13,9 @@ unit_tests = [
 
 # cli/test_NAME.py
 cli_tests = [
+  'corpus',
+  'export',
+  'import',
   'main',
   'regions',
   'stat',

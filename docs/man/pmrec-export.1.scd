@@ -1,0 +1,90 @@
+pmrec-export(1)
+
+# NAME
+
+pmrec-export - write a trace in another tool's format
+
+# SYNOPSIS
+
+*pmrec export* [*--format* _FORMAT_] *-o* _FILE_ [_OPTIONS_] [_TRACE_...]
+
+# DESCRIPTION
+
+Writes the samples of traces or perf.data files that pass the filters. Every format
+weights a sample by its period. Inlined calls are expanded where debug information
+is found, and a stack whose outer callers are missing starts at *[cut stack]*.
+Whatever would head a report as a warning goes to standard error.
+
+# FORMATS
+
+Without *--format*, the end of the output's name chooses. A further _.gz_ compresses
+any of them.
+
+*folded* (_.folded_, _.collapsed_, _.txt_)
+	Lines of _comm_;_root_;...;_leaf_ _weight_, for flamegraph.pl and speedscope. A
+	semicolon or control character in a name is spelled \\x_NN_. The format has one
+	weight, so it holds the first event, on every type of core. The events that
+	*--event* names are added together.
+
+*pprof* (_.pb_, _.pprof_, _.prof_)
+	A gzipped profile.proto with functions, files, lines, mappings and build-ids,
+	for pprof, Pyroscope and Parca. Each event has two sample types: a count, and
+	its periods. The first event's are *samples* and, if it is a clock, *cpu*;
+	otherwise they are named after the event, with an underscore for each character
+	that is not a letter or digit. Samples have the labels *thread*, *tid*, *pid*,
+	*host* and *region*. Warnings become comments.
+
+*firefox* (_.json_)
+	The Firefox Profiler's processed format, with a track for each thread and event,
+	and every sample at its time. Clock events are weighted in milliseconds. Warnings
+	are in the profile's information panel. Several traces share one time axis if
+	each knows its wall-clock time.
+
+*perf* (_.data_, _.perf_)
+	A perf.data file of one recording, or perf's pipe mode if the output is a pipe.
+	An existing file is kept as _FILE.old_. Unwound stacks become call chains, and
+	AUX data comes with what perf needs to decode it. Filters choose samples only.
+
+	perf looks up names by itself, so it needs the recorded binaries and kernel, and
+	_/tmp/perf-PID.map_ for JIT code. The file has no regions, marks of cut stacks,
+	stack snapshots or branch counters, and its attrs end before *config3*, so that
+	older versions of perf can read it.
+
+*aux* (_.aux_, or a final slash)
+	A new or empty folder with the raw bytes of each AUX stream, in files such as
+	_stream0-cpu0.bin_. Pieces are joined without marks; *pmrec info* lists the gaps.
+	Only *--event*, *--cpu* and *--time* apply, to whole pieces.
+
+# OPTIONS
+
+*--format* _FORMAT_
+	One of the formats above.
+
+*-o*, *--output* _FILE_
+	Where to write. The default is *-*, standard output. The file appears only once
+	it is whole.
+
+*-i*, *--input* _TRACE_
+	A trace or perf.data file, as an argument is. The default is _trace.pmr_.
+
+*--inline*, *--no-inline*, *--max-stack* _N_
+	Whether to expand inlined calls, and how many frames of each stack to keep.
+
+*-e*, *--event*; *-c*, *--comm*; *--pid*; *--tid*; *-C*, *--cpu*; *--time*; *--region*; *-d*, *--dso*; *-S*, *--symbol*
+	The filters of *pmrec-report*(1).
+
+*--symfs*, *--debug-dir*, *--debuginfod*, *--source-map*, *--kallsyms*
+	Where to find binaries and names; see *pmrec-report*(1) and *pmrec-import*(1).
+
+# EXAMPLES
+
+```
+pmrec export --format folded | flamegraph.pl > flame.svg
+pmrec export --comm server -o server.pb.gz && pprof -top server.pb.gz
+pmrec export -o profile.json.gz rank-*.pmr
+pmrec export -o perf.data && perf script --itrace=b
+```
+
+# SEE ALSO
+
+*pmrec*(1), *pmrec-import*(1), *pmrec-report*(1), *pmrec-script*(1)

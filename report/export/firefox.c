@@ -1,0 +1,330 @@
+/*
+ * The Firefox Profiler's "processed" format, which it upgrades from any earlier version. Its
+ * simpler Gecko format cannot weight samples. Each thread has a track for each event.
+ */
+#include <inttypes.h>
+
+#include "report/export/firefox_tables.h"
+#include "report/export/formats.h"
+#include "report/export/wall_time.h"
+
+#define GECKO_VERSION 28
+#define PROCESSED_VERSION 48
+
+struct timed_sample {
+	uint64_t time_ns;
+	uint64_t period;
+	uint32_t stack;
+	bool is_cut;
+};
+
+struct track {
+	/* Its latest row, which has the name that the thread ended with. */
+	uint32_t thread;
+	uint32_t event;
+	VECTOR(struct timed_sample) samples;
+};
+
+struct timeline {
+	const struct input *input;
+	struct intern_table track_keys;
+	VECTOR(struct track) tracks;
+	/* From a thread row and an event to the index of their track plus one. */
+	struct map track_numbers;
+	/* From a recording and a pid to the name of the main thread. */
+	struct map process_names;
+	/* By recording: what to add to its times, so that several share one axis. */
+	u64_vector shifts;
+	uint64_t start_ns;
+	bool has_wall_time;
+	bool several_events;
+};
+
+static void timeline_deinit(struct timeline *timeline)
+{
+	intern_table_deinit(&timeline->track_keys);
+	vector_for_each(track, &timeline->tracks)
+		vector_deinit(&track->samples);
+	vector_deinit(&timeline->tracks);
+	map_deinit(&timeline->track_numbers);
+	map_deinit(&timeline->process_names);
+	vector_deinit(&timeline->shifts);
+}
+
+static uint64_t process_key(const struct trace *trace, uint32_t thread)
+{
+	return map_pair(thread_recording(trace, thread), thread_pid(trace, thread));
+}
+
+static struct error *find_track(struct timeline *timeline, const struct trace_sample *sample,
+				struct track **ret)
+{
+	const struct trace *trace = timeline->input->trace;
+	uint64_t *number =
+		map_slot(&timeline->track_numbers, map_pair(sample->thread, sample->event));
+	TRY_ALLOC(number);
+	if (!*number) {
+		uint32_t tid = trace->threads.items[sample->thread].tid;
+		uint64_t key[] = { process_key(trace, sample->thread),
+				   map_pair(tid, sample->event) };
+		uint32_t index;
+		TRY_ALLOC(intern(&timeline->track_keys, span_of(key, sizeof(key)), &index));
+		TRY_ALLOC(vector_resize(&timeline->tracks, timeline->track_keys.keys.count));
+		timeline->tracks.items[index].thread = sample->thread;
+		timeline->tracks.items[index].event = sample->event;
+		timeline->several_events |= sample->event != timeline->tracks.items[0].event;
+		*number = index + 1;
+		if (tid == thread_pid(trace, sample->thread) ||
+		    !map_find(&timeline->process_names, key[0]))
+			TRY_ALLOC(map_put(&timeline->process_names, key[0],
+					  (uintptr_t)thread_comm(trace, sample->thread)));
+	}
+	*ret = &timeline->tracks.items[*number - 1];
+	return NULL;
+}
+
+static struct error *collect(struct timeline *timeline)
+{
+	const struct trace *trace = timeline->input->trace;
+	timeline->has_wall_time = true;
+	for (uint32_t recording = 0; recording < trace->recordings.count; recording++) {
+		TRY_ALLOC(vector_push(&timeline->shifts, export_wall_time_ns(trace, recording, 0)));
+		timeline->has_wall_time &= *vector_last(&timeline->shifts) != 0;
+	}
+
+	AUTO_TRACE_SCAN struct trace_scan scan;
+	trace_scan_init(&scan, trace, TRACE_SAMPLES);
+	scan.wanted = BIT(COLUMN_EVENT) | BIT(COLUMN_THREAD) | BIT(COLUMN_STACK) |
+		      BIT(COLUMN_FLAGS) | BIT(COLUMN_TIME) | BIT(COLUMN_PERIOD);
+	struct trace_sample sample;
+	while (input_next_sample(timeline->input, &scan, &sample)) {
+		struct track *track = NULL;
+		TRY(find_track(timeline, &sample, &track));
+		uint64_t shift =
+			timeline->has_wall_time ? timeline->shifts.items[scan.recording] : 0;
+		struct timed_sample timed = { sample.time_ns + shift, sample.period, sample.stack,
+					      export_marks_cut(timeline->input, sample.flags) };
+		TRY_ALLOC(vector_push(&track->samples, timed));
+		timeline->start_ns = MIN(timeline->start_ns, timed.time_ns);
+	}
+	return trace_scan_check(&scan);
+}
+
+static double milliseconds(uint64_t time_ns)
+{
+	return (double)time_ns / NS_PER_MS;
+}
+
+static int compare_times(const void *a, const void *b)
+{
+	return COMPARE(((const struct timed_sample *)a)->time_ns,
+		       ((const struct timed_sample *)b)->time_ns);
+}
+
+static struct error *write_samples(const struct timeline *timeline, const struct track *track,
+				   struct firefox_tables *tables, struct json_writer *json)
+{
+	bool is_time = event_counts_time(&timeline->input->trace->events.items[track->event]);
+	json_begin_object(json, "samples");
+	json_put_u64(json, "length", track->samples.count);
+	json_put_string(json, "weightType", is_time ? "tracing-ms" : "samples");
+	json_begin_array(json, "stack");
+	vector_for_each(sample, &track->samples) {
+		uint32_t row;
+		TRY(firefox_tables_add_stack(tables, timeline->input, sample->stack, sample->is_cut,
+					     &row));
+		json_put_u64(json, NULL, row);
+	}
+	json_end_array(json);
+	json_begin_array(json, "time");
+	vector_for_each(sample, &track->samples)
+		json_put_double(json, NULL, milliseconds(sample->time_ns - timeline->start_ns));
+	json_end_array(json);
+	json_begin_array(json, "weight");
+	vector_for_each(sample, &track->samples) {
+		if (is_time)
+			json_put_double(json, NULL, milliseconds(sample->period));
+		else
+			json_put_u64(json, NULL, sample->period);
+	}
+	json_end_array(json);
+	json_end_object(json);
+	return NULL;
+}
+
+/* The profiler needs ids that are unique in the whole profile, and accepts text. */
+static void write_ids(const struct timeline *timeline, const struct track *track,
+		      struct json_writer *json)
+{
+	const struct trace *trace = timeline->input->trace;
+	uint32_t tid = trace->threads.items[track->thread].tid;
+	char recording[16] = "", text[48];
+	if (trace->recordings.count > 1)
+		snprintf(recording, sizeof(recording), ".%u",
+			 thread_recording(trace, track->thread) + 1);
+	snprintf(text, sizeof(text), "%d%s", (int)thread_pid(trace, track->thread), recording);
+	json_put_string(json, "pid", text);
+	bool is_first_event = track->event == timeline->tracks.items[0].event;
+	json_put_bool(json, "isMainThread",
+		      is_first_event && tid == thread_pid(trace, track->thread));
+	snprintf(text, sizeof(text), "%d%s.%u", (int)tid, recording, track->event);
+	if (*recording || !is_first_event)
+		json_put_string(json, "tid", text);
+	else
+		json_put_i64(json, "tid", (int32_t)tid);
+}
+
+static struct error *write_track(const struct timeline *timeline, struct track *track,
+				 struct json_writer *json)
+{
+	const struct trace *trace = timeline->input->trace;
+	vector_sort(&track->samples, compare_times);
+	AUTO_BUFFER struct buffer name = { 0 };
+	buffer_put_text(&name, thread_comm(trace, track->thread));
+	if (timeline->several_events)
+		buffer_printf(&name, " [%s]", trace->events.items[track->event].name);
+	json_begin_object(json, NULL);
+	json_put_string(json, "name", buffer_text(&name));
+	uint64_t process = map_get(&timeline->process_names, process_key(trace, track->thread));
+	json_put_string(json, "processName", (const char *)(uintptr_t)process);
+	json_put_string(json, "processType", "default");
+	write_ids(timeline, track, json);
+	json_put_u64(json, "processStartupTime", 0);
+	json_put_null(json, "processShutdownTime");
+	json_put_double(json, "registerTime",
+			milliseconds(track->samples.items[0].time_ns - timeline->start_ns));
+	json_put_null(json, "unregisterTime");
+	json_begin_array(json, "pausedRanges");
+	json_end_array(json);
+
+	AUTO(firefox_tables_deinit) struct firefox_tables tables = { 0 };
+	TRY(write_samples(timeline, track, &tables, json));
+	firefox_tables_write(&tables, json);
+	json_end_object(json);
+	return buffer_check(&name);
+}
+
+static void write_categories(struct json_writer *json)
+{
+	static const char *const categories[][2] = {
+		[FIREFOX_OTHER] = { "Other", "grey" },
+		[FIREFOX_USER] = { "User", "yellow" },
+		[FIREFOX_KERNEL] = { "Kernel", "orange" },
+		[FIREFOX_JIT] = { "JIT", "green" },
+	};
+	json_begin_array(json, "categories");
+	for (size_t i = 0; i < ARRAY_SIZE(categories); i++) {
+		json_begin_object(json, NULL);
+		json_put_string(json, "name", categories[i][0]);
+		json_put_string(json, "color", categories[i][1]);
+		json_begin_array(json, "subcategories");
+		json_put_string(json, NULL, "Other");
+		json_end_array(json);
+		json_end_object(json);
+	}
+	json_end_array(json);
+}
+
+static void write_warnings(const struct doubts *doubts, struct json_writer *json)
+{
+	if (!doubts->all.count)
+		return;
+	json_begin_array(json, "extra");
+	json_begin_object(json, NULL);
+	json_put_string(json, "label", "Warnings");
+	json_begin_array(json, "entries");
+	vector_for_each(doubt, &doubts->all) {
+		json_begin_object(json, NULL);
+		json_put_string(json, "label", doubt->kind);
+		json_put_string(json, "format", "string");
+		json_put_string(json, "value", doubt->text);
+		json_end_object(json);
+	}
+	json_end_array(json);
+	json_end_object(json);
+	json_end_array(json);
+}
+
+static double sampling_interval_ms(const struct timeline *timeline)
+{
+	if (!timeline->tracks.count)
+		return 1;
+	const struct trace_event *event =
+		&timeline->input->trace->events.items[timeline->tracks.items[0].event];
+	if (!event->attr.sample_period || event->flags & EVENT_OFF_CPU)
+		return 1;
+	if (event->attr.freq)
+		return 1000.0 / (double)event->attr.sample_freq;
+	return event_counts_time(event) ? milliseconds(event->attr.sample_period) : 1;
+}
+
+static void write_meta(const struct timeline *timeline, const struct doubts *doubts,
+		       struct json_writer *json)
+{
+	const struct trace *trace = timeline->input->trace;
+	json_begin_object(json, "meta");
+	json_put_u64(json, "version", GECKO_VERSION);
+	json_put_u64(json, "preprocessedProfileVersion", PROCESSED_VERSION);
+	json_put_string(json, "product", trace_property(trace, 0, PROPERTY_TARGET) ?: "pmrec");
+	json_put_string(json, "importedFrom", "pmrec");
+	json_put_string(json, "oscpu", "Linux");
+	if (trace_property(trace, 0, PROPERTY_CPU))
+		json_put_string(json, "CPUName", trace_property(trace, 0, PROPERTY_CPU));
+	json_put_double(json, "interval", sampling_interval_ms(timeline));
+	bool is_dated = timeline->has_wall_time && timeline->tracks.count;
+	json_put_double(json, "startTime", is_dated ? milliseconds(timeline->start_ns) : 0);
+	json_put_u64(json, "processType", 0);
+	json_put_u64(json, "stackwalk", 1);
+	json_put_bool(json, "symbolicated", true);
+	json_put_bool(json, "symbolicationNotSupported", true);
+	json_put_bool(json, "usesOnlyOneStackType", true);
+	json_put_bool(json, "sourceCodeIsNotOnSearchfox", true);
+	write_categories(json);
+	json_begin_array(json, "markerSchema");
+	json_end_array(json);
+	write_warnings(doubts, json);
+	json_end_object(json);
+}
+
+static void write_libs(const struct trace *trace, struct json_writer *json)
+{
+	json_begin_array(json, "libs");
+	for (size_t id = 1; id < trace->modules.count; id++) {
+		const struct trace_module *module = &trace->modules.items[id];
+		json_begin_object(json, NULL);
+		json_put_string(json, "name", module->name);
+		json_put_string(json, "path", module->path);
+		json_put_string(json, "debugName", module->name);
+		json_put_string(json, "debugPath", module->path);
+		json_put_string(json, "breakpadId", "");
+		json_put_string(json, "codeId",
+				module->identity.kind == IDENTITY_BUILD_ID
+					? identity_text(&module->identity).text
+					: NULL);
+		json_put_string(json, "arch",
+				trace_property(trace, module->recording, PROPERTY_ARCH));
+		json_end_object(json);
+	}
+	json_end_array(json);
+}
+
+struct error *export_firefox(struct export *export, FILE *out)
+{
+	struct input *input = export->input;
+	TRY(sums_resolve(&export->sums, input, true,
+			 input_expands_inlines(input) ? NAME_INLINES : NAME_LINES));
+	TRY(doubts_collect(&export->doubts, input, &export->sums));
+	AUTO(timeline_deinit) struct timeline timeline = { .input = input, .start_ns = UINT64_MAX };
+	TRY(collect(&timeline));
+
+	struct json_writer json = { .out = out, .line_depth = 1 };
+	json_begin_object(&json, NULL);
+	write_meta(&timeline, &export->doubts, &json);
+	write_libs(input->trace, &json);
+	json_begin_array(&json, "threads");
+	vector_for_each(track, &timeline.tracks)
+		TRY(write_track(&timeline, track, &json));
+	json_end_array(&json);
+	json_end_object(&json);
+	return NULL;
+}

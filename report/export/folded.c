@@ -1,0 +1,126 @@
+/* Folded stacks, as flamegraph.pl and speedscope read them: "comm;root;...;leaf weight". */
+#include <inttypes.h>
+
+#include "common/cli/escape.h"
+#include "report/export/formats.h"
+
+struct folded_line {
+	const char *stack;
+	uint64_t weight;
+};
+
+struct folder {
+	const struct input *input;
+	struct intern_table stacks;
+	VECTOR(struct folded_line) lines;
+	/* Escaping is slow and names recur, so it is done once, by the address of the name. */
+	struct map escaped_names;
+	struct arena storage;
+	call_vector calls;
+	struct buffer text;
+};
+
+static void folder_deinit(struct folder *folder)
+{
+	intern_table_deinit(&folder->stacks);
+	vector_deinit(&folder->lines);
+	map_deinit(&folder->escaped_names);
+	arena_deinit(&folder->storage);
+	vector_deinit(&folder->calls);
+	buffer_deinit(&folder->text);
+}
+
+static struct error *put_name(struct folder *folder, const char *name)
+{
+	if (folder->text.size)
+		buffer_put_u8(&folder->text, ';');
+	uint64_t *escaped = map_slot(&folder->escaped_names, (uintptr_t)name);
+	TRY_ALLOC(escaped);
+	if (!*escaped) {
+		AUTO_BUFFER struct buffer text = { 0 };
+		escape_text(&text, *name ? name : "[unknown]", ";");
+		TRY(buffer_check(&text));
+		*escaped = (uintptr_t)arena_strdup(&folder->storage, buffer_text(&text));
+		TRY_ALLOC(*escaped);
+	}
+	buffer_put_text(&folder->text, (const char *)(uintptr_t)*escaped);
+	return buffer_check(&folder->text);
+}
+
+static struct error *fold(struct folder *folder, const struct sum *sum)
+{
+	const struct input *input = folder->input;
+	TRY_ALLOC(input_expand_stack(input, sum->key.stack, input_expands_inlines(input),
+				     &folder->calls));
+	buffer_clear(&folder->text);
+	TRY(put_name(folder, thread_comm(input->trace, sum->key.thread)));
+	if (export_marks_cut(input, sum->key.flags))
+		TRY(put_name(folder, CUT_STACK_NAME));
+	const struct function *functions = input->symbolizer->functions.items;
+	for (size_t i = folder->calls.count; i-- > 0;)
+		TRY(put_name(folder, functions[folder->calls.items[i].function].name));
+
+	uint32_t id;
+	TRY_ALLOC(intern(&folder->stacks, buffer_span(&folder->text), &id));
+	if (id == folder->lines.count)
+		TRY_ALLOC(vector_push(&folder->lines,
+				      (struct folded_line){ intern_text(&folder->stacks, id), 0 }));
+	folder->lines.items[id].weight += sum->period;
+	return NULL;
+}
+
+/* On a hybrid CPU, one generic event is opened once for each type of core. */
+static bool is_hybrid_twin(const struct perf_attr *a, const struct perf_attr *b)
+{
+	return (a->type == PERF_TYPE_HARDWARE || a->type == PERF_TYPE_HW_CACHE) &&
+	       a->type == b->type && (uint32_t)a->config == (uint32_t)b->config &&
+	       a->config != b->config;
+}
+
+/* The format has one weight, so it holds the first event unless the user has chosen. */
+static struct error *choose_events(const struct input *input, const struct sums *sums,
+				   struct doubts *doubts, bool_vector *ret)
+{
+	TRY_ALLOC(vector_resize(ret, sums->events.count));
+	const struct trace_event *first = NULL;
+	bool left_out = false;
+	for (size_t id = 0; id < sums->events.count; id++) {
+		if (!sums->events.items[id].samples)
+			continue;
+		const struct trace_event *event = &input->trace->events.items[id];
+		first = first ? first : event;
+		ret->items[id] = event == first || input->filter.events.count ||
+				 is_hybrid_twin(&first->attr, &event->attr);
+		left_out |= !ret->items[id];
+	}
+	if (!left_out)
+		return NULL;
+	return doubts_add(doubts, "events",
+			  "folded stacks hold one event, and these are for %s\n"
+			  "choose another with --event; several are added together",
+			  first->name);
+}
+
+static int compare_lines(const void *a, const void *b)
+{
+	return strcmp(((const struct folded_line *)a)->stack,
+		      ((const struct folded_line *)b)->stack);
+}
+
+struct error *export_folded(struct export *export, FILE *out)
+{
+	struct input *input = export->input;
+	AUTO_VECTOR bool_vector chosen = { 0 };
+	TRY(choose_events(input, &export->sums, &export->doubts, &chosen));
+	TRY(sums_resolve(&export->sums, input, true,
+			 input_expands_inlines(input) ? NAME_INLINES : NAME_FUNCTIONS));
+
+	AUTO(folder_deinit) struct folder folder = { .input = input };
+	vector_for_each(sum, &export->sums.all)
+		if (chosen.items[sum->key.event])
+			TRY(fold(&folder, sum));
+	vector_sort(&folder.lines, compare_lines);
+	vector_for_each(line, &folder.lines)
+		fprintf(out, "%s %" PRIu64 "\n", line->stack, line->weight);
+	return NULL;
+}

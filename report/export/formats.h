@@ -1,0 +1,37 @@
+/*
+ * The formats of `pmrec export`. Each writes the samples that the input's filter keeps, weighted
+ * by period. Errors in writing are left in the stream.
+ */
+#pragma once
+
+#include "report/aggregate/call_tree.h"
+#include "report/aggregate/doubts.h"
+
+struct export
+{
+	struct input *input;
+	/* The samples, added up by region too. Their frames are not resolved yet. */
+	struct sums sums;
+	/* What a format has to add to the warnings that follow the export. */
+	struct doubts doubts;
+};
+
+MUST_CHECK struct error *export_folded(struct export *export, FILE *out);
+/* Not yet compressed. */
+MUST_CHECK struct error *export_pprof(struct export *export, FILE *out);
+MUST_CHECK struct error *export_firefox(struct export *export, FILE *out);
+/* In perf's pipe mode, if `out` cannot seek. */
+MUST_CHECK struct error *export_perf(struct export *export, FILE *out);
+MUST_CHECK struct error *export_aux(struct export *export, const char *folder);
+
+/* With --max-stack no stack reaches its root, so none is singled out. */
+static inline bool export_marks_cut(const struct input *input, uint32_t sample_flags)
+{
+	return stack_end_is_cut(sample_stack_end(sample_flags)) && !input->options->max_stack;
+}
+
+/* The index of the file that a thread was recorded in. */
+static inline uint32_t thread_recording(const struct trace *trace, uint32_t thread)
+{
+	return trace->processes.items[trace->threads.items[thread].process].recording;
+}

@@ -1,0 +1,33 @@
+/* perf.data, for perf and the tools that read its files. */
+#include "format/perfdata/export.h"
+#include "report/export/formats.h"
+
+static bool filter_keeps_sample(const void *filter, const struct trace_sample *sample)
+{
+	return filter_keeps_context(filter, sample) && filter_keeps_stack(filter, sample->stack);
+}
+
+/* perf looks names up by itself, and so lacks any that only the trace has. */
+static struct error *warn_of_lost_names(struct export *export)
+{
+	const struct trace *trace = export->input->trace;
+	vector_for_each(symbol, &trace->symbols)
+		if (trace->modules.items[symbol->module].kind == MODULE_ANONYMOUS)
+			return doubts_add(
+				&export->doubts, "jit",
+				"a perf.data file has no place for the names of JIT code\n"
+				"perf reads them from /tmp/perf-PID.map, if that is there");
+	return NULL;
+}
+
+struct error *export_perf(struct export *export, FILE *out)
+{
+	const struct input *input = export->input;
+	if (input->trace->recordings.count > 1)
+		return error_usage("a perf.data file holds one recording\nexport each by itself");
+	TRY(warn_of_lost_names(export));
+	struct replay_options options = { .keeps = filter_keeps_sample,
+					  .keeps_context = &input->filter,
+					  .max_stack = input->options->max_stack };
+	return perfdata_export(input->trace, &options, out);
+}

@@ -1,0 +1,378 @@
+/*
+ * pprof's profile.proto. A location is one frame with its inlined calls, and a mapping is one
+ * binary, at the address where it was first mapped.
+ */
+#include <ctype.h>
+#include <sys/mman.h>
+
+#include "common/cli/escape.h"
+#include "report/export/formats.h"
+#include "report/export/wall_time.h"
+
+enum profile_field {
+	PROFILE_SAMPLE_TYPE = 1,
+	PROFILE_SAMPLE,
+	PROFILE_MAPPING,
+	PROFILE_LOCATION,
+	PROFILE_FUNCTION,
+	PROFILE_STRING,
+	PROFILE_TIME = 9,
+	PROFILE_DURATION,
+	PROFILE_PERIOD_TYPE,
+	PROFILE_PERIOD,
+	PROFILE_COMMENT,
+	PROFILE_DEFAULT_SAMPLE_TYPE,
+};
+
+enum {
+	SAMPLE_LOCATIONS = 1,
+	SAMPLE_VALUES,
+	SAMPLE_LABEL
+};
+enum {
+	LOCATION_LINE = 4
+};
+enum wire_type {
+	WIRE_VARINT = 0,
+	WIRE_BYTES = 2
+};
+
+struct placement {
+	/* The mapping's id; 0 while no location needs it. */
+	uint64_t id;
+	/* Added to an offset in the module, it gives an address. */
+	uint64_t bias;
+	/* Offsets. `end` is 0 until one is known. */
+	uint64_t start;
+	uint64_t end;
+};
+
+struct pprof {
+	const struct input *input;
+	const struct trace *trace;
+	FILE *out;
+	struct intern_table strings;
+	/* Frames to locations, and functions with their files to functions. */
+	struct map locations;
+	struct intern_table functions;
+	VECTOR(struct placement) placements;
+	uint64_t mapping_count;
+	/* By event id: the first of its two values in a sample. */
+	u32_vector columns;
+	uint32_t column_count;
+	call_vector stack, calls;
+	struct buffer sample, location, message, text;
+	bool out_of_memory;
+};
+
+static void pprof_deinit(struct pprof *pprof)
+{
+	intern_table_deinit(&pprof->strings);
+	map_deinit(&pprof->locations);
+	intern_table_deinit(&pprof->functions);
+	vector_deinit(&pprof->placements);
+	vector_deinit(&pprof->columns);
+	vector_deinit(&pprof->stack);
+	vector_deinit(&pprof->calls);
+	buffer_deinit(&pprof->sample);
+	buffer_deinit(&pprof->location);
+	buffer_deinit(&pprof->message);
+	buffer_deinit(&pprof->text);
+}
+
+static void put_number(struct buffer *out, unsigned int field, uint64_t value)
+{
+	if (!value)
+		return;
+	buffer_put_varint(out, field << 3 | WIRE_VARINT);
+	buffer_put_varint(out, value);
+}
+
+static void put_bytes(struct buffer *out, unsigned int field, struct span bytes)
+{
+	buffer_put_varint(out, field << 3 | WIRE_BYTES);
+	buffer_put_varint(out, bytes.size);
+	buffer_put_span(out, bytes);
+}
+
+/* Most messages are numbers in fields 1, 2 and so on. This one lasts until the next is made. */
+static struct span numbers_message(struct pprof *pprof, const uint64_t *values, size_t count)
+{
+	buffer_clear(&pprof->message);
+	for (size_t i = 0; i < count; i++)
+		put_number(&pprof->message, i + 1, values[i]);
+	return buffer_span(&pprof->message);
+}
+
+#define MESSAGE(pprof, ...)                                       \
+	numbers_message(pprof, (const uint64_t[]){ __VA_ARGS__ }, \
+			sizeof((uint64_t[]){ __VA_ARGS__ }) / sizeof(uint64_t))
+
+/* The profile's own fields may come in any order, so each goes straight out. */
+static void write_bytes(struct pprof *pprof, enum profile_field field, struct span bytes)
+{
+	buffer_clear(&pprof->text);
+	put_bytes(&pprof->text, field, bytes);
+	if (!pprof->text.failed)
+		fwrite(pprof->text.data, 1, pprof->text.size, pprof->out);
+}
+
+static void write_number(struct pprof *pprof, enum profile_field field, uint64_t value)
+{
+	buffer_clear(&pprof->text);
+	put_number(&pprof->text, field, value);
+	if (pprof->text.size)
+		fwrite(pprof->text.data, 1, pprof->text.size, pprof->out);
+}
+
+static uint64_t string_id(struct pprof *pprof, const char *text)
+{
+	uint32_t id = 0;
+	pprof->out_of_memory |= !intern(&pprof->strings, span_of_string(text), &id);
+	return id;
+}
+
+static uint64_t function_id(struct pprof *pprof, const char *name, const char *mangled,
+			    const char *file)
+{
+	uint64_t key[] = { string_id(pprof, name), string_id(pprof, mangled),
+			   string_id(pprof, file) };
+	size_t known = pprof->functions.keys.count;
+	uint32_t index = 0;
+	pprof->out_of_memory |= !intern(&pprof->functions, span_of(key, sizeof(key)), &index);
+	if (index == known)
+		write_bytes(pprof, PROFILE_FUNCTION,
+			    MESSAGE(pprof, index + 1, key[0], key[1], key[2]));
+	return index + 1;
+}
+
+static void placement_cover(struct placement *placement, uint64_t start, uint64_t end)
+{
+	placement->start = placement->end ? MIN(placement->start, start) : start;
+	placement->end = MAX(placement->end, end);
+}
+
+static struct error *place_modules(struct pprof *pprof)
+{
+	TRY_ALLOC(vector_resize(&pprof->placements, pprof->trace->modules.count));
+	vector_for_each(mapping, &pprof->trace->mappings) {
+		struct placement *placement = &pprof->placements.items[mapping->module];
+		if (placement->end || (mapping->protection && !(mapping->protection & PROT_EXEC)) ||
+		    !module_has_file_offsets(&pprof->trace->modules.items[mapping->module]))
+			continue;
+		placement->bias = mapping->start - mapping->offset;
+		placement_cover(placement, mapping->offset, mapping->offset + mapping->size);
+	}
+	return NULL;
+}
+
+static struct error *write_location(struct pprof *pprof, uint32_t frame_id, uint64_t id)
+{
+	const struct trace_frame *frame = &pprof->trace->frames.items[frame_id];
+	uint64_t offset = frame_lookup_offset(frame);
+	struct placement *placement = &pprof->placements.items[frame->module];
+	if (frame->module && !placement->id)
+		placement->id = ++pprof->mapping_count;
+	placement_cover(placement, offset, offset + 1);
+	buffer_clear(&pprof->location);
+	buffer_put_span(&pprof->location,
+			MESSAGE(pprof, id, placement->id, placement->bias + offset));
+
+	const struct symbolizer *symbolizer = pprof->input->symbolizer;
+	pprof->calls.count = 0;
+	TRY_ALLOC(symbolizer_expand(symbolizer, frame_id, input_expands_inlines(pprof->input),
+				    &pprof->calls));
+	vector_for_each(call, &pprof->calls) {
+		const struct function *function = &symbolizer->functions.items[call->function];
+		uint64_t written =
+			function_id(pprof, function->name, function->mangled, call->file);
+		put_bytes(&pprof->location, LOCATION_LINE, MESSAGE(pprof, written, call->line));
+	}
+	write_bytes(pprof, PROFILE_LOCATION, buffer_span(&pprof->location));
+	return NULL;
+}
+
+static void write_cut_location(struct pprof *pprof, uint64_t id)
+{
+	uint64_t function = function_id(pprof, CUT_STACK_NAME, CUT_STACK_NAME, NULL);
+	buffer_clear(&pprof->location);
+	buffer_put_span(&pprof->location, MESSAGE(pprof, id));
+	put_bytes(&pprof->location, LOCATION_LINE, MESSAGE(pprof, function));
+	write_bytes(pprof, PROFILE_LOCATION, buffer_span(&pprof->location));
+}
+
+#define CUT_FRAME UINT64_MAX
+
+static struct error *put_location(struct pprof *pprof, uint64_t frame, struct buffer *out)
+{
+	uint64_t *id = map_slot(&pprof->locations, frame);
+	TRY_ALLOC(id);
+	if (!*id) {
+		*id = pprof->locations.count;
+		if (frame == CUT_FRAME)
+			write_cut_location(pprof, *id);
+		else
+			TRY(write_location(pprof, frame, *id));
+	}
+	buffer_put_varint(out, *id);
+	return NULL;
+}
+
+static void put_label(struct pprof *pprof, const char *key, const char *text)
+{
+	uint64_t key_id = string_id(pprof, key);
+	uint64_t text_id = string_id(pprof, text);
+	if (text_id)
+		put_bytes(&pprof->sample, SAMPLE_LABEL, MESSAGE(pprof, key_id, text_id));
+}
+
+/* Ids are text too: pprof would show a number as a range, and fleet stores index only text. */
+static void put_id_label(struct pprof *pprof, const char *key, uint32_t id)
+{
+	char text[16];
+	snprintf(text, sizeof(text), "%u", id);
+	if (id != TRACE_NONE)
+		put_label(pprof, key, text);
+}
+
+static struct error *write_sample(struct pprof *pprof, const struct sum *sum, struct buffer *packed)
+{
+	TRY_ALLOC(input_expand_stack(pprof->input, sum->key.stack, false, &pprof->stack));
+	buffer_clear(packed);
+	vector_for_each(call, &pprof->stack)
+		TRY(put_location(pprof, call->frame, packed));
+	if (export_marks_cut(pprof->input, sum->key.flags))
+		TRY(put_location(pprof, CUT_FRAME, packed));
+	buffer_clear(&pprof->sample);
+	put_bytes(&pprof->sample, SAMPLE_LOCATIONS, buffer_span(packed));
+
+	uint32_t column = pprof->columns.items[sum->key.event];
+	buffer_clear(packed);
+	buffer_put_zeros(packed, column);
+	buffer_put_varint(packed, sum->samples);
+	buffer_put_varint(packed, MIN(sum->period, INT64_MAX));
+	buffer_put_zeros(packed, pprof->column_count - column - 2);
+	put_bytes(&pprof->sample, SAMPLE_VALUES, buffer_span(packed));
+
+	const struct trace *trace = pprof->trace;
+	put_label(pprof, "thread", thread_comm(trace, sum->key.thread));
+	put_id_label(pprof, "tid", trace->threads.items[sum->key.thread].tid);
+	put_id_label(pprof, "pid", thread_pid(trace, sum->key.thread));
+	put_label(pprof, "host", thread_host(trace, sum->key.thread));
+	if (sum->key.region)
+		put_label(pprof, "region", trace->regions.items[sum->key.region].name);
+	write_bytes(pprof, PROFILE_SAMPLE, buffer_span(&pprof->sample));
+	return buffer_check(packed);
+}
+
+/* Fleet stores know "cpu" by name, and keep colons and slashes for their own syntax. */
+static void put_type_name(struct buffer *out, const struct trace_event *event, bool is_first)
+{
+	if (is_first && event_counts_time(event) && !(event->flags & EVENT_OFF_CPU)) {
+		buffer_put_text(out, "cpu");
+		return;
+	}
+	for (const char *c = event->name; *c; c++)
+		buffer_put_u8(out, isalnum((unsigned char)*c) ? *c : '_');
+}
+
+static struct error *write_sample_types(struct pprof *pprof, const struct sums *sums)
+{
+	TRY_ALLOC(vector_resize(&pprof->columns, sums->events.count));
+	AUTO_BUFFER struct buffer name = { 0 };
+	for (size_t id = 0; id < sums->events.count; id++) {
+		const struct event_sum *sum = &sums->events.items[id];
+		if (!sum->samples)
+			continue;
+		const struct trace_event *event = &pprof->trace->events.items[id];
+		bool is_first = pprof->column_count == 0;
+		pprof->columns.items[id] = pprof->column_count;
+		pprof->column_count += 2;
+
+		buffer_clear(&name);
+		put_type_name(&name, event, is_first);
+		uint64_t type = string_id(pprof, buffer_text(&name));
+		buffer_put_text(&name, "_samples");
+		uint64_t samples = string_id(pprof, is_first ? "samples" : buffer_text(&name));
+		uint64_t count = string_id(pprof, "count");
+		uint64_t unit = event_counts_time(event) ? string_id(pprof, "nanoseconds") : count;
+		write_bytes(pprof, PROFILE_SAMPLE_TYPE, MESSAGE(pprof, samples, count));
+		write_bytes(pprof, PROFILE_SAMPLE_TYPE, MESSAGE(pprof, type, unit));
+		if (is_first) {
+			write_bytes(pprof, PROFILE_PERIOD_TYPE, MESSAGE(pprof, type, unit));
+			write_number(pprof, PROFILE_PERIOD, sum->period / sum->samples);
+			write_number(pprof, PROFILE_DEFAULT_SAMPLE_TYPE, type);
+		}
+	}
+	if (!pprof->column_count)
+		write_bytes(pprof, PROFILE_SAMPLE_TYPE,
+			    MESSAGE(pprof, string_id(pprof, "samples"), string_id(pprof, "count")));
+	return buffer_check(&name);
+}
+
+static void write_mappings(struct pprof *pprof, bool programs)
+{
+	for (size_t id = 1; id < pprof->placements.count; id++) {
+		const struct placement *placement = &pprof->placements.items[id];
+		const struct trace_module *module = &pprof->trace->modules.items[id];
+		bool is_program = module->kind == MODULE_FILE && !strstr(module->name, ".so");
+		if (!placement->id || is_program != programs)
+			continue;
+		uint64_t path =
+			string_id(pprof, module->kind == MODULE_FILE ? module->path : module->name);
+		uint64_t build_id =
+			module->identity.kind == IDENTITY_BUILD_ID
+				? string_id(pprof, identity_text(&module->identity).text)
+				: 0;
+		/* Functions, files, lines and inlined calls are all final: no one need look. */
+		write_bytes(pprof, PROFILE_MAPPING,
+			    MESSAGE(pprof, placement->id, placement->bias + placement->start,
+				    placement->bias + placement->end,
+				    module_has_file_offsets(module) ? placement->start : 0, path,
+				    build_id, true, true, true, true));
+	}
+}
+
+static struct error *write_description(struct pprof *pprof, struct export *export)
+{
+	struct time_range span;
+	TRY(input_span(export->input, &span));
+	write_number(pprof, PROFILE_TIME, export_wall_time_ns(pprof->trace, 0, span.start_ns));
+	write_number(pprof, PROFILE_DURATION, span.end_ns - span.start_ns);
+	TRY(doubts_collect(&export->doubts, export->input, &export->sums));
+	AUTO_BUFFER struct buffer text = { 0 };
+	vector_for_each(doubt, &export->doubts.all) {
+		buffer_clear(&text);
+		buffer_printf(&text, "warning: %.*s", (int)strcspn(doubt->text, "\n"), doubt->text);
+		write_number(pprof, PROFILE_COMMENT, string_id(pprof, buffer_text(&text)));
+	}
+	return buffer_check(&text);
+}
+
+struct error *export_pprof(struct export *export, FILE *out)
+{
+	struct input *input = export->input;
+	TRY(sums_resolve(&export->sums, input, true,
+			 input_expands_inlines(input) ? NAME_INLINES : NAME_LINES));
+	AUTO(pprof_deinit)
+	struct pprof pprof = { .input = input, .trace = input->trace, .out = out };
+	string_id(&pprof, "");
+	TRY(place_modules(&pprof));
+	TRY(write_sample_types(&pprof, &export->sums));
+	AUTO_BUFFER struct buffer scratch = { 0 };
+	vector_for_each(sum, &export->sums.all)
+		TRY(write_sample(&pprof, sum, &scratch));
+	/* pprof takes the first mapping for the main program. */
+	write_mappings(&pprof, true);
+	write_mappings(&pprof, false);
+	TRY(write_description(&pprof, export));
+
+	for (uint32_t id = 0; id < pprof.strings.keys.count; id++) {
+		buffer_clear(&scratch);
+		escape_text(&scratch, intern_text(&pprof.strings, id), NULL);
+		write_bytes(&pprof, PROFILE_STRING, buffer_span(&scratch));
+	}
+	TRY_ALLOC(!pprof.out_of_memory && !pprof.sample.failed && !pprof.location.failed &&
+		  !pprof.message.failed && !pprof.text.failed);
+	return buffer_check(&scratch);
+}

@@ -1,0 +1,137 @@
+"""Other projects' recordings from real hardware, against what perf makes of them."""
+
+import csv
+import re
+from collections import Counter
+from pathlib import Path
+
+from harness import pmrec, pmrec_json, report, shares
+from perf_data import perf, private_home
+
+
+def read_table(path):
+    lines = [line for line in path.read_text().splitlines() if not line.startswith("#")]
+    return list(csv.DictReader(lines, delimiter="\t", quoting=csv.QUOTE_NONE))
+
+
+def recordings(corpus):
+    rows = read_table(corpus / "MANIFEST.tsv")
+    return [row for row in rows if row["path"].startswith("perf-data/")]
+
+
+def shown_binary(path):
+    """perf's tables have whole paths. pmrec shows what `perf report` shows."""
+    name = Path(path).name
+    if name == "vmlinux":
+        return "[kernel.kallsyms]"
+    if name.endswith(".ko"):
+        return "[" + name.removesuffix(".ko").replace("-", "_") + "]"
+    jit = re.fullmatch(r"perf-(\d+)\.map", name)
+    return f"[JIT] tid {jit[1]}" if jit else name
+
+
+def add_up(rows):
+    sums = Counter()
+    for *key, samples, period in rows:
+        sums[(*key, "samples")] += int(samples)
+        sums[(*key, "period")] += int(period)
+    return sums
+
+
+def own_table(path):
+    rows = report("--sort", "comm,dso", path, env=private_home())
+    return add_up((r["event"], r["comm"], r["dso"], r["samples"], r["period"]) for r in rows)
+
+
+# perf cannot parse simpleperf's tracing data, and so lacks this name.
+RENAMED_EVENTS = {"unknown tracepoint": "sched:sched_switch"}
+
+
+def expected_table(path):
+    return add_up(
+        (
+            RENAMED_EVENTS.get(row["event"], row["event"]),
+            row["comm"],
+            shown_binary(row["dso"]),
+            row["samples"],
+            row["period_sum"],
+        )
+        for row in read_table(path)
+        if row["kind"] == "dso"
+    )
+
+
+def test_every_recording_matches_its_table(corpus):
+    differences = {}
+    tables = 0
+    for row in recordings(corpus):
+        path = corpus / row["path"]
+        pmrec("import", "-q", path, env=private_home())
+        assert pmrec_json("info")["samples"] == int(row["walk_samples"]), path
+        for table in path.parent.glob(path.name + ".expected*.tsv"):
+            tables += 1
+            ours, theirs = own_table("trace.pmr"), expected_table(table)
+            if ours != theirs:
+                differences[row["path"]] = (ours - theirs, theirs - ours)
+    assert tables and not differences
+
+
+def script_lines(path, *options):
+    """perf's lines for the samples, sorted, as the order of equal times is not fixed."""
+    return sorted(perf("script", "-i", path, *options).stdout.splitlines())
+
+
+def test_every_export_keeps_the_samples(corpus):
+    fields = "--no-itrace", "-G", "-F", "comm,tid,event,ip,dso"
+    for row in recordings(corpus):
+        path = corpus / row["path"]
+        pmrec("export", "-o", "out.data", path, env=private_home())
+        assert own_table("out.data") == own_table(path), path
+        # Most of the rest are alike, and perf takes a while over each.
+        if re.search("group|hybrid|lbr|tracepoint|sample-read|pipe", row["features"]):
+            after = script_lines("out.data", *fields)
+            assert len(after) >= int(row["walk_samples"]), path
+            if row["perf_samples"].isdigit():
+                assert after == script_lines(path, *fields), path
+
+
+def test_exports_keep_chains_branches_memory_and_payloads(corpus):
+    for name, fields in [
+        ("quipper/perf.data.callgraph-3.4", "comm,tid,time,period,ip,dso"),
+        ("quipper/perf.data.branch-4.14", "tid,time,ip,brstack"),
+        ("quipper/perf.data.weight_struct", "tid,time,ip,addr,data_src,weight"),
+        ("perfparser/probe.data.file", "tid,time,event,trace"),
+    ]:
+        path = corpus / "perf-data" / name
+        pmrec("export", "-o", "out.data", path, env=private_home())
+        before = script_lines(path, "-F", fields)
+        assert before and script_lines("out.data", "-F", fields) == before, name
+
+
+def test_intel_pt_packets_survive(corpus):
+    def packets(path):
+        dump = perf("script", "--dump-raw-trace", "-i", path).stdout
+        pieces = dump.split("Intel Processor Trace data")[1:]
+        return sorted(piece.split("\n\n")[0] for piece in pieces)
+
+    path = corpus / "perf-data/quipper/perf.data.intel_pt-4.14"
+    pmrec("import", path)
+    pmrec("export", "-o", "out.data")
+    before = packets(path)
+    assert len(before) == 2 and "PSB" in before[0] and packets("out.data") == before
+    decode = "--itrace=be", "-F", "comm,tid,cpu,time,ip"
+    assert script_lines("out.data", *decode) == script_lines(path, *decode)
+
+    pmrec("export", "--format", "aux", "-o", "streams")
+    streams = [stream.read_bytes() for stream in Path("streams").iterdir()]
+    assert len(streams) == 2 and all(stream in path.read_bytes() for stream in streams)
+
+
+def test_simpleperf_brings_its_own_symbols(corpus):
+    for name in "perf_display_bitmaps.data", "perf_with_trace_offcpu_v2.data", "perf_lbr.data":
+        rows = report("--sort", "dso,symbol", corpus / "perf-data/simpleperf" / name)
+        user = [row for row in rows if not row["dso"].startswith("[")]
+        named = sum(int(row["samples"]) for row in user if "+0x" not in row["symbol"])
+        assert named > 0.7 * sum(int(row["samples"]) for row in user), name
+    java = shares("--children", corpus / "perf-data/simpleperf/perf_display_bitmaps.data")
+    assert "android.os.Looper.loop" in java

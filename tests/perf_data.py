@@ -1,0 +1,112 @@
+"""Runs the real perf, and builds the perf.data files that no perf here would write."""
+
+import os
+import struct
+from pathlib import Path
+
+import pytest
+
+from harness import need_program, run
+
+IP, TID, TIME, CALLCHAIN, PERIOD = 1, 2, 4, 32, 256
+KERNEL, USER = 1, 2
+KERNEL_TEXT = 0xFFFFFFFF81000000
+SAMPLE_ID_ALL = 1 << 18
+FINISHED_ROUND = struct.pack("<IHH", 68, 0, 8)
+
+
+def perf(*arguments, **options):
+    """Runs perf with its build-id cache in the test's folder."""
+    if run(need_program("perf"), "--version", status=None).returncode:
+        pytest.skip("perf is not installed for this kernel")
+    return run("perf", *arguments, env=private_home(), **options)
+
+
+def private_home():
+    return {"HOME": os.getcwd(), "DEBUGINFOD_URLS": ""}
+
+
+RECORD = ("record", "--no-bpf-event", "-e", "cpu-clock:u", "-F", "1999")
+
+
+def perf_record(*arguments, **options):
+    result = perf(*RECORD, *arguments, status=None, **options)
+    if result.returncode:
+        pytest.skip(f"perf cannot record this here: {result.stderr[:200]}")
+    return result
+
+
+def padded(text):
+    text = text if isinstance(text, bytes) else text.encode()
+    return text + bytes(8 - len(text) % 8)
+
+
+def record(kind, body, misc=0):
+    return struct.pack("<IHH", kind, misc, 8 + len(body)) + body
+
+
+def side_band(kind, body, pid=1, time=0, misc=0):
+    return record(kind, body + struct.pack("<iiQ", pid, pid, time), misc)
+
+
+def comm(name, pid=1, time=0):
+    return side_band(3, struct.pack("<ii", pid, pid) + padded(name), pid, time)
+
+
+def mmap(path, start=0x1000, size=0x1000, offset=0, pid=1, time=0):
+    body = struct.pack("<iiQQQ", pid, pid, start, size, offset) + padded(path)
+    return side_band(1, body, pid, time, KERNEL if pid == -1 else USER)
+
+
+def kernel_mmap(text=KERNEL_TEXT):
+    return mmap("[kernel.kallsyms]_text", text, 0x100000, text, pid=-1)
+
+
+def sample(*stack, pid=1, time=100, period=1):
+    """A sample of an event with the default attr(). The stack starts with the leaf."""
+    in_kernel = stack[0] >> 63
+    context = 2**64 - (128 if in_kernel else 512)
+    fields = struct.pack("<QiiQQQ", stack[0], pid, pid, time, period, len(stack) + 1)
+    chain = struct.pack(f"<{len(stack) + 1}Q", context, *stack)
+    return record(9, fields + chain, KERNEL if in_kernel else USER)
+
+
+def build_id(path, identity, misc=KERNEL):
+    return record(67, struct.pack("<i24s", -1, identity) + padded(path) + bytes(4), misc)
+
+
+def aux_piece(data, stream, offset):
+    return record(71, struct.pack("<QQQIiII", len(data), offset, 0, stream, -1, stream, 0)) + data
+
+
+def attr(kind=0, config=0, size=128, sample_type=IP | TID | TIME | CALLCHAIN | PERIOD, read=0):
+    fields = struct.pack("<IIQQQQQ", kind, size, config, 1000, sample_type, read, SAMPLE_ID_ALL)
+    return fields.ljust(size, b"\0")
+
+
+def zstd_stored(data):
+    """A zstd frame of one block that is not compressed."""
+    return b"\x28\xb5\x2f\xfd\x00\x58" + (len(data) << 3 | 1).to_bytes(3, "little") + data
+
+
+def write_pipe(*records, event=attr(), path="perf.data"):
+    Path(path).write_bytes(b"PERFILE2\x10" + bytes(7) + record(64, event) + b"".join(records))
+    return path
+
+
+def write_file(*records, event=attr(), path="perf.data"):
+    data = b"".join(records)
+    entry = event + bytes(16)
+    sections = (104, len(entry), 104 + len(entry), len(data), 0, 0)
+    header = struct.pack("<8s8Q32x", b"PERFILE2", 104, len(entry), *sections)
+    Path(path).write_bytes(header + entry + data)
+    return path
+
+
+def write_kallsyms(*names, text=KERNEL_TEXT, path="kallsyms"):
+    """Lists the functions 0x100 bytes apart, the first at `text` + 0x100."""
+    names = [name if isinstance(name, bytes) else name.encode() for name in names]
+    lines = enumerate([b"_text", *names, b"_etext"])
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    Path(path).write_bytes(b"".join(b"%016x T %s\n" % (text + 0x100 * i, n) for i, n in lines))
+    return path
