@@ -3,15 +3,16 @@
 #include "record/events/generic.h"
 #include "record/target/proc.h"
 
-static bool splits_tasks_by_cpu(const struct target *target, enum breakdown breakdown)
-{
-	bool by_cpu = breakdown != BREAKDOWN_NONE && breakdown != BREAKDOWN_THREAD;
-	return target_is_tasks(target) && (by_cpu || target->cpus_chosen);
-}
-
 static bool needs_log(const struct target *target, enum breakdown breakdown)
 {
 	return breakdown == BREAKDOWN_THREAD && target->kind == TARGET_COMMAND;
+}
+
+static bool splits_tasks_by_cpu(const struct target *target, enum breakdown breakdown)
+{
+	bool by_cpu = breakdown != BREAKDOWN_NONE && breakdown != BREAKDOWN_THREAD;
+	return target_is_tasks(target) &&
+	       (by_cpu || target->cpus_chosen || needs_log(target, breakdown));
 }
 
 struct error *counters_prepare(struct plan *plan, const struct target *target,
@@ -92,9 +93,7 @@ struct error *counters_init(struct counters *counters, const struct plan *plan,
 			    pid_t command_pid)
 {
 	*counters = (struct counters){ .plan = plan, .target = target };
-	struct event_set_options options = { .command_pid = command_pid,
-					     .per_cpu = splits_tasks_by_cpu(target, breakdown) ||
-							needs_log(target, breakdown) };
+	struct event_set_options options = { command_pid, splits_tasks_by_cpu(target, breakdown) };
 	TRY(event_set_open(&counters->set, &plan->list, target, &options));
 	vector_for_each(opened, &counters->set.opened) {
 		TRY_ALLOC(vector_push(&counters->items, (struct counter){ .opened = *opened }));
@@ -152,26 +151,43 @@ static bool follows_task(const struct opened_event *opened)
 	return opened->scope.pid > 0 && !opened->scope.cgroup;
 }
 
+static bool is_split_by_cpu(const struct counter *counter)
+{
+	return follows_task(&counter->opened) && counter->opened.scope.cpu >= 0 &&
+	       !counter->redundant;
+}
+
+/* With the log, a thread's CPUs have been joined already. */
+static uint64_t time_key(const struct counters *counters, const struct counter *counter)
+{
+	struct event_scope scope = counter->opened.scope;
+	return map_pair(scope.pid, counters->threads.rings.count ? 0 : scope.cpu);
+}
+
 /*
  * A task's event on one CPU is enabled whenever the task runs anywhere, which would look like
  * multiplexing. The dummy event needs no counter, so its running time is the true time there.
  */
 static struct error *use_time_on_cpu(struct counters *counters)
 {
+	const struct event_list *list = &counters->plan->list;
 	AUTO_MAP struct map times = { 0 };
-	for (size_t i = counters->items.count; i-- > 0;) {
-		const struct opened_event *opened = &counters->items.items[i].opened;
-		struct reading *added = &counters->items.items[i].added;
-		if (!follows_task(opened) || opened->scope.cpu < 0)
+	vector_for_each(counter, &counters->items) {
+		if (is_split_by_cpu(counter) &&
+		    counter->opened.event == *vector_last(&list->events))
+			TRY_ALLOC(map_put(&times, time_key(counters, counter),
+					  counter->added.running_ns));
+	}
+	vector_for_each(counter, &counters->items) {
+		const struct opened_event *opened = &counter->opened;
+		if (!is_split_by_cpu(counter))
 			continue;
-		/* It is the last event, so going backward meets it first. */
-		uint64_t key = map_pair(opened->scope.pid, opened->scope.cpu);
-		if (attr_is_dummy(&opened->event->attr))
-			TRY_ALLOC(map_put(&times, key, added->running_ns));
 		bool never_waits = attr_needs_no_counter(&opened->event->attr) &&
 				   event_is_leader(opened->event) &&
-				   event_list_group_size(&counters->plan->list, opened->index) == 1;
-		added->enabled_ns = never_waits ? added->running_ns : map_get(&times, key);
+				   event_list_group_size(list, opened->index) == 1;
+		counter->added.enabled_ns = never_waits
+						    ? counter->added.running_ns
+						    : map_get(&times, time_key(counters, counter));
 	}
 	return NULL;
 }
@@ -203,9 +219,10 @@ struct error *counters_read(struct counters *counters, struct results *results)
 {
 	vector_for_each(counter, &counters->items)
 		read_counter(counter);
-	TRY(counters->threads.rings.count ? split_off_threads(counters)
-					  : use_time_on_cpu(counters));
+	if (counters->threads.rings.count)
+		TRY(split_off_threads(counters));
 	TRY(join_shares(counters));
+	TRY(use_time_on_cpu(counters));
 
 	struct place *place = NULL;
 	for (size_t i = 0; i < counters->items.count; i++) {

@@ -99,6 +99,14 @@ def test_multiplexed_events_scale_on_each_cpu(x86, busy):
         assert_true_rates([row for row in rows if row["cpu"] == cpu], EIGHT.split(","))
 
 
+def test_multiplexed_events_scale_on_each_thread(x86, busy):
+    rows, _ = stat(x86, f"--per-thread -e {EIGHT},task-clock sh -c '{busy} & {busy} & wait'")
+    threads = {row["tid"] for row in rows if row["comm"] == "cycle_loop"}
+    assert len(threads) == 2
+    for tid in threads:
+        assert_true_rates([row for row in rows if row["tid"] == tid], EIGHT.split(","))
+
+
 def test_cgroups_are_counted_apart(x86):
     x86.install(workload("faults.c"))
     script = """
