@@ -134,8 +134,9 @@ static struct error *explain_permission(const struct event *event, int errnum)
 				      PARANOID_COMMAND(1));
 	struct error *err =
 		paranoid_error(errnum, &privileges, "measuring the kernel", PARANOID_COMMAND(1));
-	return event->has_privilege_modifier ? error_advise(err, "the modifier u alone is allowed")
-					     : err;
+	return event->has_privilege_modifier
+		       ? error_advise(err, "user mode alone (the modifier u) needs no privilege")
+		       : err;
 }
 
 static struct error *explain_unknown_event(const struct event *event, int errnum)

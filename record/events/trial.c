@@ -31,6 +31,15 @@ int trial_open(const struct perf_attr *attr, struct event_scope scope, int group
 	return event_open(&idle, scope, group_fd);
 }
 
+int trial_open_to_run(const struct perf_attr *attr, struct event_scope scope)
+{
+	/* A uprobe that awaits exec is not planted in the running program. */
+	struct perf_attr idle = *attr;
+	idle.disabled = 1;
+	idle.enable_on_exec = 0;
+	return event_open(&idle, scope, -1);
+}
+
 int trial_errno(const struct perf_attr *attr, struct event_scope scope, int group_fd)
 {
 	AUTO_CLOSE int fd = trial_open(attr, scope, group_fd);
@@ -71,7 +80,7 @@ int trial_map_aux(const struct perf_attr *attr, struct event_scope scope)
 int trial_read_user_page(const struct perf_attr *attr, struct event_scope scope,
 			 struct perf_event_mmap_page *ret)
 {
-	AUTO_CLOSE int fd = trial_open(attr, scope, -1);
+	AUTO_CLOSE int fd = trial_open_to_run(attr, scope);
 	AUTO(mapping_deinit) struct mapping page = { 0 };
 	if (fd < 0 || !mapping_init(&page, fd, 0, (size_t)getpagesize()) ||
 	    ioctl(fd, PERF_EVENT_IOC_ENABLE, 0) < 0)
@@ -113,7 +122,7 @@ int trial_sample(const struct perf_attr *attr, const struct trial_run *run,
 	sampler.read_format = PERF_FORMAT_TOTAL_TIME_RUNNING;
 	/* Asking to be woken keeps PEBS from holding samples back in its own buffer. */
 	sampler.wakeup_events = 1;
-	AUTO_CLOSE int fd = trial_open(&sampler, run->scope, -1);
+	AUTO_CLOSE int fd = trial_open_to_run(&sampler, run->scope);
 	AUTO(mapping_deinit) struct mapping ring = { 0 };
 	if (fd < 0 || !mapping_init(&ring, fd, 0, (1 + 4) * (size_t)getpagesize()) ||
 	    ioctl(fd, PERF_EVENT_IOC_ENABLE, 0) < 0)

@@ -14,6 +14,9 @@ struct perf_attr trial_plain_attr(void);
 /* Opens an event so that it stays idle. Returns as event_open() does. */
 int trial_open(const struct perf_attr *attr, struct event_scope scope, int group_fd);
 
+/* The same for a leader that is going to be enabled. */
+int trial_open_to_run(const struct perf_attr *attr, struct event_scope scope);
+
 /* Returns 0 if the event opens, or else the errno. */
 int trial_errno(const struct perf_attr *attr, struct event_scope scope, int group_fd);
 

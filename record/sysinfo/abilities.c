@@ -32,7 +32,11 @@ static struct error *try_recording(const char *spelling, struct event_scope scop
 	TRY(event_list_parse_core(&list, spelling));
 	vector_for_each(event, &list.events)
 		(*event)->attr.sample_period = NS_PER_MS;
-	return event_list_settle(&list, &(struct settle_options){ SETTLE_SAMPLING, true, scope });
+	const struct settle_options options = { SETTLE_SAMPLING, true, scope };
+	AUTO_DESTROY(error) struct error *err = event_list_settle(&list, &options);
+	/* The event is not one that the user named, so only the cause is kept. */
+	const char *cause = err ? strstr(err->message, ": ") : NULL;
+	return cause ? error_new("%s", cause + 2) : take_ptr(&err);
 }
 
 static struct error *try_hardware_events(const struct pmu_set *pmus)

@@ -241,7 +241,8 @@ static int try_group(const struct bench *bench, struct group_trial *trial, bool 
 	struct perf_attr leader = *trial->leader;
 	leader.read_format = PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_RUNNING;
 	trial->opened = 0;
-	AUTO_CLOSE int fd = trial_open(&leader, bench->scope, -1);
+	AUTO_CLOSE int fd = run ? trial_open_to_run(&leader, bench->scope)
+				: trial_open(&leader, bench->scope, -1);
 	int errnum = fd < 0 ? errno : 0;
 	int members[GROUP_SIZE_LIMIT];
 	while (!errnum && trial->opened < trial->member_count) {
