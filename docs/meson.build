@@ -1,6 +1,7 @@
 manual_pages = [
   'pmrec-export.1',
   'pmrec-import.1',
+  'pmrec-record.1',
 ]
 
 scdoc = find_program('scdoc', required: get_option('man'))

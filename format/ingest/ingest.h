@@ -95,6 +95,9 @@ MUST_CHECK struct error *ingest_tally(struct ingest *ingest, enum tally_kind kin
 /* Promises that every record up to this time has been pushed, and processes them. */
 MUST_CHECK struct error *ingest_advance(struct ingest *ingest, uint64_t time_ns);
 
+/* Switches go unrecorded from the time processed so far: the waits of blocked threads end here. */
+MUST_CHECK struct error *ingest_end_waits(struct ingest *ingest);
+
 /* Writes out what has been processed, with its symbols. */
 MUST_CHECK struct error *ingest_flush(struct ingest *ingest);
 

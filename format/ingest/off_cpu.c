@@ -51,3 +51,14 @@ struct error *off_cpu_settle(struct ingest *ingest, uint64_t time_ns)
 		TRY(write_wait(ingest, thread, time_ns));
 	return NULL;
 }
+
+struct error *ingest_end_waits(struct ingest *ingest)
+{
+	TRY(off_cpu_settle(ingest, ingest->time_ns));
+	size_t position = 0;
+	for (struct thread *thread; (thread = task_table_next_thread(&ingest->tasks, &position));) {
+		thread->blocked_since_ns = 0;
+		thread->blocked_callers.addresses.count = 0;
+	}
+	return NULL;
+}

@@ -133,6 +133,10 @@ static struct error *end_round(struct pipeline *pipeline, const struct round *ro
 	uint64_t now_ns = trace_clock_at(&pipeline->clock, round->time_ns);
 	TRY(region_marks_push(&pipeline->recording->regions, &pipeline->clock, round->time_ns,
 			      pipeline->ingest));
+	if (round->paused_ns && pipeline->recording->plan.off_cpu) {
+		TRY(advance(pipeline, trace_clock_at(&pipeline->clock, round->paused_ns)));
+		TRY(ingest_end_waits(pipeline->ingest));
+	}
 	if (round->last)
 		return finish(pipeline, now_ns);
 	if (!round->snapshot)

@@ -1,26 +1,16 @@
 /* pmrec record */
 #include "common/cli/message.h"
+#include "common/spawn.h"
 #include "record/commands.h"
 #include "record/recorder/session.h"
 
 /* Packing belongs to the reporter, which the recorder does not link to. */
-static struct error *pack(struct session *session)
+static struct error *pack(const char *path)
 {
-	AUTO_BUFFER struct buffer input = { 0 };
-	AUTO_BUFFER struct buffer output = { 0 };
-	buffer_printf(&input, "--input=%s", session->destination.path);
-	buffer_printf(&output, "--output=%s", session->destination.path);
-	const char *words[] = { "/proc/self/exe", "pack", buffer_text(&input), buffer_text(&output),
-				NULL };
-	TRY(buffer_check(&input) ?: buffer_check(&output));
-	AUTO_LAUNCH struct launch packer = { 0 };
-	TRY(launch_init(&packer, &session->supervisor,
-			&(struct launch_options){ .argv = (char **)words }));
-	TRY(launch_release(&packer));
-	launch_wait(&packer, -1);
-	if (packer.status != 0)
-		return error_new("%s is complete, but was not packed", session->destination.path);
-	return NULL;
+	const char *const argv[] = { "/proc/self/exe", "pack", "-q", "-i", path, NULL };
+	pid_t pid;
+	TRY(spawn_start(argv, (int[]){ -1, STDERR_FILENO, STDERR_FILENO }, &pid));
+	return spawn_wait(pid) == 0 ? NULL : error_new("%s is complete, but was not packed", path);
 }
 
 /* A command that only sets how long another target is measured has no status if it is cut short. */
@@ -49,7 +39,7 @@ static int record(const struct record_options *options)
 	if (err)
 		return fail(err, EXIT_OWN_FAILURE);
 	pipeline_destroy(take_ptr(&session.pipeline));
-	err = options->pack ? pack(&session) : NULL;
+	err = options->pack ? pack(session.destination.path) : NULL;
 	if (err)
 		return fail(err, EXIT_OWN_FAILURE);
 	status_suggest_report(&session.status, &session.destination);

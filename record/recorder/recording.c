@@ -198,13 +198,11 @@ static struct error *describe(struct recording *recording)
 		TRY(heading_notice(heading, is_plain ? NOTICE_NOTE : NOTICE_SUBSTITUTION, "%s",
 				   notice->text));
 	}
-	size_t uncertain =
-		MAX(recording->sampling.uncertain_threads, recording->side_band.uncertain_threads);
-	if (uncertain == 0)
+	if (!recording->sampling.uncertain_threads && !recording->side_band.uncertain_threads)
 		return NULL;
-	return heading_notice(heading, NOTICE_WARNING,
-			      "%zu threads that began while pmrec was attaching may be missing",
-			      uncertain);
+	return heading_notice(
+		heading, NOTICE_WARNING,
+		"threads that began while pmrec was attaching may be missing or counted twice");
 }
 
 struct error *recording_open(struct recording *recording, pid_t command_pid)

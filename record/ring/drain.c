@@ -26,6 +26,7 @@ struct drain {
 	/* Guards the rest, and is held while events are enabled or disabled. */
 	pthread_mutex_t lock;
 	bool paused;
+	uint64_t unreported_pause_ns;
 	bool stopping;
 	uint64_t requested_snapshot;
 };
@@ -75,7 +76,9 @@ static void copy_aux_snapshots(struct drain *drain)
 static void take_requests(struct drain *drain)
 {
 	pthread_mutex_lock(&drain->lock);
-	drain->copier.round = (struct round){ .last = drain->stopping };
+	drain->copier.round =
+		(struct round){ .paused_ns = drain->unreported_pause_ns, .last = drain->stopping };
+	drain->unreported_pause_ns = 0;
 	if (drain->served_snapshot != drain->requested_snapshot)
 		drain->copier.round.snapshot = drain->served_snapshot = drain->requested_snapshot;
 	pthread_mutex_unlock(&drain->lock);
@@ -204,9 +207,12 @@ void drain_destroy(struct drain *drain)
 void drain_pause(struct drain *drain, bool paused)
 {
 	pthread_mutex_lock(&drain->lock);
-	drain->paused = paused;
 	event_set_enable(drain->options.sampling, !paused);
+	if (paused && !drain->paused && !drain->unreported_pause_ns)
+		drain->unreported_pause_ns = clock_now_ns(CLOCK_MONOTONIC);
+	drain->paused = paused;
 	pthread_mutex_unlock(&drain->lock);
+	eventfd_write(drain->wake_fd, 1);
 }
 
 uint64_t drain_request_snapshot(struct drain *drain)

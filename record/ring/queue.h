@@ -30,6 +30,8 @@ struct round {
 	uint64_t dropped_side_band;
 	/* The number of the request for a snapshot that it serves, or 0. */
 	uint64_t snapshot;
+	/* When sampling was paused, if that was since the round before; otherwise 0. */
+	uint64_t paused_ns;
 	bool last;
 };
 

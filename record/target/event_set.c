@@ -6,10 +6,12 @@
 #include "common/map.h"
 #include "format/kernel/counts.h"
 #include "record/events/refusal.h"
+#include "record/target/attach.h"
 #include "record/target/proc.h"
 
 /* The kernel refuses a group whose values would take more. */
 #define GROUP_READ_LIMIT (16 * KIB)
+#define GROUP_RETRIES 20
 
 struct opener {
 	struct event_set *set;
@@ -26,7 +28,7 @@ static void close_from(struct event_set *set, size_t first)
 
 /* A thread that has exited or a CPU that has gone offline is no error. */
 static struct error *open_group(const struct opener *opener, size_t leader,
-				struct event_scope scope)
+				struct event_scope scope, int retries)
 {
 	struct event_set *set = opener->set;
 	size_t first = set->opened.count, size = event_list_group_size(opener->list, leader);
@@ -40,6 +42,10 @@ static struct error *open_group(const struct opener *opener, size_t leader,
 			close_from(set, first);
 			if (errnum == ESRCH || (errnum == ENODEV && scope.cpu >= 0))
 				return NULL;
+			/* The kernel can hand a leader to a thread that inherited a copy just now.
+			 */
+			if (errnum == EINVAL && i > leader && retries > 0)
+				return open_group(opener, leader, scope, retries - 1);
 			return event_explain_refusal(event, scope, errnum);
 		}
 		set->opened.items[set->opened.count++] =
@@ -54,7 +60,7 @@ static struct error *open_group_on(const struct opener *opener, size_t leader,
 	for (size_t i = 0; i < cpus.count; i++) {
 		scope.cpu = (int)cpus.items[i];
 		if (event_allows_cpu(opener->list->events.items[leader], cpus.items[i]))
-			TRY(open_group(opener, leader, scope));
+			TRY(open_group(opener, leader, scope, GROUP_RETRIES));
 	}
 	return NULL;
 }
@@ -73,7 +79,7 @@ static struct error *open_scope(const struct opener *opener, pid_t pid, bool cgr
 		if (!starts_group(event) || event->system_wide)
 			continue;
 		TRY(opener->per_cpu ? open_group_on(opener, i, scope, opener->target->cpus)
-				    : open_group(opener, i, scope));
+				    : open_group(opener, i, scope, GROUP_RETRIES));
 	}
 	return NULL;
 }
@@ -89,16 +95,39 @@ static struct error *open_system_wide(const struct opener *opener)
 	return NULL;
 }
 
-static struct error *open_process(const struct opener *opener, uint32_t pid)
+static struct error *open_thread(void *opener, uint32_t tid)
 {
+	return open_scope(opener, (pid_t)tid, false);
+}
+
+static void close_thread(void *context, uint32_t tid)
+{
+	const struct opener *opener = context;
+	struct event_set *set = opener->set;
+	size_t kept = 0;
+	vector_for_each(opened, &set->opened) {
+		if (opened->scope.pid == (pid_t)tid)
+			close(opened->fd);
+		else
+			set->opened.items[kept++] = *opened;
+	}
+	set->opened.count = kept;
+}
+
+static struct error *open_process(struct opener *opener, uint32_t pid)
+{
+	if (opener->target->inherit)
+		return attach_process(pid,
+				      &(struct attach_actions){ open_thread, close_thread, opener },
+				      &opener->set->uncertain_threads);
 	AUTO_VECTOR u32_vector threads = { 0 };
 	TRY(proc_list_threads(pid, &threads));
 	vector_for_each(tid, &threads)
-		TRY(open_scope(opener, (pid_t)*tid, false));
+		TRY(open_thread(opener, *tid));
 	return NULL;
 }
 
-static struct error *open_target(const struct opener *opener, pid_t command_pid)
+static struct error *open_target(struct opener *opener, pid_t command_pid)
 {
 	const struct target *target = opener->target;
 	if (target->kind == TARGET_COMMAND || target->kind == TARGET_CPUS)
@@ -107,7 +136,7 @@ static struct error *open_target(const struct opener *opener, pid_t command_pid)
 		TRY(open_scope(opener, cgroup->fd, true));
 	vector_for_each(id, &target->ids)
 		TRY(target->kind == TARGET_PROCESSES ? open_process(opener, *id)
-						     : open_scope(opener, (pid_t)*id, false));
+						     : open_thread(opener, *id));
 	return NULL;
 }
 
@@ -154,18 +183,28 @@ void opened_event_enable(const struct opened_event *opened, bool enabled)
 		ioctl(opened->fd, enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
 }
 
+static void enable_groups(const struct event_set *set, bool enabled, bool even_before_exec)
+{
+	/* A thread that is being created has copied the old state, but is not yet told of changes.
+	 */
+	for (int pass = 0; pass < 2; pass++) {
+		vector_for_each(opened, &set->opened) {
+			const struct perf_attr *attr = &opened->event->attr;
+			if ((even_before_exec || !attr->enable_on_exec) &&
+			    (pass == 0 || attr->inherit))
+				opened_event_enable(opened, enabled);
+		}
+	}
+}
+
 void event_set_start(const struct event_set *set)
 {
-	vector_for_each(opened, &set->opened) {
-		if (!opened->event->attr.enable_on_exec)
-			opened_event_enable(opened, true);
-	}
+	enable_groups(set, true, false);
 }
 
 void event_set_enable(const struct event_set *set, bool enabled)
 {
-	vector_for_each(opened, &set->opened)
-		opened_event_enable(opened, enabled);
+	enable_groups(set, enabled, true);
 }
 
 bool opened_event_read(const struct opened_event *opened, struct event_reading *ret)

@@ -67,3 +67,16 @@ bool proc_read_task(uint32_t tid, struct proc_task *ret)
 	snprintf(ret->name, sizeof(ret->name), "%s", name);
 	return true;
 }
+
+enum proc_progress proc_read_progress(uint32_t tid)
+{
+	AUTO_FREE char *status = read_task_file(tid, "status");
+	if (!status)
+		return PROC_GONE;
+	if (strtoull(status_field(status, "\nvoluntary_ctxt_switches:"), NULL, 10) ||
+	    strtoull(status_field(status, "\nnonvoluntary_ctxt_switches:"), NULL, 10))
+		return PROC_HAS_RUN;
+	/* One that has never left its CPU shows in its running time, which comes first here. */
+	AUTO_FREE char *times = read_task_file(tid, "schedstat");
+	return times && strtoull(times, NULL, 10) ? PROC_HAS_RUN : PROC_NOT_RUN_YET;
+}

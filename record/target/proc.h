@@ -19,3 +19,11 @@ struct proc_task {
 
 /* Returns false if there is no such thread. */
 bool proc_read_task(uint32_t tid, struct proc_task *ret);
+
+enum proc_progress {
+	PROC_GONE,
+	PROC_NOT_RUN_YET,
+	PROC_HAS_RUN,
+};
+
+enum proc_progress proc_read_progress(uint32_t tid);

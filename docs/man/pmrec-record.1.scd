@@ -1,0 +1,274 @@
+pmrec-record(1)
+
+# NAME
+
+pmrec-record - sample a command, running processes or the machine into a trace
+
+# SYNOPSIS
+
+*pmrec record* [_options_] [*--*] _command_ [_argument_...]
+
+*pmrec record* [_options_] *-p* _pids_|*-t* _tids_|*-a*|*-C* _cpus_|*-G* _cgroups_ [_command_...]
+
+# DESCRIPTION
+
+Takes samples and writes them to a trace, with the names of the functions that
+were hit, so that *pmrec-report*(1) needs nothing else. The trace is written as
+the recording goes on: if pmrec is killed or the disk fills up, all but about
+the last second can be read.
+
+The recording ends when the command or every named process ends, after
+*--duration*, or at SIGINT, SIGTERM or SIGHUP, which the command receives too.
+A command that is still there a second later gets SIGTERM, and a second such
+signal to pmrec kills it.
+
+When the machine cannot sample what was asked for, cycles are replaced with
+*cpu-clock*, a precise level is lowered, or a frequency is clamped. Each of these
+prints a notice, which also heads every report.
+
+# EVENTS
+
+*-e*, *--event* _events_
+	What to sample; see *pmrec-list*(1). It can be repeated. The default is
+	*cycles:P*, in user mode only where the kernel allows no more. In a group
+	with the modifier *S*, such as *{cycles,instructions}:S*, the first event
+	takes the samples, and each carries the counts of all.
+
+*-F*, *--freq* _hz_|*max*
+	Samples a second. The default is 4000, or 1000 with stacks. It is lower, with
+	a notice, for *-g* on more than 32 whole CPUs. Tracepoints, breakpoints and
+	uprobes record every hit by default.
+
+*-c*, *--count* _period_
+	Take a sample after every _period_ events; nanoseconds for *cpu-clock*.
+
+*--all-user*, *--all-kernel*
+	Sample only user mode, or only the kernel, whatever the events' modifiers.
+
+*--strict*
+	Fail rather than replace an event, lower its precise level, or leave the
+	stacks out of *--off-cpu*.
+
+# TARGETS
+
+The default target is the command, with its threads and children, from its exec
+on. With another target a command only says how long to record. *-a*, *-C* and
+*-G* need root, or _kernel.perf_event_paranoid_ at 0 or less.
+
+*-p*, *--pid* _pids_
+	Running processes, with all their threads, and the children that they start
+	from now on. They are not stopped, and may be in a container.
+
+*-t*, *--tid* _tids_
+	Running threads, and only those.
+
+*-a*, *--all-cpus*
+	Everything that runs on the machine.
+
+*-C*, *--cpu* _cpus_
+	Everything that runs on these CPUs, such as *0-3,8*. With *-p*, *-t* or *-G*,
+	that target while it runs on them.
+
+*-G*, *--cgroup* _cgroups_
+	Everything in these cgroups, named as in _/proc/PID/cgroup_. Every event is
+	recorded in each. As with *-C*, the trace lists the names and mappings of all
+	the machine's processes.
+
+*-i*, *--no-inherit*
+	Leave out new threads and children.
+
+# WHAT TO ADD TO SAMPLES
+
+Every sample has its address, thread, CPU, time and period.
+
+*-g*, *--stacks*
+	Call stacks, as *--call-graph dwarf*.
+
+*--call-graph* *dwarf*[,_size_]|*fp*[,_depth_]|*lbr*
+	*dwarf* has the kernel copy up to _size_ bytes of the stack (64K, the most
+	there can be), unwinds them while recording, and stores only the frames. It
+	needs no frame pointers. A stack that is deeper is marked as cut. *fp* follows
+	frame pointers, and *lbr* uses Intel's call-stack branch records; neither can
+	tell whether a stack is complete.
+
+*--keep-stacks*
+	Store the registers and stack memory too. The trace becomes much larger, and
+	holds whatever secrets the stacks did. Implies *-g*.
+
+*--off-cpu*
+	Add the event *off-cpu*: a sample for each time that a thread was blocked,
+	weighted by the nanoseconds. Waiting for a free CPU does not count. Implies
+	*-g*. The stacks need root, or _kernel.perf_event_paranoid_ at 1 or less;
+	otherwise there is only each thread's blocked time. A thread that is blocked
+	when pmrec attaches has no stack for that wait, and with *-a* or after a pause
+	that wait is left out.
+
+*--switch-events*
+	Keep a record of every context switch.
+
+*-d*, *--data*
+	The address of the data, and where in the memory hierarchy it was found.
+
+*-W*, *--weight*
+	The latency, or whatever cost the PMU reports.
+
+*--phys-data*, *--data-page-size*, *--code-page-size*, *--transaction*
+	The data's physical address, the sizes of the pages, and the cause of a
+	transaction's abort.
+
+*-b*, *--branch-any*
+	The last branches taken.
+
+*-j*, *--branch-filter* _kinds_
+	The same for some kinds of branch: *any*, *any_call*, *any_ret*, *call*,
+	*ind_call*, *ind_jmp*, *cond*, *abort_tx* or *stack*; limited by *u*, *k*,
+	*hv*, *in_tx* or *no_tx*; with the details *save_type*, *hw_index*, *priv* and
+	*counter*, or without them by *no_flags* and *no_cycles*.
+
+*--user-regs*[=_names_], *-I*, *--intr-regs*[=_names_]
+	The registers in user mode, or at the interrupt: all, or a list such as
+	*ax,di* or *x0,lr*.
+
+# WHEN TO RECORD
+
+*--duration* _seconds_
+	Stop this long after the start or the delay. A command that is still running
+	gets SIGTERM, and dying of that counts as status 0.
+
+*-D*, *--delay* _milliseconds_
+	Start sampling after this long. *-1* is *--paused*.
+
+*--paused*
+	Wait for SIGUSR1 or the command *enable*. SIGUSR1 pauses and resumes any
+	recording.
+
+*--control* *fifo:*_path_[,_ack_]|*fd:*_n_[,_ack_]
+	Read the commands *enable*, *disable*, *snapshot*, *stop* and *ping*, one a
+	line. Each is answered with the line *ack* when it has been carried out; for
+	*snapshot* and *stop*, that is when the trace is complete. FIFOs that do not
+	exist are made, and removed at the end.
+
+# OUTPUT
+
+*-o*, *--output* _file_
+	The trace; the default is _trace.pmr_. An existing one is kept as _file.old_.
+	It has mode 0600, and under sudo belongs to the user who ran that. *%h* is the
+	host, *%p* pmrec's pid, *%t* the time, *%r* the MPI or Slurm rank (0 without
+	one), *%q{*_NAME_*}* an environment variable and *%%* a percent sign. With *-*
+	the trace goes to standard output, and the command's output to standard error.
+
+*-m*, *--mmap-pages* _size_[,_auxsize_]
+	The size of each CPU's ring and AUX buffer, in pages or with a unit as in
+	*8M*, rounded up to a power of two. The defaults are 512K (4M with *-g*) and
+	4M. They shrink, with a notice, to fit the limit on locked memory.
+
+*--flush-interval* _milliseconds_
+	Write at least this often. The default is 1000.
+
+*--switch-output*[=_when_]
+	Start a new trace at SIGUSR2 or the command *snapshot*, and also, if _when_ is
+	a size (*100M*) or a time (*30s*, *5m*), at that. Sizes are checked at each
+	flush. Every trace stands on its own. The one being written has the name of
+	*-o*, and those before it have the time added: _trace.pmr.2026122511153012_.
+
+*--switch-max-files* _n_
+	Remove the oldest traces, so that _n_ complete ones remain.
+
+*--pack*
+	Run *pmrec-pack*(1) on the last trace.
+
+*-q*, *--quiet*
+	Print only substitutions, warnings and errors.
+
+*--symfs*, *--debug-dir*, *--debuginfod*
+	Where to find the symbols to embed; see *pmrec-report*(1).
+
+perf's *-T*, *-P*, *-R*, *-z*, *-N*, *-B*, *--sample-cpu*, *--sample-identifier*,
+*--buildid-mmap* and *--no-bpf-event* are accepted and change nothing.
+
+# FLIGHT RECORDER
+
+*--overwrite*
+	Keep only the recent past, and write nothing until a snapshot: at SIGUSR2, the
+	command *snapshot*, a time given to *--switch-output*, or the end. Each is a
+	complete trace that repeats no sample of the one before, and is named as with
+	*--switch-output*.
+
+	The past is what the rings hold (*-m*; about 9,000 samples for each CPU by
+	default). A snapshot covers the span that all the rings which wrapped share,
+	which *pmrec info* shows. The span is also cut short when more than 8 MiB of
+	mappings and task changes have piled up.
+
+*--history* _seconds_
+	Keep this much of the past in pmrec's memory instead, compressed, up to 64 MiB.
+	This costs as much CPU time as a normal recording. Implies *--overwrite*. With
+	*-g* or *--off-cpu* the past is always kept this way, by default for 10
+	seconds.
+
+# HARDWARE TRACES
+
+An event whose PMU has an AUX buffer, such as *intel_pt//* or *arm_spe//*, has
+that buffer's data stored in the trace. If the buffer fills up, tracing is
+restarted and the gap is marked. pmrec does not decode the data:
+*pmrec-export*(1) gives the raw bytes, or a file for perf. With those two PMUs,
+times are on perf's own clock and context switches are recorded.
+
+*-S*, *--snapshot*[=_size_]
+	Let the buffer overwrite itself, and take its newest _size_ bytes (by default,
+	all) only at SIGUSR2, the command *snapshot* and the end. *--overwrite* does
+	the same.
+
+*--aux-sample*[=_size_]
+	Put the newest _size_ bytes (4K; at most 60K) into each sample of the events
+	that the tracer leads: *-e '{intel_pt//u,branch-misses:u}'*.
+
+The terms *aux-output*, *aux-sample-size* and *aux-action*=*start-paused*,
+*pause* or *resume* work on the events of such a group.
+
+# EXIT STATUS
+
+That of the command, or 128 plus the signal that killed it; 0 without a command.
+125 if pmrec itself fails, also for wrong usage; 126 if the command cannot be run,
+and 127 if it is not found. If the trace cannot be written, the command gets
+SIGTERM.
+
+# LIMITS
+
+A sample is lost when a ring is full, or when more than 12 MiB of samples (48 MiB
+with *-g*) wait to be processed. Losses are counted. Mappings have rings of their
+own and are dropped last.
+
+Threads that run for less than one period may get no sample at all. pmrec warns
+when the samples cover less than half of the CPU time used.
+
+Hardware events, branch stacks, memory samples and AUX buffers are tested on
+virtual PMUs under QEMU, not on real hardware. perf has not decoded a real Intel
+PT or Arm SPE trace made by pmrec, and address filters are not supported.
+
+# EXAMPLES
+
+Profile a program, with call stacks:
+
+	pmrec record -g ./app
+
+Explain a server's wall-clock time for ten seconds:
+
+	sudo pmrec record --off-cpu -p $(pidof server) --duration 10
+
+Keep the last minute of the whole machine, and save it when something happens:
+
+```
+sudo pmrec record -a -g -F 99 --history 60 --control fifo:/run/pmrec &
+echo snapshot | sudo tee /run/pmrec
+```
+
+One trace for each MPI rank, reported together:
+
+```
+mpirun pmrec record -o run-%h-%r.pmr ./solver
+pmrec report --sort host,symbol run-*.pmr
+```
+
+# SEE ALSO
+
+*pmrec*(1), *pmrec-report*(1), *pmrec-info*(1), *pmrec-list*(1), *pmrec-stat*(1)
