@@ -2,6 +2,9 @@ manual_pages = [
   'pmrec-export.1',
   'pmrec-import.1',
   'pmrec-record.1',
+  'pmrec-annotate.1',
+  'pmrec-pack.1',
+  'pmrec-top.1',
 ]
 
 scdoc = find_program('scdoc', required: get_option('man'))

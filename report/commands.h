@@ -2,6 +2,9 @@
 #pragma once
 
 int report_command(int argc, char **argv);
+int top_command(int argc, char **argv);
+int annotate_command(int argc, char **argv);
+int pack_command(int argc, char **argv);
 int script_command(int argc, char **argv);
 int info_command(int argc, char **argv);
 int export_command(int argc, char **argv);

@@ -1,4 +1,8 @@
 subdir('symbolize')
 subdir('aggregate')
+subdir('annotate')
+subdir('html')
+subdir('pack')
+subdir('tui')
 subdir('text')
 subdir('export')

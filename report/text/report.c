@@ -3,6 +3,7 @@
 
 #include "common/cli/message.h"
 #include "report/commands.h"
+#include "report/tui/browser.h"
 
 #define DEFAULT_TREE_LIMIT_PERCENT 0.5
 
@@ -13,6 +14,7 @@ struct arguments {
 	bool memory;
 	bool no_children;
 	bool no_pager;
+	bool tui;
 	bool ignored;
 };
 
@@ -73,6 +75,7 @@ static const struct option_spec view_specs[] = {
 static const struct option_spec output_specs[] = {
 	{ 0, "format", "FORMAT", "text, csv or json", AT(CHOICE, report.format),
 	  .choices = table_formats },
+	{ 0, "tui", NULL, "browse the functions and their calls; ? lists the keys", AT(FLAG, tui) },
 	{ 0, "percent-limit", "PERCENT", "hide smaller rows (default: 0, and 0.5 in a text tree)",
 	  AT(REAL, report.percent_limit) },
 	{ 0, "percentage", "BASE",
@@ -107,6 +110,10 @@ static struct error *settle(struct arguments *arguments)
 {
 	struct report_options *options = &arguments->report;
 	options->children &= !arguments->no_children;
+	if (arguments->tui && (arguments->sort || arguments->branches || arguments->memory ||
+			       options->calls || options->format != FORMAT_TEXT))
+		return error_usage("--tui lists functions, so it cannot go with --sort, --calls, "
+				   "--branch-stack, --mem-mode or --format");
 	if (options->tree && options->format == FORMAT_CSV) {
 		message_print("note", "CSV has no call tree; see --format json or 'pmrec export'");
 		options->tree = TREE_NONE;
@@ -187,7 +194,7 @@ static struct error *run(int argc, char **argv)
 
 	AUTO_INPUT struct input input = { 0 };
 	TRY(input_open(&input, &input_options, &operands));
-	return print(&input, &arguments);
+	return arguments.tui ? browse_trace(&input, options->children) : print(&input, &arguments);
 }
 
 int report_command(int argc, char **argv)

@@ -1,0 +1,1 @@
+sources += files('annotate.c', 'annotation.c', 'code.c', 'disassembler.c', 'listing.c', 'sources.c', 'vmlinux.c')

@@ -1,0 +1,13 @@
+/*
+ * A profile, or a comparison of two, as one web page that needs no other file and no network.
+ * The page's own sources are in page/, and the build embeds them. Write errors stay in the stream.
+ */
+#pragma once
+
+#include "report/aggregate/diff.h"
+
+/* Adds the page's warnings to `doubts` too. */
+MUST_CHECK struct error *html_write_profile(struct input *input, struct doubts *doubts, FILE *out);
+
+/* With a differential flame graph. */
+MUST_CHECK struct error *html_write_diff(struct diff *diff, FILE *out);

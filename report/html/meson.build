@@ -1,0 +1,29 @@
+page_parts = {
+  'page_html.inc': files('page/page.html'),
+  'page_css.inc': files('page/page.css'),
+  # main.js comes last, since it runs the others.
+  'page_js.inc': files(
+    'page/call-tree.js',
+    'page/comparison.js',
+    'page/controls.js',
+    'page/details.js',
+    'page/dom.js',
+    'page/flame-tree.js',
+    'page/flame.js',
+    'page/format.js',
+    'page/measure.js',
+    'page/palette.js',
+    'page/profile-page.js',
+    'page/profile.js',
+    'page/table.js',
+    'page/timeline.js',
+    'page/main.js',
+  ),
+}
+
+embed = find_program('embed.sh')
+foreach output, inputs : page_parts
+  sources += custom_target(output, input: inputs, output: output, command: [embed, '@INPUT@'], capture: true)
+endforeach
+
+sources += files('html.c', 'page.c', 'page_data.c', 'page_template.c')

@@ -1,0 +1,233 @@
+#include "report/html/page.h"
+
+#include "report/aggregate/call_tree.h"
+
+#define INTERN_KEY(table, key, ret) intern(table, span_of(&(key), sizeof(key)), ret)
+
+/* Adds one series, and remembers what its ids have become on the page. */
+struct builder {
+	struct page *page;
+	const struct page_series *series;
+	const struct trace *trace;
+	bool inlines;
+	bool has_stacks;
+	/* By (module, function) and by (thread, stack); the latter for whole and for cut stacks. */
+	struct map functions;
+	struct map sites[2];
+	call_vector calls;
+};
+
+static void builder_deinit(struct builder *builder)
+{
+	map_deinit(&builder->functions);
+	map_deinit(&builder->sites[0]);
+	map_deinit(&builder->sites[1]);
+	vector_deinit(&builder->calls);
+}
+
+void page_deinit(struct page *page)
+{
+	struct intern_table *tables[] = { &page->texts,	  &page->binaries, &page->functions,
+					  &page->threads, &page->lines,	   &page->nodes,
+					  &page->sites };
+	for (size_t i = 0; i < ARRAY_SIZE(tables); i++)
+		intern_table_deinit(tables[i]);
+	vector_deinit(&page->events);
+	vector_deinit(&page->cells);
+	vector_deinit(&page->line_texts);
+}
+
+static bool add_text(struct page *page, const char *text, uint32_t *ret)
+{
+	return intern(&page->texts, span_of_string(text), ret);
+}
+
+static bool add_function(struct page *page, const char *name, uint32_t binary, uint32_t *ret)
+{
+	struct page_function key = { .binary = binary };
+	return add_text(page, name, &key.name) && INTERN_KEY(&page->functions, key, ret);
+}
+
+/* Moves `node` on to a child that is not a function. */
+static bool enter_group(struct page *page, const char *name, uint32_t *node)
+{
+	struct page_node key = { .caller = *node };
+	return add_function(page, name, PAGE_NO_BINARY, &key.function) &&
+	       INTERN_KEY(&page->nodes, key, node);
+}
+
+static uint32_t call_module(const struct builder *builder, const struct call *call)
+{
+	return builder->trace->frames.items[call->frame].module;
+}
+
+static bool find_function(struct builder *builder, const struct call *call, uint32_t *ret)
+{
+	uint32_t module = call_module(builder, call);
+	uint64_t *known = map_slot(&builder->functions, map_pair(module, call->function));
+	if (!known)
+		return false;
+	if (!*known) {
+		struct page *page = builder->page;
+		const struct symbolizer *symbolizer = builder->series->input->symbolizer;
+		struct page_binary key = { .kernel = module_is_kernel(
+						   &builder->trace->modules.items[module]) };
+		uint32_t binary;
+		if (!add_text(page, module_name(builder->trace, module), &key.name) ||
+		    !INTERN_KEY(&page->binaries, key, &binary) ||
+		    !add_function(page, symbolizer->functions.items[call->function].name, binary,
+				  ret))
+			return false;
+		*known = *ret;
+	}
+	*ret = *known;
+	return true;
+}
+
+/* The node of the stack in `calls`. A sample without a stack goes under its binary's name. */
+static bool find_node(struct builder *builder, uint32_t thread, bool cut, uint32_t *ret)
+{
+	struct page *page = builder->page;
+	const call_vector *calls = &builder->calls;
+	const char *binary = module_name(builder->trace, call_module(builder, calls->items));
+	*ret = 0;
+	if (!builder->series->functions_only &&
+	    !enter_group(page, thread_comm(builder->trace, thread), ret))
+		return false;
+	if (cut && !enter_group(page, CUT_STACK_NAME, ret))
+		return false;
+	if (!builder->has_stacks && !builder->series->functions_only &&
+	    !enter_group(page, binary, ret))
+		return false;
+	for (size_t i = calls->count; i-- > 0;) {
+		/* --max-stack can leave an inlined call without the function that holds it. */
+		struct page_node key = { .caller = *ret,
+					 .inlined =
+						 calls->items[i].inlined && i + 1 < calls->count };
+		if (!find_function(builder, &calls->items[i], &key.function) ||
+		    !INTERN_KEY(&page->nodes, key, ret))
+			return false;
+	}
+	return true;
+}
+
+static bool find_thread(struct builder *builder, uint32_t thread, uint32_t *ret)
+{
+	struct page *page = builder->page;
+	struct page_thread key = { .tid = builder->trace->threads.items[thread].tid };
+	return add_text(page, thread_comm(builder->trace, thread), &key.name) &&
+	       add_text(page, thread_host(builder->trace, thread), &key.host) &&
+	       INTERN_KEY(&page->threads, key, ret);
+}
+
+static bool find_line(struct builder *builder, uint32_t stack, uint32_t *ret)
+{
+	const struct call *call = symbolizer_innermost(builder->series->input->symbolizer,
+						       builder->trace->stacks.items[stack].frame);
+	if (!call->file || !call->line)
+		return true;
+	struct page_line key = { .line = call->line, .module = call_module(builder, call) };
+	return add_text(builder->page, call->file, &key.file) &&
+	       INTERN_KEY(&builder->page->lines, key, ret);
+}
+
+static bool find_site(struct builder *builder, const struct sum_key *sum, uint32_t *ret)
+{
+	const struct page_series *series = builder->series;
+	bool cut = stack_end_is_cut(sample_stack_end(sum->flags));
+	uint64_t *known = map_slot(&builder->sites[cut], map_pair(sum->thread, sum->stack));
+	if (!known)
+		return false;
+	if (!*known) {
+		struct page_site key = { .event = series->page_event };
+		if (!input_expand_stack(series->input, sum->stack, builder->inlines,
+					&builder->calls) ||
+		    !find_node(builder, sum->thread, cut, &key.node))
+			return false;
+		if (!series->functions_only && (!find_thread(builder, sum->thread, &key.thread) ||
+						!find_line(builder, sum->stack, &key.line)))
+			return false;
+		if (!INTERN_KEY(&builder->page->sites, key, ret))
+			return false;
+		*known = (uint64_t)*ret + 1;
+	}
+	*ret = *known - 1;
+	return true;
+}
+
+static bool add_roots(struct page *page)
+{
+	struct page_line unknown = { 0 };
+	uint32_t root = UINT32_MAX;
+	return enter_group(page, "all", &root) && add_text(page, "", &unknown.file) &&
+	       INTERN_KEY(&page->lines, unknown, &root);
+}
+
+struct error *page_add(struct page *page, const struct page_series *series)
+{
+	const struct sums *sums = series->sums;
+	AUTO(builder_deinit)
+	struct builder builder = {
+		.page = page,
+		.series = series,
+		.trace = series->input->trace,
+		.inlines = !series->functions_only && input_expands_inlines(series->input),
+		.has_stacks = event_sum_has_stacks(&sums->events.items[series->event]),
+	};
+	if (!series->functions_only)
+		TRY(sums_resolve(sums, series->input, builder.inlines,
+				 builder.inlines ? NAME_INLINES : NAME_LINES));
+	TRY(sums_resolve(sums, series->input, true, NAME_FUNCTIONS));
+	TRY_ALLOC(add_roots(page));
+
+	vector_for_each(sum, &sums->all) {
+		if (sum->key.event != series->event)
+			continue;
+		struct page_cell cell = {
+			.slice = MIN(series->first_slice + sum->key.slice, page->slice_count - 1),
+			.samples = sum->samples,
+			.period = (sum->period + series->runs / 2) / series->runs,
+		};
+		TRY_ALLOC(find_site(&builder, &sum->key, &cell.site));
+		TRY_ALLOC(vector_push(&page->cells, cell));
+	}
+	return NULL;
+}
+
+static int compare_cells(const void *left, const void *right)
+{
+	const struct page_cell *a = left, *b = right;
+	return COMPARE(map_pair(a->slice, a->site), map_pair(b->slice, b->site));
+}
+
+void page_merge_cells(struct page *page)
+{
+	vector_sort(&page->cells, compare_cells);
+	size_t kept = 0;
+	vector_for_each(cell, &page->cells) {
+		struct page_cell *last = kept ? &page->cells.items[kept - 1] : NULL;
+		if (last && compare_cells(last, cell) == 0) {
+			last->samples += cell->samples;
+			last->period += cell->period;
+		} else {
+			page->cells.items[kept++] = *cell;
+		}
+	}
+	page->cells.count = kept;
+}
+
+bool page_find_function(const struct page *page, const char *binary, const char *name,
+			uint32_t *ret)
+{
+	struct page_binary binary_key = { 0 };
+	struct page_function key;
+	if (!intern_find(&page->texts, span_of_string(binary), &binary_key.name) ||
+	    !intern_find(&page->texts, span_of_string(name), &key.name))
+		return false;
+	for (; binary_key.kernel < 2; binary_key.kernel++) {
+		if (intern_find(&page->binaries, span_of(&binary_key, sizeof(binary_key)),
+				&key.binary))
+			return intern_find(&page->functions, span_of(&key, sizeof(key)), ret);
+	}
+	return false;
+}
