@@ -22,3 +22,10 @@ if scdoc.found()
     )
   endforeach
 endif
+
+install_data(
+  'completions/pmrec.bash',
+  rename: 'pmrec',
+  install_dir: get_option('datadir') / 'bash-completion/completions',
+)
+install_data('completions/_pmrec', install_dir: get_option('datadir') / 'zsh/site-functions')

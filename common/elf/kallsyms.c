@@ -3,7 +3,7 @@
 #include <errno.h>
 
 #include "common/elf/headers.h"
-#include "common/file.h"
+#include "common/elf/kallsyms_cache.h"
 #include "common/text.h"
 
 #define READ_SIZE (16 * KIB)
@@ -14,18 +14,14 @@
 /* Per-CPU symbols start at 0, so a few zero addresses do not show that all are hidden. */
 #define HIDDEN_AFTER 64
 
-struct entry {
-	uint64_t runtime_addr;
-	const char *name;
-	const char *module;
-	char type;
-};
-
 struct kallsyms {
 	/* -1 once everything is read. */
 	int fd;
 	struct buffer unparsed;
-	VECTOR(struct entry) entries;
+	kallsyms_entry_vector entries;
+	/* The kernel's text from the cache, which answers before anything more is read. */
+	kallsyms_entry_vector cached;
+	struct file_view cache;
 	/* The kernel proper comes first and in order. Modules follow in none. */
 	bool unsorted;
 	size_t zero_addresses;
@@ -36,7 +32,7 @@ struct kallsyms {
 static struct error *parse_line(struct kallsyms *kallsyms, char *line)
 {
 	char *rest;
-	struct entry entry = { .runtime_addr = strtoull(line, &rest, 16), .module = "" };
+	struct kallsyms_entry entry = { .runtime_addr = strtoull(line, &rest, 16), .module = "" };
 	if (rest == line || rest[0] != ' ' || !rest[1] || rest[2] != ' ')
 		return NULL;
 	entry.type = rest[1];
@@ -47,7 +43,8 @@ static struct error *parse_line(struct kallsyms *kallsyms, char *line)
 	if (kallsyms->entries.count == MAX_SYMBOLS)
 		return error_new("the kernel's symbol list has over %u entries", MAX_SYMBOLS);
 
-	const struct entry *last = kallsyms->entries.count ? vector_last(&kallsyms->entries) : NULL;
+	const struct kallsyms_entry *last =
+		kallsyms->entries.count ? vector_last(&kallsyms->entries) : NULL;
 	TRY_ALLOC(entry.name = arena_copy(&kallsyms->names, span_of(name, module - name)));
 	if (module[0] && module[1] == '[') {
 		module += 2;
@@ -77,7 +74,7 @@ static struct error *parse_whole_lines(struct kallsyms *kallsyms)
 
 static int compare_entries(const void *left, const void *right)
 {
-	const struct entry *a = left, *b = right;
+	const struct kallsyms_entry *a = left, *b = right;
 	return COMPARE(a->runtime_addr, b->runtime_addr);
 }
 
@@ -136,6 +133,8 @@ void kallsyms_destroy(struct kallsyms *kallsyms)
 	close_at(&kallsyms->fd);
 	buffer_deinit(&kallsyms->unparsed);
 	vector_deinit(&kallsyms->entries);
+	vector_deinit(&kallsyms->cached);
+	file_view_deinit(&kallsyms->cache);
 	arena_deinit(&kallsyms->names);
 	free(kallsyms);
 }
@@ -154,12 +153,19 @@ static struct error *hidden_error(void)
 			       "kernel.perf_event_paranoid=1");
 }
 
-static bool has_read_past(const struct kallsyms *kallsyms, uint64_t runtime_addr)
+static bool spans(const kallsyms_entry_vector *sorted, uint64_t runtime_addr)
 {
 	/* On arm64, modules lie below the kernel. */
-	return kallsyms->entries.count && !kallsyms->unsorted &&
-	       kallsyms->entries.items[0].runtime_addr <= runtime_addr &&
-	       vector_last(&kallsyms->entries)->runtime_addr > runtime_addr;
+	return sorted->count && sorted->items[0].runtime_addr <= runtime_addr &&
+	       vector_last(sorted)->runtime_addr > runtime_addr;
+}
+
+static struct error *read_past(struct kallsyms *kallsyms, uint64_t runtime_addr)
+{
+	while (kallsyms->fd >= 0 && !is_hidden(kallsyms) &&
+	       (kallsyms->unsorted || !spans(&kallsyms->entries, runtime_addr)))
+		TRY(read_more(kallsyms));
+	return is_hidden(kallsyms) ? hidden_error() : NULL;
 }
 
 /* The linker's marks for where parts of the kernel begin and end. */
@@ -172,7 +178,7 @@ static bool is_boundary(const char *name)
 		strcmp(name, "_einittext") == 0 || strcmp(name, "_end") == 0);
 }
 
-static size_t rank_of(const struct entry *entry)
+static size_t rank_of(const struct kallsyms_entry *entry)
 {
 	if (is_boundary(entry->name))
 		return SIZE_MAX;
@@ -183,11 +189,11 @@ static size_t rank_of(const struct entry *entry)
 }
 
 /* Sizes are not listed: a symbol reaches the next of its module, or else the end of its page. */
-static uint64_t size_before(const struct kallsyms *kallsyms, size_t next_index)
+static uint64_t size_before(const kallsyms_entry_vector *sorted, size_t next_index)
 {
-	const struct entry *entry = &kallsyms->entries.items[next_index - 1], *next = entry + 1;
+	const struct kallsyms_entry *entry = &sorted->items[next_index - 1], *next = entry + 1;
 	uint64_t to_page_end = PAGE_BYTES - entry->runtime_addr % PAGE_BYTES;
-	if (next_index == kallsyms->entries.count)
+	if (next_index == sorted->count)
 		return to_page_end;
 	uint64_t distance = next->runtime_addr - entry->runtime_addr;
 	bool adjacent = strcmp(entry->module, next->module) == 0 && distance <= MAX_SYMBOL_SIZE;
@@ -198,20 +204,20 @@ struct error *kallsyms_find(struct kallsyms *kallsyms, uint64_t runtime_addr,
 			    struct kallsyms_symbol *ret)
 {
 	*ret = (struct kallsyms_symbol){ .module = "" };
-	while (kallsyms->fd >= 0 && !is_hidden(kallsyms) && !has_read_past(kallsyms, runtime_addr))
-		TRY(read_more(kallsyms));
-	if (is_hidden(kallsyms))
-		return hidden_error();
-
-	size_t next = vector_upper_bound(&kallsyms->entries, runtime_addr, runtime_addr);
+	const kallsyms_entry_vector *sorted = &kallsyms->cached;
+	if (!spans(sorted, runtime_addr)) {
+		TRY(read_past(kallsyms, runtime_addr));
+		sorted = &kallsyms->entries;
+	}
+	size_t next = vector_upper_bound(sorted, runtime_addr, runtime_addr);
 	if (!next)
 		return NULL;
-	const struct entry *entries = kallsyms->entries.items, *best = &entries[next - 1];
+	const struct kallsyms_entry *entries = sorted->items, *best = &entries[next - 1];
 	for (size_t i = next - 1; i-- && entries[i].runtime_addr == best->runtime_addr;) {
 		if (rank_of(&entries[i]) <= rank_of(best))
 			best = &entries[i];
 	}
-	uint64_t size = size_before(kallsyms, next);
+	uint64_t size = size_before(sorted, next);
 	if (runtime_addr - best->runtime_addr < size && !is_boundary(best->name))
 		*ret = (struct kallsyms_symbol){ { best->runtime_addr, size, best->name },
 						 best->module };
@@ -228,6 +234,16 @@ struct error *kallsyms_text_start(struct kallsyms *kallsyms, uint64_t *ret)
 			*ret = entry->runtime_addr;
 	}
 	return is_hidden(kallsyms) ? hidden_error() : NULL;
+}
+
+struct error *kallsyms_use_cache(struct kallsyms *kallsyms, uint64_t text_addr)
+{
+	if (!text_addr || kallsyms_cache_load(text_addr, &kallsyms->cache, &kallsyms->cached) ||
+	    !kallsyms_cache_is_writable())
+		return NULL;
+	TRY(read_past(kallsyms, UINT64_MAX));
+	kallsyms_cache_save(text_addr, &kallsyms->entries);
+	return NULL;
 }
 
 struct identity running_kernel_identity(void)

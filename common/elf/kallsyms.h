@@ -35,5 +35,8 @@ MUST_CHECK struct error *kallsyms_find(struct kallsyms *kallsyms, uint64_t runti
 /* The address of `_text`, by which the kernel was moved at boot, or 0. Fails as above. */
 MUST_CHECK struct error *kallsyms_text_start(struct kallsyms *kallsyms, uint64_t *ret);
 
+/* For the running kernel's list: answers from kallsyms_cache.h, which it fills if need be. */
+MUST_CHECK struct error *kallsyms_use_cache(struct kallsyms *kallsyms, uint64_t text_addr);
+
 /* The running kernel's build-id, if it tells. */
 struct identity running_kernel_identity(void);

@@ -6,6 +6,7 @@ sources += files(
   'image.c',
   'jit_table.c',
   'kallsyms.c',
+  'kallsyms_cache.c',
   'locator.c',
   'plt.c',
   'search.c',

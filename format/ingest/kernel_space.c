@@ -90,6 +90,7 @@ static struct error *map_live_kernel(struct kernel_space *kernel)
 	uint64_t text_addr = 0;
 	struct error *err = kallsyms_open(KALLSYMS_PATH, &kernel->kallsyms);
 	err = err ?: kallsyms_text_start(kernel->kallsyms, &text_addr);
+	err = err ?: kallsyms_use_cache(kernel->kallsyms, text_addr);
 	if (err)
 		TRY(give_up_kallsyms(kernel, err));
 	struct module *module;
