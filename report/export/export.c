@@ -5,16 +5,24 @@
 #include "report/commands.h"
 #include "report/export/formats.h"
 #include "report/export/gzip.h"
+#include "report/html/html.h"
 
 enum format_id {
 	FORMAT_FOLDED,
 	FORMAT_PPROF,
 	FORMAT_FIREFOX,
+	FORMAT_HTML,
 	FORMAT_PERF,
 	FORMAT_AUX
 };
 
-static const char *const format_names[] = { "folded", "pprof", "firefox", "perf", "aux", NULL };
+static const char *const format_names[] = { "folded", "pprof", "firefox", "html",
+					    "perf",   "aux",   NULL };
+
+static struct error *export_html(struct export *export, FILE *out)
+{
+	return html_write_profile(export->input, &export->doubts, out);
+}
 
 static const struct format {
 	/* The endings of the names that stand for it, before any ".gz". */
@@ -26,6 +34,7 @@ static const struct format {
 	[FORMAT_FOLDED] = { { ".folded", ".collapsed", ".txt" }, export_folded, true },
 	[FORMAT_PPROF] = { { ".pprof", ".pb", ".prof" }, export_pprof, false },
 	[FORMAT_FIREFOX] = { { ".json" }, export_firefox, true },
+	[FORMAT_HTML] = { { ".html", ".htm" }, export_html, true },
 	[FORMAT_PERF] = { { ".data", ".perf" }, export_perf, false },
 	[FORMAT_AUX] = { { ".aux", "/" }, NULL, false },
 };
@@ -105,6 +114,7 @@ static struct error *run(int argc, char **argv)
 			"  folded   *.folded  for flamegraph.pl and speedscope\n"
 			"  pprof    *.pb.gz   for pprof, Pyroscope and Parca\n"
 			"  firefox  *.json    for the Firefox Profiler\n"
+			"  html     *.html    one web page: flame graph, timeline and tables\n"
 			"  perf     *.data    for perf, which also decodes Intel PT and Arm SPE\n"
 			"  aux      FOLDER/   the raw bytes of each AUX stream\n",
 		.examples = "pmrec export --format folded | flamegraph.pl > flame.svg\n"
