@@ -26,7 +26,7 @@ def private_home():
     return {"HOME": os.getcwd(), "DEBUGINFOD_URLS": ""}
 
 
-RECORD = ("record", "--no-bpf-event", "-e", "cpu-clock:u", "-F", "1999")
+RECORD = ("record", "--no-bpf-event", "-e", "cpu-clock:u", "-F", "1999", "-o", "perf.data")
 
 
 def perf_record(*arguments, **options):

@@ -46,12 +46,16 @@ void tracing_data_encode(const tracepoint_format_vector *formats, struct buffer 
 	buffer_put_u8(out, 0);
 	buffer_put_u8(out, sizeof(uint64_t));
 	buffer_put_u32(out, 4096);
-	/* These describe ftrace's ring buffer, which perf's samples do not pass through. */
-	static const char *const descriptions[] = { "header_page", "header_event" };
-	for (size_t i = 0; i < ARRAY_SIZE(descriptions); i++) {
-		put_string(out, descriptions[i], strlen(descriptions[i]));
-		buffer_put_u64(out, 0);
-	}
+	/* perf insists on a layout of ftrace's ring, though its samples never pass through that. */
+	struct span page =
+		span_of_string("\tfield: u64 timestamp;\toffset:0;\tsize:8;\tsigned:0;\n"
+			       "\tfield: local_t commit;\toffset:8;\tsize:8;\tsigned:1;\n"
+			       "\tfield: char data;\toffset:16;\tsize:4080;\tsigned:1;\n");
+	put_string(out, "header_page", strlen("header_page"));
+	buffer_put_u64(out, page.size);
+	buffer_put_span(out, page);
+	put_string(out, "header_event", strlen("header_event"));
+	buffer_put_u64(out, 0);
 	buffer_put_u32(out, 0);
 	buffer_put_u32(out, formats->count);
 	vector_for_each(format, formats) {

@@ -117,9 +117,9 @@ static struct error *run(int argc, char **argv)
 			"  html     *.html    one web page: flame graph, timeline and tables\n"
 			"  perf     *.data    for perf, which also decodes Intel PT and Arm SPE\n"
 			"  aux      FOLDER/   the raw bytes of each AUX stream\n",
-		.examples = "pmrec export --format folded | flamegraph.pl > flame.svg\n"
-			    "pmrec export --comm server -o server.pb.gz\n"
-			    "pmrec export -o perf.data && perf script --itrace=b\n",
+		.examples = "  pmrec export --format folded | flamegraph.pl > flame.svg\n"
+			    "  pmrec export --comm server -o server.pb.gz\n"
+			    "  pmrec export -o perf.data && perf script --itrace=b\n",
 		.groups = groups,
 		.group_count = ARRAY_SIZE(groups),
 	};

@@ -98,9 +98,9 @@ static struct error *run(int argc, char **argv)
 			"Turns a recording of perf or simpleperf into a trace that holds its own "
 			"names.\n"
 			"Given a trace recorded with --keep-stacks, unwinds its stacks again.\n",
-		.examples = "pmrec import -i perf.data -o trace.pmr\n"
-			    "perf record -o - ./app | pmrec import -i -\n"
-			    "pmrec import -i device.pmr --symfs rootfs -o unwound.pmr\n",
+		.examples = "  pmrec import -i perf.data -o trace.pmr\n"
+			    "  perf record -o - ./app | pmrec import -i -\n"
+			    "  pmrec import -i device.pmr --symfs rootfs -o unwound.pmr\n",
 		.groups = groups,
 		.group_count = ARRAY_SIZE(groups),
 	};

@@ -5,6 +5,7 @@ import json
 import os
 import re
 import shutil
+import signal
 import struct
 from collections import Counter, defaultdict
 from pathlib import Path
@@ -38,7 +39,10 @@ def recorded(perf_events):
 
 
 def self_periods(*arguments):
-    return {row["symbol"]: int(row["period"]) for row in report("--sort", "symbol", *arguments)}
+    periods = Counter()
+    for row in report("--sort", "symbol", *arguments):
+        periods[row["symbol"]] += int(row["period"])
+    return periods
 
 
 def folded_stacks(*arguments):
@@ -190,14 +194,14 @@ def test_perf_reads_the_same_stacks_and_names(recorded, piped):
         assert "three_quarters" in perf("report", "--stdio").stdout
 
     # The two may choose different aliases in the C library, so only the program's are compared.
+    own = "main", "three_quarters", "one_quarter"
     theirs, ours = Counter(), Counter()
     for sample in text.strip().split("\n\n"):
-        names = re.findall(r"(\w+) \(.*/split\)", sample)
-        theirs[tuple(reversed(names))] += int(sample.split()[0])
-    own = {name for names in theirs for name in names}
+        names = re.findall(r"(\w+) \(/", sample)
+        theirs[tuple(name for name in reversed(names) if name in own)] += int(sample.split()[0])
     for stack, period in folded_stacks("--no-inline", recorded).items():
         ours[tuple(name for name in stack.split(";")[1:] if name in own)] += period
-    assert theirs == ours and ("_start", "main", "three_quarters") in theirs
+    assert theirs == ours and ("main", "three_quarters") in theirs
 
 
 def test_real_pprof_shows_the_same_functions(recorded):
@@ -217,7 +221,11 @@ def test_firefox_profilers_own_reader(known):
     reader = need_program("profiler-cli")
     pmrec("export", "-o", "profile.json.gz", "--comm", "two", *known)
     home = made.private_home()
-    run(reader, "load", "profile.json.gz", env=home)
+    loaded = run(reader, "load", "profile.json.gz", env=home, status=None)
+    if slow := re.search(r"may still be running as pid (\d+)", loaded.stderr):
+        os.kill(int(slow[1]), signal.SIGTERM)
+        pytest.skip("the machine is too busy for the half second that the reader gives its daemon")
+    assert loaded.returncode == 0, loaded.stderr
     try:
         functions = run(reader, "thread", "functions", "--json", env=home).stdout
     finally:

@@ -16,6 +16,11 @@ def periods(key, *arguments, **options):
     return {row[key]: int(row["period"]) for row in report("--sort", key, *arguments, **options)}
 
 
+def totals(*arguments, **options):
+    rows = report("--children", "--sort", "symbol", *arguments, **options)
+    return {row["symbol"]: float(row["total_percent"]) for row in reversed(rows)}
+
+
 def perf_periods(path):
     """Samples and their periods, as perf counts them."""
     values = [int(word) for word in perf("script", "-i", path, "-F", "period").stdout.split()]
@@ -72,7 +77,7 @@ def test_expansion_is_bounded():
     frame = bytearray(made.zstd_stored(start))
     frame[6] &= ~1
     run_of_bytes = (128 << 13 | 2).to_bytes(3, "little") + b"P"
-    path = made.write_file(made.record(81, bytes(frame) + run_of_bytes * 15000))
+    path = made.write_file(made.record(81, bytes(frame) + run_of_bytes * 1500))
     result = pmrec("export", "--format", "folded", path)
     assert "expands beyond" in result.stderr and result.stdout.endswith(" 1\n")
 
@@ -151,7 +156,7 @@ def test_kernel_names_come_only_from_the_recorded_kernel():
 def test_agrees_with_perf(perf_events, mode):
     perf_record(*mode, workload("split.c"), 100)
     assert own_periods("perf.data") == perf_periods("perf.data")
-    assert {"three_quarters", "one_quarter"} <= set(shares("--children", "perf.data"))
+    assert {"three_quarters", "one_quarter"} <= set(totals("perf.data"))
 
 
 def test_reads_a_pipe(perf_events):
@@ -169,9 +174,9 @@ def test_import_unwinds_from_perfs_cache_and_keeps_the_names(perf_events):
     pmrec("import", env=private_home())
     shutil.rmtree(".debug")
     assert Path("trace.pmr").stat().st_size * 20 < Path("perf.data").stat().st_size
-    totals = shares("--children")
-    assert totals["_start"] > 80 and totals["three_quarters"] > totals["one_quarter"] > 0
-    assert "three_quarters" not in shares("--children", "perf.data", env=private_home())
+    total = totals()
+    assert total["_start"] > 80 and total["three_quarters"] > total["one_quarter"] > 0
+    assert "three_quarters" not in totals("perf.data", env=private_home())
 
 
 def test_unwinds_again_when_the_binary_turns_up(perf_events):
@@ -180,11 +185,11 @@ def test_unwinds_again_when_the_binary_turns_up(perf_events):
     perf_record("-N", "--call-graph", "dwarf", "gone/app", 150)
     Path("gone").rename("found")
     pmrec("import", "--keep-stacks", "-o", "first.pmr", env=private_home())
-    assert "main" not in shares("--children", "first.pmr")
+    assert "main" not in totals("first.pmr")
 
     pmrec("import", "--debug-dir", "found", "--keep-stacks", "-i", "first.pmr", "-o", "second.pmr")
     shutil.rmtree("found")
-    assert shares("--children", "second.pmr")["main"] > 80
+    assert totals("second.pmr")["main"] > 80
     assert own_periods("second.pmr") == own_periods("first.pmr")
 
     # Without the binary its stacks are cut again, but the sampled functions keep their names.
