@@ -2,6 +2,7 @@
 unit_tests = [
   'binary',
   'containers',
+  'events',
   'symbols',
   'ingest',
   'kernel_record',
@@ -13,12 +14,16 @@ unit_tests = [
 
 # cli/test_NAME.py
 cli_tests = [
+  'event_grammar',
+  'event_names',
+  'event_opening',
   'corpus',
   'export',
   'import',
   'main',
   'regions',
   'stat',
+  'sysinfo',
 ]
 
 cmocka = dependency('cmocka', required: get_option('tests'))
