@@ -1,4 +1,6 @@
 manual_pages = [
+  'libpmrec.3',
+  'pmrec-stat.1',
   'pmrec-export.1',
   'pmrec-import.1',
   'pmrec-record.1',
@@ -29,3 +31,4 @@ install_data(
   install_dir: get_option('datadir') / 'bash-completion/completions',
 )
 install_data('completions/_pmrec', install_dir: get_option('datadir') / 'zsh/site-functions')
+install_data('examples/regions.c', install_dir: get_option('datadir') / 'doc' / 'pmrec')

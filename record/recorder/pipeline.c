@@ -86,7 +86,8 @@ static struct error *finish(struct pipeline *pipeline, uint64_t now_ns)
 	TRY(advance(pipeline, now_ns));
 	TRY(verdict_give(pipeline->recording, pipeline->drain, &ending, pipeline->ingest,
 			 &pipeline->closing));
-	TRY(region_marks_warn(&pipeline->recording->regions, &pipeline->closing));
+	TRY(region_marks_warn(&pipeline->recording->regions, !ending.was_paused,
+			      &pipeline->closing));
 	TRY(ingest_finish(pipeline->ingest, end_ns));
 	struct finished_trace trace;
 	return announce(

@@ -29,11 +29,12 @@ struct error *region_marks_push(struct collector *collector, const struct trace_
 	return NULL;
 }
 
-struct error *region_marks_warn(const struct collector *collector, struct heading *closing)
+struct error *region_marks_warn(const struct collector *collector, bool saw_whole_run,
+				struct heading *closing)
 {
 	AUTO_ARENA struct arena storage = { 0 };
 	AUTO_VECTOR string_vector warnings = { 0 };
-	TRY(collector_warnings(collector, &storage, &warnings));
+	TRY(collector_warnings(collector, saw_whole_run, &storage, &warnings));
 	vector_for_each(warning, &warnings)
 		TRY(heading_notice(closing, NOTICE_WARNING, "%s", *warning));
 	return NULL;

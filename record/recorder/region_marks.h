@@ -14,6 +14,6 @@ MUST_CHECK struct error *region_marks_push(struct collector *collector,
 					   const struct trace_clock *clock, uint64_t until_ns,
 					   struct ingest *ingest);
 
-/* Adds a warning for lost marks and for each unbalanced region. */
-MUST_CHECK struct error *region_marks_warn(const struct collector *collector,
+/* Adds a warning for lost marks and for each unbalanced region. A run cut short has open ones. */
+MUST_CHECK struct error *region_marks_warn(const struct collector *collector, bool saw_whole_run,
 					   struct heading *closing);

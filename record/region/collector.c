@@ -158,15 +158,18 @@ static struct error *warn_of_region(struct warnings warnings, const char *name,
 	return NULL;
 }
 
-static struct error *warn_of_regions(const struct collector *collector, struct warnings warnings)
+static struct error *warn_of_regions(const struct collector *collector, bool all_should_end,
+				     struct warnings warnings)
 {
 	AUTO_INTERN_TABLE struct intern_table names = { 0 };
 	AUTO_VECTOR VECTOR(struct region_faults) regions = { 0 };
 	size_t slot_count = collector_slot_count(collector);
 	for (size_t i = 0; i < slot_count; i++) {
 		struct channel_slot slot;
-		if (!collector_read_slot(collector, i, &slot, NULL) ||
-		    !(slot.depth || slot.stray_ends || slot.uncounted_calls || slot.name_was_cut))
+		if (!collector_read_slot(collector, i, &slot, NULL))
+			continue;
+		slot.depth = all_should_end ? slot.depth : 0;
+		if (!(slot.depth || slot.stray_ends || slot.uncounted_calls || slot.name_was_cut))
 			continue;
 		uint32_t id;
 		TRY_ALLOC(intern(&names, span_of_string(slot.name), &id) &&
@@ -186,8 +189,8 @@ static struct error *warn_of_regions(const struct collector *collector, struct w
 	return NULL;
 }
 
-struct error *collector_warnings(const struct collector *collector, struct arena *storage,
-				 string_vector *ret)
+struct error *collector_warnings(const struct collector *collector, bool all_should_end,
+				 struct arena *storage, string_vector *ret)
 {
 	struct region_channel *channel = collector->channel;
 	if (!channel)
@@ -212,5 +215,5 @@ struct error *collector_warnings(const struct collector *collector, struct arena
 		TRY(warn(warnings,
 			 "the regions of threads in another pid or time namespace are missing\n"
 			 "run pmrec inside the container"));
-	return warn_of_regions(collector, warnings);
+	return warn_of_regions(collector, all_should_end, warnings);
 }

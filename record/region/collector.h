@@ -42,6 +42,6 @@ struct region_mark {
 /* Takes the next mark; a thread's come in order. False if there is none now. */
 bool collector_next_mark(struct collector *collector, struct region_mark *ret);
 
-/* Appends a message for each kind of loss and for each unbalanced region. */
-MUST_CHECK struct error *collector_warnings(const struct collector *collector,
+/* Appends a message for each kind of loss and each unbalanced region, open ones if asked. */
+MUST_CHECK struct error *collector_warnings(const struct collector *collector, bool all_should_end,
 					    struct arena *storage, string_vector *ret);

@@ -21,6 +21,16 @@ struct error *ini_read(const char *path, struct buffer *ret)
 	return file_read_fd(fd, path, INI_SIZE_LIMIT, ret);
 }
 
+char *ini_value(char *text)
+{
+	text = text_trim(text);
+	char *close = *text == '"' || *text == '\'' ? strchr(text + 1, *text) : NULL;
+	if (!close || close[1])
+		return text;
+	*close = 0;
+	return text_trim(text + 1);
+}
+
 /* Pasted text brings these along, and files that were joined have a mark in the middle. */
 static void blank_out(char *text, const char *invisible)
 {
@@ -62,7 +72,7 @@ struct error *ini_parse(const char *path, struct span bytes, struct arena *stora
 		at.line++;
 		char *text = next_line(&rest);
 		text[strcspn(text, "#;")] = 0;
-		struct ini_line line = { .at = at, .text = text_trim(text) };
+		struct ini_line line = { .at = at, .text = ini_value(text) };
 		if (!*line.text)
 			continue;
 		if (*line.text == '[')

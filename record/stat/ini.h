@@ -32,5 +32,8 @@ MUST_CHECK struct error *ini_read(const char *path, struct buffer *ret);
 MUST_CHECK struct error *ini_parse(const char *path, struct span bytes, struct arena *storage,
 				   ini_line_vector *ret);
 
+/* Trims a value in place, and takes off the quotes around it if it has any. */
+char *ini_value(char *text);
+
 /* Prefixes "path:line: " to an error, and passes NULL through. */
 MUST_CHECK struct error *ini_locate(struct ini_position at, struct error *err);

@@ -6,9 +6,7 @@
 #include "record/stat/regions.h"
 #include "record/target/launch.h"
 
-/* Nothing announces the end of a process that is not a child. */
-#define TARGET_CHECK_NS (100 * NS_PER_MS)
-#define DRAIN_NS (10 * NS_PER_MS)
+#define POLL_NS (10 * NS_PER_MS)
 
 struct run {
 	struct measurement *measurement;
@@ -93,9 +91,14 @@ static bool wait_until(struct run *run, uint64_t deadline_ns)
 {
 	struct measurement *measurement = run->measurement;
 	uint64_t wait_ns = growth(deadline_ns, clock_now_ns(CLOCK_MONOTONIC));
-	wait_ns = MIN(wait_ns, run->counters.threads.rings.count ? DRAIN_NS : TARGET_CHECK_NS);
+	/* Nothing announces a full thread log, or the end of a target that is not a child. */
+	const struct target *target = measurement->target;
+	if (run->counters.threads.rings.count || target->ids.count || target->cgroups.count)
+		wait_ns = MIN(wait_ns, POLL_NS);
 	struct pollfd signals = { .fd = measurement->supervisor->signal_fd, .events = POLLIN };
-	ppoll(&signals, 1, &(struct timespec){ .tv_nsec = (long)wait_ns }, NULL);
+	struct timespec timeout = { (time_t)(wait_ns / NS_PER_SECOND),
+				    (long)(wait_ns % NS_PER_SECOND) };
+	ppoll(&signals, 1, &timeout, NULL);
 
 	struct received_signal received = supervisor_next_signal(measurement->supervisor, 0);
 	if (signal_asks_to_stop(received.number)) {
@@ -106,8 +109,7 @@ static bool wait_until(struct run *run, uint64_t deadline_ns)
 			launch_wait(&run->launch, -1);
 		return false;
 	}
-	return !(run->launch.pid && launch_has_ended(&run->launch)) &&
-	       !target_has_ended(measurement->target);
+	return !(run->launch.pid && launch_has_ended(&run->launch)) && !target_has_ended(target);
 }
 
 static struct error *run_wait(struct run *run)
@@ -168,7 +170,7 @@ static struct error *read_regions(struct run *run)
 	/* Every run of a program tends to have the same faults. */
 	if (measurement->warnings.count)
 		return NULL;
-	TRY(collector_warnings(&run->regions.collector, &measurement->storage,
+	TRY(collector_warnings(&run->regions.collector, true, &measurement->storage,
 			       &measurement->warnings));
 	if (!measurement->warnings.count && !run->results->places.count)
 		TRY(warn(measurement,

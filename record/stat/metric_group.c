@@ -40,7 +40,7 @@ static struct error *read_event(struct recipe *recipe, const struct ini_line *li
 	size_t length = strcspn(name, "=");
 	if (name[length] && is_plain_name(name, length)) {
 		name[length] = 0;
-		spelling = text_trim(name + length + 1);
+		spelling = ini_value(name + length + 1);
 		name = text_trim(name);
 	}
 	if (!*spelling)
@@ -64,7 +64,7 @@ static struct error *read_metric(struct metric_group *group, char *formula)
 		unit[strlen(unit) - 1] = 0;
 		metric.unit = text_trim(unit);
 	}
-	TRY(formula_parse(formula, &recipe->names, &group->storage, &metric.formula));
+	TRY(formula_parse(ini_value(formula), &recipe->names, &group->storage, &metric.formula));
 	TRY(declare(recipe, metric.name));
 	TRY_ALLOC(vector_push(&recipe->metrics, metric));
 	return NULL;
@@ -75,7 +75,7 @@ static struct error *read_setting(struct metric_group *group, char *value)
 	const char *key = text_trim(strsep(&value, "="));
 	if (!value || strcasecmp(key, "description") != 0)
 		return error_new("expected 'description = TEXT' or [events], not '%s'", key);
-	group->description = text_trim(value);
+	group->description = ini_value(value);
 	return NULL;
 }
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import subprocess
 from pathlib import Path
@@ -302,6 +303,7 @@ SAVED_FORMS = {
     "no final newline": str.rstrip,
     "spaces": lambda text: text.replace("\n", " \t\n\n  ").replace("]\t", " ]"),
     "no-break spaces": lambda text: text.replace("\n", "\u00a0\n").replace(" ", "\u00a0"),
+    "quotes": lambda text: re.sub(r"(?<== ).*|^software.*", r'"\g<0>"', text, flags=re.M),
     "capitals": str.upper,
     "comments": lambda text: "; first\n" + text.replace("\n", " # why\n"),
 }
@@ -333,6 +335,7 @@ def test_only_the_dynamic_section_of_a_config_is_opened():
         ("--config", b"[dynamic]\r\ncs\r\ncs:zz\r\n", "bad.ini:3: "),
         ("--config", b"[dynamic]\ncs,faults\n", "bad.ini:2: 'cs,faults' is several events"),
         ("--config", CONFIG.encode("utf-16"), "UTF-8"),
+        ("--config", b"", "bad.ini names no event"),
         ("-M", b"", "bad.ini has no [events]"),
         ("-M", b"[events]\n[metrics]\n", "bad.ini:1: [events] names no event"),
         ("-M", b"[events]\ncs\n[metircs]\n", "bad.ini:3: unknown section"),

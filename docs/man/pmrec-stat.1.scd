@@ -1,0 +1,229 @@
+pmrec-stat(1)
+
+# NAME
+
+pmrec-stat - count events in a program, its regions or the machine
+
+# SYNOPSIS
+
+*pmrec stat* [_OPTIONS_] [*--*] [_COMMAND_...]
+
+# DESCRIPTION
+
+Counts events in _COMMAND_ and its children, from its exec to its exit. With
+another target, a command only says for how long; without one, counting lasts
+until the target ends or Ctrl-C. Results go to standard error.
+
+Without *-e*, *-M* or *--config* it counts the group _default_: CPU time,
+context switches, migrations, page faults, cycles, instructions, branches and
+branch misses. The first four need no PMU.
+
+An event is never swapped for another. The modifiers *p* and *P* apply only to
+sampling, and are dropped with a notice.
+
+# OPTIONS
+
+## What to count
+
+*-e*, *--event* _EVENTS_
+	Events, spelled as for *pmrec-record*(1). May be repeated.
+
+*-M*, *--metrics* _GROUPS_
+	Metric groups, by name or file, separated by commas. May be repeated.
+
+*--config* _FILE_
+	The events of a config file; see below.
+
+*--regions*
+	Count in each region that the command marks with *libpmrec*(3), in place of
+	the whole command. Threads are summed unless *--per-thread* is given.
+
+*-I*, *--interval-print* _MS_
+	Print the counts of each interval, and their rates per second.
+
+*--interval-count* _N_
+	Stop after _N_ intervals.
+
+*-r*, *--repeat* _N_
+	Run _N_ times. Print each value's mean, and its standard deviation (as a
+	percentage in text). *perf stat* prints the standard error instead.
+
+*--duration* _SECONDS_
+	Stop after this long, and end the command with SIGTERM.
+
+## Where
+
+*-p*, *--pid* _PIDS_
+	Running processes, with their threads and new children.
+
+*-t*, *--tid* _TIDS_
+	Running threads, and only those.
+
+*-a*, *--all-cpus*
+	Everything that runs on the machine.
+
+*-C*, *--cpu* _CPUS_
+	Everything that runs on these CPUs, such as 0-3,8.
+
+*-G*, *--cgroup* _CGROUPS_
+	Everything in these cgroups, each counted apart.
+
+*-i*, *--no-inherit*
+	Leave out new threads and children.
+
+## Output
+
+*-A*, *--per-cpu*, *--per-core*, *--per-socket*
+	A count for each CPU, core or socket, with any target.
+
+*--per-thread*
+	A count for each thread. A command's threads and children are reported when
+	it ends, so not with *-I*. With *-p*, only the threads that exist at the
+	start are counted.
+
+*--format* _text_|_csv_|_json_
+	*-x,* and *-j* are short for the last two.
+
+*-o*, *--output* _FILE_
+	Write the results to a file. With _-_ they go to standard output, and the
+	command's own output goes to standard error.
+
+*-q*, *--quiet*
+	Print no notices. Warnings and errors remain.
+
+# READING THE RESULTS
+
+_running_ is the share of the time in which an event had a counter. Below 100%,
+events took turns and the value is an estimate, scaled to the whole time. A
+metric shows the lowest share among its inputs. Values have their sysfs scale
+applied, and clocks are in milliseconds. Three words take the place of a value:
+
+*<not supported>*
+	The machine lacks the event, or refused it.
+
+*<not counted>*
+	It never got a counter, or cannot be seen from user mode.
+
+*<undefined>*
+	A formula divided by zero.
+
+A note qualifies a value, and every metric made from it:
+
+*user mode only*
+	kernel.perf_event_paranoid keeps the kernel's share from this user.
+
+*happens only in kernel mode*
+	Context switches and migrations would read 0 under *:u*, so they are not
+	counted. Use sudo, or set kernel.perf_event_paranoid to 1.
+
+*from getrusage*
+	The same, but for a command's total the switches come from *getrusage*(2).
+	That covers the children it waited for, and one or two before its exec.
+
+*whole machine*
+	The event, such as energy, counts for a package and not for the target.
+
+*incomplete*
+	One of the event's PMUs refused it, or some of a region's calls are missing.
+
+## CSV and JSON
+
+CSV has a row for each event or metric. JSON is one object, with the same fields
+in _rows_, and _target_, _runs_, _elapsed_seconds_, _elapsed_stddev_,
+_user_seconds_ and _system_seconds_. A missing value is null there.
+
+[[ *field*
+:< *meaning*
+|  event
+:  the event as typed, or the metric's name
+|  value, unit, running_percent
+:  as above
+|  time, rate
+:  with *-I*: the interval's end in seconds, and the value per second
+|  cpu, socket, core, tid, comm, cgroup
+:  where they apply
+|  region, calls
+:  with *--regions*
+|  stddev, runs
+:  with *-r*: the deviation in the value's unit, and the runs with a value
+|  seconds
+:  the length of the run or interval, or the time spent in the region
+|  kind
+:  event or metric
+|  status
+:  counted, not counted, not supported or undefined
+|  note
+:  the notes, separated by semicolons
+
+# METRIC GROUPS
+
+*pmrec list metrics* shows the groups, and whether each can run here. Built in
+are _default_, _ipc_, _branches_, _caches_, _tlb_, _topdown_, _frequency_,
+_energy_ and _os_; copies to start from are in _share/pmrec/groups_, under
+the installation's prefix. A file _NAME.ini_ in _~/.config/pmrec/groups_
+($XDG_CONFIG_HOME is honoured) adds a group or replaces one.
+
+```
+description = Page faults for the work done
+
+[events]
+instructions
+page-faults
+loads = cpu/event=0xd0,umask=0x81/
+
+[metrics]
+faults-per-load = page-faults / loads
+fault-rate [/s] = page-faults / seconds
+```
+
+*[events]* has one event a line, with an optional name for formulas.
+*[events together]* schedules them as one group. A metric has a name, an optional
+unit, and a formula of numbers, events, earlier metrics, _seconds_, *+ - \* /*,
+brackets, *min*(a, b) and *max*(a, b). The longest name wins, so put spaces
+around a minus sign.
+
+A further *[events]* section starts an alternative, for processors with other
+events. The first whose events all open is used, or else the one with the most.
+
+# CONFIG FILES
+
+```
+[dynamic]
+cpu.branch-instructions
+msr.tsc
+software.page-faults
+```
+
+Each line of *[dynamic]* is _PMU_._EVENT_, or an event as for *-e*. Only those are
+opened. The form is that of Performance Co-Pilot's _perfevent.conf_, whose other
+sections are ignored.
+
+Both kinds of file are UTF-8 of at most 1 MiB, with any line ending, and names in
+any letter case. *#* and *;* start comments. An event that this machine lacks is
+shown as not supported, with a notice that names its line.
+
+# EXIT STATUS
+
+The command's, or 128 plus the signal that killed it; with *-r*, the first that is
+not 0. 125 if pmrec fails, 126 if the command cannot run, 127 if it is not found.
+
+# LIMITS
+
+Software events are tested on real machines. Multiplexing, hybrid CPUs and the
+groups of hardware events are tested only on virtual PMUs in QEMU. _topdown_ and
+_energy_ have run on no real processor, and _topdown_ applies no corrections for
+errata or for SMT on Intel cores before Ice Lake.
+
+# EXAMPLES
+
+```
+pmrec stat ./app
+pmrec stat -r 5 -M ipc,caches ./app
+pmrec stat -e r003c:u -a -A sleep 1
+pmrec stat -a -I 1000 -M os --format csv -o machine.csv
+pmrec stat --regions --per-thread -M ipc ./app
+```
+
+# SEE ALSO
+
+*pmrec*(1), *pmrec-list*(1), *libpmrec*(3)
