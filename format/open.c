@@ -25,6 +25,9 @@ static struct error *add_path(struct trace *trace, const char *path, struct loca
 {
 	AUTO_RECORDING_SOURCE struct recording_source source = { 0 };
 	struct error *err = recording_source_init(&source, path);
+	if (err && err->errnum == ENOENT && strcmp(path, DEFAULT_TRACE_PATH) == 0 &&
+	    access("perf.data", F_OK) == 0)
+		return error_advise(err, "to read the perf.data file here, add -i perf.data");
 	if (err && err->errnum == ENOENT)
 		return error_advise(
 			err, "make a trace with 'pmrec record COMMAND', or name one with -i");

@@ -43,6 +43,10 @@ static struct error *check_build(const struct search *search, const struct binar
 static void offer(struct search *search, const char *path)
 {
 	AUTO_DESTROY(binary) struct binary *file = NULL;
+	/* In perf's cache, the same name is a file or a folder, depending on perf's version. */
+	struct stat status;
+	if (stat(path, &status) == 0 && S_ISDIR(status.st_mode))
+		return;
 	struct error *err = binary_open(path, &file) ?: check_build(search, file);
 	if (err && (err->errnum == ENOENT || err->errnum == ENOTDIR))
 		error_destroy(err);

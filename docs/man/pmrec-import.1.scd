@@ -25,7 +25,8 @@ that it holds, with a warning, and the trace counts as incomplete.
 
 Given a trace that was recorded or imported with *--keep-stacks*, *import* unwinds
 its stacks again with the binaries that it finds now. Functions keep the names that
-the old trace had for them. What *pmrec pack* added is not carried over.
+the old trace had for them. Off-CPU stacks have no snapshots: they stay as they are,
+and lose their mark if they were cut. What *pmrec pack* added is not carried over.
 
 # OPTIONS
 

@@ -1,5 +1,7 @@
 #include "format/kernel/record.h"
 
+#include <sys/mman.h>
+
 #include "format/kernel/counts.h"
 
 #define HEADER_SIZE sizeof(struct perf_event_header)
@@ -191,6 +193,20 @@ static void move_build_id(struct wire *wire, struct identity *build_id)
 				span_of(build_id->bytes, MIN(size & 0xff, BUILD_ID_ROOM)));
 }
 
+/* Before Linux 3.16, and in RHEL 7, the path comes at once. No protection looks like its start. */
+static void move_protection(struct wire *wire, struct kernel_record *record)
+{
+	struct cursor ahead = wire->in;
+	uint8_t first = cursor_u8(&ahead);
+	if (first == '/' || first == '[') {
+		bool is_data = record->misc & PERF_RECORD_MISC_MMAP_DATA;
+		record->mmap.protection = PROT_READ | (is_data ? PROT_WRITE : PROT_EXEC);
+		return;
+	}
+	MOVE(wire, record->mmap.protection);
+	MOVE(wire, record->mmap.flags);
+}
+
 static void move_mmap(struct wire *wire, struct kernel_record *record)
 {
 	struct kernel_mmap *mmap = &record->mmap;
@@ -208,8 +224,7 @@ static void move_mmap(struct wire *wire, struct kernel_record *record)
 			MOVE(wire, mmap->inode);
 			MOVE(wire, mmap->inode_generation);
 		}
-		MOVE(wire, mmap->protection);
-		MOVE(wire, mmap->flags);
+		move_protection(wire, record);
 	}
 	move_string(wire, &mmap->path);
 }

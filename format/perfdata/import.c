@@ -62,6 +62,17 @@ static struct error *add_events(struct importer *importer)
 	return NULL;
 }
 
+/* Old records pad a short build-id with zeros. Linkers make them of 8, 16 or 20 bytes. */
+static struct span build_id_bytes(const struct perfdata_build_id *body, uint16_t misc)
+{
+	if (misc & BUILD_ID_HAS_SIZE)
+		return span_of(body->bytes, MIN(body->size, sizeof(body->bytes)));
+	size_t used = sizeof(body->bytes);
+	while (used && !body->bytes[used - 1])
+		used--;
+	return span_of(body->bytes, MIN(align_up(used, 8), sizeof(body->bytes)));
+}
+
 static struct error *add_build_ids(struct importer *importer)
 {
 	vector_for_each(record, &importer->file.build_ids) {
@@ -70,11 +81,9 @@ static struct error *add_build_ids(struct importer *importer)
 		struct perfdata_build_id body = CURSOR_READ(&cur, struct perfdata_build_id);
 		const char *path = cursor_string(&cur);
 		uint16_t mode = header.misc & PERF_RECORD_MISC_CPUMODE_MASK;
-		size_t size = header.misc & BUILD_ID_HAS_SIZE ? MIN(body.size, sizeof(body.bytes))
-							      : sizeof(body.bytes);
-		struct identity id = identity_of(IDENTITY_BUILD_ID, span_of(body.bytes, size));
-		struct identity zeros = { .kind = id.kind };
-		if (cur.failed || identity_equal(&id, &zeros) ||
+		struct identity id =
+			identity_of(IDENTITY_BUILD_ID, build_id_bytes(&body, header.misc));
+		if (cur.failed || id.kind == IDENTITY_NONE ||
 		    mode == PERF_RECORD_MISC_GUEST_KERNEL || mode == PERF_RECORD_MISC_GUEST_USER)
 			continue;
 		/* Where perf found the kernel's image, it gives that as the name. */
@@ -297,6 +306,11 @@ static struct error *write_warnings(struct importer *importer)
 		  "its samples were read, but it lacks the build-ids to check binaries against" },
 		{ importer->file.damaged_features,
 		  "the perf.data file's description of its machine and binaries is damaged" },
+		{ importer->file.events.count > 1 &&
+			  !(importer->file.events.items[0].attr.sample_type &
+			    (PERF_SAMPLE_ID | PERF_SAMPLE_IDENTIFIER)),
+		  "the perf.data file's samples do not say which of its events they belong to, so "
+		  "all count for the first" },
 		{ importer->order_forced,
 		  "the perf.data file is too large to be put in order of time, so some samples "
 		  "may have the wrong binary or command" },

@@ -140,7 +140,8 @@ static struct error *doubt_stacks(struct doubts *doubts, const struct trace_even
 			"with -fno-omit-frame-pointer and record with --call-graph fp",
 		[STACK_CUT_NO_RULE] = "are cut at code that has no unwind information\n"
 				      "their callers' totals are too low; build that code with "
-				      "-fasynchronous-unwind-tables or -fno-omit-frame-pointer",
+				      "-fasynchronous-unwind-tables or -fno-omit-frame-pointer\n"
+				      "if a perf.data file's binaries were missing, pass --symfs",
 		[STACK_CUT_DEPTH] =
 			"are cut at the limit on depth\n"
 			"their callers' totals are too low; with --call-graph fp, raise "

@@ -7,10 +7,16 @@ static bool filter_keeps_sample(const void *filter, const struct trace_sample *s
 	return filter_keeps_context(filter, sample) && filter_keeps_stack(filter, sample->stack);
 }
 
-/* perf looks names up by itself, and so lacks any that only the trace has. */
+/* perf looks names up by itself, and so cannot have all that the trace has. */
 static struct error *warn_of_lost_names(struct export *export)
 {
 	const struct trace *trace = export->input->trace;
+	vector_for_each(module, &trace->modules)
+		if (module->kind == MODULE_FILE && module->identity.kind == IDENTITY_HASH)
+			TRY(doubts_add(
+				&export->doubts, "unverified",
+				"%s has no build-id, so perf will not notice if it is rebuilt",
+				module->path));
 	vector_for_each(symbol, &trace->symbols)
 		if (trace->modules.items[symbol->module].kind == MODULE_ANONYMOUS)
 			return doubts_add(

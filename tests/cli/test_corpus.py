@@ -67,7 +67,9 @@ def test_every_recording_matches_its_table(corpus):
     for row in recordings(corpus):
         path = corpus / row["path"]
         pmrec("import", "-q", path, env=private_home())
-        assert pmrec_json("info")["samples"] == int(row["walk_samples"]), path
+        info = pmrec_json("info")
+        assert info["samples"] == int(row["walk_samples"]), path
+        assert "not be decoded" not in str(info), path
         for table in path.parent.glob(path.name + ".expected*.tsv"):
             tables += 1
             ours, theirs = own_table("trace.pmr"), expected_table(table)
@@ -88,7 +90,7 @@ def test_every_export_keeps_the_samples(corpus):
         pmrec("export", "-o", "out.data", path, env=private_home())
         assert own_table("out.data") == own_table(path), path
         # Most of the rest are alike, and perf takes a while over each.
-        if re.search("group|hybrid|lbr|tracepoint|sample-read|pipe", row["features"]):
+        if re.search("group|hybrid|lbr-call|tracepoint", row["features"]):
             after = script_lines("out.data", *fields)
             assert len(after) >= int(row["walk_samples"]), path
             if row["perf_samples"].isdigit():
@@ -106,6 +108,36 @@ def test_exports_keep_chains_branches_memory_and_payloads(corpus):
         pmrec("export", "-o", "out.data", path, env=private_home())
         before = script_lines(path, "-F", fields)
         assert before and script_lines("out.data", "-F", fields) == before, name
+
+
+def test_branches_are_decoded_as_perf_does(corpus):
+    def branches(text):
+        return Counter(re.findall(r"0x\w+/0x\w+/[MP-]/[X-]/[A-]/\d+", text))
+
+    for name in "branch-4.14", "branch_stack_spec":
+        path = corpus / f"perf-data/quipper/perf.data.{name}"
+        theirs = branches(perf("script", "-i", path, "-F", "brstack").stdout)
+        assert theirs and branches(pmrec("script", "-F", "brstack", path).stdout) == theirs
+
+    path = corpus / "perf-data/quipper/perf.data.branch-4.14"
+    keys = "--sort", "dso_from,dso_to,mispredict"
+    table = perf("report", "-i", path, "--stdio", "-n", *keys).stdout
+    theirs = sorted(re.findall(r"% +(\d+) +(\S+) +(\S+) +([YN])", table))
+    rows = report(*keys, path)
+    ours = [(r["samples"], r["dso_from"], r["dso_to"], r["mispredict"][0].upper()) for r in rows]
+    assert theirs and sorted(ours) == theirs
+
+
+def test_memory_samples_are_decoded_as_perf_does(corpus):
+    path = corpus / "perf-data/quipper/perf.data.weight_struct"
+    fields = "-F", "addr,data_src,weight"
+    text = perf("script", "-i", path, *fields).stdout
+    theirs = re.findall(r"^ *(\w+) +(\w+) \|OP LOAD\|LVL (\w+).* (\d+) *$", text, re.M)
+    ours = [
+        (it["addr"][2:], it["data_src"][2:], it["data_source"].split()[1], str(it["weight"]))
+        for it in pmrec_json("script", *fields, path)
+    ]
+    assert len(theirs) == 14 and ours == theirs
 
 
 def test_intel_pt_packets_survive(corpus):

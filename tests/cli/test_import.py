@@ -48,6 +48,12 @@ def test_unnamed_events_get_perfs_names(kind, config, name):
     assert [event["name"] for event in pmrec_json("info", path)["events"]] == [name + ":HG"]
 
 
+def test_mappings_from_before_the_protection_field():
+    body = struct.pack("<iiQQQ24x", 1, 1, 0x1000, 0x1000, 0) + made.padded("/no/app")
+    path = made.write_file(made.side_band(10, body, misc=made.USER), made.sample(0x1010))
+    assert periods("dso", path) == {"app": 1}
+
+
 def test_a_record_may_come_a_round_late():
     path = made.write_file(
         made.mmap("/no/old", time=1),
