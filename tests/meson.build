@@ -41,6 +41,7 @@ if cmocka.found()
 endif
 
 executable('region_cost', 'bench/region_cost.c', include_directories: includes, link_with: libpmrec)
+subdir('fuzz')
 executable('many_threads', 'bench/many_threads.c', dependencies: internal)
 executable('repeat_samples', 'bench/repeat_samples.c', dependencies: internal)
 

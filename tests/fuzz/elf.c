@@ -1,0 +1,91 @@
+/* A binary: its headers, symbols, lines and inlined calls, and unwinding through its code. */
+#include "common/dwarf/debug_info.h"
+#include "common/elf/demangle.h"
+#include "common/elf/symtab.h"
+#include "common/file.h"
+#include "common/unwind/unwinder.h"
+#include "tests/fuzz/target.h"
+
+#define MAX_OFFSETS 48
+
+static void collect_offsets(const struct binary *binary, u64_vector *ret)
+{
+	AUTO_DESTROY(symtab) struct symtab *symtab = NULL;
+	AUTO_ARENA struct arena storage = { 0 };
+	if (error_discard(symtab_load(binary, NULL, &symtab)))
+		return;
+	vector_for_each(symbol, &symtab->symbols) {
+		REQUIRE(symtab_find(symtab, symbol->offset) == symbol);
+		touch_text(demangle(&storage, symbol->name, DEMANGLE_SHORT));
+		if (ret->count < MAX_OFFSETS)
+			REQUIRE(vector_push(ret, symbol->offset) &&
+				vector_push(ret, symbol->offset + symbol->size / 2));
+	}
+}
+
+static void resolve_lines(const struct binary *binary, const u64_vector *offsets)
+{
+	AUTO_DESTROY(debug_info) struct debug_info *info = NULL;
+	struct source_chain chains[MAX_OFFSETS];
+	if (error_discard(debug_info_open(binary, NULL, &info)) ||
+	    error_discard(debug_info_resolve(info, offsets->items, offsets->count, SOURCE_INLINES,
+					     1, chains)))
+		return;
+	for (size_t i = 0; i < offsets->count; i++) {
+		for (size_t depth = 0; depth < chains[i].count; depth++) {
+			touch_text(chains[i].frames[depth].function);
+			touch_text(chains[i].frames[depth].file);
+		}
+	}
+}
+
+static bool locate(void *cfi, uint64_t runtime_addr, struct unwind_code *ret)
+{
+	*ret = (struct unwind_code){ cfi, runtime_addr };
+	return true;
+}
+
+/* The offsets serve as every register in turn, and as the stack. */
+static void unwind_from_each(const struct binary *binary, const u64_vector *offsets)
+{
+	AUTO_DESTROY(cfi) struct cfi *cfi = NULL;
+	AUTO_DESTROY(unwinder) struct unwinder *unwinder = NULL;
+	REQUIRE_OK(cfi_create(binary, NULL, &cfi));
+	REQUIRE_OK(unwinder_create(&unwinder));
+	vector_for_each(offset, offsets) {
+		uint64_t registers[64];
+		for (size_t i = 0; i < ARRAY_SIZE(registers); i++)
+			registers[i] = *offset;
+		uint64_t mask = unwind_register_mask(binary->arch);
+		struct unwind_input input = {
+			.arch = binary->arch,
+			.register_mask = mask,
+			.registers =
+				span_of(registers, __builtin_popcountll(mask) * sizeof(uint64_t)),
+			.stack = span_of(offsets->items, offsets->count * sizeof(uint64_t)),
+			.locate = locate,
+			.context = cfi,
+		};
+		struct unwind_result result;
+		unwinder_walk(unwinder, &input, &result);
+		REQUIRE(result.count <= UNWIND_MAX_FRAMES);
+	}
+}
+
+static void run_elf(struct span input)
+{
+	AUTO_DESTROY(binary) struct binary *binary = NULL;
+	if (error_discard(binary_open_memory(input, "input", &binary)))
+		return;
+	AUTO_VECTOR u64_vector offsets = { 0 };
+	collect_offsets(binary, &offsets);
+	resolve_lines(binary, &offsets);
+	unwind_from_each(binary, &offsets);
+}
+
+static void make_elf_seeds(seed_vector *seeds)
+{
+	REQUIRE_OK(file_read(SEED_BINARY_PATH, MIB, seed_add(seeds)));
+}
+
+const struct fuzz_target elf_target = { "elf", run_elf, make_elf_seeds };

@@ -1,0 +1,46 @@
+# Compiled apart from the project's options, so that it is small and has DWARF in every build.
+seed_binary = custom_target(
+  input: '../workloads/split.c',
+  output: 'seed_binary',
+  command: [
+    cc.cmd_array(),
+    ['-O2', '-g', '-D_GNU_SOURCE', '-I' + meson.project_source_root()],
+    ['-Wl,-z,noseparate-code', '-Wl,-z,norelro', '@INPUT@', '-o', '@OUTPUT@'],
+  ],
+)
+
+fuzz_targets = static_library(
+  'fuzz-targets',
+  'channel.c',
+  'commands.c',
+  'elf.c',
+  'events.c',
+  'ini.c',
+  'jit.c',
+  'perfdata.c',
+  'records.c',
+  'rows.c',
+  'target.c',
+  'trace.c',
+  c_args: '-DSEED_BINARY_PATH="@0@"'.format(seed_binary.full_path()),
+  dependencies: internal,
+)
+
+test(
+  'fuzz',
+  executable('replay', 'replay.c', link_with: fuzz_targets, dependencies: internal),
+  depends: seed_binary,
+  suite: 'unit',
+  protocol: 'tap',
+  timeout: 600,
+)
+
+# It needs clang and code compiled for libFuzzer, which ./run sees to.
+executable(
+  'fuzzer',
+  'libfuzzer.c',
+  link_with: fuzz_targets,
+  link_args: '-fsanitize=fuzzer',
+  dependencies: internal,
+  build_by_default: false,
+)
