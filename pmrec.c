@@ -18,6 +18,7 @@ static const struct command {
 	{ "annotate", annotate_command, "show a function's lines and instructions" },
 	{ "pack", pack_command, "add lines, code and source to a trace, to share it" },
 	{ "script", script_command, "list the samples one by one" },
+	{ "diff", diff_command, "compare two profiles, and tell changes from noise" },
 	{ "info", info_command, "say how a trace was recorded and what it holds" },
 	{ "export", export_command, "write a trace for perf, pprof or another viewer" },
 	{ "import", import_command, "turn a perf.data file into a trace" },

@@ -6,6 +6,7 @@ int top_command(int argc, char **argv);
 int annotate_command(int argc, char **argv);
 int pack_command(int argc, char **argv);
 int script_command(int argc, char **argv);
+int diff_command(int argc, char **argv);
 int info_command(int argc, char **argv);
 int export_command(int argc, char **argv);
 int import_command(int argc, char **argv);

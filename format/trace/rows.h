@@ -120,6 +120,8 @@ enum tally_kind {
 	TALLY_COUNT = 9,
 	TALLY_TIME_ENABLED = 10,
 	TALLY_TIME_RUNNING = 11,
+	/* How often the command had to give up its CPU to another task. */
+	TALLY_PREEMPTIONS = 12,
 	TALLY_KIND_COUNT,
 };
 

@@ -162,6 +162,7 @@ struct error *verdict_give(const struct recording *recording, const struct drain
 	if (usage_is_the_targets(&judge)) {
 		TRY(ingest_tally(ingest, TALLY_USER_TIME, 0, time_in_ns(ending->usage.ru_utime)));
 		TRY(ingest_tally(ingest, TALLY_SYSTEM_TIME, 0, time_in_ns(ending->usage.ru_stime)));
+		TRY(ingest_tally(ingest, TALLY_PREEMPTIONS, 0, ending->usage.ru_nivcsw));
 	}
 	/* Losses and throttling have warnings of their own. */
 	struct ingest_progress progress = ingest_progress(ingest);

@@ -27,8 +27,17 @@ struct diff_row {
 	uint64_t samples[DIFF_SIDES];
 	double cost[DIFF_SIDES];
 	double percent[DIFF_SIDES];
+	/* The cost in each run. */
+	double *run_costs[DIFF_SIDES];
+	/* How many functions have this name, as overloads do. */
+	uint32_t functions[DIFF_SIDES];
 	enum verdict verdict;
 };
+
+static inline double diff_row_change(const struct diff_row *row)
+{
+	return row->cost[DIFF_AFTER] - row->cost[DIFF_BEFORE];
+}
 
 /* An event that both sides have. */
 struct diff_event {
@@ -37,12 +46,15 @@ struct diff_event {
 	/* Its id in each side's trace. */
 	uint32_t ids[DIFF_SIDES];
 	struct diff_row total;
+	/* The total moved by more than sampling explains, but no more than the machine can. */
+	bool may_be_drift;
 	/* Real changes first, and the largest first. */
 	VECTOR(struct diff_row) rows;
 };
 
 struct diff_options {
-	/* How far, in percent, a whole run's cost may drift on this machine without a cause. */
+	/* How far, in percent, a whole run's cost may drift without a cause. Negative: the default.
+	 */
 	double noise_percent;
 };
 
@@ -61,3 +73,6 @@ MUST_CHECK struct error *diff_init(struct diff *diff, struct input *before, stru
 				   const struct diff_options *options);
 void diff_deinit(struct diff *diff);
 #define AUTO_DIFF AUTO(diff_deinit)
+
+/* The first row, or the total, that really grew by more than `percent` and matters; or NULL. */
+const struct diff_row *diff_find_regression(const struct diff_event *event, double percent);

@@ -1,4 +1,6 @@
 sources += files(
+  'diff.c',
+  'diff_output.c',
   'heading.c',
   'info.c',
   'info_json.c',

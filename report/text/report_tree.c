@@ -77,12 +77,14 @@ static size_t put_branches(struct tree_printer *printer, bool starts_branch)
 static const char *note_for(const struct tree_printer *printer, const struct call_node *node)
 {
 	const struct symbolizer *symbolizer = printer->report->input->symbolizer;
-	if (node->inlined)
-		return "(inlined)";
+	if (node->inlined || node->kind == NODE_COMM)
+		return node->inlined ? "inlined" : "command";
 	/* The binary is named where it changes, unless the function's name says it already. */
 	const char *binary = call_node_binary(node, symbolizer);
-	const struct call_node *parent = &printer->section->tree.nodes.items[node->parent];
-	bool says_nothing = !*binary || strcmp(binary, call_node_binary(parent, symbolizer)) == 0 ||
+	const struct call_node *above = &printer->section->tree.nodes.items[node->parent];
+	while (above->inlined)
+		above = &printer->section->tree.nodes.items[above->parent];
+	bool says_nothing = !*binary || strcmp(binary, call_node_binary(above, symbolizer)) == 0 ||
 			    symbolizer->functions.items[node->id].flags & FUNCTION_UNNAMED;
 	return says_nothing ? "" : binary;
 }
@@ -110,10 +112,10 @@ static struct error *print_node(struct tree_printer *printer, const struct call_
 	room -= escape_fit(line, call_node_name(node, printer->report->input->symbolizer), room);
 	buffer_put_text(line, terminal_style(terminal, STYLE_PLAIN));
 	const char *note = note_for(printer, node);
-	if (*note && escape_width(note) + 2 <= room) {
-		buffer_printf(line, "  %s", terminal_style(terminal, STYLE_DIM));
+	if (*note && escape_width(note) + 3 <= room) {
+		buffer_printf(line, " %s(", terminal_style(terminal, STYLE_DIM));
 		escape_text(line, note, NULL);
-		buffer_put_text(line, terminal_style(terminal, STYLE_PLAIN));
+		buffer_printf(line, ")%s", terminal_style(terminal, STYLE_PLAIN));
 	}
 	fprintf(terminal->out, "%s\n", buffer_text(line));
 	return buffer_check(line);
@@ -144,7 +146,7 @@ struct error *report_print_tree(const struct report *report, const struct event_
 			fputc('\n', terminal->out);
 		TRY_ALLOC(vector_resize(&printer.fork_counts, node->depth + 1));
 		printer.forks.count = printer.fork_counts.items[node->depth - 1];
-		bool starts_branch = node->parent && (has_more || !is_first || node->depth == 2);
+		bool starts_branch = node->parent && (has_more || !is_first);
 		if (starts_branch)
 			TRY_ALLOC(vector_push(&printer.forks, has_more));
 		printer.fork_counts.items[node->depth] = printer.forks.count;
