@@ -110,7 +110,8 @@ kernel.perf_user_access=1. Otherwise they make one group read.
 
 The functions that return an int give 0, or -1 with _errno_ set: *EINVAL* for a
 NULL argument or a freeze or unfreeze out of turn, *ERANGE* if _capacity_ is too
-small, *ESRCH* in a forked child, *EBADF* if the program closed the descriptors.
+small, *ESRCH* in a forked child, *EBADF* if the program closed the descriptors,
+*EBUSY* if a pinned event found no free counter.
 
 # ENVIRONMENT
 

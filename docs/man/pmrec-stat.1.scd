@@ -77,9 +77,10 @@ sampling, and are dropped with a notice.
 	A count for each CPU, core or socket, with any target.
 
 *--per-thread*
-	A count for each thread. A command's threads and children are reported when
-	it ends, so not with *-I*. With *-p*, only the threads that exist at the
-	start are counted.
+	A count for each thread. With *-p*, only the threads that exist at the start
+	are counted. For a command it needs a kernel that reports each thread's
+	counts as it exits, which Linux 6.12 does not, and cannot be used with *-I*.
+	With *--regions* it works on any kernel.
 
 *--format* _text_|_csv_|_json_
 	*-x,* and *-j* are short for the last two.

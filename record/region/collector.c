@@ -133,6 +133,8 @@ static const char *uncounted_reason(int errnum)
 {
 	if (errnum == EBADF)
 		return "the program closed the counters' descriptors";
+	if (errnum == EBUSY)
+		return "a pinned event found no free counter";
 	if (errnum == EMFILE)
 		return "each thread needs a descriptor for each event; raise 'ulimit -n'";
 	return strerror(errnum);

@@ -82,8 +82,10 @@ static bool read_counters(struct thread *thread, struct reading *ret)
 		return false;
 	if (self_counters_read(&thread->counters, ret))
 		return true;
-	/* The program has closed them. */
 	thread->errnum = errno;
+	if (errno == EBUSY)
+		return false;
+	/* The program has closed them. */
 	open_counters(thread);
 	return thread->counters.items && self_counters_read(&thread->counters, ret);
 }

@@ -198,6 +198,11 @@ static bool read_group(const struct self_counter *leader, struct reading *ret)
 	ssize_t size = read(leader->fd, words, GROUP_WORDS(leader->group_size) * sizeof(*words));
 	if (size < 0)
 		return false;
+	/* A pinned group that has found no counters has nothing to say. */
+	if (size == 0 && still_open(leader)) {
+		errno = EBUSY;
+		return false;
+	}
 	struct cursor cur = cursor_of(span_of(words, size));
 	struct counts counts = counts_decode(GROUP_FORMAT, &cur);
 	if (counts.count != leader->group_size || counts_at(&counts, 0).id != leader->id) {

@@ -15,12 +15,21 @@ static bool splits_tasks_by_cpu(const struct target *target, enum breakdown brea
 	       (by_cpu || target->cpus_chosen || needs_log(target, breakdown));
 }
 
+static bool has_pinned_event(const struct plan *plan)
+{
+	vector_for_each(event, &plan->list.events) {
+		if ((*event)->attr.pinned)
+			return true;
+	}
+	return false;
+}
+
 struct error *counters_prepare(struct plan *plan, const struct target *target,
 			       enum breakdown breakdown)
 {
 	bool per_cpu = splits_tasks_by_cpu(target, breakdown);
-	/* See use_time_on_cpu(). It belongs to no measure. */
-	if (per_cpu)
+	/* See use_true_time(). It belongs to no measure. */
+	if (per_cpu || (target_is_tasks(target) && has_pinned_event(plan)))
 		TRY(event_list_parse(&plan->list, "dummy"));
 	vector_for_each(item, &plan->list.events) {
 		struct event *event = *item;
@@ -30,7 +39,9 @@ struct error *counters_prepare(struct plan *plan, const struct target *target,
 			event->attr.inherit_stat = event->attr.inherit &=
 				needs_log(target, breakdown);
 	}
-	return plan_settle(plan, target_trial_scope(target, per_cpu));
+	TRY(plan_settle(plan, target_trial_scope(target, per_cpu)));
+	return needs_log(target, breakdown) ? thread_log_check_kernel((int)target->cpus.items[0])
+					    : NULL;
 }
 
 static struct error *read_topology(int cpu, const char *name, int64_t *ret)
@@ -151,10 +162,11 @@ static bool follows_task(const struct opened_event *opened)
 	return opened->scope.pid > 0 && !opened->scope.cgroup;
 }
 
-static bool is_split_by_cpu(const struct counter *counter)
+static bool has_false_time(const struct counter *counter)
 {
-	return follows_task(&counter->opened) && counter->opened.scope.cpu >= 0 &&
-	       !counter->redundant;
+	const struct opened_event *opened = &counter->opened;
+	return follows_task(opened) && !counter->redundant &&
+	       (opened->scope.cpu >= 0 || opened->event->leader->attr.pinned);
 }
 
 /* With the log, a thread's CPUs have been joined already. */
@@ -166,21 +178,22 @@ static uint64_t time_key(const struct counters *counters, const struct counter *
 
 /*
  * A task's event on one CPU is enabled whenever the task runs anywhere, which would look like
- * multiplexing. The dummy event needs no counter, so its running time is the true time there.
+ * multiplexing. A pinned event that finds no counter stops its clock, which would look like a full
+ * count. The dummy event needs no counter, so its running time is the true time for both.
  */
-static struct error *use_time_on_cpu(struct counters *counters)
+static struct error *use_true_time(struct counters *counters)
 {
 	const struct event_list *list = &counters->plan->list;
 	AUTO_MAP struct map times = { 0 };
 	vector_for_each(counter, &counters->items) {
-		if (is_split_by_cpu(counter) &&
+		if (follows_task(&counter->opened) && !counter->redundant &&
 		    counter->opened.event == *vector_last(&list->events))
 			TRY_ALLOC(map_put(&times, time_key(counters, counter),
 					  counter->added.running_ns));
 	}
 	vector_for_each(counter, &counters->items) {
 		const struct opened_event *opened = &counter->opened;
-		if (!is_split_by_cpu(counter))
+		if (!has_false_time(counter))
 			continue;
 		bool never_waits = attr_needs_no_counter(&opened->event->attr) &&
 				   event_is_leader(opened->event) &&
@@ -222,7 +235,7 @@ struct error *counters_read(struct counters *counters, struct results *results)
 	if (counters->threads.rings.count)
 		TRY(split_off_threads(counters));
 	TRY(join_shares(counters));
-	TRY(use_time_on_cpu(counters));
+	TRY(use_true_time(counters));
 
 	struct place *place = NULL;
 	for (size_t i = 0; i < counters->items.count; i++) {

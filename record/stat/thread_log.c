@@ -1,5 +1,7 @@
 #include "record/stat/thread_log.h"
 
+#include <sys/wait.h>
+
 #include "format/kernel/counts.h"
 #include "format/kernel/record.h"
 
@@ -39,6 +41,25 @@ static struct error *add_ring(struct thread_log *log, int fd, size_t item, uint3
 	*logged = (struct logged_ring){ .item = item, .spelling = spelling };
 	return error_advise(ring_init(&logged->ring, fd, MAX(RING_SIZE, page_size()), false),
 			    "count fewer events with --per-thread, or raise 'ulimit -l'");
+}
+
+struct error *thread_log_check_kernel(int cpu)
+{
+	AUTO(thread_log_deinit) struct thread_log log = { 0 };
+	struct perf_attr attr = dummy_attr;
+	attr.inherit = attr.inherit_stat = 1;
+	TRY(open_own(&log, &dummy_attr, 0, -1));
+	TRY(open_own(&log, &attr, 0, cpu));
+	TRY(add_ring(&log, *vector_last(&log.own_fds), 0, 0));
+	pid_t child = fork();
+	if (child == 0)
+		_exit(0);
+	if (child < 0 || waitpid(child, NULL, 0) < 0)
+		return error_from_errno("cannot start a process");
+	if (ring_head(&log.rings.items[0].ring) > 0)
+		return NULL;
+	return error_new("this kernel does not report the counts of each thread of a command\n"
+			 "start the program first and name it with -p, or use --regions");
 }
 
 struct error *thread_log_init(struct thread_log *log, const struct event_set *set,

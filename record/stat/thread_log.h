@@ -50,6 +50,9 @@ struct thread_log {
 	int64_t running;
 };
 
+/* Fails on a kernel that accepts inherit_stat and then reports nothing, as Linux 6.12 does. */
+MUST_CHECK struct error *thread_log_check_kernel(int cpu);
+
 /* The set's events must have inherit_stat, and be open on the held command once for each CPU. */
 MUST_CHECK struct error *thread_log_init(struct thread_log *log, const struct event_set *set,
 					 const struct target *target, pid_t command_pid);

@@ -163,7 +163,13 @@ def test_a_signal_ends_counting_with_results():
     assert values(rows_so_far())["page-faults"] > 0
 
 
-def test_a_command_is_split_by_thread():
+@pytest.fixture
+def thread_exits():
+    if "this kernel" in pmrec("stat", "--per-thread", "true", status=None).stderr:
+        pytest.skip("this kernel does not report the counts of threads that exit")
+
+
+def test_a_command_is_split_by_thread(thread_exits):
     program = workload("faults.c")
     script = f"{program} 1000 3; true"
     rows, notices = stat("--per-thread", "-e", "page-faults,minor-faults", "sh", "-c", script)
@@ -174,7 +180,7 @@ def test_a_command_is_split_by_thread():
         assert [count for count, _ in counts] == approx([100, 1000, 1100, 2000, 3000], abs=100)
 
 
-def test_threads_that_outlive_the_command_are_owned_up_to():
+def test_threads_that_outlive_the_command_are_owned_up_to(thread_exits):
     os.mkfifo("gate")
     script = "(read line <gate) >/dev/null 2>&1 &"
     _, notices = stat("--per-thread", "-e", "page-faults", "sh", "-c", script)

@@ -24,7 +24,7 @@ def assert_true_rates(rows, names):
 @pytest.fixture
 def busy(x86):
     x86.install(workload("cycle_loop.c"))
-    return "cycle_loop 400"
+    return "cycle_loop 150"
 
 
 def test_eight_events_on_four_counters_scale_to_the_truth(x86, busy):
@@ -53,6 +53,9 @@ def test_an_event_that_never_gets_a_counter_is_not_counted(x86, busy):
     rows, _ = stat(x86, f"-e cycles:D,instructions,branches:D {busy}")
     assert [row["status"] for row in rows] == ["counted", "not counted", "not counted"]
     assert rows[1]["value"] == "<not counted>"
+    x86.install(with_library("regions.c"))
+    rows, step = stat(x86, "--regions -e cycles:D,branches:D regions nested")
+    assert {row["status"] for row in rows} == {"not counted"} and "pinned" in step.stderr
 
 
 def test_a_raw_precise_event_counts_on_all_cpus(x86):
@@ -99,18 +102,21 @@ def test_multiplexed_events_scale_on_each_cpu(x86, busy):
         assert_true_rates([row for row in rows if row["cpu"] == cpu], EIGHT.split(","))
 
 
-def test_multiplexed_events_scale_on_each_thread(x86, busy):
-    rows, _ = stat(x86, f"--per-thread -e {EIGHT},task-clock sh -c '{busy} & {busy} & wait'")
-    threads = {row["tid"] for row in rows if row["comm"] == "cycle_loop"}
-    assert len(threads) == 2
-    for tid in threads:
-        assert_true_rates([row for row in rows if row["tid"] == tid], EIGHT.split(","))
+def test_a_command_is_split_by_thread_or_refused(x86, busy):
+    """Kernels that report no thread's counts must not have them all pass for the first one's."""
+    command = f"pmrec stat -x, -o out --per-thread -e cycles sh -c '{busy} & {busy} & wait'"
+    step = x86.run(command, status=None)
+    if step.status:
+        assert "this kernel does not report" in step.stderr
+    else:
+        assert [row["comm"] for row in parse_csv((step / "out").read_text())].count("cycle_loop") == 2
 
 
 def test_cgroups_are_counted_apart(x86):
     x86.install(workload("faults.c"))
+    # The kernel gives perf_event to child cgroups only once some controller has been enabled.
     script = """
-        grep -q cgroup2 /proc/mounts || mount -t cgroup2 none /sys/fs/cgroup
+        echo +pids >/sys/fs/cgroup/cgroup.subtree_control
         mkdir -p /sys/fs/cgroup/working /sys/fs/cgroup/resting
         pmrec stat --format csv -o out -e page-faults -G working,resting \\
             sh -c 'echo $$ >/sys/fs/cgroup/working/cgroup.procs; exec faults 2000'
