@@ -27,15 +27,16 @@ struct matcher {
 	/* By row. */
 	struct intern_table keys;
 	struct buffer key;
-	/* For the present side: by function, one more than its row; by module, its counterpart. */
+	/* For the present side: by function, one more than its row. */
 	u32_vector rows;
-	u32_vector counterparts;
 };
 
 void diff_deinit(struct diff *diff)
 {
-	for (enum diff_side side = 0; side < DIFF_SIDES; side++)
+	for (enum diff_side side = 0; side < DIFF_SIDES; side++) {
 		sums_deinit(&diff->sums[side]);
+		vector_deinit(&diff->counterparts[side]);
+	}
 	vector_for_each(event, &diff->events)
 		vector_deinit(&event->rows);
 	vector_deinit(&diff->events);
@@ -48,7 +49,6 @@ static void matcher_deinit(struct matcher *matcher)
 	intern_table_deinit(&matcher->keys);
 	buffer_deinit(&matcher->key);
 	vector_deinit(&matcher->rows);
-	vector_deinit(&matcher->counterparts);
 }
 
 static size_t run_count(const struct diff *diff, enum diff_side side)
@@ -104,33 +104,41 @@ static struct error *allocate_runs(struct diff *diff, struct diff_row *row)
 	return NULL;
 }
 
-static struct error *match_function(struct matcher *matcher, enum diff_side side, uint32_t id)
+struct diff_name diff_name_of(const struct diff *diff, enum diff_side side, uint32_t id)
 {
-	struct diff *diff = matcher->diff;
 	const struct symbolizer *symbolizer = diff->inputs[side]->symbolizer;
 	const struct function *function = &symbolizer->functions.items[id];
-	enum counterpart counterpart = matcher->counterparts.items[function->module];
+	enum counterpart counterpart = diff->counterparts[side].items[function->module];
 	const char *dso = module_name(symbolizer->trace, function->module);
 	/* An offset means nothing in another build. */
 	bool is_placeless = function->flags & FUNCTION_UNNAMED && counterpart != COUNTERPART_SAME;
 	const char *name = is_placeless ? "[unnamed]" : function->short_name;
 	struct span symbol = span_of(name, stable_length(name));
-
 	/* Binaries that only one side has, such as app-old and app-new, are matched as one. */
+	return (struct diff_name){ counterpart == COUNTERPART_NONE ? "" : dso, symbol,
+				   !is_placeless && !name[symbol.size] };
+}
+
+static struct error *match_function(struct matcher *matcher, enum diff_side side, uint32_t id)
+{
+	struct diff *diff = matcher->diff;
+	const struct symbolizer *symbolizer = diff->inputs[side]->symbolizer;
+	struct diff_name name = diff_name_of(diff, side, id);
 	buffer_clear(&matcher->key);
-	buffer_printf(&matcher->key, "%s%c", counterpart == COUNTERPART_NONE ? "" : dso, 0);
-	buffer_put_span(&matcher->key, symbol);
+	buffer_printf(&matcher->key, "%s%c", name.dso, 0);
+	buffer_put_span(&matcher->key, name.symbol);
 	TRY(buffer_check(&matcher->key));
 	uint32_t index;
 	TRY_ALLOC(intern(&matcher->keys, buffer_span(&matcher->key), &index));
 	if (index == matcher->event->rows.count) {
 		struct diff_row *added = vector_add(&matcher->event->rows);
-		TRY_ALLOC(added && (added->symbol = arena_copy(&diff->storage, symbol)));
+		TRY_ALLOC(added && (added->symbol = arena_copy(&diff->storage, name.symbol)));
 		TRY(allocate_runs(diff, added));
 	}
 	struct diff_row *row = &matcher->event->rows.items[index];
-	row->dso = dso;
-	row->functions[side] += !is_placeless && !name[symbol.size];
+	row->dso = module_name(symbolizer->trace, symbolizer->functions.items[id].module);
+	row->matched_dso = name.dso;
+	row->functions[side] += name.is_whole;
 	matcher->rows.items[id] = index + 1;
 	return NULL;
 }
@@ -152,7 +160,7 @@ static struct error *add_side(struct matcher *matcher, enum diff_side side)
 	const struct symbolizer *symbolizer = diff->inputs[side]->symbolizer;
 	const struct trace *trace = symbolizer->trace;
 	bool inlines = diff->inputs[side]->options->inlines == INLINE_ALWAYS;
-	TRY(find_counterparts(trace, diff->inputs[!side]->trace, &matcher->counterparts));
+	TRY(find_counterparts(trace, diff->inputs[!side]->trace, &diff->counterparts[side]));
 	matcher->rows.count = 0;
 	TRY_ALLOC(vector_resize(&matcher->rows, symbolizer->functions.count));
 	vector_for_each(sum, &diff->sums[side].all) {

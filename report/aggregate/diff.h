@@ -23,6 +23,8 @@ enum verdict {
 struct diff_row {
 	const char *dso;
 	const char *symbol;
+	/* As in its diff_name. */
+	const char *matched_dso;
 	/* Over all the runs. */
 	uint64_t samples[DIFF_SIDES];
 	double cost[DIFF_SIDES];
@@ -63,6 +65,8 @@ struct diff {
 	struct input *inputs[DIFF_SIDES];
 	struct sums sums[DIFF_SIDES];
 	VECTOR(struct diff_event) events;
+	/* By module, whether the other side has it too. */
+	u32_vector counterparts[DIFF_SIDES];
 	/* Of both sides, and of the comparison. */
 	struct doubts doubts;
 	struct arena storage;
@@ -73,6 +77,17 @@ MUST_CHECK struct error *diff_init(struct diff *diff, struct input *before, stru
 				   const struct diff_options *options);
 void diff_deinit(struct diff *diff);
 #define AUTO_DIFF AUTO(diff_deinit)
+
+/* What functions are matched by. */
+struct diff_name {
+	/* Empty for a binary that only one side has. */
+	const char *dso;
+	struct span symbol;
+	/* The symbol is the function's own name, with nothing cut off. */
+	bool is_whole;
+};
+
+struct diff_name diff_name_of(const struct diff *diff, enum diff_side side, uint32_t id);
 
 /* The first row, or the total, that really grew by more than `percent` and matters; or NULL. */
 const struct diff_row *diff_find_regression(const struct diff_event *event, double percent);

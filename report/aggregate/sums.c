@@ -193,8 +193,10 @@ static struct error *add_block(void *context, size_t index, unsigned int worker)
 	return add_rows(adder, &summation->input->filter, columns);
 }
 
-static void count_in_event(struct event_sum *event, const struct sum *sum)
+static void count_in_event(struct event_sum *event, const struct trace *trace,
+			   const struct sum *sum)
 {
+	event->has_callers |= trace->stacks.items[sum->key.stack].caller != 0;
 	event->samples += sum->samples;
 	event->all_samples += sum->samples;
 	event->period += sum->period;
@@ -205,7 +207,7 @@ static void count_in_event(struct event_sum *event, const struct sum *sum)
 	event->stack_ends[sample_stack_end(sum->key.flags)] += sum->samples;
 }
 
-static struct error *merge(struct sums *sums, struct sums *part)
+static struct error *merge(struct sums *sums, const struct trace *trace, struct sums *part)
 {
 	sums->unreadable_blocks += part->unreadable_blocks;
 	for (size_t id = 0; id < part->events.count; id++) {
@@ -214,7 +216,7 @@ static struct error *merge(struct sums *sums, struct sums *part)
 		sums->events.items[id].context_period += part->events.items[id].context_period;
 	}
 	vector_for_each(sum, &part->all)
-		count_in_event(&sums->events.items[sum->key.event], sum);
+		count_in_event(&sums->events.items[sum->key.event], trace, sum);
 	if (!sums->all.capacity && !sums->index.capacity) {
 		sums->all = part->all;
 		sums->index = part->index;
@@ -261,7 +263,7 @@ struct error *sums_add(struct sums *sums, const struct input *input)
 							  .slice_ns = sums->slice_ns };
 	TRY(parallel_for(input->trace->blocks.count, workers, add_block, &summation));
 	for (unsigned int i = 0; i < workers; i++)
-		TRY(merge(sums, &summation.adders[i].sums));
+		TRY(merge(sums, input->trace, &summation.adders[i].sums));
 	return NULL;
 }
 
@@ -292,7 +294,9 @@ struct error *sums_resolve(const struct sums *sums, struct input *input, bool ca
 
 bool event_sum_has_stacks(const struct event_sum *event)
 {
-	return event->stack_ends[STACK_NONE] + event->stack_ends[STACK_MISSING] < event->samples;
+	/* A stack that lies wholly in the kernel counts as STACK_NONE. */
+	return event->has_callers ||
+	       event->stack_ends[STACK_NONE] + event->stack_ends[STACK_MISSING] < event->samples;
 }
 
 const char *stack_end_name(enum stack_end end)

@@ -61,6 +61,7 @@ struct event_sum {
 	uint64_t exact;
 	uint64_t members;
 	uint64_t stack_ends[STACK_END_COUNT];
+	bool has_callers;
 };
 
 struct sums {

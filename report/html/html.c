@@ -102,7 +102,6 @@ static struct error *add_events(struct page *page, struct input *input, const st
 			.sums = sums,
 			.event = id,
 			.page_event = page->events.count,
-			.runs = 1,
 		};
 		TRY_ALLOC(vector_push(&page->events,
 				      (struct page_event){ event->name, event_counts_time(event),
@@ -167,6 +166,7 @@ struct error *html_write_profile(struct input *input, struct doubts *doubts, FIL
 	json_begin_array(&json, "facts");
 	TRY(put_profile_facts(&json, input));
 	json_end_array(&json);
+	json_put_bool(&json, "inlinedAtFirst", input->options->inlines == INLINE_ALWAYS);
 	end_page(&json);
 	return NULL;
 }
@@ -188,10 +188,10 @@ static struct error *put_change(struct json_writer *json, const char *key, const
 		[VERDICT_FASTER] = "faster",
 	};
 	uint32_t function;
-	bool drawn = page_find_function(page, row->dso, row->symbol, &function);
+	bool drawn = page_find_function(page, row, &function);
 	json_begin_object(json, key);
-	TRY(page_put_text(json, "name", row->symbol ?: "", false));
-	TRY(page_put_text(json, "binary", row->dso ?: "", false));
+	TRY(page_put_text(json, "name", row->symbol, false));
+	TRY(page_put_text(json, "binary", row->dso, false));
 	json_put_i64(json, "func", drawn ? (int64_t)function : -1);
 	put_pair(json, "cost", row->cost);
 	put_pair(json, "percent", row->percent);
@@ -237,9 +237,8 @@ static struct error *add_compared_event(struct page *page, struct diff *diff,
 			.sums = &diff->sums[side],
 			.event = event->ids[side],
 			.page_event = page->events.count,
-			.first_slice = side,
-			.runs = diff->inputs[side]->trace->recordings.count,
-			.functions_only = true,
+			.diff = diff,
+			.side = side,
 		};
 		TRY(page_add(page, &series));
 	}

@@ -42,17 +42,17 @@ static bool add_text(struct page *page, const char *text, uint32_t *ret)
 	return intern(&page->texts, span_of_string(text), ret);
 }
 
-static bool add_function(struct page *page, const char *name, uint32_t binary, uint32_t *ret)
+static bool add_function(struct page *page, struct span name, uint32_t binary, uint32_t *ret)
 {
 	struct page_function key = { .binary = binary };
-	return add_text(page, name, &key.name) && INTERN_KEY(&page->functions, key, ret);
+	return intern(&page->texts, name, &key.name) && INTERN_KEY(&page->functions, key, ret);
 }
 
 /* Moves `node` on to a child that is not a function. */
 static bool enter_group(struct page *page, const char *name, uint32_t *node)
 {
 	struct page_node key = { .caller = *node };
-	return add_function(page, name, PAGE_NO_BINARY, &key.function) &&
+	return add_function(page, span_of_string(name), PAGE_NO_BINARY, &key.function) &&
 	       INTERN_KEY(&page->nodes, key, node);
 }
 
@@ -61,25 +61,32 @@ static uint32_t call_module(const struct builder *builder, const struct call *ca
 	return builder->trace->frames.items[call->frame].module;
 }
 
+static bool name_function(struct builder *builder, uint32_t module, uint32_t function,
+			  uint32_t *ret)
+{
+	const struct page_series *series = builder->series;
+	struct diff_name name = {
+		.dso = module_name(builder->trace, module),
+		.symbol = span_of_string(series->input->symbolizer->functions.items[function].name),
+	};
+	if (series->diff)
+		name = diff_name_of(series->diff, series->side, function);
+	struct page_binary key = {
+		.kernel = !series->diff && module_is_kernel(&builder->trace->modules.items[module])
+	};
+	uint32_t binary;
+	return add_text(builder->page, name.dso, &key.name) &&
+	       INTERN_KEY(&builder->page->binaries, key, &binary) &&
+	       add_function(builder->page, name.symbol, binary, ret);
+}
+
 static bool find_function(struct builder *builder, const struct call *call, uint32_t *ret)
 {
 	uint32_t module = call_module(builder, call);
 	uint64_t *known = map_slot(&builder->functions, map_pair(module, call->function));
-	if (!known)
+	if (!known || (!*known && !name_function(builder, module, call->function, ret)))
 		return false;
-	if (!*known) {
-		struct page *page = builder->page;
-		const struct symbolizer *symbolizer = builder->series->input->symbolizer;
-		struct page_binary key = { .kernel = module_is_kernel(
-						   &builder->trace->modules.items[module]) };
-		uint32_t binary;
-		if (!add_text(page, module_name(builder->trace, module), &key.name) ||
-		    !INTERN_KEY(&page->binaries, key, &binary) ||
-		    !add_function(page, symbolizer->functions.items[call->function].name, binary,
-				  ret))
-			return false;
-		*known = *ret;
-	}
+	*known = *known ?: *ret;
 	*ret = *known;
 	return true;
 }
@@ -91,19 +98,14 @@ static bool find_node(struct builder *builder, uint32_t thread, bool cut, uint32
 	const call_vector *calls = &builder->calls;
 	const char *binary = module_name(builder->trace, call_module(builder, calls->items));
 	*ret = 0;
-	if (!builder->series->functions_only &&
-	    !enter_group(page, thread_comm(builder->trace, thread), ret))
+	if (!builder->series->diff && !enter_group(page, thread_comm(builder->trace, thread), ret))
 		return false;
 	if (cut && !enter_group(page, CUT_STACK_NAME, ret))
 		return false;
-	if (!builder->has_stacks && !builder->series->functions_only &&
-	    !enter_group(page, binary, ret))
+	if (!builder->has_stacks && !builder->series->diff && !enter_group(page, binary, ret))
 		return false;
 	for (size_t i = calls->count; i-- > 0;) {
-		/* --max-stack can leave an inlined call without the function that holds it. */
-		struct page_node key = { .caller = *ret,
-					 .inlined =
-						 calls->items[i].inlined && i + 1 < calls->count };
+		struct page_node key = { .caller = *ret, .inlined = calls->items[i].inlined };
 		if (!find_function(builder, &calls->items[i], &key.function) ||
 		    !INTERN_KEY(&page->nodes, key, ret))
 			return false;
@@ -144,8 +146,8 @@ static bool find_site(struct builder *builder, const struct sum_key *sum, uint32
 					&builder->calls) ||
 		    !find_node(builder, sum->thread, cut, &key.node))
 			return false;
-		if (!series->functions_only && (!find_thread(builder, sum->thread, &key.thread) ||
-						!find_line(builder, sum->stack, &key.line)))
+		if (!series->diff && (!find_thread(builder, sum->thread, &key.thread) ||
+				      !find_line(builder, sum->stack, &key.line)))
 			return false;
 		if (!INTERN_KEY(&builder->page->sites, key, ret))
 			return false;
@@ -171,22 +173,25 @@ struct error *page_add(struct page *page, const struct page_series *series)
 		.page = page,
 		.series = series,
 		.trace = series->input->trace,
-		.inlines = !series->functions_only && input_expands_inlines(series->input),
+		.inlines = series->diff ? series->input->options->inlines == INLINE_ALWAYS
+					: input_expands_inlines(series->input),
 		.has_stacks = event_sum_has_stacks(&sums->events.items[series->event]),
 	};
-	if (!series->functions_only)
-		TRY(sums_resolve(sums, series->input, builder.inlines,
-				 builder.inlines ? NAME_INLINES : NAME_LINES));
-	TRY(sums_resolve(sums, series->input, true, NAME_FUNCTIONS));
+	if (!series->diff && !builder.inlines)
+		TRY(sums_resolve(sums, series->input, false, NAME_LINES));
+	TRY(sums_resolve(sums, series->input, true,
+			 builder.inlines ? NAME_INLINES : NAME_FUNCTIONS));
 	TRY_ALLOC(add_roots(page));
 
+	uint64_t runs = series->diff ? builder.trace->recordings.count : 1;
 	vector_for_each(sum, &sums->all) {
 		if (sum->key.event != series->event)
 			continue;
 		struct page_cell cell = {
-			.slice = MIN(series->first_slice + sum->key.slice, page->slice_count - 1),
+			.slice = MIN(series->diff ? series->side : sum->key.slice,
+				     page->slice_count - 1),
 			.samples = sum->samples,
-			.period = (sum->period + series->runs / 2) / series->runs,
+			.period = (sum->period + runs / 2) / runs,
 		};
 		TRY_ALLOC(find_site(&builder, &sum->key, &cell.site));
 		TRY_ALLOC(vector_push(&page->cells, cell));
@@ -216,18 +221,13 @@ void page_merge_cells(struct page *page)
 	page->cells.count = kept;
 }
 
-bool page_find_function(const struct page *page, const char *binary, const char *name,
-			uint32_t *ret)
+bool page_find_function(const struct page *page, const struct diff_row *row, uint32_t *ret)
 {
 	struct page_binary binary_key = { 0 };
 	struct page_function key;
-	if (!intern_find(&page->texts, span_of_string(binary), &binary_key.name) ||
-	    !intern_find(&page->texts, span_of_string(name), &key.name))
-		return false;
-	for (; binary_key.kernel < 2; binary_key.kernel++) {
-		if (intern_find(&page->binaries, span_of(&binary_key, sizeof(binary_key)),
-				&key.binary))
-			return intern_find(&page->functions, span_of(&key, sizeof(key)), ret);
-	}
-	return false;
+	return intern_find(&page->texts, span_of_string(row->matched_dso), &binary_key.name) &&
+	       intern_find(&page->texts, span_of_string(row->symbol), &key.name) &&
+	       intern_find(&page->binaries, span_of(&binary_key, sizeof(binary_key)),
+			   &key.binary) &&
+	       intern_find(&page->functions, span_of(&key, sizeof(key)), ret);
 }

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "report/aggregate/doubts.h"
+#include "report/aggregate/diff.h"
 
 /* The binary of a box that only groups others. */
 #define PAGE_NO_BINARY UINT32_MAX
@@ -88,12 +88,12 @@ struct page_series {
 	const struct sums *sums;
 	uint32_t event;
 	uint32_t page_event;
-	/* Added to each sum's slice. */
-	uint32_t first_slice;
-	/* Periods are averaged over this many runs. */
-	uint64_t runs;
-	/* For a comparison: no threads, lines or inlined calls, which differ between builds. */
-	bool functions_only;
+	/*
+	 * NULL unless this is one side of a comparison. That has a slice for each side, the mean
+	 * periods of its runs and the names that it matches by, and no threads or lines.
+	 */
+	const struct diff *diff;
+	enum diff_side side;
 };
 
 /* Resolves the frames that it needs. `slice_count` must be set. */
@@ -102,8 +102,7 @@ MUST_CHECK struct error *page_add(struct page *page, const struct page_series *s
 /* Sorts the cells by slice and site, and joins those that are equal in both. */
 void page_merge_cells(struct page *page);
 
-bool page_find_function(const struct page *page, const char *binary, const char *name,
-			uint32_t *ret);
+bool page_find_function(const struct page *page, const struct diff_row *row, uint32_t *ret);
 
 /* In page_data.c: writes the page's tables as members of the open object. */
 MUST_CHECK struct error *page_put_json(const struct page *page, struct json_writer *json);

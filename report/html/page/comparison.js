@@ -115,7 +115,7 @@ export class ComparisonPage {
    */
   constructor(profile, comparison) {
     this.comparison = comparison;
-    this.tree = new CallTree(profile, false);
+    this.tree = new CallTree(profile, true);
     this.flame = new FlameGraph(() => {});
     this.table = new SortableTable(
       "functions",

@@ -5,6 +5,15 @@ import { formatShare } from "./format.js";
 
 /** @typedef {import("./profile.js").Profile} Profile */
 
+/** @param {string} warning Its lines after the first are advice, which is folded away. */
+function warningItem(warning) {
+  const [first, ...advice] = warning.split("\n");
+  const heading = [make("b", "", "Warning: "), first];
+  if (!advice.length) return make("li", "", ...heading);
+  const rest = make("div", "faint", advice.join("\n"));
+  return make("li", "", make("details", "", make("summary", "", ...heading), rest));
+}
+
 /** @param {Profile} profile */
 export function showHeading({ title, generator, facts, warnings, events }) {
   document.title = `${title} · pmrec`;
@@ -12,8 +21,7 @@ export function showHeading({ title, generator, facts, warnings, events }) {
   byId("generator").textContent = `Made by ${generator}`;
   for (const { label, value } of facts)
     byId("facts").append(make("div", "", make("dt", "", label), make("dd", "", value)));
-  for (const warning of warnings)
-    byId("warnings").append(make("li", "", make("b", "", "Warning: "), warning));
+  byId("warnings").append(...warnings.map(warningItem));
   for (const { name } of events) byId("event").append(make("option", "", name));
 }
 

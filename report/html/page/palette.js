@@ -2,11 +2,26 @@
 
 import { styleVariable } from "./dom.js";
 
-const BINARY_HUES = [22, 205, 44, 160, 345, 95, 185, 235];
-const KERNEL_HUE = 272;
-const MARKED_HUE = 46;
-const SLOWER_HUE = 6;
-const FASTER_HUE = 213;
+/** @typedef {[number, number]} Tone A hue, and how much of the theme's saturation suits it. */
+
+/** @type {Tone[]} */
+const BINARY_TONES = [
+  [24, 1],
+  [207, 0.9],
+  [46, 0.9],
+  [152, 0.5],
+  [342, 0.8],
+  [88, 0.5],
+  [182, 0.5],
+];
+/** @type {Record<"other" | "kernel" | "marked" | "slower" | "faster", Tone>} */
+const TONES = {
+  other: [30, 0.2],
+  kernel: [262, 0.7],
+  marked: [46, 1],
+  slower: [6, 1],
+  faster: [213, 1],
+};
 
 /** @param {string} text A number from -1 to 1 that stays the same for a name. */
 function scatter(text) {
@@ -27,23 +42,23 @@ export class Palette {
     this.lightness = Number(styleVariable("box-lightness"));
     this.fade = Number(styleVariable("box-fade"));
     this.muted = styleVariable("muted-box");
-    this.hues = profile.binaries.map(() => KERNEL_HUE);
+    this.tones = profile.binaries.map(() => TONES.kernel);
     ranking
       .filter((binary) => !profile.binaries[binary].kernel)
-      .forEach((binary, rank) => (this.hues[binary] = BINARY_HUES[rank % BINARY_HUES.length]));
+      .forEach((binary, rank) => (this.tones[binary] = BINARY_TONES[rank] ?? TONES.other));
   }
 
   /**
-   * @param {number} hue
+   * @param {Tone} tone
    * @param {number} lighter
    */
-  shade(hue, lighter = 0) {
-    return `hsl(${hue} ${this.saturation}% ${this.lightness + lighter}%)`;
+  shade([hue, strength], lighter = 0) {
+    return `hsl(${hue} ${this.saturation * strength}% ${this.lightness + lighter}%)`;
   }
 
   /** @param {number} binary */
   ofBinary(binary) {
-    return this.shade(this.hues[binary]);
+    return this.shade(this.tones[binary]);
   }
 
   /** @param {number} func */
@@ -51,16 +66,20 @@ export class Palette {
     const { name, binary } = this.profile.functions[func];
     if (binary < 0) return this.muted;
     const offset = scatter(name);
-    return this.shade(this.hues[binary] + 8 * offset, 3 * offset);
+    const [hue, strength] = this.tones[binary];
+    return this.shade([hue + 6 * offset, strength], 3 * offset);
   }
 
   /** For a match of the search, where hues mean change. */
   marked() {
-    return this.shade(MARKED_HUE);
+    return this.shade(TONES.marked);
   }
 
   /** @param {number} change From -1, much faster, to 1, much slower. */
   ofChange(change) {
-    return this.shade(change > 0 ? SLOWER_HUE : FASTER_HUE, this.fade * (0.7 - Math.abs(change)));
+    return this.shade(
+      change > 0 ? TONES.slower : TONES.faster,
+      this.fade * (0.7 - Math.abs(change)),
+    );
   }
 }

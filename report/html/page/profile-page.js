@@ -4,7 +4,7 @@ import { CallTree } from "./call-tree.js";
 import { applySearch, bindKeys, chosenEvent, describeFunction, followTheme } from "./controls.js";
 import { isChecked, onInput, showLegend } from "./controls.js";
 import { Details } from "./details.js";
-import { byId, make, oncePerFrame } from "./dom.js";
+import { byId, make, oncePerFrame, typed } from "./dom.js";
 import { calleeBoxes, callerBoxes } from "./flame-tree.js";
 import { FlameGraph } from "./flame.js";
 import { formatSamples, formatShare, formatWeight } from "./format.js";
@@ -35,6 +35,7 @@ export class ProfilePage {
   constructor(profile) {
     this.profile = profile;
     this.selection = { event: chosenEvent(), thread: -1, from: 0, to: profile.slices.length };
+    typed("inline", HTMLInputElement).checked = Boolean(profile.inlinedAtFirst);
     this.tree = new CallTree(profile, isChecked("inline"));
     this.measure = new Measure(this.tree, this.selection);
     /** Fixed at the start, so that a binary keeps its colour. */
