@@ -1,11 +1,13 @@
 manual_pages = [
   'libpmrec.3',
-  'pmrec-stat.1',
+  'pmrec-annotate.1',
   'pmrec-export.1',
   'pmrec-import.1',
-  'pmrec-record.1',
-  'pmrec-annotate.1',
+  'pmrec-list.1',
   'pmrec-pack.1',
+  'pmrec-record.1',
+  'pmrec-stat.1',
+  'pmrec-sysinfo.1',
   'pmrec-top.1',
 ]
 

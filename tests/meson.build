@@ -3,6 +3,7 @@ unit_tests = [
   'binary',
   'containers',
   'events',
+  'settle',
   'symbols',
   'ingest',
   'kernel_record',

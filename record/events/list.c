@@ -58,10 +58,12 @@ struct attr_field {
 #member, attr->member, true \
 	}
 
-static void list_attr_fields(const struct perf_attr *attr, struct attr_field *ret)
+static void list_attr_fields(const struct event *event, struct attr_field *ret)
 {
+	const struct perf_attr *attr = &event->attr;
 	const struct attr_field fields[ATTR_FIELD_COUNT] = {
-		{ "precise_ip", attr->precise_ip, false },
+		/* The modifier P starts at the top, and comes down when the event is opened. */
+		{ "precise_ip", event->precise_max ? 3 : attr->precise_ip, false },
 		FLAG(exclude_user),
 		FLAG(exclude_kernel),
 		FLAG(exclude_hv),
@@ -91,7 +93,7 @@ static void put_encoding(struct json_writer *json, const struct event *event)
 	for (unsigned int word = 0; word < CONFIG_WORDS; word++)
 		json_put_hex(json, config_names[word], shown_config(event, word));
 	struct attr_field fields[ATTR_FIELD_COUNT];
-	list_attr_fields(&event->attr, fields);
+	list_attr_fields(event, fields);
 	for (size_t i = 0; i < ATTR_FIELD_COUNT; i++) {
 		if (fields[i].is_flag)
 			json_put_bool(json, fields[i].name, fields[i].value);
@@ -119,12 +121,12 @@ static struct error *print_encoding(const struct event *event)
 				      shown_config(event, word));
 	}
 	struct attr_field fields[ATTR_FIELD_COUNT];
-	list_attr_fields(&event->attr, fields);
+	list_attr_fields(event, fields);
 	for (size_t i = 0; i < ATTR_FIELD_COUNT; i++) {
 		if (fields[i].value)
 			buffer_printf(&line, " %s=%" PRIu64, fields[i].name, fields[i].value);
 	}
-	buffer_printf(&line, "%s%s%s", event->precise_max ? " precise_ip=highest" : "",
+	buffer_printf(&line, "%s%s%s", event->precise_max ? " precise_max=1" : "",
 		      event->sample_read ? " sample_read=1" : "",
 		      event->cpus.count ? " cpus=" : "");
 	cpu_list_spell(event->cpus, &line);

@@ -126,7 +126,8 @@ static struct error *prepare_group(struct settler *settler, size_t first)
 	size_t count = event_list_group_size(settler->list, first);
 	const struct event *metric = NULL;
 	for (size_t i = 0; i < count; i++) {
-		if (i > 0 && group[i]->ratio_to_previous &&
+		/* The parser has done this unless the period comes from the command. */
+		if (i > 0 && group[i]->ratio_to_previous && group[i]->rate == EVENT_RATE_DEFAULT &&
 		    settler->options->mode == SETTLE_SAMPLING)
 			TRY(event_apply_ratio(group[i - 1], group[i]));
 		metric = is_topdown_metric(group[i]) ? group[i] : metric;
@@ -194,7 +195,9 @@ static struct error *set_aside(struct settler *settler, size_t first, size_t ind
 				       "cpu-clock stands in for %s, as no core PMU samples here",
 				       event->typed);
 	if (settler->options->mode == SETTLE_SAMPLING) {
-		if (errnum != ENOENT || !has_hopeful_twin(list, event))
+		bool lacks_it = errnum == ENOENT ||
+				(errnum == EINVAL && event->attr.type == PERF_TYPE_HW_CACHE);
+		if (!lacks_it || !has_hopeful_twin(list, event))
 			return take_ptr(&refusal);
 		TRY(event_list_notice(list, EVENT_NOTICE_SUBSTITUTION, event,
 				      "%s is not recorded on the CPUs of %s, which lack it",

@@ -162,6 +162,17 @@ static struct answer check_tracefs(struct bench *bench)
 						     : "tracefs is not mounted");
 }
 
+static struct answer try_aux(const struct bench *bench)
+{
+	const struct pmu *pmu = bench->pmu;
+	if (pmu->is_core || pmu->system_wide || pmu->type < PERF_TYPE_MAX || bench->slow ||
+	    is_named(pmu, "msr"))
+		return ANSWER_NO;
+	if (bench->opens.verdict != VERDICT_YES)
+		return bench->opens;
+	return answer_from_errno(trial_map_aux(&bench->attr, bench->scope));
+}
+
 struct error *bench_init(struct bench *bench, struct event_list *events, struct pmu *pmu)
 {
 	*bench = (struct bench){
@@ -187,6 +198,7 @@ struct error *bench_init(struct bench *bench, struct event_list *events, struct 
 		/* Whatever a later candidate counts, spinning need not cause it. */
 		bench->causes_event = false;
 	}
+	bench->aux = try_aux(bench);
 	if (tracepoint && bench->opens.verdict == VERDICT_YES)
 		bench->anchor_fd = trial_open(&bench->attr, bench->scope, -1);
 	return NULL;
@@ -266,5 +278,5 @@ int bench_open_group(const struct bench *bench, struct group_trial *trial)
 
 int bench_run_group(const struct bench *bench, struct group_trial *trial)
 {
-	return try_group(bench, trial, true);
+	return try_group(bench, trial, bench->aux.verdict != VERDICT_YES);
 }

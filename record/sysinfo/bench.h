@@ -19,6 +19,8 @@ struct bench {
 	struct perf_attr attr;
 	/* The calling thread, if the PMU allows that. */
 	struct event_scope scope;
+	/* Whether an AUX buffer can be mapped. */
+	struct answer aux;
 	/* Each trial takes the kernel tens of milliseconds. */
 	bool slow;
 
@@ -58,7 +60,7 @@ struct group_trial {
 
 /* Returns 0 if the whole group opens, or else the errno. */
 int bench_open_group(const struct bench *bench, struct group_trial *trial);
-/* Also runs it. The errno is EBUSY if it never got onto the PMU. */
+/* Also runs it, unless it needs an AUX buffer for that. EBUSY means that it never got to run. */
 int bench_run_group(const struct bench *bench, struct group_trial *trial);
 
 /* Fills in everything but the skids. Without `thorough`, a slow PMU gets only the main trials. */

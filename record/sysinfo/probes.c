@@ -205,15 +205,6 @@ static void probe_groups_and_modes(struct prober *prober, struct answer per_task
 		     reload_mask ? GIVEN(sampling, probe_reload(bench, reload_mask)) : ANSWER_NO);
 }
 
-static struct answer probe_aux(const struct bench *bench)
-{
-	const struct pmu *pmu = bench->pmu;
-	if (pmu->is_core || pmu->system_wide || pmu->type < PERF_TYPE_MAX || bench->slow ||
-	    strcmp(pmu->name, "msr") == 0)
-		return ANSWER_NO;
-	return GIVEN(bench->opens, answer_from_errno(trial_map_aux(&bench->attr, bench->scope)));
-}
-
 static struct answer probe_aux_member(const struct bench *bench, const char *key)
 {
 	struct perf_attr member = software_member();
@@ -224,9 +215,10 @@ static struct answer probe_aux_member(const struct bench *bench, const char *key
 	return answer_from_errno(bench_open_group(bench, &trial));
 }
 
-static void probe_aux_features(struct prober *prober, struct answer aux)
+static void probe_aux_features(struct prober *prober)
 {
 	const struct bench *bench = prober->bench;
+	struct answer aux = bench->aux;
 	note_feature(prober, "aux", aux);
 	note_feature(prober, "aux_start_paused",
 		     GIVEN(aux, opens_with(bench, bench->attr, "aux_start_paused")));
@@ -398,12 +390,11 @@ struct error *bench_probe(const struct bench *bench, bool thorough, struct pmu_s
 	struct prober prober = { .bench = bench, .survey = ret, .counting = bench->opens };
 	struct answer opens = note_feature(&prober, "open", bench->opens);
 	ret->event_name = is_yes(opens) ? bench->event_name : NULL;
-	struct answer aux = probe_aux(bench);
 	bool quick = bench->slow && !thorough;
 
 	/* A tracer takes a period, and then neither counts nor samples. */
 	const struct perf_attr sampler = bench_sampler(bench);
-	struct answer is_counter = is_yes(aux) ? ANSWER_NO : opens;
+	struct answer is_counter = is_yes(bench->aux) ? ANSWER_NO : opens;
 	note_feature(&prober, "count", GIVEN(is_counter, probe_count(bench)));
 	prober.sampling = GIVEN(is_counter, quick ? ANSWER_YES : bench_opens(bench, &sampler));
 	struct answer arrives =
@@ -422,7 +413,7 @@ struct error *bench_probe(const struct bench *bench, bool thorough, struct pmu_s
 	ret->max_group_size = MEASURE_GIVEN(prober.counting, probe_group_size(bench));
 	probe_precision(&prober, arrives);
 	probe_groups_and_modes(&prober, per_task);
-	probe_aux_features(&prober, aux);
+	probe_aux_features(&prober);
 	probe_exclusions(&prober);
 	probe_sample_types(&prober);
 	probe_register_masks(&prober);
