@@ -21,8 +21,12 @@ cli_tests = [
   'corpus',
   'export',
   'import',
+  'jit',
+  'lines',
   'main',
+  'names',
   'regions',
+  'stacks',
   'stat',
   'sysinfo',
 ]

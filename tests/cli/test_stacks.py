@@ -1,0 +1,92 @@
+"""Stacks are whole without frame pointers, or else are marked as cut or guessed."""
+
+import sys
+
+import pytest
+
+from binaries import (
+    COMPILERS,
+    LINKERS,
+    STACK_CASES,
+    assert_short_calls_are_whole,
+    assert_stacks,
+    build,
+    copy,
+    record,
+    split_off_debug_file,
+    stacks,
+)
+from harness import WORKLOADS, need_program, pmrec, pmrec_json, report, run, unprivileged
+
+pytestmark = pytest.mark.usefixtures("perf_events")
+
+NO_FRAME_POINTERS = "-fomit-frame-pointer"
+NO_EH_FRAME = ("-fno-asynchronous-unwind-tables", "-fno-unwind-tables")
+
+
+def record_stacks(*command, **keywords):
+    record(*command, options=["-g"], **keywords)
+    return stacks()
+
+
+@pytest.mark.parametrize("compiler", COMPILERS)
+@pytest.mark.parametrize("case", STACK_CASES)
+def test_each_kind_of_stack(compiler, case):
+    program = build("stacks.c", NO_FRAME_POINTERS, compiler=compiler)
+    assert_stacks(record_stacks(program, case), "leaf", *STACK_CASES[case])
+
+
+@pytest.mark.parametrize("compiler", COMPILERS)
+@pytest.mark.parametrize("linker", LINKERS)
+def test_prologues_stubs_and_the_vdso(compiler, linker):
+    program = build("stacks.c", NO_FRAME_POINTERS, compiler=compiler, linker=linker)
+    record(program, "short", 100, options=["-g", "-F", "4000"])
+    assert_short_calls_are_whole(stacks())
+
+
+@pytest.mark.parametrize("flag", ["-static", "-m32"])
+def test_other_kinds_of_program(flag):
+    program = build("stacks.c", NO_FRAME_POINTERS, flag)
+    assert_stacks(record_stacks(program, "recursion"), "leaf", *STACK_CASES["recursion"])
+
+
+def test_debug_frame_in_a_debug_file():
+    program = copy(build("stacks.c", NO_FRAME_POINTERS, *NO_EH_FRAME), "stacks")
+    split_off_debug_file(program, "stacks.debug")
+    run("objcopy", "--add-gnu-debuglink=stacks.debug", program)
+    assert_stacks(record_stacks(program, "signal"), "leaf", *STACK_CASES["signal"])
+
+
+def test_frame_pointers_alone_give_a_guess():
+    flags = ["-g0", "-O0", "-fno-omit-frame-pointer", *NO_EH_FRAME]
+    found = record_stacks(build("stacks.c", *flags), "recursion")
+    assert_stacks(found, "leaf", r"^_start;.*main;(recurse;){200}leaf$", "guessed")
+
+
+@pytest.mark.parametrize("case, warning", [("deep", "snapshot"), ("bare", "unwind information")])
+def test_doubtful_stacks_are_explained(case, warning):
+    record_stacks(build("stacks.c", NO_FRAME_POINTERS, compiler="gcc"), case)
+    result = pmrec("report", "--children")
+    assert warning in result.stdout + result.stderr
+
+
+def test_recursion_counts_once_in_a_total():
+    record_stacks(build("stacks.c", NO_FRAME_POINTERS, compiler="gcc"), "recursion")
+    [row] = [row for row in report("--children", "--sort", "symbol") if row["symbol"] == "recurse"]
+    assert 80 < float(row["total_percent"]) <= 100
+
+
+@pytest.mark.parametrize("program", ["python", "clang++"])
+def test_real_programs_for_an_ordinary_user(program):
+    if program == "python":
+        command = [sys.executable, "-c", "import json; [json.dumps([i] * 50) for i in range(50000)]"]
+    else:
+        command = [need_program(program), "-fsyntax-only", copy(WORKLOADS / "inlining.cc", "a.cc")]
+    user = unprivileged()
+    try:
+        run(command[0], "--version", **user)
+    except PermissionError:
+        pytest.skip(f"an ordinary user cannot run {command[0]}")
+    record(*command, options=["-g"], **user)
+    [event] = pmrec_json("info")["events"]
+    assert event["stacks"]["complete"] >= 0.97 * event["samples"] > 0
