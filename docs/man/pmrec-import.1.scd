@@ -18,7 +18,7 @@ and writes a trace that needs neither the binaries nor the machine.
 It reads the files of perf and of Android's simpleperf, from any little-endian
 machine: file mode, pipe mode and the folders of *perf record --threads*, with or
 without *-z*. Groups, tracepoints, branch stacks, memory samples and AUX data are
-kept. Events have the names that perf shows.
+kept, and deferred call chains are joined. Events have the names that perf shows.
 
 A file that is damaged, cut short or left by a killed recorder gives the samples
 that it holds, with a warning, and the trace counts as incomplete.

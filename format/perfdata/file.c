@@ -1,5 +1,6 @@
 #include "format/perfdata/file.h"
 
+#include "common/text.h"
 #include "format/perfdata/import.h"
 
 /* Before Linux 3.4 the magic was this, in either byte order. */
@@ -37,6 +38,15 @@ struct perfdata_event *perfdata_file_find_event(const struct perfdata_file *file
 {
 	uint64_t number = map_get(&file->events_by_id, id);
 	return number ? &file->events.items[number - 1] : NULL;
+}
+
+const struct perfdata_event *perfdata_file_decode(const struct perfdata_file *file,
+						  struct span bytes, struct kernel_record *ret)
+{
+	const struct perfdata_event *first = file->events.items;
+	const struct perfdata_event *event =
+		perfdata_file_find_event(file, kernel_record_id(&first->attr, bytes)) ?: first;
+	return kernel_record_decode(&event->attr, bytes, ret) ? event : NULL;
 }
 
 /* Fails `cur` if the section lies outside its bytes. */
@@ -139,6 +149,37 @@ static struct error *read_attr_record(struct perfdata_file *file, struct span bo
 	return add_event(file, attr, cursor_rest(&cur));
 }
 
+/* Old records pad a short build-id with zeros. Linkers make them of 8, 16 or 20 bytes. */
+static struct span build_id_bytes(const struct perfdata_build_id *body, uint16_t misc)
+{
+	if (misc & BUILD_ID_HAS_SIZE)
+		return span_of(body->bytes, MIN(body->size, sizeof(body->bytes)));
+	size_t used = sizeof(body->bytes);
+	while (used && !body->bytes[used - 1])
+		used--;
+	return span_of(body->bytes, MIN(align_up(used, 8), sizeof(body->bytes)));
+}
+
+static struct error *add_build_id(struct perfdata_file *file, struct span record)
+{
+	struct cursor cur = cursor_of(record);
+	struct perf_event_header header = CURSOR_READ(&cur, struct perf_event_header);
+	struct perfdata_build_id body = CURSOR_READ(&cur, struct perfdata_build_id);
+	struct perfdata_binary binary = {
+		.path = cursor_string(&cur),
+		.identity = identity_of(IDENTITY_BUILD_ID, build_id_bytes(&body, header.misc)),
+	};
+	uint16_t mode = header.misc & PERF_RECORD_MISC_CPUMODE_MASK;
+	if (cur.failed || binary.identity.kind == IDENTITY_NONE ||
+	    mode >= PERF_RECORD_MISC_GUEST_KERNEL)
+		return NULL;
+	/* Where perf found the kernel's image, it gives that as the name. */
+	if (mode == PERF_RECORD_MISC_KERNEL && strstr(text_base_name(binary.path), "vmlinux"))
+		binary.path = PERFDATA_KERNEL_NAME;
+	TRY_ALLOC(vector_push(&file->build_ids, binary));
+	return NULL;
+}
+
 static struct error *read_header_record(struct perfdata_file *file,
 					const struct perfdata_record *record)
 {
@@ -156,8 +197,7 @@ static struct error *read_header_record(struct perfdata_file *file,
 		file->features[FEATURE_TRACING_DATA] = cursor_bytes(&body, cursor_u32(&body));
 		break;
 	case PERFDATA_BUILD_ID:
-		TRY_ALLOC(vector_push(&file->build_ids, record->bytes));
-		break;
+		return add_build_id(file, record->bytes);
 	case PERFDATA_AUXTRACE_INFO:
 		file->auxtrace_info = record->body;
 		break;
@@ -206,14 +246,13 @@ static struct error *read_header_records(struct perfdata_file *file, bool is_pip
 	return perfdata_stream_check(&stream);
 }
 
-static struct error *split_build_ids(struct perfdata_file *file)
+static struct error *read_build_id_feature(struct perfdata_file *file)
 {
 	struct cursor cur = cursor_of(file->features[FEATURE_BUILD_ID]);
 	while (cursor_remaining(&cur)) {
 		struct cursor ahead = cur;
 		struct perf_event_header header = CURSOR_READ(&ahead, struct perf_event_header);
-		struct span record = cursor_bytes(&cur, MAX(header.size, sizeof(header)));
-		TRY_ALLOC(vector_push(&file->build_ids, record));
+		TRY(add_build_id(file, cursor_bytes(&cur, MAX(header.size, sizeof(header)))));
 	}
 	file->damaged_features |= cur.failed;
 	return NULL;
@@ -241,7 +280,7 @@ struct error *perfdata_file_init(struct perfdata_file *file, struct span bytes)
 		return error_new("it describes no event, so its recorder cannot have started");
 	file->from_simpleperf = file->features[FEATURE_SIMPLEPERF_META].size ||
 				file->features[FEATURE_SIMPLEPERF_FILES].size;
-	return split_build_ids(file);
+	return read_build_id_feature(file);
 }
 
 void perfdata_file_deinit(struct perfdata_file *file)

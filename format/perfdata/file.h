@@ -7,6 +7,7 @@
 #include "common/arena.h"
 #include "common/map.h"
 #include "common/vector.h"
+#include "format/kernel/record.h"
 #include "format/perfdata/stream.h"
 
 #define PERFDATA_MAX_EVENTS 16384
@@ -23,6 +24,11 @@ struct perfdata_event {
 	uint32_t leader;
 };
 
+struct perfdata_binary {
+	const char *path;
+	struct identity identity;
+};
+
 struct perfdata_file {
 	struct span records;
 	/* Where `records` starts in the file. */
@@ -36,9 +42,8 @@ struct perfdata_file {
 	/* From a kernel id to the index of its event plus one. */
 	struct map events_by_id;
 	struct span features[PERFDATA_FEATURE_COUNT];
-	/* Whole BUILD_ID records. */
-	VECTOR(struct span) build_ids;
-	/* The bodies of those records. */
+	VECTOR(struct perfdata_binary) build_ids;
+	/* The bodies of the records of these names. */
 	struct span auxtrace_info;
 	struct span time_conv;
 	/* The names of EVENT_TYPE records and of the section before them, by config. */
@@ -53,6 +58,10 @@ void perfdata_file_deinit(struct perfdata_file *file);
 
 /* The event whose records carry this id, or NULL. */
 struct perfdata_event *perfdata_file_find_event(const struct perfdata_file *file, uint64_t id);
+
+/* Decodes a kernel record and gives its event, or NULL if the record is malformed. */
+const struct perfdata_event *perfdata_file_decode(const struct perfdata_file *file,
+						  struct span bytes, struct kernel_record *ret);
 
 /* A feature's text: a length, then that many bytes that include a NUL. "" if it is malformed. */
 const char *perfdata_read_text(struct cursor *cur);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "common/text.h"
+#include "format/perfdata/deferred.h"
 #include "format/perfdata/events.h"
 #include "format/perfdata/kernel_names.h"
 #include "format/perfdata/properties.h"
@@ -17,6 +18,8 @@ struct importer {
 	struct ingest *ingest;
 	struct perfdata_file file;
 	struct simpleperf_symbols symbols;
+	struct deferred_chains deferred;
+	struct buffer rewritten;
 	struct recorded_kernel kernel;
 	bool has_kernel_names;
 	uint32_t sampling_event;
@@ -33,6 +36,7 @@ struct importer {
 
 	uint64_t ring_losses;
 	uint64_t total_losses;
+	bool lost_aux;
 	bool incomplete;
 	bool has_counts;
 	uint32_t unknown_type;
@@ -44,6 +48,8 @@ static void importer_deinit(struct importer *importer)
 	simpleperf_symbols_deinit(&importer->symbols);
 	perfdata_file_deinit(&importer->file);
 	map_deinit(&importer->aux_ends);
+	deferred_chains_deinit(&importer->deferred);
+	buffer_deinit(&importer->rewritten);
 }
 
 static struct error *add_events(struct importer *importer)
@@ -62,36 +68,12 @@ static struct error *add_events(struct importer *importer)
 	return NULL;
 }
 
-/* Old records pad a short build-id with zeros. Linkers make them of 8, 16 or 20 bytes. */
-static struct span build_id_bytes(const struct perfdata_build_id *body, uint16_t misc)
-{
-	if (misc & BUILD_ID_HAS_SIZE)
-		return span_of(body->bytes, MIN(body->size, sizeof(body->bytes)));
-	size_t used = sizeof(body->bytes);
-	while (used && !body->bytes[used - 1])
-		used--;
-	return span_of(body->bytes, MIN(align_up(used, 8), sizeof(body->bytes)));
-}
-
 static struct error *add_build_ids(struct importer *importer)
 {
-	vector_for_each(record, &importer->file.build_ids) {
-		struct cursor cur = cursor_of(*record);
-		struct perf_event_header header = CURSOR_READ(&cur, struct perf_event_header);
-		struct perfdata_build_id body = CURSOR_READ(&cur, struct perfdata_build_id);
-		const char *path = cursor_string(&cur);
-		uint16_t mode = header.misc & PERF_RECORD_MISC_CPUMODE_MASK;
-		struct identity id =
-			identity_of(IDENTITY_BUILD_ID, build_id_bytes(&body, header.misc));
-		if (cur.failed || id.kind == IDENTITY_NONE ||
-		    mode == PERF_RECORD_MISC_GUEST_KERNEL || mode == PERF_RECORD_MISC_GUEST_USER)
-			continue;
-		/* Where perf found the kernel's image, it gives that as the name. */
-		if (mode == PERF_RECORD_MISC_KERNEL && strstr(text_base_name(path), "vmlinux"))
-			path = PERFDATA_KERNEL_NAME;
-		if (strcmp(path, PERFDATA_KERNEL_NAME) == 0)
-			importer->kernel.build_id = id;
-		TRY(ingest_expect_build_id(importer->ingest, path, &id));
+	vector_for_each(entry, &importer->file.build_ids) {
+		if (strcmp(entry->path, PERFDATA_KERNEL_NAME) == 0)
+			importer->kernel.build_id = entry->identity;
+		TRY(ingest_expect_build_id(importer->ingest, entry->path, &entry->identity));
 	}
 	return NULL;
 }
@@ -129,20 +111,27 @@ static struct error *push(struct importer *importer, const struct perfdata_recor
 	return ingest_advance(importer->ingest, progress.latest_time_ns);
 }
 
-/* Gives the record's event, or NULL if the record is malformed. */
-static const struct perfdata_event *decode(const struct perfdata_file *file, struct span bytes,
-					   struct kernel_record *ret)
+static struct error *import_sample(struct importer *importer, const struct perfdata_record *record)
 {
-	const struct perfdata_event *first = file->events.items;
+	if (!importer->deferred.by_cookie.count)
+		return push(importer, record);
+	struct kernel_record decoded;
 	const struct perfdata_event *event =
-		perfdata_file_find_event(file, kernel_record_id(&first->attr, bytes)) ?: first;
-	return kernel_record_decode(&event->attr, bytes, ret) ? event : NULL;
+		perfdata_file_decode(&importer->file, record->bytes, &decoded);
+	buffer_clear(&importer->rewritten);
+	if (!event || !deferred_chains_complete(&importer->deferred, &decoded) ||
+	    !kernel_record_encode(&event->attr, &decoded, &importer->rewritten))
+		return push(importer, record);
+	TRY(buffer_check(&importer->rewritten));
+	return push(importer,
+		    &(struct perfdata_record){ .bytes = buffer_span(&importer->rewritten) });
 }
 
 static struct error *import_loss(struct importer *importer, const struct perfdata_record *record)
 {
 	struct kernel_record decoded;
-	const struct perfdata_event *event = decode(&importer->file, record->bytes, &decoded);
+	const struct perfdata_event *event =
+		perfdata_file_decode(&importer->file, record->bytes, &decoded);
 	if (!event)
 		return push(importer, record);
 	if (record->type == PERF_RECORD_LOST) {
@@ -167,7 +156,7 @@ static struct error *import_loss(struct importer *importer, const struct perfdat
 static struct error *import_mapping(struct importer *importer, const struct perfdata_record *record)
 {
 	struct kernel_record decoded;
-	if (!decode(&importer->file, record->bytes, &decoded))
+	if (!perfdata_file_decode(&importer->file, record->bytes, &decoded))
 		return push(importer, record);
 
 	struct kernel_mmap *mapping = &decoded.mmap;
@@ -249,6 +238,13 @@ static struct error *import_kernel_symbols(struct importer *importer, struct spa
 static struct error *import_record(struct importer *importer, const struct perfdata_record *record)
 {
 	switch (record->type) {
+	case PERF_RECORD_SAMPLE:
+		return import_sample(importer, record);
+	case ABI_RECORD_CALLCHAIN_DEFERRED:
+		return NULL;
+	case PERF_RECORD_AUX:
+		importer->lost_aux |= span_u64_at(record->body, 2) & PERF_AUX_FLAG_TRUNCATED;
+		break;
 	case PERF_RECORD_MMAP:
 	case PERF_RECORD_MMAP2:
 		return import_mapping(importer, record);
@@ -314,6 +310,7 @@ static struct error *write_warnings(struct importer *importer)
 		{ importer->order_forced,
 		  "the perf.data file is too large to be put in order of time, so some samples "
 		  "may have the wrong binary or command" },
+		{ importer->lost_aux, "AUX data was lost to a full buffer while perf recorded" },
 		{ importer->has_counts,
 		  "the perf.data file holds the counts of 'perf stat record', which pmrec skips\n"
 		  "read those with 'perf stat report'" },
@@ -364,6 +361,9 @@ struct error *perfdata_import(const struct perfdata_input *input,
 	TRY(ingest_create(&ingest_options, writer, &importer.ingest));
 	TRY(add_events(&importer));
 	TRY(add_build_ids(&importer));
+	TRY(deferred_chains_collect(&importer.deferred, file, file->records));
+	for (size_t i = 0; i < input->part_count; i++)
+		TRY(deferred_chains_collect(&importer.deferred, file, input->parts[i]));
 	TRY(import_records(&importer, file->records, file->records_offset));
 	for (size_t i = 0; i < input->part_count; i++)
 		TRY(import_records(&importer, input->parts[i], 0));

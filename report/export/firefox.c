@@ -121,10 +121,20 @@ static int compare_times(const void *a, const void *b)
 		       ((const struct timed_sample *)b)->time_ns);
 }
 
+/* The profiler draws its activity graphs from these, and hides the tracks that seem idle. */
+static void write_cpu_times(const struct track *track, struct json_writer *json)
+{
+	json_begin_array(json, "threadCPUDelta");
+	vector_for_each(sample, &track->samples)
+		json_put_u64(json, NULL, (sample->period + 500) / 1000);
+	json_end_array(json);
+}
+
 static struct error *write_samples(const struct timeline *timeline, const struct track *track,
 				   struct firefox_tables *tables, struct json_writer *json)
 {
-	bool is_time = event_counts_time(&timeline->input->trace->events.items[track->event]);
+	const struct trace_event *event = &timeline->input->trace->events.items[track->event];
+	bool is_time = event_counts_time(event);
 	json_begin_object(json, "samples");
 	json_put_u64(json, "length", track->samples.count);
 	json_put_string(json, "weightType", is_time ? "tracing-ms" : "samples");
@@ -148,6 +158,8 @@ static struct error *write_samples(const struct timeline *timeline, const struct
 			json_put_u64(json, NULL, sample->period);
 	}
 	json_end_array(json);
+	if (is_time && !(event->flags & EVENT_OFF_CPU))
+		write_cpu_times(track, json);
 	json_end_object(json);
 	return NULL;
 }
@@ -279,6 +291,11 @@ static void write_meta(const struct timeline *timeline, const struct doubts *dou
 	json_put_bool(json, "symbolicationNotSupported", true);
 	json_put_bool(json, "usesOnlyOneStackType", true);
 	json_put_bool(json, "sourceCodeIsNotOnSearchfox", true);
+	json_begin_object(json, "sampleUnits");
+	json_put_string(json, "time", "ms");
+	json_put_string(json, "eventDelay", "ms");
+	json_put_string(json, "threadCPUDelta", "\u00b5s");
+	json_end_object(json);
 	write_categories(json);
 	json_begin_array(json, "markerSchema");
 	json_end_array(json);

@@ -5,7 +5,6 @@ import json
 import os
 import re
 import shutil
-import signal
 import struct
 from collections import Counter, defaultdict
 from pathlib import Path
@@ -13,7 +12,7 @@ from pathlib import Path
 import pytest
 
 import perf_data as made
-from harness import SCRATCH, need_program, pmrec, report, run, workload
+from harness import SCRATCH, need_program, pmrec, report, run, wait_until, workload
 from perf_data import KERNEL_TEXT, perf
 
 HOSTILE = b'a;b"<i>\\\x1b[2J\xff'
@@ -220,15 +219,15 @@ def test_firefox_profilers_own_reader(known):
     """The reader is the npm package @firefox-devtools/profiler-cli."""
     reader = need_program("profiler-cli")
     pmrec("export", "-o", "profile.json.gz", "--comm", "two", *known)
-    home = made.private_home()
-    loaded = run(reader, "load", "profile.json.gz", env=home, status=None)
-    if slow := re.search(r"may still be running as pid (\d+)", loaded.stderr):
-        os.kill(int(slow[1]), signal.SIGTERM)
-        pytest.skip("the machine is too busy for the half second that the reader gives its daemon")
-    assert loaded.returncode == 0, loaded.stderr
+
+    def ask(*words):
+        return run(reader, *words, "--session", "test", env=made.private_home(), status=None).stdout
+
+    # On a busy machine the command gives up before its daemon has loaded the profile.
+    ask("load", "profile.json.gz")
     try:
-        functions = run(reader, "thread", "functions", "--json", env=home).stdout
+        functions = wait_until(lambda: ask("thread", "functions", "--json"), "the reader", 60)
     finally:
-        run(reader, "stop", env=home)
+        ask("stop")
     weights = {it["name"]: it["selfSamples"] for it in json.loads(functions)["functions"]}
     assert weights == {"main": 0, "rare": 70}

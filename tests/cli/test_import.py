@@ -54,6 +54,17 @@ def test_mappings_from_before_the_protection_field():
     assert periods("dso", path) == {"app": 1}
 
 
+def test_deferred_call_chains_are_joined():
+    event = bytearray(made.attr())
+    event[44] |= 1 << 6
+    in_kernel = made.sample(KERNEL_TEXT + 8, 2**64 - 640, 77)
+    user_part = made.side_band(22, struct.pack("<4Q", 77, 2, 0x1010, 0x1020), time=200)
+    names = made.kernel_mmap(), made.mmap("/no/app"), made.comm("app")
+    path = made.write_file(*names, in_kernel, in_kernel, user_part, event=bytes(event))
+    folded = pmrec("export", "--format", "folded", path).stdout
+    assert folded == f"app;app+0x1f;app+0x10;[kernel.kallsyms]+{KERNEL_TEXT + 8:#x} 2\n"
+
+
 def test_a_record_may_come_a_round_late():
     path = made.write_file(
         made.mmap("/no/old", time=1),
