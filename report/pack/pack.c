@@ -72,6 +72,8 @@ static struct error *pack(struct input *input, const struct options *options)
 	const struct trace_recording *recording = input->trace->recordings.items;
 	TRY(output_file_publish(&file,
 				recording->damaged_parts || !is_same_file(path, recording->path)));
+	if (!recording->complete)
+		TRY(doubts_collect_recorded(&doubts, input->trace));
 	doubts_print(&doubts);
 	if (!options->quiet)
 		print_summary(&summary, path, trace_writer_size(writer));
