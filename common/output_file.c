@@ -6,12 +6,15 @@
 
 #include "common/text.h"
 
+static bool read_sudo_id(const char *variable, uint64_t *ret)
+{
+	return geteuid() == 0 && text_to_u64(getenv(variable) ?: "", ret);
+}
+
 static void give_to_sudo_user(int fd)
 {
-	const char *uid_text = getenv("SUDO_UID"), *gid_text = getenv("SUDO_GID");
 	uint64_t uid, gid;
-	if (geteuid() != 0 || !uid_text || !gid_text || !text_to_u64(uid_text, &uid) ||
-	    !text_to_u64(gid_text, &gid))
+	if (!read_sudo_id("SUDO_UID", &uid) || !read_sudo_id("SUDO_GID", &gid))
 		return;
 	/* Some file systems have no owners; the file is good all the same. */
 	UNUSED int result = fchown(fd, (uid_t)uid, (gid_t)gid);
@@ -26,9 +29,17 @@ static bool names_descriptor(const char *path)
 	       (text_starts_with(path, "/proc/self/fd/") && text_to_u64(path + 14, &number));
 }
 
+/* Whoever planted it could read the output, or make pmrec wait for ever. */
+static bool is_foreign_fifo(const struct stat *status)
+{
+	uint64_t sudo_uid;
+	return S_ISFIFO(status->st_mode) && status->st_uid != 0 && status->st_uid != geteuid() &&
+	       !(read_sudo_id("SUDO_UID", &sudo_uid) && status->st_uid == sudo_uid);
+}
+
 static bool is_stream(const struct stat *status)
 {
-	return S_ISFIFO(status->st_mode) || S_ISCHR(status->st_mode);
+	return (S_ISFIFO(status->st_mode) && !is_foreign_fifo(status)) || S_ISCHR(status->st_mode);
 }
 
 static int open_output(struct output_file *file, const char *path)
@@ -66,6 +77,11 @@ struct error *output_file_init(struct output_file *file, const char *path)
 	*file = (struct output_file){ .fd = -1 };
 	if (!*path)
 		return error_usage("the output's name is empty");
+	struct stat status;
+	if (lstat(path, &status) == 0 && is_foreign_fifo(&status))
+		return error_new("%s is a FIFO of another user\n"
+				 "remove it, or choose another place with -o",
+				 path);
 	AUTO_FREE char *copy = strdup(path);
 	TRY_ALLOC(copy);
 	file->fd = open_output(file, path);

@@ -3,7 +3,8 @@
  * belongs to the user who ran sudo, and takes its real name only when published. So a failure
  * before then costs no earlier file, and a symlink at that name is replaced, never followed.
  *
- * The path "-" is standard output. A FIFO or character device is written in place.
+ * The path "-" is standard output. A character device, or a FIFO that is not another
+ * user's, is written in place.
  */
 #pragma once
 

@@ -197,9 +197,9 @@ def test_a_trace_beyond_the_limits_is_refused(bomb):
 @pytest.mark.parametrize(
     "arguments, content, cause",
     [
-        (("list", "--encode", "{" * 100000), "", "group"),
+        (("list", "--encode", "{" * 100000), "", "expected an event"),
         (("list", "--encode", ",".join(["cs"] * 20000)), "", "8192"),
-        (("list", "--encode", "cs/cpu=0-4000000000/"), "", "65535"),
+        (("stat", "-C", "0-4000000000", "true"), "", "65535"),
         (("stat", "-M", "./file", "true"), "[events]\ncs\n[metrics]\na = " + "(" * 10**5, "deep"),
         (("stat", "-M", "./file", "true"), "[events]\ncs\n" * 10**4, "32"),
         (("stat", "--config", "/dev/zero", "true"), "", "larger"),

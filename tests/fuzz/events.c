@@ -54,7 +54,7 @@ static const char *const spellings[] = {
 	"{intel_pt//u,branches/aux-sample-size=4096,aux-output/}",
 	"imc/config=1/,uncore_*/config=2/,power/energy-pkg/,arm_spe/jitter/",
 	"{slots,topdown-retiring},cpu_atom/cycles/,cpu_core/r1a/",
-	"mem:0x1000/8:rw,mem:0x2000:x,page-faults/cpu=0-1,call-graph=fp,stack-size=64/",
+	"mem:0x1000/8:rw,mem:0x2000:x,hardware:event=0x3c,flags=up:1000",
 };
 
 static void install_tree(struct span tree)
