@@ -62,7 +62,7 @@ def test_deferred_call_chains_are_joined():
     names = made.kernel_mmap(), made.mmap("/no/app"), made.comm("app")
     path = made.write_file(*names, in_kernel, in_kernel, user_part, event=bytes(event))
     folded = pmrec("export", "--format", "folded", path).stdout
-    assert folded == f"app;app+0x1f;app+0x10;[kernel.kallsyms]+{KERNEL_TEXT + 8:#x} 2\n"
+    assert folded == f"app;app+0x20;app+0x10;[kernel.kallsyms]+{KERNEL_TEXT + 8:#x} 2\n"
 
 
 def test_a_record_may_come_a_round_late():
