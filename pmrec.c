@@ -11,17 +11,17 @@ static const struct command {
 	int (*run)(int argc, char **argv);
 	const char *summary;
 } commands[] = {
-	{ "stat", stat_command, "count events in a program, its regions or the machine" },
 	{ "record", record_command, "sample a command, processes or the machine into a trace" },
 	{ "report", report_command, "show where the samples fell" },
-	{ "top", top_command, "show the hottest functions as they run" },
 	{ "annotate", annotate_command, "show a function's lines and instructions" },
-	{ "pack", pack_command, "add lines, code and source to a trace, to share it" },
-	{ "script", script_command, "list the samples one by one" },
+	{ "top", top_command, "show the hottest functions as they run" },
 	{ "diff", diff_command, "compare two profiles, and tell changes from noise" },
+	{ "script", script_command, "list the samples one by one" },
 	{ "info", info_command, "say how a trace was recorded and what it holds" },
 	{ "export", export_command, "write a trace for perf, pprof or another viewer" },
 	{ "import", import_command, "turn a perf.data file into a trace" },
+	{ "pack", pack_command, "add lines, code and source to a trace, to share it" },
+	{ "stat", stat_command, "count events in a program, its regions or the machine" },
 	{ "list", list_command, "list the events that this machine has" },
 	{ "sysinfo", sysinfo_command, "find out what each PMU can do, and what is allowed" },
 	{ NULL, NULL, NULL },

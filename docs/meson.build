@@ -1,4 +1,5 @@
 manual_pages = [
+  'pmrec.1',
   'libpmrec.3',
   'pmrec-annotate.1',
   'pmrec-export.1',

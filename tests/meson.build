@@ -15,6 +15,9 @@ unit_tests = [
 
 # cli/test_NAME.py
 cli_tests = [
+  'kallsyms_cache',
+  'manual',
+  'release',
   'event_grammar',
   'event_names',
   'event_opening',

@@ -1,0 +1,93 @@
+pmrec(1)
+
+# NAME
+
+pmrec - a profiler for Linux whose traces are small and keep their names
+
+# SYNOPSIS
+
+*pmrec* _command_ [_options_]++
+*pmrec help* [_command_]++
+*pmrec --version*
+
+# DESCRIPTION
+
+pmrec samples and counts the events of Linux's perf interface. A recording is
+one compressed file that carries its function names, so it can be reported on
+any machine, and it stays readable if the recorder is killed. Whatever makes a
+result doubtful is said beside it.
+
+Results go to standard output, except those of *stat*. Notices and progress go
+to standard error.
+
+# COMMANDS
+
+*pmrec-record*(1)
+	Sample a command, processes or the machine into a trace.
+
+*pmrec-report*(1), *pmrec-annotate*(1), *pmrec-top*(1)
+	Show where the samples fell: by function, by instruction, or live.
+
+*pmrec-diff*(1)
+	Compare two profiles, and tell changes from noise.
+
+*pmrec-script*(1), *pmrec-info*(1)
+	List a trace's samples; say how it was recorded, and check it.
+
+*pmrec-export*(1), *pmrec-import*(1), *pmrec-pack*(1)
+	Write a web page or another tool's format; read perf.data; add lines, code
+	and source to a trace.
+
+*pmrec-stat*(1)
+	Count events in a program, its regions or the machine.
+
+*pmrec-list*(1), *pmrec-sysinfo*(1)
+	List the events that this machine has; find out what its PMUs can do.
+
+# EXIT STATUS
+
+*record* and *stat* end with their command's status, which is 128 plus the
+signal if it was killed. Their own failures are 125; 126 and 127 mean, as in a
+shell, that the command could not be run or was not found.
+
+Other commands end with 0, with 1 for a failure, or with 2 for wrong usage. A
+trace that is only partly readable gives a warning and 0, except under
+*info --verify*.
+
+# ENVIRONMENT
+
+*PMREC_PAGER*, *PAGER*
+	The pager, used on a terminal. The default is *less*; empty means none.
+
+*NO_COLOR*
+	Unless it is empty, no colours are used.
+
+*PMREC_SYSFS*, *PMREC_EVENTS_DIR*, *PMREC_CPUID*
+	Where events are defined. See *pmrec-list*(1).
+
+*DEBUGINFOD_URLS*
+	The servers that *--debuginfod* asks. Without that option, pmrec never uses
+	the network.
+
+# FILES
+
+_trace.pmr_, _trace.pmr.old_
+	The default trace, and the one before it. Every file that pmrec writes has
+	mode 0600, and under *sudo* belongs to the user who ran that.
+
+_~/.cache/pmrec/kallsyms_
+	A copy of the running kernel's symbols, which saves each later recording
+	that samples the kernel some tens of milliseconds. It follows
+	*XDG_CACHE_HOME*, and can be deleted at any time.
+
+# EXAMPLES
+
+```
+pmrec record -g ./app
+pmrec report
+pmrec export -o profile.html
+```
+
+# SEE ALSO
+
+*libpmrec*(3), *perf_event_open*(2)
