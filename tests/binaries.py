@@ -64,9 +64,7 @@ def survey(binary, most=3000):
     sections = code_sections(binary).values()
     step = sum(size for _, _, size in sections) // most + 1
     places = [(at + i, offset + i) for at, offset, size in sections for i in range(0, size, step)]
-    samples = [
-        perf_data.sample(LOAD_ADDRESS + offset, time=100 + i) for i, (_, offset) in enumerate(places)
-    ]
+    samples = [perf_data.sample(LOAD_ADDRESS + at, time=i) for i, (_, at) in enumerate(places, 1)]
     mapping = perf_data.mmap(str(binary), LOAD_ADDRESS, Path(binary).stat().st_size)
     perf_data.write_pipe(perf_data.comm("survey"), mapping, *samples)
     pmrec("import", "-i", "perf.data", "-o", "trace.pmr")
@@ -109,7 +107,8 @@ def assert_stacks(found, leaf, pattern, end="complete"):
     """There are samples in `leaf`, and every one has the expected callers and end."""
     chosen = [(stack, how) for stack, how in found if stack.split(";")[-1] == leaf]
     assert chosen, set(found)
-    assert {(stack, how) for stack, how in chosen if how != end or not re.search(pattern, stack)} == set()
+    for stack, how in set(chosen):
+        assert re.search(pattern, stack) and how == end, (stack, how)
 
 
 # For each case of workloads/stacks.c, the stack of leaf() and how it ends.
@@ -127,6 +126,9 @@ def assert_short_calls_are_whole(found):
     """For the case "short": wherever a call is stopped, no caller is skipped or made up."""
     chosen = [(stack, end) for stack, end in found if "random" in stack or "clock_get" in stack]
     assert len({stack for stack, _ in chosen}) > 2
-    for stack, end in chosen:
-        assert re.match(r"_start;.*main;repeat;(short_calls;|[^;]*(clock_get|_dl_|ld-linux))", stack), stack
-        assert end == "complete", stack
+    # The clock is also read by repeat() itself, whose first call of it is bound lazily.
+    pattern = r"_start;.*main;repeat;(short_calls;|[^;]*(clock_get|_dl_|ld-linux))"
+    for stack, end in set(chosen):
+        assert re.match(pattern, stack) and not re.search(r";(\w+);\1;", stack), stack
+        # The arm64 kernel builds its vdso without unwind information.
+        assert end == "complete" or (end == "guessed" and "__kernel_" in stack), (stack, end)

@@ -90,9 +90,22 @@ static bool guess_by_scanning(struct walk *walk, const struct code_range *range)
 	return false;
 }
 
+/* The link register keeps its value after it is saved, but the frame pointer has then moved. */
+static bool has_saved_link_register(const struct walk *walk)
+{
+	const struct machine *machine = walk->state.machine;
+	if (!machine->has_link_register || !frame_knows(&walk->state, machine->saved[0]))
+		return false;
+	struct walk caller = *walk;
+	uint64_t link = walk->state.registers[machine->saved[0]];
+	struct unwind_code code;
+	return guess_by_frame_pointer(&caller) && walk_locate(walk, false, &link, &code) &&
+	       link == caller.state.registers[machine->program_counter];
+}
+
 bool guess_in_range(struct walk *walk, const struct code_range *range)
 {
-	if (guess_leaf(walk, range))
+	if (!has_saved_link_register(walk) && guess_leaf(walk, range))
 		return true;
 	/* A known x86 function that sets up a frame pointer has a rule of its own. */
 	if (range->is_function && !walk->state.machine->has_link_register)

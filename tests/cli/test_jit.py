@@ -100,9 +100,9 @@ def test_node(flag):
 def test_java():
     Path("Busy.java").write_text(JAVA)
     run(need_program("javac"), "Busy.java")
-    flags = ["-XX:+UnlockDiagnosticVMOptions", "-XX:+DumpPerfMapAtExit", "-XX:+PreserveFramePointer"]
-    if run(need_program("java"), *flags, "-version", status=None).returncode:
+    flags = ["-XX:+UnlockDiagnosticVMOptions", "-XX:+DumpPerfMapAtExit"]
+    if "DumpPerfMapAtExit" not in run("java", flags[0], "-XX:+PrintFlagsFinal", "-version").stdout:
         pytest.skip("this Java cannot write a perf map")
-    record("java", *flags, "-cp", ".", "Busy", options=["-g"])
+    record("java", *flags, "-XX:+PreserveFramePointer", "-cp", ".", "Busy", options=["-g"])
     in_java = [stack for stack, _ in stacks() if "Busy." in stack.split(";")[-1]]
     assert sum("JavaCalls::call_helper" in stack for stack in in_java) > len(in_java) / 2

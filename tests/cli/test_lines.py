@@ -20,9 +20,9 @@ def chains_of(binary, *options):
 
 
 def llvm_chains(binary, addresses):
-    command = [need_program("llvm-symbolizer"), "--output-style=JSON", "--no-demangle", "-e", binary]
+    command = [need_program("llvm-symbolizer"), "--output-style=JSON", "--no-demangle"]
     text = "".join(f"{address:#x}\n" for address in addresses)
-    mangled = run(*command, input=text, env={"DEBUGINFOD_URLS": ""}).stdout
+    mangled = run(*command, "-e", binary, input=text, env={"DEBUGINFOD_URLS": ""}).stdout
     lines = run("c++filt", "--no-params", "--no-verbose", input=mangled).stdout.splitlines()
     return [
         [(call["FunctionName"], Path(call["FileName"]).name, call["Line"]) for call in calls]
@@ -72,7 +72,8 @@ def test_discarded_functions_lend_no_lines(linker):
     flags = ["-ffunction-sections", "-Wl,--gc-sections"]
     chains = chains_of(build("inlining.cc", *flags, compiler="g++", linker=linker))
     source = (WORKLOADS / "inlining.cc").read_text().splitlines()
-    lines = {source[line - 1].strip() for chain in chains for _, file, line in chain if file == "inlining.cc" and line}
+    calls = {call for chain in chains for call in chain}
+    lines = {source[line - 1].strip() for _, file, line in calls if file == "inlining.cc" and line}
     assert "return side * side;" in lines
     assert not any("counter" in line for line in lines)
 
@@ -140,6 +141,7 @@ def test_rust(options):
     flags = ["-O", "-g", "-Cprefer-dynamic", *options]
     run("rustc", *flags, WORKLOADS / "inlining.rs", "-o", "program")
     program = Path("program").resolve()
-    assert any(re.fullmatch(r"<?inlining::Mixer<(T|u32)>>?::mix", name) for name in surveyed_names(program).values())
+    names = surveyed_names(program).values()
+    assert any(re.fullmatch(r"<?inlining::Mixer<(T|u32)>>?::mix", name) for name in names)
     chains = [chain for chain in source_chains()[0] if len(chain) > 1]
     assert any(chain[-2] == ("inlining::scramble", "inlining.rs", 6) for chain in chains)

@@ -17,6 +17,7 @@ from binaries import (
     build,
     build_id,
     build_id_path,
+    can_build,
     code_sections,
     copy,
     record,
@@ -59,6 +60,25 @@ def test_every_kind_of_symbol(compiler, linker):
     calls = run("objdump", "-d", program).stdout.split("<with_cold_part>:")[1]
     assert "strlen@plt" in {found.get(int(at, 16)) for at in re.findall(r"\s(\w+) <", calls)}
     assert {"puts@plt", "abort@plt"} < set(found.values())
+
+
+@pytest.mark.parametrize(
+    "compiler, flags",
+    [
+        ("aarch64-linux-gnu-gcc", ()),
+        ("aarch64-linux-gnu-gcc", ("-mbranch-protection=standard", "-Wl,-z,pac-plt")),
+        ("gcc", ("-m32",)),
+        ("gcc", ("-fcf-protection", "-Wl,-z,ibtplt,-z,now")),
+    ],
+    ids=str,
+)
+def test_stubs_are_those_that_objdump_names(compiler, flags):
+    if not can_build(compiler, *flags):
+        pytest.skip(f"{compiler} cannot link with {flags}")
+    program = build("split.c", *flags, compiler=compiler)
+    listing = run(compiler.replace("gcc", "objdump"), "-d", program).stdout
+    stubs = {int(at, 16): name for at, name in re.findall(r"^(\w+) <(\w+@plt)>:", listing, re.M)}
+    assert stubs and stubs.items() <= surveyed_names(program).items()
 
 
 @pytest.mark.parametrize(

@@ -79,7 +79,7 @@ def test_recursion_counts_once_in_a_total():
 @pytest.mark.parametrize("program", ["python", "clang++"])
 def test_real_programs_for_an_ordinary_user(program):
     if program == "python":
-        command = [sys.executable, "-c", "import json; [json.dumps([i] * 50) for i in range(50000)]"]
+        command = [sys.executable, "-c", "import json; [json.dumps([i]) for i in range(99999)]"]
     else:
         command = [need_program(program), "-fsyntax-only", copy(WORKLOADS / "inlining.cc", "a.cc")]
     user = unprivileged()
