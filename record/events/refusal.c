@@ -88,8 +88,10 @@ static struct error *explain_scope(struct event_scope scope, int errnum)
 	if (errnum == ENODEV || (errnum == EINVAL && scope.cpu >= 0))
 		return error_with_code(errnum, "CPU %d is offline or does not exist", scope.cpu);
 	if (scope.cgroup && (errnum == EBADF || errnum == ENOENT))
-		return error_with_code(errnum,
-				       "the folder is not a cgroup with the perf_event controller");
+		return error_with_code(
+			errnum, "the folder is not a cgroup with the perf_event controller\nin a "
+				"newly mounted hierarchy, enable any controller in its parent "
+				"first: echo +pids >cgroup.subtree_control");
 	if (!is_permission_errno(errnum))
 		return error_with_code(errnum, "perf_event_open fails: %s", strerror(errnum));
 	if (whole_cpu && !privileges_allow(&privileges, 0))

@@ -196,8 +196,8 @@ static struct error *scan_name(struct scanner *scanner, const char *what, struct
 /* In a list, a comma after a probe's term may also start the next event. */
 static bool probe_continues(const char *text, bool bare_terms_possible)
 {
-	size_t length = strcspn(text + 1, "=:/" SEPARATORS);
-	if (text[0] != ',' || length == 0)
+	size_t length = text[0] == ',' ? strcspn(text + 1, "=:/" SEPARATORS) : 0;
+	if (length == 0)
 		return false;
 	if (text[1 + length] == '=')
 		return true;
