@@ -62,6 +62,10 @@ static const char *advice_for_unnamed(const struct symbolizer *symbolizer, uint3
 	const struct trace_module *row = &symbolizer->trace->modules.items[module];
 	if (!module)
 		return "they lie outside every mapping that the trace knows";
+	const char *tool = trace_property(symbolizer->trace, row->recording, PROPERTY_TOOL);
+	if (module_is_kernel(row) && tool && !text_starts_with(tool, "pmrec"))
+		return "a perf.data file lacks the kernel's symbols: read it on the machine that "
+		       "recorded it, or with --kallsyms";
 	if (module_is_kernel(row))
 		return "the recorder could not see the kernel's symbols: record as root, or with "
 		       "kernel.kptr_restrict=0";

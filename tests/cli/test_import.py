@@ -156,6 +156,7 @@ def test_kernel_names_come_only_from_the_recorded_kernel():
     path = made.write_pipe(*records, made.sample(KERNEL_TEXT + 0x210))
     (unnamed,) = shares(path, env=private_home())
     assert unnamed.startswith("[kernel.kallsyms]+0x")
+    assert "--kallsyms" in pmrec("report", path, env=private_home()).stdout
 
     assert list(shares("--kallsyms", made.write_kallsyms("one", "two"), path)) == ["two"]
     elsewhere = KERNEL_TEXT + 0x200000
