@@ -202,6 +202,7 @@ def test_the_example_builds_against_the_installed_library(installed, language, s
     flags = run(need_program("pkg-config"), "--cflags", "--libs", "pmrec", env=env).stdout.split()
     flags = [folder / "libpmrec.a" if static and flag == "-lpmrec" else flag for flag in flags]
     source = ["-x", language, SOURCE / "docs" / "examples" / "regions.c", "-x", "none"]
+    flags += ["-lstdc++"] if language == "c++" else []
     strict = ["-O2", "-Wall", "-Wextra", "-pedantic", "-Werror"]
     run(compiler(), *strict, *source, *flags, *instrumentation(), "-o", "example")
     assert "page-faults: " in run("./example", env=env).stdout
