@@ -225,6 +225,11 @@ times are on perf's own clock and context switches are recorded.
 The terms *aux-output*, *aux-sample-size* and *aux-action*=*start-paused*,
 *pause* or *resume* work on the events of such a group.
 
+# ENVIRONMENT
+
+The command is given *PMREC_CHANNEL*, through which the regions that it marks
+reach the trace; see *libpmrec*(3).
+
 # EXIT STATUS
 
 That of the command, or 128 plus the signal that killed it; 0 without a command.

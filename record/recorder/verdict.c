@@ -7,6 +7,7 @@
 /* With less than this, or with fewer samples to expect, a shortfall may be chance. */
 #define SHORTEST_JUDGED_TIME_NS (50 * NS_PER_MS)
 #define FEWEST_EXPECTED_SAMPLES 50
+#define SHORTEST_RELIABLE_PERIOD_NS 50000
 
 struct judge {
 	const struct recording *recording;
@@ -41,7 +42,7 @@ static struct error *tally_totals(const struct judge *judge)
 	const struct recording *recording = judge->recording;
 	bool follows_tasks = target_is_tasks(&recording->target);
 	/* A thread's event is enabled on every CPU at once, and so that time counts only once. */
-	pid_t *last_thread AUTO_FREE = calloc(recording->plan.sampling.events.count, sizeof(pid_t));
+	AUTO_FREE pid_t *last_thread = calloc(recording->plan.sampling.events.count, sizeof(pid_t));
 	TRY_ALLOC(last_thread);
 	vector_for_each(opened, &recording->sampling.opened) {
 		struct event_reading reading, *total = &judge->totals[opened->index];
@@ -89,24 +90,30 @@ static uint64_t time_to_cover(const struct judge *judge, uint32_t index)
 	return MIN(used_ns, running_ns);
 }
 
-static struct error *check_coverage(const struct judge *judge, uint32_t index, uint64_t samples)
+static struct error *check_coverage(const struct judge *judge, uint32_t index, uint64_t lost)
 {
 	const struct event *event = judge->recording->plan.sampling.events.items[index];
 	const struct perf_attr *attr = &event->attr;
+	bool is_clock = attr_is_clock(attr);
 	if (!target_is_tasks(&judge->recording->target) ||
-	    !(attr_is_clock(attr) || (attr->freq && event_is_cycles(event))))
+	    !(is_clock || (attr->freq && event_is_cycles(event))))
 		return NULL;
 	uint64_t period_ns = attr->freq ? NS_PER_SECOND / attr->sample_freq : attr->sample_period;
+	struct samples_seen seen = drain_samples_seen(judge->drain, index);
+	/* Some kernels add the timer ticks that they missed to the next sample's period. */
+	uint64_t covered_ns = (is_clock ? seen.period : seen.count * period_ns) + lost * period_ns;
 	uint64_t used_ns = time_to_cover(judge, index);
-	if (used_ns < SHORTEST_JUDGED_TIME_NS || used_ns / period_ns < FEWEST_EXPECTED_SAMPLES ||
-	    samples >= used_ns / period_ns / 2)
+	if (used_ns < MAX(SHORTEST_JUDGED_TIME_NS, FEWEST_EXPECTED_SAMPLES * period_ns) ||
+	    covered_ns >= used_ns / 2)
 		return NULL;
-	return heading_notice(judge->closing, NOTICE_WARNING,
-			      "the samples of %s cover only %.0f%% of the %s of CPU time used\n"
-			      "threads that run for less than one period (%s) get no sample: "
-			      "raise -F, or use -a",
-			      event->name, 100.0 * (double)(samples * period_ns) / (double)used_ns,
-			      text_of_duration(used_ns).text, text_of_duration(period_ns).text);
+	return heading_notice(
+		judge->closing, NOTICE_WARNING,
+		"the samples of %s cover only %.0f%% of the %s of CPU time used\n%s", event->name,
+		100.0 * (double)covered_ns / (double)used_ns, text_of_duration(used_ns).text,
+		period_ns < SHORTEST_RELIABLE_PERIOD_NS
+			? "the machine does not keep up with this rate: lower it"
+			: "threads that run for less than one period get no sample: raise -F, or "
+			  "use -a");
 }
 
 static bool should_have_interrupted(const struct event *event, const struct event_reading *total)
@@ -132,14 +139,14 @@ static struct error *check_event(const struct judge *judge, uint32_t index, uint
 			"%s never got a counter\nanother user of the PMU, such as the "
 			"NMI watchdog, may hold one that its group needs",
 			event->name);
-	uint64_t samples = drain_sample_count(judge->drain, index) + lost;
+	uint64_t samples = drain_samples_seen(judge->drain, index).count + lost;
 	if (samples == 0 && should_have_interrupted(event, total))
 		return heading_notice(
 			judge->closing, NOTICE_WARNING,
 			"%s counted %s events, but the PMU never interrupted to take "
 			"a sample\nthis is usual in virtual machines: use -e cpu-clock",
 			event->name, text_of_count(total->value).text);
-	return check_coverage(judge, index, samples);
+	return check_coverage(judge, index, lost);
 }
 
 struct error *verdict_give(const struct recording *recording, const struct drain *drain,

@@ -18,22 +18,21 @@ static void copy_sample(struct copier *copier, const struct channel *channel, st
 {
 	const struct opened_event *source =
 		ring_set_source(copier->rings, kernel_record_id(channel_attr(channel), bytes));
-	if (source && source->index < copier->event_count)
-		copier->sample_counts[source->index]++;
+	struct kernel_record record;
+	bool decoded = source && kernel_record_decode(&source->event->attr, bytes, &record);
+	if (decoded && source->index < copier->event_count) {
+		copier->seen[source->index].count++;
+		copier->seen[source->index].period += record.sample.period;
+	}
 	if (!has_room(copier, 4)) {
 		copier->round.dropped_samples++;
 		return;
 	}
 	/* The kernel leaves room for the largest stack. Encoding keeps only the part it filled. */
 	struct buffer *out = &copier->queue->filling;
-	struct kernel_record record;
-	if (!source || !(source->event->attr.sample_type & PERF_SAMPLE_STACK_USER) ||
-	    !kernel_record_decode(&source->event->attr, bytes, &record)) {
-		buffer_put_span(out, bytes);
-		return;
-	}
+	bool trims = decoded && (source->event->attr.sample_type & PERF_SAMPLE_STACK_USER);
 	record.body = span_of(NULL, 0);
-	if (!kernel_record_encode(&source->event->attr, &record, out))
+	if (!trims || !kernel_record_encode(&source->event->attr, &record, out))
 		buffer_put_span(out, bytes);
 }
 

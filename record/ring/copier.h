@@ -7,6 +7,12 @@
 #include "record/ring/queue.h"
 #include "record/ring/ring_set.h"
 
+/* Dropped ones included. */
+struct samples_seen {
+	uint64_t count;
+	uint64_t period;
+};
+
 struct copier {
 	struct ring_set *rings;
 	struct queue *queue;
@@ -15,7 +21,7 @@ struct copier {
 	size_t history_size;
 	struct round round;
 	/* By the event's index. */
-	uint64_t *sample_counts;
+	struct samples_seen *seen;
 	size_t event_count;
 	uint8_t scratch[RECORD_SIZE_LIMIT];
 };

@@ -5,7 +5,6 @@
 #include <sys/resource.h>
 
 #include "common/clock.h"
-#include "record/ring/copier.h"
 
 /*
  * A mapping wakes the drain at once, so that its file is opened while it is still there. Then the
@@ -162,8 +161,8 @@ static struct error *start_thread(struct drain *drain)
 		return error_from_errno("cannot start the thread that reads the rings");
 	TRY_ALLOC(drain->polled =
 			  calloc(drain->copier.rings->channels.count + 1, sizeof(struct pollfd)));
-	TRY_ALLOC(drain->copier.sample_counts =
-			  calloc(drain->options.event_count + 1, sizeof(uint64_t)));
+	TRY_ALLOC(drain->copier.seen =
+			  calloc(drain->options.event_count + 1, sizeof(struct samples_seen)));
 	int errnum = pthread_create(&drain->thread, NULL, run_drain, drain);
 	if (errnum)
 		return error_new("cannot start the thread that reads the rings: %s",
@@ -200,7 +199,7 @@ void drain_destroy(struct drain *drain)
 	drain_stop(drain);
 	close_at(&drain->wake_fd);
 	free(drain->polled);
-	free(drain->copier.sample_counts);
+	free(drain->copier.seen);
 	free(drain);
 }
 
@@ -237,7 +236,7 @@ void drain_stop(struct drain *drain)
 	drain->running = false;
 }
 
-uint64_t drain_sample_count(const struct drain *drain, uint32_t event_index)
+struct samples_seen drain_samples_seen(const struct drain *drain, uint32_t event_index)
 {
-	return drain->copier.sample_counts[event_index];
+	return drain->copier.seen[event_index];
 }

@@ -4,8 +4,7 @@
  */
 #pragma once
 
-#include "record/ring/queue.h"
-#include "record/ring/ring_set.h"
+#include "record/ring/copier.h"
 
 struct drain_options {
 	/* The bytes of samples that may wait. Other records may take half as much again. */
@@ -37,5 +36,5 @@ uint64_t drain_request_snapshot(struct drain *drain);
 /* Disables sampling, and returns after the last round, which takes a snapshot too. */
 void drain_stop(struct drain *drain);
 
-/* The samples seen of an event, dropped ones included. Ask after the last round. */
-uint64_t drain_sample_count(const struct drain *drain, uint32_t event_index);
+/* Ask after the last round. */
+struct samples_seen drain_samples_seen(const struct drain *drain, uint32_t event_index);

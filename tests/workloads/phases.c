@@ -2,8 +2,7 @@
  * phases STEP...: does each step in turn.
  *   early=MS, middle=MS, late=MS   spins in the function of that name
  *   sleep=MS                       blocks in take_a_nap
- *   threads=N                      starts N threads that each run for far less than a millisecond
- *   forks=N                        starts N children that exit at once
+ *   threads=N                      starts N threads that each run for half a millisecond
  *   maps=N                         maps and unmaps a page of code N times
  *   wait                           prints a line, and waits for one or for the end of its input
  */
@@ -12,7 +11,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "tests/workloads/spin.h"
@@ -40,7 +38,10 @@ static DISTINCT void take_a_nap(uint64_t milliseconds)
 
 static void *run_briefly(void *argument)
 {
-	spin_ms(0);
+	for (uint64_t end_us = thread_time_us() + 500; thread_time_us() < end_us;) {
+		for (unsigned int i = 0; i < 20000; i++)
+			__asm__ volatile("" : "+r"(i));
+	}
 	return argument;
 }
 
@@ -49,15 +50,6 @@ static void start_threads(uint64_t count)
 	for (pthread_t thread; count--;) {
 		if (pthread_create(&thread, NULL, run_briefly, NULL) || pthread_join(thread, NULL))
 			exit(1);
-	}
-}
-
-static void start_children(uint64_t count)
-{
-	while (count--) {
-		if (fork() == 0)
-			_exit(0);
-		wait(NULL);
 	}
 }
 
@@ -86,7 +78,7 @@ int main(int argc, char **argv)
 		{ "late=", late },
 		{ "sleep=", take_a_nap },
 		{ "threads=", start_threads },
-		{ "forks=", start_children },
+		
 		{ "maps=", map_code },
 		{ "wait", wait_for_line },
 	};

@@ -1,0 +1,188 @@
+"""Recording what is already running, and choosing when."""
+
+import os
+import shutil
+import signal
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+from background import Process, Recorder, script
+from harness import (
+    need_program,
+    need_root,
+    pmrec,
+    pmrec_json,
+    report,
+    run,
+    shares,
+    sysctl,
+    unprivileged,
+    wait_until,
+    workload,
+)
+
+pytestmark = pytest.mark.usefixtures("perf_events")
+CLOCK = ["-e", "cpu-clock:u"]
+
+
+@pytest.fixture
+def phases():
+    return workload("phases.c")
+
+
+def record_between_waits(program, *options, **settings):
+    """Records a running workload from one `wait` to the next."""
+    with Recorder(*options, **settings) as recorder:
+        recorder.tell("ping")
+        program.proceed()
+        program.reach_wait()
+        recorder.tell("stop")
+        return recorder.finish()
+
+
+@pytest.mark.parametrize("option, as_user", [("-p", False), ("-p", True), ("-t", True)])
+def test_a_running_program_keeps_its_names(phases, option, as_user):
+    user = unprivileged() if as_user else {}
+    with Process(shutil.copy(phases, "./copy"), "early=20", "wait", "late=80", "wait", **user) as program:
+        program.reach_wait()
+        os.remove("copy")
+        record_between_waits(program, *CLOCK, "-g", option, program.pid, **user)
+    assert shares()["late"] > 80 and "early" not in shares()
+    assert shares(key="comm") == {"copy": 100}
+    assert "main" in shares("--children")
+
+
+def test_the_end_of_the_target_ends_the_recording(phases):
+    with Process(phases, "wait", "late=30") as program:
+        program.reach_wait()
+        with Recorder(*CLOCK, "-p", program.pid, "sleep", 600) as recorder:
+            recorder.tell("ping")
+            program.proceed()
+            recorder.finish()
+    assert pmrec_json("info")["complete"] and shares()["late"] > 50
+
+
+@pytest.mark.parametrize("attempt", range(3))
+def test_no_thread_is_missed_or_counted_twice(attempt):
+    with Process(workload("churn.c")) as program:
+        program.reach_wait()
+        events = ["-e", "page-faults:u,{minor-faults:u,major-faults:u}", "-c", 1]
+        with Recorder(*events, "-m", "2M", "-p", program.pid) as recorder:
+            recorder.tell("ping")
+            program.finish()
+            assert "attaching" not in recorder.finish()
+    for event in ("page-faults:u", "minor-faults:u"):
+        rows = report("--event", event, "--symbol", "fault_pages", "--sort", "tid")
+        assert Counter(int(row["samples"]) for row in rows) == {20: 64}
+
+
+def test_children_are_left_out_on_request(phases):
+    pmrec("record", *CLOCK, "-i", "sh", "-c", f"{phases} early=50; exec {phases} late=50")
+    assert "late" in shares() and "early" not in shares()
+
+
+def test_the_whole_machine(phases):
+    need_root("recording every CPU")
+    with Process(phases, "wait", "late=80", "wait") as program:
+        program.reach_wait()
+        record_between_waits(program, *CLOCK, "-a")
+    assert shares("--pid", program.pid)["late"] > 80
+
+
+def test_one_cpu_sees_code_that_was_mapped_on_another(phases):
+    need_root("recording a CPU")
+    cpus = sorted(os.sched_getaffinity(0))
+    pin = {"preexec_fn": lambda: os.sched_setaffinity(0, cpus[:1])}
+    with Recorder(*CLOCK, "-C", cpus[-1]) as recorder:
+        recorder.tell("ping")
+        with Process(phases, "wait", "late=80", **pin) as program:
+            program.reach_wait()
+            os.sched_setaffinity(program.pid, cpus[-1:])
+            program.finish()
+        recorder.send_signal(signal.SIGINT)
+        recorder.finish()
+    assert shares("--pid", program.pid)["late"] > 80
+    assert shares(key="cpu") == {str(cpus[-1]): 100}
+
+
+def test_other_users_processes_and_cpus_are_refused_with_advice():
+    need_root("becoming another user")
+    if sysctl("kernel.perf_event_paranoid") > 0:
+        result = pmrec("record", *CLOCK, "-a", "true", status=125, **unprivileged())
+        assert "perf_event_paranoid" in result.stderr
+    result = pmrec("record", *CLOCK, "-p", os.getpid(), "true", status=125, **unprivileged())
+    assert "sudo" in result.stderr
+
+
+def test_a_process_in_a_container(phases):
+    need_root("making namespaces")
+    unshare = [need_program("unshare"), "--mount", "--pid", "--fork", "--kill-child"]
+    if run(*unshare, "true", status=None).returncode:
+        pytest.skip("namespaces cannot be made here")
+    os.mkdir("inside")
+    shutil.copy(workload("split.c"), "inside/app")
+    start = f"mount -t tmpfs none inside; cp {phases} inside/app; exec inside/app wait late=80 wait"
+    with Process(*unshare, "sh", "-ec", start) as program:
+        program.reach_wait()
+        pid = Path(f"/proc/{program.pid}/task/{program.pid}/children").read_text().strip()
+        record_between_waits(program, *CLOCK, "-p", pid)
+    assert shares()["late"] > 80
+
+
+def test_a_thread_that_is_blocked_already_counts_as_blocked(phases):
+    with Process(phases, "wait") as program:
+        program.reach_wait()
+        state = Path(f"/proc/{program.pid}/stat")
+        wait_until(lambda: ") S " in state.read_text(), "the program to block")
+        pmrec("record", *CLOCK, "--off-cpu", "-p", program.pid, "--duration", 0.2)
+    assert 200e6 <= sum(line["period"] for line in script() if line["event"] == "off-cpu") < 5e9
+
+
+def test_the_duration_ends_a_command_without_blame(phases):
+    pmrec("record", *CLOCK, "--duration", "200ms", phases, "early=600000")
+    [recording] = pmrec_json("info")["recordings"]
+    assert recording["complete"] and recording["end_ns"] - recording["start_ns"] >= 200e6
+
+
+def test_the_delay_leaves_out_the_start(phases):
+    pmrec("record", *CLOCK, "-D", 150, phases, "sleep=150", "late=200")
+    [recording] = pmrec_json("info")["recordings"]
+    assert min(line["time_ns"] for line in script()) >= recording["start_ns"] + 150e6
+    assert shares()["late"] > 80
+    pmrec("record", *CLOCK, "-D", "10m", phases, "early=20")
+    assert pmrec_json("info")["samples"] == 0
+
+
+@pytest.mark.parametrize("by_signal", [False, True])
+def test_only_what_runs_while_enabled_is_recorded(phases, by_signal):
+    steps = ["early=30", "wait", "middle=30", "wait", "late=30"]
+    with Recorder(*CLOCK, "--paused", phases, *steps) as recorder:
+        for command in ("enable", "disable"):
+            recorder.reach_wait()
+            if by_signal:
+                recorder.send_signal(signal.SIGUSR1)
+            recorder.tell("ping" if by_signal else command)
+            recorder.proceed()
+        recorder.finish()
+    assert {"early", "middle", "late"} & set(shares()) == {"middle"}
+    assert sorted(os.listdir()) == ["trace.pmr"]
+
+
+def test_unknown_commands_and_needless_snapshots_only_get_a_warning(phases):
+    with Recorder(*CLOCK, phases, "wait") as recorder:
+        recorder.tell("enabel")
+        recorder.tell("snapshot")
+        errors = recorder.finish()
+    assert "enabel" in errors and "no snapshot is taken" in errors
+
+
+def test_commands_through_inherited_descriptors():
+    commands, replies = os.pipe(), os.pipe()
+    os.write(commands[1], b"ping\r\n\nSTOP")
+    control = f"fd:{commands[0]},{replies[1]}"
+    pmrec("record", *CLOCK, "--control", control, "sleep", 600, pass_fds=[commands[0], replies[1]])
+    assert os.read(replies[0], 100) == b"ack\nack\n"
+    for descriptor in commands + replies:
+        os.close(descriptor)
