@@ -136,7 +136,9 @@ static struct error *match_function(struct matcher *matcher, enum diff_side side
 		TRY(allocate_runs(diff, added));
 	}
 	struct diff_row *row = &matcher->event->rows.items[index];
-	row->dso = module_name(symbolizer->trace, symbolizer->functions.items[id].module);
+	uint32_t module = symbolizer->functions.items[id].module;
+	row->dso = module_name(symbolizer->trace, module);
+	row->in_kernel = module_is_kernel(&symbolizer->trace->modules.items[module]);
 	row->matched_dso = name.dso;
 	row->functions[side] += name.is_whole;
 	matcher->rows.items[id] = index + 1;

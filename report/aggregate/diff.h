@@ -23,6 +23,7 @@ enum verdict {
 struct diff_row {
 	const char *dso;
 	const char *symbol;
+	bool in_kernel;
 	/* As in its diff_name. */
 	const char *matched_dso;
 	/* Over all the runs. */

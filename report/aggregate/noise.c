@@ -15,6 +15,8 @@
 #define DRIFT_PER_SCATTER 2.0
 /* Interrupts and page faults come and go: a change must be this part of the drift to count. */
 #define SMALLEST_CHANGE_PER_DRIFT 0.04
+/* In the kernel, a program also pays for what its neighbours do. */
+#define SMALLEST_KERNEL_CHANGE_PER_DRIFT 0.25
 
 /* A logarithm of after over before, and its variance. */
 struct estimate {
@@ -179,33 +181,44 @@ static struct estimate drift_beside(const struct judge *judge, const struct diff
 	return seen;
 }
 
-static enum verdict judge_row(const struct judge *judge, const struct diff_row *row)
+/* Whether the function moved in absolute terms, and against the others as well. */
+static enum verdict test_against_others(const struct judge *judge, struct estimate change,
+					struct estimate drift)
 {
-	double smallest =
-		judge->total->cost[DIFF_BEFORE] * judge->model->drift * SMALLEST_CHANGE_PER_DRIFT;
-	if (fabs(diff_row_change(row)) < smallest)
-		return VERDICT_NOISE;
-	struct estimate change = change_of(row, judge->total);
-	change.variance +=
-		fmax(learn_from_runs(judge, row, judge->total, judge->scatter), judge->scatter) *
-		judge->averaging;
-	double allowed = judge->drift * judge->averaging;
-	/* The whole has passed its own test: this finds the parts that moved with it. */
-	enum verdict absolute = test(change.value, change.variance, judge->threshold);
-	if (absolute == judge->total->verdict &&
-	    absolute == test(change.value, change.variance + allowed, SIGMAS))
-		return absolute;
-
 	/* Drift that is plainly there has not hit all code alike. */
-	struct estimate drift = drift_beside(judge, row);
 	change.variance +=
 		fmax(square(drift.value) - drift.variance, 0) / square(DRIFT_PER_SCATTER);
 	/* As far as the others are unsure of it, no drift is the better guess. */
-	double trust = allowed / (allowed + drift.variance);
+	double allowed = judge->drift * judge->averaging;
+	double trust = allowed > 0 ? allowed / (allowed + drift.variance) : 0;
+	enum verdict absolute = test(change.value, change.variance, judge->threshold);
 	enum verdict relative = test(change.value - trust * drift.value,
 				     change.variance + trust * drift.variance, judge->threshold);
-	return relative == test(change.value, change.variance, judge->threshold) ? relative
-										 : VERDICT_NOISE;
+	return absolute == relative ? absolute : VERDICT_NOISE;
+}
+
+static enum verdict judge_row(const struct judge *judge, const struct diff_row *row)
+{
+	double smallest =
+		row->in_kernel ? SMALLEST_KERNEL_CHANGE_PER_DRIFT : SMALLEST_CHANGE_PER_DRIFT;
+	if (fabs(diff_row_change(row)) <
+	    judge->total->cost[DIFF_BEFORE] * judge->model->drift * smallest * judge->averaging)
+		return VERDICT_NOISE;
+	struct estimate change = change_of(row, judge->total), drift = drift_beside(judge, row);
+
+	/* On its own, a function must move further than both drift and scatter would take it. */
+	double own = fmax(learn_from_runs(judge, row, NULL, judge->drift + judge->scatter),
+			  judge->scatter);
+	bool with_whole = test(change.value, 0, 0) == judge->total->verdict;
+	enum verdict alone = test(change.value, change.variance + own * judge->averaging,
+				  with_whole ? SIGMAS : judge->threshold);
+	if (alone != VERDICT_NOISE && (with_whole || drift.value / change.value < 0.5))
+		return alone;
+
+	change.variance +=
+		fmax(learn_from_runs(judge, row, judge->total, judge->scatter), judge->scatter) *
+		judge->averaging;
+	return test_against_others(judge, change, drift);
 }
 
 struct error *noise_judge(const struct noise_model *model, struct diff_event *event)

@@ -109,8 +109,9 @@ static void add_event(struct table *table, const struct trace_info *info, uint32
 	if (attr->sample_period && !(event->flags & (EVENT_OFF_CPU | EVENT_AUX)))
 		buffer_printf(&text, attr->freq ? ", %s a second" : ", one in %s",
 			      text_of_count(attr->sample_period).text);
-	buffer_printf(&text, ", %s in all",
-		      text_of_period(sum->period, event_counts_time(event)).text);
+	if (sum->samples)
+		buffer_printf(&text, ", %s in all",
+			      text_of_period(sum->period, event_counts_time(event)).text);
 	if (attr->precise_ip || sum->exact)
 		buffer_printf(&text, "\nprecise level %d, %.1f%% exact", (int)attr->precise_ip,
 			      percent_of(sum->exact, sum->samples));

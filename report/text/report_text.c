@@ -23,8 +23,12 @@ static struct error *print_summary(const struct report *report, const struct eve
 	if (*event->requested && strcmp(event->name, event->requested) != 0)
 		buffer_printf(&text, " (for %s)", event->requested);
 	bool branches = report->sums.by & SUM_BY_BRANCH;
-	buffer_printf(&text, ": %s",
-		      count_of(sum->samples, branches ? "branch record" : "sample").text);
+	if (event->flags & EVENT_AUX && !sum->samples)
+		buffer_put_text(&text, ": AUX data, which 'pmrec info' lists and 'pmrec export' "
+				       "hands to a decoder");
+	else
+		buffer_printf(&text, ": %s",
+			      count_of(sum->samples, branches ? "branch record" : "sample").text);
 	bool is_time = event_counts_time(event);
 	if (sum->samples)
 		buffer_printf(&text, ", %s %s", text_of_period(sum->period, is_time).text,

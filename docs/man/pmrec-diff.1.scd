@@ -1,0 +1,95 @@
+pmrec-diff(1)
+
+# NAME
+
+pmrec-diff - compare two profiles, and tell changes from noise
+
+# SYNOPSIS
+
+*pmrec diff* [_OPTIONS_] [_BEFORE_ _AFTER_]
+
+*pmrec diff* [_OPTIONS_] *--runs* _N_ _BEFORE_... _AFTER_...
+
+# DESCRIPTION
+
+Shows each function's own cost before and after a change, the change in its share,
+and a verdict: *slower*, *faster* or *noise*. Cost is the sum of periods, so both
+sides must do the same work, though they may be sampled at different rates. Without
+operands it compares _trace.pmr.old_ with _trace.pmr_.
+
+Events are matched by name. Functions are matched by binary and name, without
+parameters or suffixes such as *.isra.0*. Binaries that only one side has, such as
+_app-old_ and _app-new_, are matched with each other. In a binary that was rebuilt,
+all code without symbols is one row, *[unnamed]*.
+
+# NOISE
+
+Three things move a function's cost between runs of one program: which instants were
+sampled; drift, when the machine runs everything slower or faster; and scatter,
+because that hits some code harder than other code. Sampling noise follows from the
+counts. Drift and scatter start from the *--noise* allowance, and are then estimated
+from the other functions and from repeated runs.
+
+A function has changed if it moved by at least three standard deviations, both in
+absolute terms and against the other functions, or if the whole program moved further
+than drift explains and the function with it. The bar rises with the number of
+functions. A change below 0.5% of the whole, or 3% in the kernel, counts as noise;
+these floors rise with *--noise* and fall with the number of runs.
+
+On a quiet machine, one run a side finds a 20% slowdown in a function that has about
+5,000 samples. On a shared machine one function's speed can double from run to run
+while the others' stays, and no single pair of runs can tell that from a change. Record
+five runs of each version there, taking turns, and use *--runs*. pmrec warns when a
+command was preempted often, but it cannot see a virtual machine's neighbours.
+
+# OPTIONS
+
+*--fail-above* _PERCENT_
+	Exit with 1 if the total or a function is *slower* by more than _PERCENT_ of its
+	earlier cost. A function must also have grown by 1% of the total, beyond the
+	cost of functions that are gone, so renaming or inlining one does not fail. An
+	incomplete trace fails.
+
+*--runs* _N_
+	The first _N_ traces are from before the change, and the rest from after it.
+	Costs are means.
+
+*--noise* _PERCENT_
+	How far the machine alone can move the cost of a whole run. The default is 12, or
+	60 if the command had to compete for CPUs. For an event such as *instructions*,
+	which hardly depends on the machine, 1 serves.
+
+*-o*, *--output* _FILE.html_
+	Also write a web page with a differential flame graph. *-* writes just the page,
+	to standard output.
+
+*--format* *text*|*csv*|*json*
+	A row has *event*, *dso*, *symbol*; *before_samples*, *before_period* and
+	*before_percent*; the same for *after*; *change_percent*, which is empty for a
+	new function; and *verdict*. In JSON each of *events* has these for its total,
+	and its *rows*.
+
+*--percent-limit* _PERCENT_
+	Hide unchanged functions with a smaller share. The default is 0.5 in text, else 0.
+
+*--no-pager*
+	Print straight to the terminal.
+
+The filters, *--inline* and the options that find files are those of
+*pmrec-report*(1), and apply to both sides.
+
+# EXAMPLES
+
+```
+pmrec record ./app; make; pmrec record ./app; pmrec diff
+
+for i in 1 2 3 4 5; do
+	pmrec record -o old-$i.pmr old/app
+	pmrec record -o new-$i.pmr new/app
+done
+pmrec diff --fail-above 10 -o diff.html --runs 5 old-*.pmr new-*.pmr
+```
+
+# SEE ALSO
+
+*pmrec*(1), *pmrec-record*(1), *pmrec-report*(1)

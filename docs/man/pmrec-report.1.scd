@@ -1,0 +1,201 @@
+pmrec-report(1)
+
+# NAME
+
+pmrec-report - show where the samples fell
+
+# SYNOPSIS
+
+*pmrec report* [_OPTIONS_] [_TRACE_...]
+
+# DESCRIPTION
+
+Prints a table or a call tree for each event. Shares are weighted by period. A
+_TRACE_ is a trace or a perf.data file, and *-* is standard input; the default is
+_trace.pmr_. Several are merged.
+
+A table of functions needs nothing but the trace. Lines and inlined calls come from
+local files with the recorded build-id or content, unless *pmrec-pack*(1) has added
+them to the trace.
+
+Whatever makes the profile doubtful heads the report: a substituted event, lost or
+throttled samples, an incomplete or damaged file, multiplexing, fewer than 100
+samples, or names that could not be checked. So do cut stacks and missing names or
+lines, once they concern 1% of the samples. With CSV and JSON these warnings go to
+standard error.
+
+# VIEWS
+
+*-s*, *--sort* _KEYS_
+	What makes a row. The default is *comm,dso,symbol*. See *SORT KEYS*.
+
+*--children*
+	Add each row's total, which includes what it calls, and sort by that. A
+	recursive function counts once in each sample.
+
+*-g*, *--call-graph* [_ORDER_]
+	Show a call tree: *caller*, the default, runs down from the entry points, and
+	*callee* runs up from the sampled functions. An only child stands directly below
+	its parent; only a fork indents. A cut stack starts at *[cut stack]*. As with
+	perf, a number sets the limit: *-g callee,2*. With *--sort* or *--children* the
+	table is shown too.
+
+*--calls* _FUNCTION_
+	Show one function with its direct callers and callees.
+
+*-b*, *--branch-stack*
+	Short for *--sort dso_from,symbol_from,symbol_to,mispredict*.
+
+*--mem-mode*
+	Short for *--sort mem,symbol,symbol_daddr*.
+
+*--group*, *--no-group*
+	Show a group's events side by side, each with its ratio to the leader, or each
+	in its own table. A group recorded as *{cycles,instructions}:S* is shown side by
+	side unless told otherwise.
+
+*--tui*
+	Browse the functions and their calls. *pmrec-top*(1) lists the keys.
+
+*--inline*, *--no-inline*
+	Treat inlined calls as functions, or not. By default trees and exports do, and
+	tables do not.
+
+*--max-stack* _N_
+	Use only the _N_ innermost frames of each stack.
+
+# OUTPUT
+
+*--format* *text*|*csv*|*json*
+	CSV has the columns *event,samples,period,percent* and one for each sort key.
+	*--children* adds *total_samples,total_period,total_percent*, and memory keys
+	add *weight*, the sum of the latencies. CSV has no trees.
+
+	JSON has *warnings* and *events*. Each event has *rows* with the same members,
+	*tree* (a depth-first list in which each node has its *depth*) or *calls*.
+
+*--percent-limit* _PERCENT_
+	Hide smaller rows and branches. The default is 0.5 for a tree in text, else 0.
+
+*--percentage* *relative*|*absolute*
+	Whether 100% is what the filters keep, or the whole trace. By default *--dso*
+	and *--symbol* only hide rows, and the other filters narrow the whole.
+
+*--time-quantum* _MS_
+	The step of *--sort time*. The default is 100.
+
+*--no-pager*
+	On a terminal, text goes through *PMREC_PAGER*, *PAGER* or *less* unless this is
+	given. It is cut to the terminal's width, and coloured unless *NO_COLOR* is set.
+
+# FILTERS
+
+Every reading command but *info* takes these. Each takes a list with commas and can
+be repeated, and perf's plurals (*--comms*, *--dsos*, *--symbols*) work too. In
+names, \* and ? match any text and any character. A value that matches nothing gets
+a warning.
+
+*-e*, *--event* _EVENTS_
+	By the recorded or the requested name. Modifiers and the PMU may be left out.
+
+*-c*, *--comm* _NAMES_; *--pid* _PIDS_; *--tid* _TIDS_; *-C*, *--cpu* _CPUS_
+	By thread name, process, thread and CPU.
+
+*--time* _START_,_END_
+	In seconds as *pmrec-script*(1) shows them, or from the start of the trace:
+	*+1.5,+3*. Either end may be left out. *10%-20%* and *10%/2* are both the second
+	tenth. Spaces separate several ranges.
+
+*--region* _NAMES_
+	Samples inside regions marked with *libpmrec*(3), nested ones included.
+
+*-d*, *--dso* _NAMES_; *-S*, *--symbol* _NAMES_
+	By the sampled binary and function. With *--children*, *-g* or *--calls*, any
+	frame of the stack may match.
+
+# FINDING FILES
+
+A file is used only if its build-id, content hash or debuglink checksum matches.
+
+*-i*, *--input* _FILE_
+	The same as a _TRACE_ operand.
+
+*--symfs* _DIR_
+	Look for the recorded machine's files under _DIR_, by whole path or base name.
+
+*--debug-dir* _DIR_
+	Look in _DIR_, as well as in _/usr/lib/debug_, for debug files and unstripped
+	binaries.
+
+*--debuginfod*
+	Fetch what is missing from the servers in *DEBUGINFOD_URLS*. Nothing is fetched
+	without this option.
+
+*--source-map* _OLD_=_NEW_
+	Find files that were compiled under _OLD_ under _NEW_.
+
+*--kallsyms* _FILE_
+	See *pmrec-import*(1).
+
+# SORT KEYS
+
+*comm*, *pid*, *tid*, *cpu*, *host*
+	Who ran, and where.
+
+*region*, *time*
+	The marked region as _outer_/_inner_, and the step of time. With *time* first,
+	rows are in order of time.
+
+*dso*, *symbol*, *address*
+	The binary's base name, the function, and _binary_+_0xoffset_ in the file.
+
+*srcfile*, *srcline*
+	The base name, and _file.c_:_123_, of the innermost line. Code without lines is
+	shown as *??* with its binary or function.
+
+*mem*, *tlb*, *snoop*, *locked*, *symbol_daddr*, *dso_daddr*, *daddr*
+	For *record -d*: where the data was found, and what it is. Text adds the mean
+	latency if *-W* recorded it.
+
+*dso_from*, *dso_to*, *symbol_from*, *symbol_to*, *srcline_from*, *srcline_to*, *mispredict*
+	For *record -b*. Each branch counts as a sample, with an equal part of its
+	sample's period.
+
+# NAMES
+
+Code without a symbol is called _binary_+_0xoffset_, after the start of its function
+if the unwind tables know that. A name taken from the file that was mapped at the
+address earlier ends in *(guessed)*.
+
+Sampled functions of one binary that would share a name keep separate rows. They
+gain their parameters, or else *@*_0xoffset_.
+
+# LIMITS
+
+Inlined functions have no address of their own, so those of one name in one binary
+are counted together. Binaries of one base name share their rows, with a warning.
+The kernel's functions have no lines unless they were packed.
+
+Traces are merged on their own clocks, so *--time* and *--sort time* mean little
+across machines.
+
+Branch and memory keys were checked on other people's perf.data files, and not on a
+live PMU.
+
+# EXIT STATUS
+
+0, also for a trace that is partly readable; 1 for a failure; 2 for wrong usage.
+
+# EXAMPLES
+
+```
+pmrec report --sort srcline --symbol parse_line
+pmrec report -g callee --percent-limit 2
+pmrec report --calls malloc
+pmrec report --sort host,symbol node-*.pmr
+pmrec report --time +2,+3 --format csv > second.csv
+```
+
+# SEE ALSO
+
+*pmrec*(1), *pmrec-record*(1), *pmrec-annotate*(1), *pmrec-diff*(1), *pmrec-export*(1)

@@ -1,0 +1,101 @@
+pmrec-script(1)
+
+# NAME
+
+pmrec-script - list the samples one by one
+
+# SYNOPSIS
+
+*pmrec script* [*-F* _FIELDS_] [*--format* *text*|*json*] [_OPTIONS_] [_TRACE_...]
+
+# DESCRIPTION
+
+Prints each sample with what was recorded in it. The text is laid out like that of
+*perf script*, so that tools such as stackcollapse-perf.pl read it: a line for a
+sample, or a line and then its stack, innermost first, with inlined calls marked
+*(inlined)*. A cut stack ends in *[cut stack]*. Warnings go to standard error.
+
+Samples are in order of time within each trace, and traces follow one another. An
+off-CPU sample is listed when it ends. In a group recorded with *:S*, each member has
+its own line.
+
+# OPTIONS
+
+*-F*, *--fields* _FIELDS_
+	Show just these. With *+* or *-* in front, add to the default or take from it. A
+	field that an event did not record is left out for that event.
+
+*--format* *text*|*json*
+	JSON is one array, with an object on each line. Its *type* is *sample* or the
+	name of a kernel record. Times are *time_ns*, functions are *symbol*, addresses
+	are hexadecimal strings, and a tracepoint's values are in *fields*.
+
+*--ns*
+	Show times to the nanosecond.
+
+*-G*, *--hide-call-graph*
+	Leave the stacks out.
+
+*--show-switch-events*, *--show-task-events*, *--show-mmap-events*, *--show-lost-events*
+	Also list context switches; forks, execs and exits; mappings; losses and
+	throttling. The filters on threads, CPUs and time apply to these too.
+
+*--show-all-events*
+	List every record in the trace. Those that pmrec does not know are shown as
+	bytes.
+
+*--no-pager*
+	Print straight to the terminal.
+
+The input, the filters, *--inline*, *--no-inline*, *--max-stack* and the options that
+find files are those of *pmrec-report*(1).
+
+# FIELDS
+
+Those in brackets are not shown unless asked for.
+
+*comm*, [*host*], [*pid*], *tid*, *cpu*, *time*, *period*, *event*
+	Who, when, and with what weight. JSON has *pid* by default.
+
+*ip*, *sym*, *symoff*, *dso*, [*srcline*]
+	The runtime address, the function and the offset in it, the binary and the line.
+
+*trace*
+	A tracepoint's fields, or other raw data in hexadecimal.
+
+*region*
+	The marked region. Text with stacks shows it only if asked.
+
+*addr*, *data_src*, *weight*, *phys_addr*, *data_page_size*, *code_page_size*
+	A memory access: its address and data symbol, where it was served, its latency.
+
+*uregs*, *iregs*
+	User and interrupt registers. User registers that were recorded for unwinding
+	are shown only if asked.
+
+*brstacksym*, [*brstack*]
+	Branches, newest first, by name or by address, as
+	_from_/_to_/_prediction_/_transaction_/_abort_/_cycles_.
+
+*transaction*, *cgroup*, [*count*], *aux*
+	The transaction flags, the cgroup's id, the counter's value, and AUX data: its
+	size in text, its bytes in JSON.
+
+# LIMITS
+
+Tracepoints are decoded by libtraceevent, which is loaded when it is needed. A static
+pmrec, or one built without it, shows their bytes. Kernel addresses in tracepoint
+fields are not given names.
+
+# EXAMPLES
+
+```
+pmrec script -F tid,time,sym,srcline
+pmrec script --show-switch-events --tid 1234
+pmrec script | stackcollapse-perf.pl > stacks.folded
+pmrec script --format json | jq '.[].fields.next_comm'
+```
+
+# SEE ALSO
+
+*pmrec*(1), *pmrec-report*(1), *pmrec-export*(1)
