@@ -12,6 +12,7 @@ unit_tests = [
   'text',
   'trace',
   'unwind',
+  'views',
   'stat',
 ]
 
@@ -33,6 +34,10 @@ cli_tests = [
   'record',
   'record_history',
   'record_targets',
+  'annotate',
+  'html',
+  'main',
+  'tui',
   'regions',
   'report',
   'script',

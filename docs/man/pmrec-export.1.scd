@@ -40,6 +40,11 @@ any of them.
 	are in the profile's information panel. Several traces share one time axis if
 	each knows its wall-clock time.
 
+*html* (_.html_)
+	One web page that works offline, with a flame graph, a timeline, the functions
+	with their callers and callees, and the warnings. It quotes the 500 hottest source
+	lines; a trace from *pmrec pack --no-source* gives a page without them.
+
 *perf* (_.data_, _.perf_)
 	A perf.data file of one recording, or perf's pipe mode if the output is a pipe.
 	An existing file is kept as _FILE.old_. Unwound stacks become call chains, and

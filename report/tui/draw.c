@@ -22,6 +22,8 @@ struct painter {
 	struct browser_screen *screen;
 	const struct pane *pane;
 	struct layout layout;
+	/* The share that fills a bar. */
+	double longest_bar;
 	/* Not 0 in a highlighted line, whose parts then lose their own styles. */
 	unsigned int highlight;
 };
@@ -42,6 +44,27 @@ static struct layout lay_out(const struct session *session, const struct pane *p
 	layout.text =
 		COLS - layout.self - layout.total - layout.samples - layout.bar - layout.note - 2;
 	return layout;
+}
+
+static bool bar_shows_total(const struct session *session, const struct pane_row *row)
+{
+	return row->has_total && (!row->has_self || session->view.by_total);
+}
+
+/* Headings and source lines have no bar. */
+static double bar_share(const struct session *session, const struct pane_row *row)
+{
+	if (bar_shows_total(session, row))
+		return row->total;
+	return row->style == STYLE_PLAIN ? row->self : 0;
+}
+
+static double longest_bar(const struct session *session, const struct pane *pane)
+{
+	double longest = 1;
+	vector_for_each(row, &pane->rows)
+		longest = MAX(longest, bar_share(session, row));
+	return longest;
 }
 
 static int put(const struct painter *painter, enum style style, const char *text, int width)
@@ -178,7 +201,7 @@ static void draw_bar(const struct painter *painter, int y, int x, double percent
 	static const char *const eighths[] = { "", "▏", "▎", "▍", "▌", "▋", "▊", "▉", "█" };
 	if (!painter->layout.bar || move(y, x + 2) != OK)
 		return;
-	for (int left = (int)(MIN(percent, 100) * BAR_WIDTH * 8 / 100 + 0.5); left > 0; left -= 8)
+	for (int left = (int)(percent * BAR_WIDTH * 8 / painter->longest_bar + 0.5); left > 0; left -= 8)
 		put(painter, style, glyph(painter, eighths[MIN(left, 8)], left >= 4 ? "#" : ""), 1);
 }
 
@@ -210,8 +233,7 @@ static struct short_text text_of_share(bool shown, double percent)
 static void draw_row(struct painter *painter, int y, size_t index)
 {
 	const struct pane_row *row = &painter->pane->rows.items[index];
-	bool plain = row->style == STYLE_PLAIN;
-	enum style heat = plain ? style_of_share(row->self) : row->style;
+	enum style heat = row->style == STYLE_PLAIN ? style_of_share(row->self) : row->style;
 	struct short_text self = text_of_share(row->has_self, row->self);
 	struct short_text total = text_of_share(row->has_total, row->total);
 	struct short_text samples = text_of_count(row->samples);
@@ -220,10 +242,7 @@ static void draw_row(struct painter *painter, int y, size_t index)
 		painter, y,
 		(const char *[]){ self.text, total.text, row->has_self ? samples.text : "" },
 		(enum style[]){ heat, STYLE_PLAIN, STYLE_DIM });
-	if (row->has_total && (!row->has_self || painter->session->view.by_total))
-		draw_bar(painter, y, x, row->total, STYLE_CYAN);
-	else if (plain)
-		draw_bar(painter, y, x, row->self, heat);
+	draw_bar(painter, y, x, bar_share(painter->session, row), bar_shows_total(painter->session, row) ? STYLE_CYAN : heat);
 	draw_row_text(painter, y, x + painter->layout.bar + 2, row);
 	draw_note(painter, y, row->note);
 }
@@ -271,7 +290,7 @@ static void draw_footer(struct painter *painter, int y)
 void session_draw(struct session *session)
 {
 	struct pane *pane = session_pane(session);
-	struct painter painter = { session, &session->screen, pane, lay_out(session, pane), 0 };
+	struct painter painter = { session, &session->screen, pane, lay_out(session, pane), longest_bar(session, pane), 0 };
 	int height = MAX(LINES - FRAME_ROWS, 0), first_y = FRAME_ROWS - 1;
 	erase();
 	draw_title(&painter);

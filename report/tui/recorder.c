@@ -7,6 +7,7 @@
 #include "common/cli/message.h"
 #include "common/spawn.h"
 
+#define OWN_PROGRAM "/proc/self/exe"
 #define READ_SIZE (1 * MIB)
 #define MAX_MESSAGES_SIZE (8 * KIB)
 
@@ -26,10 +27,13 @@ static struct error *open_pipe(int *ret_reader, int *ret_writer)
 
 struct error *child_recorder_init(struct child_recorder *recorder, const string_vector *arguments)
 {
-	static const char *const fixed[] = { "/proc/self/exe",	 "record", "-q", "-o", "-",
+	static const char *const fixed[] = { "record", "-q", "-o", "-",
 					     "--flush-interval", "200" };
 	*recorder = (struct child_recorder){ .trace_fd = -1, .messages_fd = -1 };
+	/* Started through the link, it would be called "exe" in a profile of the whole machine. */
+	AUTO_FREE char *program = realpath(OWN_PROGRAM, NULL);
 	AUTO_VECTOR string_vector argv = { 0 };
+	TRY_ALLOC(vector_push(&argv, program ?: OWN_PROGRAM));
 	for (size_t i = 0; i < ARRAY_SIZE(fixed); i++)
 		TRY_ALLOC(vector_push(&argv, fixed[i]));
 	vector_for_each(argument, arguments)

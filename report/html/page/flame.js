@@ -106,16 +106,17 @@ export class FlameGraph {
     const height = Math.min(tallest, this.rows.length * BOX_HEIGHT);
     const context = prepareCanvas(this.canvas, height);
     const top = this.window.scrollTop;
-    const textColour = styleVariable("box-text");
+    const [muted, mutedText, boxText] = ["muted-box", "text", "box-text"].map(styleVariable);
     context.font = `11.5px ${styleVariable("mono")}`;
     context.textBaseline = "middle";
     const letterWidth = context.measureText("m").width;
     const end = Math.min(this.rows.length, Math.ceil((top + height) / BOX_HEIGHT));
     for (let depth = Math.max(0, Math.floor(top / BOX_HEIGHT)); depth < end; depth++) {
       const y = depth * BOX_HEIGHT - top;
-      context.globalAlpha = depth < this.zoomDepth ? 0.55 : 1;
+      context.globalAlpha = depth < this.zoomDepth ? 0.7 : 1;
       for (const { box, x, width } of this.rows[depth]) {
-        context.fillStyle = style.colour(box);
+        const colour = style.colour(box);
+        context.fillStyle = colour;
         context.beginPath();
         context.roundRect(x, y, Math.max(width - 1, 0.6), BOX_HEIGHT - 1, width > 6 ? 2.5 : 0);
         context.fill();
@@ -124,7 +125,7 @@ export class FlameGraph {
         if (letters < 3) continue;
         const label = style.label(box);
         const text = label.length > letters ? `${label.slice(0, letters - 1)}…` : label;
-        context.fillStyle = textColour;
+        context.fillStyle = colour === muted ? mutedText : boxText;
         context.fillText(text, x + LABEL_MARGIN, y + BOX_HEIGHT / 2, room);
       }
     }

@@ -1,0 +1,197 @@
+"""The web page, in headless Chromium."""
+
+from pathlib import Path
+
+import pytest
+
+import profiles
+from chromium import Chromium
+from harness import pmrec, pmrec_json, report
+from profiles import HOSTILE_NAMES, MILLISECOND
+
+BOX_HEIGHT = 20
+
+
+@pytest.fixture(scope="module")
+def browser():
+    chromium = Chromium()
+    yield chromium
+    chromium.close()
+
+
+def show(browser, *arguments, **options):
+    pmrec("export", "-o", "page.html", *arguments)
+    return browser.open("page.html", **options)
+
+
+def functions(page):
+    """Self and total by name."""
+    return {row[3]: (row[0], row[1]) for row in page.rows("#functions")}
+
+
+def in_flame(across, depth):
+    return "#flame", across, (depth + 0.5) * BOX_HEIGHT
+
+
+def box(page, across, depth):
+    """The tooltip of a box, as its name and its numbers."""
+    page.mouse("Moved", *in_flame(across, depth))
+    lines = page.each("#tooltip:not([hidden]) div", "e.textContent")
+    return (lines[0], lines[2]) if lines else None
+
+
+def colour(page, across, depth):
+    where = f"e.width * {across}, {depth * BOX_HEIGHT + 2}, 1, 1"
+    return page.each("#flame", f"[...e.getContext('2d').getImageData({where}).data]")[0][:3]
+
+
+def test_totals_are_weighted_and_count_recursion_once(browser):
+    page = show(browser, profiles.two_threads())
+    assert page.text("#totals") == "800 samples · 600 ms"
+    assert functions(page) == {
+        "parse": ("50.00%", "50.00%"),
+        "copy": ("33.33%", "33.33%"),
+        "store": ("16.67%", "33.33%"),
+        "load": ("0.00%", "66.67%"),
+        "main": ("0.00%", "100.00%"),
+    }
+    requests = page.happened("Network.requestWillBeSent")
+    urls = [each["request"]["url"] for each in requests]
+    assert [url for url in urls if not url.startswith("data:")] == [
+        Path("page.html").resolve().as_uri()
+    ]
+
+
+def test_sorting_and_calls(browser):
+    page = show(browser, profiles.two_threads())
+    page.click("#functions th:nth-child(4) button")
+    assert list(functions(page)) == ["copy", "load", "main", "parse", "store"]
+    page.click("#functions tbody tr:last-child")
+    assert page.rows("#callers") == [["33.33%", "main"], ["16.67%", "store"]]
+    assert sorted(page.rows("#callees")) == [["16.67%", "copy"], ["16.67%", "store"]]
+    page.click("#callers tbody tr")
+    assert page.rows("#callees") == [["66.67%", "load"], ["33.33%", "store"]]
+
+
+def test_zoom_and_inversion(browser):
+    page = show(browser, profiles.two_threads())
+    assert box(page, 0.1, 4) == ("parse", "50.00% · 300 ms · 300 samples")
+    page.click(*in_flame(0.9, 3))
+    assert page.text("#zoomed") == "Zoomed to store"
+    assert box(page, 0.1, 5) == ("copy", "16.67% · 100 ms · 200 samples")
+    assert box(page, 0.6, 5) is None
+    page.click("#unzoom")
+    assert box(page, 0.1, 3)[0] == "load"
+    page.click("#invert")
+    assert box(page, 0.7, 1) == ("copy", "33.33% · 200 ms · 300 samples")
+    assert {box(page, 0.6, 2)[0], box(page, 0.75, 2)[0]} == {"load", "store"}
+
+
+def test_search(browser):
+    page = show(browser, profiles.two_threads())
+    parse, store = colour(page, 0.4, 4), colour(page, 0.9, 3)
+    page.press("/")
+    page.type("STO")
+    assert (page.text("#matched"), list(functions(page))) == ("33.33% matched", ["store"])
+    assert colour(page, 0.4, 4) != parse and colour(page, 0.9, 3) == store
+    page.press("Escape")
+    page.press("/")
+    page.type("/^(copy|store)$/")
+    assert page.text("#matched") == "50.00% matched"
+
+
+def test_the_timeline_filters_the_rest(browser):
+    page = show(browser, profiles.two_threads())
+    page.drag("#timeline", 0.05, 0.3)
+    assert functions(page)["parse"] == ("100.00%", "100.00%")
+    assert abs(int(page.text("#totals").split()[0]) - 200) <= 3
+    assert box(page, 0.95, 4)[0] == "parse"
+    page.click("#clear")
+    page.click(".thread:last-child")
+    assert page.text("#totals") == "400 samples · 200 ms"
+    assert functions(page)["store"] == ("50.00%", "100.00%")
+
+
+def test_filters_apply_and_are_named(browser):
+    page = show(browser, profiles.two_threads(), "--comm", "writer")
+    assert page.text("#totals") == "400 samples · 200 ms" and "--comm writer" in page.text("#facts")
+    failed = pmrec("export", "-o", "none.html", "--comm", "nobody", status=1)
+    assert "no samples" in failed.stderr and not Path("none.html").exists()
+
+
+def test_hostile_names_stay_text(browser):
+    runs = [(b"</script>", [name], 30, 1) for name in HOSTILE_NAMES] + [("all", [b"all"], 1, 1)]
+    page = show(browser, profiles.named_stacks(runs))
+    assert set(functions(page)) == {
+        "</script><img/src=x/onerror=alert(1)>",
+        "<!--<script>\"'&amp;",
+        r"red\x1b[31m\xff\xe2\x80\xae",
+        "関数の名前",
+        "all",
+    }
+    assert box(page, 0.5, 1)[0] == "</script>"
+    assert page.each("img, script", "e.tagName") == ["SCRIPT", "SCRIPT"]
+
+
+def test_light_and_dark(browser):
+    def brightness(page):
+        return int(page.each("body", "getComputedStyle(e).backgroundColor")[0][4:].split(",")[0])
+
+    page = show(browser, profiles.two_threads(), scheme="dark")
+    dark, dark_box = brightness(page), colour(page, 0.4, 4)
+    page.click("#theme")
+    assert dark < 40 and brightness(page) > 200 and sum(colour(page, 0.4, 4)) > sum(dark_box)
+
+
+@pytest.mark.parametrize("stacks", [["-g"], []])
+def test_a_recording_agrees_with_the_text_report(browser, perf_events, stacks):
+    pmrec("record", "-e", "cpu-clock:u,page-faults:u", *stacks, profiles.build())
+    page = show(browser)
+    warnings = [each["text"] for each in pmrec_json("report", "--inline", *stacks)["warnings"]]
+    shown = page.each("#warnings li", "e.textContent")
+    assert shown and shown == ["Warning: " + text.replace("\n", "", 1) for text in warnings]
+    assert "sum ^ i ^ sum >> 7" in page.text("#lines")
+    assert (
+        ("main" in page.text("#callers")) if stacks else ("record with -g" in page.text("#callers"))
+    )
+    page.click("#inline")
+    assert next(iter(functions(page))) == "mix"
+    page.click("#inline")
+    for event in ("cpu-clock:u", "page-faults:u"):
+        expected = report("--sort", "dso,symbol", "--event", event)
+        shown = {(row[4], row[3]): row[2] for row in page.rows("#functions") if row[2] != "0"}
+        assert shown == {
+            (row["dso"], row["symbol"]): f"{int(row['samples']):,}" for row in expected
+        }
+        page.evaluate("document.getElementById('event').focus()")
+        page.press("ArrowDown", 40)
+
+
+def test_a_comparison_matches_functions_as_diff_does(browser):
+    def runs(name, count):
+        return [("app", ["main", name], count, MILLISECOND), ("app", ["main"], 2000, MILLISECOND)]
+
+    before = profiles.named_stacks(runs("parse.isra.0", 1000), "before.pmr")
+    pmrec("diff", before, profiles.named_stacks(runs("parse.part.1", 2000)), "-o", "diff.html")
+    assert box(browser.open("diff.html"), 0.2, 2) == ("parse", "1 s → 2 s (+100.00%)")
+    red, _, blue = colour(browser, 0.2, 2)
+    assert red > blue + 50
+
+
+def test_differential_flame_graph(browser):
+    def runs(parse, copy, store):
+        counts = {"parse": parse, "copy": copy, "store": store, **dict.fromkeys("abcd", 500)}
+        return [("app", ["main", name], count, MILLISECOND) for name, count in counts.items()]
+
+    before = profiles.named_stacks(runs(1000, 1000, 1000), "before.pmr")
+    after = profiles.named_stacks(runs(1600, 1010, 390), "after.pmr")
+    pmrec("diff", before, after, "-o", "diff.html")
+    page = browser.open("diff.html")
+    verdicts = {row[6]: (row[0], row[2]) for row in page.rows("#functions")}
+    assert verdicts["parse"] == ("slower", "+60.00%") and verdicts["store"][0] == "faster"
+    assert verdicts["copy"][0] == "noise"
+    assert box(page, 0.2, 2) == ("parse", "1 s → 1.6 s (+60.00%)")
+    parse, copy, store = (colour(page, across, 2) for across in (0.2, 0.45, 0.98))
+    assert parse[0] > parse[2] + 50 and store[2] > store[0] + 50 and max(copy) - min(copy) < 20
+    page.click("#before")
+    assert box(page, 0.55, 2)[0] == "store"

@@ -1,0 +1,173 @@
+"""pmrec report --tui and pmrec top, in tmux on a socket of its own."""
+
+import os
+import re
+import shlex
+import signal
+import unicodedata
+from pathlib import Path
+
+import pytest
+
+import profiles
+from harness import PMREC, need_feature, need_program, pmrec, run, wait_until, workload
+
+
+class Terminal:
+    def __init__(self):
+        self.socket = Path("tmux.socket").resolve()
+
+    def tmux(self, *arguments, **options):
+        command = [need_program("tmux"), "-u", "-f", "/dev/null", "-S", self.socket, *arguments]
+        return run(*command, env={"LC_ALL": "C.UTF-8"}, **options).stdout
+
+    def start(self, *arguments, prefix="", suffix=""):
+        """Runs pmrec, and notes its process id, its exit status and the terminal's modes."""
+        command = shlex.join(map(str, [PMREC, *arguments]))
+        Path("inner").write_text(f"echo $$ >pid; exec env {prefix} {command} {suffix}")
+        script = "trap : INT; stty -g >before; sh inner; echo status $?; stty -g >after; read x"
+        self.tmux("new-session", "-d", "-x", "100", "-y", "34", "sh", "-c", script)
+
+    def screen(self):
+        return self.tmux("capture-pane", "-p")
+
+    def see(self, *patterns, absent=None):
+        def shows_them():
+            screen = self.last = self.screen()
+            found = all(re.search(pattern, screen, re.M) for pattern in patterns)
+            return screen if found and not (absent and absent in screen) else None
+
+        try:
+            return wait_until(shows_them, patterns, timeout=60)
+        except AssertionError:
+            pytest.fail(f"{patterns} not in:\n{self.last}")
+
+    def keys(self, *keys):
+        self.tmux("send-keys", *keys)
+        return self
+
+    def see_restored(self, status):
+        screen = self.see(f"status {status}$")
+        after = wait_until(lambda: Path("after").exists() and Path("after").read_text(), "stty")
+        assert after == Path("before").read_text() and "Sanitizer" not in screen
+        assert self.tmux("display", "-p", "#{alternate_on} #{cursor_flag}").split() == ["0", "1"]
+
+
+@pytest.fixture
+def terminal():
+    need_feature("ncurses")
+    started = Terminal()
+    yield started
+    started.tmux("kill-server", status=None)
+
+
+def test_functions_callers_and_callees(terminal):
+    terminal.start("report", "--tui", profiles.two_threads())
+    terminal.see("800 samples", r"50.00% +50.00% +300 .*parse.*\n +33.33% +33.33% +300 .*copy")
+    terminal.keys("Down", "Enter").see(r"▾ copy.*\n +called by\n( +16.67% .*▸ (load|store).*\n){2}")
+    terminal.keys("Enter", "s").see(r"Total.*\n +0.00% +100.00% .*main")
+    terminal.keys("Enter", "Down", "Down", "Right").see(
+        r"calls\n +66.67% .*▾ load.*\n +50.00% .* parse.*\n +16.67% .* copy.*\n +33.33% .*▸ store"
+    )
+    terminal.keys("Down", "Left", "Left").see(r"▸ load.*\n +33.33% .*▸ store")
+    terminal.keys("?").see("zoom to a thread")
+    terminal.keys("q", "q").see_restored(0)
+
+
+def test_zooming(terminal):
+    terminal.start("report", "--tui", profiles.two_threads())
+    terminal.see("parse")
+    terminal.keys("t").see(r"66.67% +400 .*reader +100")
+    terminal.keys("/", "WRI", "Enter", "Enter").see(
+        r"400 samples in thread writer 101 \(33.3%\)", r"50.00% +100.00% .*store", absent="parse"
+    )
+    terminal.keys("d").see(r"writer 101 in \[kernel.kallsyms\]")
+    terminal.keys("Escape").see("800 samples", "parse")
+
+
+def test_scrolling_search_and_resizing(terminal):
+    runs = [("app", [f"function_{i:03}"], 1, 1000 - i) for i in range(200)]
+    terminal.start("report", "--tui", "-", suffix=f"<{profiles.named_stacks(runs)}")
+    terminal.see("function_029", absent="function_030")
+    terminal.keys("NPage").see("function_030", absent="function_000")
+    terminal.keys("End").see("function_199")
+    terminal.keys("/", "n_10").see("function_100", absent="function_199")
+    terminal.keys("x").see("No match")
+    terminal.keys("Escape").see("q quit")
+    terminal.keys("Home")
+    for width, height in ((5, 2), (1, 1), (20, 5)):
+        terminal.tmux("resize-window", "-x", str(width), "-y", str(height))
+    terminal.tmux("resize-window", "-x", "60", "-y", "50")
+    terminal.see("function_045", absent="function_046")
+
+
+def test_names_stay_text_and_columns_stay_straight(terminal):
+    def columns(text):
+        return sum(2 if unicodedata.east_asian_width(each) == "W" else 1 for each in text)
+
+    names = [*profiles.HOSTILE_NAMES, "長".encode() * 60]
+    terminal.start("report", "--tui", profiles.named_stacks([("app", [n], 30, 1) for n in names]))
+    screen = terminal.see("関数の名前", re.escape(r"red\x1b[31m\xff"), r"長\.\.", "q quit")
+    starts = [
+        columns(line[: line.index("[kernel")]) for line in screen.split("\n") if "[kernel" in line
+    ]
+    assert len(starts) == len(names) and len(set(starts)) == 1
+
+
+def test_a_plain_locale(terminal):
+    trace = profiles.named_stacks([("app", ["main", "関数"], 200, 1)])
+    terminal.start("report", "--tui", trace, prefix="LC_ALL=C")
+    assert terminal.see(r"\+ \?\? ", "q quit").isascii()
+
+
+@pytest.mark.parametrize("how", ["C-c", signal.SIGTERM, signal.SIGABRT])
+def test_the_terminal_is_always_restored(terminal, how):
+    terminal.start("report", "--tui", profiles.two_threads())
+    terminal.see("parse")
+    if how == "C-c":
+        terminal.keys(how)
+    else:
+        os.kill(int(Path("pid").read_text()), how)
+    terminal.see_restored(134 if how == signal.SIGABRT else 0)
+
+
+def test_annotation_events_and_warnings(terminal, perf_events):
+    pmrec("record", "-e", "cpu-clock:u,page-faults:u", profiles.build())
+    terminal.start("report", "--tui")
+    terminal.see("cpu-clock:u", "add_up")
+    terminal.keys("a").see(r"mix \(inlined\)", r"% .*checksum.c:8  return", "↑")
+    terminal.keys("w").see("is not precise: a sample often lands")
+    terminal.keys("q", "q", "b").see("All binaries", "checksum")
+    terminal.keys("q", "e").see("page-faults:u")
+
+
+def test_top_follows_a_program_and_stops_its_recorder(terminal, perf_events):
+    terminal.start("top", "-g", "-d", "0.1", "-e", "cpu-clock:u", workload("split.c"), 600000)
+    terminal.see("live", "three_quarters")
+    terminal.keys("Enter").see(r"called by\n.*main")
+    pid = Path("pid").read_text().strip()
+    recorder = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()[0]
+    program = Path(f"/proc/{recorder}/task/{recorder}/children").read_text().split()[0]
+    terminal.keys("p").see("paused")
+    terminal.keys("p").see("live")
+    terminal.keys("q").see_restored(0)
+    wait_until(
+        lambda: not any(Path("/proc", each, "exe").exists() for each in (recorder, program)),
+        "their end",
+    )
+
+
+def test_top_keeps_the_last_samples_of_a_command(terminal, perf_events):
+    terminal.start("top", "-e", "cpu-clock:u", workload("split.c"), 200)
+    terminal.see("ended with status 0", r"three_quarters.*\n.*one_quarter")
+
+
+def test_top_shows_why_the_recorder_failed(terminal):
+    terminal.start("top", "-e", "no-such-event", "true")
+    terminal.see_restored(1)
+    assert "no-such-event" in terminal.screen()
+
+
+def test_without_a_terminal():
+    for command in (["top"], ["report", "--tui", profiles.two_threads()]):
+        assert re.search("needs a terminal|without ncurses", pmrec(*command, status=1).stderr)
