@@ -1,54 +1,20 @@
 #include "common/dwarf/debug_info.h"
 
-#include "common/dwarf/unit.h"
+#include "common/dwarf/unit_index.h"
 #include "common/parallel.h"
-
-enum part {
-	PART_INFO,
-	PART_LINE,
-	PART_STRINGS,
-	PART_ABBREV,
-	PART_LINE_STRINGS,
-	PART_STRING_OFFSETS,
-	PART_ADDRESSES,
-	PART_RANGES,
-	PART_RANGE_LISTS,
-	PART_COUNT,
-};
-
-struct unit_range {
-	uint64_t start_vaddr, end_vaddr;
-	uint64_t unit;
-};
 
 struct debug_info {
 	const struct binary *binary;
+	const struct locator *locator;
 	/* NULL if the DWARF is in the binary itself. */
 	struct binary *debug_file;
 	struct dwarf_source source;
-	/* In the order of the units. clang writes no .debug_aranges, so they are collected here. */
-	VECTOR(struct unit_range) ranges;
+	unit_range_vector ranges;
 	bool needs_package;
+	size_t batch_count;
 	struct unit_reader readers[PARALLEL_MAX_WORKERS];
 	struct error *warning;
 };
-
-static struct error *load_image(struct image *image, const struct binary *file)
-{
-	static const char *const names[PART_COUNT] = {
-		".debug_info",	 ".debug_line",	    ".debug_str",
-		".debug_abbrev", ".debug_line_str", ".debug_str_offsets",
-		".debug_addr",	 ".debug_ranges",   ".debug_rnglists",
-	};
-	struct image_part parts[PART_COUNT];
-	for (size_t i = 0; i < PART_COUNT; i++)
-		parts[i] =
-			(struct image_part){ names[i], .section = binary_section(file, names[i]) };
-	/* libdw refuses a file with nothing but strings, which is all that dwz may have moved. */
-	if (!parts[PART_LINE].section)
-		parts[PART_LINE].bytes = span_of("", 1);
-	return image_init(image, file, parts, PART_COUNT, parallel_workers());
-}
 
 static void warn(struct debug_info *info, struct error *problem)
 {
@@ -57,37 +23,24 @@ static void warn(struct debug_info *info, struct error *problem)
 					  info->binary->path));
 }
 
-static struct error *load_shared_image(struct debug_info *info, const struct locator *locator,
-				       const struct binary *file)
+static struct error *load_source(struct debug_info *info)
 {
-	if (binary_section(file, ".debug_sup"))
-		return error_new("pmrec cannot read the supplementary file that .debug_sup names");
-	AUTO_DESTROY(binary) struct binary *shared = NULL;
-	TRY(locator_find_shared_dwarf(locator, file, &shared));
-	return shared ? load_image(&info->source.shared_image, shared) : NULL;
+	struct dwarf_source *source = &info->source;
+	TRY(dwarf_source_init(source, info->debug_file ?: info->binary));
+	const struct span *parts = source->image.contents;
+	source->split = (struct split_context){ info->binary, info->locator, parts[PART_ADDRESSES],
+						.ranges = parts[PART_RANGES] };
+	/* Split units cannot do without that section. */
+	info->needs_package = parts[PART_ADDRESSES].size != 0;
+	warn(info, dwarf_source_load_shared(source, info->locator));
+	return NULL;
 }
 
-static struct error *index_units(struct debug_info *info)
+static void unload_source(struct debug_info *info)
 {
-	Dwarf *dwarf = unit_reader_open(&info->readers[0], &info->source);
-	Dwarf_CU *unit = NULL;
-	Dwarf_Die root;
-	int status;
-	while ((status = dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &root, NULL)) == 0) {
-		if (!root.addr)
-			continue;
-		info->needs_package |= split_unit_name(&root) != NULL;
-		Dwarf_Addr base, start, end;
-		for (ptrdiff_t next = 0;
-		     (next = dwarf_ranges(&root, next, &base, &start, &end)) > 0;) {
-			struct unit_range range = { start, end, dwarf_dieoffset(&root) };
-			if (starts_in_code(info->binary, start))
-				TRY_ALLOC(vector_push(&info->ranges, range));
-		}
-	}
-	if (status < 0)
-		warn(info, error_new("its debug information is damaged: %s", dwarf_errmsg(-1)));
-	return NULL;
+	for (size_t i = 0; i < ARRAY_SIZE(info->readers); i++)
+		unit_reader_close(&info->readers[i]);
+	dwarf_source_deinit(&info->source);
 }
 
 struct error *debug_info_open(const struct binary *binary, const struct locator *locator,
@@ -96,19 +49,14 @@ struct error *debug_info_open(const struct binary *binary, const struct locator 
 	AUTO_DESTROY(debug_info) struct debug_info *info = calloc(1, sizeof(*info));
 	TRY_ALLOC(info);
 	info->binary = binary;
+	info->locator = locator;
 	if (!binary_has_content(binary, DEBUG_DWARF))
 		TRY(locator_find_debug_file(locator, binary, DEBUG_DWARF, &info->debug_file));
-	const struct binary *file = info->debug_file ?: binary;
 
-	struct dwarf_source *source = &info->source;
-	TRY(load_image(&source->image, file));
-	const struct span *parts = source->image.contents;
-	source->lines = (struct line_sections){ parts[PART_LINE], parts[PART_LINE_STRINGS],
-						parts[PART_STRINGS] };
-	source->split = (struct split_context){ binary, locator, parts[PART_ADDRESSES],
-						.ranges = parts[PART_RANGES] };
-	warn(info, load_shared_image(info, locator, file));
-	TRY(index_units(info));
+	TRY(load_source(info));
+	struct unit_reader *reader = &info->readers[0];
+	TRY(unit_reader_note(reader,
+			     unit_index_collect(&info->source, binary, reader, &info->ranges)));
 	*ret = take_ptr(&info);
 	return NULL;
 }
@@ -119,9 +67,7 @@ void debug_info_destroy(struct debug_info *info)
 		return;
 	for (size_t i = 0; i < ARRAY_SIZE(info->readers); i++)
 		unit_reader_deinit(&info->readers[i]);
-	arena_deinit(&info->source.split.package.storage);
-	image_deinit(&info->source.image);
-	image_deinit(&info->source.shared_image);
+	dwarf_source_deinit(&info->source);
 	binary_destroy(info->debug_file);
 	vector_deinit(&info->ranges);
 	error_destroy(info->warning);
@@ -193,6 +139,8 @@ struct error *debug_info_resolve(struct debug_info *info, const uint64_t *file_o
 	if (!batch.queries.count)
 		return NULL;
 	TRY(group_by_unit(&batch));
+	if (!info->source.image.data)
+		TRY(load_source(info));
 	if (detail == SOURCE_INLINES && info->needs_package) {
 		info->needs_package = false;
 		TRY(split_context_load_package(&info->source.split, info->binary));
@@ -203,6 +151,9 @@ struct error *debug_info_resolve(struct debug_info *info, const uint64_t *file_o
 			 &batch));
 	for (size_t i = 0; i < ARRAY_SIZE(info->readers); i++)
 		warn(info, take_ptr(&info->readers[i].problem));
+	/* Most commands ask once, and then need the memory. One that asks again will go on. */
+	if (info->batch_count++ == 0)
+		unload_source(info);
 	return NULL;
 }
 

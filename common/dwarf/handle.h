@@ -39,3 +39,9 @@ static inline uint64_t entry_number(Dwarf_Die *entry, unsigned int name)
 	Dwarf_Word value;
 	return dwarf_formudata(dwarf_attr(entry, name, &attribute), &value) == 0 ? value : 0;
 }
+
+/* For when libdw has failed. */
+static inline struct error *damaged_unit(void)
+{
+	return error_new("a unit is damaged: %s", dwarf_errmsg(-1));
+}

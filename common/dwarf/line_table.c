@@ -100,15 +100,13 @@ static struct error *read_plain_list(struct cursor *cur, bool files, line_file_v
 }
 
 struct error *line_table_init(struct line_table *table, const struct line_sections *sections,
-			      uint64_t offset, const char *build_folder)
+			      const char *build_folder)
 {
 	*table = (struct line_table){ .build_folder = build_folder ?: "" };
-	struct header_reader reader = { cursor_of(sections->line), .sections = sections };
+	struct header_reader reader = { cursor_of(sections->table), .sections = sections };
 	struct cursor *cur = &reader.cur;
-	cursor_seek(cur, offset);
-	uint32_t length = cursor_u32(cur);
-	reader.wide_offsets = length == UINT32_MAX;
-	*cur = cursor_of(cursor_bytes(cur, reader.wide_offsets ? cursor_u64(cur) : length));
+	reader.wide_offsets = cursor_u32(cur) == UINT32_MAX;
+	cursor_bytes(cur, reader.wide_offsets ? sizeof(uint64_t) : 0);
 
 	uint16_t version = cursor_u16(cur);
 	cursor_bytes(cur, version >= 5 ? 2 : 0); /* the sizes of addresses and segments */

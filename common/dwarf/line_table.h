@@ -9,7 +9,9 @@
 #include "common/intern.h"
 
 struct line_sections {
-	struct span line, line_strings, strings;
+	/* The unit's own part of .debug_line. */
+	struct span table;
+	struct span line_strings, strings;
 };
 
 struct line_file {
@@ -34,7 +36,7 @@ struct line_table {
 
 /* `build_folder` is the unit's DW_AT_comp_dir, or NULL. */
 MUST_CHECK struct error *line_table_init(struct line_table *table,
-					 const struct line_sections *sections, uint64_t offset,
+					 const struct line_sections *sections,
 					 const char *build_folder);
 void line_table_deinit(struct line_table *table);
 

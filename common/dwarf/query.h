@@ -7,7 +7,7 @@
 
 struct query {
 	uint64_t elf_vaddr;
-	/* The offset of its unit's first entry in .debug_info. */
+	/* The offset of its unit in .debug_info. */
 	uint64_t unit;
 	/* Its place in the caller's batch. */
 	size_t index;

@@ -88,8 +88,11 @@ static struct error *visit_children(struct scope_walk *walk, Dwarf_Die *parent, 
 {
 	*ret = NULL;
 	Dwarf_Die entry, next;
-	if (depth > SCOPES_MAX_NESTING || dwarf_child(parent, &entry) != 0)
-		return NULL;
+	if (depth > SCOPES_MAX_NESTING)
+		return error_new("a unit's entries nest more than %d deep", SCOPES_MAX_NESTING);
+	int status = dwarf_child(parent, &entry);
+	if (status != 0)
+		return status < 0 ? damaged_unit() : NULL;
 	for (;; entry = next) {
 		int tag = dwarf_tag(&entry);
 		uint32_t inner = scope;
@@ -106,9 +109,11 @@ static struct error *visit_children(struct scope_walk *walk, Dwarf_Die *parent, 
 			*ret = end + 1;
 			return NULL;
 		}
-		int status = dwarf_siblingof(&entry, &next);
-		if (status != 0) {
-			*ret = status > 0 ? next.addr : NULL;
+		status = dwarf_siblingof(&entry, &next);
+		if (status < 0)
+			return damaged_unit();
+		if (status > 0) {
+			*ret = next.addr;
 			return NULL;
 		}
 	}

@@ -4,9 +4,6 @@
 #include "common/elf/section.h"
 #include "common/parallel.h"
 
-/* libdw reads a little past the end of a damaged section before it notices. */
-#define PADDING 64
-
 struct layout {
 	const struct binary *binary;
 	const struct image_part *parts;
@@ -27,7 +24,7 @@ static void layout_deinit(struct layout *layout)
 static uint64_t reserve(struct image *image, size_t size)
 {
 	uint64_t offset = image->size;
-	image->size = align_up(offset + size + PADDING, 16);
+	image->size = align_up(offset + size + IMAGE_PADDING, 16);
 	return offset;
 }
 

@@ -10,6 +10,8 @@
 #include "common/elf/binary.h"
 
 #define IMAGE_MAX_PARTS 16
+/* libdw reads a little past the end of a damaged section before it notices. */
+#define IMAGE_PADDING 64
 
 /* A section: a copy of one of the binary's, or else borrowed `bytes`. An empty one is left out. */
 struct image_part {

@@ -31,20 +31,29 @@ static struct error *damaged(const struct binary *binary, const struct section *
 	return error_new("section %s of %s is damaged or too large", section->name, binary->path);
 }
 
+static bool has_gnu_style_packing(const struct section *section)
+{
+	return text_starts_with(section->name, ".zdebug");
+}
+
+bool section_is_compressed(const struct section *section)
+{
+	return has_gnu_style_packing(section) || section->flags & SHF_COMPRESSED;
+}
+
 static struct error *read_packing(const struct binary *binary, const struct section *section,
 				  struct packing *ret)
 {
 	*ret = (struct packing){ .inflated_size = section->size };
 	if (section->type == SHT_NOBITS || section->size > MIN(binary->size, BINARY_MAX_READ))
 		return damaged(binary, section);
-	bool gnu_style = text_starts_with(section->name, ".zdebug");
-	if (!gnu_style && !(section->flags & SHF_COMPRESSED))
+	if (!section_is_compressed(section))
 		return NULL;
 
 	uint8_t bytes[sizeof(Elf64_Chdr)];
 	struct cursor cur = cursor_of(span_of(bytes, MIN(sizeof(bytes), section->size)));
 	TRY(binary_read(binary, section->file_offset, cur.bytes.size, bytes));
-	if (gnu_style) {
+	if (has_gnu_style_packing(section)) {
 		cursor_bytes(&cur, strlen("ZLIB"));
 		ret->method = METHOD_ZLIB;
 		ret->inflated_size = __builtin_bswap64(cursor_u64(&cur));

@@ -3,6 +3,8 @@
 
 #include "common/elf/binary.h"
 
+bool section_is_compressed(const struct section *section);
+
 /* The size of the contents. */
 MUST_CHECK struct error *section_measure(const struct binary *binary, const struct section *section,
 					 size_t *ret);

@@ -3,7 +3,6 @@
 import json
 import re
 import shutil
-import sysconfig
 from pathlib import Path
 
 import pytest
@@ -59,7 +58,8 @@ def test_libraries_agree_with_llvm(library):
     if library == "libc":
         path = Path(run("gcc", "-print-file-name=libc.so.6").stdout.strip()).resolve()
     else:
-        path = Path(*sysconfig.get_config_vars("LIBDIR", "INSTSONAME")).resolve()
+        ask = "import sysconfig; print(*sysconfig.get_config_vars('LIBDIR', 'INSTSONAME'), sep='/')"
+        path = Path(run(need_program("python3"), "-c", ask).stdout.strip()).resolve()
     if not path.exists() or not (
         build_id_path(path, "/usr/lib/debug").exists() or b".debug_info" in path.read_bytes()
     ):
@@ -120,6 +120,24 @@ def test_compressed_sections(method):
         pytest.skip(f"objcopy cannot compress with {method}")
     assert packed.stat().st_size < program.stat().st_size
     assert chains_of(packed) == chains_of(program)
+
+
+@pytest.mark.parametrize("compiler", CXX_COMPILERS)
+@pytest.mark.parametrize("section", [".debug_info", ".debug_line"])
+def test_a_damaged_unit_costs_only_its_own_lines(compiler, section):
+    program = build_split(compiler, "-gdwarf-5")
+    whole = chains_of(program)
+    listing = run("readelf", "-SW", program).stdout
+    start = int(re.search(rf"{section} +PROGBITS +\w+ (\w+)", listing)[1], 16)
+    with program.open("r+b") as file:
+        # The version of the first unit, which is plugin.c.
+        file.seek(start + 4)
+        file.write(b"\x63")
+    survey(program)
+    chains, warnings = source_chains()
+    assert "damaged" in warnings and chains != whole
+    kept = [place for place, chain in enumerate(whole) if chain[-1][1] == "inlining.cc"]
+    assert kept and all(chains[place] == whole[place] for place in kept)
 
 
 def test_debug_information_shared_by_dwz():
