@@ -8,7 +8,7 @@ import pytest
 
 from harness import need_program, run
 
-IP, TID, TIME, CALLCHAIN, PERIOD = 1, 2, 4, 32, 256
+IP, TID, TIME, CALLCHAIN, PERIOD, RAW = 1, 2, 4, 32, 256, 1024
 KERNEL, USER = 1, 2
 KERNEL_TEXT = 0xFFFFFFFF81000000
 SAMPLE_ID_ALL = 1 << 18

@@ -36,6 +36,9 @@ MUST_CHECK struct error *locator_create(const struct locator_options *options,
 void locator_destroy(struct locator *locator);
 DEFINE_AUTO_DESTROY(locator)
 
+/* Where perf keeps copies of what it has recorded, as a string to free, or NULL. */
+char *perf_cache_folder(void);
+
 /* With --symfs, a file that cannot be checked is never taken from its recorded path. */
 bool locator_has_symfs(const struct locator *locator);
 

@@ -95,6 +95,15 @@ void search_recorded_path(struct search *search, const char *format, ...)
 		search_path(search, "%s", path);
 }
 
+char *perf_cache_folder(void)
+{
+	const char *chosen = getenv("PERF_BUILDID_DIR"), *home = getenv("HOME");
+	if (chosen)
+		return strdup(chosen);
+	char *path;
+	return home && asprintf(&path, "%s/.debug", home) >= 0 ? path : NULL;
+}
+
 void search_build_id_trees(struct search *search, const char *suffix)
 {
 	if (search->identity.kind != IDENTITY_BUILD_ID)
@@ -109,9 +118,9 @@ void search_build_id_trees(struct search *search, const char *suffix)
 	if (options->symfs)
 		search_path(search, "%s/%s", options->symfs, entry);
 	search_recorded_path(search, SYSTEM_DEBUG_DIR "/%s", entry);
-	const char *home = getenv("HOME");
-	if (home)
-		search_path(search, "%s/.debug/%s", home, entry);
+	AUTO_FREE char *cache = perf_cache_folder();
+	if (cache)
+		search_path(search, "%s/%s", cache, entry);
 }
 
 static struct error *index_folder(struct file_index *index, const char *folder, int depth,

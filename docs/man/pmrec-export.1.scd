@@ -22,7 +22,8 @@ any of them.
 
 *folded* (_.folded_, _.collapsed_, _.txt_)
 	Lines of _comm_;_root_;...;_leaf_ _weight_, for flamegraph.pl and speedscope. A
-	semicolon or control character in a name is spelled \\x_NN_. The format has one
+	semicolon or control character in a name is spelled \\x_NN_, and so is a space
+	before a number that would look like a second weight. The format has one
 	weight, so it holds the first event, on every type of core. The events that
 	*--event* names are added together.
 

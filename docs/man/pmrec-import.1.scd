@@ -18,7 +18,8 @@ and writes a trace that needs neither the binaries nor the machine.
 It reads the files of perf and of Android's simpleperf, from any little-endian
 machine: file mode, pipe mode and the folders of *perf record --threads*, with or
 without *-z*. Groups, tracepoints, branch stacks, memory samples and AUX data are
-kept, and deferred call chains are joined. Events have the names that perf shows.
+kept, deferred call chains are joined, and the samples of *perf record --off-cpu*
+count as time spent blocked. Events have the names that perf shows.
 
 A file that is damaged, cut short or left by a killed recorder gives the samples
 that it holds, with a warning, and the trace counts as incomplete.
@@ -54,14 +55,14 @@ and lose their mark if they were cut. What *pmrec pack* added is not carried ove
 
 # WHERE NAMES COME FROM
 
-Binaries are found by path and in perf's cache, _~/.debug_, and are checked against
-the file's build-ids. perf writes none into a pipe or with *-z*, unless it is given
+Binaries are found by path and in perf's cache (_~/.debug_, or *PERF_BUILDID_DIR*), and
+are checked against the file's build-ids. perf writes none into a pipe or with *-z*, unless it is given
 *--buildid-mmap*; names from a binary that could not be checked come with a warning.
 simpleperf's files bring their own symbols.
 
 The kernel's names come from the first of these that fits:
 
-. *--kallsyms*.
+. *--kallsyms*, or the copy in a folder of *perf record --kcore*.
 . The copy of kallsyms that perf has cached for the kernel's build-id. If it is from
   another boot, it is moved to the recorded address, and modules stay unnamed.
 . The running kernel, if its code starts at the recorded address and it has the
@@ -76,7 +77,7 @@ Otherwise kernel frames are shown as addresses.
   *pmrec-export*(1).
 - The counts of *perf stat record* are skipped, with a warning. Samples from inside
   virtual machines (*perf kvm*) have no names.
-- Snapshots are unwound for x86-64 and arm64 code only.
+- Snapshots are unwound for x86 and arm64 code, not for 32-bit Arm.
 - Kernel names are not read from a _vmlinux_ file.
 - Input from a pipe is held in memory whole.
 - A file may have 16,384 events. Compressed data may expand 10,000 times, plus

@@ -57,7 +57,10 @@ struct error *ingest_add_event(struct ingest *ingest, const struct trace_event *
 		TRY_ALLOC(*texts[i] = arena_strdup(&ingest->event_strings, *texts[i]));
 	*ret = (uint32_t)ingest->events.count;
 	TRY_ALLOC(vector_push(&ingest->events, copy));
-	if ((event->flags & EVENT_OFF_CPU) && !ingest->off_cpu_event)
+	/* perf's BPF program has measured its waits already. */
+	bool is_measured = event->attr.type == PERF_TYPE_SOFTWARE &&
+			   event->attr.config == PERF_COUNT_SW_BPF_OUTPUT;
+	if ((event->flags & EVENT_OFF_CPU) && !is_measured && !ingest->off_cpu_event)
 		ingest->off_cpu_event = *ret;
 	return trace_writer_add(ingest->dictionary.writer, TRACE_EVENTS, &copy, NULL);
 }

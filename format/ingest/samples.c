@@ -93,7 +93,7 @@ static struct trace_sample row_of(const struct ingest *ingest, const struct pend
 static struct error *write_sample(struct ingest *ingest, struct pending_sample *pending)
 {
 	struct thread *thread = pending->thread;
-	if (ingest->events.items[pending->event].flags & EVENT_OFF_CPU) {
+	if (pending->event == ingest->off_cpu_event) {
 		/* It only tells where the thread blocks. Trade vectors, so that neither is copied.
 		 */
 		struct callers spare = thread->blocked_callers;

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "common/text.h"
+#include "format/perfdata/off_cpu.h"
 #include "format/perfdata/simpleperf.h"
 #include "format/perfdata/tracing_data.h"
 
@@ -217,14 +218,15 @@ struct trace_event perfdata_event_row(const struct perfdata_file *file,
 {
 	bool is_dummy =
 		event->attr.type == PERF_TYPE_SOFTWARE && event->attr.config == PERF_COUNT_SW_DUMMY;
+	bool is_off_cpu = perfdata_is_off_cpu(event);
 	return (struct trace_event){
 		.name = event->name,
 		.requested = event->name,
 		.pmu = event->pmu,
-		.flags = (is_dummy ? EVENT_SIDE_BAND : 0) |
+		.flags = (is_dummy ? EVENT_SIDE_BAND : 0) | (is_off_cpu ? EVENT_OFF_CPU : 0) |
 			 (writes_aux(file, event) ? EVENT_AUX : 0),
 		.leader = event->leader,
-		.attr = event->attr,
+		.attr = is_off_cpu ? perfdata_off_cpu_attr(event) : event->attr,
 		.requested_attr = event->attr,
 		.format = event->format,
 	};

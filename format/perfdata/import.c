@@ -3,9 +3,11 @@
 #include <inttypes.h>
 
 #include "common/text.h"
+#include "format/ingest/mapped_file.h"
 #include "format/perfdata/deferred.h"
 #include "format/perfdata/events.h"
 #include "format/perfdata/kernel_names.h"
+#include "format/perfdata/off_cpu.h"
 #include "format/perfdata/properties.h"
 #include "format/perfdata/simpleperf.h"
 
@@ -13,6 +15,7 @@
 #define MAX_QUEUED_BYTES (1024 * MIB)
 
 struct importer {
+	const struct perfdata_input *input;
 	const struct import_options *options;
 	struct trace_writer *writer;
 	struct ingest *ingest;
@@ -24,6 +27,7 @@ struct importer {
 	bool has_kernel_names;
 	uint32_t sampling_event;
 	uint32_t aux_event;
+	bool has_off_cpu;
 	/* Where each AUX stream should go on, by its index. */
 	struct map aux_ends;
 
@@ -37,6 +41,7 @@ struct importer {
 	uint64_t ring_losses;
 	uint64_t total_losses;
 	bool lost_aux;
+	bool lacks_mappings;
 	bool incomplete;
 	bool has_counts;
 	uint32_t unknown_type;
@@ -64,17 +69,24 @@ static struct error *add_events(struct importer *importer)
 			importer->sampling_event = id;
 		if (row.flags & EVENT_AUX && !importer->aux_event)
 			importer->aux_event = id;
+		importer->has_off_cpu |= row.flags & EVENT_OFF_CPU;
 	}
 	return NULL;
 }
 
 static struct error *add_build_ids(struct importer *importer)
 {
+	struct recorded_kernel *kernel = &importer->kernel;
+	kernel->host = perfdata_feature_text(&importer->file, FEATURE_HOSTNAME);
+	kernel->release = perfdata_feature_text(&importer->file, FEATURE_OSRELEASE);
 	vector_for_each(entry, &importer->file.build_ids) {
 		if (strcmp(entry->path, PERFDATA_KERNEL_NAME) == 0)
-			importer->kernel.build_id = entry->identity;
-		TRY(ingest_expect_build_id(importer->ingest, entry->path, &entry->identity));
+			kernel->build_id = entry->identity;
 	}
+	struct identity vdso = recorded_kernel_vdso(kernel);
+	TRY(ingest_expect_build_id(importer->ingest, VDSO_PATH, &vdso));
+	vector_for_each(entry, &importer->file.build_ids)
+		TRY(ingest_expect_build_id(importer->ingest, entry->path, &entry->identity));
 	return NULL;
 }
 
@@ -82,14 +94,13 @@ static struct error *name_kernel(struct importer *importer, const struct kernel_
 {
 	importer->has_kernel_names = true;
 	struct recorded_kernel kernel = importer->kernel;
-	kernel.host = perfdata_feature_text(&importer->file, FEATURE_HOSTNAME);
-	kernel.release = perfdata_feature_text(&importer->file, FEATURE_OSRELEASE);
 	kernel.reference = mapping->path + strlen(PERFDATA_KERNEL_NAME);
 	kernel.reference_addr = *kernel.reference ? mapping->offset : 0;
 	if (mapping->build_id.kind != IDENTITY_NONE)
 		kernel.build_id = mapping->build_id;
 	struct kallsyms *kallsyms;
-	TRY(kernel_names_find(&kernel, locator_kallsyms(importer->options->locator), &kallsyms));
+	const char *given = locator_kallsyms(importer->options->locator);
+	TRY(kernel_names_find(&kernel, given ?: importer->input->kallsyms, &kallsyms));
 	if (kallsyms)
 		ingest_provide_kallsyms(importer->ingest, kallsyms);
 	return NULL;
@@ -111,20 +122,36 @@ static struct error *push(struct importer *importer, const struct perfdata_recor
 	return ingest_advance(importer->ingest, progress.latest_time_ns);
 }
 
+static struct error *push_rewritten(struct importer *importer, const struct perf_attr *attr,
+				    const struct kernel_record *record)
+{
+	buffer_clear(&importer->rewritten);
+	if (!kernel_record_encode(attr, record, &importer->rewritten))
+		return ingest_tally(importer->ingest, TALLY_MALFORMED, 0, 1);
+	TRY(buffer_check(&importer->rewritten));
+	return push(importer,
+		    &(struct perfdata_record){ .bytes = buffer_span(&importer->rewritten) });
+}
+
 static struct error *import_sample(struct importer *importer, const struct perfdata_record *record)
 {
-	if (!importer->deferred.by_cookie.count)
+	if (!importer->deferred.by_cookie.count && !importer->has_off_cpu)
 		return push(importer, record);
 	struct kernel_record decoded;
 	const struct perfdata_event *event =
 		perfdata_file_decode(&importer->file, record->bytes, &decoded);
-	buffer_clear(&importer->rewritten);
-	if (!event || !deferred_chains_complete(&importer->deferred, &decoded) ||
-	    !kernel_record_encode(&event->attr, &decoded, &importer->rewritten))
-		return push(importer, record);
-	TRY(buffer_check(&importer->rewritten));
-	return push(importer,
-		    &(struct perfdata_record){ .bytes = buffer_span(&importer->rewritten) });
+	if (!event)
+		return ingest_tally(importer->ingest, TALLY_MALFORMED, 0, 1);
+	if (perfdata_is_off_cpu(event)) {
+		struct perf_attr attr = perfdata_off_cpu_attr(event);
+		uint64_t end_time_ns = ingest_progress(importer->ingest).latest_time_ns;
+		return perfdata_off_cpu_unwrap(&decoded, end_time_ns)
+			       ? push_rewritten(importer, &attr, &decoded)
+			       : ingest_tally(importer->ingest, TALLY_MALFORMED, 0, 1);
+	}
+	return deferred_chains_complete(&importer->deferred, &decoded)
+		       ? push_rewritten(importer, &event->attr, &decoded)
+		       : push(importer, record);
 }
 
 static struct error *import_loss(struct importer *importer, const struct perfdata_record *record)
@@ -153,6 +180,13 @@ static struct error *import_loss(struct importer *importer, const struct perfdat
 	return NULL;
 }
 
+/* It is mapped under the name of the 64-bit one, whose symbols would be wrong for it. */
+static bool is_narrow_vdso(const struct perfdata_file *file, const struct kernel_mmap *mapping)
+{
+	return strcmp(mapping->path, VDSO_PATH) == 0 && mapping->start <= UINT32_MAX &&
+	       !file->from_simpleperf && strstr(perfdata_arch_name(file), "64");
+}
+
 static struct error *import_mapping(struct importer *importer, const struct perfdata_record *record)
 {
 	struct kernel_record decoded;
@@ -163,9 +197,12 @@ static struct error *import_mapping(struct importer *importer, const struct perf
 	if ((record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL &&
 	    !importer->has_kernel_names && text_starts_with(mapping->path, PERFDATA_KERNEL_NAME))
 		TRY(name_kernel(importer, mapping));
-	uint64_t offset = mapping->offset;
+	importer->lacks_mappings |= record->misc & PERF_RECORD_MISC_PROC_MAP_PARSE_TIMEOUT;
+	struct kernel_mmap given = *mapping;
+	if (is_narrow_vdso(&importer->file, mapping))
+		mapping->path = "[vdso32]";
 	TRY(simpleperf_symbols_provide(&importer->symbols, mapping, importer->ingest));
-	if (mapping->offset == offset)
+	if (mapping->offset == given.offset && mapping->path == given.path)
 		return push(importer, record);
 	decoded.body = span_of("", 0);
 	return ingest_push_made(importer->ingest, &decoded);
@@ -310,6 +347,9 @@ static struct error *write_warnings(struct importer *importer)
 		{ importer->order_forced,
 		  "the perf.data file is too large to be put in order of time, so some samples "
 		  "may have the wrong binary or command" },
+		{ importer->lacks_mappings,
+		  "perf gave up listing the mappings of a process, so some samples have no binary\n"
+		  "record again with a larger --proc-map-timeout" },
 		{ importer->lost_aux, "AUX data was lost to a full buffer while perf recorded" },
 		{ importer->has_counts,
 		  "the perf.data file holds the counts of 'perf stat record', which pmrec skips\n"
@@ -343,7 +383,8 @@ struct error *perfdata_import(const struct perfdata_input *input,
 			      const struct import_options *options, struct trace_writer *writer)
 {
 	AUTO(importer_deinit)
-	struct importer importer = { .options = options,
+	struct importer importer = { .input = input,
+				     .options = options,
 				     .writer = writer,
 				     .follows_rounds = !input->part_count };
 	struct perfdata_file *file = &importer.file;

@@ -15,6 +15,8 @@ struct perfdata_input {
 	/* The directory format's other files, which hold only records. */
 	const struct span *parts;
 	size_t part_count;
+	/* The path of the list that `perf record --kcore` put in the folder, or NULL. */
+	const char *kallsyms;
 };
 
 struct import_options {

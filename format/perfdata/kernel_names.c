@@ -67,13 +67,11 @@ static struct error *load_given(const struct recorded_kernel *kernel, const char
 
 static struct error *load_cached(const struct recorded_kernel *kernel, struct kallsyms **ret)
 {
-	const char *cache = getenv("PERF_BUILDID_DIR");
-	const char *home = getenv("HOME");
-	if (kernel->build_id.kind == IDENTITY_NONE || (!cache && !home))
+	AUTO_FREE char *cache = perf_cache_folder();
+	if (kernel->build_id.kind == IDENTITY_NONE || !cache)
 		return NULL;
 	char path[PATH_MAX];
-	snprintf(path, sizeof(path), "%s%s/" PERFDATA_KERNEL_NAME "/%s/kallsyms",
-		 cache ? cache : home, cache ? "" : "/.debug",
+	snprintf(path, sizeof(path), "%s/" PERFDATA_KERNEL_NAME "/%s/kallsyms", cache,
 		 identity_text(&kernel->build_id).text);
 	uint64_t address = listed_address(path, kernel->reference);
 	if (!address)
@@ -83,18 +81,29 @@ static struct error *load_cached(const struct recorded_kernel *kernel, struct ka
 	return kallsyms_open(path, ret);
 }
 
-static bool is_running(const struct recorded_kernel *kernel)
+static bool is_running_build(const struct recorded_kernel *kernel)
 {
 	struct identity running = running_kernel_identity();
-	struct utsname names;
+	if (kernel->build_id.kind != IDENTITY_NONE)
+		return identity_equal(&kernel->build_id, &running);
 	/* perf leaves build-ids out of a pipe and a compressed file. */
-	bool same_build = kernel->build_id.kind != IDENTITY_NONE
-				  ? identity_equal(&kernel->build_id, &running)
-				  : uname(&names) == 0 &&
-					    strcmp(names.nodename, kernel->host) == 0 &&
-					    strcmp(names.release, kernel->release) == 0;
-	return same_build &&
+	struct utsname names;
+	return uname(&names) == 0 && strcmp(names.nodename, kernel->host) == 0 &&
+	       strcmp(names.release, kernel->release) == 0;
+}
+
+static bool is_running(const struct recorded_kernel *kernel)
+{
+	return is_running_build(kernel) &&
 	       listed_address(KALLSYMS_PATH, kernel->reference) == kernel->reference_addr;
+}
+
+struct identity recorded_kernel_vdso(const struct recorded_kernel *kernel)
+{
+	AUTO_DESTROY(binary) struct binary *vdso = NULL;
+	if (!is_running_build(kernel) || error_discard(binary_open_own_vdso(&vdso)))
+		return (struct identity){ 0 };
+	return vdso->identity;
 }
 
 struct error *kernel_names_find(const struct recorded_kernel *kernel, const char *given,

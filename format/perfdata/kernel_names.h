@@ -22,3 +22,6 @@ struct recorded_kernel {
  */
 MUST_CHECK struct error *kernel_names_find(const struct recorded_kernel *kernel, const char *given,
 					   struct kallsyms **ret);
+
+/* The identity of its vdso, which is known only if it is the build that is running here. */
+struct identity recorded_kernel_vdso(const struct recorded_kernel *kernel);

@@ -6,6 +6,7 @@ sources += files(
   'file.c',
   'import.c',
   'kernel_names.c',
+  'off_cpu.c',
   'properties.c',
   'replay.c',
   'replay_samples.c',

@@ -30,6 +30,10 @@ struct error *recording_source_init(struct recording_source *source, const char 
 	}
 	if (!perfdata_recognize(source->view.bytes))
 		return error_new("%s is a folder, and not one that perf recorded into", path);
+	const char *kallsyms = arena_printf(&storage, "%s/kcore_dir/kallsyms", path);
+	TRY_ALLOC(kallsyms);
+	if (access(kallsyms, R_OK) == 0)
+		TRY_ALLOC(source->kallsyms = strdup(kallsyms));
 	return NULL;
 }
 
@@ -40,4 +44,5 @@ void recording_source_deinit(struct recording_source *source)
 		file_view_deinit(view);
 	vector_deinit(&source->part_views);
 	vector_deinit(&source->parts);
+	free(source->kallsyms);
 }

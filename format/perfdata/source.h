@@ -10,6 +10,7 @@ struct recording_source {
 	struct file_view view;
 	VECTOR(struct file_view) part_views;
 	VECTOR(struct span) parts;
+	char *kallsyms;
 };
 
 /* "-" is standard input. */
@@ -20,5 +21,5 @@ void recording_source_deinit(struct recording_source *source);
 static inline struct perfdata_input recording_source_input(const struct recording_source *source)
 {
 	return (struct perfdata_input){ source->view.bytes, source->parts.items,
-					source->parts.count };
+					source->parts.count, source->kallsyms };
 }

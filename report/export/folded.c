@@ -1,4 +1,5 @@
 /* Folded stacks, as flamegraph.pl and speedscope read them: "comm;root;...;leaf weight". */
+#include <ctype.h>
 #include <inttypes.h>
 
 #include "common/cli/escape.h"
@@ -47,6 +48,20 @@ static struct error *put_name(struct folder *folder, const char *name)
 	return buffer_check(&folder->text);
 }
 
+/* flamegraph.pl would take a number that ends a name for the first of two weights. */
+static void protect_last_number(struct buffer *stack)
+{
+	const char *text = buffer_text(stack), *space = strrchr(text, ' ');
+	if (!space || !isdigit((unsigned char)space[1]) ||
+	    space[1 + strspn(space + 1, "0123456789.")])
+		return;
+	size_t position = space - text, length = strlen(space + 1);
+	if (!buffer_extend(stack, 3))
+		return;
+	memmove(stack->data + position + 4, stack->data + position + 1, length);
+	memcpy(stack->data + position, "\\x20", 4);
+}
+
 static struct error *fold(struct folder *folder, const struct sum *sum)
 {
 	const struct input *input = folder->input;
@@ -59,9 +74,10 @@ static struct error *fold(struct folder *folder, const struct sum *sum)
 	const struct function *functions = input->symbolizer->functions.items;
 	for (size_t i = folder->calls.count; i-- > 0;)
 		TRY(put_name(folder, functions[folder->calls.items[i].function].name));
+	protect_last_number(&folder->text);
 
 	uint32_t id;
-	TRY_ALLOC(intern(&folder->stacks, buffer_span(&folder->text), &id));
+	TRY_ALLOC(!folder->text.failed && intern(&folder->stacks, buffer_span(&folder->text), &id));
 	if (id == folder->lines.count)
 		TRY_ALLOC(vector_push(&folder->lines,
 				      (struct folded_line){ intern_text(&folder->stacks, id), 0 }));

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 import perf_data as made
-from harness import SCRATCH, need_program, pmrec, report, run, wait_until, workload
+from harness import SCRATCH, SOURCE, need_program, pmrec, report, run, wait_until, workload
 from perf_data import KERNEL_TEXT, perf
 
 HOSTILE = b'a;b"<i>\\\x1b[2J\xff'
@@ -141,6 +141,12 @@ def test_hostile_names_stay_text():
         assert 'a;b"<i>' in stack and "\\xff" in stack
 
 
+def test_a_folded_line_ends_with_one_number():
+    records = made.kernel_mmap(), made.comm("app 1"), made.sample(KERNEL_TEXT + 0x108)
+    arguments = "--kallsyms", made.write_kallsyms("stub 12"), made.write_file(*records)
+    assert folded_stacks(*arguments) == {"app 1;stub\\x2012": 1}
+
+
 @pytest.mark.parametrize(
     "name, start",
     [("a.folded", b"one;"), ("a.pprof", b"\x1f\x8b"), ("a.json", b"{"), ("perf.data", b"PERFILE2")],
@@ -204,7 +210,9 @@ def test_perf_reads_the_same_stacks_and_names(recorded, piped):
 
 
 def test_real_pprof_shows_the_same_functions(recorded):
-    pprof = [shutil.which("pprof")] if shutil.which("pprof") else [need_program("go"), "tool", "pprof"]
+    pprof = (
+        [shutil.which("pprof")] if shutil.which("pprof") else [need_program("go"), "tool", "pprof"]
+    )
     pmrec("export", "-o", "cpu.pb.gz", recorded)
     every_row = "-nodefraction=0", "-unit=ns"
     top = run(*pprof, "-top", "-noinlines", *every_row, "cpu.pb.gz", env=made.private_home()).stdout
@@ -217,7 +225,10 @@ def test_real_pprof_shows_the_same_functions(recorded):
 
 def test_firefox_profilers_own_reader(known):
     """The reader is the npm package @firefox-devtools/profiler-cli."""
-    reader = need_program("profiler-cli")
+    reader = SOURCE / "tests/web/node_modules/.bin/profiler-cli"
+    need_program("node")
+    if not reader.exists():
+        pytest.skip("tests/web/install has not been run")
     pmrec("export", "-o", "profile.json.gz", "--comm", "two", *known)
 
     def ask(*words):

@@ -35,13 +35,20 @@ def own_periods(*arguments, **options):
 @pytest.mark.parametrize("write", [made.write_file, made.write_pipe])
 @pytest.mark.parametrize("size", [64, 96, 136, 256])
 def test_attrs_of_any_size(write, size):
-    path = write(made.mmap("/no/such/app"), made.sample(0x1010, period=7), event=made.attr(size=size))
+    path = write(
+        made.mmap("/no/such/app"), made.sample(0x1010, period=7), event=made.attr(size=size)
+    )
     assert periods("dso", path) == {"app": 7}
 
 
 @pytest.mark.parametrize(
     "kind, config, name",
-    [(0, 4, "branches"), (1, 2, "page-faults"), (3, 0x10002, "LLC-load-misses"), (4, 60, "raw 0x3c")],
+    [
+        (0, 4, "branches"),
+        (1, 2, "page-faults"),
+        (3, 0x10002, "LLC-load-misses"),
+        (4, 60, "raw 0x3c"),
+    ],
 )
 def test_unnamed_events_get_perfs_names(kind, config, name):
     path = made.write_file(made.sample(0x1010), event=made.attr(kind, config))
@@ -63,6 +70,38 @@ def test_deferred_call_chains_are_joined():
     path = made.write_file(*names, in_kernel, in_kernel, user_part, event=bytes(event))
     folded = pmrec("export", "--format", "folded", path).stdout
     assert folded == f"app;app+0x20;app+0x10;[kernel.kallsyms]+{KERNEL_TEXT + 8:#x} 2\n"
+
+
+@pytest.mark.parametrize("wrapped", [False, True], ids=["before 6.16", "in raw data"])
+def test_perfs_off_cpu_samples_are_waits(wrapped):
+    def wait(time, period):
+        if not wrapped:
+            return made.sample(0x1010, 0x1020, time=time, period=period)
+        raw = struct.pack("<II6Q4x", 1, 1, period, 3, 2**64 - 512, 0x1010, 0x1020, 0)
+        return made.record(9, struct.pack("<QiiQQI", 0, 9, 9, time, 1, len(raw)) + raw, made.KERNEL)
+
+    fields = (
+        made.IP | made.TID | made.TIME | made.PERIOD | (made.RAW if wrapped else made.CALLCHAIN)
+    )
+    event = made.attr(1, 10, sample_type=fields) + struct.pack("<Q", 5)
+    name = made.record(78, struct.pack("<QQ", 2, 5) + made.padded("offcpu-time"))
+    records = (
+        name,
+        made.comm("app"),
+        made.mmap("/no/app"),
+        wait(100, 30),
+        wait(2**64 - 2**32, 12),
+    )
+    path = made.write_pipe(*records, event=event)
+    assert pmrec("export", "--format", "folded", path).stdout == "app;app+0x20;app+0x10 42\n"
+    assert {it["time_ns"] for it in pmrec_json("script", "-F", "time", path)} == {100}
+    assert "blocked" in pmrec("report", path).stdout
+
+
+def test_a_32_bit_vdso_is_not_named_after_the_64_bit_one():
+    arch = made.record(80, struct.pack("<QI", 6, 12) + b"x86_64".ljust(12, b"\0"))
+    path = made.write_pipe(arch, made.mmap("[vdso]"), made.sample(0x1010))
+    assert periods("dso", path) == {"[vdso32]": 1}
 
 
 def test_a_record_may_come_a_round_late():
@@ -130,7 +169,9 @@ def test_unfinished_and_cut_files_give_what_they_hold():
 
 def test_damage_never_crashes():
     whole = Path(
-        made.write_file(made.kernel_mmap(), made.mmap("/no/app"), made.comm("app"), made.sample(0x1010))
+        made.write_file(
+            made.kernel_mmap(), made.mmap("/no/app"), made.comm("app"), made.sample(0x1010)
+        )
     ).read_bytes()
     generator = random.Random(1)
     for _ in range(60):
@@ -168,6 +209,12 @@ def test_kernel_names_come_only_from_the_recorded_kernel():
     cached = f".debug/[kernel.kallsyms]/{identity.hex()}/kallsyms"
     made.write_kallsyms("first", "second", text=elsewhere, path=cached)
     assert list(shares(path, env=private_home())) == ["second"]
+    Path(".debug").rename("cache")
+    assert list(shares(path, env={"PERF_BUILDID_DIR": "cache"})) == ["second"]
+
+    made.write_kallsyms("third", "fourth", path="folder/kcore_dir/kallsyms")
+    Path(path).rename("folder/data")
+    assert list(shares("folder")) == ["fourth"]
 
 
 @pytest.mark.parametrize("mode", [[], ["-z"], ["--threads"]], ids=["plain", "zstd", "folder"])
@@ -182,6 +229,11 @@ def test_reads_a_pipe(perf_events):
     pmrec("import", "-i", "-", input=piped, text=False)
     Path("piped").write_bytes(piped)
     assert own_periods() == perf_periods("piped")
+
+
+def test_the_vdso_of_a_file_without_build_ids_is_this_machines(perf_events):
+    perf_record("-B", "--call-graph", "dwarf", workload("stacks.c"), "short", 100)
+    assert any("clock_gettime" in name for name in shares("--dso", "[vdso]", "perf.data"))
 
 
 def test_import_unwinds_from_perfs_cache_and_keeps_the_names(perf_events):
