@@ -32,9 +32,14 @@ from the other functions and from repeated runs.
 
 A function has changed if it moved by at least three standard deviations, both in
 absolute terms and against the other functions, or if the whole program moved further
-than drift explains and the function with it. The bar rises with the number of
-functions. A change below 0.5% of the whole, or 3% in the kernel, counts as noise;
+than drift explains and the function with it. The bar is higher for a function with a
+small share. A change below 0.5% of the whole, or 3% in the kernel, counts as noise;
 these floors rise with *--noise* and fall with the number of runs.
+
+When many functions really change, one pair of runs looks like a noisy machine. The
+estimate therefore stops at what a busy machine does, so that large changes are
+still found, and a warning says that the bar was raised. With *--noise*, or four runs
+in all, real changes do not raise it.
 
 On a quiet machine, one run a side finds a 20% slowdown in a function that has about
 5,000 samples. On a shared machine one function's speed can double from run to run

@@ -31,6 +31,16 @@ struct matcher {
 	u32_vector rows;
 };
 
+const char *verdict_name(enum verdict verdict)
+{
+	static const char *const names[] = {
+		[VERDICT_NOISE] = "noise",
+		[VERDICT_SLOWER] = "slower",
+		[VERDICT_FASTER] = "faster",
+	};
+	return names[verdict];
+}
+
 void diff_deinit(struct diff *diff)
 {
 	for (enum diff_side side = 0; side < DIFF_SIDES; side++) {
@@ -208,7 +218,14 @@ static struct error *compare_event(struct diff *diff, const struct noise_model *
 	TRY(add_side(&matcher, DIFF_AFTER));
 	TRY(noise_judge(model, event));
 	vector_sort(&event->rows, compare_rows);
-	return NULL;
+	if (!event->is_uneven || doubts_have(&diff->doubts, "busy-machine"))
+		return NULL;
+	return doubts_add(
+		&diff->doubts, "uneven",
+		"many functions moved in %s, and one run of each version cannot tell "
+		"whether the machine did that; only large changes are marked\n"
+		"compare several runs (--runs), or say that the machine is quiet (--noise 10)",
+		event->name);
 }
 
 static bool has_samples(const struct diff *diff, enum diff_side side, uint32_t event)
@@ -272,6 +289,7 @@ static struct error *choose_model(struct diff *diff, const struct diff_options *
 		.drift = (is_given ? options->noise_percent : QUIET_NOISE_PERCENT) / 100,
 	};
 	ret->scatter = ret->drift * SCATTER_PER_DRIFT;
+	ret->most_scatter = is_given ? ret->scatter : BUSY_NOISE_PERCENT / 100 * SCATTER_PER_DRIFT;
 	if (is_given || !(was_busy(diff->inputs[DIFF_BEFORE]->trace) ||
 			  was_busy(diff->inputs[DIFF_AFTER]->trace)))
 		return NULL;

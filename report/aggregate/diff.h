@@ -19,6 +19,9 @@ enum verdict {
 	VERDICT_FASTER,
 };
 
+/* "noise", "slower" or "faster" */
+const char *verdict_name(enum verdict verdict);
+
 /* Arrays are by side. */
 struct diff_row {
 	const char *dso;
@@ -51,6 +54,8 @@ struct diff_event {
 	struct diff_row total;
 	/* The total moved by more than sampling explains, but no more than the machine can. */
 	bool may_be_drift;
+	/* Most functions moved more unevenly than was allowed for, which has raised the bar. */
+	bool is_uneven;
 	/* Real changes first, and the largest first. */
 	VECTOR(struct diff_row) rows;
 };

@@ -4,7 +4,6 @@
 #include <math.h>
 
 #include "common/cli/message.h"
-
 #include "report/aggregate/name_doubts.h"
 #include "report/aggregate/wording.h"
 
@@ -30,6 +29,15 @@ struct error *doubts_add(struct doubts *doubts, const char *kind, const char *fo
 		TRY_ALLOC(vector_push(&doubts->all,
 				      (struct doubt){ kind, intern_text(&doubts->texts, id) }));
 	return NULL;
+}
+
+bool doubts_have(const struct doubts *doubts, const char *kind)
+{
+	vector_for_each(doubt, &doubts->all) {
+		if (strcmp(doubt->kind, kind) == 0)
+			return true;
+	}
+	return false;
 }
 
 static struct error *doubt_files(struct doubts *doubts, const struct trace *trace)

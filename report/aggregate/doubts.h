@@ -7,6 +7,9 @@
 #include "common/cli/json.h"
 #include "report/aggregate/sums.h"
 
+/* What is rarer than this, and shows plainly in the rows anyway, gets no warning. */
+#define NOTABLE_PERCENT 1.0
+
 struct doubt {
 	/* For programs: "substitution", "lost", "incomplete", "cut-stacks", "unresolved", ... */
 	const char *kind;
@@ -34,6 +37,8 @@ MUST_CHECK struct error *doubts_collect_recorded(struct doubts *doubts, const st
 /* Does nothing if the same text is there already. */
 MUST_CHECK PRINTF_LIKE(3) struct error *doubts_add(struct doubts *doubts, const char *kind,
 						   const char *format, ...);
+
+bool doubts_have(const struct doubts *doubts, const char *kind);
 
 /* As warnings on standard error, for commands whose output is not for people. */
 void doubts_print(const struct doubts *doubts);

@@ -17,6 +17,9 @@ struct noise_model {
 	/* The largest drift, and scatter, to expect between two runs; 0.1 is 10%. */
 	double drift;
 	double scatter;
+	/* Functions that move more unevenly than this have really changed, however many they are.
+	 */
+	double most_scatter;
 };
 
 /* Sets the verdict of the total and of each row. */

@@ -2,8 +2,6 @@
 
 /* These are written afresh, so packing twice adds nothing. */
 #define PACKED_TABLES (BIT(TRACE_SYMBOLS) | BIT(TRACE_LINES) | BIT(TRACE_CODE) | BIT(TRACE_SOURCES))
-/* What is missing for a binary with a smaller share of the samples is not worth a warning. */
-#define NOTABLE_PERCENT 1.0
 
 struct module_work {
 	u32_vector frames;

@@ -5,7 +5,6 @@
 
 #include "common/cli/csv.h"
 
-static const char *const verdict_names[] = { "noise", "slower", "faster" };
 static const enum style verdict_styles[] = { STYLE_DIM, STYLE_RED, STYLE_GREEN };
 
 static bool is_shown(const struct diff_row *row, double percent_limit)
@@ -41,7 +40,7 @@ static void add_row(struct table *table, const struct diff_event *event, const s
 {
 	enum style style = verdict_styles[row->verdict];
 	double change = diff_row_change(row);
-	table_add_cell(table, style, "%s", verdict_names[row->verdict]);
+	table_add_cell(table, style, "%s", verdict_name(row->verdict));
 	table_add_cell(table, style, "%s", diff_row_growth_text(row).text);
 	table_add_cell(table, style, "%c%s", change < 0 ? '-' : '+',
 		       text_of_cost(event, change).text);
@@ -72,7 +71,7 @@ static void print_summary(const struct diff_event *event, const struct terminal 
 		text_of_cost(event, total->cost[DIFF_AFTER]).text);
 	print_styled(terminal, verdict_styles[total->verdict], diff_row_growth_text(total).text);
 	fprintf(terminal->out, " (%s)\n",
-		total->verdict == VERDICT_NOISE ? "within noise" : verdict_names[total->verdict]);
+		total->verdict == VERDICT_NOISE ? "within noise" : verdict_name(total->verdict));
 	if (changed)
 		fprintf(terminal->out, "%s changed by more than noise.\n",
 			count_of(changed, "function").text);
@@ -151,7 +150,7 @@ void diff_print_csv(const struct diff *diff, double percent_limit, FILE *out)
 				csv_put_number(&csv, "%.4f", growth_of(row));
 			else
 				csv_put_text(&csv, "");
-			csv_put_text(&csv, verdict_names[row->verdict]);
+			csv_put_text(&csv, verdict_name(row->verdict));
 			csv_end_row(&csv);
 		}
 	}
@@ -169,7 +168,7 @@ static void put_row_members(struct json_writer *json, const struct diff_row *row
 		json_put_double(json, keys[side][2], row->percent[side]);
 	}
 	json_put_double(json, "change_percent", growth_of(row));
-	json_put_string(json, "verdict", verdict_names[row->verdict]);
+	json_put_string(json, "verdict", verdict_name(row->verdict));
 }
 
 void diff_print_json(const struct diff *diff, double percent_limit, FILE *out)

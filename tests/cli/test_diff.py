@@ -34,13 +34,13 @@ def before():
 def test_a_planted_slowdown_in_a_rebuilt_program(perf_events):
     def record(name, flag, early):
         shutil.copy(workload("phases.c", flag), name)
-        steps = f"early={early}", "middle=400", "late=400"
-        pmrec("record", "-e", "cpu-clock:u", "-F", 10000, "-o", f"{name}.pmr", f"./{name}", *steps)
+        steps = f"early={early}", "middle=300", "late=300"
+        pmrec("record", "-e", "cpu-clock:u", "-F", 20000, "-o", f"{name}.pmr", f"./{name}", *steps)
         return f"{name}.pmr"
 
-    first = record("old", "-O2", 500)
-    assert verdicts(first, record("same", "-O2", 500)) == {}
-    assert verdicts(first, record("new", "-O1", 600)) == {"early": "slower"}
+    first = record("old", "-O2", 300)
+    assert verdicts(first, record("same", "-O2", 300)) == {}
+    assert verdicts(first, record("new", "-O1", 360)) == {"early": "slower"}
 
 
 def test_the_figures(before):
@@ -67,7 +67,21 @@ def test_drift_is_noise_unless_told_otherwise(before):
     after = profile("after.pmr", {"parse": 5450, "solve": 4360, "print": 1090})
     assert verdicts(before, after) == {}
     assert "The machine alone" in pmrec("diff", "--fail-above", 5, before, after).stdout
-    assert "is slower" in pmrec("diff", "--fail-above=5", "--noise=1", before, after, status=1).stderr
+    assert (
+        "is slower" in pmrec("diff", "--fail-above=5", "--noise=1", before, after, status=1).stderr
+    )
+
+
+def test_many_functions_that_move_are_not_taken_for_a_noisy_machine():
+    def run(path, factor):
+        return profile(path, {f"f{i}": int(1000 * (factor if i % 2 else 1)) for i in range(10)})
+
+    slower = {f"f{i}": "slower" for i in range(1, 10, 2)}
+    before = run("before.pmr", 1)
+    assert verdicts(before, run("after.pmr", 3)) == slower
+    assert "--runs" in pmrec("diff", before, run("after.pmr", 1.4), "--format=csv").stderr
+    assert verdicts("--noise", 10, before, "after.pmr") == slower
+    assert verdicts("--runs", 2, before, before, "after.pmr", "after.pmr") == slower
 
 
 def test_repeated_runs_show_which_function_is_erratic():
@@ -94,7 +108,9 @@ def test_repeated_runs_show_which_function_is_erratic():
     ids=["slower", "allowed", "faster", "noise", "all", "renamed", "inlined", "added"],
 )
 def test_the_gate(before, counts, limit, status):
-    result = pmrec("diff", "--fail-above", limit, before, profile("after.pmr", counts), status=status)
+    result = pmrec(
+        "diff", "--fail-above", limit, before, profile("after.pmr", counts), status=status
+    )
     assert "Function" in result.stdout and ("beyond the limit" in result.stderr) == bool(status)
 
 

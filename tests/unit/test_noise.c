@@ -17,9 +17,11 @@ struct world {
 	double drift, scatter;
 	/* What the model is told to allow for. */
 	double allowance;
-	/* How much more the first `slowed` functions cost afterwards. */
+	/* How much more the first `slowed` functions cost afterwards; or every other one of them.
+	 */
 	size_t slowed;
 	double slowdown;
+	bool alternate;
 };
 
 /* In percent of the trials. */
@@ -65,7 +67,7 @@ static void simulate_run(const struct world *world, struct diff_event *event, en
 	for (size_t i = 0; i < world->functions; i++) {
 		double mean = world->samples / (double)(i + 1) / shares *
 			      exp(drift + world->scatter * normal(seed));
-		if (side == DIFF_AFTER && i < world->slowed)
+		if (side == DIFF_AFTER && i < world->slowed && !(world->alternate && i % 2))
 			mean *= 1 + world->slowdown;
 		uint64_t samples = poisson(seed, mean);
 		add_samples(&event->rows.items[i], world, side, run, samples);
@@ -85,7 +87,7 @@ static void try_once(const struct world *world, uint64_t *seed, struct outcome *
 		for (size_t run = 0; run < world->runs; run++)
 			simulate_run(world, &event, side, run, seed);
 	}
-	struct noise_model model = { { world->runs, world->runs }, world->allowance, 0.06 };
+	struct noise_model model = { { world->runs, world->runs }, world->allowance, 0.06, 0.3 };
 	assert_ok(noise_judge(&model, &event));
 	outcome->first_found += rows[0].verdict == VERDICT_SLOWER;
 	outcome->total_found += event.total.verdict != VERDICT_NOISE;
@@ -151,6 +153,19 @@ static void a_program_that_slows_as_a_whole_is_found(UNUSED void **state)
 	assert_in_range(outcome.total_found, 95, 100);
 }
 
+static void changes_in_half_of_the_functions_are_no_scatter(UNUSED void **state)
+{
+	struct world world = { 20, 1, 40000, .drift = 0.02, .scatter = 0.01, .allowance = 0.12 };
+	world.slowed = world.functions;
+	world.alternate = true;
+	world.slowdown = 2;
+	assert_in_range(try_world(world).first_found, 95, 100);
+	assert_in_range(try_world(world).total_found, 95, 100);
+	world.runs = 3;
+	world.slowdown = 0.3;
+	assert_in_range(try_world(world).first_found, 95, 100);
+}
+
 static void a_handful_of_samples_proves_nothing(UNUSED void **state)
 {
 	struct outcome outcome = try_world((struct world){ 20, 1, 30, .allowance = 0.12 });
@@ -165,6 +180,7 @@ int main(void)
 		cmocka_unit_test(repeated_runs_on_a_busy_machine),
 		cmocka_unit_test(wild_drift_and_scatter_are_not_changes),
 		cmocka_unit_test(a_program_that_slows_as_a_whole_is_found),
+		cmocka_unit_test(changes_in_half_of_the_functions_are_no_scatter),
 		cmocka_unit_test(a_handful_of_samples_proves_nothing),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
