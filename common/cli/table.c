@@ -32,6 +32,14 @@ void table_add_cell(struct table *table, enum style style, const char *format, .
 	table->failed |= !cell.text || !vector_push(&table->cells, cell);
 }
 
+/* The last column holds the names that a reader came for, so it gets twice the room. */
+static size_t weighed_width(const struct table *table, const struct table_column *column)
+{
+	if (column->layout != TABLE_FLEXIBLE || column->width <= NARROWEST_FLEXIBLE)
+		return 0;
+	return column == vector_last(&table->columns) ? column->width : 2 * column->width;
+}
+
 /* Takes from the widest flexible column until the table fits. */
 static void shrink(struct table *table, size_t available)
 {
@@ -42,13 +50,12 @@ static void shrink(struct table *table, size_t available)
 		total += column->width + COLUMN_GAP;
 	}
 	for (; total > available + COLUMN_GAP; total--) {
-		struct table_column *widest = NULL;
+		struct table_column *widest = table->columns.items;
 		vector_for_each(column, &table->columns) {
-			if (column->layout == TABLE_FLEXIBLE &&
-			    column->width > (widest ? widest->width : NARROWEST_FLEXIBLE))
+			if (weighed_width(table, column) > weighed_width(table, widest))
 				widest = column;
 		}
-		if (!widest)
+		if (!weighed_width(table, widest))
 			return;
 		widest->width--;
 	}

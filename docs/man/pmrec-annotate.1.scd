@@ -45,6 +45,9 @@ refused.
 *-M*, *--disassembler-style* *att*|*intel*
 	The syntax of x86 code. The default is *att*.
 
+*--no-pager*
+	Print straight to the terminal.
+
 *-i*, *--input* _file_
 	A trace or a perf.data file. The default is _trace.pmr_.
 

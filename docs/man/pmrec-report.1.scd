@@ -55,7 +55,9 @@ standard error.
 	side unless told otherwise.
 
 *--tui*
-	Browse the functions and their calls. *pmrec-top*(1) lists the keys.
+	Browse the functions, their callers and callees and their code in the terminal.
+	*?* lists the keys, as does *pmrec-top*(1). It takes the filters, and with
+	*--children* starts sorted by total.
 
 *--inline*, *--no-inline*
 	Treat inlined calls as functions, or not. By default trees and exports do, and
@@ -104,7 +106,7 @@ a warning.
 *--time* _START_,_END_
 	In seconds as *pmrec-script*(1) shows them, or from the start of the trace:
 	*+1.5,+3*. Either end may be left out. *10%-20%* and *10%/2* are both the second
-	tenth. Spaces separate several ranges.
+	tenth. Spaces separate several ranges. Of an off-CPU wait, the part inside counts.
 
 *--region* _NAMES_
 	Samples inside regions marked with *libpmrec*(3), nested ones included.
@@ -144,7 +146,7 @@ A file is used only if its build-id, content hash or debuglink checksum matches.
 
 *region*, *time*
 	The marked region as _outer_/_inner_, and the step of time. With *time* first,
-	rows are in order of time.
+	rows are in order of time. An off-CPU wait is divided among its steps.
 
 *dso*, *symbol*, *address*
 	The binary's base name, the function, and _binary_+_0xoffset_ in the file.
@@ -152,6 +154,11 @@ A file is used only if its build-id, content hash or debuglink checksum matches.
 *srcfile*, *srcline*
 	The base name, and _file.c_:_123_, of the innermost line. Code without lines is
 	shown as *??* with its binary or function.
+
+*origin*, *via*
+	For *record -g*: the innermost function outside the kernel and the shared C and
+	C++ runtime libraries, and the function that it calls. Every blocked thread stands
+	in the scheduler, so the default text table of *off-cpu* is by *comm,origin,via*.
 
 *mem*, *tlb*, *snoop*, *locked*, *symbol_daddr*, *dso_daddr*, *daddr*
 	For *record -d*: where the data was found, and what it is. Text adds the mean

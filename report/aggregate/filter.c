@@ -111,6 +111,26 @@ static struct error *add_times(struct filter *filter, const char *text, struct t
 	return NULL;
 }
 
+static int compare_starts(const void *left, const void *right)
+{
+	const struct time_range *a = left, *b = right;
+	return COMPARE(a->start_ns, b->start_ns);
+}
+
+static void join_times(struct filter *filter)
+{
+	vector_sort(&filter->times, compare_starts);
+	size_t kept = 0;
+	vector_for_each(range, &filter->times) {
+		struct time_range *last = kept ? &filter->times.items[kept - 1] : NULL;
+		if (last && range->start_ns <= last->end_ns)
+			last->end_ns = MAX(last->end_ns, range->end_ns);
+		else
+			filter->times.items[kept++] = *range;
+	}
+	filter->times.count = kept;
+}
+
 struct error *filter_init(struct filter *filter, const struct filter_options *options,
 			  struct time_range span)
 {
@@ -135,6 +155,7 @@ struct error *filter_init(struct filter *filter, const struct filter_options *op
 					   cause->message);
 		}
 	}
+	join_times(filter);
 	return NULL;
 }
 
@@ -146,6 +167,7 @@ void filter_deinit(struct filter *filter)
 	vector_deinit(&filter->cpus);
 	vector_deinit(&filter->stacks);
 	vector_deinit(&filter->times);
+	vector_deinit(&filter->waits);
 	vector_deinit(&filter->terms);
 	arena_deinit(&filter->storage);
 }
@@ -254,6 +276,9 @@ static struct error *update_stacks(struct filter *filter, struct symbolizer *sym
 struct error *filter_update(struct filter *filter, struct symbolizer *symbolizer)
 {
 	const struct trace *trace = symbolizer->trace;
+	for (uint32_t id = filter->waits.count; id < trace->events.count; id++)
+		TRY_ALLOC(vector_push(&filter->waits,
+				      (trace->events.items[id].flags & EVENT_OFF_CPU) != 0));
 	for (uint32_t id = filter->events.count;
 	     filter->columns & BIT(COLUMN_EVENT) && id < trace->events.count; id++)
 		TRY_ALLOC(
@@ -286,11 +311,38 @@ bool filter_keeps_context(const struct filter *filter, const struct trace_sample
 	if (!allows(&filter->events, sample->event) || !allows(&filter->threads, sample->thread) ||
 	    !allows(&filter->regions, sample->region) || !allows(&filter->cpus, sample->cpu))
 		return false;
+	if (!filter->times.count)
+		return true;
+	if (filter->waits.items[sample->event])
+		return filter_kept_ns(filter, sample->time_ns, sample->period) != 0;
 	vector_for_each(range, &filter->times) {
 		if (sample->time_ns >= range->start_ns && sample->time_ns <= range->end_ns)
 			return true;
 	}
-	return !filter->times.count;
+	return false;
+}
+
+uint64_t filter_kept_ns(const struct filter *filter, uint64_t start_ns, uint64_t duration_ns)
+{
+	uint64_t end_ns = start_ns + MIN(duration_ns, UINT64_MAX - start_ns), kept_ns = 0;
+	vector_for_each(range, &filter->times) {
+		if (range->start_ns < end_ns && range->end_ns > start_ns)
+			kept_ns += MIN(end_ns, range->end_ns) - MAX(start_ns, range->start_ns);
+	}
+	return filter->times.count ? kept_ns : duration_ns;
+}
+
+void filter_trim_wait(const struct filter *filter, struct trace_sample *sample)
+{
+	if (!filter->waits.items[sample->event])
+		return;
+	sample->period = filter_kept_ns(filter, sample->time_ns, sample->period);
+	vector_for_each(range, &filter->times) {
+		if (range->end_ns > sample->time_ns) {
+			sample->time_ns = MAX(sample->time_ns, range->start_ns);
+			return;
+		}
+	}
 }
 
 void filter_describe(const struct filter *filter, struct buffer *out)

@@ -42,7 +42,10 @@ struct filter {
 	uint64_t columns;
 	/* What passes, by id. Each is empty unless such a filter is given. */
 	bool_vector events, threads, regions, cpus, stacks;
+	/* In order, and none overlaps another. */
 	VECTOR(struct time_range) times;
+	/* By event id, whether its samples are waits, which last for their period. */
+	bool_vector waits;
 	/* The values of each kind, split at commas. */
 	VECTOR(struct filter_term) terms;
 	struct arena storage;
@@ -56,8 +59,17 @@ void filter_deinit(struct filter *filter);
 /* Extends the tables to every id in the trace. Call it before the first test, too. */
 MUST_CHECK struct error *filter_update(struct filter *filter, struct symbolizer *symbolizer);
 
-/* Every filter but --dso and --symbol. Only the filter's `columns` need be set in the sample. */
+/*
+ * Every filter but --dso and --symbol. Only the event, the period and the filter's `columns` need
+ * be set in the sample. A wait passes --time if any part of it does.
+ */
 bool filter_keeps_context(const struct filter *filter, const struct trace_sample *sample);
+
+/* How much of a stretch of time --time keeps. */
+uint64_t filter_kept_ns(const struct filter *filter, uint64_t start_ns, uint64_t duration_ns);
+
+/* Cuts a wait down to what --time keeps of it. */
+void filter_trim_wait(const struct filter *filter, struct trace_sample *sample);
 
 /* --dso and --symbol. */
 static inline bool filter_keeps_stack(const struct filter *filter, uint32_t stack)

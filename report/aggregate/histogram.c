@@ -22,6 +22,7 @@ struct builder {
 	struct input *input;
 	const struct sums *sums;
 	const struct histogram_options *options;
+	bool thread_decides_context;
 	struct buffer text;
 	/* The keys' values, and contexts and places as arrays of their ids. */
 	struct intern_table values, contexts, places;
@@ -84,7 +85,7 @@ static struct error *spell(struct builder *builder, const struct sum *sum, const
 static struct error *find_context(struct builder *builder, const struct sum *sum, uint32_t *ret)
 {
 	uint32_t *known = &builder->contexts_by_thread.items[sum->key.thread];
-	if (!*known || sort_keys_sum_by(&builder->options->keys)) {
+	if (!*known || !builder->thread_decides_context) {
 		TRY(spell(builder, sum, NULL, ret));
 		*known = *ret + 1;
 	}
@@ -277,8 +278,9 @@ struct error *histogram_init(struct histogram *histogram, struct input *input,
 			     const struct sums *sums, const struct histogram_options *options)
 {
 	const struct trace *trace = input->trace;
-	*histogram = (struct histogram){ 0 };
-	TRY(sums_resolve(sums, input, options->children,
+	*histogram = (struct histogram){ .keys = options->keys };
+	bool needs_callers = sort_keys_need_callers(&options->keys);
+	TRY(sums_resolve(sums, input, options->children || needs_callers,
 			 options->inlines ? NAME_INLINES : sort_keys_detail(&options->keys)));
 	for (uint32_t id = 1; options->group && id < sums->events.count; id++) {
 		if (trace->events.items[id].leader == options->selection.event &&
@@ -287,7 +289,11 @@ struct error *histogram_init(struct histogram *histogram, struct input *input,
 	}
 	AUTO(builder_deinit)
 	struct builder builder = {
-		.histogram = histogram, .input = input, .sums = sums, .options = options
+		.histogram = histogram,
+		.input = input,
+		.sums = sums,
+		.options = options,
+		.thread_decides_context = !needs_callers && !sort_keys_sum_by(&options->keys),
 	};
 	TRY_ALLOC(vector_resize(&builder.contexts_by_thread, trace->threads.count));
 	TRY_ALLOC(vector_resize(&builder.places_by_call, input->symbolizer->calls.count));

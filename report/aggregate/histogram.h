@@ -35,6 +35,7 @@ struct histogram_row {
 };
 
 struct histogram {
+	struct sort_keys keys;
 	VECTOR(struct histogram_row) rows;
 	/* Of the selection. */
 	uint64_t samples;

@@ -164,11 +164,13 @@ bool input_expand_stack(const struct input *input, uint32_t stack, bool inlines,
 
 bool input_next_sample(const struct input *input, struct trace_scan *scan, struct trace_sample *ret)
 {
-	scan->wanted |= input->filter.columns;
+	scan->wanted |= input->filter.columns | BIT(COLUMN_EVENT) | BIT(COLUMN_PERIOD);
 	while (trace_scan_next(scan, ret)) {
 		if (filter_keeps_context(&input->filter, ret) &&
-		    filter_keeps_stack(&input->filter, ret->stack))
+		    filter_keeps_stack(&input->filter, ret->stack)) {
+			filter_trim_wait(&input->filter, ret);
 			return true;
+		}
 	}
 	return false;
 }

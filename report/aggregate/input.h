@@ -88,7 +88,7 @@ MUST_CHECK bool input_expand_stack(const struct input *input, uint32_t stack, bo
 
 /*
  * A filtered walk over single samples: trace_scan_next() on a scan of TRACE_SAMPLES, leaving out
- * what the filter rejects. It adds the filter's columns to the scan's.
+ * what the filter rejects and trimming waits. It adds the filter's columns to the scan's.
  */
 bool input_next_sample(const struct input *input, struct trace_scan *scan,
 		       struct trace_sample *ret);

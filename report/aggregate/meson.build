@@ -8,6 +8,7 @@ sources += files(
   'input.c',
   'name_doubts.c',
   'noise.c',
+  'origin.c',
   'sort_key.c',
   'sums.c',
   'time_range.c',

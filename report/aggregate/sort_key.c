@@ -4,6 +4,7 @@
 
 #include "common/text.h"
 #include "report/aggregate/data_source.h"
+#include "report/aggregate/origin.h"
 
 #define DEEPEST_REGION_SHOWN 64
 
@@ -21,12 +22,14 @@ static const struct key_spec {
 	[SORT_CPU] = { "cpu", "CPU", SUM_BY_CPU, 0 },
 	[SORT_HOST] = { "host", "Host", 0, 0 },
 	[SORT_REGION] = { "region", "Region", SUM_BY_REGION, 0 },
-	[SORT_TIME] = { "time", "Time", SUM_BY_SLICE, 0 },
+	[SORT_TIME] = { "time", "From time", SUM_BY_SLICE, 0 },
 	[SORT_DSO] = { "dso", "Binary", 0, 0 },
 	[SORT_SYMBOL] = { "symbol", "Function", 0, 0 },
 	[SORT_SRCFILE] = { "srcfile", "File", 0, SORT_SRCFILE },
 	[SORT_SRCLINE] = { "srcline", "Line", 0, SORT_SRCLINE },
 	[SORT_ADDRESS] = { "address", "Address", 0, 0 },
+	[SORT_ORIGIN] = { "origin", "Origin", 0, SORT_SYMBOL },
+	[SORT_VIA] = { "via", "Via", 0, SORT_SYMBOL },
 	[SORT_MEM] = { "mem", "Memory level", SUM_BY_MEMORY, 0 },
 	[SORT_TLB] = { "tlb", "TLB", SUM_BY_MEMORY, 0 },
 	[SORT_SNOOP] = { "snoop", "Snoop", SUM_BY_MEMORY, 0 },
@@ -108,6 +111,15 @@ enum name_detail sort_keys_detail(const struct sort_keys *keys)
 	return NAME_FUNCTIONS;
 }
 
+bool sort_keys_need_callers(const struct sort_keys *keys)
+{
+	for (size_t i = 0; i < keys->count; i++) {
+		if (keys->items[i] == SORT_ORIGIN || keys->items[i] == SORT_VIA)
+			return true;
+	}
+	return false;
+}
+
 /* Code without lines is told apart by its binary, or by its function. */
 static void put_source(enum sort_key key, const struct symbolizer *symbolizer,
 		       const struct call *call, struct buffer *out)
@@ -170,7 +182,7 @@ static void put_id(uint32_t id, struct buffer *out)
 static void put_context_text(enum sort_key key, const struct trace *trace, const struct sums *sums,
 			     const struct sum_key *sum, struct buffer *out)
 {
-	uint64_t time_ns = sums->slice_start_ns + sum->slice * sums->slice_ns;
+	uint64_t time_ns = sums->slices.start_ns + sum->slice * sums->slices.step_ns;
 	switch (key) {
 	case SORT_COMM:
 		return buffer_put_text(out, thread_comm(trace, sum->thread));
@@ -203,8 +215,13 @@ static void put_context_text(enum sort_key key, const struct trace *trace, const
 	}
 }
 
-static uint32_t other_frame(enum sort_key key, const struct sum_key *sum)
+static uint32_t other_frame(enum sort_key key, const struct symbolizer *symbolizer,
+			    const struct sum_key *sum)
 {
+	if (key == SORT_ORIGIN || key == SORT_VIA) {
+		struct origin origin = origin_of(symbolizer, sum->stack);
+		return key == SORT_ORIGIN ? origin.own : origin.via;
+	}
 	if (specs[key].sum_by == SUM_BY_MEMORY)
 		return sum->data_frame;
 	bool from = key == SORT_DSO_FROM || key == SORT_SYMBOL_FROM || key == SORT_SRCLINE_FROM;
@@ -215,7 +232,7 @@ void sort_key_put_context(enum sort_key key, const struct symbolizer *symbolizer
 			  const struct sums *sums, const struct sum *sum, struct buffer *out)
 {
 	if (specs[key].as_place) {
-		uint32_t frame = other_frame(key, &sum->key);
+		uint32_t frame = other_frame(key, symbolizer, &sum->key);
 		struct call call = *symbolizer_innermost(symbolizer, frame);
 		call.function = symbolizer->frames.items[frame].function;
 		sort_key_put_place(specs[key].as_place, symbolizer, &call, out);

@@ -16,6 +16,8 @@ enum sort_key {
 	SORT_SRCFILE,
 	SORT_SRCLINE,
 	SORT_ADDRESS,
+	SORT_ORIGIN,
+	SORT_VIA,
 	SORT_MEM,
 	SORT_TLB,
 	SORT_SNOOP,
@@ -45,6 +47,8 @@ MUST_CHECK struct error *sort_keys_parse(const char *text, struct sort_keys *ret
 /* The `by` that sums need for these keys. */
 unsigned int sort_keys_sum_by(const struct sort_keys *keys);
 enum name_detail sort_keys_detail(const struct sort_keys *keys);
+/* Whether any of the keys looks at a sample's callers. */
+bool sort_keys_need_callers(const struct sort_keys *keys);
 
 /* As typed, and as a column's heading. */
 const char *sort_key_name(enum sort_key key);

@@ -2,6 +2,8 @@
 
 #include "common/parallel.h"
 
+#define MOST_SLICES_IN_WAIT 1000000
+
 /* One thread's part of the work. */
 struct adder {
 	struct sums sums;
@@ -21,9 +23,7 @@ void sums_deinit(struct sums *sums)
 	vector_deinit(&sums->all);
 	vector_deinit(&sums->events);
 	map_deinit(&sums->index);
-	*sums = (struct sums){ .by = sums->by,
-			       .slice_start_ns = sums->slice_start_ns,
-			       .slice_ns = sums->slice_ns };
+	*sums = (struct sums){ .by = sums->by, .slices = sums->slices };
 }
 
 static void summation_deinit(struct summation *summation)
@@ -67,104 +67,145 @@ static struct sum *find_or_add(struct sums *sums, const struct sum_key *key)
 	}
 }
 
-static inline bool add_sample(struct adder *adder, const struct sum_key *key, uint64_t period,
-			      uint64_t weight)
+static inline bool add_amount(struct adder *adder, const struct sum *amount)
 {
-	uint32_t *recent = &adder->recent[key->stack];
+	uint32_t *recent = &adder->recent[amount->key.stack];
 	struct sum *sum = *recent ? &adder->sums.all.items[*recent - 1] : NULL;
-	if (!sum || !keys_equal(&sum->key, key)) {
-		sum = find_or_add(&adder->sums, key);
+	if (!sum || !keys_equal(&sum->key, &amount->key)) {
+		sum = find_or_add(&adder->sums, &amount->key);
 		if (!sum)
 			return false;
 		*recent = sum - adder->sums.all.items + 1;
 	}
-	sum->samples++;
-	sum->period += period;
-	sum->weight += weight;
+	sum->samples += amount->samples;
+	sum->period += amount->period;
+	sum->weight += amount->weight;
 	return true;
 }
 
-static bool add_branches(struct adder *adder, struct sum_key key, const struct columns *columns,
-			 size_t row)
+static struct error *add_branches(struct adder *adder, const struct sum *sample,
+				  const struct columns *columns, size_t row)
 {
 	struct span frames = columns_bytes(columns, COLUMN_BRANCH_FRAMES, row);
 	struct span flags = columns_bytes(columns, COLUMN_BRANCH_FLAGS, row);
-	uint64_t period = columns->values[COLUMN_PERIOD][row];
 	size_t count = sample_branch_count(frames);
-	uint32_t sample_flags = key.flags;
 	for (size_t i = 0; i < count; i++) {
 		struct sample_branch branch = sample_branch(frames, flags, i);
-		key.from_frame = branch.from_frame;
-		key.to_frame = branch.to_frame;
-		key.flags = sample_flags | (branch.flags & BIT(0) ? SUM_MISPREDICTED : 0) |
-			    (branch.flags & BIT(1) ? SUM_PREDICTED : 0);
-		if (!add_sample(adder, &key, period / count + (i < period % count), 0))
-			return false;
+		struct sum part = { .key = sample->key,
+				    .samples = 1,
+				    .period =
+					    sample->period / count + (i < sample->period % count) };
+		part.key.from_frame = branch.from_frame;
+		part.key.to_frame = branch.to_frame;
+		part.key.flags |= (branch.flags & BIT(0) ? SUM_MISPREDICTED : 0) |
+				  (branch.flags & BIT(1) ? SUM_PREDICTED : 0);
+		TRY_ALLOC(add_amount(adder, &part));
 	}
-	return count || add_sample(adder, &key, period, 0);
+	TRY_ALLOC(count || add_amount(adder, sample));
+	return NULL;
 }
 
-/* Counts what the filter rejects, which the sums will not show. */
+static uint32_t slice_at(const struct sums *sums, uint64_t time_ns)
+{
+	uint64_t elapsed_ns = time_ns - MIN(time_ns, sums->slices.start_ns);
+	return MIN(elapsed_ns / sums->slices.step_ns, sums->slices.count - 1);
+}
+
+/* Gives each slice its part of a wait. The sample itself counts in the first. */
+static struct error *spread_wait(struct adder *adder, const struct filter *filter, struct sum part,
+				 uint64_t start_ns, uint64_t duration_ns)
+{
+	const struct time_slices *slices = &adder->sums.slices;
+	uint64_t end_ns = start_ns + MIN(duration_ns, UINT64_MAX - start_ns);
+	uint32_t first = slice_at(&adder->sums, start_ns), last = slice_at(&adder->sums, end_ns);
+	if (last - first > MOST_SLICES_IN_WAIT)
+		return error_new("a thread was blocked for more than %d steps of time\n"
+				 "give a longer --time-quantum",
+				 MOST_SLICES_IN_WAIT);
+	for (uint64_t slice = first; slice <= last; slice++) {
+		uint64_t until_ns =
+			slice == last ? end_ns : slices->start_ns + (slice + 1) * slices->step_ns;
+		part.key.slice = slice;
+		part.period = filter_kept_ns(filter, start_ns, until_ns - start_ns);
+		start_ns = until_ns;
+		if (!part.period)
+			continue;
+		TRY_ALLOC(add_amount(adder, &part));
+		part.samples = 0;
+	}
+	return NULL;
+}
+
+/* Returns whether to add the sample. Counts what the filter takes away, which no sum will show. */
 static bool apply_filter(const struct filter *filter, const struct columns *columns, size_t row,
-			 struct sums *sums)
+			 struct sum *sum, struct event_sum *event)
 {
 	const uint64_t *const *values = columns->values;
 	struct trace_sample sample;
-	sample.event = values[COLUMN_EVENT][row];
-	sample.thread = values[COLUMN_THREAD][row];
+	sample.event = sum->key.event;
+	sample.thread = sum->key.thread;
+	sample.period = sum->period;
 	sample.cpu = filter->columns & BIT(COLUMN_CPU) ? values[COLUMN_CPU][row] : 0;
 	sample.region = filter->columns & BIT(COLUMN_REGION) ? values[COLUMN_REGION][row] : 0;
 	sample.time_ns = filter->columns & BIT(COLUMN_TIME) ? values[COLUMN_TIME][row] : 0;
 	bool in_context = filter_keeps_context(filter, &sample);
-	if (in_context && filter_keeps_stack(filter, values[COLUMN_STACK][row]))
-		return true;
-	struct event_sum *event = &sums->events.items[sample.event];
-	event->all_samples++;
-	event->all_period += values[COLUMN_PERIOD][row];
-	event->context_period += in_context ? values[COLUMN_PERIOD][row] : 0;
-	return false;
+	bool kept = in_context && filter_keeps_stack(filter, sum->key.stack);
+	filter_trim_wait(filter, &sample);
+	event->all_samples += !kept;
+	event->all_period += sum->period - (kept ? sample.period : 0);
+	event->context_period += in_context && !kept ? sample.period : 0;
+	sum->period = sample.period;
+	return kept;
 }
 
-static bool add_detailed_sample(struct adder *adder, struct sum_key key,
-				const struct columns *columns, size_t row)
+static struct error *add_detailed_sample(struct adder *adder, const struct filter *filter,
+					 struct sum sum, const struct columns *columns, size_t row)
 {
-	const struct sums *sums = &adder->sums;
+	unsigned int by = adder->sums.by;
 	const uint64_t *const *values = columns->values;
-	uint64_t weight = 0;
-	if (sums->by & SUM_BY_CPU)
-		key.cpu = values[COLUMN_CPU][row];
-	if (sums->by & SUM_BY_REGION)
-		key.region = values[COLUMN_REGION][row];
-	if (sums->by & SUM_BY_SLICE && values[COLUMN_TIME][row] > sums->slice_start_ns) {
-		uint64_t elapsed_ns = values[COLUMN_TIME][row] - sums->slice_start_ns;
-		key.slice = MIN(elapsed_ns / MAX(sums->slice_ns, 1), UINT32_MAX);
-	}
-	if (sums->by & SUM_BY_MEMORY) {
-		key.data_frame = values[COLUMN_DATA_FRAME][row];
-		key.data_source = values[COLUMN_DATA_SOURCE][row];
+	if (filter->columns &&
+	    !apply_filter(filter, columns, row, &sum, &adder->sums.events.items[sum.key.event]))
+		return NULL;
+	if (by & SUM_BY_CPU)
+		sum.key.cpu = values[COLUMN_CPU][row];
+	if (by & SUM_BY_REGION)
+		sum.key.region = values[COLUMN_REGION][row];
+	if (by & SUM_BY_MEMORY) {
+		sum.key.data_frame = values[COLUMN_DATA_FRAME][row];
+		sum.key.data_source = values[COLUMN_DATA_SOURCE][row];
 		/* With PERF_SAMPLE_WEIGHT_STRUCT, other latencies fill the high half. */
-		weight = (uint32_t)values[COLUMN_WEIGHT][row];
+		sum.weight = (uint32_t)values[COLUMN_WEIGHT][row];
 	}
-	if (sums->by & SUM_BY_BRANCH)
-		return add_branches(adder, key, columns, row);
-	return add_sample(adder, &key, values[COLUMN_PERIOD][row], weight);
+	if (by & SUM_BY_SLICE && filter->waits.items[sum.key.event])
+		return spread_wait(adder, filter, sum, values[COLUMN_TIME][row],
+				   values[COLUMN_PERIOD][row]);
+	if (by & SUM_BY_SLICE)
+		sum.key.slice = slice_at(&adder->sums, values[COLUMN_TIME][row]);
+	if (by & SUM_BY_BRANCH)
+		return add_branches(adder, &sum, columns, row);
+	TRY_ALLOC(add_amount(adder, &sum));
+	return NULL;
 }
 
 static struct error *add_rows(struct adder *adder, const struct filter *filter,
 			      const struct columns *columns)
 {
 	const uint64_t *const *values = columns->values;
+	bool is_plain = !filter->columns && !adder->sums.by;
 	for (size_t row = 0; row < columns->count; row++) {
-		if (filter->columns && !apply_filter(filter, columns, row, &adder->sums))
-			continue;
-		struct sum_key key = {
-			.event = values[COLUMN_EVENT][row],
-			.thread = values[COLUMN_THREAD][row],
-			.stack = values[COLUMN_STACK][row],
-			.flags = values[COLUMN_FLAGS][row] & ~(SUM_MISPREDICTED | SUM_PREDICTED),
+		struct sum sum = {
+			.key.event = values[COLUMN_EVENT][row],
+			.key.thread = values[COLUMN_THREAD][row],
+			.key.stack = values[COLUMN_STACK][row],
+			.key.flags =
+				values[COLUMN_FLAGS][row] & ~(SUM_MISPREDICTED | SUM_PREDICTED),
+			.samples = 1,
+			.period = values[COLUMN_PERIOD][row],
 		};
-		TRY_ALLOC(adder->sums.by ? add_detailed_sample(adder, key, columns, row)
-					 : add_sample(adder, &key, values[COLUMN_PERIOD][row], 0));
+		if (is_plain)
+			TRY_ALLOC(add_amount(adder, &sum));
+		else
+			TRY(add_detailed_sample(adder, filter, sum, columns, row));
 	}
 	return NULL;
 }
@@ -258,9 +299,7 @@ struct error *sums_add(struct sums *sums, const struct input *input)
 				       .columns = columns_for(sums->by) | input->filter.columns };
 	unsigned int workers = parallel_workers();
 	for (unsigned int i = 0; i < workers; i++)
-		summation.adders[i].sums = (struct sums){ .by = sums->by,
-							  .slice_start_ns = sums->slice_start_ns,
-							  .slice_ns = sums->slice_ns };
+		summation.adders[i].sums = (struct sums){ .by = sums->by, .slices = sums->slices };
 	TRY(parallel_for(input->trace->blocks.count, workers, add_block, &summation));
 	for (unsigned int i = 0; i < workers; i++)
 		TRY(merge(sums, input->trace, &summation.adders[i].sums));

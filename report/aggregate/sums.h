@@ -14,6 +14,7 @@
 enum sum_by {
 	SUM_BY_CPU = 1,
 	SUM_BY_REGION = 2,
+	/* A wait is divided among its slices, so a sum can have a period and no sample. */
 	SUM_BY_SLICE = 4,
 	/* data_frame and data_source; also adds up `weight`. */
 	SUM_BY_MEMORY = 8,
@@ -64,11 +65,18 @@ struct event_sum {
 	bool has_callers;
 };
 
+/* Equal steps of time. What lies before the first or after the last counts in that one. */
+struct time_slices {
+	uint64_t start_ns;
+	/* Neither is 0. */
+	uint64_t step_ns;
+	uint32_t count;
+};
+
 struct sums {
-	/* Set these first. Slice N starts at slice_start_ns + N * slice_ns. */
+	/* Set these first. */
 	unsigned int by;
-	uint64_t slice_start_ns;
-	uint64_t slice_ns;
+	struct time_slices slices;
 
 	/* In no order. */
 	VECTOR(struct sum) all;

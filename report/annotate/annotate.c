@@ -10,6 +10,7 @@
 
 struct annotate_options {
 	struct annotation_options annotation;
+	bool no_pager;
 	bool ignored;
 	/* NULL for the hottest function. */
 	const char *symbol;
@@ -19,6 +20,8 @@ static const struct option_spec own_options[] = {
 	{ 0, "no-source", NULL, "show instructions only",
 	  OPTION_AT(FLAG, struct annotate_options, annotation.no_source) },
 	VMLINUX_OPTION(struct annotate_options, annotation.vmlinux_path),
+	{ 0, "no-pager", NULL, "print straight to the terminal",
+	  OPTION_AT(FLAG, struct annotate_options, no_pager) },
 	{ 0, "stdio", NULL, NULL, OPTION_AT(FLAG, struct annotate_options, ignored) },
 	{ 0 },
 };
@@ -160,7 +163,8 @@ static struct error *annotate(struct input *input, const struct annotate_options
 	TRY(choose_function(&job));
 	TRY(doubts_collect(&doubts, input, &job.sums));
 	terminal_init(&job.terminal, stdout);
-	terminal_start_pager(&job.terminal);
+	if (!options->no_pager)
+		terminal_start_pager(&job.terminal);
 	TRY(heading_print_doubts(&job.terminal, &doubts));
 	job.printed = doubts.all.count;
 	for (uint32_t event = 0; event < job.sums.events.count; event++)

@@ -70,14 +70,11 @@ static struct error *plan_slices(struct page *page, struct sums *sums, const str
 {
 	struct time_range whole;
 	TRY(input_span(input, &whole));
-	struct time_range kept = input->filter.times.count ? input->filter.times.items[0] : whole;
-	vector_for_each(range, &input->filter.times) {
-		kept.start_ns = MIN(kept.start_ns, range->start_ns);
-		kept.end_ns = MAX(kept.end_ns, range->end_ns);
+	struct time_range kept = whole;
+	if (input->filter.times.count) {
+		kept.start_ns = MAX(input->filter.times.items[0].start_ns, whole.start_ns);
+		kept.end_ns = MIN(vector_last(&input->filter.times)->end_ns, whole.end_ns);
 	}
-	kept.start_ns = MAX(kept.start_ns, whole.start_ns);
-	kept.end_ns = MIN(kept.end_ns, whole.end_ns);
-
 	page->slice_count = 1;
 	if (kept.end_ns <= kept.start_ns)
 		return NULL;
@@ -85,8 +82,7 @@ static struct error *plan_slices(struct page *page, struct sums *sums, const str
 	page->slice_ns = (kept.end_ns - kept.start_ns) / MAX_SLICES + 1;
 	page->slice_count = (kept.end_ns - kept.start_ns) / page->slice_ns + 1;
 	sums->by = SUM_BY_SLICE;
-	sums->slice_start_ns = kept.start_ns;
-	sums->slice_ns = page->slice_ns;
+	sums->slices = (struct time_slices){ kept.start_ns, page->slice_ns, page->slice_count };
 	return NULL;
 }
 
@@ -182,11 +178,6 @@ static void put_pair(struct json_writer *json, const char *key, const double pai
 static struct error *put_change(struct json_writer *json, const char *key, const struct page *page,
 				const struct diff_row *row)
 {
-	static const char *const verdicts[] = {
-		[VERDICT_NOISE] = "noise",
-		[VERDICT_SLOWER] = "slower",
-		[VERDICT_FASTER] = "faster",
-	};
 	uint32_t function;
 	bool drawn = page_find_function(page, row, &function);
 	json_begin_object(json, key);
@@ -195,7 +186,7 @@ static struct error *put_change(struct json_writer *json, const char *key, const
 	json_put_i64(json, "func", drawn ? (int64_t)function : -1);
 	put_pair(json, "cost", row->cost);
 	put_pair(json, "percent", row->percent);
-	json_put_string(json, "verdict", verdicts[row->verdict]);
+	json_put_string(json, "verdict", verdict_name(row->verdict));
 	json_end_object(json);
 	return NULL;
 }

@@ -188,8 +188,7 @@ struct error *page_add(struct page *page, const struct page_series *series)
 		if (sum->key.event != series->event)
 			continue;
 		struct page_cell cell = {
-			.slice = MIN(series->diff ? series->side : sum->key.slice,
-				     page->slice_count - 1),
+			.slice = series->diff ? series->side : sum->key.slice,
 			.samples = sum->samples,
 			.period = (sum->period + runs / 2) / runs,
 		};

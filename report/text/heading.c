@@ -129,3 +129,14 @@ void table_add_share(struct table *table, double percent)
 {
 	table_add_cell(table, style_of_share(percent), "%.2f%%", percent);
 }
+
+struct short_text text_of_bar(double fraction, bool utf8)
+{
+	static const char *const eighths[] = { "", "▏", "▎", "▍", "▌", "▋", "▊", "▉", "█" };
+	struct short_text bar = { 0 };
+	_Static_assert(BAR_COLUMNS * (sizeof("█") - 1) < sizeof(bar.text), "a full bar must fit");
+	char *end = bar.text;
+	for (int left = (int)(MIN(fraction, 1) * BAR_COLUMNS * 8 + 0.5); left > 0; left -= 8)
+		end = stpcpy(end, utf8 ? eighths[MIN(left, 8)] : left >= 4 ? "#" : "");
+	return bar;
+}

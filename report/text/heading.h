@@ -33,3 +33,8 @@ const char *event_name(const struct trace *trace, uint32_t event);
 /* A share is coloured by its size. */
 enum style style_of_share(double percent);
 void table_add_share(struct table *table, double percent);
+
+#define BAR_COLUMNS 10
+
+/* A bar that fills this fraction of its columns. */
+struct short_text text_of_bar(double fraction, bool utf8);

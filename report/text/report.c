@@ -50,7 +50,7 @@ static const char *const percentages[] = { "relative", "absolute", NULL };
 static const struct option_spec view_specs[] = {
 	{ 's', "sort", "KEYS",
 	  "what makes a row (default: comm,dso,symbol); also pid, tid, cpu, host, region, time, "
-	  "srcfile, srcline, address, and those of --branch-stack and --mem-mode",
+	  "srcfile, srcline, address, origin, via, and those of --branch-stack and --mem-mode",
 	  AT(TEXT, sort) },
 	{ 0, "children", NULL, "show each row's total, which includes what it calls",
 	  AT(FLAG, report.children) },
@@ -85,6 +85,7 @@ static const struct option_spec output_specs[] = {
 	  AT(MILLISECONDS, report.time_quantum_ns) },
 	{ 0, "no-pager", NULL, "print straight to the terminal", AT(FLAG, no_pager) },
 	/* From perf, where they ask for what pmrec always does. */
+	{ 'f', "force", NULL, NULL, AT(FLAG, ignored) },
 	{ 0, "stdio", NULL, NULL, AT(FLAG, ignored) },
 	{ 'n', "show-nr-samples", NULL, NULL, AT(FLAG, ignored) },
 	{ 0 },
@@ -127,6 +128,8 @@ static struct error *settle(struct arguments *arguments)
 		sort = "dso_from,symbol_from,symbol_to,mispredict";
 	if (!sort && arguments->memory)
 		sort = "mem,symbol,symbol_daddr";
+	options->is_default_view = !sort && !options->children && !options->tree &&
+				   !options->calls && options->format == FORMAT_TEXT;
 	if (!sort && (options->children || !(options->tree || options->calls)))
 		sort = "comm,dso,symbol";
 	if (sort && options->calls)

@@ -24,6 +24,8 @@ struct report_options {
 	enum output_format format;
 	/* No keys means no table. */
 	struct sort_keys keys;
+	/* The user chose no view, so text may choose the columns that suit each event. */
+	bool is_default_view;
 	bool children;
 	enum tree_order tree;
 	/* The function whose callers and callees to show, or NULL. */

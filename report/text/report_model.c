@@ -96,6 +96,9 @@ static struct error *add_section(struct report *report, uint32_t event)
 		.inlines = report->input->options->inlines == INLINE_ALWAYS,
 		.group = shows_group(report, event),
 	};
+	if (options->is_default_view && report->input->filter.waits.items[event] &&
+	    event_sum_has_stacks(section->sum))
+		table.keys = (struct sort_keys){ { SORT_COMM, SORT_ORIGIN, SORT_VIA }, 3 };
 	if (options->keys.count)
 		TRY(histogram_init(&section->histogram, report->input, &report->sums, &table));
 	if (options->tree)
@@ -115,7 +118,9 @@ static struct error *doubt_view(struct report *report)
 		sampled |= report->input->trace->events.items[section->event].attr.sample_type;
 	}
 	const char *lacking = NULL;
-	if ((options->children || options->tree || options->calls) && !has_stacks)
+	bool needs_stacks = options->children || options->tree || options->calls ||
+			    sort_keys_need_callers(&options->keys);
+	if (needs_stacks && !has_stacks)
 		lacking = "call stacks\nrecord with -g";
 	else if (report->sums.by & SUM_BY_BRANCH && !(sampled & PERF_SAMPLE_BRANCH_STACK))
 		lacking = "branch stacks\nrecord with -b or -j";
@@ -158,8 +163,12 @@ struct error *report_init(struct report *report, struct input *input,
 	if (report->sums.by & SUM_BY_SLICE) {
 		struct time_range span;
 		TRY(input_span(input, &span));
-		report->sums.slice_ns = MAX(options->time_quantum_ns, 1);
-		report->sums.slice_start_ns = span.start_ns - span.start_ns % report->sums.slice_ns;
+		uint64_t step_ns = MAX(options->time_quantum_ns, 1);
+		if ((span.end_ns - span.start_ns) / step_ns >= UINT32_MAX - 1)
+			return error_usage("--time-quantum is too short for a trace of %s",
+					   text_of_duration(span.end_ns - span.start_ns).text);
+		report->sums.slices = (struct time_slices){ span.start_ns - span.start_ns % step_ns,
+							    step_ns, UINT32_MAX };
 	}
 	TRY(sums_add(&report->sums, input));
 	for (uint32_t event = 0; event < report->sums.events.count; event++) {

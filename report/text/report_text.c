@@ -1,9 +1,9 @@
 /* The report for people: a heading, and for each event a summary and its table. */
 #include "report/text/report.h"
 
-#define BAR_COLUMNS 10
 /* On a narrower terminal the names need the room. */
 #define NARROWEST_WITH_BARS 70
+#define NARROWEST_WITH_EVERY_KEY 100
 
 static void describe_stacks(const struct event_sum *sum, struct buffer *out)
 {
@@ -51,11 +51,41 @@ static struct error *print_summary(const struct report *report, const struct eve
 	return buffer_check(&text);
 }
 
+/* Points to the views of whatever else was recorded. */
+static void print_other_views(const struct report *report, const struct event_report *section,
+			      const struct terminal *terminal)
+{
+	const struct perf_attr *attr = &report->input->trace->events.items[section->event].attr;
+	const struct {
+		bool recorded;
+		const char *text;
+	} views[] = {
+		{ event_sum_has_stacks(section->sum), "call stacks (-g, --children, --calls)" },
+		{ attr->sample_type & PERF_SAMPLE_BRANCH_STACK &&
+			  !(attr->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK),
+		  "branches (-b)" },
+		{ attr->sample_type & (PERF_SAMPLE_ADDR | PERF_SAMPLE_DATA_SRC),
+		  "data addresses (--mem-mode)" },
+	};
+	bool any = false;
+	for (size_t i = 0; i < ARRAY_SIZE(views); i++) {
+		if (!views[i].recorded)
+			continue;
+		print_styled(terminal, STYLE_DIM, any ? ", " : "Also recorded: ");
+		print_styled(terminal, STYLE_DIM, views[i].text);
+		any = true;
+	}
+	if (any)
+		fputc('\n', terminal->out);
+}
+
 struct layout {
 	const struct report *report;
 	const struct event_report *section;
 	const struct terminal *terminal;
 	bool bars, time, latency;
+	/* 1 leaves out a Command column that would say the same in every row. */
+	size_t first_key;
 };
 
 static void add_columns(const struct layout *layout, struct table *table)
@@ -82,18 +112,9 @@ static void add_columns(const struct layout *layout, struct table *table)
 	table_add_column(table, "Samples", TABLE_RIGHT);
 	if (layout->latency)
 		table_add_column(table, "Latency", TABLE_RIGHT);
-	for (size_t i = 0; i < options->keys.count; i++)
-		table_add_column(table, sort_key_title(options->keys.items[i]), TABLE_FLEXIBLE);
-}
-
-static void add_bar(struct table *table, double percent, bool utf8)
-{
-	static const char *const eighths[] = { "", "▏", "▎", "▍", "▌", "▋", "▊", "▉", "█" };
-	char bar[(BAR_COLUMNS + 1) * sizeof("█")] = "", *end = bar;
-	int length = (int)(MIN(percent, 100) / 100 * BAR_COLUMNS * 8 + 0.5);
-	for (; length > 0; length -= 8)
-		end = stpcpy(end, utf8 ? eighths[MIN(length, 8)] : length >= 4 ? "#" : "");
-	table_add_cell(table, STYLE_CYAN, "%s", bar);
+	const struct sort_keys *keys = &layout->section->histogram.keys;
+	for (size_t i = layout->first_key; i < keys->count; i++)
+		table_add_column(table, sort_key_title(keys->items[i]), TABLE_FLEXIBLE);
 }
 
 static void add_members(const struct layout *layout, const struct histogram_row *row,
@@ -123,15 +144,19 @@ static void add_row(const struct layout *layout, const struct histogram_row *row
 	table_add_share(table, percent_of(row->period, whole));
 	add_members(layout, row, table);
 	if (layout->bars)
-		add_bar(table, percent_of(row->total_period, whole), layout->terminal->utf8);
+		table_add_cell(table, STYLE_CYAN, "%s",
+			       text_of_bar(percent_of(row->total_period, whole) / 100,
+					   layout->terminal->utf8)
+				       .text);
 	if (layout->time)
 		table_add_cell(table, STYLE_PLAIN, "%s", text_of_duration(row->total_period).text);
 	table_add_cell(table, STYLE_DIM, "%s", text_of_count(row->total_samples).text);
 	if (layout->latency)
 		table_add_cell(table, STYLE_PLAIN, "%.1f",
 			       (double)row->weight / (double)MAX(row->samples, 1));
-	for (size_t i = 0; i < options->keys.count; i++) {
-		bool is_function = options->keys.items[i] == SORT_SYMBOL;
+	const struct sort_keys *keys = &layout->section->histogram.keys;
+	for (size_t i = layout->first_key; i < keys->count; i++) {
+		bool is_function = keys->items[i] == SORT_SYMBOL;
 		table_add_cell(table, STYLE_PLAIN, "%s%s", row->values[i],
 			       is_function && row->call.inlined ? " (inlined)" : "");
 	}
@@ -148,8 +173,13 @@ static struct error *print_table(const struct report *report, const struct event
 		.bars = terminal->width >= NARROWEST_WITH_BARS,
 		.time = event_counts_time(&trace->events.items[section->event]),
 	};
-	vector_for_each(row, &section->histogram.rows)
+	layout.first_key = report->options->is_default_view && terminal->width &&
+			   terminal->width < NARROWEST_WITH_EVERY_KEY;
+	vector_for_each(row, &section->histogram.rows) {
 		layout.latency |= row->weight != 0;
+		if (strcmp(row->values[0], section->histogram.rows.items->values[0]) != 0)
+			layout.first_key = 0;
+	}
 	AUTO_TABLE struct table table = { .indent = " " };
 	add_columns(&layout, &table);
 	uint64_t hidden_rows = 0, hidden_period = 0;
@@ -185,6 +215,8 @@ struct error *report_print_text(const struct report *report, const struct termin
 		TRY(print_summary(report, section, terminal));
 		if (!section->sum->samples)
 			continue;
+		if (report->options->is_default_view)
+			print_other_views(report, section, terminal);
 		if (report->options->keys.count)
 			TRY(print_table(report, section, terminal));
 		if (report->options->tree)

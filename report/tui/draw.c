@@ -7,7 +7,6 @@
 
 #define SHARE_WIDTH 8
 #define SAMPLES_WIDTH 11
-#define BAR_WIDTH 10
 /* Narrower screens go without the bars and the samples, and then without the notes. */
 #define ROOMY_COLUMNS 90
 #define NARROW_COLUMNS 56
@@ -37,10 +36,10 @@ static struct layout lay_out(const struct session *session, const struct pane *p
 				       ? SHARE_WIDTH
 				       : 0;
 		layout.samples = COLS >= ROOMY_COLUMNS || !layout.total ? SAMPLES_WIDTH : 0;
-		layout.bar = COLS >= ROOMY_COLUMNS ? BAR_WIDTH + 2 : 0;
+		layout.bar = COLS >= ROOMY_COLUMNS ? BAR_COLUMNS + 2 : 0;
 	}
 	if (pane->note_title && COLS >= NARROW_COLUMNS)
-		layout.note = MIN(COLS / 5, 28);
+		layout.note = MIN(COLS / 4, 32);
 	layout.text =
 		COLS - layout.self - layout.total - layout.samples - layout.bar - layout.note - 2;
 	return layout;
@@ -198,11 +197,10 @@ static void draw_headings(struct painter *painter, int y)
 
 static void draw_bar(const struct painter *painter, int y, int x, double percent, enum style style)
 {
-	static const char *const eighths[] = { "", "▏", "▎", "▍", "▌", "▋", "▊", "▉", "█" };
-	if (!painter->layout.bar || move(y, x + 2) != OK)
-		return;
-	for (int left = (int)(percent * BAR_WIDTH * 8 / painter->longest_bar + 0.5); left > 0; left -= 8)
-		put(painter, style, glyph(painter, eighths[MIN(left, 8)], left >= 4 ? "#" : ""), 1);
+	if (painter->layout.bar && move(y, x + 2) == OK)
+		put(painter, style,
+		    text_of_bar(percent / painter->longest_bar, painter->screen->utf8).text,
+		    BAR_COLUMNS);
 }
 
 static void draw_row_text(const struct painter *painter, int y, int x, const struct pane_row *row)
@@ -242,7 +240,8 @@ static void draw_row(struct painter *painter, int y, size_t index)
 		painter, y,
 		(const char *[]){ self.text, total.text, row->has_self ? samples.text : "" },
 		(enum style[]){ heat, STYLE_PLAIN, STYLE_DIM });
-	draw_bar(painter, y, x, bar_share(painter->session, row), bar_shows_total(painter->session, row) ? STYLE_CYAN : heat);
+	draw_bar(painter, y, x, bar_share(painter->session, row),
+		 bar_shows_total(painter->session, row) ? STYLE_CYAN : heat);
 	draw_row_text(painter, y, x + painter->layout.bar + 2, row);
 	draw_note(painter, y, row->note);
 }
@@ -290,7 +289,10 @@ static void draw_footer(struct painter *painter, int y)
 void session_draw(struct session *session)
 {
 	struct pane *pane = session_pane(session);
-	struct painter painter = { session, &session->screen, pane, lay_out(session, pane), longest_bar(session, pane), 0 };
+	struct painter painter = {
+		session, &session->screen, pane, lay_out(session, pane), longest_bar(session, pane),
+		0
+	};
 	int height = MAX(LINES - FRAME_ROWS, 0), first_y = FRAME_ROWS - 1;
 	erase();
 	draw_title(&painter);

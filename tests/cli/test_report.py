@@ -186,7 +186,9 @@ def test_callers_and_callees_of_one_function(known):
         ("callee", "eval"): "70",
         ("callee", "alloc"): "30",
     }
-    assert re.search(r"called by +30.00% +60.0% .* eval", pmrec("report", "--calls", "alloc").stdout)
+    assert re.search(
+        r"called by +30.00% +60.0% .* eval", pmrec("report", "--calls", "alloc").stdout
+    )
     assert "did you mean 'eval'?" in pmrec("report", "--calls", "evall", status=1).stderr
 
 
@@ -208,6 +210,12 @@ def test_cut_stacks_are_marked_and_explained(perf_events):
     assert "deeper than the stack snapshot" in pmrec("report").stdout
     assert pmrec_json("info")["events"][0]["stacks"]["cut_by_snapshot"] > 0
     assert "[cut stack]" in pmrec("script").stdout
+
+
+def test_a_narrow_terminal_keeps_the_function_readable():
+    make_trace(made.comm("only"), made.sample(MAIN), names=["x" * 30])
+    assert "x" * 30 in on_terminal("report", columns=80)
+    assert " only " in on_terminal("report", columns=120)
 
 
 def test_a_view_of_what_was_not_recorded_says_so(known):
@@ -244,6 +252,25 @@ def test_a_groups_members_are_columns(perf_events):
     assert {row["event"] for row in report("--event", "task-clock")} == {info["events"][1]["name"]}
 
 
+def test_a_wait_is_shown_at_its_origin_and_over_its_time(perf_events):
+    def blocked(*options):
+        return [int(row["period"]) for row in report("-e", "off-cpu", *options)]
+
+    pmrec("record", "-e", "cpu-clock:u", "--off-cpu", workload("phases.c"), "sleep=250")
+    if "are missing" not in (text := pmrec("report").stdout):
+        assert re.search(r"Origin +Via\n.* take_a_nap +usleep\n", text)
+    steps = blocked("--sort", "time", "--time-quantum", 50)
+    assert steps.count(SECOND // 20) >= 4 and sum(steps) == sum(blocked())
+    wait = max(pmrec_json("script", "-e", "off-cpu"), key=lambda sample: sample["period"])
+    start, end = (f"{(wait['time_ns'] + ns) / SECOND:.9f}" for ns in (10**8, 2 * 10**8))
+    part = "--time", f"{start},{end}"
+    assert blocked(*part) == [pytest.approx(10**8, abs=100)] == blocked(*part, *part)
+    assert [each["period"] for each in pmrec_json("script", "-e", "off-cpu", *part)] == blocked(
+        *part
+    )
+    assert blocked(*part, "--sort", "time", "--time-quantum", "1d") == blocked(*part)
+
+
 def test_losses_and_missing_names_head_the_report():
     lost = made.side_band(2, struct.pack("<QQ", 0, 3), time=50)
     throttle = made.side_band(5, bytes(24), time=60)
@@ -264,7 +291,9 @@ def test_names_stay_text():
     name = b'=a,"b"<i>\x1b[2J\xff\xe2\x80\xae'
     make_trace(made.comm(b"\x1b]0;x\x07\n"), made.sample(MAIN, MAIN), names=[name])
     for command in "report", "report -g", "report --calls =a*", "script", "diff - trace.pmr":
-        result = pmrec(*command.split(), input=Path("trace.pmr").read_bytes(), text=False, status=None)
+        result = pmrec(
+            *command.split(), input=Path("trace.pmr").read_bytes(), text=False, status=None
+        )
         assert result.stdout or result.stderr
         assert not re.search(rb"[^\t\n -~]", result.stdout + result.stderr)
     assert report()[0]["symbol"] == "'" + r'=a,"b"<i>\x1b[2J\xff\xe2\x80\xae'
@@ -343,7 +372,9 @@ def test_a_partly_readable_trace_warns_and_fails_only_verification(recorded, kin
 
 
 def test_info_describes_the_recording(recorded):
-    info = json.loads(pmrec("info", "--format=json", "-", input=recorded.read_bytes(), text=False).stdout)
+    info = json.loads(
+        pmrec("info", "--format=json", "-", input=recorded.read_bytes(), text=False).stdout
+    )
     (event,) = info["events"]
     assert (event["name"], event["requested"], info["complete"]) == ("cpu-clock:u",) * 2 + (True,)
     assert info["samples"] == event["samples"] == sum(int(r["samples"]) for r in report(recorded))
@@ -351,4 +382,6 @@ def test_info_describes_the_recording(recorded):
     assert info["holds"]["symbols"] and not info["holds"]["stack_snapshots"]
     text = pmrec("info", "-v", recorded).stdout
     assert re.search("Holds no +lines, code, source, stack memory", text)
-    assert re.search(r"Build ID: (\w+)", run("readelf", "-n", workload("split.c")).stdout)[1] in text
+    assert (
+        re.search(r"Build ID: (\w+)", run("readelf", "-n", workload("split.c")).stdout)[1] in text
+    )

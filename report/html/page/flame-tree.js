@@ -80,6 +80,6 @@ function callerBox(measures, func, leaves, next) {
 export function callerBoxes(measures) {
   const leaves = [];
   for (let node = 1; node < measures[0].tree.size; node++)
-    if (measures.some((measure) => measure.selfSamples[node])) leaves.push(node);
+    if (measures.some((measure) => measure.selfWeight[node])) leaves.push(node);
   return callerBox(measures, 0, leaves, leaves);
 }

@@ -50,13 +50,21 @@ export class Measure {
     return sums;
   }
 
+  /**
+   * The middle of a long wait has weight but no sample, and a counted event can have the reverse.
+   * @param {number} node
+   */
+  holds(node) {
+    return this.totalWeight[node] > 0 || this.totalSamples[node] > 0;
+  }
+
   /** @returns {FunctionRow[]} */
   functions() {
     const { tree } = this;
     /** @type {FunctionRow[]} */
     const rows = new Array(tree.profile.functions.length);
     for (let node = 1; node < tree.size; node++) {
-      if (!this.totalSamples[node] || !tree.isFunction(node)) continue;
+      if (!this.holds(node) || !tree.isFunction(node)) continue;
       const func = tree.func[node];
       const row = (rows[func] ??= { func, self: 0, total: 0, samples: 0 });
       row.self += this.selfWeight[node];
@@ -85,7 +93,7 @@ export class Measure {
     // For each node, the nearest one at or above it that is such a call.
     const nearest = new Int32Array(tree.size);
     for (let node = 1; node < tree.size; node++) {
-      const other = this.totalSamples[node] ? neighbour(node) : -1;
+      const other = this.holds(node) ? neighbour(node) : -1;
       let above = (nearest[node] = nearest[tree.caller[node]]);
       if (other < 0) continue;
       while (above && neighbour(above) !== other) above = nearest[tree.caller[above]];
@@ -106,7 +114,7 @@ export class Measure {
     const rows = new Map();
     for (let site = 0; site < sites.line.length; site++) {
       const line = sites.line[site];
-      if (!line || !this.siteSamples[site]) continue;
+      if (!line || !(this.siteSamples[site] || this.siteWeight[site])) continue;
       const func = tree.func[tree.nodeOf[sites.node[site]]];
       const key = line * functions.length + func;
       let row = rows.get(key);
