@@ -11,16 +11,9 @@
 #define AMD_CYCLES 0x76
 #define ARM_CYCLES 0x11
 
-static bool is_on_core_pmu(const struct event *event)
-{
-	if (event->pmu)
-		return event->pmu->is_core;
-	return attr_is_generic_hardware(&event->attr) || event->attr.type == PERF_TYPE_RAW;
-}
-
 static bool has_code(const struct event *event, uint64_t code)
 {
-	return is_on_core_pmu(event) && !attr_is_generic_hardware(&event->attr) &&
+	return event_is_on_core_pmu(event) && !attr_is_generic_hardware(&event->attr) &&
 	       event->attr.config == code;
 }
 
@@ -70,32 +63,13 @@ struct error *cycles_check_code(struct settler *settler, struct event *event)
 				 "%s is recorded as cycles: %s", event->typed, cause);
 }
 
-static bool never_interrupts(struct settler *settler, const struct event *event)
-{
-	/* Only virtual PMUs have the fault, and none of them is hybrid. */
-	if (settler->interrupts != INTERRUPTS_UNTESTED || event->cpus.count)
-		return settler->interrupts == INTERRUPTS_MISSING;
-	const struct perf_attr attr = {
-		.type = event_is_cycles(event) ? event->attr.type : PERF_TYPE_HARDWARE,
-		.config = event_is_cycles(event) ? event->attr.config : PERF_COUNT_HW_CPU_CYCLES,
-		.sample_period = TRIAL_PERIOD,
-		.exclude_kernel = 1,
-		.exclude_guest = event->attr.exclude_guest,
-	};
-	const struct trial_run run = { 1, TRIAL_PATIENCE_NS, trial_spin, SCOPE_SELF };
-	struct trial_samples samples;
-	bool missing = trial_sample(&attr, &run, &samples) == 0 && samples.count == 0;
-	settler->interrupts = missing ? INTERRUPTS_MISSING : INTERRUPTS_ASSUMED;
-	return missing;
-}
-
 /* Leaves the cause empty if the core PMU is not to blame. */
 static struct missing_pmu diagnose(struct settler *settler, const struct event *event, int errnum)
 {
 	static const char ask_host[] =
 		"this is usual in virtual machines; pmrec stat can still count";
 	struct event_scope scope = settler_scope(settler, event);
-	if (errnum == 0 && never_interrupts(settler, event))
+	if (errnum == 0 && liveness_never_samples(&settler->liveness, event))
 		return (struct missing_pmu){ "the core PMU opens, but never delivers a sample",
 					     ask_host };
 	if (!event_is_cycles(event) || error_discard(errnum ? scope_check(scope) : NULL))
@@ -133,7 +107,7 @@ struct error *cycles_substitute(struct settler *settler, struct event *event, in
 {
 	*ret = false;
 	/* A member that only counts needs no interrupt. */
-	if (settler->options->mode != SETTLE_SAMPLING || !is_on_core_pmu(event) ||
+	if (settler->options->mode != SETTLE_SAMPLING || !event_is_on_core_pmu(event) ||
 	    (errnum == 0 && event->attr.sample_period == 0))
 		return NULL;
 	struct missing_pmu missing = diagnose(settler, event, errnum);

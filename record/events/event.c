@@ -1,5 +1,6 @@
 #include "record/events/event.h"
 
+#include "record/events/generic.h"
 #include "record/events/resolver.h"
 
 void event_list_deinit(struct event_list *list)
@@ -40,6 +41,23 @@ size_t event_list_group_size(const struct event_list *list, size_t index)
 	while (end < list->events.count && !event_is_leader(list->events.items[end]))
 		end++;
 	return end - index;
+}
+
+bool event_is_on_core_pmu(const struct event *event)
+{
+	if (event->pmu)
+		return event->pmu->is_core;
+	return attr_is_generic_hardware(&event->attr) || event->attr.type == PERF_TYPE_RAW;
+}
+
+bool event_misses_core_type(const struct event_list *list, const struct event *event)
+{
+	if (list->pmus.core_count < 2 || event->system_wide || !event->cpus.count)
+		return false;
+	size_t parts = 0;
+	vector_for_each(other, &list->events)
+		parts += (*other)->spelling == event->spelling && !(*other)->unsupported;
+	return parts < list->pmus.core_count;
 }
 
 static void spell_modifiers(const struct event *event, struct buffer *out)

@@ -149,6 +149,12 @@ MUST_CHECK PRINTF_LIKE(4) struct error *event_list_notice(struct event_list *lis
  */
 void event_spell_encoded(const struct event *event, struct buffer *out);
 
+/* Also if this machine has none. */
+bool event_is_on_core_pmu(const struct event *event);
+
+/* Whether its spelling leaves out one of a hybrid CPU's core types, as parsed or once settled. */
+bool event_misses_core_type(const struct event_list *list, const struct event *event);
+
 static inline bool event_is_leader(const struct event *event)
 {
 	return event->leader == event;

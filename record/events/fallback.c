@@ -1,6 +1,7 @@
 #include "record/events/fallback.h"
 
 #include <inttypes.h>
+#include <limits.h>
 
 #include "common/text.h"
 #include "record/events/cycles.h"
@@ -74,6 +75,11 @@ struct error *fallback_prepare(struct settler *settler, struct event *event)
 	TRY(cycles_check_code(settler, event));
 	if (settler->options->mode == SETTLE_COUNTING)
 		return prepare_for_counting(settler, event);
+	/* In {a,b}:Sp the modifier is for the event that samples. x86 refuses it on the others. */
+	if (event->attr.sample_period == 0 && !event->has_aux) {
+		event->attr.precise_ip = 0;
+		event->precise_max = false;
+	}
 	return limit_rate(settler, event);
 }
 
@@ -119,6 +125,40 @@ static struct pmu *ibs_pmu(const struct settler *settler, const struct event *ev
 	return forwarded ? pmu_set_find(&settler->list->pmus, "ibs_op") : NULL;
 }
 
+bool fallback_leave_ibs(const struct settler *settler, struct event *event)
+{
+	struct pmu *ibs = ibs_pmu(settler, event);
+	if (!event->precise_max || !ibs || ibs == event->pmu)
+		return false;
+	event->precise_max = false;
+	event->attr.precise_ip = 0;
+	event->attr.config2 = event->requested.config2;
+	return true;
+}
+
+/*
+ * Before Linux 6.6, Arm's driver takes no generic event that names one of several core types. Each
+ * of them lists the same event in sysfs.
+ */
+static bool take_code_from_sysfs(struct event *event)
+{
+	struct perf_attr *attr = &event->attr;
+	bool names_core_type = event->pmu && attr->config >> 32;
+	const char *name = names_core_type
+				   ? generic_event_sysfs_name(attr->type, attr->config, event->pmu)
+				   : NULL;
+	if (!name)
+		return false;
+	char spelling[2 * NAME_MAX];
+	snprintf(spelling, sizeof(spelling), "%s/%s/", event->pmu_name, name);
+	AUTO_EVENT_LIST struct event_list named = { 0 };
+	if (error_discard(event_list_parse_core(&named, spelling)))
+		return false;
+	attr->type = named.events.items[0]->attr.type;
+	attr->config = named.events.items[0]->attr.config;
+	return true;
+}
+
 /* Drivers disagree about exclusions. These variants all measure the same code. */
 static int open_variant(const struct settler *settler, struct event *event, int group_fd)
 {
@@ -160,13 +200,20 @@ static int open_at_this_level(const struct settler *settler, struct event *event
 			continue;
 		if (errnum == EINVAL && drop_unknown_features(&event->attr))
 			continue;
+		if (errnum == ENOENT && take_code_from_sysfs(event))
+			continue;
 		if (errnum == EINVAL || errnum == EOPNOTSUPP)
 			fd = open_variant(settler, event, group_fd);
 		return fd >= 0 ? fd : -errnum;
 	}
 }
 
-static int open_at_highest_level(const struct settler *settler, struct event *event, int group_fd)
+static bool is_virtual_core_event(const struct settler *settler, const struct event *event)
+{
+	return *settler->cpu.hypervisor && event_is_on_core_pmu(event);
+}
+
+static int open_at_highest_level(struct settler *settler, struct event *event, int group_fd)
 {
 	struct perf_attr *attr = &event->attr;
 	/* The kernel's own events accept any level and ignore it. */
@@ -174,6 +221,11 @@ static int open_at_highest_level(const struct settler *settler, struct event *ev
 		attr->precise_ip = attr->type == PERF_TYPE_SOFTWARE ? 0 : 3;
 	for (;; attr->precise_ip--) {
 		int fd = open_at_this_level(settler, event, group_fd);
+		if (fd >= 0 && attr->precise_ip && is_virtual_core_event(settler, event) &&
+		    liveness_never_samples_precisely(&settler->liveness, event)) {
+			close(fd);
+			continue;
+		}
 		if (attr->precise_ip == 0 || (fd != -EOPNOTSUPP && fd != -EINVAL && fd != -ENOENT))
 			return fd;
 	}
@@ -181,6 +233,8 @@ static int open_at_highest_level(const struct settler *settler, struct event *ev
 
 static const char *precision_cause(const struct settler *settler)
 {
+	if (settler->liveness.precise_samples == SIGN_MISSING)
+		return "\nin this virtual machine precise events open, but never deliver a sample";
 	if (settler->cpu.vendor != CPU_VENDOR_AMD)
 		return "";
 	if (!pmu_set_find(&settler->list->pmus, "ibs_op"))
@@ -248,6 +302,12 @@ static struct error *round_ibs_period(struct settler *settler, struct event *eve
 	return event_list_notice(settler->list, EVENT_NOTICE_PLAIN, event,
 				 "the period of %s is %" PRIu64 ", as IBS needs a multiple of %d",
 				 event->name, attr->sample_period, IBS_PERIOD_STEP);
+}
+
+bool fallback_counts_nothing(struct settler *settler, const struct event *event)
+{
+	return settler->options->mode == SETTLE_COUNTING && is_virtual_core_event(settler, event) &&
+	       liveness_never_counts(&settler->liveness, event);
 }
 
 struct error *fallback_open(struct settler *settler, struct event *event, int group_fd, int *ret)

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "record/events/liveness.h"
 #include "record/events/machine.h"
 #include "record/events/settle.h"
 
@@ -11,12 +12,7 @@ struct settler {
 	struct event_list *list;
 	const struct settle_options *options;
 	struct cpu_identity cpu;
-	/* What a trial has shown about the core PMU's interrupts, so that one is enough. */
-	enum {
-		INTERRUPTS_UNTESTED,
-		INTERRUPTS_ASSUMED,
-		INTERRUPTS_MISSING,
-	} interrupts;
+	struct liveness liveness;
 };
 
 /* The options' scope, moved to where the event can open. */
@@ -31,3 +27,12 @@ MUST_CHECK struct error *fallback_prepare(struct settler *settler, struct event 
  */
 MUST_CHECK struct error *fallback_open(struct settler *settler, struct event *event, int group_fd,
 				       int *ret);
+
+/*
+ * An event that the modifier P has moved to AMD's IBS can have no core event in its group. Takes
+ * it back to the core PMU, and says whether it was such an event.
+ */
+bool fallback_leave_ibs(const struct settler *settler, struct event *event);
+
+/* Whether an event that has opened for counting would stay at zero whatever happens. */
+bool fallback_counts_nothing(struct settler *settler, const struct event *event);

@@ -117,18 +117,24 @@ struct perf_attr attr_without_features(const struct perf_attr *attr)
 	return bare;
 }
 
+static bool opens_with_period(struct perf_attr attr, uint64_t period, struct event_scope scope)
+{
+	attr.sample_period = period;
+	return trial_errno(&attr, scope, -1) == 0;
+}
+
 static struct fault find_basic_fault(const struct perf_attr *bare, struct event_scope scope)
 {
-	struct perf_attr attr = *bare;
-	attr.sample_period = 0;
-	if (!trial_errno(&attr, scope, -1))
-		return (struct fault){ .kind = FAULT_SAMPLING };
-	attr.exclude_user = attr.exclude_kernel = attr.exclude_hv = attr.exclude_guest = 0;
-	if (trial_errno(&attr, scope, -1))
-		return (struct fault){ .kind = FAULT_EVENT };
-	attr.sample_period = bare->sample_period;
-	return (struct fault){ .kind = trial_errno(&attr, scope, -1) ? FAULT_SAMPLING
-								     : FAULT_EXCLUSIONS };
+	struct perf_attr unfiltered = *bare;
+	unfiltered.exclude_user = unfiltered.exclude_kernel = 0;
+	unfiltered.exclude_hv = unfiltered.exclude_guest = 0;
+	if (opens_with_period(unfiltered, bare->sample_period, scope))
+		return (struct fault){ .kind = FAULT_EXCLUSIONS };
+	/* The other way to use it: IBS, for one, only samples. */
+	uint64_t period = bare->sample_period ? 0 : TRIAL_PERIOD;
+	if (opens_with_period(*bare, period, scope) || opens_with_period(unfiltered, period, scope))
+		return (struct fault){ .kind = period ? FAULT_COUNTING : FAULT_SAMPLING };
+	return (struct fault){ .kind = FAULT_EVENT };
 }
 
 static bool needs_group(const struct perf_attr *attr)

@@ -30,9 +30,10 @@ struct perf_attr attr_without_features(const struct perf_attr *attr);
 enum fault_kind {
 	/* The attr opened after all, or no trial made a difference. */
 	FAULT_UNKNOWN,
-	/* It does not even open for counting, with no feature. */
+	/* Even with no feature it opens neither for counting nor for sampling. */
 	FAULT_EVENT,
 	FAULT_EXCLUSIONS,
+	FAULT_COUNTING,
 	FAULT_SAMPLING,
 	FAULT_PRECISION,
 	FAULT_FEATURE,

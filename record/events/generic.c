@@ -155,6 +155,34 @@ bool generic_event_find(const char *name, struct generic_event *ret)
 	return find_cache_event(name, ret);
 }
 
+const char *generic_event_sysfs_name(uint32_t type, uint64_t config, struct pmu *pmu)
+{
+	static const char *const arm_names[PERF_COUNT_HW_MAX] = {
+		[PERF_COUNT_HW_CPU_CYCLES] = "cpu_cycles",
+		[PERF_COUNT_HW_INSTRUCTIONS] = "inst_retired",
+		[PERF_COUNT_HW_CACHE_REFERENCES] = "l1d_cache",
+		[PERF_COUNT_HW_CACHE_MISSES] = "l1d_cache_refill",
+		[PERF_COUNT_HW_BRANCH_INSTRUCTIONS] = "br_retired",
+		[PERF_COUNT_HW_BRANCH_MISSES] = "br_mis_pred",
+		[PERF_COUNT_HW_BUS_CYCLES] = "bus_cycles",
+		[PERF_COUNT_HW_STALLED_CYCLES_FRONTEND] = "stall_frontend",
+		[PERF_COUNT_HW_STALLED_CYCLES_BACKEND] = "stall_backend",
+	};
+	uint32_t id = (uint32_t)config;
+	for (size_t i = 0; type == PERF_TYPE_HARDWARE && i < ARRAY_SIZE(named_events); i++) {
+		const struct generic_event *event = &named_events[i];
+		if (event->type != type || event->config != id)
+			continue;
+		const char *names[] = { event->name, event->synonym, arm_names[id] };
+		for (size_t k = 0; k < ARRAY_SIZE(names); k++) {
+			const char *found = names[k] ? pmu_find_event_name(pmu, names[k]) : NULL;
+			if (found)
+				return found;
+		}
+	}
+	return NULL;
+}
+
 bool raw_code_parse(const char *name, uint64_t *ret)
 {
 	if (name[0] != 'r' && name[0] != 'R')

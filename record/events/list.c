@@ -227,7 +227,11 @@ static struct error *print_section(const struct catalog_section *section,
 			       event->synonym ? ", " : "", event->synonym ? event->synonym : "");
 		table_add_cell(&table, STYLE_DIM, "%s", event->encoding);
 		table_add_cell(&table, STYLE_PLAIN, "%s%s%s%s", *event->unit ? "[" : "",
-			       event->unit, *event->unit ? "] " : "", event->description);
+			       event->unit,
+			       !*event->unit	     ? ""
+			       : *event->description ? "] "
+						     : "]",
+			       event->description);
 	}
 	TRY(table_print(&table, terminal));
 	fputc('\n', terminal->out);

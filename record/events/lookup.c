@@ -104,13 +104,26 @@ static struct error *find_in_sysfs(UNUSED const struct lookup *lookup, struct pm
 	return spelled ? pmu_read_alias(pmu, spelled, &ret->alias) : NULL;
 }
 
-static struct error *find_generic(UNUSED const struct lookup *lookup, struct pmu *pmu,
-				  const char *name, struct meaning *ret)
+static bool sets_a_field(const struct term_list *terms, struct pmu *pmu)
 {
-	bool found =
-		generic_event_find(name, &ret->generic) && has_generic_event(pmu, &ret->generic);
+	for (size_t i = 0; i < terms->count; i++) {
+		if (pmu_find_format(pmu, terms->items[i].key.text))
+			return true;
+	}
+	return false;
+}
+
+static struct error *find_generic(const struct lookup *lookup, struct pmu *pmu, const char *name,
+				  struct meaning *ret)
+{
+	struct generic_event *generic = &ret->generic;
+	bool found = generic_event_find(name, generic) && has_generic_event(pmu, generic);
 	ret->kind = found ? MEANING_GENERIC : MEANING_NONE;
-	return NULL;
+	/* cycles/cmask=1/ needs the event's real code, since a generic one has no fields. */
+	const char *coded = found && sets_a_field(&lookup->spelling->terms, pmu)
+				    ? generic_event_sysfs_name(generic->type, generic->config, pmu)
+				    : NULL;
+	return coded ? find_in_sysfs(lookup, pmu, coded, ret) : NULL;
 }
 
 static struct error *find_raw(UNUSED const struct lookup *lookup, UNUSED struct pmu *pmu,
@@ -147,11 +160,15 @@ static struct error *add_where_found(const struct lookup *lookup, const pmu_vect
 	return NULL;
 }
 
-/* The copy in `storage` outlives the loop, unlike a generic event's name. */
-static void suggest_generic(struct suggestion *suggestion, struct arena *storage)
+/* Offers those of `pmu`, or all if it is NULL. */
+static void suggest_generic(struct suggestion *suggestion, const struct pmu *pmu,
+			    struct arena *storage)
 {
 	struct generic_event generic;
 	for (size_t position = 0; generic_event_next(&position, &generic);) {
+		if (pmu && !has_generic_event(pmu, &generic))
+			continue;
+		/* The copy outlives the loop. */
 		const char *name = arena_strdup(storage, generic.name);
 		if (name)
 			suggestion_offer(suggestion, name);
@@ -174,8 +191,7 @@ static struct error *unknown_on_pmu(const struct lookup *lookup, const pmu_vecto
 	struct pmu *pmu = pmus->items[0];
 	struct suggestion suggestion = { .word = name.text };
 	suggest_sysfs(&suggestion, pmus);
-	if (pmu->is_core || pmu->type == PERF_TYPE_SOFTWARE)
-		suggest_generic(&suggestion, &lookup->list->storage);
+	suggest_generic(&suggestion, pmu, &lookup->list->storage);
 	TRY(pmu_load_formats(pmu));
 	struct error *err = syntax_error(lookup->source, name.at, "%s has no event or term '%s'",
 					 pmus->count > 1 ? pmu->family : pmu->name, name.text);
@@ -305,6 +321,13 @@ static struct error *check_for_bad_modifier(const struct lookup *lookup)
 	return scan_modifiers(&scanner, &(struct modifiers){ 0 });
 }
 
+/* perf works these out itself. */
+static bool is_perf_timer(const char *name)
+{
+	return strcmp(name, "duration_time") == 0 || strcmp(name, "user_time") == 0 ||
+	       strcmp(name, "system_time") == 0;
+}
+
 static struct error *unknown_name(const struct lookup *lookup)
 {
 	struct event_list *list = lookup->list;
@@ -312,12 +335,16 @@ static struct error *unknown_name(const struct lookup *lookup)
 	struct suggestion suggestion = { .word = spelling->name.text };
 	for (size_t i = 0; spelling->has_terms && i < list->pmus.pmus.count; i++)
 		suggestion_offer(&suggestion, list->pmus.pmus.items[i]->family);
-	suggest_generic(&suggestion, &list->storage);
+	suggest_generic(&suggestion, NULL, &list->storage);
 	suggest_sysfs(&suggestion, &list->pmus.pmus);
 
 	struct error *err =
 		syntax_error(lookup->source, spelling->name.at, "unknown %s '%s'",
 			     spelling->has_terms ? "PMU or event" : "event", spelling->name.text);
+	if (is_perf_timer(spelling->name.text))
+		return lookup_not_found(error_advise(
+			err, "pmrec stat always shows the elapsed, user and system time; in a "
+			     "formula the first is 'seconds'"));
 	if (list->resolver)
 		err = list->resolver->advise(list->resolver, &suggestion, err);
 	err = suggestion_advise(&suggestion, err);

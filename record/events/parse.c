@@ -1,4 +1,6 @@
 /* Lists and groups of spellings, and what their modifiers do. */
+#include <strings.h>
+
 #include "record/events/group.h"
 #include "record/events/resolver.h"
 
@@ -77,6 +79,13 @@ static struct error *name_instance(const struct lookup *lookup, bool mixed, stru
 	return event_rename(list, event);
 }
 
+/* A profile of one core type must not pass for the whole program's. */
+static bool hides_its_core_type(const struct event *event)
+{
+	return event->pmu && event->pmu->is_core && event->cpus.count && event->stem &&
+	       strncasecmp(event->stem, event->pmu_name, strlen(event->pmu_name)) != 0;
+}
+
 static struct error *name_events(const struct lookup *lookup, size_t first)
 {
 	struct event_list *list = lookup->list;
@@ -95,7 +104,8 @@ static struct error *name_events(const struct lookup *lookup, size_t first)
 			/* The resolver has named one match of a glob. */
 			TRY(event_rename(list, event));
 			event->typed = event->name;
-		} else if (count > 1 && event->pmu && !event->tracepoint_format) {
+		} else if (count > 1 ? event->pmu && !event->tracepoint_format
+				     : hides_its_core_type(event)) {
 			TRY(name_instance(lookup, mixed, event));
 		}
 	}

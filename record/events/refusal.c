@@ -186,6 +186,11 @@ static struct error *explain_fault(const struct event *event, struct event_scope
 				       "the PMU %s cannot tell user mode from the kernel\n"
 				       "leave out the modifiers u, k and h",
 				       pmu);
+	case FAULT_COUNTING:
+		return error_with_code(errnum,
+				       "the PMU %s samples this event, but cannot count it\n"
+				       "use pmrec record",
+				       pmu);
 	case FAULT_SAMPLING:
 		return error_with_code(errnum,
 				       "the PMU %s counts this event, but cannot sample it\n"

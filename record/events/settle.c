@@ -210,6 +210,18 @@ static struct error *set_aside(struct settler *settler, size_t first, size_t ind
 	return NULL;
 }
 
+static struct error *set_aside_as_dead(struct event_list *list, size_t first, size_t index)
+{
+	struct event *event = list->events.items[index];
+	TRY_ALLOC(event->unsupported = arena_printf(
+			  &list->storage,
+			  "cannot count %s: this virtual machine's core PMU opens, but always "
+			  "reads 0\n%s",
+			  event->name, missing_pmu_explain().remedy));
+	leave_group(list, first, index);
+	return NULL;
+}
+
 /* Changes the group so that another try can get further, or fails. */
 static struct error *handle_refusal(struct settler *settler, size_t first, size_t index, int errnum)
 {
@@ -218,6 +230,10 @@ static struct error *handle_refusal(struct settler *settler, size_t first, size_
 	if (errnum == ENODATA && event->pmu && event->leader->attr.config != MEM_LOADS_AUX &&
 	    pmu_find_event_name(event->pmu, "mem-loads-aux"))
 		return lead_with(list, first, event, "mem-loads-aux", MEM_LOADS_AUX);
+	for (size_t i = first; i < index && event_is_on_core_pmu(event); i++) {
+		if (fallback_leave_ibs(settler, list->events.items[i]))
+			return NULL;
+	}
 	if (index > first && (event->weak_group || event->leader->weak_group) &&
 	    trial_errno(&event->attr, settler_scope(settler, event), -1) == 0)
 		return dissolve_weak_group(settler, first);
@@ -243,6 +259,8 @@ static struct error *try_group(struct settler *settler, size_t first, bool *ret_
 			return NULL;
 		}
 		descriptors.items[descriptors.count++] = fd;
+		if (fallback_counts_nothing(settler, event))
+			return set_aside_as_dead(list, first, first + i);
 	}
 	*ret_settled = true;
 	return NULL;

@@ -53,7 +53,13 @@ struct error *term_number(const char *source, const struct term *term, uint64_t 
 static struct error *number_in_range(const char *source, const struct term *term, uint64_t limit,
 				     uint64_t *ret)
 {
-	TRY(term_number(source, term, ret));
+	/* bpftrace writes periods as 1e6. */
+	double real;
+	if (!text_to_u64(term->value.text, ret) && text_to_double(term->value.text, &real) &&
+	    real >= 0 && real < 0x1p53 && real == (double)(uint64_t)real)
+		*ret = (uint64_t)real;
+	else
+		TRY(term_number(source, term, ret));
 	if (*ret == 0 || *ret > limit)
 		return syntax_error(source, term->value.at, "%s must be from 1 to %" PRIu64,
 				    term->key.text, limit);

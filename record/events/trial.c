@@ -95,6 +95,27 @@ void trial_spin(void)
 		continue;
 }
 
+/* The event must have PERF_FORMAT_TOTAL_TIME_RUNNING alone. */
+static bool has_run(int fd, uint64_t *ret_value)
+{
+	uint64_t reading[2] = { 0 };
+	bool ran = read(fd, reading, sizeof(reading)) > 0 && reading[1] > 0;
+	*ret_value = reading[0];
+	return ran;
+}
+
+int trial_count(const struct perf_attr *attr, uint64_t *ret)
+{
+	*ret = 0;
+	struct perf_attr counter = *attr;
+	counter.read_format = PERF_FORMAT_TOTAL_TIME_RUNNING;
+	AUTO_CLOSE int fd = trial_open_to_run(&counter, SCOPE_SELF);
+	if (fd < 0 || ioctl(fd, PERF_EVENT_IOC_ENABLE, 0) < 0)
+		return errno;
+	trial_spin();
+	return has_run(fd, ret) ? 0 : EBUSY;
+}
+
 /* The ring is never consumed, so its records lie in a row from its start. */
 static void collect_samples(const struct perf_event_mmap_page *page, uint64_t *position,
 			    struct trial_samples *samples)
@@ -134,9 +155,6 @@ int trial_sample(const struct perf_attr *attr, const struct trial_run *run,
 		run->work();
 		collect_samples(ring.address, &position, ret);
 	}
-	struct {
-		uint64_t value, running_ns;
-	} reading = { 0 };
-	bool ran = read(fd, &reading, sizeof(reading)) > 0 && reading.running_ns > 0;
-	return ran || ret->count ? 0 : EBUSY;
+	uint64_t value;
+	return ret->count || has_run(fd, &value) ? 0 : EBUSY;
 }

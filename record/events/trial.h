@@ -31,6 +31,9 @@ int trial_read_user_page(const struct perf_attr *attr, struct event_scope scope,
 typedef void trial_work(void);
 void trial_spin(void);
 
+/* Counts one such slice in the calling thread. Returns as trial_sample() does. */
+int trial_count(const struct perf_attr *attr, uint64_t *ret);
+
 #define TRIAL_SAMPLE_LIMIT 512
 
 struct trial_run {

@@ -61,9 +61,10 @@ static struct error *try_tracepoints(struct survey *survey)
 	const char *folder;
 	struct error *err = tracefs_find(&survey->events.storage, &folder);
 	machine->tracefs = !err ? "readable" : err->errnum == EACCES ? "forbidden" : "not mounted";
-	if (!err && !privileges_allow(&machine->privileges, -1))
-		return error_new("their fields are closed to this user\nuse sudo, or allow it "
-				 "with: " PARANOID_COMMAND(-1));
+	static const char closed[] = "their fields are closed to this user\nuse sudo, or allow it "
+				     "with: " PARANOID_COMMAND(-1);
+	if (!privileges_allow(&machine->privileges, -1))
+		return err ? error_advise(err, "and %s", closed) : error_new("%s", closed);
 	return err ? err : scope_check(SCOPE_SELF);
 }
 

@@ -100,13 +100,19 @@ static struct error *list_candidates(struct bench *bench, string_vector *ret)
 static struct answer try_event(struct bench *bench, const struct event *event)
 {
 	struct answer answer = ANSWER_NO;
-	for (unsigned int variant = 0; variant < 8; variant++) {
+	/* IBS opens only with a period, and tells user mode from the kernel only with its filter.
+	 */
+	const struct pmu_format *filter = pmu_find_format(bench->pmu, "swfilt");
+	for (unsigned int variant = 0; variant < 16; variant++) {
 		bool whole_cpu = variant & 4;
 		if (bench->pmu->system_wide && !whole_cpu)
 			continue;
 		bench->attr = event->attr;
 		bench->attr.exclude_kernel = !!(variant & 1);
 		bench->attr.exclude_guest = !!(variant & 2);
+		bench->attr.sample_period = variant & 8 ? bench->period : 0;
+		if (filter)
+			pmu_format_set(filter, 1, &bench->attr);
 		bench->scope = whole_cpu ? bench->whole_cpu : SCOPE_SELF;
 		int errnum = trial_errno(&bench->attr, bench->scope, -1);
 		if (errnum == 0)

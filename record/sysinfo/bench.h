@@ -15,7 +15,7 @@ struct bench {
 	/* Whether any event opens. The next members are set only if one does. */
 	struct answer opens;
 	const char *event_name;
-	/* It counts, and asks for nothing else. */
+	/* It asks for nothing but counting, or a period if the PMU only samples. */
 	struct perf_attr attr;
 	/* The calling thread, if the PMU allows that. */
 	struct event_scope scope;

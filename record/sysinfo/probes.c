@@ -72,6 +72,8 @@ static struct perf_attr software_member(void)
 
 static struct answer probe_count(const struct bench *bench)
 {
+	if (bench->attr.sample_period)
+		return ANSWER_NO;
 	struct group_trial trial = { .leader = &bench->attr };
 	struct answer answer = answer_from_errno(bench_run_group(bench, &trial));
 	return GIVEN(answer, answer_of(trial.value > 0 || !bench->causes_event));

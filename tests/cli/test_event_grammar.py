@@ -28,6 +28,7 @@ SPELLINGS = {
     "cycles/freq=99/": {"type": 0, "config": 0, "sample_freq": 99, "sample_period": 0},
     "cpu/instructions/": {"type": 0, "config": 1},
     "branch-instructions": {"type": 0, "config": 4},
+    "branches/cmask=1/": {"type": 4, "config": 0x010000C4},
     "cpu.branch-instructions": {"type": 4, "config": 0xC4},
     "L1-dcache-load-misses": {"type": 3, "config": 0x10000},
     "dtlb-stores": {"type": 3, "config": 0x103},
@@ -38,7 +39,12 @@ SPELLINGS = {
     "power.energy-cores": {"config": 1, "unit": "Joules", "scale": 2.5e-10, "cpus": "0"},
     "read": {"pmu": "uncore_imc_free_running_0", "config": 0xFF},
     "rabc": {"type": 4, "config": 0xABC},
-    "cycles:GID": {"exclude_host": True, "exclude_guest": False, "exclude_idle": True, "pinned": True},
+    "cycles:GID": {
+        "exclude_host": True,
+        "exclude_guest": False,
+        "exclude_idle": True,
+        "pinned": True,
+    },
     "cycles:Heh": {"exclude_guest": True, "exclusive": True, "exclude_hv": False},
     "hardware:r003c:": {**CYCLES, "sample_period": 0},
     "hardware:r003c:1000000": {**CYCLES, "sample_period": 1000000},
@@ -47,6 +53,7 @@ SPELLINGS = {
     "hardware:event=0x3c,umask=0x0,flags=up:1000000": {**CYCLES, **USER, "sample_period": 10**6},
     "hardware:event=0x3c,inv,cmask=1:7": {"config": 0x0180003C, "sample_period": 7},
     "hardware:branch-instructions:": {"type": 0, "config": 4},
+    "hardware:cache-misses:1e6": {"type": 0, "config": 3, "sample_period": 10**6},
     "software:page-faults:100": {"type": 1, "config": 2, "sample_period": 100},
     "mem:0x1000": {"type": 5, "config1": 0x1000, "config2": 4, "bp_type": 3},
     "mem:0x1000/8:w:u": {"config2": 8, "bp_type": 2, **USER},
@@ -113,7 +120,11 @@ def test_a_hybrid_cpu_gets_the_event_on_each_core_type_that_has_it():
         ("cpu_core/instructions/", 0, 4 << 32 | 1, "0-3"),
     ]
     assert fields(encode("cpu/event=1/", env), "pmu") == [("cpu_atom",), ("cpu_core",)]
-    assert fields(encode("slots,cpu/event=1,frontend=1/", env), "pmu") == [("cpu_core",)] * 2
+    assert fields(encode("slots:u,cpu/event=1,frontend=1/,cpu_atom/r01/", env), "name") == [
+        ("cpu_core/slots/u",),
+        ("cpu_core/event=1,frontend=1/",),
+        ("cpu_atom/r01/",),
+    ]
     rows = encode("{cycles,faults}", env)
     assert fields(rows, "leader", "cpus") == [
         (None, "4-7"),
@@ -153,6 +164,8 @@ MISTAKES = [
     ("cpu/event=", "/", "expected a value"),
     ("cpu/name=", "'open/", "not closed"),
     ("cycles/period=", "0/", "must be from 1"),
+    ("cycles/period=", "2.5/", "not a number"),
+    ("", "duration_time", "always shows the elapsed"),
     ("cycles/period=9,", "freq=9/", "either a period or a frequency"),
     ("cycles/", "umask=1/", "unknown term 'umask'"),
     ("cycles/aux-action=", "stop/", "start-paused, pause or resume"),

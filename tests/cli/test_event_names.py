@@ -2,6 +2,7 @@
 
 import json
 import platform
+import re
 import shlex
 from pathlib import Path
 
@@ -97,12 +98,20 @@ def test_linuxs_files_cover_amd_and_arm(corpus):
     formats = {"format/event": "config:0-7,32-35", "format/umask": "config:8-15"}
     env = make_sysfs("zen", cpu={"type": 4, **formats})
     env |= corpus_events(corpus, "linux-pmu-events", "AuthenticAMD-25-11-1")
-    assert "zen3" in pmrec("list", "-e", "ex_ret_instr", env=env | {"PMREC_CPUID": "AuthenticAMD-25-1"}, status=2).stderr
+    assert (
+        "zen3"
+        in pmrec(
+            "list", "-e", "ex_ret_instr", env=env | {"PMREC_CPUID": "AuthenticAMD-25-1"}, status=2
+        ).stderr
+    )
     assert encode("ic_tag_hit_miss.instruction_cache_miss", env)[0]["config"] == 0x10000188E
 
     env = make_sysfs("n1", armv8_pmuv3_0={"type": 8, "cpus": "0-3", "format/event": "config:0-15"})
     env |= corpus_events(corpus, "", "0x00000000413fd0c1")
-    assert fields(encode("l1d_cache_rd,SAMPLE_POP", env), "type", "config") == [(8, 0x40), (8, 0x4000)]
+    assert fields(encode("l1d_cache_rd,SAMPLE_POP", env), "type", "config") == [
+        (8, 0x40),
+        (8, 0x4000),
+    ]
 
 
 @pytest.fixture
@@ -117,21 +126,44 @@ def test_libpfm_names(skylake_by_libpfm):
     events = "FRONTEND_RETIRED.L1I_MISS:upp,skl::INST_RETIRED:ANY_P:c=2:i=1"
     rows = encode(events, skylake_by_libpfm)
     assert fields(rows, "config", "config1", "precise_ip") == [(0x1C6, 0x12, 2), (0x028000C0, 0, 0)]
-    assert "libpfm4: " in pmrec("list", "-e", "INST_RETIRED:NO", env=skylake_by_libpfm, status=2).stderr
+    assert (
+        "libpfm4: "
+        in pmrec("list", "-e", "INST_RETIRED:NO", env=skylake_by_libpfm, status=2).stderr
+    )
+
+
+# How libpfm4 spells what Intel's names hold.
+LIBPFM_SPELLINGS = [
+    (r"^OFFCORE_RESPONSE\.", "OFFCORE_RESPONSE_0."),
+    (r"(?<=_0\.)DEMAND_", "DMND_"),
+    (r"\.ANY_SNOOP$", ".SNP_ANY"),
+    (r"\.SNOOP_", ".SNP_"),
+    (r"L3_HIT_([MES])\.", r"L3_HIT\1."),
+    (r"LOCAL_DRAM\.", "LOCAL."),
+    (r"LOAD_LATENCY_GT_", "LOAD_LATENCY:ldlat="),
+    (r"LATENCY_GE_(\d+)$", r"IDQ_4_BUBBLES:fe_thres=\1"),
+]
+# docs/events.md explains each.
+LIBPFM_DIFFERS = r"UOPS_RETIRED\.(STALL|TOTAL)_|OFFCORE.*\.(L3_MISS\.|ANY_SNOOP|SPL_HIT)"
 
 
 def test_skylakes_json_agrees_with_libpfm(corpus, skylake_by_libpfm):
     env = {**skylake_by_libpfm, **corpus_events(corpus, "intel-perfmon", "GenuineIntel-6-4E")}
-    in_libpfm = {row["name"] for row in pmrec_json("list", "libpfm4", env=skylake_by_libpfm)}
-    names = sorted(in_libpfm & {row["name"] for row in pmrec_json("list", "vendor", env=env)})
-    assert len(names) > 200
-    ours, theirs = (
+    listed = {row["name"] for row in pmrec_json("list", "libpfm4", env=skylake_by_libpfm)}
+    theirs = {}
+    for row in pmrec_json("list", "vendor", env=env):
+        name = row["name"]
+        for pattern, replacement in LIBPFM_SPELLINGS:
+            name = re.sub(pattern, replacement, name)
+        if name in listed or name != row["name"]:
+            theirs[row["name"]] = name
+    encodings = [
         fields(encode(",".join(names), source), "config", "config1")
-        for source in (env, skylake_by_libpfm)
-    )
-    # libpfm4 4.13 builds these two on umask 1, where Intel's file has umask 2.
-    explained = {"UOPS_RETIRED.STALL_CYCLES", "UOPS_RETIRED.TOTAL_CYCLES"}
-    assert {name for name, a, b in zip(names, ours, theirs, strict=True) if a != b} <= explained
+        for names, source in ((theirs.keys(), env), (theirs.values(), skylake_by_libpfm))
+    ]
+    differing = [name for name, a, b in zip(theirs, *encodings, strict=True) if a != b]
+    assert len(theirs) - len(differing) > 400
+    assert all(re.match(LIBPFM_DIFFERS, name) for name in differing)
 
 
 def test_tracepoints_are_found_by_name_and_by_glob():
@@ -163,7 +195,9 @@ def test_a_real_tracepoint_counts_each_call():
     if run("unshare", "-m", "sh", "-c", mount, status=None).returncode:
         pytest.skip("tracefs cannot be mounted in a private namespace")
     event = "syscalls:sys_enter_getppid"
-    stat = shlex.join([str(PMREC), "stat", "--format", "csv", "-e", event, str(workload("calls.c"))])
+    stat = shlex.join(
+        [str(PMREC), "stat", "--format", "csv", "-e", event, str(workload("calls.c"))]
+    )
     assert counts(run("unshare", "-m", "sh", "-c", f"{mount} && {stat}").stderr) == {event: 100}
 
 
@@ -198,7 +232,9 @@ def test_a_uprobe_that_would_mislead_is_refused():
         ("chosen_at_load", "is an ifunc"),
         ("0x7fffffff", "has no code at"),
     ]:
-        assert advice in pmrec("list", "-e", f"uprobe:{program}:{function}", env=env, status=2).stderr
+        assert (
+            advice in pmrec("list", "-e", f"uprobe:{program}:{function}", env=env, status=2).stderr
+        )
     assert "cannot find" in pmrec("list", "-e", "uprobe:./none:main", env=env, status=2).stderr
 
 

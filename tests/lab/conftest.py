@@ -53,8 +53,11 @@ def x86(x86_session):
       counters=4         per CPU, and so the largest group; up to 16
       max_precise=2      higher levels get EOPNOTSUPP
       exact_percent=100  the share of precise samples that are marked exact
+      counting=1         0 makes every counter stay at zero
       sampling=1         0 refuses sampling events
       interrupts=1       0 accepts them, but never delivers a sample
+      precise_interrupts=1
+                         0 does that only to precise events
       acr=0              1 offers acr_mask
       branches=16        the depth of branch stacks, up to 32; 0 refuses them
       branch_from, branch_to, data_address

@@ -43,7 +43,9 @@ def test_a_precise_raw_event_from_the_command_line_to_the_report(guest):
 def test_extra_registers_reach_the_pmu(guest):
     guest.load()
     events = "cpu/mem-loads,ldlat=30/uP,cpu/event=0xc6,umask=1,frontend=0x12/upp"
-    step = guest.run(f"pmrec record --strict -e {events} -e hardware:r01b7,offcore_rsp=0x491:9000 true")
+    step = guest.run(
+        f"pmrec record --strict -e {events} -e hardware:r01b7,offcore_rsp=0x491:9000 true"
+    )
     seen = {attr["config"]: (attr["config1"], attr["precise_ip"]) for attr in recorded(step)}
     assert seen == {0x1CD: (30, 2), 0x1C6: (0x12, 2), 0x1B7: (0x491, 0)}
     assert "not with this config1" in refusal(guest, "-e cpu/mem-loads,config1=0x10000/")
@@ -82,8 +84,12 @@ def test_refusals_name_their_cause(guest):
 
 def test_ratio_to_prev_reloads_counters(guest):
     guest.load(acr=True, max_precise=1)
-    step = guest.run("pmrec record -c 1000000 -e {instructions,cycles/ratio-to-prev=0.4/}:P split 100")
-    seen = {a["config"]: (a["config2"], a["sample_period"], a["precise_ip"]) for a in recorded(step)}
+    step = guest.run(
+        "pmrec record -c 1000000 -e {instructions,cycles/ratio-to-prev=0.4/}:P split 100"
+    )
+    seen = {
+        a["config"]: (a["config2"], a["sample_period"], a["precise_ip"]) for a in recorded(step)
+    }
     assert seen == {1: (0b10, 1000000, 1), 0: (0b11, 400000, 1)}
     assert step.journal["reloads"] > 0 and "lowered" not in step.stderr
 
@@ -99,6 +105,20 @@ def test_a_pmu_that_cannot_sample_gives_way_to_the_timer(guest, fault, cause):
     assert "three_quarters" in shares(step / "trace.pmr")
     assert cause in refusal(guest, "--strict -e cycles")
     assert "sample" in refusal(guest, "-e instructions")
+
+
+def test_precise_events_that_never_arrive_are_lowered(guest):
+    guest.load(precise_interrupts=False)
+    step = guest.run("pmrec record -F 500 -e r003c:upp split 200")
+    assert "lowered to precise level 0" in step.stderr and "never deliver" in step.stderr
+    assert "three_quarters" in shares(step / "trace.pmr")
+    assert recorded(guest.run("pmrec record --strict true"))[-1]["precise_ip"] == 0
+
+
+def test_only_the_sampling_member_of_a_group_is_precise(guest):
+    guest.load()
+    step = guest.run("pmrec record --strict -F 100 -e {r003c,r00c0}:Spp true")
+    assert {(a["config"], a["precise_ip"]) for a in recorded(step)} == {(0x3C, 2), (0xC0, 0)}
 
 
 def test_a_hybrid_cpu_is_sampled_on_both_core_types(guest):

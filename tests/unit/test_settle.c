@@ -10,6 +10,7 @@
 
 #include "common/arch.h"
 #include "record/events/cycles.h"
+#include "record/sysinfo/bench.h"
 #include "tests/unit/unit.h"
 
 #define DESCRIPTOR_LIMIT 256
@@ -107,15 +108,21 @@ static void assert_only_notice(const struct fixture *fixture, const char *text)
 	assert_non_null(strstr(fixture->list.notices.items[0].text, text));
 }
 
+#define IBS_TYPE 11
+
 /* IBS takes cycles at levels 1 and 2, and exclusions only with its software filter. */
-static int amd(const struct perf_attr *attr, UNUSED const struct perf_attr *leader)
+static int amd(const struct perf_attr *attr, const struct perf_attr *leader)
 {
-	if (attr->precise_ip == 0)
+	if (attr->type == PERF_TYPE_SOFTWARE)
 		return 0;
+	if (attr->precise_ip == 0 && attr->type != IBS_TYPE)
+		return leader && leader->precise_ip ? EINVAL : 0;
 	if (attr->precise_ip == 3)
 		return EOPNOTSUPP;
 	if (attr->config != 0)
 		return ENOENT;
+	if (attr->sample_period == 0)
+		return EINVAL;
 	return attr->exclude_guest || (attr->exclude_kernel && attr->config2 != 1) ? EINVAL : 0;
 }
 
@@ -136,6 +143,52 @@ static void ibs_gets_its_filter_and_a_period_that_it_can_use(void **state)
 	assert_int_equal(cycles->requested.sample_period, 100003);
 	assert_int_equal(event_at(fixture, 1)->attr.precise_ip, 0);
 	assert_only_notice(fixture, "multiple of 16");
+}
+
+static void the_modifier_p_keeps_a_group_off_ibs(void **state)
+{
+	struct fixture *fixture = *state;
+	write_file(fixture, "cpu/type", "4");
+	write_file(fixture, "ibs_op/type", "11");
+	write_file(fixture, "ibs_op/format/swfilt", "config2:0");
+	assert_ok(settle(fixture, amd, "{cycles,instructions}:uP", sampling, true));
+	assert_int_equal(event_list_group_size(&fixture->list, 0), 2);
+	assert_int_equal(event_at(fixture, 0)->attr.precise_ip, 0);
+	assert_int_equal(event_at(fixture, 0)->attr.config2, 0);
+}
+
+static void a_pmu_that_only_samples_is_not_called_missing(void **state)
+{
+	struct fixture *fixture = *state;
+	write_file(fixture, "ibs_op/type", "11");
+	assert_error(settle(fixture, amd, "ibs_op//u", sampling, false), "cannot tell user mode");
+	assert_ok(settle(fixture, amd, "ibs_op//", counting, false));
+	assert_non_null(strstr(event_at(fixture, 0)->unsupported, "cannot count it"));
+
+	AUTO(bench_deinit) struct bench bench;
+	assert_ok(bench_init(&bench, &fixture->list, event_at(fixture, 0)->pmu));
+	assert_int_equal(bench.opens.verdict, VERDICT_YES);
+}
+
+static int old_big_little(const struct perf_attr *attr, UNUSED const struct perf_attr *leader)
+{
+	return attr->type == PERF_TYPE_HARDWARE && attr->config >> 32 ? ENOENT : 0;
+}
+
+static void arms_core_types_get_generic_events_by_their_own_codes(void **state)
+{
+	struct fixture *fixture = *state;
+	write_file(fixture, "a53/type", "8");
+	write_file(fixture, "a53/cpus", "0");
+	write_file(fixture, "a53/events/cpu_cycles", "config=0x11");
+	write_file(fixture, "a72/type", "9");
+	write_file(fixture, "a72/cpus", "1");
+	write_file(fixture, "a72/events/cpu_cycles", "config=0x11");
+	assert_ok(settle(fixture, old_big_little, "cycles:P", sampling, true));
+	for (size_t i = 0; i < 2; i++) {
+		assert_int_equal(event_at(fixture, i)->attr.type, 8 + i);
+		assert_int_equal(event_at(fixture, i)->attr.config, 0x11);
+	}
 }
 
 static void intels_code_for_cycles_is_replaced_on_amd(void **state)
@@ -255,6 +308,9 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		TEST(ibs_gets_its_filter_and_a_period_that_it_can_use),
+		TEST(the_modifier_p_keeps_a_group_off_ibs),
+		TEST(a_pmu_that_only_samples_is_not_called_missing),
+		TEST(arms_core_types_get_generic_events_by_their_own_codes),
 		TEST(intels_code_for_cycles_is_replaced_on_amd),
 		TEST(events_get_the_leaders_that_they_need),
 		TEST(an_old_kernel_loses_only_what_is_optional),

@@ -28,6 +28,8 @@ static bool is_stopped(const struct perf_event *event)
 /* Scaling the clock, rather than each interval, loses nothing to rounding. */
 static u64 free_running_count(const struct perf_event *event)
 {
+	if (!settings.counting)
+		return 0;
 	return mul_u64_u32_div(local_clock(), event_model_of(event)->per_us, NSEC_PER_USEC);
 }
 
@@ -49,7 +51,8 @@ static void reload(struct perf_event *event)
 
 static void arm_timer(struct perf_event *event, u64 min_delay_ns)
 {
-	if (!is_sampling_event(event) || !settings.interrupts)
+	if (!is_sampling_event(event) || !settings.interrupts ||
+	    (event->attr.precise_ip && !settings.precise_interrupts))
 		return;
 	u64 left = clamp_t(s64, local64_read(&event->hw.period_left), 0, MAX_TIMER_NS);
 	u64 delay_ns = left * NSEC_PER_USEC / event_model_of(event)->per_us;

@@ -16,7 +16,7 @@
 
 /* main.c: the module's parameters, which tests/lab/conftest.py describes. */
 struct settings {
-	bool core, hybrid, sampling, interrupts, acr;
+	bool core, hybrid, counting, sampling, interrupts, precise_interrupts, acr;
 	unsigned int counters, max_precise, exact_percent, branches;
 	unsigned long branch_from, branch_to, data_address;
 	char *aux_name;

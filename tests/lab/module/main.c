@@ -4,8 +4,10 @@
 
 struct settings settings = {
 	.core = true,
+	.counting = true,
 	.sampling = true,
 	.interrupts = true,
+	.precise_interrupts = true,
 	.counters = 4,
 	.max_precise = 2,
 	.exact_percent = 100,
@@ -22,8 +24,10 @@ struct settings settings = {
 
 SETTING(core, bool, 0444);
 SETTING(hybrid, bool, 0444);
+SETTING(counting, bool, 0444);
 SETTING(sampling, bool, 0444);
 SETTING(interrupts, bool, 0444);
+SETTING(precise_interrupts, bool, 0444);
 SETTING(acr, bool, 0444);
 SETTING(counters, uint, 0444);
 SETTING(max_precise, uint, 0444);
