@@ -106,6 +106,10 @@ Regions and sets use rdpmc when the kernel offers it for all of the events, whic
 rules out software events. On arm64 that needs the sysctl
 kernel.perf_user_access=1. Otherwise they make one group read.
 
+A hybrid CPU has a further group for each core type, and their counts are added.
+An event of only one core type is scaled to the whole time like one that took
+turns; _raw_ is what it counted there.
+
 # RETURN VALUE
 
 The functions that return an int give 0, or -1 with _errno_ set: *EINVAL* for a

@@ -129,11 +129,13 @@ static struct pmrec_count count_spelling(const struct pmrec_counters *counters, 
 	struct reading sum = { 0 };
 	uint64_t flags = counters->open.used_rdpmc ? PMREC_COUNT_RDPMC : 0;
 	for (size_t i = 0; i < counters->open.count; i++) {
-		if (counters->list.events.items[i]->spelling != spelling)
+		const struct self_counter *counter = &counters->open.items[i];
+		size_t index = counter->index;
+		if (counters->list.events.items[index]->spelling != spelling)
 			continue;
-		reading_add_share(&sum, reading_since(counters->now[i], counters->zero[i]));
-		flags |= counters->open.items[i].user_only ? PMREC_COUNT_USER_ONLY : 0;
-		flags |= counters->open.items[i].blind ? PMREC_COUNT_MISSING : 0;
+		reading_add_share(&sum, reading_since(counters->now[index], counters->zero[index]));
+		flags |= counter->user_only ? PMREC_COUNT_USER_ONLY : 0;
+		flags |= counter->blind ? PMREC_COUNT_MISSING : 0;
 	}
 	struct pmrec_count count = { sum.value, sum.value, reading_running_share(sum), flags };
 	if (reading_missed(sum)) {

@@ -73,8 +73,8 @@ static inline bool attr_needs_no_counter(const struct perf_attr *attr)
 /* These happen inside the kernel, so without it they open and then read 0 for ever. */
 static inline bool attr_is_blind(const struct perf_attr *attr)
 {
-	const uint64_t cgroup_switches = 11;
 	return attr->type == PERF_TYPE_SOFTWARE && attr->exclude_kernel &&
 	       (attr->config == PERF_COUNT_SW_CONTEXT_SWITCHES ||
-		attr->config == PERF_COUNT_SW_CPU_MIGRATIONS || attr->config == cgroup_switches);
+		attr->config == PERF_COUNT_SW_CPU_MIGRATIONS ||
+		attr->config == PERF_COUNT_SW_CGROUP_SWITCHES);
 }

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sched.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -19,10 +20,7 @@
 static struct error *ask_for_rdpmc(struct event_list *list, struct perf_attr *attr)
 {
 	TRY(pmu_set_load(&list->pmus));
-	bool generic = attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE ||
-		       attr->type == PERF_TYPE_RAW;
-	struct pmu *pmu = generic ? pmu_set_first_core(&list->pmus)
-				  : pmu_set_find_type(&list->pmus, attr->type);
+	struct pmu *pmu = pmu_set_find_for_attr(&list->pmus, attr);
 	const struct pmu_format *format = pmu ? pmu_find_format(pmu, "rdpmc") : NULL;
 	if (format)
 		pmu_format_set(format, 1, attr);
@@ -96,6 +94,11 @@ static struct error *open_counter(const struct event *event, int leader_fd,
 		attr.exclude_kernel = attr.exclude_hv = 1;
 		fd = event_open(&attr, self, leader_fd);
 	}
+	/* Apple's driver insists on this, which makes no difference to one thread. */
+	if (fd < 0 && errno == EOPNOTSUPP && !event->has_guest_modifier) {
+		attr.exclude_guest = 1;
+		fd = event_open(&attr, self, leader_fd);
+	}
 	if (fd < 0)
 		return explain(event);
 	*ret = (struct self_counter){ .fd = move_out_of_the_way(fd),
@@ -125,27 +128,47 @@ static void close_all(struct self_counters *counters)
 	}
 }
 
-static struct error *open_all(struct self_counters *counters, const struct event_list *list,
-			      bool as_one_group)
+/* A group runs only where all its events can, so each core type has its own. */
+static bool may_share_group(const struct event *leader, const struct event *event, bool merged)
 {
-	struct self_counter *leader = NULL;
-	vector_for_each(event, &list->events) {
-		struct self_counter *counter = &counters->items[counters->count];
-		if (!leader || (!as_one_group && event_is_leader(*event)))
-			leader = counter;
-		TRY(open_counter(*event, leader == counter ? -1 : leader->fd, counter));
-		leader->group_size++;
-		counters->count++;
+	return merged ? event->cpus.items == leader->cpus.items : event->leader == leader;
+}
+
+static struct error *open_all(struct self_counters *counters, const struct event_list *list,
+			      bool merged)
+{
+	bool opened[SELF_COUNTER_LIMIT] = { false };
+	struct event *const *events = list->events.items;
+	for (size_t first = 0; first < list->events.count; first++) {
+		struct self_counter *leader = &counters->items[counters->count];
+		bool leads = !opened[first];
+		for (size_t i = first; leads && i < list->events.count; i++) {
+			if (!may_share_group(events[first], events[i], merged))
+				continue;
+			struct self_counter *counter = &counters->items[counters->count];
+			TRY(open_counter(events[i], i == first ? -1 : leader->fd, counter));
+			counter->index = i;
+			opened[i] = true;
+			leader->group_size++;
+			counters->count++;
+		}
 	}
 	return NULL;
 }
 
 /* The kernel accepts a group that needs every counter, even if its watchdog holds one. */
-static bool gets_counters(struct self_counters *counters)
+static bool gets_counters(struct self_counters *counters, const struct event_list *list)
 {
 	struct reading readings[SELF_COUNTER_LIMIT] = { 0 };
-	return self_counters_switch(counters, true) && self_counters_switch(counters, false) &&
-	       self_counters_read(counters, readings) && !reading_missed(readings[0]);
+	if (!self_counters_switch(counters, true) || !self_counters_switch(counters, false) ||
+	    !self_counters_read(counters, readings))
+		return false;
+	int cpu = sched_getcpu();
+	for (size_t i = 0; i < counters->count; i++) {
+		if (event_allows_cpu(list->events.items[i], cpu) && reading_missed(readings[i]))
+			return false;
+	}
+	return true;
 }
 
 struct error *self_counters_init(struct self_counters *counters, const struct event_list *list)
@@ -156,7 +179,7 @@ struct error *self_counters_init(struct self_counters *counters, const struct ev
 		.generation = process_generation(),
 	};
 	TRY_ALLOC(counters->items);
-	if (!error_discard(open_all(counters, list, true)) && gets_counters(counters))
+	if (!error_discard(open_all(counters, list, true)) && gets_counters(counters, list))
 		return NULL;
 	close_all(counters);
 	struct error *err = open_all(counters, list, false);
@@ -181,12 +204,12 @@ bool self_counters_switch(const struct self_counters *counters, bool on)
 	return true;
 }
 
-static bool read_pages(const struct self_counters *counters, struct reading *ret)
+static bool read_pages(const struct self_counter *leader, pthread_t owner, struct reading *ret)
 {
-	for (size_t i = 0; i < counters->count; i++) {
-		const struct perf_event_mmap_page *page = counters->items[i].page;
-		if (!page || !pthread_equal(counters->owner, pthread_self()) ||
-		    !user_page_read(page, HOST_REGISTERS, &ret[i]))
+	for (const struct self_counter *counter = leader; counter < leader + leader->group_size;
+	     counter++) {
+		if (!counter->page || !pthread_equal(owner, pthread_self()) ||
+		    !user_page_read(counter->page, HOST_REGISTERS, &ret[counter->index]))
 			return false;
 	}
 	return true;
@@ -210,18 +233,19 @@ static bool read_group(const struct self_counter *leader, struct reading *ret)
 		return false;
 	}
 	for (size_t i = 0; i < counts.count; i++)
-		ret[i] = (struct reading){ counts_at(&counts, i).value, counts.time_enabled,
-					   counts.time_running };
+		ret[leader[i].index] = (struct reading){ counts_at(&counts, i).value,
+							 counts.time_enabled, counts.time_running };
 	return true;
 }
 
 bool self_counters_read(struct self_counters *counters, struct reading *ret)
 {
-	counters->used_rdpmc = read_pages(counters, ret);
-	if (counters->used_rdpmc)
-		return true;
+	counters->used_rdpmc = true;
 	for (size_t i = 0; i < counters->count; i += counters->items[i].group_size) {
-		if (!read_group(&counters->items[i], &ret[i]))
+		if (read_pages(&counters->items[i], counters->owner, ret))
+			continue;
+		counters->used_rdpmc = false;
+		if (!read_group(&counters->items[i], ret))
 			return false;
 	}
 	return true;

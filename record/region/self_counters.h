@@ -1,7 +1,7 @@
 /*
  * The counters that a thread opens on itself, behind both regions and counter sets. They form one
- * group, so that one read gives them all; if they do not fit on the PMU together, they are grouped
- * as they were spelled and take turns.
+ * group, so that one read gives them all, or on a hybrid CPU one more for each core type. If they
+ * do not fit on the PMU together, they are grouped as they were spelled and take turns.
  *
  * The program may close descriptors that it does not know of. So these are kept at high numbers,
  * where they are seldom reused, and are recognized by their event's id before they are trusted.
@@ -18,6 +18,8 @@
 struct self_counter {
 	int fd;
 	uint64_t id;
+	/* Its event's place in the list. */
+	size_t index;
 	/* For a leader, the size of its group. 0 for a member. */
 	size_t group_size;
 	/* NULL unless rdpmc is on offer. */
@@ -30,6 +32,7 @@ struct self_counter {
 
 /* A zeroed set is closed. */
 struct self_counters {
+	/* Members follow their leader. */
 	struct self_counter *items;
 	size_t count;
 	pthread_t owner;
