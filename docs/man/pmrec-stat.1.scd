@@ -31,6 +31,9 @@ sampling, and are dropped with a notice.
 *-M*, *--metrics* _GROUPS_
 	Metric groups, by name or file, separated by commas. May be repeated.
 
+*-d*, *--detailed*
+	Add the group _caches_; given twice, _tlb_ too.
+
 *--config* _FILE_
 	The events of a config file; see below.
 
@@ -74,7 +77,8 @@ sampling, and are dropped with a notice.
 ## Output
 
 *-A*, *--per-cpu*, *--per-core*, *--per-socket*
-	A count for each CPU, core or socket, with any target.
+	A count for each CPU, core or socket, with any target. Where core ids repeat
+	within a socket, a core has the number of its first CPU.
 
 *--per-thread*
 	A count for each thread. With *-p*, only the threads that exist at the start
@@ -100,7 +104,7 @@ metric shows the lowest share among its inputs. Values have their sysfs scale
 applied, and clocks are in milliseconds. Three words take the place of a value:
 
 *<not supported>*
-	The machine lacks the event, or refused it.
+	The machine lacks the event or refused it, or its virtual PMU always reads 0.
 
 *<not counted>*
 	It never got a counter, or cannot be seen from user mode.
@@ -123,6 +127,10 @@ A note qualifies a value, and every metric made from it:
 
 *whole machine*
 	The event, such as energy, counts for a package and not for the target.
+
+*not on every core type*
+	On a hybrid CPU, only one core type counts it. It is not scaled up for the
+	time on the others, except with *--regions*.
 
 *incomplete*
 	One of the event's PMUs refused it, or some of a region's calls are missing.
@@ -185,6 +193,7 @@ around a minus sign.
 
 A further *[events]* section starts an alternative, for processors with other
 events. The first whose events all open is used, or else the one with the most.
+A line *needs* = _TEXT_ beside the description is shown where an event is unknown.
 
 # CONFIG FILES
 

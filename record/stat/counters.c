@@ -1,6 +1,7 @@
 #include "record/stat/counters.h"
 
 #include "record/events/generic.h"
+#include "record/stat/topology.h"
 #include "record/target/proc.h"
 
 static bool needs_log(const struct target *target, enum breakdown breakdown)
@@ -24,12 +25,26 @@ static bool has_pinned_event(const struct plan *plan)
 	return false;
 }
 
+/*
+ * A task's time on the other core type would pass for time without a counter, and be made up for
+ * by scaling. Opening the events for each CPU tells the two apart.
+ */
+static bool misses_core_type(const struct plan *plan)
+{
+	vector_for_each(measure, &plan->measures) {
+		if (measure->misses_core_type)
+			return true;
+	}
+	return false;
+}
+
 struct error *counters_prepare(struct plan *plan, const struct target *target,
 			       enum breakdown breakdown)
 {
 	bool per_cpu = splits_tasks_by_cpu(target, breakdown);
+	bool is_hybrid = plan->list.pmus.core_count > 1;
 	/* See use_true_time(). It belongs to no measure. */
-	if (per_cpu || (target_is_tasks(target) && has_pinned_event(plan)))
+	if (per_cpu || (target_is_tasks(target) && (is_hybrid || has_pinned_event(plan))))
 		TRY(event_list_parse(&plan->list, "dummy"));
 	vector_for_each(item, &plan->list.events) {
 		struct event *event = *item;
@@ -44,19 +59,8 @@ struct error *counters_prepare(struct plan *plan, const struct target *target,
 					    : NULL;
 }
 
-static struct error *read_topology(int cpu, const char *name, int64_t *ret)
-{
-	AUTO_BUFFER struct buffer path = { 0 };
-	buffer_printf(&path, "%s/devices/system/cpu/cpu%d/topology/%s", sysfs_root(), cpu, name);
-	TRY(buffer_check(&path));
-	TRY(file_read_integer(buffer_text(&path), ret));
-	/* Firmware that says nothing of packages leaves -1. */
-	*ret = MAX(*ret, 0);
-	return NULL;
-}
-
 static struct error *find_place(const struct target *target, enum breakdown breakdown,
-				struct counter *counter)
+				struct topology *topology, struct counter *counter)
 {
 	struct event_scope scope = counter->opened.scope;
 	struct place_key *place = &counter->place;
@@ -67,10 +71,12 @@ static struct error *find_place(const struct target *target, enum breakdown brea
 	}
 	if (breakdown == BREAKDOWN_CPU)
 		place->cpu = scope.cpu;
-	if (breakdown == BREAKDOWN_CORE || breakdown == BREAKDOWN_SOCKET)
-		TRY(read_topology(scope.cpu, "physical_package_id", &place->socket));
-	if (breakdown == BREAKDOWN_CORE)
-		TRY(read_topology(scope.cpu, "core_id", &place->core));
+	if (breakdown == BREAKDOWN_CORE || breakdown == BREAKDOWN_SOCKET) {
+		struct cpu_place found;
+		TRY(topology_find(topology, scope.cpu, &found));
+		place->socket = found.socket;
+		place->core = breakdown == BREAKDOWN_CORE ? found.core : NO_NUMBER;
+	}
 	if (breakdown == BREAKDOWN_THREAD && scope.pid > 0) {
 		place->tid = scope.pid;
 		struct proc_task task;
@@ -80,19 +86,18 @@ static struct error *find_place(const struct target *target, enum breakdown brea
 	return NULL;
 }
 
-static struct error *mark_redundant(struct counters *counters)
+static struct error *mark_redundant(struct counters *counters, struct topology *topology)
 {
 	AUTO_MAP struct map seen = { 0 };
 	for (size_t i = 0; i < counters->items.count; i++) {
 		const struct opened_event *opened = &counters->items.items[i].opened;
 		if (!opened->event->per_package || opened->scope.cpu < 0)
 			continue;
-		int64_t package, die = 0;
-		TRY(read_topology(opened->scope.cpu, "physical_package_id", &package));
-		/* Each die of a package has its own such counter. Not every kernel knows of dies.
-		 */
-		error_discard(read_topology(opened->scope.cpu, "die_id", &die));
-		uint64_t *count = map_slot(&seen, map_pair(opened->index, package << 16 | die));
+		struct cpu_place place;
+		TRY(topology_find(topology, opened->scope.cpu, &place));
+		/* Each die of a package has its own such counter. */
+		uint64_t *count =
+			map_slot(&seen, map_pair(opened->index, place.socket << 16 | place.die));
 		TRY_ALLOC(count);
 		counters->items.items[i].redundant = (*count)++ > 0;
 	}
@@ -104,15 +109,19 @@ struct error *counters_init(struct counters *counters, const struct plan *plan,
 			    pid_t command_pid)
 {
 	*counters = (struct counters){ .plan = plan, .target = target };
-	struct event_set_options options = { command_pid, splits_tasks_by_cpu(target, breakdown) };
+	struct event_set_options options = {
+		.command_pid = command_pid,
+		.per_cpu = splits_tasks_by_cpu(target, breakdown) || misses_core_type(plan),
+	};
+	AUTO_TOPOLOGY struct topology topology = { 0 };
 	TRY(event_set_open(&counters->set, &plan->list, target, &options));
 	vector_for_each(opened, &counters->set.opened) {
 		TRY_ALLOC(vector_push(&counters->items, (struct counter){ .opened = *opened }));
-		TRY(find_place(target, breakdown, vector_last(&counters->items)));
+		TRY(find_place(target, breakdown, &topology, vector_last(&counters->items)));
 	}
 	if (needs_log(target, breakdown))
 		TRY(thread_log_init(&counters->threads, &counters->set, target, command_pid));
-	return mark_redundant(counters);
+	return mark_redundant(counters, &topology);
 }
 
 void counters_deinit(struct counters *counters)
@@ -228,6 +237,11 @@ static struct error *join_shares(struct counters *counters)
 	return NULL;
 }
 
+static bool is_whole_machine(const struct target *target)
+{
+	return target->kind == TARGET_CPUS && !target->cpus_chosen;
+}
+
 struct error *counters_read(struct counters *counters, struct results *results)
 {
 	vector_for_each(counter, &counters->items)
@@ -247,7 +261,7 @@ struct error *counters_read(struct counters *counters, struct results *results)
 		TRY(results_place(results, counter->place, &place));
 		memcpy(place->comm, counter->comm, sizeof(place->comm));
 		sum_add(&place->sums[measure], counter->added, plan_scale_of(event));
-		if (event->system_wide && counters->target->kind != TARGET_CPUS)
+		if (event->system_wide && !is_whole_machine(counters->target))
 			place->sums[measure].notes |= NOTE_SYSTEM_WIDE;
 		/* Reading many CPUs takes a while, so the kernel's own time makes truer rates. */
 		if (counters->target->kind == TARGET_CPUS && !reading_missed(counter->added))

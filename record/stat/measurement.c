@@ -3,6 +3,7 @@
 #include <poll.h>
 
 #include "common/clock.h"
+#include "record/events/machine.h"
 #include "record/stat/regions.h"
 #include "record/target/launch.h"
 
@@ -33,6 +34,11 @@ static double seconds_between(uint64_t start_ns, uint64_t end_ns)
 
 static struct error *warn(struct measurement *measurement, const char *text)
 {
+	/* Repeated runs have the same faults. */
+	vector_for_each(earlier, &measurement->warnings) {
+		if (strcmp(*earlier, text) == 0)
+			return NULL;
+	}
 	TRY_ALLOC(vector_push(&measurement->warnings, text));
 	return NULL;
 }
@@ -52,6 +58,9 @@ static struct error *run_start(struct run *run)
 	if (!printer->has_regions)
 		TRY(counters_init(&run->counters, measurement->plan, measurement->target,
 				  printer->breakdown, run->launch.pid));
+	if (run->counters.set.uncertain_threads)
+		TRY(warn(measurement,
+			 "threads that began while pmrec attached may not be counted"));
 	event_set_start(&run->counters.set);
 	run->start_ns = run->last_read_ns = clock_now_ns(CLOCK_MONOTONIC);
 	struct error *err = launch_release(&run->launch);
@@ -219,6 +228,17 @@ static struct error *run_once(struct measurement *measurement, struct results *r
 	return NULL;
 }
 
+#define LACK_OF_COUNTERS \
+	"some events never got a counter\ncount fewer at once or for longer, or split their group"
+
+static struct error *warn_of_lack_of_counters(struct measurement *measurement)
+{
+	if (machine_setting("nmi_watchdog") <= 0)
+		return warn(measurement, LACK_OF_COUNTERS);
+	return warn(measurement, LACK_OF_COUNTERS "\nthe NMI watchdog holds one; free it with: "
+						  "sudo sysctl kernel.nmi_watchdog=0");
+}
+
 struct error *measurement_run(struct measurement *measurement)
 {
 	AUTO_RESULTS struct results results = { .plan = measurement->plan };
@@ -226,6 +246,8 @@ struct error *measurement_run(struct measurement *measurement)
 		TRY(run_once(measurement, &results));
 	if (measurement->interrupted && measurement->repeats > 1)
 		TRY(warn(measurement, "the last run was interrupted, and is part of the mean"));
+	if (results_lack_counters(&results))
+		TRY(warn_of_lack_of_counters(measurement));
 	if (!measurement->interval_ns)
 		TRY(printer_put_results(&measurement->printer, &results, 0));
 	printer_finish(&measurement->printer, &measurement->times);

@@ -15,6 +15,7 @@ sources += files(
   'stat.c',
   'text_table.c',
   'thread_log.c',
+  'topology.c',
 )
 
 # groups/NAME.ini. They are built in, and installed as well for users to copy.

@@ -73,9 +73,13 @@ static struct error *read_metric(struct metric_group *group, char *formula)
 static struct error *read_setting(struct metric_group *group, char *value)
 {
 	const char *key = text_trim(strsep(&value, "="));
-	if (!value || strcasecmp(key, "description") != 0)
-		return error_new("expected 'description = TEXT' or [events], not '%s'", key);
-	group->description = ini_value(value);
+	if (value && strcasecmp(key, "description") == 0)
+		group->description = ini_value(value);
+	else if (value && strcasecmp(key, "needs") == 0)
+		group->needs = ini_value(value);
+	else
+		return error_new(
+			"expected 'description = TEXT', 'needs = TEXT' or [events], not '%s'", key);
 	return NULL;
 }
 
@@ -94,6 +98,7 @@ static struct error *read_heading(struct metric_group *group, const char *text,
 	struct recipe *recipe = vector_add(&group->recipes);
 	TRY_ALLOC(recipe);
 	recipe->together = *section == SECTION_EVENTS_TOGETHER;
+	recipe->needs = group->needs;
 	return declare(recipe, "seconds");
 }
 

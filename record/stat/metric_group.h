@@ -27,6 +27,8 @@ struct recipe_metric {
 struct recipe {
 	/* The events are scheduled as one group. */
 	bool together;
+	/* The group's `needs`. */
+	const char *needs;
 	VECTOR(struct recipe_event) events;
 	VECTOR(struct recipe_metric) metrics;
 	/* What formulas refer to: "seconds", then the events, then the metrics. */
@@ -36,6 +38,8 @@ struct recipe {
 /* A zeroed group is empty. */
 struct metric_group {
 	const char *description;
+	/* What a machine must have for it, in words, or NULL. */
+	const char *needs;
 	VECTOR(struct recipe) recipes;
 	struct arena storage;
 };

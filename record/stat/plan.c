@@ -186,7 +186,7 @@ double plan_scale_of(const struct event *event)
 	return attr_is_clock(&event->attr) ? 1.0 / NS_PER_MS : event->scale;
 }
 
-static void describe(struct measure *measure, const struct event *event)
+static void describe(const struct plan *plan, struct measure *measure, const struct event *event)
 {
 	measure->unit = attr_is_clock(&event->attr) ? "msec" : event->unit;
 	if (event->unsupported) {
@@ -196,6 +196,7 @@ static void describe(struct measure *measure, const struct event *event)
 	measure->supported = true;
 	measure->forced_user_only |= event->forced_user_only && !attr_is_clock(&event->attr);
 	measure->snapshot |= event->snapshot;
+	measure->misses_core_type = event_misses_core_type(&plan->list, event);
 	measure->blind |= attr_is_blind(&event->attr);
 	measure->is_context_switches = event->attr.type == PERF_TYPE_SOFTWARE &&
 				       event->attr.config == PERF_COUNT_SW_CONTEXT_SWITCHES;
@@ -217,7 +218,7 @@ struct error *plan_settle(struct plan *plan, struct event_scope scope)
 	vector_for_each(event, &plan->list.events) {
 		size_t index;
 		if (plan_find_measure(plan, *event, &index))
-			describe(&plan->measures.items[index], *event);
+			describe(plan, &plan->measures.items[index], *event);
 	}
 	return NULL;
 }

@@ -17,7 +17,7 @@ struct measure {
 	uint32_t spelling;
 	/* The recipe that brought it in, or NULL. */
 	const struct recipe *recipe;
-	/* It came from the default group, so nobody needs telling if it is missing. */
+	/* It came from the default group, so a brief word will do if it is missing. */
 	bool by_default;
 	/* Why one of its events cannot be counted, or NULL. */
 	const char *refusal;
@@ -27,6 +27,7 @@ struct measure {
 	bool supported;
 	bool forced_user_only;
 	bool snapshot;
+	bool misses_core_type;
 	/* See attr_is_blind(). */
 	bool blind;
 	bool is_context_switches;

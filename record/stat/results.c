@@ -85,7 +85,8 @@ static struct value value_of_sum(const struct measure *measure, const struct sum
 
 	struct value value = { VALUE_COUNTED, sum->notes, sum->estimate, 1 };
 	value.notes |= (measure->forced_user_only ? NOTE_USER_ONLY : 0) |
-		       (measure->refusal ? NOTE_INCOMPLETE : 0);
+		       (measure->misses_core_type ? NOTE_SOME_CORES : 0) |
+		       (measure->refusal && !measure->misses_core_type ? NOTE_INCOMPLETE : 0);
 	if (sum->enabled_ns == 0)
 		return value;
 	value.running = sum->running_ns / sum->enabled_ns;
@@ -185,4 +186,17 @@ void results_close_run(struct results *results, double seconds)
 			place->seconds_in_this_run = seconds;
 		close_place(results->plan, place);
 	}
+}
+
+bool results_lack_counters(const struct results *results)
+{
+	vector_for_each(place, &results->places) {
+		for (size_t i = 0; i < results->plan->measures.count; i++) {
+			const struct series *series = &(*place)->series[i];
+			if (series->status == VALUE_NOT_COUNTED &&
+			    !(series->notes & (NOTE_BLIND | NOTE_INCOMPLETE | NOTE_SOME_CORES)))
+				return true;
+		}
+	}
+	return false;
 }

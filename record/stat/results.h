@@ -41,6 +41,7 @@ enum value_note {
 	NOTE_FROM_RUSAGE = 1 << 2,
 	NOTE_SYSTEM_WIDE = 1 << 3,
 	NOTE_INCOMPLETE = 1 << 4,
+	NOTE_SOME_CORES = 1 << 5,
 };
 
 /* One measure at one place, in the present run. */
@@ -111,6 +112,9 @@ void sum_add(struct sum *sum, struct reading reading, double scale);
 
 /* `seconds` is the run's length. A place may have set its own. */
 void results_close_run(struct results *results, double seconds);
+
+/* Whether some event waited for a counter in every run, and never got one. */
+bool results_lack_counters(const struct results *results);
 
 void series_add_number(struct series *series, double number);
 /* The sample standard deviation. NaN after fewer than two runs. */

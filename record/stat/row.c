@@ -19,7 +19,7 @@ struct note_text row_note_text(unsigned int notes)
 	/* In the order of the bits. */
 	static const char *const texts[] = {
 		"user mode only", "happens only in kernel mode", "from getrusage", "whole machine",
-		"incomplete",
+		"incomplete",	  "not on every core type",
 	};
 	struct note_text result = { "" };
 	size_t length = 0;

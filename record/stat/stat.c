@@ -10,6 +10,7 @@ struct stat_options {
 	string_vector events;
 	string_vector groups;
 	const char *config;
+	unsigned int detail;
 	bool regions;
 	uint64_t interval_ns;
 	uint64_t interval_limit;
@@ -35,12 +36,20 @@ static struct error *choose_json(void *format, UNUSED const char *value)
 	return NULL;
 }
 
+static struct error *add_detail(void *detail, UNUSED const char *value)
+{
+	++*(unsigned int *)detail;
+	return NULL;
+}
+
 #define AT(kind, member) OPTION_AT(kind, struct stat_options, member)
 
 static const struct option_spec counting_specs[] = {
 	{ 'e', "event", "EVENTS", "count these events; see pmrec list", AT(LIST, events) },
 	{ 'M', "metrics", "GROUPS", "count these metric groups, by name or file",
 	  AT(LIST, groups) },
+	{ 'd', "detailed", NULL, "add the group caches; twice, tlb too", AT(CALLBACK, detail),
+	  .parse = add_detail },
 	{ 0, "config", "FILE", "count the events in this file's [dynamic] section",
 	  AT(TEXT, config) },
 	{ 0, "regions", NULL, "count in each region that the command marks with libpmrec",
@@ -150,7 +159,11 @@ static struct error *make_plan(const struct stat_options *options, struct plan *
 		while (rest)
 			TRY(plan_add_group(plan, text_trim(strsep(&rest, ",")), false));
 	}
-	return plan->measures.count ? NULL : plan_add_group(plan, "default", true);
+	if (!plan->measures.count)
+		TRY(plan_add_group(plan, "default", true));
+	if (options->detail)
+		TRY(plan_add_group(plan, "caches", false));
+	return options->detail > 1 ? plan_add_group(plan, "tlb", false) : NULL;
 }
 
 /* Without a PMU, one explanation serves for many events. A cause follows the event's name. */
@@ -161,15 +174,30 @@ static bool fail_alike(const struct measure *a, const struct measure *b)
 	       (cause_a && cause_b && strcmp(cause_a, cause_b) == 0);
 }
 
-static void print_notices(const struct plan *plan)
+static void print_refusal(const struct measure *measure)
+{
+	if (measure->spelling == NO_SPELLING && measure->recipe && measure->recipe->needs)
+		message_print("note", "this machine lacks %s\nits group needs %s", measure->name,
+			      measure->recipe->needs);
+	else if (measure->by_default)
+		message_print("note", "%.*s", (int)strcspn(measure->refusal, "\n"),
+			      measure->refusal);
+	else
+		message_print("note", "%s", measure->refusal);
+}
+
+static void print_notices(const struct plan *plan, enum stat_format format)
 {
 	vector_for_each(notice, &plan->list.notices)
 		message_print("note", "%s", notice->text);
 	const struct measure *last = NULL;
 	vector_for_each(measure, &plan->measures) {
-		if (!measure->refusal || measure->by_default || (last && fail_alike(measure, last)))
+		/* CSV and JSON may share this stream, and their reader did not ask for the event.
+		 */
+		bool is_noise = measure->by_default && format != STAT_TEXT;
+		if (!measure->refusal || is_noise || (last && fail_alike(measure, last)))
 			continue;
-		message_print("note", "%s", measure->refusal);
+		print_refusal(measure);
 		last = measure;
 	}
 }
@@ -212,7 +240,7 @@ static struct error *run(const struct stat_options *options, char **command, int
 	TRY(options->regions ? regions_prepare(&plan)
 			     : counters_prepare(&plan, &target, breakdown));
 	if (!options->quiet)
-		print_notices(&plan);
+		print_notices(&plan, options->format);
 	if (!options->quiet && breakdown == BREAKDOWN_THREAD && target.kind == TARGET_PROCESSES)
 		message_print("note", "--per-thread counts only the threads that exist now");
 

@@ -61,7 +61,7 @@ static void put_cell(const struct line *line, const char *title, int width, cons
 	if (line->adds_columns)
 		table_add_column(line->table, line->titled ? title : "",
 				 width > 0 ? TABLE_RIGHT : TABLE_LEFT);
-	table_add_cell(line->table, line->style, "%*s", width, text);
+	table_add_cell(line->table, line->style, "%*s", *text ? width : MIN(width, 0), text);
 }
 
 static void put_place(const struct printer *printer, const struct line *line, const struct row *row)

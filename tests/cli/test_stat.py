@@ -11,6 +11,7 @@ import pytest
 from pytest import approx
 
 from counting import stat, values
+from fake_sysfs import make_sysfs
 from harness import (
     PMREC,
     need_program,
@@ -152,7 +153,9 @@ def test_intervals_add_up_and_have_rates():
 def test_limits_end_the_command():
     rows, _ = stat("-I", 10, "--interval-count", 3, "-e", "page-faults", "sleep", 600)
     assert len(rows) == 3
-    assert pmrec_json("stat", "-o", "-", "--duration", 0.05, "sleep", 600)["elapsed_seconds"] >= 0.05
+    assert (
+        pmrec_json("stat", "-o", "-", "--duration", 0.05, "sleep", 600)["elapsed_seconds"] >= 0.05
+    )
 
 
 def test_a_signal_ends_counting_with_results():
@@ -212,7 +215,9 @@ def test_a_command_is_split_by_cpu_without_false_scaling():
     assert sum(counts.values()) == approx(12400, abs=400) and counts[str(cpus[0])] >= 9000
 
 
-@pytest.mark.parametrize("option, column", [("-A", "cpu"), ("--per-core", "core"), ("--per-socket", "socket")])
+@pytest.mark.parametrize(
+    "option, column", [("-A", "cpu"), ("--per-core", "core"), ("--per-socket", "socket")]
+)
 def test_the_machine_is_split_by_topology(option, column):
     need_root("counting on all CPUs")
     rows, _ = stat("-a", option, "-M", "os", "sleep", 0.1)
@@ -221,24 +226,35 @@ def test_the_machine_is_split_by_topology(option, column):
     assert busy == approx(os.sysconf("SC_NPROCESSORS_ONLN"), rel=0.3)
 
 
+def test_cores_whose_ids_repeat_in_each_cluster_stay_apart():
+    env = make_sysfs("sys")
+    online = [path.parent.name for path in Path("/sys/devices/system/cpu").glob("cpu*/topology")]
+    for cpu in online:
+        folder = Path("sys/devices/system/cpu", cpu, "topology")
+        folder.mkdir(parents=True)
+        files = {"physical_package_id": -1, "core_id": 0, "thread_siblings_list": cpu[3:]}
+        for name, value in files.items():
+            (folder / name).write_text(f"{value}\n")
+    rows, _ = stat("--per-core", "-e", "faults", "true", env=env)
+    assert len(values(rows, "core")) == os.sysconf("SC_NPROCESSORS_ONLN")
+
+
+def test_detail_adds_groups_to_the_default():
+    names = [set(values(stat(option, "true")[0])) for option in ("-d", "-dd")]
+    assert {"task-clock", "l1d-mpki"} < names[0] and "itlb-mpki" in names[1] - names[0]
+
+
 def test_the_precise_modifier_is_dropped_with_a_notice():
     need_root("counting on all CPUs")
     [row], notices = stat("-e", "r003c:upp", "-a", "true")
     assert row["event"] == "r003c:upp" and "precise" in notices
 
 
-def fake_pmu(name, **files):
-    """A PMU with the software PMU's type, so that its events really count."""
-    folder = Path("sys/bus/event_source/devices", name)
-    for path, text in {"type": "1", "format/event": "config:0-7", **files}.items():
-        (folder / path).parent.mkdir(parents=True, exist_ok=True)
-        (folder / path).write_text(text + "\n")
-    return {"PMREC_SYSFS": Path("sys").resolve()}
-
-
 def test_sysfs_scale_and_unit_are_applied():
-    files = {"events/touched": "event=2", "events/touched.scale": "0.5", "events/touched.unit": "pairs"}
-    env = fake_pmu("memory", **files)
+    # It has the software PMU's type, so that its events really count.
+    files = {"type": 1, "format/event": "config:0-7", "events/touched": "event=2"}
+    files |= {"events/touched.scale": 0.5, "events/touched.unit": "pairs"}
+    env = make_sysfs("sys", memory=files)
     Path("events.ini").write_text("[dynamic]\nmemory.touched\nsoftware.page-faults\n")
     rows, _ = stat("--config", "events.ini", "true", env=env)
     counts = values(rows)
@@ -273,12 +289,23 @@ def test_a_group_file_gives_its_metrics():
 
 @pytest.mark.parametrize("heading", ["events", "events together"])
 def test_a_missing_event_costs_only_its_own_metrics(heading):
-    lines = [f"[{heading}]", "gone = no_such_pmu/x/", "faults", "[metrics]", "a = gone", "b = 2 * faults"]
+    lines = [
+        f"[{heading}]",
+        "gone = no_such_pmu/x/",
+        "faults",
+        "[metrics]",
+        "a = gone",
+        "b = 2 * faults",
+    ]
     Path("mine.ini").write_text("\n".join(lines))
     rows, notices = stat("-M", "mine.ini", "true")
     counts = values(rows)
     assert counts["a"] == "<not supported>" and counts["b"] == 2 * counts["faults"] > 0
     assert "mine.ini:2" in notices
+
+
+def test_a_group_that_cannot_run_says_what_it_needs():
+    assert "needs the PMU named power" in stat("-M", "energy", "true", env=make_sysfs("sys"))[1]
 
 
 def test_the_recipe_that_runs_here_is_chosen():
@@ -328,7 +355,11 @@ def test_files_work_as_people_save_them(form):
 def test_only_the_dynamic_section_of_a_config_is_opened():
     Path("events.ini").write_text(f"[other]\ncs\n{CONFIG}cpu.no-such-event\n[derived]\nx = 1\n")
     rows, notices = stat("--config", "events.ini", "true")
-    assert list(values(rows)) == ["software.page-faults", "software.task-clock", "cpu.no-such-event"]
+    assert list(values(rows)) == [
+        "software.page-faults",
+        "software.task-clock",
+        "cpu.no-such-event",
+    ]
     assert rows[2]["value"] == "<not supported>" and "events.ini:6" in notices
 
 

@@ -18,7 +18,9 @@ def stat(machine, arguments, **options):
 def assert_true_rates(rows, names):
     counts = values(rows)
     for name in names:
-        assert counts[name] / (counts["task-clock"] * 1e6) == approx(truth.RATES[name], rel=0.1), name
+        assert counts[name] / (counts["task-clock"] * 1e6) == approx(
+            truth.RATES[name], rel=0.1
+        ), name
 
 
 @pytest.fixture
@@ -50,12 +52,19 @@ def test_events_that_fit_are_not_multiplexed_in_a_region(x86):
 
 def test_an_event_that_never_gets_a_counter_is_not_counted(x86, busy):
     x86.load(counters=1)
-    rows, _ = stat(x86, f"-e cycles:D,instructions,branches:D {busy}")
+    rows, step = stat(x86, f"-e cycles:D,instructions,branches:D {busy}")
     assert [row["status"] for row in rows] == ["counted", "not counted", "not counted"]
-    assert rows[1]["value"] == "<not counted>"
+    assert rows[1]["value"] == "<not counted>" and "never got a counter" in step.stderr
     x86.install(with_library("regions.c"))
     rows, step = stat(x86, "--regions -e cycles:D,branches:D regions nested")
     assert {row["status"] for row in rows} == {"not counted"} and "pinned" in step.stderr
+
+
+def test_a_pmu_that_stays_at_zero_is_not_believed(x86):
+    x86.load(counting=False)
+    rows, step = stat(x86, "-e {r01,faults},cycles true")
+    assert [row["status"] for row in rows] == ["not supported", "counted", "not supported"]
+    assert step.stderr.count("always reads 0") == 1
 
 
 def test_a_raw_precise_event_counts_on_all_cpus(x86):
@@ -96,6 +105,26 @@ def test_core_types_add_up_without_being_scaled(x86, busy):
     assert float(rows[0]["running_percent"]) > 95
 
 
+def test_time_on_another_core_type_is_not_made_up_for(x86, busy):
+    x86.load(hybrid=True)
+    command = f"sh -c 'taskset 1 {busy}; taskset 2 {busy}'"
+    rows, _ = stat(x86, f"-e cycles,cpu_core/cycles/,cpu_atom/cycles/ {command}")
+    both, big, small = values(rows).values()
+    assert big + small == approx(both, rel=0.05)
+    assert [row["note"] for row in rows] == ["", *["not on every core type"] * 2]
+
+
+def test_a_counter_set_adds_up_core_types(x86):
+    x86.load(hybrid=True)
+    x86.install(with_library("counter_set.c"))
+    step = x86.run("counter_set cycles,faults,instructions,task-clock")
+    counts = counter_steps(step.stdout)["reset"]
+    assert counts["faults"]["value"] == approx(200, abs=8) and counts["faults"]["flags"] == 0
+    for name in "cycles", "instructions":
+        rate = counts[name]["value"] / counts["task-clock"]["value"]
+        assert rate == approx(truth.RATES[name], rel=0.1)
+
+
 def test_multiplexed_events_scale_on_each_cpu(x86, busy):
     rows, _ = stat(x86, f"-A -e {EIGHT},task-clock sh -c 'taskset 1 {busy}; taskset 2 {busy}'")
     for cpu in "01":
@@ -109,7 +138,9 @@ def test_a_command_is_split_by_thread_or_refused(x86, busy):
     if step.status:
         assert "this kernel does not report" in step.stderr
     else:
-        assert [row["comm"] for row in parse_csv((step / "out").read_text())].count("cycle_loop") == 2
+        assert [row["comm"] for row in parse_csv((step / "out").read_text())].count(
+            "cycle_loop"
+        ) == 2
 
 
 def test_cgroups_are_counted_apart(x86):
