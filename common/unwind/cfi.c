@@ -7,6 +7,7 @@
 #include "common/elf/section.h"
 #include "common/elf/symtab.h"
 #include "common/map.h"
+#include "common/text.h"
 #include "common/unwind/frame_rule.h"
 #include "common/unwind/rules.h"
 
@@ -27,6 +28,7 @@ struct cfi_tables {
 	/* libdw's look-ups fill caches of its own. They are rare, so one lock will do. */
 	pthread_mutex_t lock;
 	struct table eh_frame, debug_frame;
+	bool is_go;
 	bool symbols_loaded;
 	struct symtab *symbols;
 };
@@ -40,6 +42,7 @@ struct error *cfi_create(const struct binary *binary, const struct locator *loca
 			     locator, calloc(1, sizeof(*cfi->tables)) };
 	TRY_ALLOC(cfi->tables);
 	pthread_mutex_init(&cfi->tables->lock, NULL);
+	cfi->tables->is_go = binary_section(binary, ".go.buildinfo");
 	*ret = take_ptr(&cfi);
 	return NULL;
 }
@@ -168,6 +171,23 @@ static bool is_entry_code(const struct cfi *cfi, uint64_t file_offset,
 	return range->start <= entry && text && text->file_offset != entry;
 }
 
+/* Go's unwind tables do not say where the stacks of goroutines and threads begin. */
+static bool is_go_entry(const struct cfi *cfi, uint64_t file_offset)
+{
+	if (!cfi->tables->is_go || !find_range(cfi, file_offset).is_function)
+		return false;
+	static const char *const entries[] = { "runtime.goexit", "runtime.mstart",
+					       "runtime.rt0_go" };
+	const char *name = symtab_find(cfi->tables->symbols, file_offset)->name;
+	for (size_t i = 0; i < ARRAY_SIZE(entries); i++) {
+		const char *rest =
+			text_starts_with(name, entries[i]) ? name + strlen(entries[i]) : NULL;
+		if (rest && (!*rest || strcmp(rest, ".abi0") == 0))
+			return true;
+	}
+	return false;
+}
+
 static void find_bare_rule(const struct cfi *cfi, const struct machine *machine,
 			   uint64_t file_offset, bool interrupted, struct rule *ret)
 {
@@ -197,10 +217,11 @@ void cfi_find_rule(struct cfi *cfi, const struct machine *machine, uint64_t file
 	AUTO_FREE Dwarf_Frame *row = find_row(cfi, file_offset);
 	if (row)
 		frame_rule_compact(row, machine, ret);
-	/* Where an arm64 vdso describes its signal frame at all, it leaves out the program counter.
-	 */
+	/* If an arm64 vdso describes its signal frame, it leaves out the program counter. */
 	if (!row || (ret->signal_frame && machine->has_link_register))
 		find_bare_rule(cfi, machine, file_offset, interrupted, ret);
+	if (is_go_entry(cfi, file_offset))
+		*ret = (struct rule){ .kind = RULE_OUTERMOST };
 	pthread_mutex_unlock(&cfi->tables->lock);
 }
 

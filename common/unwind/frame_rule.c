@@ -88,8 +88,7 @@ static bool recover(Dwarf_Frame *row, int number, struct frame_state *state, uin
 			return false;
 		if (column.operations[column.count - 1].atom == DW_OP_stack_value)
 			return true;
-		/* An epilogue has popped it already, if its slot is just below the stack pointer.
-		 */
+		/* If its slot is just below the stack pointer, an epilogue has popped it. */
 		if (state->stack_addr - *ret - 1 >= 256)
 			return frame_read(state, *ret, ret);
 	}

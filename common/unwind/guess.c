@@ -76,13 +76,14 @@ static bool guess_leaf(struct walk *walk, const struct code_range *range)
 				 (machine->has_link_register ? 0 : machine->word_size));
 }
 
-static bool guess_by_scanning(struct walk *walk, const struct code_range *range)
+static bool guess_by_scanning(struct walk *walk, const struct code_range *range, uint64_t end_addr)
 {
 	size_t word_size = walk->state.machine->word_size;
 	uint64_t slot = stack_pointer(walk), word;
 	/* The end of the snapshot may well be the end of the stack. */
 	struct frame_state probe = walk->state;
-	for (int i = 0; i < MAX_SCANNED_WORDS && frame_read(&probe, slot, &word); i++) {
+	for (int i = 0; i < MAX_SCANNED_WORDS && slot < end_addr && frame_read(&probe, slot, &word);
+	     i++) {
 		slot += word_size;
 		if (could_return_to(walk, range, word, false))
 			return return_to(walk, word, slot);
@@ -107,8 +108,19 @@ bool guess_in_range(struct walk *walk, const struct code_range *range)
 {
 	if (!has_saved_link_register(walk) && guess_leaf(walk, range))
 		return true;
-	/* A known x86 function that sets up a frame pointer has a rule of its own. */
-	if (range->is_function && !walk->state.machine->has_link_register)
-		return guess_by_scanning(walk, range) || guess_by_frame_pointer(walk);
-	return guess_by_frame_pointer(walk) || guess_by_scanning(walk, range);
+	struct walk caller = *walk;
+	if (!guess_by_frame_pointer(&caller)) {
+		walk->state.ran_out = caller.state.ran_out;
+		return guess_by_scanning(walk, range, UINT64_MAX);
+	}
+	/*
+	 * An x86 function that does not begin by setting the frame pointer may have left it its
+	 * caller's, or may set it later, as an interpreter's do. The nearer return address tells.
+	 */
+	const struct machine *machine = walk->state.machine;
+	uint64_t record = walk->state.registers[machine->frame_pointer];
+	if (!range->is_function || machine->has_link_register ||
+	    !guess_by_scanning(walk, range, record))
+		*walk = caller;
+	return true;
 }

@@ -53,8 +53,7 @@ struct rule {
 	uint8_t base_register;
 	int32_t frame_offset;
 	union {
-		/* For each of machine.saved, its slot relative to the frame address, or 0 if
-		 * unmoved. */
+		/* For each of machine.saved, its slot from the frame address, or 0 if unmoved. */
 		int16_t slots[MACHINE_MAX_SAVED];
 		/* For RULE_UNKNOWN. */
 		struct code_range range;

@@ -213,8 +213,7 @@ void unwinder_walk(struct unwinder *unwinder, const struct unwind_input *input,
 	bool guessed = false;
 	while (ret->count < limit) {
 		const struct rule *rule = find_rule(unwinder, &walk);
-		/* A signal handler returns to the very start of its trampoline: no call is before
-		 * it. */
+		/* A signal handler returns to the very start of its trampoline, behind no call. */
 		unwinder->frames[ret->count++] =
 			(struct unwind_frame){ *program_counter,
 					       walk.interrupted || rule->signal_frame };

@@ -13,13 +13,17 @@ struct sighting {
 
 struct place {
 	uint32_t module;
-	uint32_t mangled;
+	uint32_t key;
 	uint64_t offset;
 };
 
+/* For inlined calls that may be of any of several functions with one name. */
+#define RANK_UNDECIDED UINT32_MAX
+
 struct function_identity {
 	uint32_t module_name;
-	uint32_t mangled;
+	/* The text of name_key(). */
+	uint32_t key;
 	/* Tells apart static functions of one name, and the unnamed functions of two builds. */
 	uint32_t rank;
 	uint32_t flags;
@@ -66,8 +70,7 @@ static struct error *rank_of_place(struct function_index *index, struct place pl
 	uint32_t id;
 	TRY_ALLOC(intern(&index->places, span_of(&place, sizeof(place)), &id));
 	if (id == index->place_ranks.count) {
-		uint64_t *count =
-			map_slot(&index->place_counts, map_pair(place.module, place.mangled));
+		uint64_t *count = map_slot(&index->place_counts, map_pair(place.module, place.key));
 		TRY_ALLOC(count && vector_push(&index->place_ranks, (uint32_t)*count));
 		++*count;
 	}
@@ -128,13 +131,27 @@ static const char *name_of_address(struct symbolizer *symbolizer, uint32_t modul
 	return offset ? arena_printf(storage, "0x%" PRIx64, offset) : "[unknown]";
 }
 
+/*
+ * A constructor or destructor has several mangled names, which differ in a digit, and its symbol
+ * and its inlined calls seldom have the same one. "D0", which also frees the object, stays apart.
+ */
+static const char *name_key(struct function_index *index, const char *mangled)
+{
+	for (const char *c = mangled; mangled[0] == '_' && (c = strpbrk(c + 1, "CD"));) {
+		if (c[1] >= '1' && c[1] <= '4' && c[2] && strchr("EIB", c[2]))
+			return demangle(&index->storage, mangled, DEMANGLE_FULL);
+	}
+	return mangled;
+}
+
 static struct error *identify(struct symbolizer *symbolizer, const struct function *function,
 			      struct function_identity *ret)
 {
 	struct function_index *index = symbolizer->index;
 	*ret = (struct function_identity){ .flags = function->flags };
 	TRY(text_id(index, module_name(symbolizer->trace, function->module), &ret->module_name));
-	TRY(text_id(index, function->mangled, &ret->mangled));
+	TRY_ALLOC(function->mangled);
+	TRY(text_id(index, name_key(index, function->mangled), &ret->key));
 	if (function->flags & FUNCTION_UNNAMED) {
 		ret->rank = function->module;
 		return NULL;
@@ -142,9 +159,15 @@ static struct error *identify(struct symbolizer *symbolizer, const struct functi
 	/* A JIT compiles one function many times over. */
 	bool generated =
 		symbolizer->trace->modules.items[function->module].kind == MODULE_ANONYMOUS;
-	if (generated || !function->size)
+	if (generated)
 		return NULL;
-	struct place place = { function->module, ret->mangled, function->offset };
+	if (!function->size) {
+		bool has_namesakes =
+			map_get(&index->place_counts, map_pair(function->module, ret->key)) > 1;
+		ret->rank = has_namesakes ? RANK_UNDECIDED : 0;
+		return NULL;
+	}
+	struct place place = { function->module, ret->key, function->offset };
 	return rank_of_place(index, place, &ret->rank);
 }
 
@@ -164,7 +187,9 @@ static struct error *find_or_add(struct symbolizer *symbolizer, struct function 
 		}
 		return NULL;
 	}
-	function.mangled = intern_text(&index->texts, identity.mangled);
+	uint32_t mangled_id;
+	TRY(text_id(index, function.mangled, &mangled_id));
+	function.mangled = intern_text(&index->texts, mangled_id);
 	function.short_name = function.flags & FUNCTION_UNNAMED
 				      ? function.mangled
 				      : demangle(&index->storage, function.mangled, DEMANGLE_SHORT);

@@ -207,15 +207,25 @@ static struct error *search_files(void *context, size_t index, UNUSED unsigned i
 	return batch->detail >= NAME_LINES ? find_local_lines(batch, module) : NULL;
 }
 
-static struct error *store_answer(struct symbolizer *symbolizer, const struct request *request)
+static struct error *add_function(struct symbolizer *symbolizer, uint32_t frame_id,
+				  const struct symbol *symbol, uint32_t *ret)
 {
-	const struct trace_frame *frame = &symbolizer->trace->frames.items[request->frame];
+	const struct trace_frame *frame = &symbolizer->trace->frames.items[frame_id];
+	return function_index_add(symbolizer, frame->module, symbol,
+				  frame->flags & FRAME_GUESSED ? FUNCTION_GUESSED : 0, ret);
+}
+
+static struct error *store_function(struct symbolizer *symbolizer, const struct request *request)
+{
 	struct resolved_frame *resolved = &symbolizer->frames.items[request->frame];
-	uint32_t flags = frame->flags & FRAME_GUESSED ? FUNCTION_GUESSED : 0;
-	TRY(function_index_add(symbolizer, frame->module, &request->symbol, flags,
-			       &resolved->function));
 	resolved->function_offset = request->symbol.offset;
 	resolved->function_size = request->symbol.size;
+	return add_function(symbolizer, request->frame, &request->symbol, &resolved->function);
+}
+
+static struct error *store_calls(struct symbolizer *symbolizer, const struct request *request)
+{
+	struct resolved_frame *resolved = &symbolizer->frames.items[request->frame];
 	resolved->first_call = symbolizer->calls.count;
 	resolved->call_count = MAX(request->chain.count, 1);
 
@@ -230,8 +240,8 @@ static struct error *store_answer(struct symbolizer *symbolizer, const struct re
 			bool named = source->function && *source->function;
 			struct symbol inlined = { .name = named ? source->function : "[inlined]" };
 			if (call.inlined)
-				TRY(function_index_add(symbolizer, frame->module, &inlined, flags,
-						       &call.function));
+				TRY(add_function(symbolizer, request->frame, &inlined,
+						 &call.function));
 		}
 		TRY_ALLOC(vector_push(&symbolizer->calls, call));
 	}
@@ -265,8 +275,11 @@ struct error *symbolizer_resolve(struct symbolizer *symbolizer, const uint32_t *
 		needy += module->needs_files;
 	TRY(parallel_for(needy, parallel_workers(), search_files, &batch));
 	vector_for_each(module, &batch.modules) {
+		/* Which function an inlined call stands for depends on the real ones. */
 		vector_for_each(request, &module->requests)
-			TRY(store_answer(symbolizer, request));
+			TRY(store_function(symbolizer, request));
+		vector_for_each(request, &module->requests)
+			TRY(store_calls(symbolizer, request));
 	}
 	return NULL;
 }

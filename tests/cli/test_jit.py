@@ -93,8 +93,12 @@ def test_a_map_must_be_the_process_own(planting, warning):
 
 @pytest.mark.parametrize("flag", ["--perf-basic-prof", "--perf-prof"])
 def test_node(flag):
-    record(need_program("node"), flag, "-e", SCRIPT)
+    record(need_program("node"), flag, "-e", SCRIPT, options=["-g"])
     assert sum(share for name, share in shares().items() if "churn" in name) > 20
+    # The interpreter, which has neither unwind tables nor the usual prologue, is on the way.
+    in_script = [stack for stack, _ in stacks() if "churn" in stack.split(";")[-1]]
+    whole = [it for it in in_script if it.startswith("_start;") and "Builtins_JSEntry;" in it]
+    assert len(whole) > 0.9 * len(in_script)
 
 
 def test_java():

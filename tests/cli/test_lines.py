@@ -140,6 +140,36 @@ def test_a_damaged_unit_costs_only_its_own_lines(compiler, section):
     assert kept and all(chains[place] == whole[place] for place in kept)
 
 
+def inlined_and_real_names(compiler, *sources):
+    paths = [Path(f"{number}.src") for number, _ in enumerate(sources)]
+    for path, source in zip(paths, sources):
+        path.write_text(source)
+    language = "-xc++" if compiler.endswith("++") else "-xc"
+    run(need_program(compiler), "-O2", "-g", "-shared", "-fPIC", language, *paths, "-o", "lib.so")
+    chains = chains_of(Path("lib.so").resolve())
+    return {call[0] for it in chains for call in it[:-1]}, {it[-1][0] for it in chains}
+
+
+def test_an_inlined_call_is_not_given_to_a_namesake():
+    source = "static __attribute__((%s)) int step(volatile int *p) { return *p * *p; }"
+    source += "int %s(int *p) { return step(p) + 1; }"
+    kinds = ("noipa", "a"), ("noipa", "b"), ("always_inline", "c")
+    inlined, real = inlined_and_real_names("gcc", *(source % kind for kind in kinds))
+    assert inlined == {"step"} and len([name for name in real if name.startswith("step@0x")]) == 2
+
+
+@pytest.mark.parametrize("compiler", CXX_COMPILERS)
+def test_a_constructor_is_one_function_whether_inlined_or_not(compiler):
+    source = """
+        struct __attribute__((visibility("hidden"))) Box { volatile int side; Box(); ~Box(); };
+        Box::Box() { side = 1; }
+        Box::~Box() { side = 2; }
+        void use() { Box box; }
+    """
+    inlined, real = inlined_and_real_names(compiler, source)
+    assert inlined == {"Box::Box", "Box::~Box"} and inlined < real
+
+
 def test_debug_information_shared_by_dwz():
     program = build("inlining.cc", "-gdwarf-5", compiler="g++")
     whole = chains_of(program)

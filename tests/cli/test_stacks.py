@@ -17,6 +17,7 @@ from binaries import (
     stacks,
 )
 from harness import WORKLOADS, need_program, pmrec, pmrec_json, report, run, unprivileged
+from perf_data import private_home
 
 pytestmark = pytest.mark.usefixtures("perf_events")
 
@@ -48,6 +49,13 @@ def test_prologues_stubs_and_the_vdso(compiler, linker):
 def test_other_kinds_of_program(flag):
     program = build("stacks.c", NO_FRAME_POINTERS, flag)
     assert_stacks(record_stacks(program, "recursion"), "leaf", *STACK_CASES["recursion"])
+
+
+def test_goroutines():
+    compiler = need_program("go")
+    run(compiler, "build", "-o", "spin", copy(WORKLOADS / "spin.go", "spin.go"), env=private_home())
+    pattern = r"^runtime\.goexit[.\w]*;runtime\.main;main\.main;main\.leaf$"
+    assert_stacks(record_stacks("./spin"), "main.leaf", pattern)
 
 
 def test_debug_frame_in_a_debug_file():
