@@ -51,7 +51,7 @@ neither changes _errno_. What they do depends on how the program was started:
 	their samples. A call never waits for the recorder.
 
 Otherwise
-	They return at once, in about a nanosecond each.
+	They return at once, in a few nanoseconds.
 
 Regions may nest and overlap, and a region's counts include those of the regions
 inside it. When a region is entered recursively, every call is counted and the
@@ -88,6 +88,8 @@ struct pmrec_count {
 	uint64_t flags;
 };
 ```
+
+A scale that sysfs gives an event is not applied. Later releases may add flags.
 
 *PMREC_COUNT_MISSING*
 	There is no value. The event never got a counter, or it happens only in the
@@ -137,7 +139,8 @@ pmrec warns whenever one of these costs a result.
   four times a second. Regions need a command that pmrec starts, in its own pid
   and time namespaces.
 
-The rdpmc path is tested on arm64 in QEMU, and against a simulated page. The x86
+A counter set does not notice a virtual PMU that always reads 0; *pmrec sysinfo*
+does. The rdpmc path is tested on arm64 in QEMU, and against a simulated page. The x86
 instruction itself has not been run.
 
 # EXAMPLES

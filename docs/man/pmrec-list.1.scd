@@ -20,7 +20,8 @@ on trial to show whether they can run.
 
 A _PATTERN_ is a glob for, or a part of, the name of an event or a PMU, in any letter
 case. It can also be a kind: *hardware*, *cache*, *software*, *sysfs*, *vendor*,
-*libpfm4* or *tracepoint*. Without a core PMU, the generic hardware events appear only
+*libpfm4* or *tracepoint*; or perf's *hw*, *hwcache*, *sw* or *pmu*.
+Without a core PMU, the generic hardware events appear only
 for a pattern, and are marked. libpfm4's names are listed only without vendor JSON.
 
 A malformed entry in sysfs or in the JSON is named on standard error and skipped.

@@ -35,10 +35,27 @@ static bool patterns_include(char *const *patterns, const char *word)
 	return *patterns != NULL;
 }
 
+/* Also by the word that perf list has for it. */
+static bool patterns_name_kind(char *const *patterns, const char *kind)
+{
+	static const char *const short_names[][2] = {
+		{ "hardware", "hw" },
+		{ "software", "sw" },
+		{ "cache", "hwcache" },
+		{ "sysfs", "pmu" },
+	};
+	for (size_t i = 0; i < ARRAY_SIZE(short_names); i++) {
+		if (strcmp(kind, short_names[i][0]) == 0 &&
+		    patterns_include(patterns, short_names[i][1]))
+			return true;
+	}
+	return patterns_include(patterns, kind);
+}
+
 static bool is_wanted(const struct collector *collector, const char *name, const char *kind)
 {
 	char *const *patterns = collector->patterns;
-	if (collector->section->wanted_whole || patterns_include(patterns, kind) ||
+	if (collector->section->wanted_whole || patterns_name_kind(patterns, kind) ||
 	    patterns_match(patterns, name))
 		return true;
 	char slashed[2 * NAME_MAX], dotted[2 * NAME_MAX];

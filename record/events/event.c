@@ -50,6 +50,14 @@ bool event_is_on_core_pmu(const struct event *event)
 	return attr_is_generic_hardware(&event->attr) || event->attr.type == PERF_TYPE_RAW;
 }
 
+bool event_counts_both_threads(const struct event *event)
+{
+	bool has_fields =
+		event->pmu && event->pmu->is_core && !attr_is_generic_hardware(&event->attr);
+	const struct pmu_format *any = has_fields ? pmu_find_format(event->pmu, "any") : NULL;
+	return any && pmu_format_get(any, &event->attr);
+}
+
 bool event_misses_core_type(const struct event_list *list, const struct event *event)
 {
 	if (list->pmus.core_count < 2 || event->system_wide || !event->cpus.count)

@@ -152,6 +152,9 @@ void event_spell_encoded(const struct event *event, struct buffer *out);
 /* Also if this machine has none. */
 bool event_is_on_core_pmu(const struct event *event);
 
+/* Intel's any=1: it counts for the core's other hardware thread too. */
+bool event_counts_both_threads(const struct event *event);
+
 /* Whether its spelling leaves out one of a hybrid CPU's core types, as parsed or once settled. */
 bool event_misses_core_type(const struct event_list *list, const struct event *event);
 

@@ -292,6 +292,18 @@ static struct error *report_never_in_user_mode(struct settler *settler, const st
 				 event->name);
 }
 
+static struct error *report_both_threads(struct settler *settler, const struct event *event)
+{
+	if (settler->options->mode != SETTLE_COUNTING || settler->options->scope.pid < 0 ||
+	    !event_counts_both_threads(event))
+		return NULL;
+	return event_list_notice(
+		settler->list, EVENT_NOTICE_PLAIN, event,
+		"%s counts both threads of a core, so it and its metrics are right "
+		"only for whole cores\nuse -a --per-core",
+		event->typed);
+}
+
 /* IBS ignores a period's low bits, and samples must be weighted by what it uses. */
 static struct error *round_ibs_period(struct settler *settler, struct event *event)
 {
@@ -327,6 +339,7 @@ struct error *fallback_open(struct settler *settler, struct event *event, int gr
 		TRY(report_precision(settler, event, asked_level));
 		TRY(report_user_only(settler, event));
 		TRY(report_never_in_user_mode(settler, event));
+		TRY(report_both_threads(settler, event));
 		TRY(round_ibs_period(settler, event));
 	}
 	*ret = result < 0 ? result : take_fd(&fd);

@@ -348,7 +348,8 @@ static struct error *unknown_name(const struct lookup *lookup)
 	if (list->resolver)
 		err = list->resolver->advise(list->resolver, &suggestion, err);
 	err = suggestion_advise(&suggestion, err);
-	if (list->pmus.core_count == 0 && !suggestion.best)
+	bool may_be_core_event = !spelling->has_terms && !strchr(spelling->name.text, ':');
+	if (list->pmus.core_count == 0 && may_be_core_event && !suggestion.best)
 		err = error_advise(err,
 				   "this machine has no core PMU, so it lacks the CPU's events");
 	vector_for_each(problem, &list->pmus.problems)

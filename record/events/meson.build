@@ -21,6 +21,7 @@ sources += grammar_sources + files(
   'fallback.c',
   'feature.c',
   'list.c',
+  'list_encode.c',
   'liveness.c',
   'machine.c',
   'names.c',

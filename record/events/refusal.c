@@ -128,6 +128,10 @@ static struct error *explain_permission(const struct event *event, int errnum)
 	if (tracepoint && attr->sample_type & PERF_SAMPLE_RAW && !privileges_allow(&privileges, -1))
 		return paranoid_error(errnum, &privileges, "reading tracepoints' fields",
 				      PARANOID_COMMAND(-1));
+	if (event_counts_both_threads(event) && !privileges_allow(&privileges, 0))
+		return paranoid_error(errnum, &privileges,
+				      "counting both threads of a core (any=1)",
+				      PARANOID_COMMAND(0));
 	if (privileges_allow(&privileges, 1))
 		return security_policy_error(errnum);
 	if (attr->exclude_kernel)

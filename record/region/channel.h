@@ -79,6 +79,13 @@ struct region_channel {
 	_Alignas(64) uint8_t slots[];
 };
 
+_Static_assert(sizeof(struct channel_greeting) == 16, "the greeting never changes");
+_Static_assert(CHANNEL_VERSION == 1 && sizeof(struct channel_slot) == 344 &&
+		       sizeof(struct reading) == 24 &&
+		       offsetof(struct region_channel, events) == 56 &&
+		       offsetof(struct region_channel, slots) == 8 * MIB + 32 * KIB + 192,
+	       "another layout needs another version");
+
 /* Whole cache lines, so that threads do not share one. */
 static inline size_t channel_slot_size(size_t event_count)
 {

@@ -5,6 +5,8 @@
 #include "record/region/pmrec.h"
 #include "record/region/self_counters.h"
 
+_Static_assert(sizeof(struct pmrec_count) == 32, "programs allocate these, so they cannot grow");
+
 struct pmrec_counters {
 	struct event_list list;
 	struct self_counters open;

@@ -92,6 +92,18 @@ static bool is_shown(const struct series *series)
 	       !(series->by_default && series->status != VALUE_COUNTED);
 }
 
+/* Groups overlap, as default and os do in cpus-utilized. */
+static bool repeats_a_metric(const struct series *all, size_t index)
+{
+	const struct series *series = &all[index];
+	for (const struct series *earlier = all; !series->measure && earlier < series; earlier++) {
+		if (!earlier->measure && is_shown(earlier) && earlier->status == series->status &&
+		    earlier->mean == series->mean && strcmp(earlier->name, series->name) == 0)
+			return true;
+	}
+	return false;
+}
+
 struct error *rows_make(const struct results *results, double time, row_vector *ret)
 {
 	AUTO_VECTOR VECTOR(const struct place *) places = { 0 };
@@ -101,7 +113,7 @@ struct error *rows_make(const struct results *results, double time, row_vector *
 	vector_for_each(place, &places) {
 		for (size_t i = 0; i < results->series_count; i++) {
 			const struct series *series = &(*place)->series[i];
-			if (is_shown(series))
+			if (is_shown(series) && !repeats_a_metric((*place)->series, i))
 				TRY_ALLOC(vector_push(ret, (struct row){ time, *place, series }));
 		}
 	}

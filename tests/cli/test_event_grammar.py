@@ -245,6 +245,7 @@ def test_list_shows_events_by_pmu_and_folds_instances():
     assert names("ENERGY-C") == [("power", "energy-cores")]
     assert names("mem-*", "msr") == [("cpu", "mem-loads"), ("msr", "tsc")]
     assert names("uncore_imc_2") == [("uncore_imc", "cas_count_read"), ("uncore_imc", "clockticks")]
+    assert ("cpu", "cycles") in names("hw") and ("msr", "tsc") in names("pmu")
     assert names("nothing-like-it") == []
     assert "no event matches" in pmrec("list", "nothing-like-it", env=env).stderr
 

@@ -191,7 +191,9 @@ def counts(text):
 
 def test_a_real_tracepoint_counts_each_call():
     need_root("mounting tracefs")
-    mount = "mount -t tracefs nodev /sys/kernel/tracing"
+    mount = (
+        "(cd /sys/kernel/tracing && [ -d events ] || mount -t tracefs nodev /sys/kernel/tracing)"
+    )
     if run("unshare", "-m", "sh", "-c", mount, status=None).returncode:
         pytest.skip("tracefs cannot be mounted in a private namespace")
     event = "syscalls:sys_enter_getppid"

@@ -304,6 +304,10 @@ def test_a_missing_event_costs_only_its_own_metrics(heading):
     assert "mine.ini:2" in notices
 
 
+def test_a_metric_of_two_groups_is_shown_once():
+    assert values(stat("-M", "default,os", "true")[0])["cpus-utilized"] > 0
+
+
 def test_a_group_that_cannot_run_says_what_it_needs():
     assert "needs the PMU named power" in stat("-M", "energy", "true", env=make_sysfs("sys"))[1]
 

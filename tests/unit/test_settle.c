@@ -302,6 +302,15 @@ static void a_counted_group_goes_on_without_its_refused_leader(void **state)
 	assert_non_null(event_at(fixture, 2)->unsupported);
 }
 
+static void an_event_of_both_threads_is_pointed_out(void **state)
+{
+	struct fixture *fixture = *state;
+	write_file(fixture, "cpu/type", "4");
+	write_file(fixture, "cpu/format/any", "config:21");
+	assert_ok(settle(fixture, hybrid, "r01,cpu/r01,any/", counting, false));
+	assert_only_notice(fixture, "cpu/r01,any/ counts both threads");
+}
+
 #define TEST(function) cmocka_unit_test_setup_teardown(function, set_up, tear_down)
 
 int main(void)
@@ -315,6 +324,7 @@ int main(void)
 		TEST(events_get_the_leaders_that_they_need),
 		TEST(an_old_kernel_loses_only_what_is_optional),
 		TEST(a_core_type_that_lacks_an_event_is_left_out),
+		TEST(an_event_of_both_threads_is_pointed_out),
 		TEST(a_counted_group_goes_on_without_its_refused_leader),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
