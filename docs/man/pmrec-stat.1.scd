@@ -130,7 +130,7 @@ A note qualifies a value, and every metric made from it:
 
 *not on every core type*
 	On a hybrid CPU, only one core type counts it. It is not scaled up for the
-	time on the others, except with *--regions*.
+	time on the others, except in regions and a command's threads.
 
 *incomplete*
 	One of the event's PMUs refused it, or some of a region's calls are missing.

@@ -20,7 +20,7 @@ Missing permission is never shown as no. Instances with equal results share a ro
 
 A _PMU_ is a name, a family such as *uncore_imc*, or a glob; *cpu* means every core
 PMU. Each trial of a uprobe or kprobe takes the kernel tens of milliseconds, so these
-two get the full set of trials only when they are named.
+two get the full set of trials only when they are named, and then take many seconds.
 
 # OPTIONS
 
@@ -39,7 +39,8 @@ two get the full set of trials only when they are named.
 
 *count*, *sample*, *sampling_opens*
 	The event really counts, and samples really arrive. In some virtual machines a
-	sampling event opens and never interrupts. An AUX PMU does neither.
+	sampling event opens and never interrupts. An AUX PMU does neither, and AMD's
+	IBS only samples.
 
 *max_precise*, *exact*
 	The highest precise level that opens, and whether the hardware then marks

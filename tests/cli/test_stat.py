@@ -226,17 +226,36 @@ def test_the_machine_is_split_by_topology(option, column):
     assert busy == approx(os.sysconf("SC_NPROCESSORS_ONLN"), rel=0.3)
 
 
-def test_cores_whose_ids_repeat_in_each_cluster_stay_apart():
-    env = make_sysfs("sys")
-    online = [path.parent.name for path in Path("/sys/devices/system/cpu").glob("cpu*/topology")]
-    for cpu in online:
-        folder = Path("sys/devices/system/cpu", cpu, "topology")
+def one_package(**pmus):
+    """A stand-in for /sys in which each of this machine's CPUs is a core with the id 0."""
+    env = make_sysfs("sys", **pmus)
+    for real in Path("/sys/devices/system/cpu").glob("cpu*/topology"):
+        folder = Path(*real.parts[1:])
         folder.mkdir(parents=True)
-        files = {"physical_package_id": -1, "core_id": 0, "thread_siblings_list": cpu[3:]}
+        number = real.parent.name.removeprefix("cpu")
+        files = {"physical_package_id": -1, "core_id": 0, "thread_siblings_list": number}
         for name, value in files.items():
             (folder / name).write_text(f"{value}\n")
-    rows, _ = stat("--per-core", "-e", "faults", "true", env=env)
+    return env
+
+
+def test_cores_whose_ids_repeat_in_each_cluster_stay_apart():
+    rows, _ = stat("--per-core", "-e", "faults", "true", env=one_package())
     assert len(values(rows, "core")) == os.sysconf("SC_NPROCESSORS_ONLN")
+
+
+def test_uncore_instances_count_on_their_cpumask_and_once_for_a_package():
+    need_root("counting on whole CPUs")
+    online = Path("/sys/devices/system/cpu/online").read_text().strip()
+    # Each instance is really the software PMU, and its event cpu-clock.
+    box = {"type": 1, "cpumask": re.match(r"\d+", online)[0], "events/ticks": "config=0"}
+    wide = {**box, "cpumask": online, "events/ticks.per-pkg": 1}
+    env = one_package(uncore_box_0=box, uncore_box_1=box, wide=wide)
+    rows, _ = stat("-A", "-e", "box/ticks/,wide/ticks/", "sleep", 0.01, env=env)
+    assert [(row["cpu"], row["note"]) for row in rows] == [(box["cpumask"], "whole machine")] * 2
+    assert list(values(rows)) == ["box/ticks/", "wide/ticks/"]
+    [row], _ = stat("-a", "-e", "box/ticks/", "sleep", 0.2, env=env)
+    assert float(row["value"]) / 1000 / float(row["seconds"]) == approx(2, rel=0.4)
 
 
 def test_detail_adds_groups_to_the_default():
