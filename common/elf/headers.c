@@ -111,6 +111,20 @@ static struct error *read_segments(struct binary *binary, Elf *elf)
 	return binary_infer_sections(binary, &dynamic, &eh_frame_header);
 }
 
+/* Before Linux 6.1, `perf inject --jit` wrote its files without program headers. */
+static struct error *infer_code_segment(struct binary *binary)
+{
+	const struct section *text = binary_section(binary, ".text");
+	if (binary->segments.count || binary->elf_type != ET_DYN || !text)
+		return NULL;
+	TRY_ALLOC(vector_push(&binary->segments, (struct segment){ .file_offset = text->file_offset,
+								   .file_size = text->size,
+								   .elf_vaddr = text->elf_vaddr,
+								   .memory_size = text->size,
+								   .executable = true }));
+	return NULL;
+}
+
 /*
  * objcopy gives the segments of a debug file new offsets and no bytes (eu-strip leaves them be).
  * Linkers put each segment at the first free offset that agrees with its address modulo its
@@ -152,6 +166,7 @@ struct error *binary_read_headers(struct binary *binary)
 	binary->entry_vaddr = header.e_entry;
 	TRY(read_sections(binary, elf));
 	TRY(read_segments(binary, elf));
+	TRY(infer_code_segment(binary));
 	if (binary->debug_only)
 		restore_segment_offsets(binary);
 	return NULL;

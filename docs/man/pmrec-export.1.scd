@@ -52,7 +52,8 @@ any of them.
 	AUX data comes with what perf needs to decode it. Filters choose samples only.
 
 	perf looks up names by itself, so it needs the recorded binaries and kernel, and
-	_/tmp/perf-PID.map_ for JIT code. The file has no regions, marks of cut stacks,
+	_/tmp/perf-PID.map_ for JIT code. It shows 127 frames of a stack unless given
+	its own *--max-stack*. The file has no regions, marks of cut stacks,
 	stack snapshots or branch counters, and its attrs end before *config3*, so that
 	older versions of perf can read it.
 

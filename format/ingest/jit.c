@@ -15,6 +15,8 @@ struct waiting_frame {
 	uint32_t slot;
 	uint64_t runtime_addr;
 	uint64_t first_ns, last_ns;
+	/* The JIT had no file yet. */
+	bool before_files;
 };
 
 struct jit {
@@ -29,6 +31,8 @@ struct jit {
 	struct map waiting_index;
 	/* How much code was known when the waiting frames were last tried. */
 	size_t tried_count;
+	/* Samples have been named from a file that did not exist at their time. */
+	bool named_afterwards;
 	bool warned;
 };
 
@@ -142,8 +146,9 @@ struct error *jit_place_frame(struct task_table *tasks, struct process *process,
 		}
 	}
 	frame->slot = slot_of_unknown(&jit->files.table);
-	return wait_for_name(jit,
-			     (struct waiting_frame){ frame->slot, runtime_addr, time_ns, time_ns });
+	bool before_files = jit->files.map.fd < 0 && jit->files.dump.fd < 0;
+	return wait_for_name(jit, (struct waiting_frame){ frame->slot, runtime_addr, time_ns,
+							  time_ns, before_files });
 }
 
 static struct error *embed_code(struct dictionary *dictionary, struct module *module, uint32_t slot,
@@ -184,6 +189,7 @@ static struct error *retry_waiting(struct dictionary *dictionary, struct module 
 		const struct jit_code *code =
 			jit_table_find(&jit->files.table, frame->runtime_addr, frame->first_ns);
 		if (code) {
+			jit->named_afterwards |= frame->before_files && jit->files.dump.fd < 0;
 			TRY(embed_waiting(dictionary, module, frame, code));
 			continue;
 		}
@@ -195,20 +201,28 @@ static struct error *retry_waiting(struct dictionary *dictionary, struct module 
 	return NULL;
 }
 
+static const char *cause_of_doubt(const struct jit *jit)
+{
+	if (jit->files.problem)
+		return jit->files.problem->message;
+	if (jit->files.table.announced_late)
+		return "it replaced code before writing so to its jitdump file";
+	if (jit->named_afterwards)
+		return "its perf map was written later, so code that had been replaced by then has "
+		       "its successor's name";
+	return NULL;
+}
+
 static struct error *warn_once(struct dictionary *dictionary, struct jit *jit)
 {
-	const struct error *problem = jit->files.problem;
-	if (jit->warned || !(problem || jit->files.table.announced_late))
+	const char *cause = cause_of_doubt(jit);
+	if (jit->warned || !cause)
 		return NULL;
 	jit->warned = true;
-	AUTO_BUFFER struct buffer text = { 0 };
-	buffer_printf(&text, "names of JIT code in process %" PRIu32 " may be missing or wrong: %s",
-		      jit->pid,
-		      problem ? problem->message
-			      : "it replaced code before writing so to its jitdump file");
-	struct trace_notice notice = { NOTICE_WARNING, .text = buffer_text(&text) };
-	TRY(buffer_check(&text));
-	return trace_writer_add(dictionary->writer, TRACE_NOTICES, &notice, NULL);
+	return trace_writer_notice(dictionary->writer, NOTICE_WARNING,
+				   "names of JIT code in process %" PRIu32
+				   " may be missing or wrong: %s",
+				   jit->pid, cause);
 }
 
 struct error *jit_embed(struct dictionary *dictionary, struct module *module, bool last)

@@ -33,6 +33,9 @@ static void adapt_attr(struct perf_attr *attr, const struct trace_event *event, 
 			attr->config = PERF_COUNT_SW_CONTEXT_SWITCHES;
 		}
 		attr->exclude_callchain_user = false;
+		/* A reader takes a chain of just that length to be cut. */
+		if (unwound)
+			attr->sample_max_stack = UINT16_MAX;
 		/* These only tell the kernel what to do, and older versions of perf refuse them. */
 		attr->branch_sample_type &= ~ABI_SAMPLE_BRANCH_COUNTERS;
 		attr->aux_start_paused = attr->aux_pause = attr->aux_resume = false;

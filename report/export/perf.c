@@ -26,12 +26,32 @@ static struct error *warn_of_lost_names(struct export *export)
 	return NULL;
 }
 
+static struct error *warn_of_deep_stacks(struct export *export)
+{
+	const struct trace *trace = export->input->trace;
+	size_t deepest = 0;
+	AUTO_VECTOR u32_vector depths = { 0 };
+	TRY_ALLOC(vector_resize(&depths, trace->stacks.count));
+	for (size_t id = 1; id < depths.count; id++) {
+		depths.items[id] = depths.items[trace->stacks.items[id].caller] + 1;
+		deepest = MAX(deepest, depths.items[id]);
+	}
+	deepest = MIN(deepest, export->input->options->max_stack ?: SIZE_MAX);
+	if (deepest <= PERF_MAX_STACK_DEPTH)
+		return NULL;
+	return doubts_add(&export->doubts, "depth",
+			  "perf shows only %d frames of a stack, and says nothing of the rest\n"
+			  "give 'perf report' and 'perf script' the option --max-stack %zu",
+			  PERF_MAX_STACK_DEPTH, deepest);
+}
+
 struct error *export_perf(struct export *export, FILE *out)
 {
 	const struct input *input = export->input;
 	if (input->trace->recordings.count > 1)
 		return error_usage("a perf.data file holds one recording\nexport each by itself");
 	TRY(warn_of_lost_names(export));
+	TRY(warn_of_deep_stacks(export));
 	struct replay_options options = { .keeps = filter_keeps_sample,
 					  .keeps_context = &input->filter,
 					  .max_stack = input->options->max_stack };

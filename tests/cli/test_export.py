@@ -209,6 +209,14 @@ def test_perf_reads_the_same_stacks_and_names(recorded, piped):
     assert theirs == ours and ("main", "three_quarters") in theirs
 
 
+def test_perf_shows_deep_stacks_when_told_as_advised(perf_events):
+    pmrec("record", "-e", "cpu-clock:u", "-g", workload("stacks.c"), "recursion", 20)
+    advice = re.search(r"--max-stack \d+", pmrec("export", "-o", "perf.data").stderr)[0]
+    samples = perf("script", "-F", "ip,sym", "--no-inline", *advice.split()).stdout.split("\n\n")
+    deep = [sample for sample in samples if " leaf" in sample]
+    assert deep and all(sample.rstrip().endswith(" _start") for sample in deep)
+
+
 def test_real_pprof_shows_the_same_functions(recorded):
     pprof = (
         [shutil.which("pprof")] if shutil.which("pprof") else [need_program("go"), "tool", "pprof"]

@@ -6,8 +6,19 @@ from pathlib import Path
 
 import pytest
 
+from background import Recorder
 from binaries import assert_stacks, build, record, stacks
-from harness import NOBODY, need_program, need_root, pmrec, pmrec_json, report, run, shares
+from harness import (
+    NOBODY,
+    need_program,
+    need_root,
+    pmrec,
+    pmrec_json,
+    report,
+    run,
+    shares,
+    wait_until,
+)
 
 pytestmark = pytest.mark.usefixtures("perf_events")
 
@@ -51,6 +62,18 @@ def test_a_reused_address_that_is_announced_late_is_never_misnamed():
     record(build("jit.c"), "late-dump")
     found = jit_names_in_order()
     assert found[0].startswith("jit first") and found[-1].endswith("jit second")
+
+
+def test_a_map_that_is_written_afterwards_comes_with_a_warning():
+    script = f"{build('jit.c')} none >pid; echo waiting; read _"
+    with Recorder("-e", "cpu-clock:u", "sh", "-c", script) as recorder:
+        recorder.reach_wait()
+        wait_until(lambda: "[JIT]" in pmrec("report", status=None).stdout, "the samples")
+        Path(f"/tmp/perf-{Path('pid').read_text().strip()}.map").write_text("40000000 100 last\n")
+        recorder.proceed()
+        recorder.finish()
+    assert set(jit_names_in_order()) == {"last"}
+    assert "successor's name" in pmrec("report").stdout
 
 
 def test_stacks_go_on_through_jit_code():

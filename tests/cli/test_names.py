@@ -238,6 +238,14 @@ def test_kernel_names_are_those_of_kallsyms():
         assert row["symbol"].split("@")[0] in [name for at, name in before if at == before[-1][0]]
 
 
+def test_a_file_without_program_headers_as_perf_inject_wrote_them():
+    program = copy(build("split.c", "-pie", "-fPIE"), "split")
+    with program.open("r+b") as file:
+        file.seek(0x38)  # e_phnum
+        file.write(bytes(2))
+    assert BOTH <= set(surveyed_names(program).values())
+
+
 def test_overloads_are_demangled_and_told_apart():
     found = set(surveyed_names(build("inlining.cc", compiler="g++")).values())
     assert {"shapes::Area::of(int)", "shapes::Area::of(int, int)", "operator new@plt"} < found

@@ -1,9 +1,13 @@
 """Stacks are whole without frame pointers, or else are marked as cut or guessed."""
 
+import os
+import platform
 import sys
+from pathlib import Path
 
 import pytest
 
+from background import Recorder
 from binaries import (
     COMPILERS,
     LINKERS,
@@ -16,7 +20,17 @@ from binaries import (
     split_off_debug_file,
     stacks,
 )
-from harness import WORKLOADS, need_program, pmrec, pmrec_json, report, run, unprivileged
+from harness import (
+    WORKLOADS,
+    need_program,
+    pmrec,
+    pmrec_json,
+    report,
+    run,
+    unprivileged,
+    wait_until,
+    workload,
+)
 from perf_data import private_home
 
 pytestmark = pytest.mark.usefixtures("perf_events")
@@ -45,10 +59,39 @@ def test_prologues_stubs_and_the_vdso(compiler, linker):
     assert_short_calls_are_whole(stacks())
 
 
-@pytest.mark.parametrize("flag", ["-static", "-m32"])
-def test_other_kinds_of_program(flag):
-    program = build("stacks.c", NO_FRAME_POINTERS, flag)
+def test_a_static_program():
+    program = build("stacks.c", NO_FRAME_POINTERS, "-static")
     assert_stacks(record_stacks(program, "recursion"), "leaf", *STACK_CASES["recursion"])
+
+
+def test_a_32_bit_program():
+    if platform.machine() != "x86_64":
+        pytest.skip("the workload is for x86")
+    program = workload("freestanding.c", NO_FRAME_POINTERS, "-m32", "-nostdlib", "-static")
+    if run("env", program, status=None).returncode:
+        pytest.skip("this kernel runs no 32-bit programs")
+    assert_stacks(record_stacks(program), "leaf", r"^_start;main;(recurse;){20}leaf$")
+
+
+def test_many_processes_read_their_binary_once():
+    # Without a build-id, opening it means reading all of it.
+    program = copy(build("split.c", "-Wl,--build-id=none"), "split")
+    size = 16 << 20
+    os.truncate(program, size)
+    storm = "for _ in $(seq 30); do ./split 0; done; echo waiting; read _"
+    with Recorder("-e", "page-faults:u", "-c", 20, "-g", "sh", "-c", storm) as recorder:
+        recorder.reach_wait()
+
+        def processes():
+            return report("--sort", "pid", "--comm", "split", status=None)
+
+        wait_until(lambda: len(processes()) == 30, "the samples of every process")
+        counts = [path.read_text() for path in Path(f"/proc/{recorder.pid}/task").glob("*/io")]
+        recorder.proceed()
+        recorder.finish()
+    if not counts:
+        pytest.skip("this kernel does not count the bytes that a thread reads")
+    assert size < sum(int(text.split()[1]) for text in counts) < 3 * size
 
 
 def test_goroutines():
