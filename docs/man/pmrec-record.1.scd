@@ -35,9 +35,10 @@ prints a notice, which also heads every report.
 	takes the samples, and each carries the counts of all.
 
 *-F*, *--freq* _hz_|*max*
-	Samples a second. The default is 4000, or 1000 with stacks. It is lower, with
-	a notice, for *-g* on more than 32 whole CPUs. Tracepoints, breakpoints and
-	uprobes record every hit by default.
+	Samples a second. The default is 4000, or 1000 with stacks, and at most half of
+	_kernel.perf_event_max_sample_rate_. It is lower, with a notice, for *-g* on
+	more than 32 whole CPUs. Tracepoints, breakpoints and uprobes record every hit
+	by default.
 
 *-c*, *--count* _period_
 	Take a sample after every _period_ events; nanoseconds for *cpu-clock*.
@@ -63,7 +64,8 @@ on. With another target a command only says how long to record. *-a*, *-C* and
 	Running threads, and only those.
 
 *-a*, *--all-cpus*
-	Everything that runs on the machine.
+	Everything that runs on the machine. In a container, processes outside its PID
+	namespace all count as *swapper*, without names.
 
 *-C*, *--cpu* _cpus_
 	Everything that runs on these CPUs, such as *0-3,8*. With *-p*, *-t* or *-G*,
@@ -91,17 +93,26 @@ Every sample has its address, thread, CPU, time and period.
 	frame pointers, and *lbr* uses Intel's call-stack branch records; neither can
 	tell whether a stack is complete.
 
+	The stack of a precise sample (PEBS, IBS) is copied a moment after its address,
+	so *dwarf* can unwind it wrongly. With *dwarf*, the modifier *P* therefore asks
+	for no precision on cycles and the other generic events, unless *-d* or *-W*
+	needs it. Any precise event is recorded with a warning.
+
+*--user-callchains*
+	Leave the kernel's callers out of stacks.
+
 *--keep-stacks*
 	Store the registers and stack memory too. The trace becomes much larger, and
 	holds whatever secrets the stacks did. Implies *-g*.
 
 *--off-cpu*
 	Add the event *off-cpu*: a sample for each time that a thread was blocked,
-	weighted by the nanoseconds. Waiting for a free CPU does not count. Implies
-	*-g*. The stacks need root, or _kernel.perf_event_paranoid_ at 1 or less;
+	weighted by the nanoseconds until it ran again. Being preempted does not count.
+	Implies *-g*. The stacks need root, or _kernel.perf_event_paranoid_ at 1 or less;
 	otherwise there is only each thread's blocked time. A thread that is blocked
 	when pmrec attaches has no stack for that wait, and with *-a* or after a pause
-	that wait is left out.
+	that wait is left out. When switches come faster than their stacks can be read,
+	some waits have no stack; their time still counts.
 
 *--switch-events*
 	Keep a record of every context switch.
@@ -160,7 +171,8 @@ Every sample has its address, thread, CPU, time and period.
 *-m*, *--mmap-pages* _size_[,_auxsize_]
 	The size of each CPU's ring and AUX buffer, in pages or with a unit as in
 	*8M*, rounded up to a power of two. The defaults are 512K (4M with *-g*) and
-	4M. They shrink, with a notice, to fit the limit on locked memory.
+	4M. They shrink to fit the limit on locked memory, with a notice if you chose
+	the size or if little is left.
 
 *--flush-interval* _milliseconds_
 	Write at least this often. The default is 1000.
@@ -184,7 +196,7 @@ Every sample has its address, thread, CPU, time and period.
 	Where to find the symbols to embed; see *pmrec-report*(1).
 
 perf's *-T*, *-P*, *-R*, *-z*, *-N*, *-B*, *--sample-cpu*, *--sample-identifier*,
-*--buildid-mmap* and *--no-bpf-event* are accepted and change nothing.
+*--buildid-mmap*, *--no-bpf-event* and *-k mono* are accepted and change nothing.
 
 # FLIGHT RECORDER
 
@@ -244,7 +256,9 @@ with *-g*) wait to be processed. Losses are counted. Mappings have rings of thei
 own and are dropped last.
 
 Threads that run for less than one period may get no sample at all. pmrec warns
-when the samples cover less than half of the CPU time used.
+when the samples cover less than half of the CPU time used. It also warns when
+the command runs a program that changes its user, such as *sudo*(8), which the
+kernel does not let an ordinary user follow.
 
 Hardware events, branch stacks, memory samples and AUX buffers are tested on
 virtual PMUs under QEMU, not on real hardware. perf has not decoded a real Intel

@@ -20,7 +20,7 @@ struct error *ingest_create(const struct ingest_options *options, struct trace_w
 		.attr = { .sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU,
 			  .sample_id_all = 1 },
 	};
-	TRY_ALLOC(vector_push(&ingest->events, made));
+	TRY_ALLOC(vector_resize(&ingest->sample_sums, 1) && vector_push(&ingest->events, made));
 	*ret = take_ptr(&ingest);
 	return NULL;
 }
@@ -39,6 +39,7 @@ void ingest_destroy(struct ingest *ingest)
 	module_table_deinit(&ingest->modules);
 	dictionary_reset(&ingest->dictionary);
 	vector_deinit(&ingest->events);
+	vector_deinit(&ingest->sample_sums);
 	arena_deinit(&ingest->event_strings);
 	map_deinit(&ingest->events_by_kernel_id);
 	map_deinit(&ingest->counts);
@@ -56,7 +57,8 @@ struct error *ingest_add_event(struct ingest *ingest, const struct trace_event *
 	for (size_t i = 0; i < ARRAY_SIZE(texts); i++)
 		TRY_ALLOC(*texts[i] = arena_strdup(&ingest->event_strings, *texts[i]));
 	*ret = (uint32_t)ingest->events.count;
-	TRY_ALLOC(vector_push(&ingest->events, copy));
+	TRY_ALLOC(vector_resize(&ingest->sample_sums, *ret + 1) &&
+		  vector_push(&ingest->events, copy));
 	/* perf's BPF program has measured its waits already. */
 	bool is_measured = event->attr.type == PERF_TYPE_SOFTWARE &&
 			   event->attr.config == PERF_COUNT_SW_BPF_OUTPUT;
@@ -116,6 +118,11 @@ struct ingest_progress ingest_progress(const struct ingest *ingest)
 	return progress;
 }
 
+struct sample_sum ingest_sample_sum(const struct ingest *ingest, uint32_t event)
+{
+	return ingest->sample_sums.items[event];
+}
+
 /* The writer has no ids but the events' at this point. */
 static struct error *begin_epoch(struct ingest *ingest)
 {
@@ -162,18 +169,37 @@ static struct error *process(struct ingest *ingest, const struct kernel_record *
 	return NULL;
 }
 
+static struct error *enqueue(struct ingest *ingest, struct queued_record queued, bool copy)
+{
+	ingest->progress.latest_time_ns = MAX(ingest->progress.latest_time_ns, queued.time_ns);
+	return order_queue_push(&ingest->queue, queued, copy);
+}
+
+static bool is_time(uint64_t time_ns)
+{
+	return time_ns != 0 && time_ns != UINT64_MAX;
+}
+
 static struct error *push(struct ingest *ingest, struct span bytes, uint32_t event, bool copy)
 {
+	const struct perf_attr *attr = &ingest->events.items[event].attr;
+	struct queued_record queued = { .time_ns = kernel_sample_time(attr, bytes),
+					.bytes = bytes,
+					.event = event };
+	/* Samples are many, and need no decoding until their turn. */
+	if (is_time(queued.time_ns))
+		return enqueue(ingest, queued, copy);
+
 	struct kernel_record record;
-	if (!kernel_record_decode(&ingest->events.items[event].attr, bytes, &record))
+	if (!kernel_record_decode(attr, bytes, &record))
 		return ingest_tally(ingest, TALLY_MALFORMED, event, 1);
-	uint64_t time_ns = record.origin.time_ns == UINT64_MAX ? 0 : record.origin.time_ns;
-	struct queued_record queued = { .time_ns = time_ns, .bytes = bytes, .event = event };
+	if (ingest->options.live && side_band_is_of_stranger(&record))
+		return NULL;
 	if (side_band_is_user_mapping(&record))
 		TRY(module_table_get_file(&ingest->modules, &record, &queued.module));
-	ingest->progress.latest_time_ns = MAX(ingest->progress.latest_time_ns, time_ns);
-	if (time_ns)
-		return order_queue_push(&ingest->queue, queued, copy);
+	queued.time_ns = is_time(record.origin.time_ns) ? record.origin.time_ns : 0;
+	if (queued.time_ns)
+		return enqueue(ingest, queued, copy);
 	TRY(process(ingest, &record, &queued));
 	return samples_finish_batch(ingest);
 }
@@ -222,6 +248,8 @@ struct error *ingest_advance(struct ingest *ingest, uint64_t time_ns)
 		if (kernel_record_decode(&ingest->events.items[queued->event].attr, queued->bytes,
 					 &record))
 			err = process(ingest, &record, queued);
+		else
+			err = ingest_tally(ingest, TALLY_MALFORMED, queued->event, 1);
 	}
 	err = err ?: samples_finish_batch(ingest);
 	ingest->batch_count = 0;

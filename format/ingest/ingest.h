@@ -41,6 +41,7 @@ struct ingest_progress {
 	uint64_t lost_side_band;
 	uint64_t throttles;
 	uint64_t malformed;
+	uint64_t exits;
 	uint64_t stack_ends[STACK_END_COUNT];
 	/* Bytes of records that wait for their turn. */
 	uint64_t queued_bytes;
@@ -114,3 +115,11 @@ MUST_CHECK struct error *ingest_switch_writer(struct ingest *ingest, struct trac
 MUST_CHECK struct error *ingest_finish(struct ingest *ingest, uint64_t end_time_ns);
 
 struct ingest_progress ingest_progress(const struct ingest *ingest);
+
+struct sample_sum {
+	uint64_t count;
+	uint64_t period;
+};
+
+/* The sample records of a defined event that have been processed. */
+struct sample_sum ingest_sample_sum(const struct ingest *ingest, uint32_t event);

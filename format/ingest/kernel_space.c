@@ -75,12 +75,15 @@ static struct error *apply_symbol(struct kernel_space *kernel, const struct kern
 	return map_code(kernel, (struct mapping){ .row = row, .module = module });
 }
 
-/* Without kallsyms the kernel's frames have no names, and the trace says why. */
+/*
+ * Without kallsyms the kernel's frames have no names, and the trace says why. That is no warning,
+ * since a few samples of user mode always skid into the kernel; a report warns if there are many.
+ */
 static struct error *give_up_kallsyms(struct kernel_space *kernel, struct error *cause)
 {
 	AUTO_DESTROY(error) struct error *err = cause;
 	kallsyms_destroy(take_ptr(&kernel->kallsyms));
-	return trace_writer_notice(kernel->dictionary->writer, NOTICE_WARNING,
+	return trace_writer_notice(kernel->dictionary->writer, NOTICE_NOTE,
 				   "kernel functions have no names: %s", err->message);
 }
 

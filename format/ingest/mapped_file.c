@@ -1,10 +1,12 @@
 #include "format/ingest/mapped_file.h"
 
 #include <inttypes.h>
+#include <limits.h>
 
 #include "common/clock.h"
 #include "common/elf/locator.h"
 #include "common/file.h"
+#include "common/map.h"
 
 /* An older time is taken to be on some other clock than CLOCK_MONOTONIC. */
 #define LONGEST_DELAY_NS (600 * NS_PER_SECOND)
@@ -70,6 +72,21 @@ struct binary *mapped_file_open_live(const struct kernel_record *record, const c
 	if (binary && root && !is_own_root(root))
 		binary_set_root(binary, root);
 	return binary;
+}
+
+bool mapped_file_is_another(const struct kernel_record *record, const char *path,
+			    const struct binary *binary, uint64_t device)
+{
+	const struct kernel_mmap *mapping = &record->mmap;
+	if (device != map_pair(mapping->major, mapping->minor))
+		return true;
+	/* The subvolumes of btrfs share the device as well. */
+	char rooted[PATH_MAX + 32];
+	snprintf(rooted, sizeof(rooted), "/proc/%" PRIu32 "/root%s", mapping->pid, path);
+	struct stat status;
+	return path[0] == '/' && stat(rooted, &status) == 0 && status.st_ino == mapping->inode &&
+	       ((uint64_t)status.st_size != binary->size ||
+		timespec_ns(status.st_mtim) != timespec_ns(binary->modified));
 }
 
 /* Without a build-id, only a file that is plainly another can be ruled out. */

@@ -12,6 +12,13 @@
 /* For a mapping that a process here has just made. `path` is the record's, tidied. */
 struct binary *mapped_file_open_live(const struct kernel_record *record, const char *path);
 
+/*
+ * Whether such a mapping, which has the path and inode number of an earlier one on `device`, is
+ * yet not of that one's `binary`. In two containers, different files can have both in common.
+ */
+bool mapped_file_is_another(const struct kernel_record *record, const char *path,
+			    const struct binary *binary, uint64_t device);
+
 /* For a mapping from another time or machine. `inode` is 0 if unknown. */
 struct binary *mapped_file_open_imported(const struct ingest_options *options,
 					 const struct trace_module *module, uint64_t inode);

@@ -161,6 +161,9 @@ static struct error *get_live_file(struct module_table *table, const struct kern
 	uint64_t inode =
 		strcmp(path, VDSO_PATH) == 0 ? mapping->start > UINT32_MAX : mapping->inode;
 	struct module *known = find_file(table, path, &mapping->build_id, inode);
+	if (known && known->binary && !mapping->build_id.kind &&
+	    mapped_file_is_another(record, path, known->binary, known->device))
+		known = NULL;
 	AUTO_DESTROY(binary) struct binary *binary = NULL;
 	if (!known || !known->binary)
 		binary = mapped_file_open_live(record, path);
@@ -176,6 +179,7 @@ static struct error *get_live_file(struct module_table *table, const struct kern
 	struct module *module = *ret;
 	if (!module->binary) {
 		module->inode = inode;
+		module->device = map_pair(mapping->major, mapping->minor);
 		module->symtab_tried = false;
 		adopt_binary(table, module, take_ptr(&binary));
 	}

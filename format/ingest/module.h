@@ -27,7 +27,9 @@ struct module {
 	uint64_t idle_since;
 	/* The next module in the table whose path has the same hash. */
 	struct module *next_alike;
+	/* As the first mapping gave them. */
 	uint64_t inode;
+	uint64_t device;
 
 	/* Until this is set, `binary` and `cfi` are NULL; they may stay so. */
 	atomic_bool opened;

@@ -17,6 +17,8 @@ struct error *samples_add(struct ingest *ingest, const struct kernel_record *rec
 	sample->event = event;
 	TRY(task_table_thread(&ingest->tasks, origin->pid, origin->tid, &sample->thread));
 	ingest->batch_count++;
+	ingest->sample_sums.items[event].count++;
+	ingest->sample_sums.items[event].period += record->sample.period;
 	bool waits = attr_has_snapshots(&ingest->events.items[event].attr) &&
 		     ingest->batch_count < SAMPLE_BATCH_SIZE;
 	return waits ? NULL : samples_finish_batch(ingest);

@@ -16,11 +16,23 @@ bool side_band_is_user_mapping(const struct kernel_record *record)
 	       (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_KERNEL;
 }
 
+bool side_band_is_of_stranger(const struct kernel_record *record)
+{
+	if (record->type == PERF_RECORD_FORK || record->type == PERF_RECORD_EXIT)
+		return record->task.pid == 0;
+	if (record->type == PERF_RECORD_COMM)
+		return record->comm.pid == 0;
+	return side_band_is_user_mapping(record) && record->mmap.pid == 0;
+}
+
 static struct error *count_lost(struct ingest *ingest, const struct kernel_lost *lost,
 				uint32_t event)
 {
 	event = map_get(&ingest->events_by_kernel_id, lost->id) ?: event;
-	bool side_band = ingest->events.items[event].flags & EVENT_SIDE_BAND;
+	const struct trace_event *loser = &ingest->events.items[event];
+	/* Lost switches cost waits, and no names. */
+	bool side_band =
+		loser->flags & EVENT_SIDE_BAND && (loser->attr.mmap || !loser->attr.context_switch);
 	return ingest_tally(ingest, side_band ? TALLY_LOST_SIDE_BAND : TALLY_LOST_RING, event,
 			    lost->count);
 }
@@ -32,6 +44,7 @@ static struct error *follow(struct ingest *ingest, const struct kernel_record *r
 	case PERF_RECORD_COMM:
 	case PERF_RECORD_FORK:
 	case PERF_RECORD_EXIT:
+		ingest->progress.exits += record->type == PERF_RECORD_EXIT;
 		return task_table_apply(&ingest->tasks, record);
 	case PERF_RECORD_KSYMBOL:
 		return kernel_space_apply(&ingest->kernel, record);

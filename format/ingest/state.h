@@ -23,6 +23,7 @@ struct ingest {
 
 	/* By id. Item 0 has the attr of the records that pmrec makes. */
 	VECTOR(struct trace_event) events;
+	VECTOR(struct sample_sum) sample_sums;
 	struct arena event_strings;
 	struct map events_by_kernel_id;
 	uint32_t off_cpu_event;
@@ -85,6 +86,8 @@ MUST_CHECK struct error *side_band_apply(struct ingest *ingest, const struct ker
 					 uint32_t event, struct module *module);
 /* Whether a record maps something into a process, as opposed to the kernel or a guest. */
 bool side_band_is_user_mapping(const struct kernel_record *record);
+/* Whether it changes a process outside this PID namespace. Those all have id 0, and so mix. */
+bool side_band_is_of_stranger(const struct kernel_record *record);
 
 /* naming.c: writes the symbols of the places that were hit since the last time. */
 MUST_CHECK struct error *naming_embed(struct ingest *ingest);

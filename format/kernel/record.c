@@ -9,6 +9,7 @@
 #define TRAILER_FIELDS                                                                 \
 	(PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | \
 	 PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER)
+#define HEAD_FIELDS_BEFORE_TIME (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID)
 #define HEAD_FIELDS_BEFORE_ID \
 	(PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR)
 
@@ -342,6 +343,15 @@ uint64_t kernel_record_id(const struct perf_attr *attr, struct span bytes)
 				    field_bytes(fields, PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU));
 	else
 		return 0;
+	return cursor_u64(&cur);
+}
+
+uint64_t kernel_sample_time(const struct perf_attr *attr, struct span bytes)
+{
+	struct cursor cur = cursor_of(bytes);
+	if (!(attr->sample_type & PERF_SAMPLE_TIME) || cursor_u32(&cur) != PERF_RECORD_SAMPLE)
+		return 0;
+	cursor_seek(&cur, HEADER_SIZE + field_bytes(attr->sample_type, HEAD_FIELDS_BEFORE_TIME));
 	return cursor_u64(&cur);
 }
 

@@ -77,6 +77,8 @@ struct event {
 	/* Settling added it, as the leader that another event needs. It counts and never samples.
 	 */
 	bool helper;
+	/* The recorder added it: its samples only say where threads block. */
+	bool places_waits;
 	/* Settling put another event in the place of the one that was asked for. */
 	bool substituted;
 	/* Settling had to exclude the kernel, which the spelling did not ask for. */

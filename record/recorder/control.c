@@ -14,12 +14,12 @@ static struct error *open_fifo(struct control_end *end, const char *path)
 	if (mkfifo(path, 0600) == 0)
 		TRY_ALLOC(end->made_path = strdup(path));
 	struct stat status;
-	if (stat(path, &status) < 0)
+	if (lstat(path, &status) < 0)
 		return error_from_errno("cannot make the FIFO %s", path);
 	if (!S_ISFIFO(status.st_mode))
 		return error_usage("%s is not a FIFO", path);
 	/* With both ends open, there is no waiting for the other side, and no end of file. */
-	end->fd = open(path, O_RDWR | O_NONBLOCK | O_CLOEXEC | O_NOCTTY);
+	end->fd = open(path, O_RDWR | O_NONBLOCK | O_CLOEXEC | O_NOCTTY | O_NOFOLLOW);
 	if (end->fd < 0)
 		return error_from_errno("cannot open %s", path);
 	if (fstat(end->fd, &status) < 0 || !S_ISFIFO(status.st_mode))
@@ -84,8 +84,7 @@ static size_t find_line(struct control *control)
 			if (unread->data[i] == '\n' || unread->data[i] == '\0' || i == LINE_LIMIT)
 				return i + 1;
 		}
-		/* As for perf, what one write has brought is a command even without a line break.
-		 */
+		/* As for perf, what a write has brought is a command even without a line break. */
 		if (unread->failed || !is_ready(control->commands.fd, POLLIN))
 			return unread->size;
 		char bytes[LINE_LIMIT];

@@ -4,6 +4,7 @@
 #include <time.h>
 
 #include "common/unwind/unwinder.h"
+#include "record/events/cycles.h"
 #include "record/events/generic.h"
 #include "record/events/machine.h"
 #include "record/events/settle.h"
@@ -75,7 +76,7 @@ static void set_stack_fields(const struct planner *planner, struct event *event)
 	if (stacks.method == CALL_GRAPH_NONE)
 		return;
 	attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
-	attr->exclude_callchain_kernel = attr->exclude_kernel;
+	attr->exclude_callchain_kernel = attr->exclude_kernel || planner->options->user_stacks;
 	if (stacks.method == CALL_GRAPH_FP) {
 		attr->sample_max_stack = stacks.size;
 	} else if (stacks.method == CALL_GRAPH_LBR && event != planner->plan->off_cpu) {
@@ -111,6 +112,15 @@ static void set_requested_fields(const struct planner *planner, struct event *ev
 	attr->branch_sample_type |= options->branch_sample_type;
 	attr->sample_regs_user |= options->user_registers;
 	attr->sample_regs_intr |= options->interrupt_registers;
+}
+
+/* Whether an event may not work at all, or lack what was asked of it, unless it is precise. */
+static bool needs_precision(const struct event *event)
+{
+	return !(event_is_cycles(event) || attr_is_generic_hardware(&event->attr)) ||
+	       event->attr.aux_output ||
+	       (event->attr.sample_type &
+		(PERF_SAMPLE_ADDR | PERF_SAMPLE_WEIGHT | PERF_SAMPLE_TRANSACTION));
 }
 
 static void complete_sampler(const struct planner *planner, struct event *event)
@@ -151,7 +161,12 @@ static struct error *complete_event(const struct planner *planner, size_t index)
 	if (attr->aux_sample_size + SAMPLE_FIELDS_SIZE >= RECORD_SIZE_LIMIT)
 		return error_usage("%s: a sample has room for 60K of AUX data", event->typed);
 	complete_sampler(planner, event);
-	return NULL;
+	if (!event->precise_max || !attr->sample_stack_user || needs_precision(event))
+		return NULL;
+	/* A precise sample's address, registers and stack are not of one moment, and unwind badly.
+	 */
+	event->precise_max = false;
+	return event_rename(list, event);
 }
 
 static struct error *parse_events(const struct planner *planner)
@@ -192,13 +207,17 @@ static void group_under_tracer(struct event_list *list)
 	}
 }
 
-static struct error *check_aux_options(const struct planner *planner)
+static struct error *apply_aux_options(const struct planner *planner)
 {
 	const struct record_options *options = planner->options;
 	struct event_plan *plan = planner->plan;
 	if (!plan->tracer && (options->aux_snapshot_size || options->buffers.aux))
 		return error_usage("%s needs an event with an AUX buffer, such as intel_pt//",
 				   options->buffers.aux ? "the second size of -m" : "--snapshot");
+	if (plan->tracer)
+		plan->aux_snapshot_size = options->aux_snapshot_size
+						  ?: options->overwrite ? SIZE_MAX
+									: 0;
 	if (!options->aux_sample_size)
 		return NULL;
 	group_under_tracer(&plan->sampling);
@@ -233,7 +252,7 @@ static struct error *add_switch_events(const struct planner *planner)
 	if (options->off_cpu && privileges_allow(&privileges, 1)) {
 		TRY(add_own_event(&plan->sampling, "context-switches/period=1/", "off-cpu",
 				  &event));
-		event->has_privilege_modifier = true;
+		event->has_privilege_modifier = event->places_waits = true;
 		plan->off_cpu = event;
 	}
 	bool lacks_stacks = options->off_cpu && !plan->off_cpu;
@@ -260,10 +279,10 @@ static struct error *choose_frequency(struct planner *planner)
 	if (options->frequency || options->period)
 		return NULL;
 	planner->frequency = method ? DEFAULT_STACK_FREQUENCY : DEFAULT_FREQUENCY;
-	/* The kernel lowers its limit when interrupts are slow, and a default should just obey. */
+	/* The kernel lowers its limit when interrupts are slow, and throttles rates close to it. */
 	int64_t limit = machine_setting("perf_event_max_sample_rate");
 	if (limit > 0)
-		planner->frequency = MIN(planner->frequency, (uint64_t)limit);
+		planner->frequency = MIN(planner->frequency, (uint64_t)(limit + 1) / 2);
 	size_t cpus = planner->target->cpus.count;
 	if (method != CALL_GRAPH_DWARF || target_is_tasks(planner->target) ||
 	    cpus * planner->frequency <= UNWINDING_CAPACITY)
@@ -305,7 +324,7 @@ struct error *event_plan_init(struct event_plan *plan, const struct record_optio
 	if (options->stacks.method == CALL_GRAPH_DWARF && !unwind_register_mask(ARCH_HOST))
 		return error_usage("pmrec cannot unwind on this architecture\nuse --call-graph fp");
 	TRY(parse_events(&planner));
-	TRY(check_aux_options(&planner));
+	TRY(apply_aux_options(&planner));
 	TRY(add_switch_events(&planner));
 	TRY(choose_frequency(&planner));
 	for (size_t i = 0; i < plan->sampling.events.count; i++)

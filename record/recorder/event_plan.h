@@ -18,6 +18,8 @@ struct event_plan {
 	const struct event *off_cpu;
 	/* The first event that has an AUX buffer, or NULL. */
 	const struct event *tracer;
+	/* The most bytes that a snapshot takes from an AUX buffer; 0 if there are no snapshots. */
+	size_t aux_snapshot_size;
 	/* Times are on perf's own clock, which alone can be related to a hardware tracer's. */
 	bool uses_perf_clock;
 	/* The size of the largest sample, roughly. */
@@ -28,3 +30,8 @@ MUST_CHECK struct error *event_plan_init(struct event_plan *plan,
 					 const struct record_options *options,
 					 const struct target *target);
 void event_plan_deinit(struct event_plan *plan);
+
+static inline bool plan_has_large_samples(const struct event_plan *plan)
+{
+	return plan->sample_size > 8 * KIB;
+}

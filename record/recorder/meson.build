@@ -10,10 +10,12 @@ sources += files(
   'record.c',
   'recording.c',
   'region_marks.c',
+  'ring_sizes.c',
   'sample_fields.c',
   'session.c',
   'status.c',
   'synthesize.c',
+  'totals.c',
   'trace_clock.c',
   'verdict.c',
 )

@@ -144,6 +144,19 @@ static struct error *parse_aux_sample(void *field, const char *value)
 	return NULL;
 }
 
+/* The instructions of JITs say to give perf -k mono. */
+static struct error *parse_clock(UNUSED void *field, const char *value)
+{
+	static const char *const names[] = { "1", "mono", "monotonic", "CLOCK_MONOTONIC" };
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		if (strcasecmp(value, names[i]) == 0)
+			return NULL;
+	}
+	return error_usage("pmrec records on CLOCK_MONOTONIC, not '%s'\n"
+			   "pmrec info relates that to the wall clock",
+			   value);
+}
+
 static struct error *ignore(UNUSED void *field, UNUSED const char *value)
 {
 	return NULL;
@@ -173,6 +186,8 @@ static const struct option_spec sample_specs[] = {
 	  PARSED(stacks, want_stacks) },
 	{ 0, "call-graph", "METHOD", "call stacks by dwarf[,SIZE] (as -g), fp[,DEPTH] or lbr",
 	  PARSED(stacks, parse_call_graph) },
+	{ 0, "user-callchains", NULL, "leave the kernel's callers out of stacks",
+	  AT(FLAG, user_stacks) },
 	{ 0, "keep-stacks", NULL, "store the stack memory too, to unwind it again later",
 	  AT(FLAG, keep_stacks) },
 	{ 0, "off-cpu", NULL, "the time that threads are blocked, with its stacks",
@@ -198,6 +213,7 @@ static const struct option_spec sample_specs[] = {
 	  MAYBE_PARSED(interrupt_registers, parse_registers) },
 	{ 0, "aux-sample", "SIZE", "the newest AUX data of the group's leader (default 4K)",
 	  MAYBE_PARSED(aux_sample_size, parse_aux_sample) },
+	{ 'k', "clockid", "CLOCK", NULL, PARSED(quiet, parse_clock) },
 	{ IMPLIED('T', "timestamp") },
 	{ IMPLIED('P', "period") },
 	{ IMPLIED('R', "raw-samples") },

@@ -43,6 +43,7 @@ struct record_options {
 	struct target_options target;
 
 	struct stack_options stacks;
+	bool user_stacks;
 	bool keep_stacks;
 	bool off_cpu;
 	bool switch_events;

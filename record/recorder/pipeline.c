@@ -32,6 +32,7 @@ struct pipeline {
 	uint64_t flushed_ns;
 	/* When the waiting side-band passed half its limit, or 0. */
 	uint64_t half_full_ns;
+	event_totals totals;
 	struct heading closing;
 
 	/* Guards the rest. */
@@ -72,6 +73,7 @@ static struct error *cut(struct pipeline *pipeline)
 {
 	struct finished_trace trace;
 	pipeline->half_full_ns = 0;
+	TRY(totals_update(&pipeline->totals, pipeline->recording, pipeline->ingest));
 	return announce(pipeline, &trace,
 			destination_cut(pipeline->destination, pipeline->advanced_ns, &trace));
 }
@@ -84,7 +86,8 @@ static struct error *finish(struct pipeline *pipeline, uint64_t now_ns)
 	pthread_mutex_unlock(&pipeline->lock);
 	end_ns = MAX(end_ns, pipeline->destination->start.time_ns);
 	TRY(advance(pipeline, now_ns));
-	TRY(verdict_give(pipeline->recording, pipeline->drain, &ending, pipeline->ingest,
+	TRY(totals_update(&pipeline->totals, pipeline->recording, pipeline->ingest));
+	TRY(verdict_give(pipeline->recording, &ending, &pipeline->totals, pipeline->ingest,
 			 &pipeline->closing));
 	TRY(region_marks_warn(&pipeline->recording->regions, !ending.was_paused,
 			      &pipeline->closing));
@@ -247,12 +250,11 @@ static struct error *set_up(struct pipeline *pipeline)
 	if (pipeline->news_fd < 0)
 		return error_from_errno("cannot start the thread that writes the trace");
 	TRY(create_ingest(pipeline));
-	bool is_bulky = recording->plan.sample_size > 8 * KIB || recording->plan.tracer;
+	bool is_bulky = plan_has_large_samples(&recording->plan) || recording->plan.tracer;
 	struct drain_options options = {
 		.budget = is_bulky ? STACK_QUEUE_BUDGET : FLAT_QUEUE_BUDGET,
 		.interval_ms = (int)(round_interval_ns(pipeline->options) / NS_PER_MS),
-		.aux_snapshot_size = recording_aux_snapshot_size(recording),
-		.event_count = recording->plan.sampling.events.count,
+		.aux_snapshot_size = recording->plan.aux_snapshot_size,
 		.sampling = &recording->sampling,
 		.paused = pipeline->options->delay_ns > 0,
 	};
@@ -295,6 +297,7 @@ void pipeline_destroy(struct pipeline *pipeline)
 	queue_deinit(&pipeline->queue);
 	ingest_destroy(pipeline->ingest);
 	locator_destroy(pipeline->locator);
+	vector_deinit(&pipeline->totals);
 	heading_deinit(&pipeline->closing);
 	vector_for_each(trace, &pipeline->traces)
 		free(trace->path);

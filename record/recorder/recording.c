@@ -5,15 +5,9 @@
 #include <limits.h>
 
 #include "common/clock.h"
-#include "common/text.h"
 #include "record/recorder/auxtrace.h"
-
-#define FLAT_RING_SIZE (512 * KIB)
-#define STACK_RING_SIZE (4 * MIB)
-#define SIDE_BAND_RING_SIZE (256 * KIB)
-#define AUX_RECORD_RING_SIZE (64 * KIB)
-#define AUX_BUFFER_SIZE (4 * MIB)
-#define WAKEUP_LIMIT (256 * KIB)
+#include "record/recorder/ring_sizes.h"
+#include "record/target/proc.h"
 
 struct error *recording_init(struct recording *recording, const struct record_options *options)
 {
@@ -39,97 +33,16 @@ void recording_deinit(struct recording *recording)
 	target_deinit(&recording->target);
 }
 
-size_t recording_aux_snapshot_size(const struct recording *recording)
-{
-	const struct record_options *options = recording->options;
-	if (!recording->plan.tracer)
-		return 0;
-	return options->aux_snapshot_size ?: options->overwrite ? SIZE_MAX : 0;
-}
-
-/* Room for a sample that is being read and one that is being written. */
-static size_t smallest_sample_ring(const struct recording *recording)
-{
-	size_t size = page_size();
-	while (size < 2 * recording->plan.sample_size)
-		size *= 2;
-	return size;
-}
-
-static struct error *choose_ring_sizes(struct recording *recording)
-{
-	struct buffer_options wanted = recording->options->buffers;
-	size_t smallest = smallest_sample_ring(recording);
-	size_t usual = recording->plan.sample_size > 8 * KIB ? STACK_RING_SIZE : FLAT_RING_SIZE;
-	recording->ring_sizes = (struct ring_sizes){
-		.of = { [RING_SAMPLES] = MAX(wanted.ring ?: usual, smallest),
-			[RING_SIDE_BAND] = MAX(SIDE_BAND_RING_SIZE, MIN(wanted.ring / 8, 4 * MIB)),
-			[RING_SWITCHES] = FLAT_RING_SIZE,
-			[RING_AUX] = AUX_RECORD_RING_SIZE },
-		.aux = wanted.aux ?: AUX_BUFFER_SIZE,
-		.aux_overwrites = recording_aux_snapshot_size(recording) > 0,
-	};
-	vector_for_each(event, &recording->plan.sampling.events)
-		recording->ring_sizes.aux_overwrites |= (*event)->attr.aux_sample_size > 0;
-	if (!wanted.ring || wanted.ring >= smallest)
-		return NULL;
-	return heading_notice(&recording->heading, NOTICE_NOTE,
-			      "-m is raised to %s, since samples are as large as %s",
-			      text_of_size(smallest).text,
-			      text_of_size(recording->plan.sample_size).text);
-}
-
-/* Halves the largest buffers that can still shrink. Returns false if none can. */
-static bool shrink_rings(struct recording *recording)
-{
-	struct ring_sizes *sizes = &recording->ring_sizes;
-	size_t *all[] = { &sizes->of[RING_SAMPLES], &sizes->of[RING_SIDE_BAND],
-			  &sizes->of[RING_SWITCHES], &sizes->of[RING_AUX], &sizes->aux };
-	/* A mapping's record holds a path, and some tracers need two pages. */
-	size_t spare[ARRAY_SIZE(all)], largest = 0;
-	for (size_t i = 0; i < ARRAY_SIZE(all); i++) {
-		size_t smallest = i == 0 ? smallest_sample_ring(recording) : 2 * page_size();
-		spare[i] = *all[i] > smallest ? *all[i] : 0;
-		if (all[i] == &sizes->aux && !recording->plan.tracer)
-			spare[i] = 0;
-		largest = MAX(largest, spare[i]);
-	}
-	for (size_t i = 0; i < ARRAY_SIZE(all) && largest; i++)
-		*all[i] /= spare[i] == largest ? 2 : 1;
-	return largest > 0;
-}
-
-static void set_wakeups(struct event_list *list, const struct ring_sizes *sizes)
-{
-	vector_for_each(event, &list->events) {
-		struct perf_attr *attr = &(*event)->attr;
-		enum ring_role role = ring_role_of(*event);
-		attr->watermark = 1;
-		if (role == RING_SIDE_BAND)
-			attr->wakeup_watermark = 1;
-		else if (attr->write_backward)
-			attr->wakeup_watermark = UINT32_MAX;
-		else
-			attr->wakeup_watermark = MIN(sizes->of[role] / 4, WAKEUP_LIMIT);
-		if (role == RING_AUX && !sizes->aux_overwrites)
-			attr->aux_watermark = sizes->aux / 4;
-	}
-}
-
 /* An event's wake-up level is fixed when it is opened, so other sizes need new descriptors. */
 static struct error *open_events(struct recording *recording, pid_t command_pid)
 {
 	struct event_plan *plan = &recording->plan;
-	set_wakeups(&plan->sampling, &recording->ring_sizes);
-	set_wakeups(&plan->side_band, &recording->ring_sizes);
+	ring_sizes_set_wakeups(&recording->ring_sizes, &plan->sampling);
+	ring_sizes_set_wakeups(&recording->ring_sizes, &plan->side_band);
 	struct event_set_options options = { .command_pid = command_pid, .per_cpu = true };
 	TRY(event_set_open(&recording->side_band, &plan->side_band, &plan->surroundings, &options));
 	return event_set_open(&recording->sampling, &plan->sampling, &recording->target, &options);
 }
-
-#define MEMORY_ADVICE                                                       \
-	"raise the limit on locked memory with ulimit -l, or: sudo sysctl " \
-	"kernel.perf_event_mlock_kb=8192"
 
 static struct error *open_and_map(struct recording *recording, pid_t command_pid)
 {
@@ -141,8 +54,8 @@ static struct error *open_and_map(struct recording *recording, pid_t command_pid
 							    &recording->ring_sizes);
 		if (!err || (err->errnum != EPERM && err->errnum != ENOMEM))
 			return err;
-		if (!shrink_rings(recording))
-			return error_advise(err, MEMORY_ADVICE);
+		if (!ring_sizes_shrink(&recording->ring_sizes, &recording->plan))
+			return error_advise(err, LOCKED_MEMORY_ADVICE);
 		error_destroy(err);
 	}
 }
@@ -153,7 +66,7 @@ static struct error *describe_tracer(struct recording *recording, const struct c
 		.event = channel->sources.items[0]->event,
 		.control = channel->ring.control,
 		.whole_cpus = !target_is_tasks(&recording->target),
-		.snapshots = recording_aux_snapshot_size(recording) > 0,
+		.snapshots = recording->plan.aux_snapshot_size > 0,
 	};
 	AUTO_BUFFER struct buffer info = { 0 };
 	AUTO_BUFFER struct buffer conversion = { 0 };
@@ -198,6 +111,28 @@ static struct error *describe(struct recording *recording)
 		TRY(heading_notice(heading, is_plain ? NOTICE_NOTE : NOTICE_SUBSTITUTION, "%s",
 				   notice->text));
 	}
+	return NULL;
+}
+
+static struct error *warn_of_doubts(struct recording *recording)
+{
+	struct heading *heading = &recording->heading;
+	vector_for_each(event, &recording->plan.sampling.events) {
+		if (!(*event)->attr.precise_ip || !(*event)->attr.sample_stack_user)
+			continue;
+		TRY(heading_notice(
+			heading, NOTICE_WARNING,
+			"some stacks of %s may be cut or wrong: a precise sample's stack "
+			"is copied a moment after its address\n"
+			"leave out the modifier p, or use --call-graph fp or lbr",
+			(*event)->name));
+		break;
+	}
+	if (recording->target.kind == TARGET_CPUS && proc_is_in_pid_namespace())
+		TRY(heading_notice(heading, NOTICE_WARNING,
+				   "processes outside this PID namespace count as swapper, and "
+				   "their functions have no names\n"
+				   "run pmrec on the host, or in a container with --pid=host"));
 	if (!recording->sampling.uncertain_threads && !recording->side_band.uncertain_threads)
 		return NULL;
 	return heading_notice(
@@ -207,20 +142,14 @@ static struct error *describe(struct recording *recording)
 
 struct error *recording_open(struct recording *recording, pid_t command_pid)
 {
-	TRY(choose_ring_sizes(recording));
-	struct ring_sizes wanted = recording->ring_sizes;
+	recording->ring_sizes = ring_sizes_wanted(recording->options, &recording->plan);
+	size_t wanted = recording->ring_sizes.of[RING_SAMPLES];
 	TRY(open_and_map(recording, command_pid));
-	const struct ring_sizes *got = &recording->ring_sizes;
-	if (got->of[RING_SAMPLES] < wanted.of[RING_SAMPLES])
-		TRY(heading_notice(&recording->heading, NOTICE_NOTE,
-				   "each CPU's ring has %s instead of %s\n" MEMORY_ADVICE,
-				   text_of_size(got->of[RING_SAMPLES]).text,
-				   text_of_size(wanted.of[RING_SAMPLES]).text));
-	if (got->aux < wanted.aux)
-		TRY(heading_notice(&recording->heading, NOTICE_NOTE,
-				   "each AUX buffer has %s instead of %s\n" MEMORY_ADVICE,
-				   text_of_size(got->aux).text, text_of_size(wanted.aux).text));
-	return describe(recording);
+	recording->rings_shrank = recording->ring_sizes.of[RING_SAMPLES] < wanted;
+	TRY(ring_sizes_explain(&recording->ring_sizes, recording->options, &recording->plan,
+			       &recording->heading));
+	TRY(describe(recording));
+	return warn_of_doubts(recording);
 }
 
 static struct error *define_event(const struct event_plan *plan, const struct event *event,

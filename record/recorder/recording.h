@@ -19,6 +19,8 @@ struct recording {
 	struct event_set sampling;
 	struct event_set side_band;
 	struct ring_sizes ring_sizes;
+	/* The limit on locked memory has made them smaller. */
+	bool rings_shrank;
 	struct ring_set rings;
 	struct trace_clock clock;
 	struct heading heading;
@@ -37,6 +39,3 @@ MUST_CHECK struct error *recording_open(struct recording *recording, pid_t comma
 /* Tells a pipeline about the events and their kernel ids. */
 MUST_CHECK struct error *recording_define_events(const struct recording *recording,
 						 struct ingest *ingest);
-
-/* The most bytes that a snapshot takes from an AUX buffer; 0 if there are no such snapshots. */
-size_t recording_aux_snapshot_size(const struct recording *recording);

@@ -189,7 +189,7 @@ static void wait_for_something(const struct session *session, uint64_t now_ns)
 static void tell_of_traces(struct session *session)
 {
 	for (struct finished_trace trace; pipeline_take_trace(session->pipeline, &trace);) {
-		status_warn(&session->status, &trace);
+		status_warn(&session->status, &trace, session->recording.rings_shrank);
 		status_summarize(&session->status, &trace);
 		free(trace.path);
 	}

@@ -5,6 +5,7 @@
 #include "common/cli/message.h"
 #include "common/cli/terminal.h"
 #include "common/text.h"
+#include "record/recorder/ring_sizes.h"
 
 /* A smaller share of lost samples or cut stacks is counted without a warning. */
 #define LOSS_WORTH_A_WARNING 0.01
@@ -91,22 +92,21 @@ static void warn_of_cut_stacks(const struct finished_trace *trace)
 					  : "mostly at code without unwind information");
 }
 
-void status_warn(struct status *status, const struct finished_trace *trace)
+void status_warn(struct status *status, const struct finished_trace *trace, bool rings_shrank)
 {
 	status_clear(status);
 	double lost = (double)GAINED(trace, lost_samples);
 	double all = lost + (double)GAINED(trace, samples);
+	const char *remedy = rings_shrank ? LOCKED_MEMORY_ADVICE : "enlarge the rings (-m 16M)";
 	if (lost > all * LOSS_WORTH_A_WARNING)
-		message_print(
-			"warning",
-			"%.1f%% of the samples were lost\nlower the rate (-F, -c), or enlarge "
-			"the rings (-m)",
-			100 * lost / all);
+		message_print("warning",
+			      "%.1f%% of the samples were lost\nlower the rate (-F, -c), or %s",
+			      100 * lost / all, remedy);
 	if (GAINED(trace, lost_side_band))
 		message_print("warning",
-			      "%s mappings, task changes or switches were lost, so names may be "
-			      "missing or wrong\nenlarge the rings (-m 16M)",
-			      text_of_count(GAINED(trace, lost_side_band)).text);
+			      "%s mappings or task changes were lost, so names may be missing or "
+			      "wrong\n%s",
+			      text_of_count(GAINED(trace, lost_side_band)).text, remedy);
 	if (GAINED(trace, throttles))
 		message_print("warning",
 			      "the kernel throttled sampling %s times\nlower the rate (-F, -c), or "

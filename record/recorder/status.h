@@ -19,5 +19,5 @@ void status_clear(struct status *status);
 
 /* Says what a trace holds and, for the last one, what is doubtful and what to type next. */
 void status_summarize(struct status *status, const struct finished_trace *trace);
-void status_warn(struct status *status, const struct finished_trace *trace);
+void status_warn(struct status *status, const struct finished_trace *trace, bool rings_shrank);
 void status_suggest_report(const struct status *status, const struct destination *destination);

@@ -7,16 +7,14 @@
 /* With less than this, or with fewer samples to expect, a shortfall may be chance. */
 #define SHORTEST_JUDGED_TIME_NS (50 * NS_PER_MS)
 #define FEWEST_EXPECTED_SAMPLES 50
-#define SHORTEST_RELIABLE_PERIOD_NS 50000
 
 struct judge {
 	const struct recording *recording;
-	const struct drain *drain;
 	const struct ending *ending;
 	struct ingest *ingest;
 	struct heading *closing;
 	/* By the event's index. */
-	struct event_reading *totals;
+	const struct event_reading *totals;
 };
 
 /* The kernel writes a LOST record only with the next record that fits, and there may be none. */
@@ -28,40 +26,14 @@ static struct error *tally_unreported_losses(const struct judge *judge,
 		struct event_reading reading;
 		lost += opened_event_read(*source, &reading) ? reading.lost : 0;
 	}
-	if (channel->ring.backward || lost <= channel->reported_lost)
+	if (channel->ring.backward || channel->role == RING_WAIT_STACKS ||
+	    lost <= channel->reported_lost)
 		return NULL;
 	lost -= channel->reported_lost;
 	if (channel->role == RING_SIDE_BAND)
 		return ingest_tally(judge->ingest, TALLY_LOST_SIDE_BAND, 0, lost);
 	return ingest_tally(judge->ingest, channel->ended_full ? TALLY_LOST_RING : TALLY_MISSED,
 			    channel->sources.items[0]->index + 1, lost);
-}
-
-static struct error *tally_totals(const struct judge *judge)
-{
-	const struct recording *recording = judge->recording;
-	bool follows_tasks = target_is_tasks(&recording->target);
-	/* A thread's event is enabled on every CPU at once, and so that time counts only once. */
-	AUTO_FREE pid_t *last_thread = calloc(recording->plan.sampling.events.count, sizeof(pid_t));
-	TRY_ALLOC(last_thread);
-	vector_for_each(opened, &recording->sampling.opened) {
-		struct event_reading reading, *total = &judge->totals[opened->index];
-		if (!opened_event_read(opened, &reading))
-			continue;
-		total->value += reading.value;
-		total->time_running += reading.time_running;
-		if (!follows_tasks || last_thread[opened->index] != opened->scope.pid)
-			total->time_enabled += reading.time_enabled;
-		last_thread[opened->index] = opened->scope.pid;
-	}
-	for (uint32_t i = 0; i < recording->plan.sampling.events.count; i++) {
-		struct event_reading *total = &judge->totals[i];
-		total->time_enabled = MAX(total->time_enabled, total->time_running);
-		TRY(ingest_tally(judge->ingest, TALLY_COUNT, i + 1, total->value));
-		TRY(ingest_tally(judge->ingest, TALLY_TIME_ENABLED, i + 1, total->time_enabled));
-		TRY(ingest_tally(judge->ingest, TALLY_TIME_RUNNING, i + 1, total->time_running));
-	}
-	return NULL;
 }
 
 static uint64_t time_in_ns(struct timeval time)
@@ -90,30 +62,47 @@ static uint64_t time_to_cover(const struct judge *judge, uint32_t index)
 	return MIN(used_ns, running_ns);
 }
 
+/* The time that one period of a timer or of cycles takes, on average. 0 for other events. */
+static double period_in_ns(const struct event *event, const struct event_reading *total)
+{
+	const struct perf_attr *attr = &event->attr;
+	if (!attr_is_clock(attr) && !(event_is_cycles(event) && total->value))
+		return 0;
+	if (attr->freq)
+		return (double)NS_PER_SECOND / (double)attr->sample_freq;
+	double unit_ns =
+		attr_is_clock(attr) ? 1 : (double)total->time_running / (double)total->value;
+	return (double)attr->sample_period * unit_ns;
+}
+
 static struct error *check_coverage(const struct judge *judge, uint32_t index, uint64_t lost)
 {
 	const struct event *event = judge->recording->plan.sampling.events.items[index];
-	const struct perf_attr *attr = &event->attr;
-	bool is_clock = attr_is_clock(attr);
-	if (!target_is_tasks(&judge->recording->target) ||
-	    !(is_clock || (attr->freq && event_is_cycles(event))))
+	const struct event_reading *total = &judge->totals[index];
+	double period_ns = period_in_ns(event, total);
+	double used_ns = (double)time_to_cover(judge, index);
+	if (!target_is_tasks(&judge->recording->target) || period_ns == 0 ||
+	    used_ns < MAX(SHORTEST_JUDGED_TIME_NS, FEWEST_EXPECTED_SAMPLES * period_ns))
 		return NULL;
-	uint64_t period_ns = attr->freq ? NS_PER_SECOND / attr->sample_freq : attr->sample_period;
-	struct samples_seen seen = drain_samples_seen(judge->drain, index);
-	/* Some kernels add the timer ticks that they missed to the next sample's period. */
-	uint64_t covered_ns = (is_clock ? seen.period : seen.count * period_ns) + lost * period_ns;
-	uint64_t used_ns = time_to_cover(judge, index);
-	if (used_ns < MAX(SHORTEST_JUDGED_TIME_NS, FEWEST_EXPECTED_SAMPLES * period_ns) ||
-	    covered_ns >= used_ns / 2)
+	/* Periods vary: with a frequency, and where a kernel adds the timer ticks that it missed.
+	 */
+	double covered_ns = (double)ingest_sample_sum(judge->ingest, index + 1).period;
+	if (!attr_is_clock(&event->attr))
+		covered_ns *= (double)total->time_running / (double)total->value;
+	covered_ns += (double)lost * period_ns;
+	if (covered_ns >= used_ns / 2)
 		return NULL;
+	/* A thread that ends takes what it has counted towards its next sample with it. */
+	double taken_ns = (double)ingest_progress(judge->ingest).exits * period_ns;
 	return heading_notice(
 		judge->closing, NOTICE_WARNING,
 		"the samples of %s cover only %.0f%% of the %s of CPU time used\n%s", event->name,
-		100.0 * (double)covered_ns / (double)used_ns, text_of_duration(used_ns).text,
-		period_ns < SHORTEST_RELIABLE_PERIOD_NS
-			? "the machine does not keep up with this rate: lower it"
-			: "threads that run for less than one period get no sample: raise -F, or "
-			  "use -a");
+		100 * covered_ns / used_ns, text_of_duration((uint64_t)used_ns).text,
+		taken_ns >= (used_ns - covered_ns) / 2
+			? "threads that run for less than one period get no sample: raise -F, or "
+			  "use -a"
+			: "the machine did not interrupt often enough: lower the rate, or look for "
+			  "a busy host");
 }
 
 static bool should_have_interrupted(const struct event *event, const struct event_reading *total)
@@ -139,41 +128,62 @@ static struct error *check_event(const struct judge *judge, uint32_t index, uint
 			"%s never got a counter\nanother user of the PMU, such as the "
 			"NMI watchdog, may hold one that its group needs",
 			event->name);
-	uint64_t samples = drain_samples_seen(judge->drain, index).count + lost;
+	uint64_t samples = ingest_sample_sum(judge->ingest, index + 1).count + lost;
 	if (samples == 0 && should_have_interrupted(event, total))
 		return heading_notice(
 			judge->closing, NOTICE_WARNING,
 			"%s counted %s events, but the PMU never interrupted to take "
 			"a sample\nthis is usual in virtual machines: use -e cpu-clock",
 			event->name, text_of_count(total->value).text);
-	return check_coverage(judge, index, lost);
+	/* Throttling has a warning of its own. */
+	return ingest_progress(judge->ingest).throttles ? NULL : check_coverage(judge, index, lost);
 }
 
-struct error *verdict_give(const struct recording *recording, const struct drain *drain,
-			   const struct ending *ending, struct ingest *ingest,
+/* The kernel takes its events from a process whose exec changes its credentials. */
+static struct error *check_command_was_followed(const struct judge *judge)
+{
+	const struct rusage *usage = &judge->ending->usage;
+	uint64_t used_ns = time_in_ns(usage->ru_utime) + time_in_ns(usage->ru_stime);
+	uint64_t followed_ns = judge->totals[0].time_enabled;
+	if (!judge->recording->plan.sampling.events.items[0]->attr.inherit ||
+	    used_ns < 2 * SHORTEST_JUDGED_TIME_NS || followed_ns >= used_ns / 2)
+		return NULL;
+	return heading_notice(judge->closing, NOTICE_WARNING,
+			      "only %s of the command's %s of CPU time could be measured\n"
+			      "the kernel stops at a program that changes its user, such as sudo: "
+			      "write sudo pmrec record COMMAND",
+			      text_of_duration(followed_ns).text, text_of_duration(used_ns).text);
+}
+
+static struct error *tally_usage(const struct judge *judge)
+{
+	const struct record_options *options = judge->recording->options;
+	const struct rusage *usage = &judge->ending->usage;
+	/* It says nothing about a trace that has only a part of the run. */
+	if (options->overwrite || options->rotation.enabled)
+		return NULL;
+	TRY(ingest_tally(judge->ingest, TALLY_USER_TIME, 0, time_in_ns(usage->ru_utime)));
+	TRY(ingest_tally(judge->ingest, TALLY_SYSTEM_TIME, 0, time_in_ns(usage->ru_stime)));
+	return ingest_tally(judge->ingest, TALLY_PREEMPTIONS, 0, usage->ru_nivcsw);
+}
+
+struct error *verdict_give(const struct recording *recording, const struct ending *ending,
+			   const event_totals *totals, struct ingest *ingest,
 			   struct heading *closing)
 {
-	size_t event_count = recording->plan.sampling.events.count;
-	AUTO_FREE struct event_reading *totals = calloc(event_count, sizeof(*totals));
-	TRY_ALLOC(totals);
-	struct judge judge = { recording, drain, ending, ingest, closing, totals };
+	struct judge judge = { recording, ending, ingest, closing, totals->items };
 	vector_for_each(channel, &recording->rings.channels)
 		TRY(tally_unreported_losses(&judge, channel));
 	if (ending->command_ended)
 		TRY(heading_property(closing, PROPERTY_EXIT_STATUS, "%d", ending->status));
-	/* Totals of the whole run say nothing about a trace that has only a part of it. */
-	if (recording->options->overwrite || recording->options->rotation.enabled)
-		return NULL;
-
-	TRY(tally_totals(&judge));
 	if (usage_is_the_targets(&judge)) {
-		TRY(ingest_tally(ingest, TALLY_USER_TIME, 0, time_in_ns(ending->usage.ru_utime)));
-		TRY(ingest_tally(ingest, TALLY_SYSTEM_TIME, 0, time_in_ns(ending->usage.ru_stime)));
-		TRY(ingest_tally(ingest, TALLY_PREEMPTIONS, 0, ending->usage.ru_nivcsw));
+		TRY(tally_usage(&judge));
+		TRY(check_command_was_followed(&judge));
 	}
-	/* Losses and throttling have warnings of their own. */
-	struct ingest_progress progress = ingest_progress(ingest);
-	for (uint32_t i = 0; i < event_count && progress.throttles == 0; i++)
-		TRY(check_event(&judge, i, progress.lost_samples));
+	/* Nobody has counted the samples that a ring overwrote. */
+	if (history_is_in_rings(recording->options))
+		return NULL;
+	for (uint32_t i = 0; i < totals->count; i++)
+		TRY(check_event(&judge, i, ingest_progress(ingest).lost_samples));
 	return NULL;
 }

@@ -1,13 +1,12 @@
 /*
- * What can be said only when a recording is over: the losses that no record has reported, each
- * event's total, and whether the samples account for the time that the target ran.
+ * What can be said only when a recording is over: the losses that no record has reported, and
+ * whether the samples account for the time that the target ran.
  */
 #pragma once
 
 #include <sys/resource.h>
 
-#include "record/recorder/recording.h"
-#include "record/ring/drain.h"
+#include "record/recorder/totals.h"
 
 struct ending {
 	/* The command had ended by then, with this status and having used this much. */
@@ -19,6 +18,6 @@ struct ending {
 };
 
 /* Call it after the drain's last round. Tallies go to the pipeline, and the rest to `closing`. */
-MUST_CHECK struct error *verdict_give(const struct recording *recording, const struct drain *drain,
-				      const struct ending *ending, struct ingest *ingest,
-				      struct heading *closing);
+MUST_CHECK struct error *verdict_give(const struct recording *recording,
+				      const struct ending *ending, const event_totals *totals,
+				      struct ingest *ingest, struct heading *closing);

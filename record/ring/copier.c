@@ -3,9 +3,21 @@
 #include "format/kernel/record.h"
 #include "format/trace/rows.h"
 
+#define WORTH_TRIMMING (2 * KIB)
+
 static const struct perf_attr *channel_attr(const struct channel *channel)
 {
 	return &channel->sources.items[0]->event->attr;
+}
+
+/* Returns the attr of the event that wrote the record, or NULL if it cannot be decoded. */
+static const struct perf_attr *decode(const struct copier *copier, const struct channel *channel,
+				      struct span bytes, struct kernel_record *ret)
+{
+	const struct opened_event *source =
+		ring_set_source(copier->rings, kernel_record_id(channel_attr(channel), bytes));
+	const struct perf_attr *attr = source ? &source->event->attr : NULL;
+	return attr && kernel_record_decode(attr, bytes, ret) ? attr : NULL;
 }
 
 static bool has_room(const struct copier *copier, unsigned int quarters_of_budget)
@@ -14,26 +26,22 @@ static bool has_room(const struct copier *copier, unsigned int quarters_of_budge
 	       copier->budget / 4 * quarters_of_budget;
 }
 
+/* The kernel leaves room for the largest stack. Encoding keeps only the part that it filled. */
+static bool put_trimmed(struct copier *copier, const struct channel *channel, struct span bytes)
+{
+	struct kernel_record record;
+	const struct perf_attr *attr = decode(copier, channel, bytes, &record);
+	record.body = span_of(NULL, 0);
+	return attr && kernel_record_encode(attr, &record, &copier->queue->filling);
+}
+
 static void copy_sample(struct copier *copier, const struct channel *channel, struct span bytes)
 {
-	const struct opened_event *source =
-		ring_set_source(copier->rings, kernel_record_id(channel_attr(channel), bytes));
-	struct kernel_record record;
-	bool decoded = source && kernel_record_decode(&source->event->attr, bytes, &record);
-	if (decoded && source->index < copier->event_count) {
-		copier->seen[source->index].count++;
-		copier->seen[source->index].period += record.sample.period;
-	}
-	if (!has_room(copier, 4)) {
-		copier->round.dropped_samples++;
-		return;
-	}
-	/* The kernel leaves room for the largest stack. Encoding keeps only the part it filled. */
-	struct buffer *out = &copier->queue->filling;
-	bool trims = decoded && (source->event->attr.sample_type & PERF_SAMPLE_STACK_USER);
-	record.body = span_of(NULL, 0);
-	if (!trims || !kernel_record_encode(&source->event->attr, &record, out))
-		buffer_put_span(out, bytes);
+	bool is_only_a_stack = channel->role == RING_WAIT_STACKS;
+	if (!has_room(copier, is_only_a_stack ? 3 : 4))
+		copier->round.dropped_samples += !is_only_a_stack;
+	else if (bytes.size < WORTH_TRIMMING || !put_trimmed(copier, channel, bytes))
+		buffer_put_span(&copier->queue->filling, bytes);
 }
 
 static void note_loss(struct copier *copier, struct channel *channel, struct span bytes)
@@ -55,11 +63,12 @@ static void copy_other_record(struct copier *copier, struct channel *channel, st
 {
 	uint32_t type = record_header(bytes).type;
 	bool is_side_band = channel->role == RING_SIDE_BAND;
+	if (type == PERF_RECORD_LOST && channel->role == RING_WAIT_STACKS)
+		return;
 	if (!has_room(copier, is_side_band ? 6 : 5)) {
 		(*(is_side_band ? &copier->round.dropped_side_band
 				: &copier->round.dropped_samples))++;
-		/* A LOST record that is dropped is made up for at the end, from the event's count.
-		 */
+		/* A LOST record that is dropped is made up for at the end, by a count. */
 		if (type == PERF_RECORD_LOST)
 			return;
 	} else {
@@ -163,12 +172,8 @@ static uint64_t time_of_last_record(const struct copier *copier, const struct ch
 	struct span last = { 0 };
 	for (struct span next; (next = kernel_record_next(&cur)).size;)
 		last = next;
-	const struct opened_event *source =
-		ring_set_source(copier->rings, kernel_record_id(channel_attr(channel), last));
 	struct kernel_record record;
-	return source && kernel_record_decode(&source->event->attr, last, &record)
-		       ? record.origin.time_ns
-		       : 0;
+	return decode(copier, channel, last, &record) ? record.origin.time_ns : 0;
 }
 
 uint64_t copier_read_history(struct copier *copier)

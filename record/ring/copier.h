@@ -1,17 +1,12 @@
 /*
  * Copies what the rings hold into a locked queue. When the queue is over its budget it drops and
- * counts: samples and AUX data first, then other records, and mappings and task changes last.
+ * counts: first the stacks of waits, then samples and AUX data, then other records, and mappings
+ * and task changes last.
  */
 #pragma once
 
 #include "record/ring/queue.h"
 #include "record/ring/ring_set.h"
-
-/* Dropped ones included. */
-struct samples_seen {
-	uint64_t count;
-	uint64_t period;
-};
 
 struct copier {
 	struct ring_set *rings;
@@ -20,9 +15,6 @@ struct copier {
 	/* What this round took from backward rings, which the budget does not apply to. */
 	size_t history_size;
 	struct round round;
-	/* By the event's index. */
-	struct samples_seen *seen;
-	size_t event_count;
 	uint8_t scratch[RECORD_SIZE_LIMIT];
 };
 

@@ -161,8 +161,6 @@ static struct error *start_thread(struct drain *drain)
 		return error_from_errno("cannot start the thread that reads the rings");
 	TRY_ALLOC(drain->polled =
 			  calloc(drain->copier.rings->channels.count + 1, sizeof(struct pollfd)));
-	TRY_ALLOC(drain->copier.seen =
-			  calloc(drain->options.event_count + 1, sizeof(struct samples_seen)));
 	int errnum = pthread_create(&drain->thread, NULL, run_drain, drain);
 	if (errnum)
 		return error_new("cannot start the thread that reads the rings: %s",
@@ -180,7 +178,6 @@ struct error *drain_create(const struct drain_options *options, struct ring_set 
 	drain->copier.rings = rings;
 	drain->copier.queue = queue;
 	drain->copier.budget = options->budget;
-	drain->copier.event_count = options->event_count;
 	drain->paused = options->paused;
 	pthread_mutex_init(&drain->lock, NULL);
 	drain->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
@@ -199,7 +196,6 @@ void drain_destroy(struct drain *drain)
 	drain_stop(drain);
 	close_at(&drain->wake_fd);
 	free(drain->polled);
-	free(drain->copier.seen);
 	free(drain);
 }
 
@@ -234,9 +230,4 @@ void drain_stop(struct drain *drain)
 	eventfd_write(drain->wake_fd, 1);
 	pthread_join(drain->thread, NULL);
 	drain->running = false;
-}
-
-struct samples_seen drain_samples_seen(const struct drain *drain, uint32_t event_index)
-{
-	return drain->copier.seen[event_index];
 }

@@ -13,8 +13,6 @@ struct drain_options {
 	int interval_ms;
 	/* The most bytes to take from an AUX buffer for a snapshot; 0 takes none. */
 	size_t aux_snapshot_size;
-	/* How many events the list of those that sample has. */
-	size_t event_count;
 	/* The events that pausing applies to, and whether they begin so. */
 	const struct event_set *sampling;
 	bool paused;
@@ -35,6 +33,3 @@ uint64_t drain_request_snapshot(struct drain *drain);
 
 /* Disables sampling, and returns after the last round, which takes a snapshot too. */
 void drain_stop(struct drain *drain);
-
-/* Ask after the last round. */
-struct samples_seen drain_samples_seen(const struct drain *drain, uint32_t event_index);

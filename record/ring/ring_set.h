@@ -10,6 +10,8 @@
 
 enum ring_role {
 	RING_SAMPLES,
+	/* The stacks at context switches. A wait that has lost its stack still counts. */
+	RING_WAIT_STACKS,
 	/* Mappings and task changes. */
 	RING_SIDE_BAND,
 	RING_SWITCHES,

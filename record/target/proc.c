@@ -1,9 +1,13 @@
 #include "record/target/proc.h"
 
 #include <dirent.h>
+#include <sys/stat.h>
 
 #include "common/file.h"
 #include "common/text.h"
+
+/* The kernel's PROC_PID_INIT_INO. */
+#define FIRST_PID_NAMESPACE 0xeffffffc
 
 static int compare_ids(const void *a, const void *b)
 {
@@ -79,4 +83,10 @@ enum proc_progress proc_read_progress(uint32_t tid)
 	/* One that has never left its CPU shows in its running time, which comes first here. */
 	AUTO_FREE char *times = read_task_file(tid, "schedstat");
 	return times && strtoull(times, NULL, 10) ? PROC_HAS_RUN : PROC_NOT_RUN_YET;
+}
+
+bool proc_is_in_pid_namespace(void)
+{
+	struct stat status;
+	return stat("/proc/self/ns/pid", &status) == 0 && status.st_ino != FIRST_PID_NAMESPACE;
 }

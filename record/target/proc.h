@@ -27,3 +27,6 @@ enum proc_progress {
 };
 
 enum proc_progress proc_read_progress(uint32_t tid);
+
+/* Whether there are processes that have no id here, as in a container. */
+bool proc_is_in_pid_namespace(void);

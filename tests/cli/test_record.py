@@ -100,6 +100,7 @@ def test_the_status_is_passed_on(command, status):
         (["--switch-max-files", "2", "true"], 125, "--switch-output"),
         (["--duration", "0", "true"], 125, "above 0"),
         (["--control", "fifo:plain", "true"], 125, "not a FIFO"),
+        (["-k", "realtime", "true"], 125, "CLOCK_MONOTONIC"),
         (["-o", "missing/trace", "true"], 125, "cannot create"),
         (["-o", "%z", "true"], 125, "unknown expansion"),
         (["-p", "2147483647"], 125, "no running process"),
@@ -131,6 +132,13 @@ def test_under_sudo_every_trace_belongs_to_the_user():
     pmrec("record", *CLOCK, "--switch-output=20ms", "sleep", "0.2", env=sudo)
     owners = [path.stat().st_uid for path in Path().iterdir()]
     assert len(owners) > 1 and set(owners) == {NOBODY}
+
+
+def test_no_link_is_followed_to_a_control_fifo():
+    os.mkfifo("victim")
+    os.symlink("victim", "ack")
+    result = pmrec("record", *CLOCK, "--control", "fifo:control,ack", "true", status=125)
+    assert "ack is not a FIFO" in result.stderr
 
 
 def test_the_name_is_expanded():
@@ -258,6 +266,18 @@ def test_threads_shorter_than_a_period_get_a_warning(phases):
     assert "cover only" in result.stderr and "cover only" in pmrec("report").stdout
 
 
+def test_a_command_that_changes_its_user_gets_a_warning(phases):
+    need_root("making a set-user-id program")
+    Path(shutil.copy(phases, "phases")).chmod(0o4755)
+    if (
+        os.statvfs(".").f_flag & os.ST_NOSUID
+        or "NoNewPrivs:\t1" in Path("/proc/self/status").read_text()
+    ):
+        pytest.skip("the set-user-id bit does nothing here")
+    result = pmrec("record", *CLOCK, "./phases", "early=150", **unprivileged())
+    assert "changes its user" in result.stderr and "changes its user" in pmrec("report").stdout
+
+
 def test_missed_timer_ticks_are_not_blamed_on_short_threads(phases):
     assert "raise -F" not in pmrec("record", *CLOCK, "-F", "max", phases, "early=100").stderr
 
@@ -265,7 +285,7 @@ def test_missed_timer_ticks_are_not_blamed_on_short_threads(phases):
 def test_a_terminal_gets_a_live_line_but_no_trace(phases):
     leader, follower = pty.openpty()
     os.set_blocking(leader, False)
-    take_terminal = f"exec <{os.ttyname(follower)} >&0 2>&0; stty cols 100; exec \"$@\""
+    take_terminal = f'exec <>{os.ttyname(follower)} >&0 2>&0; stty cols 100; exec "$@"'
     command = ["sh", "-c", take_terminal, "sh", PMREC, "record", *CLOCK]
     with open(leader, "r+b", 0) as screen, open(follower):
         with Process(*command, "-o", "-", "true") as recorder:
@@ -282,7 +302,9 @@ def test_a_terminal_gets_a_live_line_but_no_trace(phases):
 def test_a_group_is_sampled_by_its_leader():
     pmrec("record", "-e", "{cpu-clock,page-faults}:Su", workload("phases.c"), "early=40")
     lines = script()
-    assert {line["event"].split(":")[0] for line in lines if not line.get("member")} == {"cpu-clock"}
+    assert {line["event"].split(":")[0] for line in lines if not line.get("member")} == {
+        "cpu-clock"
+    }
     assert pmrec_json("info")["samples"] == sum(not line.get("member") for line in lines) > 0
 
 
@@ -308,6 +330,23 @@ def test_blocked_time_is_shown_at_its_function(phases):
     waits = [line for line in script() if line["event"] == "off-cpu"]
     naps = [wait for wait in waits if "take_a_nap" in [frame["symbol"] for frame in wait["stack"]]]
     assert 195e6 < sum(nap["period"] for nap in naps) < 2e9
+
+
+def test_a_flood_of_switches_costs_neither_samples_nor_blocked_time(phases):
+    if sysctl("kernel.perf_event_paranoid") > 1:
+        need_root("the stack at a context switch")
+    steps = ["wait", *["sleep=1"] * 150, "late=30", "wait"]
+    with Recorder(*CLOCK, "--off-cpu", "-m", "4M", "-F", 500, phases, *steps) as recorder:
+        recorder.reach_wait()
+        recorder.send_signal(signal.SIGSTOP)
+        os.waitpid(recorder.pid, os.WUNTRACED)
+        recorder.proceed()
+        recorder.reach_wait()
+        recorder.send_signal(signal.SIGCONT)
+        recorder.finish()
+    info = pmrec_json("info")
+    assert info["lost"] == 0 and "late" in shares("--event", "cpu-clock:u")
+    assert sum(line["event"] == "off-cpu" for line in script()) > 130
 
 
 def test_blocked_time_without_privileges_says_what_is_missing(phases):

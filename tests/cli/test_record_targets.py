@@ -1,6 +1,7 @@
 """Recording what is already running, and choosing when."""
 
 import os
+import shlex
 import shutil
 import signal
 from collections import Counter
@@ -10,6 +11,7 @@ import pytest
 
 from background import Process, Recorder, script
 from harness import (
+    PMREC,
     need_program,
     need_root,
     pmrec,
@@ -45,7 +47,9 @@ def record_between_waits(program, *options, **settings):
 @pytest.mark.parametrize("option, as_user", [("-p", False), ("-p", True), ("-t", True)])
 def test_a_running_program_keeps_its_names(phases, option, as_user):
     user = unprivileged() if as_user else {}
-    with Process(shutil.copy(phases, "./copy"), "early=20", "wait", "late=80", "wait", **user) as program:
+    with Process(
+        shutil.copy(phases, "./copy"), "early=20", "wait", "late=80", "wait", **user
+    ) as program:
         program.reach_wait()
         os.remove("copy")
         record_between_waits(program, *CLOCK, "-g", option, program.pid, **user)
@@ -116,11 +120,40 @@ def test_other_users_processes_and_cpus_are_refused_with_advice():
     assert "sudo" in result.stderr
 
 
-def test_a_process_in_a_container(phases):
+@pytest.fixture
+def unshare():
+    """The start of a command that runs in a container."""
     need_root("making namespaces")
-    unshare = [need_program("unshare"), "--mount", "--pid", "--fork", "--kill-child"]
-    if run(*unshare, "true", status=None).returncode:
+    words = [need_program("unshare"), "--mount", "--pid", "--fork", "--kill-child"]
+    if run(*words, "true", status=None).returncode:
         pytest.skip("namespaces cannot be made here")
+    return words
+
+
+def test_two_containers_files_of_one_path_and_inode_are_told_apart(unshare):
+    os.mkdir("inside")
+    starts = [
+        f"mount -t tmpfs none inside; cp {workload(source, '-Wl,--build-id=none')} inside/app; "
+        f"inside/app {arguments}"
+        for source, arguments in [("split.c", 100), ("phases.c", "late=100")]
+    ]
+    both = ";".join(shlex.join([*unshare, "sh", "-ec", start]) for start in starts)
+    pmrec("record", *CLOCK, "sh", "-c", both)
+    assert {"three_quarters", "late"} <= set(shares())
+
+
+def test_processes_outside_the_recorders_container_get_no_names(phases, unshare):
+    command = [PMREC, "record", *CLOCK, "-a", "sh", "-c", "echo waiting; read line"]
+    with Process(*unshare, "--mount-proc", *command) as recorder:
+        recorder.reach_wait()
+        run(phases, "early=50")
+        recorder.proceed()
+        assert "outside this PID namespace" in recorder.finish()
+    rows = report("--sort", "comm,dso", "--pid", 0)
+    assert {(row["comm"], row["dso"]) for row in rows} == {("swapper", "[unknown]")}
+
+
+def test_a_process_in_a_container(phases, unshare):
     os.mkdir("inside")
     shutil.copy(workload("split.c"), "inside/app")
     start = f"mount -t tmpfs none inside; cp {phases} inside/app; exec inside/app wait late=80 wait"

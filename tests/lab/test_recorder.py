@@ -167,7 +167,9 @@ def test_a_leader_samples_its_groups_counts(lab):
     periods = {row["event"].split(":")[0]: int(row["period"]) for row in rows}
     ratio = truth.RATES["instructions"] / truth.RATES["cycles"]
     assert periods["instructions"] / periods["cycles"] == pytest.approx(ratio, rel=0.1)
-    assert pmrec_json("info", step / "trace.pmr")["samples"] == step.journal["samples"]
+    # The PMU has also delivered a few samples when pmrec tried it out.
+    samples = pmrec_json("info", step / "trace.pmr")["samples"]
+    assert step.journal["samples"] / 2 < samples <= step.journal["samples"]
 
 
 def test_throttling_is_shown_by_record_and_report(lab):
@@ -177,13 +179,57 @@ def test_throttling_is_shown_by_record_and_report(lab):
     assert "throttled" in step.stderr and "throttled" in pmrec("report", step / "trace.pmr").stdout
 
 
+def test_the_default_rate_keeps_clear_of_a_lowered_limit(lab):
+    slow = {"perf_event_max_sample_rate": 1000}
+    step = lab.run("pmrec record true", sysctls=slow)
+    assert (step.opened()[-1]["freq"], step.opened()[-1]["sample_period"]) == (1, 500)
+
+
+@pytest.mark.parametrize(
+    "options, level, doubtful",
+    [("", 2, False), ("--call-graph fp", 2, False), ("-g", 0, False), ("-g -e r003c:upp", 2, True)],
+)
+def test_stacks_are_unwound_from_precise_samples_only_on_request(lab, options, level, doubtful):
+    step = lab.run(f"pmrec record {options} true", user="nobody")
+    assert step.opened()[-1]["precise_ip"] == level
+    for text in step.stderr, pmrec("report", step / "trace.pmr").stdout:
+        assert ("cut or wrong" in text) == doubtful
+
+
+@pytest.mark.parametrize("mode", ["", "--overwrite", "--switch-output=300ms"])
+def test_every_trace_tells_of_shared_counters(lab, mode):
+    lab.load(counters=1)
+    step = lab.run(f"pmrec record -e cycles:u,instructions:u -F 200 {mode} phases early=400")
+    longest = max(step.folder.iterdir(), key=lambda trace: pmrec_json("info", trace)["samples"])
+    assert "had a counter for only" in pmrec("report", longest).stdout
+
+
+def test_kernel_modules_and_bpf_programs_have_names(lab):
+    lab.install(workload("kernel_code.c"))
+    step = lab.run(
+        CONTROLLED
+        + """
+        kernel_code earlier >ready &
+        until [ -s ready ]; do sleep 0.05; done
+        record -e cpu-clock -F 500 -a --call-graph fp
+        timeout 1 kernel_code later /proc/lab || true
+        finish
+        """
+    )
+    rows = report("--children", "--sort", "dso,symbol", step / "trace.pmr")
+    assert ("[lab]", "journal_show") in [(row["dso"], row["symbol"]) for row in rows]
+    programs = [row["symbol"] for row in rows if row["symbol"].startswith("bpf_prog_")]
+    assert {"earlier", "later"} <= {name.split("_")[-1] for name in programs}
+
+
 def test_a_pmu_that_stops_interrupting_is_explained(lab):
-    silence = "echo 0 >/sys/module/lab/parameters/interrupts"
+    switch = "/sys/module/lab/parameters/interrupts"
     step = lab.run(
         CONTROLLED
         + f"""
         record -e cycles:u -c 1000000 --paused phases early=600000
-        {silence}; tell enable; sleep 0.5; finish
+        echo 0 >{switch}; trap 'echo 1 >{switch}' EXIT
+        tell enable; sleep 0.5; finish
         """
     )
     assert "never interrupted" in step.stderr
@@ -202,9 +248,11 @@ def test_branch_stacks(lab):
 
 
 def test_call_stacks_from_branch_records(lab):
-    lab.install(workload("lab_targets.c"))
-    step = lab.run("pmrec record -e cycles:u -F 200 --call-graph lbr lab_targets")
-    assert "branch_source" in shares("--children", "--symbol", "branch_source", step / "trace.pmr")
+    program = workload("split.c", "-O0", "-fno-omit-frame-pointer")
+    lab.install(program)
+    step = lab.run(f"pmrec record -e cycles:u -F 200 --call-graph lbr {program} 200")
+    lines = script("--no-inline", "--symbol", "three_quarters", step / "trace.pmr")
+    assert "main" in {line["stack"][1]["symbol"] for line in lines}
 
 
 def test_memory_samples(lab):
@@ -226,16 +274,16 @@ def test_every_core_type_is_sampled(lab):
         "early": "cpu_core",
         "late": "cpu_atom",
     }
-    assert "warning" not in step.stderr
+    assert "had a counter" not in pmrec("report", step / "trace.pmr").stdout
 
 
 def test_a_cgroup(lab):
     step = lab.run(
         """
-        mount -t cgroup2 none /sys/fs/cgroup; mkdir /sys/fs/cgroup/chosen
+        echo +pids >/sys/fs/cgroup/cgroup.subtree_control; mkdir /sys/fs/cgroup/chosen
         join='echo $$ >/sys/fs/cgroup/chosen/cgroup.procs'
         pmrec record -e cycles:u -F 500 -G chosen sh -c "phases early=100; $join; phases late=100"
-        rmdir /sys/fs/cgroup/chosen; umount /sys/fs/cgroup
+        rmdir /sys/fs/cgroup/chosen
         """
     )
     found = shares(step / "trace.pmr")

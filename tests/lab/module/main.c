@@ -26,7 +26,7 @@ SETTING(core, bool, 0444);
 SETTING(hybrid, bool, 0444);
 SETTING(counting, bool, 0444);
 SETTING(sampling, bool, 0444);
-SETTING(interrupts, bool, 0444);
+SETTING(interrupts, bool, 0644);
 SETTING(precise_interrupts, bool, 0444);
 SETTING(acr, bool, 0444);
 SETTING(counters, uint, 0444);
