@@ -95,7 +95,9 @@ class Chromium:
 
     def settle(self):
         """Waits until the page has drawn what is due, and checks that nothing went wrong."""
-        self.evaluate("new Promise(done => requestAnimationFrame(() => setTimeout(done)))")
+        frame = "new Promise(done => requestAnimationFrame(() => setTimeout(done)))"
+        while self.evaluate(f"{frame}.then(() => document.body.hasAttribute('aria-busy'))"):
+            pass
         logged = [each["entry"] for each in self.happened("Log.entryAdded")]
         errors = [entry for entry in logged if entry["level"] == "error"]
         errors += self.happened("Runtime.exceptionThrown")

@@ -1,15 +1,17 @@
 #include "report/aggregate/call_tree.h"
 
+#include "report/aggregate/stack_walker.h"
+
 struct builder {
 	struct call_tree *tree;
 	const struct input *input;
 	/* Children by their parent and label. */
 	struct map children;
-	/* The node where a stack ends, by the node that it starts from and the stack's id. */
-	struct map ends;
+	struct stack_walker walker;
 	struct intern_table comms;
 	u32_vector comm_threads;
-	u32_vector unvisited;
+	/* For one level of an inverted tree: where each new node has moved to, or 0. */
+	u32_vector moved;
 	call_vector calls;
 };
 
@@ -21,10 +23,10 @@ void call_tree_deinit(struct call_tree *tree)
 static void builder_deinit(struct builder *builder)
 {
 	map_deinit(&builder->children);
-	map_deinit(&builder->ends);
+	stack_walker_deinit(&builder->walker);
 	intern_table_deinit(&builder->comms);
 	vector_deinit(&builder->comm_threads);
-	vector_deinit(&builder->unvisited);
+	vector_deinit(&builder->moved);
 	vector_deinit(&builder->calls);
 }
 
@@ -51,40 +53,18 @@ static struct error *descend(struct builder *builder, struct call_node wanted, u
 	return NULL;
 }
 
-static struct error *descend_calls(struct builder *builder, uint32_t *node)
+static struct error *enter_frame(void *context, uint32_t frame, uint32_t *node)
 {
+	struct builder *builder = context;
+	builder->calls.count = 0;
+	TRY_ALLOC(symbolizer_expand(builder->input->symbolizer, frame,
+				    input_expands_inlines(builder->input), &builder->calls));
 	for (size_t i = builder->calls.count; i--;) {
 		const struct call *call = &builder->calls.items[i];
 		struct call_node wanted = { .kind = NODE_FUNCTION,
 					    .id = call->function,
 					    .inlined = call->inlined };
 		TRY(descend(builder, wanted, node));
-	}
-	return NULL;
-}
-
-/* Visits each part of a stack once, however many stacks share it. */
-static struct error *descend_stack(struct builder *builder, uint32_t stack, uint32_t *node)
-{
-	const struct input *input = builder->input;
-	bool inlines = input_expands_inlines(input);
-	if (input->options->max_stack || !stack) {
-		TRY_ALLOC(input_expand_stack(input, stack, inlines, &builder->calls));
-		return descend_calls(builder, node);
-	}
-	uint32_t start = *node, known = 0;
-	for (; stack && !(known = map_get(&builder->ends, map_pair(start, stack)));
-	     stack = input->trace->stacks.items[stack].caller)
-		TRY_ALLOC(vector_push(&builder->unvisited, stack));
-	*node = known ?: start;
-	while (builder->unvisited.count) {
-		stack = builder->unvisited.items[--builder->unvisited.count];
-		builder->calls.count = 0;
-		TRY_ALLOC(symbolizer_expand(input->symbolizer,
-					    input->trace->stacks.items[stack].frame, inlines,
-					    &builder->calls));
-		TRY(descend_calls(builder, node));
-		TRY_ALLOC(map_put(&builder->ends, map_pair(start, stack), *node));
 	}
 	return NULL;
 }
@@ -104,7 +84,7 @@ static struct error *add_sum(struct builder *builder, const struct sum *sum, boo
 	}
 	if (stack_end_is_cut(sample_stack_end(sum->key.flags)))
 		TRY(descend(builder, (struct call_node){ .kind = NODE_CUT }, &node));
-	TRY(descend_stack(builder, sum->key.stack, &node));
+	TRY(stack_walker_descend(&builder->walker, sum->key.stack, &node));
 	builder->tree->nodes.items[node].self_samples += sum->samples;
 	builder->tree->nodes.items[node].self_period += sum->period;
 	return NULL;
@@ -155,7 +135,12 @@ struct error *call_tree_init(struct call_tree *tree, struct input *input, const 
 	TRY(sums_resolve(sums, input, true,
 			 input_expands_inlines(input) ? NAME_INLINES : NAME_FUNCTIONS));
 	TRY_ALLOC(vector_add(&tree->nodes));
-	AUTO(builder_deinit) struct builder builder = { .tree = tree, .input = input };
+	AUTO(builder_deinit)
+	struct builder builder = {
+		.tree = tree,
+		.input = input,
+		.walker = { .input = input, .enter = enter_frame, .context = &builder },
+	};
 	vector_for_each(sum, &sums->all) {
 		if (selection_keeps(selection, sum))
 			TRY(add_sum(&builder, sum, by_comm));
@@ -200,7 +185,7 @@ static struct error *climb(struct builder *builder, const struct call_tree *top_
 		node->self_samples += climber->next ? 0 : climber->origin->self_samples;
 		node->self_period += climber->next ? 0 : climber->origin->self_period;
 	}
-	u32_vector *moved = &builder->unvisited;
+	u32_vector *moved = &builder->moved;
 	size_t kept = first_new;
 	moved->count = 0;
 	for (size_t id = first_new; id < tree->nodes.count; id++) {

@@ -138,8 +138,8 @@ struct error *doubts_collect_recorded(struct doubts *doubts, const struct trace 
 	return doubt_recording(doubts, trace, 0);
 }
 
-static struct error *doubt_stacks(struct doubts *doubts, const struct trace_event *event,
-				  const struct event_sum *sum)
+static struct error *doubt_stacks(struct doubts *doubts, const struct trace *trace,
+				  const struct trace_event *event, const struct event_sum *sum)
 {
 	static const char *const causes[STACK_END_COUNT] = {
 		[STACK_CUT_SNAPSHOT] =
@@ -148,8 +148,8 @@ static struct error *doubt_stacks(struct doubts *doubts, const struct trace_even
 			"with -fno-omit-frame-pointer and record with --call-graph fp",
 		[STACK_CUT_NO_RULE] = "are cut at code that has no unwind information\n"
 				      "their callers' totals are too low; build that code with "
-				      "-fasynchronous-unwind-tables or -fno-omit-frame-pointer\n"
-				      "if a perf.data file's binaries were missing, pass --symfs",
+				      "-fasynchronous-unwind-tables or -fno-omit-frame-pointer, or "
+				      "run Java with -XX:+PreserveFramePointer",
 		[STACK_CUT_DEPTH] =
 			"are cut at the limit on depth\n"
 			"their callers' totals are too low; with --call-graph fp, raise "
@@ -162,16 +162,20 @@ static struct error *doubt_stacks(struct doubts *doubts, const struct trace_even
 	};
 	for (enum stack_end end = 0; end < STACK_END_COUNT; end++) {
 		double share = percent_of(sum->stack_ends[end], sum->samples);
+		const char *more =
+			end == STACK_CUT_NO_RULE && !recorded_by_pmrec(trace, 0)
+				? "\nif the perf.data file's binaries were missing, pass --symfs"
+				: "";
 		if (causes[end] && share >= NOTABLE_PERCENT)
-			TRY(doubts_add(doubts, "cut-stacks", "%.1f%% of the stacks of %s (%s) %s",
+			TRY(doubts_add(doubts, "cut-stacks", "%.1f%% of the stacks of %s (%s) %s%s",
 				       share, event->name, text_of_count(sum->stack_ends[end]).text,
-				       causes[end]));
+				       causes[end], more));
 	}
 	return NULL;
 }
 
-static struct error *doubt_event(struct doubts *doubts, const struct trace_event *event,
-				 const struct event_sum *sum)
+static struct error *doubt_event(struct doubts *doubts, const struct trace *trace,
+				 const struct trace_event *event, const struct event_sum *sum)
 {
 	/* Members repeat their leader's samples. */
 	if (!sum->samples || sum->members == sum->samples)
@@ -183,7 +187,7 @@ static struct error *doubt_event(struct doubts *doubts, const struct trace_event
 			       "record for longer, or with a higher -F",
 			       text_of_count(sum->samples).text, event->name,
 			       100 / sqrt((double)sum->samples)));
-	return doubt_stacks(doubts, event, sum);
+	return doubt_stacks(doubts, trace, event, sum);
 }
 
 static struct error *doubt_filter(struct doubts *doubts, const struct input *input, bool kept_any)
@@ -228,7 +232,7 @@ struct error *doubts_collect(struct doubts *doubts, struct input *input, const s
 		return doubts_add(doubts, "no-samples", "the trace has no samples");
 	TRY(doubt_filter(doubts, input, kept));
 	for (size_t id = 1; id < sums->events.count; id++)
-		TRY(doubt_event(doubts, &trace->events.items[id], &sums->events.items[id]));
+		TRY(doubt_event(doubts, trace, &trace->events.items[id], &sums->events.items[id]));
 	if (sums->events.items[0].samples)
 		TRY(doubts_add(doubts, "damaged", "the event of %s is not known",
 			       count_of(sums->events.items[0].samples, "sample").text));

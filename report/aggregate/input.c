@@ -196,6 +196,12 @@ const char *thread_comm(const struct trace *trace, uint32_t thread)
 	return thread && *comm ? comm : "[unknown]";
 }
 
+bool recorded_by_pmrec(const struct trace *trace, uint32_t recording)
+{
+	const char *tool = trace_property(trace, recording, PROPERTY_TOOL);
+	return !tool || text_starts_with(tool, "pmrec");
+}
+
 bool event_counts_time(const struct trace_event *event)
 {
 	const struct perf_attr *attr = &event->attr;

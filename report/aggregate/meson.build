@@ -10,6 +10,7 @@ sources += files(
   'noise.c',
   'origin.c',
   'sort_key.c',
+  'stack_walker.c',
   'sums.c',
   'time_range.c',
 )

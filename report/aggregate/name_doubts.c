@@ -46,7 +46,8 @@ static void count_sum(const struct symbolizer *symbolizer, const struct sum *sum
 		[FAULT_UNVERIFIED] = !(flags & FUNCTION_UNNAMED) &&
 				     (trace->modules.items[module].flags & MODULE_UNVERIFIED ||
 				      symbolizer_problems(symbolizer, module).unverified),
-		[FAULT_NO_LINES] = symbolizer->frames.items[frame].detail >= NAME_LINES &&
+		[FAULT_NO_LINES] = !(flags & FUNCTION_UNNAMED) &&
+				   symbolizer->frames.items[frame].detail >= NAME_LINES &&
 				   !symbolizer_innermost(symbolizer, frame)->file &&
 				   trace->modules.items[module].kind == MODULE_FILE,
 	};
@@ -62,8 +63,7 @@ static const char *advice_for_unnamed(const struct symbolizer *symbolizer, uint3
 	const struct trace_module *row = &symbolizer->trace->modules.items[module];
 	if (!module)
 		return "they lie outside every mapping that the trace knows";
-	const char *tool = trace_property(symbolizer->trace, row->recording, PROPERTY_TOOL);
-	if (module_is_kernel(row) && tool && !text_starts_with(tool, "pmrec"))
+	if (module_is_kernel(row) && !recorded_by_pmrec(symbolizer->trace, row->recording))
 		return "a perf.data file lacks the kernel's symbols: read it on the machine that "
 		       "recorded it, or with --kallsyms";
 	if (module_is_kernel(row))

@@ -98,10 +98,12 @@ static struct error *add_events(struct page *page, struct input *input, const st
 			.sums = sums,
 			.event = id,
 			.page_event = page->events.count,
+			.has_stacks = event_sum_has_stacks(sum),
 		};
 		TRY_ALLOC(vector_push(&page->events,
 				      (struct page_event){ event->name, event_counts_time(event),
-							   event_sum_has_stacks(sum) }));
+							   series.has_stacks,
+							   event->flags & EVENT_OFF_CPU }));
 		TRY(page_add(page, &series));
 	}
 	page_merge_cells(page);
@@ -222,12 +224,18 @@ static struct error *put_side_fact(struct json_writer *json, const char *label,
 static struct error *add_compared_event(struct page *page, struct diff *diff,
 					const struct diff_event *event)
 {
+	/* Stacks on one side alone would make every box look new. */
+	bool has_stacks = true;
+	for (enum diff_side side = 0; side < DIFF_SIDES; side++)
+		has_stacks &=
+			event_sum_has_stacks(&diff->sums[side].events.items[event->ids[side]]);
 	for (enum diff_side side = 0; side < DIFF_SIDES; side++) {
 		struct page_series series = {
 			.input = diff->inputs[side],
 			.sums = &diff->sums[side],
 			.event = event->ids[side],
 			.page_event = page->events.count,
+			.has_stacks = has_stacks,
 			.diff = diff,
 			.side = side,
 		};

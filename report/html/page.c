@@ -1,6 +1,7 @@
 #include "report/html/page.h"
 
 #include "report/aggregate/call_tree.h"
+#include "report/aggregate/stack_walker.h"
 
 #define INTERN_KEY(table, key, ret) intern(table, span_of(&(key), sizeof(key)), ret)
 
@@ -10,7 +11,7 @@ struct builder {
 	const struct page_series *series;
 	const struct trace *trace;
 	bool inlines;
-	bool has_stacks;
+	struct stack_walker walker;
 	/* By (module, function) and by (thread, stack); the latter for whole and for cut stacks. */
 	struct map functions;
 	struct map sites[2];
@@ -23,6 +24,7 @@ static void builder_deinit(struct builder *builder)
 	map_deinit(&builder->sites[0]);
 	map_deinit(&builder->sites[1]);
 	vector_deinit(&builder->calls);
+	stack_walker_deinit(&builder->walker);
 }
 
 void page_deinit(struct page *page)
@@ -91,26 +93,40 @@ static bool find_function(struct builder *builder, const struct call *call, uint
 	return true;
 }
 
-/* The node of the stack in `calls`. A sample without a stack goes under its binary's name. */
-static bool find_node(struct builder *builder, uint32_t thread, bool cut, uint32_t *ret)
+/* Moves `node` on through the calls of one frame. */
+static struct error *enter_frame(void *context, uint32_t frame, uint32_t *node)
+{
+	struct builder *builder = context;
+	call_vector *calls = &builder->calls;
+	calls->count = 0;
+	TRY_ALLOC(symbolizer_expand(builder->series->input->symbolizer, frame, builder->inlines,
+				    calls));
+	for (size_t i = calls->count; i-- > 0;) {
+		struct page_node key = { .caller = *node, .inlined = calls->items[i].inlined };
+		TRY_ALLOC(find_function(builder, &calls->items[i], &key.function) &&
+			  INTERN_KEY(&builder->page->nodes, key, node));
+	}
+	return NULL;
+}
+
+/* A sample without a stack goes under its binary's name. */
+static struct error *find_node(struct builder *builder, const struct sum_key *sum, uint32_t *ret)
 {
 	struct page *page = builder->page;
-	const call_vector *calls = &builder->calls;
-	const char *binary = module_name(builder->trace, call_module(builder, calls->items));
+	const struct page_series *series = builder->series;
+	const struct trace *trace = builder->trace;
+	uint32_t frame = trace->stacks.items[sum->stack].frame;
 	*ret = 0;
-	if (!builder->series->diff && !enter_group(page, thread_comm(builder->trace, thread), ret))
-		return false;
-	if (cut && !enter_group(page, CUT_STACK_NAME, ret))
-		return false;
-	if (!builder->has_stacks && !builder->series->diff && !enter_group(page, binary, ret))
-		return false;
-	for (size_t i = calls->count; i-- > 0;) {
-		struct page_node key = { .caller = *ret, .inlined = calls->items[i].inlined };
-		if (!find_function(builder, &calls->items[i], &key.function) ||
-		    !INTERN_KEY(&page->nodes, key, ret))
-			return false;
-	}
-	return true;
+	if (!series->diff)
+		TRY_ALLOC(enter_group(page, thread_comm(trace, sum->thread), ret));
+	if (series->has_stacks && stack_end_is_cut(sample_stack_end(sum->flags)))
+		TRY_ALLOC(enter_group(page, CUT_STACK_NAME, ret));
+	if (series->has_stacks)
+		return stack_walker_descend(&builder->walker, sum->stack, ret);
+	if (!series->diff)
+		TRY_ALLOC(enter_group(page, module_name(trace, trace->frames.items[frame].module),
+				      ret));
+	return enter_frame(builder, frame, ret);
 }
 
 static bool find_thread(struct builder *builder, uint32_t thread, uint32_t *ret)
@@ -133,28 +149,23 @@ static bool find_line(struct builder *builder, uint32_t stack, uint32_t *ret)
 	       INTERN_KEY(&builder->page->lines, key, ret);
 }
 
-static bool find_site(struct builder *builder, const struct sum_key *sum, uint32_t *ret)
+static struct error *find_site(struct builder *builder, const struct sum_key *sum, uint32_t *ret)
 {
 	const struct page_series *series = builder->series;
 	bool cut = stack_end_is_cut(sample_stack_end(sum->flags));
 	uint64_t *known = map_slot(&builder->sites[cut], map_pair(sum->thread, sum->stack));
-	if (!known)
-		return false;
+	TRY_ALLOC(known);
 	if (!*known) {
 		struct page_site key = { .event = series->page_event };
-		if (!input_expand_stack(series->input, sum->stack, builder->inlines,
-					&builder->calls) ||
-		    !find_node(builder, sum->thread, cut, &key.node))
-			return false;
-		if (!series->diff && (!find_thread(builder, sum->thread, &key.thread) ||
-				      !find_line(builder, sum->stack, &key.line)))
-			return false;
-		if (!INTERN_KEY(&builder->page->sites, key, ret))
-			return false;
+		TRY(find_node(builder, sum, &key.node));
+		if (!series->diff)
+			TRY_ALLOC(find_thread(builder, sum->thread, &key.thread) &&
+				  find_line(builder, sum->stack, &key.line));
+		TRY_ALLOC(INTERN_KEY(&builder->page->sites, key, ret));
 		*known = (uint64_t)*ret + 1;
 	}
 	*ret = *known - 1;
-	return true;
+	return NULL;
 }
 
 static bool add_roots(struct page *page)
@@ -175,7 +186,7 @@ struct error *page_add(struct page *page, const struct page_series *series)
 		.trace = series->input->trace,
 		.inlines = series->diff ? series->input->options->inlines == INLINE_ALWAYS
 					: input_expands_inlines(series->input),
-		.has_stacks = event_sum_has_stacks(&sums->events.items[series->event]),
+		.walker = { .input = series->input, .enter = enter_frame, .context = &builder },
 	};
 	if (!series->diff && !builder.inlines)
 		TRY(sums_resolve(sums, series->input, false, NAME_LINES));
@@ -192,7 +203,7 @@ struct error *page_add(struct page *page, const struct page_series *series)
 			.samples = sum->samples,
 			.period = (sum->period + runs / 2) / runs,
 		};
-		TRY_ALLOC(find_site(&builder, &sum->key, &cell.site));
+		TRY(find_site(&builder, &sum->key, &cell.site));
 		TRY_ALLOC(vector_push(&page->cells, cell));
 	}
 	return NULL;

@@ -59,6 +59,7 @@ struct page_event {
 	const char *name;
 	bool counts_time;
 	bool has_stacks;
+	bool is_wait;
 };
 
 struct page {
@@ -88,6 +89,8 @@ struct page_series {
 	const struct sums *sums;
 	uint32_t event;
 	uint32_t page_event;
+	/* Without, only the sampled frames are shown. */
+	bool has_stacks;
 	/*
 	 * NULL unless this is one side of a comparison. That has a slice for each side, the mean
 	 * periods of its runs and the names that it matches by, and no threads or lines.

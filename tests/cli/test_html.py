@@ -1,12 +1,13 @@
 """The web page, in headless Chromium."""
 
+import re
 from pathlib import Path
 
 import pytest
 
 import profiles
 from chromium import Chromium
-from harness import pmrec, pmrec_json, report
+from harness import pmrec, pmrec_json, report, workload
 from profiles import HOSTILE_NAMES, MILLISECOND
 
 BOX_HEIGHT = 20
@@ -151,12 +152,16 @@ def test_a_recording_agrees_with_the_text_report(browser, perf_events, stacks):
     shown = page.each("#warnings li", "e.textContent")
     assert shown and shown == ["Warning: " + text.replace("\n", "", 1) for text in warnings]
     assert "sum ^ i ^ sum >> 7" in page.text("#lines")
-    assert (
-        ("main" in page.text("#callers")) if stacks else ("record with -g" in page.text("#callers"))
-    )
+    assert "main" in page.text("#callers") if stacks else "with -g" in page.text("#zoomed")
+    page.click("#invert")
+    assert box(page, 0.1, 1)[0] == "mix" and "inlined, in checksum" in page.text("#tooltip")
+    page.click(*in_flame(0.1, 1))
+    assert page.rows("#callers")[0][1] == "add_up" and "mix" not in functions(page)
     page.click("#inline")
+    assert box(page, 0.1, 1)[0] == "add_up"
+    page.click("#inline-rows")
     assert next(iter(functions(page))) == "mix"
-    page.click("#inline")
+    page.click("#inline-rows")
     for event in ("cpu-clock:u", "page-faults:u"):
         expected = report("--sort", "dso,symbol", "--event", event)
         shown = {(row[4], row[3]): row[2] for row in page.rows("#functions") if row[2] != "0"}
@@ -165,6 +170,14 @@ def test_a_recording_agrees_with_the_text_report(browser, perf_events, stacks):
         }
         page.evaluate("document.getElementById('event').focus()")
         page.press("ArrowDown", 40)
+
+
+def test_a_wait_fills_its_part_of_the_timeline(browser, perf_events):
+    pmrec("record", "-e", "cpu-clock:u", "--off-cpu", workload("phases.c"), "sleep=300")
+    page = show(browser, "-e", "off-cpu")
+    page.drag("#timeline", 0.5, 0.7)
+    selected = re.search(r"\((.*)\)", page.text("#range"))[1]
+    assert page.text("#totals") == f"0 samples · {selected}" and functions(page)
 
 
 def test_a_comparison_matches_functions_as_diff_does(browser):
@@ -176,6 +189,24 @@ def test_a_comparison_matches_functions_as_diff_does(browser):
     assert box(browser.open("diff.html"), 0.2, 2) == ("parse", "1 s → 2 s (+100.00%)")
     red, _, blue = colour(browser, 0.2, 2)
     assert red > blue + 50
+
+
+def test_a_comparison_uses_stacks_only_if_both_sides_have_them(browser):
+    before = profiles.named_stacks([("app", ["parse"], 500, MILLISECOND)], "before.pmr")
+    after = profiles.named_stacks([("app", ["main", "parse"], 500, MILLISECOND)])
+    pmrec("diff", before, after, "-o", "diff.html")
+    assert box(browser.open("diff.html"), 0.2, 1) == ("parse", "500 ms → 500 ms (+0.00%)")
+
+
+def test_a_long_trunk_is_scrolled_past_and_slivers_are_not_lost(browser):
+    trunk = [f"start_{i}" for i in range(60)]
+    runs = [("app", [*trunk, "wide"], 1, 2000)] + [
+        ("app", [*trunk, f"f{i}"], 1, 1) for i in range(2000)
+    ]
+    page = show(browser, profiles.named_stacks(runs))
+    depth = 62 - page.each("#flame-window", "e.scrollTop")[0] // BOX_HEIGHT
+    assert box(page, 0.2, depth)[0] == "wide"
+    assert any(colour(page, 0.8, depth)) and not box(page, 0.8, depth)
 
 
 def test_differential_flame_graph(browser):

@@ -13,22 +13,19 @@ export class CallTree {
     this.profile = profile;
     /** The node here for each of the profile's. */
     this.nodeOf = new Int32Array(caller.length);
-    this.caller = [0];
-    this.func = [0];
-    /** @type {Map<number, number>} */
-    const known = new Map();
+    this.caller = new Int32Array(caller.length);
+    this.func = new Int32Array(caller.length);
+    /** Whether every call that a node stands for was inlined. */
+    this.inlined = new Uint8Array(caller.length).fill(1, 1);
+    this.size = 1;
+    const table = new Int32Array(2 ** Math.ceil(Math.log2(2 * caller.length)));
     for (let source = 1; source < caller.length; source++) {
       const parent = this.nodeOf[caller[source]];
-      const key = parent * profile.functions.length + func[source];
-      let node = inlined[source] && !withInlined ? parent : known.get(key);
-      if (node === undefined) {
-        node = this.caller.push(parent) - 1;
-        this.func.push(func[source]);
-        known.set(key, node);
-      }
+      const isSkipped = inlined[source] && !withInlined;
+      const node = isSkipped ? parent : this.findOrAdd(table, parent, func[source]);
       this.nodeOf[source] = node;
+      if (!inlined[source]) this.inlined[node] = 0;
     }
-    this.size = this.caller.length;
     this.firstCallee = new Int32Array(this.size);
     this.nextSibling = new Int32Array(this.size);
     for (let node = this.size - 1; node > 0; node--) {
@@ -36,6 +33,22 @@ export class CallTree {
       this.firstCallee[this.caller[node]] = node;
     }
     this.recursive = this.findRecursion();
+  }
+
+  /**
+   * @param {Int32Array} table A hash table of nodes. With a million, a Map would take seconds.
+   * @param {number} caller
+   * @param {number} func
+   * @returns {number}
+   */
+  findOrAdd(table, caller, func) {
+    const mask = table.length - 1;
+    let slot = (Math.imul(caller, 0x9e3779b1) + Math.imul(func, 0x85ebca6b)) & mask;
+    for (let node; (node = table[slot]); slot = (slot + 1) & mask)
+      if (this.caller[node] === caller && this.func[node] === func) return node;
+    this.caller[this.size] = caller;
+    this.func[this.size] = func;
+    return (table[slot] = this.size++);
   }
 
   /** Marks the nodes whose function is among their callers, and so must not count again. */

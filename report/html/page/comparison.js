@@ -8,7 +8,7 @@ import { byId, make } from "./dom.js";
 import { calleeBoxes, callerBoxes } from "./flame-tree.js";
 import { FlameGraph } from "./flame.js";
 import { formatShare, formatSigned, formatWeight } from "./format.js";
-import { Measure } from "./measure.js";
+import { Measure, sumSites } from "./measure.js";
 import { Palette } from "./palette.js";
 import { SortableTable, numberColumn, textColumn } from "./table.js";
 
@@ -121,8 +121,7 @@ export class ComparisonPage {
       "functions",
       changeColumns(() => profile.events[chosenEvent()]),
     );
-    for (const id of ["timeline-card", "calls-card", "lines-card", "inline-switch"])
-      byId(id).hidden = true;
+    for (const id of ["timeline-card", "calls-card", "lines-card"]) byId(id).hidden = true;
     byId("before-switch").hidden = false;
     byId("functions-card").classList.add("wide");
     byId("functions-hint").textContent = "Each function's own cost, for one run";
@@ -137,9 +136,9 @@ export class ComparisonPage {
   show() {
     const event = chosenEvent();
     const { total, rows } = this.comparison[event];
-    const sides = [0, 1].map(
-      (side) => new Measure(this.tree, { event, thread: -1, from: side, to: side + 1 }),
-    );
+    const sides = [0, 1]
+      .map((side) => sumSites(this.tree.profile, { event, thread: -1, from: side, to: side + 1 }))
+      .map((sums) => new Measure(this.tree, sums));
     const verdict = total.verdict === "noise" ? "within noise" : total.verdict;
     const summary = `${formatPair(total.cost, sides[0].event)} `;
     byId("totals").replaceChildren(summary, make("span", total.verdict, verdict));
@@ -160,6 +159,7 @@ export class ComparisonPage {
     const palette = new Palette(profile, []);
     const measures = [widths, ...sides, realChange(sides, rows)];
     this.flame.show(isChecked("invert") ? callerBoxes(measures) : calleeBoxes(measures), {
+      hint: "Click a box to zoom",
       label: ({ func }) => profile.functions[func].name,
       colour: ({ func, amounts: [, before, after, real] }) => {
         if (matches) return matches[func] ? palette.marked() : palette.muted;
@@ -167,14 +167,15 @@ export class ComparisonPage {
         if (Math.abs(part) < FAINTEST_CHANGE) return palette.muted;
         return palette.ofChange(Math.max(-1, Math.min(1, part / STRONGEST_CHANGE)));
       },
-      tooltip: ({ func, amounts: [, before, after, real] }) => {
+      tooltip: (box) => {
+        const [, before, after, real] = box.amounts;
         const change = formatSigned(real.weight, (size) => formatWeight(size, event));
         const note = real.weight
           ? `${change} in functions that changed beyond noise`
           : "within noise";
         const pair = formatPair([before.weight, after.weight], event);
         return [
-          ...describeFunction(profile, func),
+          ...describeFunction(profile, box),
           make("div", "", pair),
           make("div", "faint", note),
         ];

@@ -112,9 +112,10 @@ export function showLegend(entries) {
 /**
  * The first lines of a box's tooltip.
  * @param {Profile} profile
- * @param {number} func
+ * @param {import("./flame-tree.js").Box} box
  */
-export function describeFunction({ functions, binaries }, func) {
+export function describeFunction({ functions, binaries }, { func, inlined }) {
   const { name, binary } = functions[func];
-  return [make("div", "name", name), make("div", "faint", binaries[binary]?.name ?? "")];
+  const place = (inlined ? "inlined, in " : "") + (binaries[binary]?.name ?? "");
+  return [make("div", "name", name), make("div", "faint", place)];
 }

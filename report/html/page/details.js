@@ -11,23 +11,27 @@ import { SortableTable, numberColumn, shareColumn, textCell, textColumn } from "
  * @typedef {import("./measure.js").CallRow} CallRow
  * @typedef {import("./measure.js").LineRow} LineRow
  * @typedef {{func: number}} AnyRow
+ * @typedef {Record<"flame" | "table", Measure>} Measures
  */
 
 export class Details {
-  /** @param {Measure} measure */
-  constructor(measure) {
-    const { functions, binaries, lines } = measure.tree.profile;
-    this.measure = measure;
+  /** @param {Measures} measures */
+  constructor(measures) {
+    this.profile = measures.table.tree.profile;
+    const { functions, binaries, lines } = this.profile;
+    this.measures = measures;
+    /** @type {keyof Measures} Where the choice was made. Its calls and lines agree with that. */
+    this.source = "table";
     /** @type {boolean[] | null} */
     this.matches = null;
     /** The function that the user chose, or -1 to follow the hottest. */
     this.chosen = -1;
     this.hottest = -1;
 
-    const whole = () => this.measure.weight;
+    const whole = () => this.measures.table.weight;
     const name = (/** @type {AnyRow} */ row) => functions[row.func].name;
     const binary = (/** @type {AnyRow} */ row) => binaries[functions[row.func].binary].name;
-    const choose = (/** @type {AnyRow} */ row) => this.choose(row.func);
+    const choose = (/** @type {AnyRow} */ row) => this.choose(row.func, this.source);
     const isChosen = (/** @type {AnyRow} */ row) => row.func === this.current();
 
     /** @type {import("./table.js").Column<FunctionRow>[]} */
@@ -38,7 +42,12 @@ export class Details {
       textColumn("Function", name, "name"),
       textColumn("Binary", binary, "faint", "22%"),
     ];
-    this.functions = new SortableTable("functions", functionColumns, choose, isChosen);
+    this.functions = new SortableTable(
+      "functions",
+      functionColumns,
+      (row) => this.choose(row.func, "table"),
+      isChosen,
+    );
 
     /** @type {(title: string) => import("./table.js").Column<CallRow>[]} */
     const callColumns = (title) => [
@@ -64,6 +73,8 @@ export class Details {
       textColumn("Source", (row) => lines[row.line].text, "name"),
     ];
     this.lines = new SortableTable("lines", lineColumns, choose);
+    if (lines.length > 1 && !lines.some((line) => line.text))
+      byId("lines-hint").textContent = "The source files were not found; see --source-map";
     onInput(["lines-of-chosen"], () => this.showLines());
   }
 
@@ -71,22 +82,26 @@ export class Details {
     return this.chosen < 0 ? this.hottest : this.chosen;
   }
 
-  /** @param {number} func */
-  choose(func) {
-    this.chosen = this.measure.tree.profile.functions[func].binary < 0 ? -1 : func;
+  /**
+   * @param {number} func
+   * @param {keyof Measures} source
+   */
+  choose(func, source) {
+    this.chosen = this.profile.functions[func].binary < 0 ? -1 : func;
+    this.source = this.chosen < 0 ? "table" : source;
     this.functions.markChosen();
     this.showCalls();
     this.showLines();
   }
 
   /**
-   * @param {Measure} measure
+   * @param {Measures} measures
    * @param {boolean[] | null} matches By function.
    */
-  show(measure, matches) {
-    this.measure = measure;
+  show(measures, matches) {
+    this.measures = measures;
     this.matches = matches;
-    const all = measure.functions();
+    const all = measures.table.functions();
     const rows = all.filter((row) => matches?.[row.func] ?? true);
     this.hottest = rows.length ? rows.reduce((a, b) => (b.self > a.self ? b : a)).func : -1;
     const part = matches ? `${formatCount(rows.length)} of ` : "";
@@ -97,17 +112,16 @@ export class Details {
   }
 
   showCalls() {
-    const { measure } = this;
+    const measure = this.measures[this.source];
     const func = this.current();
-    const none = measure.event.hasStacks ? "None" : "No stacks: record with -g to see calls";
-    byId("chosen").textContent = measure.tree.profile.functions[func]?.name ?? "";
-    this.callers.show(measure.calls(func, "callers"), none);
-    this.callees.show(measure.calls(func, "callees"), none);
+    byId("chosen").textContent = this.profile.functions[func]?.name ?? "";
+    this.callers.show(measure.calls(func, "callers"), "None");
+    this.callees.show(measure.calls(func, "callees"), "None");
   }
 
   showLines() {
     const only = isChecked("lines-of-chosen") ? this.current() : -1;
-    const rows = this.measure
+    const rows = this.measures[this.source]
       .lines()
       .filter(({ func }) => (only < 0 ? (this.matches?.[func] ?? true) : func === only));
     this.lines.show(rows, "No source lines are known for these samples");

@@ -75,6 +75,30 @@ export function oncePerFrame(action) {
 }
 
 /**
+ * Like oncePerFrame, but an action that has proved slow waits for a pause in the calls, so that
+ * dragging and typing stay smooth on a large profile.
+ * @param {() => void} action
+ */
+export function whenThereIsTime(action) {
+  const SLOW_MS = 60;
+  let tookMs = 0;
+  let timer = 0;
+  const timed = () => {
+    const start = performance.now();
+    action();
+    tookMs = performance.now() - start;
+    document.body.removeAttribute("aria-busy");
+  };
+  const soon = oncePerFrame(timed);
+  return () => {
+    clearTimeout(timer);
+    document.body.setAttribute("aria-busy", "true");
+    if (tookMs < SLOW_MS) soon();
+    else timer = setTimeout(timed, 2 * SLOW_MS);
+  };
+}
+
+/**
  * @param {MouseEvent} event
  * @param {Node[]} lines
  */

@@ -8,24 +8,26 @@
  *
  * @typedef {object} Box
  * @property {number} func
+ * @property {boolean} inlined
  * @property {Amount[]} amounts One for each measure. The first gives the width.
  * @property {() => Box[]} children Widest first.
  */
 
 /**
  * @param {number} func
+ * @param {boolean} inlined
  * @param {Amount[]} amounts
  * @param {() => Box[]} findChildren
  * @returns {Box}
  */
-function lazyBox(func, amounts, findChildren) {
+function lazyBox(func, inlined, amounts, findChildren) {
   /** @type {Box[] | undefined} */
   let children;
   const widestFirst = () =>
     findChildren()
       .filter((child) => child.amounts[0].weight > 0)
       .sort((a, b) => b.amounts[0].weight - a.amounts[0].weight);
-  return { func, amounts, children: () => (children ??= widestFirst()) };
+  return { func, inlined, amounts, children: () => (children ??= widestFirst()) };
 }
 
 /**
@@ -41,34 +43,38 @@ export function calleeBoxes(measures, node = 0) {
     samples: measure.totalSamples[node],
   }));
   const findChildren = () => tree.callees(node).map((callee) => calleeBoxes(measures, callee));
-  return lazyBox(tree.func[node], amounts, findChildren);
+  return lazyBox(tree.func[node], tree.inlined[node] === 1, amounts, findChildren);
 }
 
 /**
  * @param {Weights[]} measures
  * @param {number} func
  * @param {number[]} leaves The stacks that pass through this box.
- * @param {number[]} next For each of them, the node that comes after it.
+ * @param {number[]} nodes For each of them, the node that this box stands for.
  * @returns {Box}
  */
-function callerBox(measures, func, leaves, next) {
+function callerBox(measures, func, leaves, nodes) {
   const { tree } = measures[0];
   const amounts = measures.map(({ selfWeight, selfSamples }) => ({
     weight: leaves.reduce((sum, leaf) => sum + selfWeight[leaf], 0),
     samples: leaves.reduce((sum, leaf) => sum + selfSamples[leaf], 0),
   }));
-  return lazyBox(func, amounts, () => {
-    /** @type {Map<number, {leaves: number[], next: number[]}>} */
+  const isRoot = nodes === leaves;
+  const inlined = !isRoot && nodes.every((node) => tree.inlined[node]);
+  return lazyBox(func, inlined, amounts, () => {
+    /** @type {Map<number, {leaves: number[], nodes: number[]}>} */
     const groups = new Map();
-    next.forEach((node, i) => {
+    nodes.forEach((own, i) => {
+      // The root stands above the sampled functions themselves.
+      const node = isRoot ? own : tree.caller[own];
       if (!node) return;
       let group = groups.get(tree.func[node]);
-      if (!group) groups.set(tree.func[node], (group = { leaves: [], next: [] }));
+      if (!group) groups.set(tree.func[node], (group = { leaves: [], nodes: [] }));
       group.leaves.push(leaves[i]);
-      group.next.push(tree.caller[node]);
+      group.nodes.push(node);
     });
     return Array.from(groups, ([each, group]) =>
-      callerBox(measures, each, group.leaves, group.next),
+      callerBox(measures, each, group.leaves, group.nodes),
     );
   });
 }

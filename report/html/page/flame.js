@@ -6,9 +6,16 @@ import { styleVariable, typed } from "./dom.js";
 
 /**
  * @typedef {import("./flame-tree.js").Box} Box
- * @typedef {{box: Box, x: number, width: number, parent: PlacedBox | null}} PlacedBox
+ *
+ * @typedef {object} PlacedBox
+ * @property {Box} box
+ * @property {number} x
+ * @property {number} width
+ * @property {PlacedBox | null} parent
+ * @property {boolean} [isRest] It stands for this box and all its narrower siblings.
  *
  * @typedef {object} FlameStyle
+ * @property {string} hint
  * @property {(box: Box) => string} label
  * @property {(box: Box) => string} colour
  * @property {(box: Box) => Node[]} tooltip
@@ -17,6 +24,7 @@ import { styleVariable, typed } from "./dom.js";
 const BOX_HEIGHT = 20;
 const NARROWEST_BOX = 1;
 const LABEL_MARGIN = 5;
+const TRUNK_PART = 0.6;
 
 export class FlameGraph {
   /** @param {(func: number) => void} onChoose Called for a box that was clicked. */
@@ -56,8 +64,19 @@ export class FlameGraph {
    * @param {FlameStyle} style
    */
   show(root, style) {
+    const isFirst = !this.content;
     this.content = { root, style };
     this.layOut();
+    if (isFirst) this.skipTrunk();
+  }
+
+  /** Scrolls past start-up code that would fill the window before the graph first branches. */
+  skipTrunk() {
+    const least = TRUNK_PART * this.canvas.clientWidth;
+    const isTrunk = (/** @type {PlacedBox[]} */ row) => row.some(({ width }) => width > least);
+    const trunkHeight = this.rows.filter(isTrunk).length * BOX_HEIGHT;
+    this.window.scrollTop = trunkHeight - 0.6 * this.window.clientHeight;
+    this.draw();
   }
 
   /** @param {PlacedBox | null} placed */
@@ -66,12 +85,13 @@ export class FlameGraph {
     for (let each = placed; each?.parent; each = each.parent) this.zoom.push(each.box.func);
     this.zoom.reverse();
     this.layOut();
+    if (!placed) this.skipTrunk();
   }
 
   /** @param {MouseEvent} event */
   boxAt({ offsetX, offsetY }) {
     const row = this.rows[Math.floor((offsetY + this.window.scrollTop) / BOX_HEIGHT)];
-    return row?.find(({ x, width }) => offsetX >= x && offsetX < x + width);
+    return row?.find(({ x, width, isRest }) => !isRest && offsetX >= x && offsetX < x + width);
   }
 
   layOut() {
@@ -94,7 +114,7 @@ export class FlameGraph {
     byId("unzoom").hidden = !this.zoomDepth;
     byId("zoomed").textContent = this.zoomDepth
       ? `Zoomed to ${this.content.style.label(focus.box)}`
-      : "Click a box to zoom";
+      : this.content.style.hint;
     byId("flame-extent").style.height = `${this.rows.length * BOX_HEIGHT}px`;
     this.draw();
   }
@@ -113,8 +133,8 @@ export class FlameGraph {
     const end = Math.min(this.rows.length, Math.ceil((top + height) / BOX_HEIGHT));
     for (let depth = Math.max(0, Math.floor(top / BOX_HEIGHT)); depth < end; depth++) {
       const y = depth * BOX_HEIGHT - top;
-      context.globalAlpha = depth < this.zoomDepth ? 0.7 : 1;
-      for (const { box, x, width } of this.rows[depth]) {
+      for (const { box, x, width, isRest } of this.rows[depth]) {
+        context.globalAlpha = isRest ? 0.35 : depth < this.zoomDepth ? 0.7 : 1;
         const colour = style.colour(box);
         context.fillStyle = colour;
         context.beginPath();
@@ -122,7 +142,7 @@ export class FlameGraph {
         context.fill();
         const room = width - 2 * LABEL_MARGIN;
         const letters = Math.floor(room / letterWidth);
-        if (letters < 3) continue;
+        if (letters < 3 || isRest) continue;
         const label = style.label(box);
         const text = label.length > letters ? `${label.slice(0, letters - 1)}…` : label;
         context.fillStyle = colour === muted ? mutedText : boxText;
@@ -140,13 +160,17 @@ function placeChildren(row, scale) {
   /** @type {PlacedBox[]} */
   const placed = [];
   for (const parent of row) {
+    if (parent.isRest) continue;
     let { x } = parent;
+    /** @type {PlacedBox | undefined} Left out, these would look like the parent's own time. */
+    let rest;
     for (const box of parent.box.children()) {
       const width = box.amounts[0].weight * scale;
-      if (width < NARROWEST_BOX) break;
-      placed.push({ box, x, width, parent });
+      if (width >= NARROWEST_BOX) placed.push({ box, x, width, parent });
+      else (rest ??= { box, x, width: 0, parent, isRest: true }).width += width;
       x += width;
     }
+    if (rest && rest.width >= NARROWEST_BOX) placed.push(rest);
   }
   return placed;
 }

@@ -14,40 +14,51 @@
  * @typedef {{func: number, line: number, weight: number, samples: number}} LineRow
  */
 
+/**
+ * @param {import("./profile.js").Profile} profile
+ * @param {Selection} selection
+ */
+export function sumSites({ sites, slices, events }, selection) {
+  const siteWeight = new Float64Array(sites.node.length);
+  const siteSamples = new Float64Array(sites.node.length);
+  for (const { site, weight, samples } of slices.slice(selection.from, selection.to)) {
+    for (let i = 0; i < site.length; i++) {
+      siteWeight[site[i]] += weight[i];
+      siteSamples[site[i]] += samples[i];
+    }
+  }
+  for (let site = 0; site < siteWeight.length; site++) {
+    const isOtherThread = selection.thread >= 0 && sites.thread[site] !== selection.thread;
+    if (isOtherThread || sites.event[site] !== selection.event)
+      siteWeight[site] = siteSamples[site] = 0;
+  }
+  return { event: events[selection.event], siteWeight, siteSamples };
+}
+
 export class Measure {
   /**
    * @param {CallTree} tree
-   * @param {Selection} selection
+   * @param {ReturnType<typeof sumSites>} sums
    */
-  constructor(tree, selection) {
-    const { sites, slices, events } = tree.profile;
+  constructor(tree, { event, siteWeight, siteSamples }) {
     this.tree = tree;
-    this.event = events[selection.event];
-    this.siteWeight = new Float64Array(sites.node.length);
-    this.siteSamples = new Float64Array(sites.node.length);
-    for (const { site, weight, samples } of slices.slice(selection.from, selection.to)) {
-      for (let i = 0; i < site.length; i++) {
-        if (sites.event[site[i]] !== selection.event) continue;
-        if (selection.thread >= 0 && sites.thread[site[i]] !== selection.thread) continue;
-        this.siteWeight[site[i]] += weight[i];
-        this.siteSamples[site[i]] += samples[i];
-      }
+    this.event = event;
+    this.siteWeight = siteWeight;
+    this.siteSamples = siteSamples;
+    this.selfWeight = new Float64Array(tree.size);
+    this.selfSamples = new Float64Array(tree.size);
+    for (let site = 0; site < siteWeight.length; site++) {
+      if (!siteWeight[site] && !siteSamples[site]) continue;
+      const node = tree.nodeOf[tree.profile.sites.node[site]];
+      this.selfWeight[node] += siteWeight[site];
+      this.selfSamples[node] += siteSamples[site];
     }
-    this.selfWeight = this.byNode(this.siteWeight);
-    this.selfSamples = this.byNode(this.siteSamples);
     this.totalWeight = tree.accumulate(this.selfWeight);
     this.totalSamples = tree.accumulate(this.selfSamples);
     this.weight = this.totalWeight[0];
     this.samples = this.totalSamples[0];
-  }
-
-  /** @param {Float64Array} bySite */
-  byNode(bySite) {
-    const { nodeOf, profile, size } = this.tree;
-    const sums = new Float64Array(size);
-    for (let site = 0; site < bySite.length; site++)
-      sums[nodeOf[profile.sites.node[site]]] += bySite[site];
-    return sums;
+    /** @type {FunctionRow[] | undefined} */
+    this.functionRows = undefined;
   }
 
   /**
@@ -58,20 +69,26 @@ export class Measure {
     return this.totalWeight[node] > 0 || this.totalSamples[node] > 0;
   }
 
-  /** @returns {FunctionRow[]} */
   functions() {
+    return (this.functionRows ??= this.sumFunctions());
+  }
+
+  /** @returns {FunctionRow[]} */
+  sumFunctions() {
     const { tree } = this;
-    /** @type {FunctionRow[]} */
-    const rows = new Array(tree.profile.functions.length);
+    const { functions } = tree.profile;
+    const [self, total, samples, held] = [0, 1, 2, 3].map(() => new Float64Array(functions.length));
     for (let node = 1; node < tree.size; node++) {
-      if (!this.holds(node) || !tree.isFunction(node)) continue;
+      if (!this.holds(node)) continue;
       const func = tree.func[node];
-      const row = (rows[func] ??= { func, self: 0, total: 0, samples: 0 });
-      row.self += this.selfWeight[node];
-      row.samples += this.selfSamples[node];
-      if (!tree.recursive[node]) row.total += this.totalWeight[node];
+      held[func] = 1;
+      self[func] += this.selfWeight[node];
+      samples[func] += this.selfSamples[node];
+      if (!tree.recursive[node]) total[func] += this.totalWeight[node];
     }
-    return rows.filter(Boolean);
+    return [...functions.keys()]
+      .filter((func) => held[func] && functions[func].binary >= 0)
+      .map((func) => ({ func, self: self[func], total: total[func], samples: samples[func] }));
   }
 
   /**
@@ -82,23 +99,22 @@ export class Measure {
    */
   calls(func, direction) {
     const { tree } = this;
+    const upward = direction === "callers";
     /** @param {number} node The neighbour in the call that made this node, or -1. */
     const neighbour = (node) => {
-      const caller = tree.caller[node];
-      const [own, other] = direction === "callers" ? [node, caller] : [caller, node];
-      return tree.func[own] === func && tree.isFunction(other) ? tree.func[other] : -1;
+      if (tree.func[upward ? node : tree.caller[node]] !== func) return -1;
+      const other = upward ? tree.caller[node] : node;
+      return tree.isFunction(other) ? tree.func[other] : -1;
     };
     /** @type {Map<number, CallRow>} */
     const rows = new Map();
-    // For each node, the nearest one at or above it that is such a call.
-    const nearest = new Int32Array(tree.size);
     for (let node = 1; node < tree.size; node++) {
-      const other = this.holds(node) ? neighbour(node) : -1;
-      let above = (nearest[node] = nearest[tree.caller[node]]);
-      if (other < 0) continue;
-      while (above && neighbour(above) !== other) above = nearest[tree.caller[above]];
+      const other = neighbour(node);
+      if (other < 0 || !this.holds(node)) continue;
+      // Only a recursive call can repeat one further up.
+      let above = tree.recursive[node] ? tree.caller[node] : 0;
+      while (above && neighbour(above) !== other) above = tree.caller[above];
       if (above) continue;
-      nearest[node] = node;
       const row = rows.get(other) ?? { func: other, weight: 0 };
       row.weight += this.totalWeight[node];
       rows.set(other, row);

@@ -61,13 +61,16 @@ export class Palette {
     return this.shade(this.tones[binary]);
   }
 
-  /** @param {number} func */
-  ofFunction(func) {
+  /**
+   * @param {number} func
+   * @param {boolean} inlined
+   */
+  ofFunction(func, inlined) {
     const { name, binary } = this.profile.functions[func];
     if (binary < 0) return this.muted;
     const offset = scatter(name);
     const [hue, strength] = this.tones[binary];
-    return this.shade([hue + 6 * offset, strength], 3 * offset);
+    return this.shade([hue + 6 * offset, strength], 3 * offset + (inlined ? this.fade / 1.6 : 0));
   }
 
   /** For a match of the search, where hues mean change. */

@@ -4,24 +4,27 @@ import { CallTree } from "./call-tree.js";
 import { applySearch, bindKeys, chosenEvent, describeFunction, followTheme } from "./controls.js";
 import { isChecked, onInput, showLegend } from "./controls.js";
 import { Details } from "./details.js";
-import { byId, make, oncePerFrame, typed } from "./dom.js";
+import { byId, make, typed, whenThereIsTime } from "./dom.js";
 import { calleeBoxes, callerBoxes } from "./flame-tree.js";
 import { FlameGraph } from "./flame.js";
 import { formatSamples, formatShare, formatWeight } from "./format.js";
-import { Measure } from "./measure.js";
+import { Measure, sumSites } from "./measure.js";
 import { Palette } from "./palette.js";
 import { Timeline } from "./timeline.js";
 
 const LEGEND_BINARIES = 8;
+const LEGEND_SMALLEST_PART = 0.001;
 
 /**
  * @param {Measure} measure
  * @returns {number[]} The self weight of each binary.
  */
 function weighBinaries(measure) {
-  const { binaries, functions } = measure.tree.profile;
+  const { tree, selfWeight } = measure;
+  const { binaries, functions } = tree.profile;
   const weights = binaries.map(() => 0);
-  for (const { func, self } of measure.functions()) weights[functions[func].binary] += self;
+  for (let node = 1; node < tree.size; node++)
+    if (selfWeight[node]) weights[functions[tree.func[node]].binary] += selfWeight[node];
   return weights;
 }
 
@@ -35,26 +38,30 @@ export class ProfilePage {
   constructor(profile) {
     this.profile = profile;
     this.selection = { event: chosenEvent(), thread: -1, from: 0, to: profile.slices.length };
-    typed("inline", HTMLInputElement).checked = Boolean(profile.inlinedAtFirst);
-    this.tree = new CallTree(profile, isChecked("inline"));
-    this.measure = new Measure(this.tree, this.selection);
+    typed("inline-rows", HTMLInputElement).checked = Boolean(profile.inlinedAtFirst);
+    /** @type {CallTree[]} Without and with inlined calls, each made when it is first needed. */
+    this.trees = [];
+    this.hasInlined = profile.nodes.inlined.includes(1);
+    this.measures = this.measureSelection();
     /** Fixed at the start, so that a binary keeps its colour. */
-    this.ranking = heaviestFirst(weighBinaries(this.measure));
-    this.details = new Details(this.measure);
-    this.flame = new FlameGraph((func) => this.details.choose(func));
+    this.ranking = heaviestFirst(weighBinaries(this.measures.flame));
+    this.details = new Details(this.measures);
+    this.flame = new FlameGraph((func) => this.details.choose(func, "flame"));
     this.timeline = new Timeline(
       profile,
       this.selection,
-      oncePerFrame(() => this.select()),
+      whenThereIsTime(() => this.select()),
     );
 
-    byId("inline-switch").hidden = !profile.nodes.inlined.includes(1);
+    for (const label of document.querySelectorAll(".inline-switch"))
+      label.toggleAttribute("hidden", !this.hasInlined);
     byId("clear").addEventListener("click", () => this.clearSelection());
-    onInput(["invert", "search"], () => this.show());
-    onInput(["inline"], () => {
-      this.tree = new CallTree(profile, isChecked("inline"));
-      this.select();
-    });
+    onInput(
+      ["search"],
+      whenThereIsTime(() => this.show()),
+    );
+    onInput(["invert"], () => this.show());
+    onInput(["inline", "inline-rows"], () => this.select());
     onInput(["event"], () => {
       Object.assign(this.selection, { event: chosenEvent(), thread: -1 });
       this.select();
@@ -63,6 +70,7 @@ export class ProfilePage {
       this.flame.zoomTo(null);
       this.clearSelection();
     });
+    onInput(["invert", "inline", "event"], () => this.flame.skipTrunk());
     followTheme(() => this.show());
   }
 
@@ -71,13 +79,27 @@ export class ProfilePage {
     this.select();
   }
 
+  /** As in the text reports, the graph starts with inlined calls and the table without. */
+  measureSelection() {
+    const sums = sumSites(this.profile, this.selection);
+    /** @type {Measure[]} */
+    const made = [];
+    const [flame, table] = ["inline", "inline-rows"].map((id) => {
+      const withInlined = this.hasInlined && isChecked(id);
+      const tree = (this.trees[Number(withInlined)] ??= new CallTree(this.profile, withInlined));
+      return (made[Number(withInlined)] ??= new Measure(tree, sums));
+    });
+    return { flame, table };
+  }
+
   select() {
-    this.measure = new Measure(this.tree, this.selection);
+    this.measures = this.measureSelection();
     this.show();
   }
 
   show() {
-    const { measure, selection } = this;
+    const { measures, selection } = this;
+    const measure = measures.flame;
     const whole =
       selection.thread < 0 && selection.to - selection.from === this.profile.slices.length;
     const weight = formatWeight(measure.weight, measure.event);
@@ -85,22 +107,27 @@ export class ProfilePage {
     byId("totals").textContent = `${formatSamples(measure.samples)} · ${amount}`;
     byId("clear").hidden = whole;
     const matches = applySearch(measure);
-    this.details.show(measure, matches);
+    document.body.classList.toggle("flat", !measure.event.hasStacks);
+    this.details.show(measures, matches);
     this.timeline.show();
     this.showFlame(matches);
   }
 
   /** @param {boolean[] | null} matches */
   showFlame(matches) {
-    const { profile, measure } = this;
+    const { profile } = this;
+    const measure = this.measures.flame;
     const palette = new Palette(profile, this.ranking);
     this.flame.show(isChecked("invert") ? callerBoxes([measure]) : calleeBoxes([measure]), {
+      hint: measure.event.hasStacks ? "Click a box to zoom" : "Record with -g to see callers",
       label: ({ func }) => profile.functions[func].name,
-      colour: ({ func }) => (matches && !matches[func] ? palette.muted : palette.ofFunction(func)),
-      tooltip: ({ func, amounts: [{ weight, samples }] }) => {
+      colour: ({ func, inlined }) =>
+        matches && !matches[func] ? palette.muted : palette.ofFunction(func, inlined),
+      tooltip: (box) => {
+        const [{ weight, samples }] = box.amounts;
         const share = make("b", "", formatShare(weight, measure.weight));
         const rest = ` · ${formatWeight(weight, measure.event)} · ${formatSamples(samples)}`;
-        return [...describeFunction(profile, func), make("div", "", share, rest)];
+        return [...describeFunction(profile, box), make("div", "", share, rest)];
       },
     });
     const weights = weighBinaries(measure);
@@ -109,6 +136,7 @@ export class ProfilePage {
       colour: palette.ofBinary(binary),
       text: `${profile.binaries[binary].name} ${formatShare(weights[binary], measure.weight)}`,
     });
-    showLegend(hottest.filter((binary) => weights[binary]).map(entry));
+    const least = measure.weight * LEGEND_SMALLEST_PART;
+    showLegend(hottest.filter((binary) => weights[binary] > least).map(entry));
   }
 }

@@ -6,6 +6,7 @@
  * @property {string} name
  * @property {boolean} isTime Whether periods are nanoseconds.
  * @property {boolean} hasStacks
+ * @property {boolean} isWait Whether samples are times that a thread was blocked.
  *
  * @typedef {object} Binary
  * @property {string} name
@@ -39,7 +40,7 @@
  * @property {string} sites For each place where samples fell: event, thread, node and line.
  * @property {string[]} slices For each slice of time, and each site with samples in it: the
  *   step from the site before, the samples, and the weight.
- * @property {boolean} [inlinedAtFirst] Whether --inline was given.
+ * @property {boolean} [inlinedAtFirst] Whether --inline was given, for the table.
  * @property {number} startNs Where the first slice starts, from the start of the recording.
  * @property {number} sliceNs 0 if the samples have no times.
  * @property {import("./comparison.js").ComparisonData} [comparison] Makes the page a diff, whose

@@ -106,6 +106,7 @@ export class Timeline {
     const dragged = Math.abs(x - this.dragStart) > 2;
     this.selection.from = dragged ? left : 0;
     this.selection.to = dragged ? right + 1 : count;
+    this.show();
     this.onChange();
   }
 
@@ -176,7 +177,9 @@ export class Timeline {
     const height = lanes.length * LANE_HEIGHT;
     const context = prepareCanvas(this.canvas, height);
     const sliceWidth = this.canvas.clientWidth / count;
-    const step = Math.ceil(Math.max(3 / sliceWidth, (count * SAMPLES_PER_COLUMN) / sampleCount));
+    const isExact = this.profile.events[this.selection.event].isWait;
+    const steadyStep = isExact ? 1 : (count * SAMPLES_PER_COLUMN) / sampleCount;
+    const step = Math.ceil(Math.max(3 / sliceWidth, steadyStep));
     const columns = lanes.map((lane) => means(lane.bySlice, step));
     const peaks = columns.map((values) => Math.max(...values));
     // Threads share one scale, so that they can be compared.
