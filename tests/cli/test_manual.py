@@ -11,7 +11,9 @@ GUIDES = [SOURCE / "README.md", *sorted((SOURCE / "docs").glob("*.md"))]
 
 
 def options_of(command):
-    return set(re.findall(r"^  (?:-., |    )(--[a-z-]+)", pmrec(command, "-h").stdout, re.MULTILINE))
+    return set(
+        re.findall(r"^  (?:-., |    )(--[a-z-]+)", pmrec(command, "-h").stdout, re.MULTILINE)
+    )
 
 
 def page(name):
@@ -60,7 +62,7 @@ def test_bash_completion(words, expected):
     [(["rec"], "record:"), (["record", "--"], "--call-graph"), (["stat", "-e", ""], "page-faults")],
 )
 def test_zsh_completion_offers(words, expected):
-    script = """compset() { }; compadd() { print -l $choices }; _describe() { compadd }
+    script = """compset() { }; compadd() { print -l -- $choices }; _describe() { compadd }
         file=$1; shift; words=("$@"); CURRENT=$#; PREFIX=$words[-1]; () { source $file }"""
     completion = SOURCE / "docs" / "completions" / "_pmrec"
     offered = run(need_program("zsh"), "-fc", script, "zsh", completion, PMREC, *words).stdout
