@@ -36,6 +36,11 @@ def perf_events():
         pytest.skip("this user may not use perf events (see kernel.perf_event_paranoid)")
 
 
+@pytest.fixture
+def phases():
+    return harness.workload("phases.c")
+
+
 class TapReporter:
     def __init__(self):
         self.count = 0

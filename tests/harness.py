@@ -18,6 +18,8 @@ SOURCE = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("PMREC_BUILD", SOURCE / "build")).resolve()
 WORKLOADS = SOURCE / "tests" / "workloads"
 NOBODY = 65534
+# The event that every machine can sample.
+CLOCK = ("-e", "cpu-clock:u")
 
 # Programs are kept where an unprivileged user can run them.
 SCRATCH = Path(tempfile.mkdtemp(prefix="pmrec-programs-"))

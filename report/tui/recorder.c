@@ -27,8 +27,7 @@ static struct error *open_pipe(int *ret_reader, int *ret_writer)
 
 struct error *child_recorder_init(struct child_recorder *recorder, const string_vector *arguments)
 {
-	static const char *const fixed[] = { "record", "-q", "-o", "-",
-					     "--flush-interval", "200" };
+	static const char *const fixed[] = { "record", "-q", "-o", "-", "--flush-interval", "200" };
 	*recorder = (struct child_recorder){ .trace_fd = -1, .messages_fd = -1 };
 	/* Started through the link, it would be called "exe" in a profile of the whole machine. */
 	AUTO_FREE char *program = realpath(OWN_PROGRAM, NULL);

@@ -11,6 +11,8 @@ from pathlib import Path
 
 Command = Sequence[str | Path]
 MEGABYTE = 1e6
+PATIENCE_SECONDS = 90
+TIMED_OUT = 124
 
 
 @dataclass
@@ -32,7 +34,9 @@ def output(command: Command) -> str:
 def elapsed_once(command: Command) -> float:
     quiet = subprocess.DEVNULL
     start = time.perf_counter()
-    subprocess.run(command, stdin=quiet, stdout=quiet, stderr=quiet, check=True)
+    status = subprocess.run(command, stdin=quiet, stdout=quiet, stderr=quiet).returncode
+    if status not in (0, TIMED_OUT):
+        raise SystemExit(f"{' '.join(map(str, command))} failed")
     return time.perf_counter() - start
 
 
@@ -47,8 +51,9 @@ def elapsed(command: Command, budget_seconds: float = 2) -> float:
 def elapsed_and_peak(command: Command) -> tuple[float, float]:
     """Seconds and the peak resident megabytes. GNU time is small enough not to hide a low peak."""
     with tempfile.NamedTemporaryFile("r") as report:
-        seconds = elapsed(["time", "-f", "%M", "-o", report.name, *command])
-        return seconds, int(report.read()) * 1024 / MEGABYTE
+        limited: Command = ["timeout", str(PATIENCE_SECONDS), *command]
+        seconds = elapsed(["time", "-f", "%M", "-o", report.name, *limited])
+        return seconds, int(report.read().split()[-1]) * 1024 / MEGABYTE
 
 
 def private_megabytes(pid: int) -> float:

@@ -14,13 +14,13 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
 
-from measure import Command, elapsed, elapsed_and_peak, output, watch
+from measure import PATIENCE_SECONDS, Command, elapsed, elapsed_and_peak, output, watch
 
 HERE = Path(__file__).resolve().parent
 SOURCE = HERE.parent.parent
 BUILD = Path(os.environ.get("PMREC_BUILD", SOURCE / "build")).resolve()
 PMREC = BUILD / "pmrec"
-PERF_RECORD = ["perf", "record", "-q", "-N", "-B", "--no-bpf-event"]
+PERF_RECORD: Command = ["perf", "record", "-q", "-N", "-B", "--no-bpf-event"]
 EVENT = ["-e", "cpu-clock:u"]
 LARGEST_SNAPSHOT = 65528
 OVERHEAD_RUNS = 5
@@ -104,7 +104,8 @@ def flat_trace() -> str:
 
 
 def startup() -> None:
-    for title, event in [("recording `true`", []), ("the same, user code only", EVENT)]:
+    events: dict[str, list[str]] = {"recording `true`": [], "the same, user code only": EVENT}
+    for title, event in events.items():
         ours = elapsed([PMREC, "record", "-q", *event, "-o", "true.pmr", "true"])
         compare(title, ours, elapsed([*PERF_RECORD, *event, "-o", "true.data", "true"]), "s", 10)
 
@@ -145,7 +146,8 @@ def stacks() -> None:
         )
         our_time, our_memory = elapsed_and_peak([PMREC, "report", "--children", "-g", ours])
         their_time, their_memory = elapsed_and_peak(perf_report(theirs, "--children", "--inline"))
-        compare("its call tree with inlines", our_time, their_time, "s", 20)
+        stopped = ", with perf stopped unfinished" if their_time >= PATIENCE_SECONDS else ""
+        compare(f"its call tree with inlines{stopped}", our_time, their_time, "s", 20)
         compare("the memory for that", our_memory, their_memory, "MB", 10)
 
 
@@ -165,7 +167,7 @@ def overhead_of(title: str, recorders: list[Command], workload: Command, memory_
             seconds[index].append((end - start) / 1e9)
             cpu[index].append(watched.cpu_seconds)
             memory = max(memory, *watched.memory) if index == 0 else memory
-    ours, theirs, alone = map(statistics.median, seconds)
+    ours, theirs, alone = (statistics.median(times) for times in seconds)
     noise = max(seconds[2]) - min(seconds[2])
     slowdowns = [f"{100 * (time / alone - 1):+.1f}%" for time in (ours, theirs)]
     target = f"no more, within {100 * noise / alone:.1f}%"
@@ -268,12 +270,13 @@ def soak() -> None:
     """Both recorders at once, each over its own endless stream of compilers."""
     end = int(time.time()) + 600
     script = f'while [ "$(date +%s)" -lt {end} ]; do {shlex.join(map(str, CLANG))}; done'
+    modes: dict[tuple[str, int], list[str]] = {("flat", 64): [], ("`-g`", 256): ["-g"]}
     with ThreadPoolExecutor() as pool:
         runs = {
             (title, limit): pool.submit(
                 watch, [PMREC, "record", *options, "-o", f"soak{limit}.pmr", "sh", "-c", script]
             )
-            for title, options, limit in [("flat", [], 64), ("`-g`", ["-g"], 256)]
+            for (title, limit), options in modes.items()
         }
     for (title, limit), run in runs.items():
         memory = run.result().memory

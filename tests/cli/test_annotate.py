@@ -11,7 +11,7 @@ import perf_data
 import profiles
 from harness import need_program, pmrec, pmrec_json, report, run, shares
 
-HOT_LINE = "checksum.c:8  return (sum ^ i ^ sum >> 7) * 0x9e3779b1UL;"
+HOT_LINE = "checksum.c:8  return (((sum ^ i ^ sum >> 7) * 1021 >> 1) * 1013 >> 1) * 1009 >> 1;"
 INSTRUCTION = re.compile(
     r"^ *(?:([\d.]+)% +[\d,]+)? +(>?) +([0-9a-f]{6,})  [| ]*([v^]?) (\w.*)$", re.M
 )

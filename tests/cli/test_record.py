@@ -14,6 +14,7 @@ import pytest
 
 from background import Process, Recorder, script
 from harness import (
+    CLOCK,
     NOBODY,
     PMREC,
     need_root,
@@ -29,12 +30,6 @@ from harness import (
 )
 
 pytestmark = pytest.mark.usefixtures("perf_events")
-CLOCK = ["-e", "cpu-clock:u"]
-
-
-@pytest.fixture
-def phases():
-    return workload("phases.c")
 
 
 def limit(kind, soft, hard=None):
@@ -191,7 +186,7 @@ def test_a_command_that_ignores_signals_holds_up_no_trace():
 def test_a_killed_recorder_leaves_a_readable_trace(phases):
     with Recorder(*CLOCK, "--flush-interval", 50, phases, "early=50", "wait") as recorder:
         recorder.reach_wait()
-        wait_until(lambda: "early" in pmrec("report", status=None).stdout, "a flush")
+        wait_until(lambda: shares(status=None).get("early", 0) > 50, "a flush")
         recorder.kill()
         recorder.finish(-signal.SIGKILL)
     assert not pmrec_json("info")["complete"] and shares()["early"] > 50

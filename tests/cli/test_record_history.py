@@ -6,16 +6,10 @@ import signal
 import pytest
 
 from background import Recorder, earlier_traces, samples_of
-from harness import pmrec, pmrec_json, shares, wait_until, workload
+from harness import CLOCK, pmrec, pmrec_json, shares, wait_until, workload
 
 pytestmark = pytest.mark.usefixtures("perf_events")
-CLOCK = ["-e", "cpu-clock:u"]
 PHASES = {"early", "middle", "late"}
-
-
-@pytest.fixture
-def phases():
-    return workload("phases.c")
 
 
 def phases_in(trace):
@@ -46,7 +40,12 @@ def test_a_cpu_that_was_left_long_ago_adds_nothing(phases):
 
 @pytest.mark.parametrize(
     "mode",
-    [["--overwrite"], ["--overwrite", "-m", 1], ["-g", "--history", 600], ["--switch-output", "-g"]],
+    [
+        ["--overwrite"],
+        ["--overwrite", "-m", 1],
+        ["-g", "--history", 600],
+        ["--switch-output", "-g"],
+    ],
     ids=["rings", "one page", "memory", "rotation"],
 )
 def test_each_snapshot_stands_alone_and_repeats_nothing(phases, mode):

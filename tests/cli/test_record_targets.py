@@ -11,6 +11,7 @@ import pytest
 
 from background import Process, Recorder, script
 from harness import (
+    CLOCK,
     PMREC,
     need_program,
     need_root,
@@ -26,12 +27,6 @@ from harness import (
 )
 
 pytestmark = pytest.mark.usefixtures("perf_events")
-CLOCK = ["-e", "cpu-clock:u"]
-
-
-@pytest.fixture
-def phases():
-    return workload("phases.c")
 
 
 def record_between_waits(program, *options, **settings):

@@ -17,6 +17,7 @@ import xxhash
 import perf_data
 from background import Process, Recorder
 from harness import (
+    CLOCK,
     NOBODY,
     PMREC,
     need_program,
@@ -32,7 +33,6 @@ from harness import (
 
 pytestmark = pytest.mark.usefixtures("perf_events")
 
-CLOCK = ("-e", "cpu-clock:u")
 FAULTS = ("-e", "page-faults:u", "-c", 1)
 NOTICES, FRAMES, STACKS, SYMBOLS, SAMPLES = 2, 9, 10, 12, 15
 READERS = [

@@ -71,7 +71,7 @@ class Tree:
     def compiler(self) -> str:
         """The compiler that the kernel was built with, and that its modules need."""
         configuration = (self.headers / ".config").read_text()
-        return re.findall(r'CONFIG_CC_VERSION_TEXT="(\S+)', configuration)[0]
+        return str(re.findall(r'CONFIG_CC_VERSION_TEXT="(\S+)', configuration)[0])
 
     @property
     def busybox(self) -> Path:

@@ -68,8 +68,10 @@ static void test_samples_are_dropped_before_mappings(UNUSED void **state)
 	struct fake fakes[2] = { 0 };
 	struct event event = { 0 };
 	const struct opened_event opened = { .event = &event }, *source = &opened;
-	struct channel samples = { RING_SAMPLES, ring_of(&fakes[0], false), .sources = { &source, 1, 1 } };
-	struct channel names = { RING_SIDE_BAND, ring_of(&fakes[1], false), .sources = { &source, 1, 1 } };
+	struct channel samples = { RING_SAMPLES, ring_of(&fakes[0], false),
+				   .sources = { &source, 1, 1 } };
+	struct channel names = { RING_SIDE_BAND, ring_of(&fakes[1], false),
+				 .sources = { &source, 1, 1 } };
 	struct ring_set rings = { 0 };
 	AUTO(queue_deinit) struct queue queue;
 	queue_init(&queue);

@@ -15,7 +15,7 @@ DISTINCT void called(void)
 
 void other_name(void) __attribute__((alias("called")));
 
-static void (*choose(void))(void)
+__attribute__((used)) static void (*choose(void))(void)
 {
 	return called;
 }

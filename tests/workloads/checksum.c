@@ -5,7 +5,7 @@ static volatile unsigned long result;
 
 static inline __attribute__((always_inline)) unsigned long mix(unsigned long sum, unsigned long i)
 {
-	return (sum ^ i ^ sum >> 7) * 0x9e3779b1UL;
+	return (((sum ^ i ^ sum >> 7) * 1021 >> 1) * 1013 >> 1) * 1009 >> 1;
 }
 
 __attribute__((noinline)) void publish(unsigned long sum);
@@ -26,5 +26,5 @@ unsigned long add_up(unsigned long count)
 
 int main(int argc, char **argv)
 {
-	return add_up((argc > 1 ? strtoul(argv[1], NULL, 10) : 60) * 1000000) == 1;
+	return add_up((argc > 1 ? strtoul(argv[1], NULL, 10) : 40) * 1000000) == 1;
 }

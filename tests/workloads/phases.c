@@ -73,14 +73,10 @@ int main(int argc, char **argv)
 		const char *name;
 		void (*run)(uint64_t amount);
 	} steps[] = {
-		{ "early=", early },
-		{ "middle=", middle },
-		{ "late=", late },
-		{ "sleep=", take_a_nap },
-		{ "threads=", start_threads },
-		
-		{ "maps=", map_code },
-		{ "wait", wait_for_line },
+		{ "early=", early },	  { "middle=", middle },	 { "late=", late },
+		{ "sleep=", take_a_nap }, { "threads=", start_threads },
+
+		{ "maps=", map_code },	  { "wait", wait_for_line },
 	};
 	for (int i = 1; i < argc; i++) {
 		for (size_t step = 0; step < sizeof(steps) / sizeof(steps[0]); step++) {

@@ -5,6 +5,9 @@
 
 #include "tests/workloads/spin.h"
 
+int __internal_name(int value);
+int with_cold_part(const char *text);
+
 DISTINCT int __internal_name(int value)
 {
 	return puts("alias") + value;
