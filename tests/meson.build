@@ -25,6 +25,7 @@ cli_tests = [
   'event_names',
   'event_opening',
   'export',
+  'fixtures',
   'html',
   'import',
   'jit',
