@@ -4,7 +4,6 @@
 #include "common/base.h"
 
 /* Traces store these numbers. */
-/* Traces hold these numbers, so add new ones at the end. */
 enum arch {
 	ARCH_UNKNOWN,
 	ARCH_X86_64,

@@ -32,10 +32,15 @@ def script(*arguments):
     return [line for line in pmrec_json("script", *arguments) if line["type"] == "sample"]
 
 
+def module_of(row):
+    return row["module"] and [row["module"][column] for column in ("kind", "path", "identity")]
+
+
 def function_of(frame, symbols):
     offset = frame["offset"] - (frame["flags"] & 1)
     for symbol in symbols:
-        if symbol["module"] is frame["module"] and 0 <= offset - symbol["offset"] < symbol["size"]:
+        holds = 0 <= offset - symbol["offset"] < symbol["size"]
+        if holds and module_of(symbol) == module_of(frame):
             return symbol["name"].decode() or None
     return None
 
