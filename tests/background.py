@@ -60,6 +60,7 @@ class Recorder(Process):
     def tell(self, command):
         """Returns when the command has been carried out."""
         wait_until(lambda: Path("ack").exists() or self.poll() is not None, "the control FIFO")
+        assert self.poll() is None, self.stderr.read().decode()
         with open("ack", "r+b", 0) as replies, open("control", "r+b", 0) as commands:
             commands.write(f"{command}\n".encode())
             assert select.select([replies], [], [], TIMEOUT)[0], f"no answer to {command}"

@@ -246,6 +246,10 @@ static struct error *try_group(struct settler *settler, size_t first, bool *ret_
 	size_t count = event_list_group_size(list, first);
 	AUTO(close_all) descriptor_vector descriptors = { 0 };
 	TRY_ALLOC(vector_reserve(&descriptors, count));
+	const struct event *leader = list->events.items[first];
+	AUTO_CLOSE int anchor = count > 1 ? trial_open_anchor(settler_scope(settler, leader),
+							      event_is_on_core_pmu(leader))
+					  : -1;
 	for (size_t i = 0; i < count; i++) {
 		struct event *event = list->events.items[first + i];
 		unsigned int level = event->attr.precise_ip;

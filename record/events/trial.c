@@ -40,6 +40,19 @@ int trial_open_to_run(const struct perf_attr *attr, struct event_scope scope)
 	return event_open(&idle, scope, -1);
 }
 
+int trial_open_anchor(struct event_scope scope, bool hardware)
+{
+	struct perf_attr attr = {
+		.type = hardware ? PERF_TYPE_HARDWARE : PERF_TYPE_SOFTWARE,
+		.config = hardware ? PERF_COUNT_HW_CPU_CYCLES : PERF_COUNT_SW_DUMMY,
+		.disabled = 1,
+		.exclude_kernel = 1,
+	};
+	/* On any CPU, since only some of a hybrid machine's have this event. */
+	scope.cpu = -1;
+	return scope.pid > 0 && !scope.cgroup ? event_open(&attr, scope, -1) : -1;
+}
+
 int trial_errno(const struct perf_attr *attr, struct event_scope scope, int group_fd)
 {
 	AUTO_CLOSE int fd = trial_open(attr, scope, group_fd);

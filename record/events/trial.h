@@ -17,6 +17,14 @@ int trial_open(const struct perf_attr *attr, struct event_scope scope, int group
 /* The same for a leader that is going to be enabled. */
 int trial_open_to_run(const struct perf_attr *attr, struct event_scope scope);
 
+/*
+ * A running thread and a child that inherited all its events can trade them at a context switch,
+ * and a leader that went to the child takes no more members. That cannot happen while the thread
+ * has this event, which is not inherited. Returns -1 if the scope needs none, or it fails. Before
+ * Linux 6.2, hardware events are traded apart from the others, so say which kind the leader is.
+ */
+int trial_open_anchor(struct event_scope scope, bool hardware);
+
 /* Returns 0 if the event opens, or else the errno. */
 int trial_errno(const struct perf_attr *attr, struct event_scope scope, int group_fd);
 

@@ -6,12 +6,12 @@
 #include "common/map.h"
 #include "format/kernel/counts.h"
 #include "record/events/refusal.h"
+#include "record/events/trial.h"
 #include "record/target/attach.h"
 #include "record/target/proc.h"
 
 /* The kernel refuses a group whose values would take more. */
 #define GROUP_READ_LIMIT (16 * KIB)
-#define GROUP_RETRIES 20
 
 struct opener {
 	struct event_set *set;
@@ -28,7 +28,7 @@ static void close_from(struct event_set *set, size_t first)
 
 /* A thread that has exited or a CPU that has gone offline is no error. */
 static struct error *open_group(const struct opener *opener, size_t leader,
-				struct event_scope scope, int retries)
+				struct event_scope scope, bool anchored)
 {
 	struct event_set *set = opener->set;
 	size_t first = set->opened.count, size = event_list_group_size(opener->list, leader);
@@ -40,12 +40,14 @@ static struct error *open_group(const struct opener *opener, size_t leader,
 		if (fd < 0) {
 			int errnum = errno;
 			close_from(set, first);
+			/* ENODEV is the answer if the leader's new thread has exited already. */
+			if ((errnum == EINVAL || errnum == ENODEV) && i > leader && !anchored) {
+				AUTO_CLOSE int anchor = trial_open_anchor(
+					scope, event_is_on_core_pmu(event->leader));
+				return open_group(opener, leader, scope, true);
+			}
 			if (errnum == ESRCH || (errnum == ENODEV && scope.cpu >= 0))
 				return NULL;
-			/* The kernel can hand a leader to a thread that inherited a copy just now.
-			 */
-			if (errnum == EINVAL && i > leader && retries > 0)
-				return open_group(opener, leader, scope, retries - 1);
 			return event_explain_refusal(event, scope, errnum);
 		}
 		set->opened.items[set->opened.count++] =
@@ -60,7 +62,7 @@ static struct error *open_group_on(const struct opener *opener, size_t leader,
 	for (size_t i = 0; i < cpus.count; i++) {
 		scope.cpu = (int)cpus.items[i];
 		if (event_allows_cpu(opener->list->events.items[leader], cpus.items[i]))
-			TRY(open_group(opener, leader, scope, GROUP_RETRIES));
+			TRY(open_group(opener, leader, scope, false));
 	}
 	return NULL;
 }
@@ -79,7 +81,7 @@ static struct error *open_scope(const struct opener *opener, pid_t pid, bool cgr
 		if (!starts_group(event) || event->system_wide)
 			continue;
 		TRY(opener->per_cpu ? open_group_on(opener, i, scope, opener->target->cpus)
-				    : open_group(opener, i, scope, GROUP_RETRIES));
+				    : open_group(opener, i, scope, false));
 	}
 	return NULL;
 }
@@ -185,8 +187,7 @@ void opened_event_enable(const struct opened_event *opened, bool enabled)
 
 static void enable_groups(const struct event_set *set, bool enabled, bool even_before_exec)
 {
-	/* A thread that is being created has copied the old state, but is not yet told of changes.
-	 */
+	/* A thread that is being created has copied the old state, and misses the first pass. */
 	for (int pass = 0; pass < 2; pass++) {
 		vector_for_each(opened, &set->opened) {
 			const struct perf_attr *attr = &opened->event->attr;

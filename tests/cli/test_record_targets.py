@@ -77,6 +77,18 @@ def test_no_thread_is_missed_or_counted_twice(attempt):
         assert Counter(int(row["samples"]) for row in rows) == {20: 64}
 
 
+def test_a_group_always_opens_on_a_thread_that_keeps_starting_others():
+    group = "{minor-faults:u,major-faults:u,page-faults:u,task-clock:u}"
+    with Process(workload("churn.c")) as program:
+        program.reach_wait()
+        # A thread trades events with its child only if one takes the CPU from the other.
+        os.sched_setaffinity(program.pid, [max(os.sched_getaffinity(0))])
+        for _ in range(40):
+            pmrec("record", "-e", group, "-p", program.pid, "--duration", 0.001)
+            counted = pmrec("stat", "-e", group, "-p", program.pid, "true")
+            assert "not supported" not in counted.stdout + counted.stderr
+
+
 def test_children_are_left_out_on_request(phases):
     pmrec("record", *CLOCK, "-i", "sh", "-c", f"{phases} early=50; exec {phases} late=50")
     assert "late" in shares() and "early" not in shares()
