@@ -56,7 +56,8 @@ class TapReporter:
     def emit(self, report):
         self.count += 1
         name = report.nodeid.split("::")[-1].replace("#", "")
-        skip = f" # SKIP {report.longrepr[2].removeprefix('Skipped: ')}" if report.skipped else ""
+        reason = report.longrepr[2].removeprefix("Skipped: ") if report.skipped else ""
+        skip = f" # SKIP {' '.join(reason.split())}" if report.skipped else ""
         print(f"{'not ok' if report.failed else 'ok'} {self.count} {name}{skip}", flush=True)
         if report.failed:
             print(f"{name}:\n{report.longreprtext}", file=sys.stderr, flush=True)

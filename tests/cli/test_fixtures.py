@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import CLOCK, SOURCE, pmrec, pmrec_json, report
+from harness import CLOCK, SOURCE, need_feature, pmrec, pmrec_json, report
 
 V1 = SOURCE / "tests" / "fixtures" / "v1"
 
@@ -120,10 +120,14 @@ def test_regions():
     }
 
 
-def test_waits_and_tracepoint_fields():
+def test_waits():
     (wait,) = [line for line in script(V1 / "waits.pmr") if line["event"] == "off-cpu"]
     assert round(wait["period"] / 1e6) == 201
     assert "take_a_nap" in [frame["symbol"] for frame in wait["stack"]]
+
+
+def test_tracepoint_fields():
+    need_feature("traceevent")
     assert "prev_comm=phases prev_pid=290" in pmrec("script", V1 / "waits.pmr").stdout
 
 

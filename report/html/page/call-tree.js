@@ -20,6 +20,7 @@ export class CallTree {
     this.size = 1;
     const table = new Int32Array(2 ** Math.ceil(Math.log2(2 * caller.length)));
     for (let source = 1; source < caller.length; source++) {
+      /** @type {number} */
       const parent = this.nodeOf[caller[source]];
       const isSkipped = inlined[source] && !withInlined;
       const node = isSkipped ? parent : this.findOrAdd(table, parent, func[source]);
