@@ -1,21 +1,37 @@
 #include "record/recorder/totals.h"
 
+struct thread_time {
+	pid_t tid;
+	uint64_t enabled_ns;
+};
+
+/*
+ * A thread's event is enabled on every CPU at once, and so that time counts only once. The longest
+ * is taken, since the kernel leaves out children's time on a CPU that they never ran on.
+ */
+static uint64_t more_time_enabled(struct thread_time *last, pid_t tid, uint64_t enabled_ns)
+{
+	uint64_t counted_ns = last->tid == tid ? last->enabled_ns : 0;
+	*last = (struct thread_time){ tid, MAX(counted_ns, enabled_ns) };
+	return last->enabled_ns - counted_ns;
+}
+
 static struct error *read_totals(const struct recording *recording, event_totals *ret)
 {
 	size_t count = recording->plan.sampling.events.count;
 	bool follows_tasks = target_is_tasks(&recording->target);
-	/* A thread's event is enabled on every CPU at once, and so that time counts only once. */
-	AUTO_FREE pid_t *last_thread = calloc(count, sizeof(pid_t));
-	TRY_ALLOC(last_thread && vector_resize(ret, count));
+	AUTO_FREE struct thread_time *last = calloc(count, sizeof(*last));
+	TRY_ALLOC(last && vector_resize(ret, count));
 	vector_for_each(opened, &recording->sampling.opened) {
 		struct event_reading reading, *total = &ret->items[opened->index];
 		if (!opened_event_read(opened, &reading))
 			continue;
 		total->value += reading.value;
 		total->time_running += reading.time_running;
-		if (!follows_tasks || last_thread[opened->index] != opened->scope.pid)
-			total->time_enabled += reading.time_enabled;
-		last_thread[opened->index] = opened->scope.pid;
+		if (follows_tasks)
+			reading.time_enabled = more_time_enabled(
+				&last[opened->index], opened->scope.pid, reading.time_enabled);
+		total->time_enabled += reading.time_enabled;
 	}
 	return NULL;
 }

@@ -139,12 +139,23 @@ static struct error *check_event(const struct judge *judge, uint32_t index, uint
 	return ingest_progress(judge->ingest).throttles ? NULL : check_coverage(judge, index, lost);
 }
 
+/* The side band's event is on every CPU, and never waits for a counter. */
+static uint64_t time_followed(const struct recording *recording)
+{
+	uint64_t total_ns = 0;
+	vector_for_each(opened, &recording->side_band.opened) {
+		struct event_reading reading;
+		total_ns += opened_event_read(opened, &reading) ? reading.time_running : 0;
+	}
+	return total_ns;
+}
+
 /* The kernel takes its events from a process whose exec changes its credentials. */
 static struct error *check_command_was_followed(const struct judge *judge)
 {
 	const struct rusage *usage = &judge->ending->usage;
 	uint64_t used_ns = time_in_ns(usage->ru_utime) + time_in_ns(usage->ru_stime);
-	uint64_t followed_ns = judge->totals[0].time_enabled;
+	uint64_t followed_ns = time_followed(judge->recording);
 	if (!judge->recording->plan.sampling.events.items[0]->attr.inherit ||
 	    used_ns < 2 * SHORTEST_JUDGED_TIME_NS || followed_ns >= used_ns / 2)
 		return NULL;

@@ -273,6 +273,13 @@ def test_a_command_that_changes_its_user_gets_a_warning(phases):
     assert "changes its user" in result.stderr and "changes its user" in pmrec("report").stdout
 
 
+@pytest.mark.parametrize("choose", [min, max])
+def test_children_that_keep_to_one_cpu_get_no_warning(phases, choose):
+    pin = {"preexec_fn": lambda: os.sched_setaffinity(0, [choose(os.sched_getaffinity(0))])}
+    result = pmrec("record", *CLOCK, "sh", "-c", f"{phases} early=300; true", **pin)
+    assert "could be measured" not in result.stderr
+
+
 def test_missed_timer_ticks_are_not_blamed_on_short_threads(phases):
     assert "raise -F" not in pmrec("record", *CLOCK, "-F", "max", phases, "early=100").stderr
 
