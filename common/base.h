@@ -57,6 +57,18 @@ static inline uint64_t align_up(uint64_t value, uint64_t power_of_two)
 	return (value + power_of_two - 1) & ~(power_of_two - 1);
 }
 
+/*
+ * For a table that is read before it is written. A fresh page from calloc() would fault twice,
+ * and the second fault interrupts the process's other threads.
+ */
+static inline void *calloc_written(size_t count, size_t size)
+{
+	void *memory = reallocarray(NULL, count, size);
+	if (memory)
+		explicit_bzero(memory, count * size);
+	return memory;
+}
+
 /* Calls `function(&variable)` when the variable leaves its scope: AUTO(buffer_deinit). */
 #define AUTO(function) __attribute__((cleanup(function), unused))
 

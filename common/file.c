@@ -7,6 +7,9 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
+#define RELEASE_ABOVE (8 * MIB)
+#define FAULT_AROUND (64 * KIB)
+
 struct error *file_open_regular(const char *path, int *ret)
 {
 	/* Opening a device can have effects, so look first; and again after, for a swap. */
@@ -134,4 +137,15 @@ void file_view_deinit(struct file_view *view)
 	else
 		free((void *)view->bytes.data);
 	*view = (struct file_view){ 0 };
+}
+
+void file_view_release(const struct file_view *view, struct span part)
+{
+	size_t start = (uintptr_t)part.data - (uintptr_t)view->bytes.data;
+	if (!view->mapped || view->bytes.size < RELEASE_ABOVE || start >= view->bytes.size)
+		return;
+	/* From further back, since a fault maps the pages around it too. */
+	size_t end = MIN(start + part.size, view->bytes.size);
+	start -= MIN(start, start % FAULT_AROUND + FAULT_AROUND);
+	madvise((void *)(view->bytes.data + start), end - start, MADV_DONTNEED);
 }

@@ -38,7 +38,7 @@ static bool grow(struct map *map)
 {
 	struct map grown = *map;
 	grown.capacity = map->capacity ? map->capacity * 2 : 16;
-	grown.slots = calloc(grown.capacity, sizeof(*grown.slots));
+	grown.slots = calloc_written(grown.capacity, sizeof(*grown.slots));
 	if (!grown.slots)
 		return false;
 	for (size_t i = 0; i < map->capacity; i++) {

@@ -176,6 +176,21 @@ static struct error *index_targets(struct stubs *stubs)
 		     : NULL;
 }
 
+/* What precedes the stubs in .plt calls the dynamic linker, on a function's first use. */
+static struct error *name_header(struct stubs *stubs, size_t first_stub)
+{
+	const struct section *plt = binary_section(stubs->binary, ".plt");
+	if (!plt || !section_is_plt(plt))
+		return NULL;
+	struct candidate header = { .symbol = { plt->file_offset, plt->size, ".plt" } };
+	for (size_t i = first_stub; i < stubs->list->count; i++) {
+		uint64_t distance = stubs->list->items[i].symbol.offset - plt->file_offset;
+		header.symbol.size = MIN(header.symbol.size, distance);
+	}
+	TRY_ALLOC(!header.symbol.size || vector_push(stubs->list, header));
+	return NULL;
+}
+
 struct error *symbol_list_add_plt(candidate_vector *list, struct arena *names,
 				  const struct binary *binary)
 {
@@ -189,10 +204,11 @@ struct error *symbol_list_add_plt(candidate_vector *list, struct arena *names,
 	if (!stubs.found.count)
 		return NULL;
 	TRY(index_targets(&stubs));
+	size_t first_stub = list->count;
 	vector_for_each(section, &binary->sections) {
 		if ((section->type == SHT_RELA || section->type == SHT_REL) &&
 		    section->flags & SHF_ALLOC)
 			TRY(apply_section(&stubs, section));
 	}
-	return NULL;
+	return name_header(&stubs, first_stub);
 }

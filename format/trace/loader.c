@@ -116,6 +116,12 @@ static struct error *load_definitions(struct trace *trace, enum trace_table tabl
 	return NULL;
 }
 
+void loader_release_block(const struct trace_loader *loader, const struct trace_block *block)
+{
+	if (block->recording < loader->views.count)
+		file_view_release(&loader->views.items[block->recording], block->payload);
+}
+
 static struct error *keep_block(struct trace *trace, const struct chunk *chunk, size_t row_count)
 {
 	struct trace_loader *loader = trace->loader;
@@ -127,6 +133,7 @@ static struct error *keep_block(struct trace *trace, const struct chunk *chunk, 
 		TRY_ALLOC(block.payload.data =
 				  (uint8_t *)arena_copy(&loader->block_storage, chunk->payload));
 	TRY_ALLOC(vector_push(&trace->blocks, block));
+	loader_release_block(loader, &block);
 	return NULL;
 }
 

@@ -67,3 +67,6 @@ MUST_CHECK struct error *definitions_add(struct trace *trace, enum trace_table t
 					 const union trace_row *row, uint32_t *ret);
 /* Sorts the tables that are searched by offset, and drops their repeats. */
 void lookup_prepare(struct trace *trace);
+
+/* Call it after reading a block, so that memory does not grow with the number of samples. */
+void loader_release_block(const struct trace_loader *loader, const struct trace_block *block);

@@ -48,6 +48,7 @@ static struct error *read_block(struct block_reader *reader, const struct trace_
 	struct payload_layout layout;
 	TRY(payload_layout_parse(block->payload, &layout));
 	TRY(table_decoder_run(decoder, schema, &layout, wanted));
+	loader_release_block(reader->trace->loader, block);
 	for (size_t i = 0; i < schema->field_count; i++) {
 		const struct field *field = &schema->fields[i];
 		if (!field->target || !(decoder->present & BIT(i)))

@@ -187,26 +187,48 @@ static struct error *add_detailed_sample(struct adder *adder, const struct filte
 	return NULL;
 }
 
+static struct sum sum_of_row(const uint64_t *const *values, size_t row)
+{
+	return (struct sum){
+		.key.event = values[COLUMN_EVENT][row],
+		.key.thread = values[COLUMN_THREAD][row],
+		.key.stack = values[COLUMN_STACK][row],
+		.key.flags = values[COLUMN_FLAGS][row] & ~(SUM_MISPREDICTED | SUM_PREDICTED),
+		.samples = 1,
+		.period = values[COLUMN_PERIOD][row],
+	};
+}
+
+/* The usual case, without a filter or more keys. Most rows are added without building a key. */
+static struct error *add_plain_rows(struct adder *adder, const struct columns *columns)
+{
+	const uint64_t *const *values = columns->values;
+	const uint64_t *events = values[COLUMN_EVENT], *threads = values[COLUMN_THREAD],
+		       *stacks = values[COLUMN_STACK], *flags = values[COLUMN_FLAGS],
+		       *periods = values[COLUMN_PERIOD];
+	for (size_t row = 0, count = columns->count; row < count; row++) {
+		uint32_t recent = adder->recent[stacks[row]];
+		struct sum *sum = recent ? &adder->sums.all.items[recent - 1] : NULL;
+		if (sum && sum->key.event == events[row] && sum->key.thread == threads[row] &&
+		    sum->key.flags == flags[row]) {
+			sum->samples++;
+			sum->period += periods[row];
+		} else {
+			struct sum amount = sum_of_row(values, row);
+			TRY_ALLOC(add_amount(adder, &amount));
+		}
+	}
+	return NULL;
+}
+
 static struct error *add_rows(struct adder *adder, const struct filter *filter,
 			      const struct columns *columns)
 {
-	const uint64_t *const *values = columns->values;
-	bool is_plain = !filter->columns && !adder->sums.by;
-	for (size_t row = 0; row < columns->count; row++) {
-		struct sum sum = {
-			.key.event = values[COLUMN_EVENT][row],
-			.key.thread = values[COLUMN_THREAD][row],
-			.key.stack = values[COLUMN_STACK][row],
-			.key.flags =
-				values[COLUMN_FLAGS][row] & ~(SUM_MISPREDICTED | SUM_PREDICTED),
-			.samples = 1,
-			.period = values[COLUMN_PERIOD][row],
-		};
-		if (is_plain)
-			TRY_ALLOC(add_amount(adder, &sum));
-		else
-			TRY(add_detailed_sample(adder, filter, sum, columns, row));
-	}
+	if (!filter->columns && !adder->sums.by)
+		return add_plain_rows(adder, columns);
+	for (size_t row = 0; row < columns->count; row++)
+		TRY(add_detailed_sample(adder, filter, sum_of_row(columns->values, row), columns,
+					row));
 	return NULL;
 }
 
@@ -220,7 +242,7 @@ static struct error *add_block(void *context, size_t index, unsigned int worker)
 		return NULL;
 	if (!adder->reader) {
 		TRY(block_reader_create(trace, &adder->reader));
-		adder->recent = calloc(trace->stacks.count, sizeof(*adder->recent));
+		adder->recent = calloc_written(trace->stacks.count, sizeof(*adder->recent));
 		TRY_ALLOC(adder->recent && vector_resize(&adder->sums.events, trace->events.count));
 	}
 	const struct columns *columns;
