@@ -80,12 +80,33 @@ struct error *section_measure(const struct binary *binary, const struct section 
 	return NULL;
 }
 
-static bool inflate_exactly(enum method method, struct span packed, size_t size, void *ret)
+/* A piece at a time, since the large sections of debug packages set a report's peak of memory. */
+static struct error *read_zlib(const struct binary *binary, const struct section *section,
+			       uint64_t position, size_t size, void *ret)
 {
-	if (method == METHOD_ZSTD)
-		return ZSTD_decompress(ret, size, packed.data, packed.size) == size;
-	uLongf inflated = size;
-	return uncompress(ret, &inflated, packed.data, packed.size) == Z_OK && inflated == size;
+	AUTO(inflateEnd) z_stream stream = { .next_out = ret, .avail_out = size };
+	TRY_ALLOC(inflateInit(&stream) == Z_OK);
+	uint8_t piece[32 * KIB];
+	int status = Z_OK;
+	while (status == Z_OK && !stream.avail_in && position < section->size) {
+		stream.next_in = piece;
+		stream.avail_in = MIN(sizeof(piece), section->size - position);
+		TRY(binary_read(binary, section->file_offset + position, stream.avail_in, piece));
+		position += stream.avail_in;
+		status = inflate(&stream, Z_NO_FLUSH);
+	}
+	return status == Z_STREAM_END && stream.total_out == size ? NULL : damaged(binary, section);
+}
+
+static struct error *read_zstd(const struct binary *binary, const struct section *section,
+			       uint64_t position, size_t size, void *ret)
+{
+	size_t packed_size = section->size - position;
+	AUTO_FREE uint8_t *packed = malloc(packed_size + 1);
+	TRY_ALLOC(packed);
+	TRY(binary_read(binary, section->file_offset + position, packed_size, packed));
+	return ZSTD_decompress(ret, size, packed, packed_size) == size ? NULL
+								       : damaged(binary, section);
 }
 
 struct error *section_read(const struct binary *binary, const struct section *section, size_t size,
@@ -95,14 +116,9 @@ struct error *section_read(const struct binary *binary, const struct section *se
 	TRY(read_packing(binary, section, &packing));
 	if (packing.method == METHOD_NONE)
 		return binary_read(binary, section->file_offset, size, ret);
-
-	size_t packed_size = section->size - packing.header_size;
-	AUTO_FREE uint8_t *packed = malloc(packed_size + 1);
-	TRY_ALLOC(packed);
-	TRY(binary_read(binary, section->file_offset + packing.header_size, packed_size, packed));
-	if (!inflate_exactly(packing.method, span_of(packed, packed_size), size, ret))
-		return damaged(binary, section);
-	return NULL;
+	if (packing.method == METHOD_ZLIB)
+		return read_zlib(binary, section, packing.header_size, size, ret);
+	return read_zstd(binary, section, packing.header_size, size, ret);
 }
 
 struct error *section_load(const struct binary *binary, const struct section *section,

@@ -59,7 +59,7 @@ def test_every_kind_of_symbol(compiler, linker):
     assert "dispatched@plt" in {found.get(int(at, 16)) for at in re.findall(r"\s(\w+) <", calls)}
     calls = run("objdump", "-d", program).stdout.split("<with_cold_part>:")[1]
     assert "strlen@plt" in {found.get(int(at, 16)) for at in re.findall(r"\s(\w+) <", calls)}
-    assert {"puts@plt", "abort@plt"} < set(found.values())
+    assert {".plt", "puts@plt", "abort@plt"} < set(found.values())
 
 
 @pytest.mark.parametrize(
