@@ -23,7 +23,7 @@ PMREC = BUILD / "pmrec"
 PERF_RECORD: Command = ["perf", "record", "-q", "-N", "-B", "--no-bpf-event"]
 EVENT = ["-e", "cpu-clock:u"]
 LARGEST_SNAPSHOT = 65528
-OVERHEAD_RUNS = 5
+OVERHEAD_RUNS = 7
 
 
 def python(rounds: int) -> Command:
@@ -156,6 +156,16 @@ def timed_inside(workload: Command) -> Command:
     return ["sh", "-c", 'date +%s%N >times; "$@"; date +%s%N >>times', "sh", *workload]
 
 
+def compare_slowdowns(title: str, *seconds: list[float]) -> None:
+    """By the fastest runs, as other load only ever adds time. Too close to call gets no verdict."""
+    ours, theirs, alone = map(min, seconds)
+    noise = statistics.median(seconds[2]) - alone
+    slowdowns = [f"{100 * (time / alone - 1):+.1f}%" for time in (ours, theirs)]
+    met = None if abs(ours - theirs) <= noise else ours < theirs
+    spread = f"noise {100 * noise / alone:.1f}%"
+    row(f"{title}: slowdown", slowdowns[0], slowdowns[1], spread, "no more", met)
+
+
 def overhead_of(title: str, recorders: list[Command], workload: Command, memory_limit: int) -> None:
     seconds: list[list[float]] = [[], [], []]
     cpu: list[list[float]] = [[], [], []]
@@ -167,11 +177,7 @@ def overhead_of(title: str, recorders: list[Command], workload: Command, memory_
             seconds[index].append((end - start) / 1e9)
             cpu[index].append(watched.cpu_seconds)
             memory = max(memory, *watched.memory) if index == 0 else memory
-    ours, theirs, alone = (statistics.median(times) for times in seconds)
-    noise = max(seconds[2]) - min(seconds[2])
-    slowdowns = [f"{100 * (time / alone - 1):+.1f}%" for time in (ours, theirs)]
-    target = f"no more, within {100 * noise / alone:.1f}%"
-    row(f"{title}: slowdown", slowdowns[0], slowdowns[1], "", target, ours <= theirs + noise)
+    compare_slowdowns(title, *seconds)
     compare(
         f"{title}: recorder's CPU", statistics.median(cpu[0]), statistics.median(cpu[1]), "s", 1
     )
