@@ -71,7 +71,8 @@ static const char *advice_for_unnamed(const struct symbolizer *symbolizer, uint3
 		       "kernel.kptr_restrict=0";
 	if (row->kind == MODULE_ANONYMOUS)
 		return "this is generated code: have the JIT write /tmp/perf-PID.map or a jitdump "
-		       "(node --perf-basic-prof, java -XX:+DumpPerfMapAtExit)";
+		       "(node --perf-basic-prof; "
+		       "java -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit)";
 	return symbolizer_problems(symbolizer, module).names
 		       ?: "no symbol of the binary covers those addresses";
 }

@@ -130,6 +130,8 @@ def test_java():
     flags = ["-XX:+UnlockDiagnosticVMOptions", "-XX:+DumpPerfMapAtExit"]
     if "DumpPerfMapAtExit" not in run("java", flags[0], "-XX:+PrintFlagsFinal", "-version").stdout:
         pytest.skip("this Java cannot write a perf map")
+    record("java", "-cp", ".", "Busy")
+    assert f"java {' '.join(flags)}" in pmrec("report").stdout
     record("java", *flags, "-XX:+PreserveFramePointer", "-cp", ".", "Busy", options=["-g"])
     in_java = [stack for stack, _ in stacks() if "Busy." in stack.split(";")[-1]]
     assert sum("JavaCalls::call_helper" in stack for stack in in_java) > len(in_java) / 2
