@@ -152,8 +152,9 @@ A file is used only if its build-id, content hash or debuglink checksum matches.
 	The binary's base name, the function, and _binary_+_0xoffset_ in the file.
 
 *srcfile*, *srcline*
-	The base name, and _file.c_:_123_, of the innermost line. Code without lines is
-	shown as *??* with its binary or function.
+	The base name, and _file.c_:_123_, of the innermost line. Files with one base
+	name get as many folders as tell them apart. Code without lines is shown as *??* with
+	its binary or function.
 
 *origin*, *via*
 	For *record -g*: the innermost function outside the kernel and the shared C and

@@ -126,11 +126,10 @@ static void put_source(enum sort_key key, const struct symbolizer *symbolizer,
 {
 	uint32_t module = symbolizer->trace->frames.items[call->frame].module;
 	if (call->file) {
-		buffer_put_text(out, text_base_name(call->file));
+		buffer_put_text(out, symbolizer_file_label(symbolizer, call->file));
 		if (key == SORT_SRCLINE)
 			buffer_printf(out, ":%" PRIu32, call->line);
 		buffer_put_u8(out, 0);
-		buffer_put_u64(out, (uintptr_t)call->file);
 		return;
 	}
 	const char *where = key == SORT_SRCLINE ? symbolizer->functions.items[call->function].name

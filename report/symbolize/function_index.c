@@ -35,6 +35,7 @@ void function_index_deinit(struct function_index *index)
 	vector_deinit(&index->sighted_functions);
 	intern_table_deinit(&index->texts);
 	map_deinit(&index->files_by_address);
+	file_labels_deinit(&index->file_labels);
 	intern_table_deinit(&index->places);
 	vector_deinit(&index->place_ranks);
 	map_deinit(&index->place_counts);
@@ -59,6 +60,7 @@ struct error *function_index_file(struct function_index *index, const char *path
 	if (!*known) {
 		uint32_t id;
 		TRY(text_id(index, path, &id));
+		TRY(file_labels_add(&index->file_labels, intern_text(&index->texts, id)));
 		*known = id + 1;
 	}
 	*ret = intern_text(&index->texts, *known - 1);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/elf/symtab.h"
+#include "report/symbolize/file_labels.h"
 #include "report/symbolize/symbolizer.h"
 
 struct function_index {
@@ -11,6 +12,7 @@ struct function_index {
 	/* Module names, mangled and demangled names, and source paths. */
 	struct intern_table texts;
 	struct map files_by_address;
+	struct file_labels file_labels;
 	/* The places where one module has one mangled name, their ranks, and their count. */
 	struct intern_table places;
 	u32_vector place_ranks;

@@ -309,6 +309,11 @@ bool symbolizer_expand(const struct symbolizer *symbolizer, uint32_t frame, bool
 	return true;
 }
 
+const char *symbolizer_file_label(const struct symbolizer *symbolizer, const char *file)
+{
+	return file_labels_get(&symbolizer->index->file_labels, file);
+}
+
 const char *module_name(const struct trace *trace, uint32_t module)
 {
 	const char *name = trace->modules.items[module].name;

@@ -119,6 +119,9 @@ static inline const struct call *symbolizer_innermost(const struct symbolizer *s
 MUST_CHECK bool symbolizer_expand(const struct symbolizer *symbolizer, uint32_t frame, bool inlines,
 				  call_vector *ret);
 
+/* A call's file as shown: its base name, behind as many folders as tell it from the others. */
+const char *symbolizer_file_label(const struct symbolizer *symbolizer, const char *file);
+
 /* A module's name as shown, or "[unknown]". */
 const char *module_name(const struct trace *trace, uint32_t module);
 

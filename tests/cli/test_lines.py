@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from binaries import LINKERS, build, build_id_path, copy, source_chains, survey, surveyed_names
-from harness import WORKLOADS, need_program, run
+from harness import WORKLOADS, need_program, report, run
 
 CXX_COMPILERS = ["g++", "clang++"]
 
@@ -156,6 +156,19 @@ def test_an_inlined_call_is_not_given_to_a_namesake():
     kinds = ("noipa", "a"), ("noipa", "b"), ("always_inline", "c")
     inlined, real = inlined_and_real_names("gcc", *(source % kind for kind in kinds))
     assert inlined == {"step"} and len([name for name in real if name.startswith("step@0x")]) == 2
+
+
+def test_files_with_one_base_name_get_their_folders():
+    paths = ["a/x/mod.c", "b/x/mod.c", "b/y/mod.c", "b/y/other.c"]
+    for number, path in enumerate(map(Path, paths)):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(f"int square{number}(int x) {{ return x * x + {number}; }}")
+    again = ["-Dsquare3=again", "-c", "a/../b/./y/other.c", "-o", "again.o"]
+    run("gcc", "-g", "-O1", *again)
+    run("gcc", "-g", "-O1", "-shared", "-nostdlib", *paths, "again.o", "-o", "squares")
+    survey(Path("squares").resolve())
+    shown = sorted(row["srcline"] for row in report("--sort", "srcline"))
+    assert shown == ["a/x/mod.c:1", "b/x/mod.c:1", "other.c:1", "y/mod.c:1"]
 
 
 @pytest.mark.parametrize("compiler", CXX_COMPILERS)
