@@ -70,8 +70,21 @@ static struct error *prepare_for_counting(struct settler *settler, struct event 
 		event->typed);
 }
 
+/* Of all tracepoints, only system calls and uprobes are taken to happen in user mode. */
+static struct error *report_user_tracepoint(struct settler *settler, const struct event *event)
+{
+	const char *system = event->tracepoint_system;
+	if (!system || !event->attr.exclude_kernel || strcmp(system, "syscalls") == 0)
+		return NULL;
+	return event_list_notice(settler->list, EVENT_NOTICE_SUBSTITUTION, event,
+				 "%s:* sees nothing in user mode, unless those are uprobes\n"
+				 "leave out the modifier u",
+				 system);
+}
+
 struct error *fallback_prepare(struct settler *settler, struct event *event)
 {
+	TRY(report_user_tracepoint(settler, event));
 	TRY(cycles_check_code(settler, event));
 	if (settler->options->mode == SETTLE_COUNTING)
 		return prepare_for_counting(settler, event);
@@ -279,13 +292,7 @@ static struct error *report_user_only(struct settler *settler, struct event *eve
 
 static struct error *report_never_in_user_mode(struct settler *settler, const struct event *event)
 {
-	const struct perf_attr *attr = &event->attr;
-	if (settler->options->mode != SETTLE_SAMPLING || attr->type != PERF_TYPE_SOFTWARE ||
-	    !attr->exclude_kernel)
-		return NULL;
-	if (attr->config != PERF_COUNT_SW_CONTEXT_SWITCHES &&
-	    attr->config != PERF_COUNT_SW_CPU_MIGRATIONS &&
-	    attr->config != PERF_COUNT_SW_CGROUP_SWITCHES)
+	if (settler->options->mode != SETTLE_SAMPLING || !attr_is_blind(&event->attr))
 		return NULL;
 	return event_list_notice(settler->list, EVENT_NOTICE_SUBSTITUTION, event,
 				 "%s will have no samples: it happens only in the kernel",

@@ -32,6 +32,15 @@ static inline bool attr_is_clock(const struct perf_attr *attr)
 						    attr->config == PERF_COUNT_SW_TASK_CLOCK);
 }
 
+/* These happen inside the kernel, so without it they open and then read 0 for ever. */
+static inline bool attr_is_blind(const struct perf_attr *attr)
+{
+	return attr->type == PERF_TYPE_SOFTWARE && attr->exclude_kernel &&
+	       (attr->config == PERF_COUNT_SW_CONTEXT_SWITCHES ||
+		attr->config == PERF_COUNT_SW_CPU_MIGRATIONS ||
+		attr->config == PERF_COUNT_SW_CGROUP_SWITCHES);
+}
+
 static inline bool attr_is_dummy(const struct perf_attr *attr)
 {
 	return attr->type == PERF_TYPE_SOFTWARE && attr->config == PERF_COUNT_SW_DUMMY;

@@ -69,12 +69,3 @@ static inline bool attr_needs_no_counter(const struct perf_attr *attr)
 	return attr->type == PERF_TYPE_SOFTWARE || attr->type == PERF_TYPE_TRACEPOINT ||
 	       attr->type == PERF_TYPE_BREAKPOINT;
 }
-
-/* These happen inside the kernel, so without it they open and then read 0 for ever. */
-static inline bool attr_is_blind(const struct perf_attr *attr)
-{
-	return attr->type == PERF_TYPE_SOFTWARE && attr->exclude_kernel &&
-	       (attr->config == PERF_COUNT_SW_CONTEXT_SWITCHES ||
-		attr->config == PERF_COUNT_SW_CPU_MIGRATIONS ||
-		attr->config == PERF_COUNT_SW_CGROUP_SWITCHES);
-}

@@ -201,6 +201,10 @@ def test_a_real_tracepoint_counts_each_call():
         [str(PMREC), "stat", "--format", "csv", "-e", event, str(workload("calls.c"))]
     )
     assert counts(run("unshare", "-m", "sh", "-c", f"{mount} && {stat}").stderr) == {event: 100}
+    for event, is_blind in (event, False), ("raw_syscalls:sys_enter", True):
+        stat = shlex.join([str(PMREC), "stat", "-e", f"{event}:u", str(workload("calls.c"))])
+        shown = run("unshare", "-m", "sh", "-c", f"{mount} && {stat}").stderr
+        assert ("sees nothing" in shown) == bool(re.search(rf" 0 +{event}", shown)) == is_blind
 
 
 def symbol_address(program, name):
