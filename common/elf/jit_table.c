@@ -64,6 +64,17 @@ struct jit_code *jit_table_find(const struct jit_table *table, uint64_t runtime_
 	return found;
 }
 
+bool jit_table_was_renamed(const struct jit_table *table, uint64_t runtime_addr,
+			   const struct jit_code *code)
+{
+	struct page_walk walk = { .link = map_get(&table->pages, runtime_addr >> PAGE_BITS) };
+	for (struct jit_code *older; code->overlaps && (older = page_walk_next(table, &walk));) {
+		if (older < code && runtime_addr - older->runtime_addr < older->size)
+			return strcmp(older->name, code->name) != 0;
+	}
+	return false;
+}
+
 static void note_overlaps(struct jit_table *table, struct jit_code *code, struct page_walk walk,
 			  bool timed)
 {

@@ -58,6 +58,10 @@ typedef struct error *jit_parser(struct jit_table *table, struct span bytes, uin
 				 size_t *ret);
 MUST_CHECK jit_parser jit_table_parse_map, jit_table_parse_dump;
 
+/* Whether the code that had an address just before this one went by another name. */
+bool jit_table_was_renamed(const struct jit_table *table, uint64_t runtime_addr,
+			   const struct jit_code *code);
+
 /* The code that was at an address at some time, or else the first that came there, or NULL. */
 struct jit_code *jit_table_find(const struct jit_table *table, uint64_t runtime_addr,
 				uint64_t time_ns);

@@ -24,8 +24,10 @@ struct jit {
 	bool live;
 	uint64_t created_ns;
 	struct jit_files files;
-	/* The files have been read up to this time. */
-	uint64_t read_ns;
+	/* The files have been read up to this time, and before that, up to the other. */
+	uint64_t read_ns, earlier_read_ns;
+	/* The frames that got a name, and those of them that may have run in its forerunner. */
+	uint64_t named_frames, doubtful_frames;
 	VECTOR(struct waiting_frame) waiting;
 	/* By a hash of slot and address, one more than the index in `waiting`. */
 	struct map waiting_index;
@@ -99,9 +101,20 @@ static struct error *read_up_to(struct jit *jit, uint64_t time_ns)
 		return NULL;
 	uint64_t now = clock_now_ns(CLOCK_MONOTONIC);
 	TRY(jit_files_read(&jit->files, jit->read_ns, false));
+	jit->earlier_read_ns = jit->read_ns;
 	jit->read_ns =
 		jit->live && now - time_ns < LONGEST_DELAY_NS ? now : time_ns + READ_INTERVAL_NS;
 	return NULL;
+}
+
+/* A line that is new since the last reading may have been written after the sample. */
+static bool may_be_successor(const struct jit *jit, uint64_t runtime_addr,
+			     const struct jit_code *code)
+{
+	const struct jit_table *table = &jit->files.table;
+	bool has_times = table->has_dump_header && !table->dump_is_untimed;
+	return !has_times && (!jit->live || code->time_ns >= jit->earlier_read_ns) &&
+	       jit_table_was_renamed(table, runtime_addr, code);
 }
 
 static uint64_t waiting_key(const struct waiting_frame *frame)
@@ -132,6 +145,8 @@ struct error *jit_place_frame(struct task_table *tasks, struct process *process,
 	struct jit_code *code = jit_table_find(&jit->files.table, runtime_addr, time_ns);
 	if (code) {
 		code->last_hit_ns = time_ns;
+		jit->named_frames++;
+		jit->doubtful_frames += may_be_successor(jit, runtime_addr, code);
 		frame->slot = slot_of_code(&jit->files.table, code);
 		return NULL;
 	}
@@ -210,6 +225,9 @@ static const char *cause_of_doubt(const struct jit *jit)
 	if (jit->named_afterwards)
 		return "its perf map was written later, so code that had been replaced by then has "
 		       "its successor's name";
+	if (jit->doubtful_frames > jit->named_frames / 100)
+		return "it reused addresses, and a perf map does not say when\n"
+		       "have it write a jitdump file instead (node --perf-prof)";
 	return NULL;
 }
 

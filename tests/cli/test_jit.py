@@ -56,6 +56,12 @@ def test_names_follow_the_code(mode):
     record(build("jit.c"), mode)
     found = jit_names_in_order()
     assert set(found) == {"jit first", "jit second"} and found == sorted(found)
+    assert "reused addresses" not in pmrec("report").stdout
+
+
+def test_a_map_that_reuses_an_address_comes_with_a_warning():
+    record(build("jit.c"), "reused-map", options=["--overwrite"])
+    assert "reused addresses" in pmrec("report").stdout
 
 
 def test_a_reused_address_that_is_announced_late_is_never_misnamed():

@@ -1,6 +1,6 @@
 /*
- * jit map|late-map|dump|late-dump|none: a tiny JIT compiler. It runs code called "jit first" and
- * then, at the same address, "jit second". A late file is written at exit. Prints its pid.
+ * jit map|late-map|reused-map|dump|late-dump|none: a tiny JIT compiler. It runs code called
+ * "jit first" and then "jit second". A late file is written at exit. Prints its pid.
  */
 #include <stdbool.h>
 #include <stdio.h>
@@ -69,7 +69,7 @@ int main(int argc, char **argv)
 	const char *names[] = { "jit first", "jit second" };
 	for (int i = 0; i < 2; i++) {
 		/* A map has no times, so only a jitdump can tell of an address that is reused. */
-		char *place = region + (dumps ? 0 : 64 * i);
+		char *place = region + (dumps || strstr(mode, "reused") ? 0 : 64 * i);
 		mprotect(region, REGION_SIZE, PROT_READ | PROT_WRITE);
 		memcpy(place, code, sizeof(code));
 		__builtin___clear_cache(place, place + sizeof(code));
