@@ -17,8 +17,8 @@ and a verdict: *slower*, *faster* or *noise*. Cost is the sum of periods, so bot
 sides must do the same work, though they may be sampled at different rates. Without
 operands it compares _trace.pmr.old_ with _trace.pmr_.
 
-Events are matched by name. Functions are matched by binary and name, without
-parameters or suffixes such as *.isra.0*. Binaries that only one side has, such as
+Events are matched by name, or else by encoding. Functions are matched by binary and
+name, without parameters or suffixes such as *.isra.0*. Binaries that only one side has, such as
 _app-old_ and _app-new_, are matched with each other. In a binary that was rebuilt,
 all code without symbols is one row, *[unnamed]*.
 
@@ -52,8 +52,9 @@ command was preempted often, but it cannot see a virtual machine's neighbours.
 *--fail-above* _PERCENT_
 	Exit with 1 if the total or a function is *slower* by more than _PERCENT_ of its
 	earlier cost. A function must also have grown by 1% of the total, beyond the
-	cost of functions that are gone, so renaming or inlining one does not fail. An
-	incomplete trace fails.
+	cost of functions that are gone, so renaming or inlining one does not fail.
+	Since missing work would pass for an improvement, it also fails if a trace is
+	incomplete, a side lost 1% of its samples, or the runs' exit statuses differ.
 
 *--runs* _N_
 	The first _N_ traces are from before the change, and the rest from after it.

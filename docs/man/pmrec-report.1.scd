@@ -94,8 +94,8 @@ standard error.
 
 Every reading command but *info* takes these. Each takes a list with commas and can
 be repeated, and perf's plurals (*--comms*, *--dsos*, *--symbols*) work too. In
-names, \* and ? match any text and any character. A value that matches nothing gets
-a warning.
+names, \* and ? match any text and any character, and a comma before a space is part
+of the name. A value that matches nothing gets a warning.
 
 *-e*, *--event* _EVENTS_
 	By the recorded or the requested name. Modifiers and the PMU may be left out.
@@ -109,11 +109,13 @@ a warning.
 	tenth. Spaces separate several ranges. Of an off-CPU wait, the part inside counts.
 
 *--region* _NAMES_
-	Samples inside regions marked with *libpmrec*(3), nested ones included.
+	Samples inside regions marked with *libpmrec*(3), nested ones included. A name
+	may be a path, such as _outer/inner_.
 
 *-d*, *--dso* _NAMES_; *-S*, *--symbol* _NAMES_
 	By the sampled binary and function. With *--children*, *-g* or *--calls*, any
-	frame of the stack may match.
+	frame of the stack may match. A function's name also stands for the optimizer's
+	copies of it, such as _name.isra.0_ and _name.cold_.
 
 # FINDING FILES
 

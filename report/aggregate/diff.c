@@ -92,20 +92,6 @@ static struct error *find_counterparts(const struct trace *own, const struct tra
 	return NULL;
 }
 
-/* The length of a name without what the optimizer appends, which changes from build to build. */
-static size_t stable_length(const char *name)
-{
-	static const char *const suffixes[] = { ".isra.", ".constprop.", ".part.",  ".lto_priv.",
-						".llvm.", ".cold",	 ".__uniq." };
-	size_t length = strlen(name);
-	for (size_t i = 0; i < ARRAY_SIZE(suffixes); i++) {
-		const char *found = strstr(name, suffixes[i]);
-		if (found && strchr(".0123456789", found[strlen(suffixes[i])]))
-			length = MIN(length, (size_t)(found - name));
-	}
-	return length;
-}
-
 static struct error *allocate_runs(struct diff *diff, struct diff_row *row)
 {
 	for (enum diff_side side = 0; side < DIFF_SIDES; side++)
@@ -123,7 +109,7 @@ struct diff_name diff_name_of(const struct diff *diff, enum diff_side side, uint
 	/* An offset means nothing in another build. */
 	bool is_placeless = function->flags & FUNCTION_UNNAMED && counterpart != COUNTERPART_SAME;
 	const char *name = is_placeless ? "[unnamed]" : function->short_name;
-	struct span symbol = span_of(name, stable_length(name));
+	struct span symbol = span_of(name, function_name_stem(name));
 	/* Binaries that only one side has, such as app-old and app-new, are matched as one. */
 	return (struct diff_name){ counterpart == COUNTERPART_NONE ? "" : dso, symbol,
 				   !is_placeless && !name[symbol.size] };
@@ -233,17 +219,41 @@ static bool has_samples(const struct diff *diff, enum diff_side side, uint32_t e
 	return diff->sums[side].events.items[event].samples != 0;
 }
 
+/* Whatever terms their names have for the rate and the stacks. Other types vary by machine. */
+static bool count_the_same(const struct trace_event *a, const struct trace_event *b)
+{
+	const struct perf_attr *x = &a->attr, *y = &b->attr;
+	bool is_fixed = x->type < PERF_TYPE_MAX && x->type != PERF_TYPE_TRACEPOINT &&
+			x->type != PERF_TYPE_BREAKPOINT;
+	return is_fixed && a->flags == b->flags && x->type == y->type && x->config == y->config &&
+	       x->config1 == y->config1 && x->config2 == y->config2 &&
+	       x->exclude_user == y->exclude_user && x->exclude_kernel == y->exclude_kernel;
+}
+
 /* The event of the other side that counts the same thing in the same places, or 0. */
 static uint32_t find_event(const struct diff *diff, enum diff_side side, uint32_t id)
 {
 	const struct trace_event *own = &diff->inputs[side]->trace->events.items[id];
 	const struct trace *other = diff->inputs[!side]->trace;
+	uint32_t alike = 0;
 	for (uint32_t candidate = 1; candidate < other->events.count; candidate++) {
-		if (has_samples(diff, !side, candidate) &&
-		    strcmp(other->events.items[candidate].name, own->name) == 0)
+		if (!has_samples(diff, !side, candidate))
+			continue;
+		if (strcmp(other->events.items[candidate].name, own->name) == 0)
 			return candidate;
+		if (!alike && count_the_same(own, &other->events.items[candidate]))
+			alike = candidate;
 	}
-	return 0;
+	return alike;
+}
+
+static struct error *explain_nothing_in_common(const struct input *after, const char *unmatched)
+{
+	AUTO_BUFFER struct buffer terms = { 0 };
+	filter_list_unmatched(&after->filter, after->symbolizer, &terms);
+	return error_new("the traces have no %ssamples of a common event%s%s%s",
+			 after->filter.columns ? "matching " : "", unmatched,
+			 terms.size ? "\n" : "", buffer_text(&terms));
 }
 
 static struct error *compare_events(struct diff *diff, const struct noise_model *model)
@@ -263,9 +273,7 @@ static struct error *compare_events(struct diff *diff, const struct noise_model 
 		}
 	}
 	if (!diff->events.count)
-		return error_new("the traces have no %ssamples of a common event%s",
-				 diff->inputs[DIFF_AFTER]->filter.columns ? "matching " : "",
-				 buffer_text(&unmatched));
+		return explain_nothing_in_common(diff->inputs[DIFF_AFTER], buffer_text(&unmatched));
 	if (!unmatched.size)
 		return NULL;
 	return doubts_add(&diff->doubts, "unmatched-event", "not every event can be compared%s",
@@ -313,6 +321,30 @@ static int length_without_repeats(const struct doubts *doubts, const char *text)
 	return INT_MAX;
 }
 
+/* A run that crashed or was stopped has done less work. A perf.data file does not tell. */
+static struct error *doubt_endings(struct diff *diff)
+{
+	const char *first_path = NULL, *first_status = NULL;
+	for (enum diff_side side = 0; side < DIFF_SIDES; side++) {
+		const struct trace *trace = diff->inputs[side]->trace;
+		for (uint32_t run = 0; run < trace->recordings.count; run++) {
+			const char *path = trace->recordings.items[run].path;
+			const char *status =
+				trace_property(trace, run, PROPERTY_EXIT_STATUS) ?: "none";
+			if (!recorded_by_pmrec(trace, run))
+				continue;
+			if (first_status && strcmp(status, first_status) != 0)
+				return doubts_add(&diff->doubts, "other-ending",
+						  "the runs may not have done the same work: the "
+						  "exit status is %s in %s, and %s in %s",
+						  first_status, first_path, status, path);
+			first_path = path;
+			first_status = status;
+		}
+	}
+	return NULL;
+}
+
 /* A doubt that only one side has says which. */
 static struct error *collect_doubts(struct diff *diff)
 {
@@ -353,6 +385,7 @@ struct error *diff_init(struct diff *diff, struct input *before, struct input *a
 									  : NAME_FUNCTIONS));
 	}
 	TRY(collect_doubts(diff));
+	TRY(doubt_endings(diff));
 	struct noise_model model;
 	TRY(choose_model(diff, options, &model));
 	return compare_events(diff, &model);

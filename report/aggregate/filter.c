@@ -57,13 +57,16 @@ static bool is_given(const struct filter *filter, enum filter_kind kind)
 	return filter->options->values[kind].count != 0;
 }
 
-/* Up to the first comma that is not part of a name, as in map<int, int> or cpu/a=1,b=2/. */
+/* Up to the first comma that is not part of a name, as in map<a,b>, "a, b" or cpu/a=1,b=2/. */
 static size_t term_length(const char *text, enum filter_kind kind)
 {
 	int depth = 0;
 	bool between_slashes = false;
 	size_t length = 0;
-	for (; text[length] && (text[length] != ',' || depth > 0 || between_slashes); length++) {
+	for (; text[length]; length++) {
+		if (text[length] == ',' && text[length + 1] != ' ' && depth <= 0 &&
+		    !between_slashes)
+			break;
 		depth += (strchr("<([", text[length]) != NULL) -
 			 (strchr(">)]", text[length]) != NULL);
 		between_slashes ^= kind == FILTER_EVENT && text[length] == '/';
@@ -197,6 +200,33 @@ static bool dso_matches(const char *pattern, const struct trace *trace, uint32_t
 	       (module && strcmp(pattern, trace->modules.items[module].path) == 0);
 }
 
+/* A region's name, or the end of its path, as in outer/inner. */
+static bool region_matches(const char *pattern, const struct trace *trace, uint32_t region)
+{
+	if (name_matches(pattern, trace->regions.items[region].name))
+		return true;
+	for (size_t end = strlen(pattern); region; region = trace->regions.items[region].parent) {
+		const char *name = trace->regions.items[region].name;
+		size_t length = strlen(name);
+		if (length > end || memcmp(pattern + end - length, name, length) != 0)
+			return false;
+		if (length == end)
+			return true;
+		end -= length + 1;
+		if (pattern[end] != '/')
+			return false;
+	}
+	return false;
+}
+
+/* "parse" stands for "parse.isra.0" and "parse.cold" too, as it does in a diff. */
+static bool function_matches(const char *pattern, const struct function *function)
+{
+	const char *name = function->short_name;
+	return function_has_name(function, pattern) || name_matches(pattern, name) ||
+	       (text_starts_with(name, pattern) && function_name_stem(name) == strlen(pattern));
+}
+
 /* `id` is that of an event, a thread, a region, a module or a function, as the kind requires. */
 static bool term_matches(const struct filter_term *term, const struct symbolizer *symbolizer,
 			 uint32_t id)
@@ -214,12 +244,11 @@ static bool term_matches(const struct filter_term *term, const struct symbolizer
 	case FILTER_TID:
 		return id && term->number == trace->threads.items[id].tid;
 	case FILTER_REGION:
-		return id && name_matches(term->text, trace->regions.items[id].name);
+		return id && region_matches(term->text, trace, id);
 	case FILTER_DSO:
 		return dso_matches(term->text, trace, id);
 	default:
-		return function_has_name(&symbolizer->functions.items[id], term->text) ||
-		       name_matches(term->text, symbolizer->functions.items[id].short_name);
+		return function_matches(term->text, &symbolizer->functions.items[id]);
 	}
 }
 

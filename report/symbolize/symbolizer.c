@@ -320,6 +320,19 @@ const char *module_name(const struct trace *trace, uint32_t module)
 	return module && *name ? name : "[unknown]";
 }
 
+size_t function_name_stem(const char *name)
+{
+	static const char *const suffixes[] = { ".isra.", ".constprop.", ".part.",  ".lto_priv.",
+						".llvm.", ".cold",	 ".__uniq." };
+	size_t length = strlen(name);
+	for (size_t i = 0; i < ARRAY_SIZE(suffixes); i++) {
+		const char *found = strstr(name, suffixes[i]);
+		if (found && strchr(".0123456789", found[strlen(suffixes[i])]))
+			length = MIN(length, (size_t)(found - name));
+	}
+	return length;
+}
+
 bool function_has_name(const struct function *function, const char *name)
 {
 	return strcmp(name, function->name) == 0 || strcmp(name, function->short_name) == 0 ||

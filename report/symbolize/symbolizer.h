@@ -125,6 +125,9 @@ const char *symbolizer_file_label(const struct symbolizer *symbolizer, const cha
 /* A module's name as shown, or "[unknown]". */
 const char *module_name(const struct trace *trace, uint32_t module);
 
+/* The length of a name without what the optimizer appends, which changes from build to build. */
+size_t function_name_stem(const char *name);
+
 /* Whether `name` is any of the function's spellings. */
 bool function_has_name(const struct function *function, const char *name);
 

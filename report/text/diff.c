@@ -2,6 +2,7 @@
 #include "common/cli/message.h"
 #include "common/output_file.h"
 #include "format/open.h"
+#include "report/aggregate/wording.h"
 #include "report/commands.h"
 #include "report/html/html.h"
 #include "report/text/diff_output.h"
@@ -86,16 +87,29 @@ static struct error *write_page(struct diff *diff, const char *path)
 	return output_file_publish(&file, false);
 }
 
+/* A missing part of a run would pass for an improvement. */
+static struct error *check_side_is_whole(const struct trace *trace, const struct sums *sums)
+{
+	vector_for_each(recording, &trace->recordings) {
+		if (!recording->complete)
+			return error_new("--fail-above needs whole traces, and %s is not",
+					 recording->path);
+	}
+	uint64_t lost = trace_lost_samples(trace), taken = lost;
+	vector_for_each(event, &sums->events)
+		taken += event->all_samples - event->members;
+	if (percent_of(lost, taken) < NOTABLE_PERCENT)
+		return NULL;
+	return error_new("--fail-above needs whole traces, and one side lost %.1f%% of its samples",
+			 percent_of(lost, taken));
+}
+
 static struct error *gate(const struct diff *diff, double percent)
 {
-	/* A missing part of a run would pass for an improvement. */
-	for (enum diff_side side = 0; side < DIFF_SIDES; side++) {
-		vector_for_each(recording, &diff->inputs[side]->trace->recordings) {
-			if (!recording->complete)
-				return error_new("--fail-above needs whole traces, and %s is not",
-						 recording->path);
-		}
-	}
+	for (enum diff_side side = 0; side < DIFF_SIDES; side++)
+		TRY(check_side_is_whole(diff->inputs[side]->trace, &diff->sums[side]));
+	if (doubts_have(&diff->doubts, "other-ending"))
+		return error_new("--fail-above needs runs that ended with the same exit status");
 	vector_for_each(event, &diff->events) {
 		const struct diff_row *row = diff_find_regression(event, percent);
 		if (row)

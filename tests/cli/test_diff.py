@@ -1,22 +1,23 @@
 """`pmrec diff`: matching functions, verdicts and the gate. test_noise.c tries the statistics."""
 
 import shutil
+import struct
 from pathlib import Path
 
 import pytest
 
 import perf_data as made
-from harness import parse_csv, pmrec, pmrec_json, workload
+from harness import CLOCK, parse_csv, pmrec, pmrec_json, workload
 from perf_data import KERNEL_TEXT
 
 
-def profile(path, counts, period=1000, **options):
+def profile(path, counts, period=1000, more=b"", **options):
     """A trace with that many samples in each function."""
     samples = [
         made.sample(KERNEL_TEXT + 0x100 * (index + 1), period=period) * count
         for index, count in enumerate(counts.values())
     ]
-    data = made.write_file(made.kernel_mmap(), made.comm("app"), *samples, **options)
+    data = made.write_file(made.kernel_mmap(), made.comm("app"), *samples, more, **options)
     pmrec("import", "--kallsyms", made.write_kallsyms(*counts), "-i", data, "-o", path)
     return path
 
@@ -120,9 +121,34 @@ def test_the_gate_refuses_an_incomplete_trace(before):
     assert "whole traces" in pmrec("diff", "--fail-above=5", before, "cut.pmr", status=1).stderr
 
 
+def test_the_gate_refuses_a_run_that_ended_otherwise(perf_events, phases):
+    pmrec("record", *CLOCK, "-o", "good.pmr", "sh", "-c", f"{phases} early=100")
+    crash = f"{phases} early=25; kill -SEGV $$"
+    pmrec("record", *CLOCK, "-o", "bad.pmr", "sh", "-c", crash, status=139)
+    result = pmrec("diff", "--fail-above=5", "good.pmr", "bad.pmr", status=1)
+    assert "139 in bad.pmr" in result.stdout and "same exit status" in result.stderr
+
+
+@pytest.mark.parametrize("lost, status", [(50, 0), (5000, 1)])
+def test_the_gate_refuses_a_trace_that_lost_many_samples(before, lost, status):
+    loss = made.side_band(2, struct.pack("<QQ", 0, lost))
+    after = profile("after.pmr", {"parse": 5000, "solve": 4000, "print": 1000}, more=loss)
+    result = pmrec("diff", "--fail-above=5", before, after, status=status)
+    assert ("lost 33.3%" in result.stderr) == bool(status)
+
+
+def test_events_match_whatever_their_sampling_terms(perf_events, phases):
+    for name, event in ("a.pmr", "cpu-clock:u"), ("b.pmr", "cpu-clock/freq=2000/u"):
+        pmrec("record", "-e", event, "-o", name, phases, "early=50")
+    assert len(pmrec_json("diff", "a.pmr", "b.pmr")["events"]) == 1
+
+
 def test_the_optimizers_suffixes_do_not_matter(before):
     counts = {"parse.isra.0": 5000, "solve": 3000, "solve.cold": 1000, "print.constprop.3": 1000}
     assert verdicts(before, profile("after.pmr", counts)) == {}
+    (event,) = pmrec_json("diff", "-S", "parse,solve", before, "after.pmr")["events"]
+    assert event["before_samples"] == event["after_samples"] == 9000
+    assert "did you mean" in pmrec("diff", "-S", "solv", before, "after.pmr", status=1).stderr
 
 
 def test_the_default_is_the_last_two_recordings():

@@ -118,6 +118,9 @@ def test_regions():
         "outer": 100,
         "outer/inner": 60,
     }
+    for name, samples in ("outer", 160), ("inner", 60), ("outer/inner", 60), ("ter/inner", 0):
+        rows = report("--region", name, V1 / "regions.pmr")
+        assert sum(int(row["samples"]) for row in rows) == samples
 
 
 def test_waits():
