@@ -112,7 +112,8 @@ Every sample has its address, thread, CPU, time and period.
 	otherwise there is only each thread's blocked time. A thread that is blocked
 	when pmrec attaches has no stack for that wait, and with *-a* or after a pause
 	that wait is left out. When switches come faster than their stacks can be read,
-	some waits have no stack; their time still counts.
+	some waits have no stack; their time still counts. With *-C*, a wait lasts until
+	the thread is back on one of those CPUs.
 
 *--switch-events*
 	Keep a record of every context switch.
@@ -209,7 +210,8 @@ perf's *-T*, *-P*, *-R*, *-z*, *-N*, *-B*, *--sample-cpu*, *--sample-identifier*
 	The past is what the rings hold (*-m*; about 9,000 samples for each CPU by
 	default). A snapshot covers the span that all the rings which wrapped share,
 	which *pmrec info* shows. The span is also cut short when more than 8 MiB of
-	mappings and task changes have piled up.
+	mappings and task changes have piled up. A JIT's files are read at the snapshot,
+	when those of a container that has ended are gone; *--history* reads them in time.
 
 *--history* _seconds_
 	Keep this much of the past in pmrec's memory instead, compressed, up to 64 MiB.

@@ -58,6 +58,11 @@ static struct error *prepare_for_counting(struct settler *settler, struct event 
 	/* The kernel would throttle an event that overflows often, and stop counting meanwhile. */
 	attr->freq = 0;
 	attr->sample_period = 0;
+	if (attr_is_clock(attr) && (attr->exclude_user || attr->exclude_kernel))
+		TRY(event_list_notice(settler->list, EVENT_NOTICE_PLAIN, event,
+				      "%s is the time in user and kernel mode together: a clock's "
+				      "count ignores u and k",
+				      event->typed));
 	bool precise = attr->precise_ip || event->precise_max;
 	attr->precise_ip = 0;
 	event->precise_max = false;

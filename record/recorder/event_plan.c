@@ -259,6 +259,11 @@ static struct error *add_switch_events(const struct planner *planner)
 	TRY(add_own_event(&plan->sampling, "dummy:u", lacks_stacks ? "off-cpu" : "switches",
 			  &event));
 	event->attr.context_switch = 1;
+	if (options->off_cpu && planner->target->cpus_chosen)
+		TRY(event_list_notice(&plan->sampling, EVENT_NOTICE_SUBSTITUTION, event,
+				      "a thread that wakes on a CPU outside -C counts as blocked "
+				      "until it is back\n"
+				      "unless the threads are bound to those CPUs, leave out -C"));
 	if (!lacks_stacks)
 		return NULL;
 	plan->off_cpu = event;

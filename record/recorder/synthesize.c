@@ -156,7 +156,7 @@ struct error *synthesize_processes(const struct recording *recording, struct ing
 	const struct target *target = &recording->plan.surroundings;
 	AUTO_VECTOR u32_vector everyone = { 0 };
 	if (!target_is_tasks(target))
-		TRY(proc_list_processes(&everyone));
+		TRY(proc_check_numbering() ?: proc_list_processes(&everyone));
 	const u32_vector *pids = target_is_tasks(target) ? &target->ids : &everyone;
 	vector_for_each(pid, pids)
 		TRY(push_process(&synthesizer, *pid));

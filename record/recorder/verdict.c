@@ -121,8 +121,10 @@ static struct error *check_event(const struct judge *judge, uint32_t index, uint
 	if (ring_role_of(event) != RING_SAMPLES || event->attr.sample_period == 0 ||
 	    event->attr.aux_output)
 		return NULL;
+	/* A task's event does not run either while the task is on CPUs that lack it. */
+	const struct target *target = &judge->recording->target;
 	if (total->time_running == 0 && total->time_enabled >= SHORTEST_JUDGED_TIME_NS &&
-	    event->cpus.count == 0)
+	    event->cpus.count == 0 && !(target->cpus_chosen && target_is_tasks(target)))
 		return heading_notice(
 			judge->closing, NOTICE_WARNING,
 			"%s never got a counter\nanother user of the PMU, such as the "

@@ -103,7 +103,7 @@ static struct error *open_counter(const struct event *event, int leader_fd,
 	if (fd < 0)
 		return explain(event);
 	*ret = (struct self_counter){ .fd = move_out_of_the_way(fd),
-				      .user_only = user_only,
+				      .user_only = user_only && !attr_is_clock(&attr),
 				      .blind = attr_is_blind(&attr) };
 	ioctl(ret->fd, PERF_EVENT_IOC_ID, &ret->id);
 	if (!attr_needs_no_counter(&attr))

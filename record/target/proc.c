@@ -90,3 +90,14 @@ bool proc_is_in_pid_namespace(void)
 	struct stat status;
 	return stat("/proc/self/ns/pid", &status) == 0 && status.st_ino != FIRST_PID_NAMESPACE;
 }
+
+struct error *proc_check_numbering(void)
+{
+	char self[32] = "";
+	uint64_t pid;
+	if (readlink("/proc/self", self, sizeof(self) - 1) > 0 && text_to_u64(self, &pid) &&
+	    pid == (uint64_t)getpid())
+		return NULL;
+	return error_new("/proc is missing or belongs to another PID namespace\n"
+			 "run pmrec under 'unshare --mount-proc', or enter with 'nsenter -m' too");
+}

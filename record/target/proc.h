@@ -30,3 +30,6 @@ enum proc_progress proc_read_progress(uint32_t tid);
 
 /* Whether there are processes that have no id here, as in a container. */
 bool proc_is_in_pid_namespace(void);
+
+/* Fails if /proc numbers processes otherwise than the system calls do. */
+MUST_CHECK struct error *proc_check_numbering(void);

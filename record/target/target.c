@@ -157,6 +157,8 @@ static struct error *choose_cpus(struct target *target, const char *text)
 static struct error *choose_kind(struct target *target, const struct target_options *options,
 				 char *const *command, struct buffer *description)
 {
+	if (options->pids.count || options->tids.count)
+		TRY(proc_check_numbering());
 	if (options->pids.count) {
 		target->kind = TARGET_PROCESSES;
 		return add_all(target, &options->pids, "pid", description);

@@ -226,3 +226,35 @@ def test_commands_through_inherited_descriptors():
     assert os.read(replies[0], 100) == b"ack\nack\n"
     for descriptor in commands + replies:
         os.close(descriptor)
+
+
+def test_a_proc_of_another_pid_namespace_is_refused():
+    need_root("making namespaces")
+    inside = need_program("unshare"), "--pid", "--fork"
+    if run(*inside, "true", status=None).returncode:
+        pytest.skip("no PID namespace can be made here")
+    for target in ("-p", 1), ("-a",):
+        command = PMREC, "record", *CLOCK, *target, "--duration", 0.01
+        assert "another PID namespace" in run(*inside, *command, status=None).stderr
+        run(*inside, "--mount-proc", "sh", "-c", '"$@"; exit', "sh", *command)
+
+
+def test_a_thread_that_keeps_off_the_chosen_cpus(phases):
+    cpus = sorted(os.sched_getaffinity(0))
+    if len(cpus) < 2:
+        pytest.skip("this needs two CPUs")
+    with Process(phases, "wait", "late=300", "wait") as program:
+        os.sched_setaffinity(program.pid, cpus[:1])
+        program.reach_wait()
+        record_between_waits(program, *CLOCK, "--off-cpu", "-C", cpus[1], "-p", program.pid)
+    shown = pmrec("report").stdout
+    assert "outside -C" in shown and "never got a counter" not in shown
+
+
+def test_a_wait_that_began_earlier_is_not_blamed_on_privileges(phases):
+    need_root("the stack at a context switch")
+    with Process(phases, "wait") as program:
+        program.reach_wait()
+        wait_until(lambda: ") S " in Path(f"/proc/{program.pid}/stat").read_text(), "its wait")
+        pmrec("record", *CLOCK, "--off-cpu", "-p", program.pid, "--duration", 0.1)
+    assert "began before the recording" in pmrec("report").stdout

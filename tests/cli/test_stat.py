@@ -413,3 +413,8 @@ def test_a_faulty_file_is_named_with_line_and_cause(option, content, message):
 def test_json_intervals_make_one_document():
     result = pmrec("stat", "-j", "-q", "-I", 5, "--interval-count", 2, "-e", "faults", "sleep", 600)
     assert [row["event"] for row in json.loads(result.stderr)["rows"]] == ["faults"] * 2
+
+
+def test_a_clock_says_that_it_ignores_the_mode():
+    assert "ignores u and k" in pmrec("stat", "-e", "task-clock:u", "true").stderr
+    assert "ignores" not in pmrec("stat", "-e", "task-clock", "true").stderr
