@@ -55,7 +55,8 @@ any of them.
 	_/tmp/perf-PID.map_ for JIT code. It shows 127 frames of a stack unless given
 	its own *--max-stack*. The file has no regions, marks of cut stacks,
 	stack snapshots or branch counters, and its attrs end before *config3*, so that
-	older versions of perf can read it.
+	older versions of perf can read it. *off-cpu* becomes an ordinary event, whose
+	periods are nanoseconds.
 
 *aux* (_.aux_, or a final slash)
 	A new or empty folder with the raw bytes of each AUX stream, in files such as

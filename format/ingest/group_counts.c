@@ -33,6 +33,17 @@ static void set_count(struct trace_sample *row, const struct counts *counts, str
 	row->time_running = counts->time_running;
 }
 
+/* An export may have left the leader out. The first member's count then stands for the sample. */
+static size_t own_index(const struct ingest *ingest, uint32_t first, const struct counts *counts,
+			uint32_t event)
+{
+	for (size_t i = 0; i < counts->count; i++) {
+		if (event_of_count(ingest, first, i, counts_at(counts, i)) == event)
+			return i;
+	}
+	return event == first ? 0 : counts->count;
+}
+
 struct error *group_counts_write(struct ingest *ingest, const struct pending_sample *sample,
 				 struct trace_sample *row)
 {
@@ -42,12 +53,12 @@ struct error *group_counts_write(struct ingest *ingest, const struct pending_sam
 	/* A member that samples by itself reads the whole group too; its own count is enough. */
 	uint32_t first = counts.count > 1 && event->leader ? event->leader : sample->event;
 	double share = 1;
-	for (size_t i = 0; i < counts.count; i++) {
-		struct count count = counts_at(&counts, i);
-		if (event_of_count(ingest, first, i, count) != sample->event)
-			continue;
+	size_t own = own_index(ingest, first, &counts, sample->event);
+	if (own < counts.count) {
+		struct count count = counts_at(&counts, own);
+		row->event = event_of_count(ingest, first, own, count);
 		uint64_t rise;
-		TRY(take_rise(ingest, sample, i, count, &rise));
+		TRY(take_rise(ingest, sample, own, count, &rise));
 		/* After a ring has wrapped, the rise also spans all the samples overwritten. */
 		if (event->attr.write_backward && rise / 2 > row->period)
 			share = (double)row->period / (double)rise;

@@ -138,6 +138,18 @@ struct error *doubts_collect_recorded(struct doubts *doubts, const struct trace 
 	return doubt_recording(doubts, trace, 0);
 }
 
+static const char *more_about(const struct trace *trace, const struct trace_event *event,
+			      enum stack_end end)
+{
+	if (end == STACK_CUT_NO_RULE && !recorded_by_pmrec(trace, 0))
+		return "\nif the perf.data file's binaries were missing, pass --symfs";
+	if (end != STACK_MISSING)
+		return "";
+	return event->attr.config == PERF_COUNT_SW_DUMMY
+		       ? "\nto see where, record as root or with kernel.perf_event_paranoid=1"
+		       : "\nthose waits began before the recording, or came too fast";
+}
+
 static struct error *doubt_stacks(struct doubts *doubts, const struct trace *trace,
 				  const struct trace_event *event, const struct event_sum *sum)
 {
@@ -149,27 +161,23 @@ static struct error *doubt_stacks(struct doubts *doubts, const struct trace *tra
 		[STACK_CUT_NO_RULE] = "are cut at code that has no unwind information\n"
 				      "their callers' totals are too low; build that code with "
 				      "-fasynchronous-unwind-tables or -fno-omit-frame-pointer, or "
-				      "run Java with -XX:+PreserveFramePointer",
+				      "run Java with -XX:+PreserveFramePointer\n"
+				      "no flag helps where a program switches stacks: in "
+				      "coroutines, on a sigaltstack, or in Go's runtime",
 		[STACK_CUT_DEPTH] =
 			"are cut at the limit on depth\n"
 			"their callers' totals are too low; with --call-graph fp, raise "
 			"the sysctl kernel.perf_event_max_stack",
 		[STACK_GUESSED] = "pass through code without unwind information, such as a JIT's\n"
 				  "frame pointers were followed there, which can skip a caller",
-		[STACK_MISSING] =
-			"are missing, so only the thread that was blocked is known\n"
-			"to see where, record as root or with kernel.perf_event_paranoid=1",
+		[STACK_MISSING] = "are missing, so only the thread that was blocked is known",
 	};
 	for (enum stack_end end = 0; end < STACK_END_COUNT; end++) {
 		double share = percent_of(sum->stack_ends[end], sum->samples);
-		const char *more =
-			end == STACK_CUT_NO_RULE && !recorded_by_pmrec(trace, 0)
-				? "\nif the perf.data file's binaries were missing, pass --symfs"
-				: "";
 		if (causes[end] && share >= NOTABLE_PERCENT)
 			TRY(doubts_add(doubts, "cut-stacks", "%.1f%% of the stacks of %s (%s) %s%s",
 				       share, event->name, text_of_count(sum->stack_ends[end]).text,
-				       causes[end], more));
+				       causes[end], more_about(trace, event, end)));
 	}
 	return NULL;
 }
@@ -188,6 +196,38 @@ static struct error *doubt_event(struct doubts *doubts, const struct trace *trac
 			       text_of_count(sum->samples).text, event->name,
 			       100 / sqrt((double)sum->samples)));
 	return doubt_stacks(doubts, trace, event, sum);
+}
+
+/* Only the program's first caller tells: a chain often ends in rubbish, beyond main(). */
+static bool has_unmapped_caller(const struct trace *trace, uint32_t stack)
+{
+	for (; stack; stack = trace->stacks.items[stack].caller) {
+		const struct trace_frame *frame =
+			&trace->frames.items[trace->stacks.items[stack].frame];
+		if (frame->flags & FRAME_RETURN &&
+		    !module_is_kernel(&trace->modules.items[frame->module]))
+			return !frame->module;
+	}
+	return false;
+}
+
+static struct error *doubt_frame_pointers(struct doubts *doubts, const struct trace *trace,
+					  const struct sums *sums, uint64_t samples)
+{
+	uint64_t broken = 0;
+	vector_for_each(sum, &sums->all) {
+		if (sample_stack_end(sum->key.flags) == STACK_UNCHECKED &&
+		    has_unmapped_caller(trace, sum->key.stack))
+			broken += sum->samples;
+	}
+	if (percent_of(broken, samples) < NOTABLE_PERCENT)
+		return NULL;
+	return doubts_add(doubts, "cut-stacks",
+			  "%.1f%% of the stacks have a caller that is no code, so trees and totals "
+			  "are wrong\n"
+			  "the program lacks frame pointers: use 'pmrec record -g', or build it "
+			  "with -fno-omit-frame-pointer",
+			  percent_of(broken, samples));
 }
 
 static struct error *doubt_filter(struct doubts *doubts, const struct input *input, bool kept_any)
@@ -233,6 +273,7 @@ struct error *doubts_collect(struct doubts *doubts, struct input *input, const s
 	TRY(doubt_filter(doubts, input, kept));
 	for (size_t id = 1; id < sums->events.count; id++)
 		TRY(doubt_event(doubts, trace, &trace->events.items[id], &sums->events.items[id]));
+	TRY(doubt_frame_pointers(doubts, trace, sums, kept));
 	if (sums->events.items[0].samples)
 		TRY(doubts_add(doubts, "damaged", "the event of %s is not known",
 			       count_of(sums->events.items[0].samples, "sample").text));

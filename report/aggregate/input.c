@@ -70,6 +70,16 @@ static struct error *check_event_filter(const struct input *input)
 			 names.size ? buffer_text(&names) : "none");
 }
 
+static struct error *check_time_filter(const struct input *input)
+{
+	bool has_times = false;
+	vector_for_each(event, &input->trace->events)
+		has_times |= (event->attr.sample_type & PERF_SAMPLE_TIME) != 0;
+	if (has_times || !input->filter.times.count)
+		return NULL;
+	return error_new("--time cannot apply: the samples were recorded without times");
+}
+
 struct error *input_open(struct input *input, const struct input_options *options,
 			 const struct operands *operands)
 {
@@ -82,6 +92,7 @@ struct error *input_open(struct input *input, const struct input_options *option
 	TRY(locator_create(&options->locator, &input->locator));
 	TRY(trace_open(paths.items, paths.count, input->locator, &input->trace));
 	TRY(prepare(input));
+	TRY(check_time_filter(input));
 	return check_event_filter(input);
 }
 

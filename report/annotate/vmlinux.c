@@ -30,7 +30,8 @@ static struct error *search(const struct input *input, const struct trace_module
 			return NULL;
 	}
 	return error_new("no vmlinux with the build-id %s was found\n"
-			 "install the debug package of kernel %s, or name the file with --vmlinux",
+			 "install the debug package of kernel %s, or give the file to pack or "
+			 "annotate with --vmlinux",
 			 identity_text(&module->identity).text, release);
 }
 

@@ -128,6 +128,8 @@ static struct error *run(int argc, char **argv)
 	if (operands.helped)
 		return NULL;
 	TRY(choose_format(&options));
+	input_options.filter.match_inlined |=
+		options.format != FORMAT_PERF && input_options.inlines != INLINE_NEVER;
 
 	AUTO_INPUT struct input input = { 0 };
 	TRY(input_open(&input, &input_options, &operands));

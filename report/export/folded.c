@@ -108,6 +108,10 @@ static struct error *choose_events(const struct input *input, const struct sums 
 		ret->items[id] = event == first || input->filter.events.count ||
 				 is_hybrid_twin(&first->attr, &event->attr);
 		left_out |= !ret->items[id];
+		if (ret->items[id] && event_counts_time(event) != event_counts_time(first))
+			TRY(doubts_add(doubts, "events",
+				       "%s and %s are added together, though only one is a time",
+				       first->name, event->name));
 	}
 	if (!left_out)
 		return NULL;

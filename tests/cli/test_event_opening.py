@@ -53,7 +53,9 @@ def test_rates_beyond_the_kernels_limits_are_clamped():
 
 
 def test_an_ordinary_user_gets_user_mode_and_is_told(ordinary_user):
-    errors = pmrec("record", "--strict", "--call-graph", "fp", "-e", "task-clock,cs", "true", **ordinary_user).stderr
+    errors = pmrec(
+        "record", "--strict", "--call-graph", "fp", "-e", "task-clock,cs", "true", **ordinary_user
+    ).stderr
     assert errors.count("measuring user mode only") == 1
     assert "cs:u will have no samples" in errors
 
@@ -79,7 +81,9 @@ def test_a_pmu_that_only_counts_says_so():
     if os.geteuid() != 0 or not (DEVICES / "msr/events/tsc").exists():
         pytest.skip("needs root and the msr PMU")
     assert "counts this event, but cannot sample it" in refusal("-e", "msr/tsc/")
-    assert "cannot tell user mode from the kernel" in pmrec("stat", "-e", "msr/tsc/u", "true").stderr
+    assert (
+        "cannot tell user mode from the kernel" in pmrec("stat", "-e", "msr/tsc/u", "true").stderr
+    )
 
 
 def test_breakpoints_that_the_cpu_cannot_set():

@@ -12,7 +12,17 @@ from pathlib import Path
 import pytest
 
 import perf_data as made
-from harness import SCRATCH, SOURCE, need_program, pmrec, report, run, wait_until, workload
+from harness import (
+    SCRATCH,
+    SOURCE,
+    need_program,
+    pmrec,
+    pmrec_json,
+    report,
+    run,
+    wait_until,
+    workload,
+)
 from perf_data import KERNEL_TEXT, perf
 
 HOSTILE = b'a;b"<i>\\\x1b[2J\xff'
@@ -250,3 +260,20 @@ def test_firefox_profilers_own_reader(known):
         ask("stop")
     weights = {it["name"]: it["selfSamples"] for it in json.loads(functions)["functions"]}
     assert weights == {"main": 0, "rare": 70}
+
+
+def test_one_member_of_a_group_keeps_its_event():
+    trace = SOURCE / "tests/fixtures/v1/rich.pmr"
+    pmrec("export", "-e", "instructions", "-o", "perf.data", trace)
+    periods = {it["name"]: it["period"] for it in pmrec_json("info", "perf.data")["events"]}
+    assert periods == {"cpu/mem-loads/pp": 0, "instructions": 640_219_382}
+
+
+def test_a_filter_matches_the_inlined_calls_that_are_exported():
+    trace = SOURCE / "tests/fixtures/v1/packed.pmr"
+    assert ";add_up;mix " in pmrec("export", "--format=folded", "-S", "mix", trace).stdout
+
+
+def test_adding_a_time_to_a_count_gets_a_warning():
+    folded = "export", "--format=folded", SOURCE / "tests/fixtures/v1/waits.pmr"
+    assert "only one is a time" in pmrec(*folded, "-e", "cycles,off-cpu").stderr

@@ -279,3 +279,20 @@ def test_names_the_running_kernel_as_perf_does(perf_events):
     ours = report("--sort", "symbol", "--event", "cpu-clock:k", "perf.data", env=private_home())
     assert int(ours[0]["samples"]) == max(map(theirs.count, set(theirs)))
     assert ours[0]["symbol"] in run("cat", "/proc/kallsyms").stdout.split()
+
+
+@pytest.mark.parametrize("stack, warns", [((0x1010, 0x77), True), ((0x1010, 0x1020, 0x77), False)])
+def test_rubbish_for_a_frame_pointer_gets_a_warning(stack, warns):
+    data = made.write_file(made.comm("app"), made.mmap("/no/app"), made.sample(*stack))
+    assert ("lacks frame pointers" in pmrec("report", "-g", data).stdout) == warns
+
+
+def test_a_time_filter_needs_times():
+    sample = made.record(9, struct.pack("<Qii", 0x1010, 1, 1), made.USER)
+    data = made.write_file(sample, event=made.attr(sample_type=made.IP | made.TID))
+    assert "without times" in pmrec("report", "--time", "10%-20%", data, status=1).stderr
+
+
+def test_a_name_with_a_comma_can_be_filtered_by():
+    data = made.write_file(made.comm("one, two"), made.sample(0x1010))
+    assert [row["comm"] for row in report("--comm", "one, two", data)] == ["one, two"]

@@ -108,7 +108,7 @@ def test_names_are_copied_cut_and_kept_as_text():
     rows, notices = regions("names")
     counts = values(rows, "region")
     assert [counts[f"step {i}"] for i in range(100)] == [faults(i) for i in range(100)]
-    assert {"x" * 255, "(null)", "'=a,\"b\"\\x1b[31m"} < set(counts)
+    assert {"x" * 255, "(null)", '\'=a,"b"\\x1b[31m'} < set(counts)
     assert "longer names" in notices
 
 
