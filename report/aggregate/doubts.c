@@ -201,12 +201,12 @@ static struct error *doubt_event(struct doubts *doubts, const struct trace *trac
 /* Only the program's first caller tells: a chain often ends in rubbish, beyond main(). */
 static bool has_unmapped_caller(const struct trace *trace, uint32_t stack)
 {
-	for (; stack; stack = trace->stacks.items[stack].caller) {
-		const struct trace_frame *frame =
-			&trace->frames.items[trace->stacks.items[stack].frame];
-		if (frame->flags & FRAME_RETURN &&
-		    !module_is_kernel(&trace->modules.items[frame->module]))
-			return !frame->module;
+	const struct trace_stack *stacks = trace->stacks.items;
+	const struct trace_frame *frames = trace->frames.items;
+	for (; stacks[stack].caller; stack = stacks[stack].caller) {
+		uint32_t module = frames[stacks[stack].frame].module;
+		if (module && !module_is_kernel(&trace->modules.items[module]))
+			return !frames[stacks[stacks[stack].caller].frame].module;
 	}
 	return false;
 }

@@ -281,7 +281,14 @@ def test_names_the_running_kernel_as_perf_does(perf_events):
     assert ours[0]["symbol"] in run("cat", "/proc/kallsyms").stdout.split()
 
 
-@pytest.mark.parametrize("stack, warns", [((0x1010, 0x77), True), ((0x1010, 0x1020, 0x77), False)])
+@pytest.mark.parametrize(
+    "stack, warns",
+    [
+        ((0x1010, 0x77), True),
+        ((0x1010, 0x1020, 0x77), False),
+        ((KERNEL_TEXT, KERNEL_TEXT + 8), False),
+    ],
+)
 def test_rubbish_for_a_frame_pointer_gets_a_warning(stack, warns):
     data = made.write_file(made.comm("app"), made.mmap("/no/app"), made.sample(*stack))
     assert ("lacks frame pointers" in pmrec("report", "-g", data).stdout) == warns
