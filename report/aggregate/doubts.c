@@ -216,7 +216,9 @@ static struct error *doubt_frame_pointers(struct doubts *doubts, const struct tr
 {
 	uint64_t broken = 0;
 	vector_for_each(sum, &sums->all) {
+		const struct perf_attr *attr = &trace->events.items[sum->key.event].attr;
 		if (sample_stack_end(sum->key.flags) == STACK_UNCHECKED &&
+		    !(attr->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK) &&
 		    has_unmapped_caller(trace, sum->key.stack))
 			broken += sum->samples;
 	}

@@ -158,7 +158,7 @@ def timed_inside(workload: Command) -> Command:
 
 def compare_slowdowns(title: str, *seconds: list[float]) -> None:
     """By the fastest runs, as other load only ever adds time. Too close to call gets no verdict."""
-    ours, theirs, alone = map(min, seconds)
+    ours, theirs, alone = (min(times) for times in seconds)
     noise = statistics.median(seconds[2]) - alone
     slowdowns = [f"{100 * (time / alone - 1):+.1f}%" for time in (ours, theirs)]
     met = None if abs(ours - theirs) <= noise else ours < theirs
