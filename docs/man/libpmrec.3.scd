@@ -89,7 +89,8 @@ struct pmrec_count {
 };
 ```
 
-A scale that sysfs gives an event is not applied. Later releases may add flags.
+A scale that sysfs gives an event is not applied. The clocks count time in both
+modes, whatever *:u* or *:k* say. Later releases may add flags.
 
 *PMREC_COUNT_MISSING*
 	There is no value. The event never got a counter, or it happens only in the

@@ -298,24 +298,36 @@ static struct error *add_bare_name(const struct lookup *lookup, bool *found)
 	return add_where_found(lookup, &set->pmus, find_by_resolver, &wanted, found);
 }
 
-static bool is_core_name(struct pmu_set *set, const char *name)
+static bool is_core_name(const struct lookup *lookup, const char *name)
 {
 	struct meaning meaning;
-	vector_for_each(pmu, &set->pmus) {
+	vector_for_each(pmu, &lookup->list->pmus.pmus) {
 		if (pmu_find_event_name(*pmu, name))
 			return true;
 	}
 	return generic_event_find(name, &meaning.generic) || raw_code_parse(name, &meaning.code);
 }
 
+static bool is_vendor_name(const struct lookup *lookup, const char *name)
+{
+	vector_for_each(pmu, &lookup->list->pmus.pmus) {
+		struct meaning meaning = { 0 };
+		if (!error_discard(find_by_resolver(lookup, *pmu, name, &meaning)) &&
+		    meaning.kind != MEANING_NONE)
+			return true;
+	}
+	return false;
+}
+
 /* In cycles:x the mistake is the modifier, although the whole looks like a tracepoint. */
-static struct error *check_for_bad_modifier(const struct lookup *lookup)
+static struct error *check_for_bad_modifier(const struct lookup *lookup,
+					    bool (*is_name)(const struct lookup *, const char *))
 {
 	struct token name = lookup->spelling->name;
 	size_t length = strcspn(name.text, ":");
 	const char *head = arena_copy(&lookup->list->storage, span_of(name.text, length));
 	TRY_ALLOC(head);
-	if (!name.text[length] || !is_core_name(&lookup->list->pmus, head))
+	if (!name.text[length] || !is_name(lookup, head))
 		return NULL;
 	struct scanner scanner = { lookup->source, name.at + length, &lookup->list->storage };
 	return scan_modifiers(&scanner, &(struct modifiers){ 0 });
@@ -363,7 +375,11 @@ static struct error *add_by_resolver(const struct lookup *lookup)
 	size_t before = list->events.count;
 	if (list->resolver)
 		TRY(list->resolver->add_events(list->resolver, lookup));
-	return list->events.count > before ? NULL : unknown_name(lookup);
+	if (list->events.count > before)
+		return NULL;
+	/* Only now, since libpfm4 has modifiers of its own for the same names. */
+	TRY(check_for_bad_modifier(lookup, is_vendor_name));
+	return unknown_name(lookup);
 }
 
 struct error *lookup_spelling(const struct lookup *lookup)
@@ -383,7 +399,7 @@ struct error *lookup_spelling(const struct lookup *lookup)
 		if (pmus.count)
 			return add_by_terms(lookup, &pmus);
 	}
-	TRY(check_for_bad_modifier(lookup));
+	TRY(check_for_bad_modifier(lookup, is_core_name));
 	bool found = false;
 	TRY(add_bare_name(lookup, &found));
 	return found ? NULL : add_by_resolver(lookup);

@@ -73,6 +73,10 @@ static struct error *add_from_pfm(struct names *names, const struct lookup *look
 	struct pfm_encoding encoding;
 	AUTO_DESTROY(error)
 	struct error *err = pfm_encode(names->pfm, lookup->spelling->name.text, &encoding);
+	if (!err && lookup->spelling->modifiers.exclusive)
+		return error_usage("%s: 'e' means edge to libpfm4 and exclusive to pmrec\n"
+				   "write :e=1 for edge, or {EVENT}:e for exclusive",
+				   lookup->spelling->whole.text);
 	if (!err)
 		return add_encoding(lookup, &encoding);
 	if (err->errnum != ENOENT)

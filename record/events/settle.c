@@ -95,29 +95,65 @@ static bool is_topdown_metric(const struct event *event)
 	       pmu_find_event_name(event->pmu, "slots");
 }
 
-/* Before Linux 6.12, samples cannot carry the counts of events that children inherit. */
-static struct error *check_inherited_reads(struct settler *settler, struct event **group,
-					   size_t count)
+static struct error *stop_inheriting(struct settler *settler, struct event **group, size_t count,
+				     const char *cause, const char *remedy)
 {
+	for (size_t i = 0; i < count; i++)
+		group[i]->attr.inherit = group[i]->attr.inherit_stat = 0;
+	if (settler->options->scope.pid < 0 || settler->options->scope.cgroup)
+		return NULL;
+	if (settler->options->strict)
+		return error_new("cannot record %s: %s\n%s", group[0]->name, cause, remedy);
+	return event_list_notice(settler->list, EVENT_NOTICE_SUBSTITUTION, group[0],
+				 "%s misses threads and children that start later: %s\n%s",
+				 group[0]->name, cause, remedy);
+}
+
+static struct error *check_inheritance(struct settler *settler, struct event **group, size_t count)
+{
+	if (!group[0]->attr.inherit)
+		return NULL;
+	/* The kernel would look for the file's name in the forking task's memory, and fail the
+	 * fork. */
+	for (size_t i = 0; i < count; i++) {
+		if (group[i]->probe_path)
+			return stop_inheriting(settler, group, count,
+					       "the kernel cannot hand a uprobe on to them",
+					       "use -a to count it in every process, or -i if one "
+					       "thread is enough");
+	}
 	struct perf_attr plain = trial_plain_attr();
 	plain.inherit = 1;
 	plain.sample_type = PERF_SAMPLE_READ | PERF_SAMPLE_TID;
-	if (!group[0]->attr.inherit || !(group[0]->attr.sample_type & PERF_SAMPLE_READ) ||
+	if (!(group[0]->attr.sample_type & PERF_SAMPLE_READ) ||
 	    trial_errno(&plain, SCOPE_SELF, -1) != EINVAL)
 		return NULL;
+	return stop_inheriting(
+		settler, group, count,
+		"this kernel cannot sample a group's counts in new threads and children",
+		"use -a, or Linux 6.12 or later");
+}
+
+static bool is_on_package_pmu(const struct event *event)
+{
+	return event->pmu && event->pmu->system_wide;
+}
+
+/* A group has one scope, and an uncore event's wins. */
+static struct error *check_shared_scope(struct settler *settler, struct event **group, size_t count)
+{
+	const struct event *uncore = NULL;
 	for (size_t i = 0; i < count; i++)
-		group[i]->attr.inherit = 0;
-	if (settler->options->scope.pid < 0 || settler->options->scope.cgroup)
-		return NULL;
-	const char *cause =
-		"this kernel cannot sample a group's counts in new threads and children";
-	if (settler->options->strict)
-		return error_new("cannot record %s: %s\nuse -a, or Linux 6.12 or later",
-				 group[0]->name, cause);
-	return event_list_notice(settler->list, EVENT_NOTICE_SUBSTITUTION, group[0],
-				 "%s misses threads and children that start later: %s\n"
-				 "use -a, or Linux 6.12 or later",
-				 group[0]->name, cause);
+		uncore = is_on_package_pmu(group[i]) ? group[i] : uncore;
+	for (size_t i = 0; uncore && i < count; i++) {
+		if (!is_on_package_pmu(group[i]))
+			TRY(event_list_notice(settler->list, EVENT_NOTICE_SUBSTITUTION, group[i],
+					      "%s counts every task, but only on the CPUs in the "
+					      "cpumask of %s, as it shares a group with it\n"
+					      "take it out of the braces to measure the target",
+					      group[i]->name, uncore->pmu_name));
+	}
+	return NULL;
 }
 
 static struct error *prepare_group(struct settler *settler, size_t first)
@@ -134,7 +170,8 @@ static struct error *prepare_group(struct settler *settler, size_t first)
 	}
 	for (size_t i = 0; i < count; i++)
 		TRY(fallback_prepare(settler, group[i]));
-	TRY(check_inherited_reads(settler, group, count));
+	TRY(check_inheritance(settler, group, count));
+	TRY(check_shared_scope(settler, group, count));
 	return metric ? lead_with(settler->list, first, metric, "slots", TOPDOWN_SLOTS) : NULL;
 }
 

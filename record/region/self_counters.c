@@ -100,6 +100,9 @@ static struct error *open_counter(const struct event *event, int leader_fd,
 		attr.exclude_guest = 1;
 		fd = event_open(&attr, self, leader_fd);
 	}
+	/* A PMU that cannot leave the kernel out needs the permission that was refused. */
+	if (fd < 0 && user_only && errno == EINVAL)
+		errno = EACCES;
 	if (fd < 0)
 		return explain(event);
 	*ret = (struct self_counter){ .fd = move_out_of_the_way(fd),

@@ -24,11 +24,19 @@ static struct error *spell_for_pmu(struct arena *storage, struct config_event *e
 	return NULL;
 }
 
+/* Names match in any letter case, but modifiers do not: :p is not :P. */
+static bool is_same_spelling(const char *a, const char *b)
+{
+	const char *slash = strrchr(a, '/');
+	size_t stem = slash ? (size_t)(slash - a) : strcspn(a, ":");
+	return strncasecmp(a, b, stem) == 0 && strcmp(a + stem, b + stem) == 0;
+}
+
 static struct error *add_event(const struct ini_line *line, struct arena *storage,
 			       config_event_vector *events)
 {
 	vector_for_each(earlier, events) {
-		if (strcasecmp(earlier->name, line->text) == 0)
+		if (is_same_spelling(earlier->name, line->text))
 			return NULL;
 	}
 	if (events->count == EVENT_LIST_LIMIT)

@@ -239,6 +239,19 @@ static struct error *warn_of_lack_of_counters(struct measurement *measurement)
 						  "sudo sysctl kernel.nmi_watchdog=0");
 }
 
+/* A region's mean is over the runs that entered it. */
+static struct error *warn_of_rare_regions(struct measurement *measurement,
+					  const struct results *results)
+{
+	vector_for_each(place, &results->places) {
+		if ((*place)->key.region && (*place)->key.tid == NO_NUMBER &&
+		    (*place)->runs < measurement->times.elapsed.runs)
+			return warn(measurement, "some regions were not entered in every run, and "
+						 "their means are over the runs that did");
+	}
+	return NULL;
+}
+
 struct error *measurement_run(struct measurement *measurement)
 {
 	AUTO_RESULTS struct results results = { .plan = measurement->plan };
@@ -246,6 +259,7 @@ struct error *measurement_run(struct measurement *measurement)
 		TRY(run_once(measurement, &results));
 	if (measurement->interrupted && measurement->repeats > 1)
 		TRY(warn(measurement, "the last run was interrupted, and is part of the mean"));
+	TRY(warn_of_rare_regions(measurement, &results));
 	if (results_lack_counters(&results))
 		TRY(warn_of_lack_of_counters(measurement));
 	if (!measurement->interval_ns)

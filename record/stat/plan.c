@@ -81,11 +81,30 @@ struct error *plan_add_config(struct plan *plan, const char *path)
 	return NULL;
 }
 
+/* A name does not tell all: a group's modifiers and a name= term are not part of it. */
+static bool measures_the_same(const struct plan *plan, const struct measure *measure,
+			      const char *text)
+{
+	if (strcmp(measure->name, text) != 0)
+		return false;
+	AUTO_EVENT_LIST struct event_list wanted = { 0 };
+	if (error_discard(parse_one(&wanted, text)))
+		return measure->spelling == NO_SPELLING;
+	const struct event *first = wanted.events.items[0];
+	vector_for_each(event, &plan->list.events) {
+		if ((*event)->spelling == measure->spelling &&
+		    (*event)->system_wide == first->system_wide &&
+		    memcmp(&(*event)->attr, &first->attr, sizeof(first->attr)) == 0)
+			return true;
+	}
+	return false;
+}
+
 /* Counters are scarce, so an event that is planned already is shared. */
 static struct error *add_apart(struct plan *plan, const struct recipe_event *event, uint32_t *ret)
 {
 	for (*ret = 0; *ret < plan->measures.count; ++*ret) {
-		if (strcmp(plan->measures.items[*ret].name, event->spelling) == 0)
+		if (measures_the_same(plan, &plan->measures.items[*ret], event->spelling))
 			return NULL;
 	}
 	uint32_t spelling = plan->list.spelling_count;

@@ -182,6 +182,13 @@ static struct answer probe_memory_event(const struct bench *bench, const char *n
 	return answer_of(event->attr.precise_ip > 0);
 }
 
+/* An inherited uprobe opens, and then makes the forks of any other program fail. */
+static struct answer probe_inherit(const struct bench *bench)
+{
+	return strcmp(bench->pmu->name, "uprobe") == 0 ? ANSWER_NO
+						       : opens_with(bench, bench->attr, "inherit");
+}
+
 static void probe_groups_and_modes(struct prober *prober, struct answer per_task)
 {
 	const struct bench *bench = prober->bench;
@@ -194,8 +201,7 @@ static void probe_groups_and_modes(struct prober *prober, struct answer per_task
 		     GIVEN(sampling, probe_leader_sampling(bench, survey->max_group_size.value)));
 	note_feature(prober, "software_grouping",
 		     GIVEN(counting, runs(bench, &bench->attr, &member)));
-	note_feature(prober, "inherit",
-		     GIVEN(per_task, GIVEN(counting, opens_with(bench, bench->attr, "inherit"))));
+	note_feature(prober, "inherit", GIVEN(per_task, GIVEN(counting, probe_inherit(bench))));
 	note_feature(prober, "freq", GIVEN(sampling, probe_frequency(bench)));
 	note_feature(prober, "write_backward",
 		     GIVEN(sampling, opens_with(bench, bench_sampler(bench), "write_backward")));

@@ -69,6 +69,7 @@ def test_trouble_with_vendor_names_is_explained(vendor):
         return pmrec("list", "-e", name, env=vendor, status=2).stderr
 
     assert "did you mean 'FRONT.MISS'?" in refusal("FRONT.MIS")
+    assert "modifier" in refusal("FRONT.MISS:x") and "unknown event" not in refusal("FRONT.MISS:x")
     assert "the PMU cha, which this machine lacks" in refusal("UNC_CHA_SNOOPS")
     assert "BROKEN.CODE: its EventCode is not a number" in refusal("BROKEN.CODE")
     Path("json/A/core.json").write_text('[\n{"EventName": ')
@@ -130,6 +131,9 @@ def test_libpfm_names(skylake_by_libpfm):
         "libpfm4: "
         in pmrec("list", "-e", "INST_RETIRED:NO", env=skylake_by_libpfm, status=2).stderr
     )
+    edge = "skl::INST_RETIRED:ANY_P:c=1:e"
+    assert ":e=1" in pmrec("list", "-e", edge, env=skylake_by_libpfm, status=2).stderr
+    assert encode(edge + "=1", skylake_by_libpfm)[0]["config"] == 0x010400C0
 
 
 # How libpfm4 spells what Intel's names hold.
@@ -224,8 +228,18 @@ def test_uprobes_count_each_call(link):
     program = workload("calls.c", link)
     events = [f"uprobe:{program}:called", f"uretprobe:{program}:other_name"]
     events.append(f"uprobe:{program}:{symbol_address(program, 'main'):#x}")
-    result = pmrec("stat", "--format", "csv", "-e", ",".join(events), program)
+    result = pmrec("stat", "-i", "--format", "csv", "-e", ",".join(events), program)
     assert list(counts(result.stderr).values()) == [100, 100, 1]
+
+
+@pytest.mark.parametrize("command", ["stat", "record"])
+def test_a_uprobe_lets_the_program_fork_and_says_what_it_misses(command):
+    need_root("a uprobe")
+    need_pmu("uprobe")
+    program = workload("calls.c")
+    events = f"{{task-clock,uprobe:{program}:called}}"
+    result = pmrec(command, "-e", events, "sh", "-c", f"{program} && echo forked")
+    assert result.stdout == "forked\n" and "misses threads and children" in result.stderr
 
 
 def test_a_uprobe_that_would_mislead_is_refused():

@@ -69,6 +69,12 @@ def test_regions_have_metrics_tables_and_means():
     assert re.search(r"Region inner, thread \d+ \(regions\): 3 calls", text)
 
 
+def test_a_region_that_some_runs_skip_is_pointed_out():
+    once = f"test -e ran || {with_library('regions.c')} nested; touch ran"
+    assert "not entered in every run" in stat("--regions", "-r", 2, "sh", "-c", once)[1]
+    assert "every run" not in regions("nested", "-r", 2)[1]
+
+
 def test_threads_that_exit_give_their_descriptors_back():
     rows, notices = regions("churn")
     assert calls(rows) == {"brief": 200} and "warning" not in notices

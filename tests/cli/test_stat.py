@@ -256,6 +256,8 @@ def test_uncore_instances_count_on_their_cpumask_and_once_for_a_package():
     assert list(values(rows)) == ["box/ticks/", "wide/ticks/"]
     [row], _ = stat("-a", "-e", "box/ticks/", "sleep", 0.2, env=env)
     assert float(row["value"]) / 1000 / float(row["seconds"]) == approx(2, rel=0.4)
+    _, notices = stat("-e", "{wide/ticks/,faults}", "true", env=env)
+    assert "faults counts every task" in notices
 
 
 def test_detail_adds_groups_to_the_default():
@@ -321,6 +323,17 @@ def test_a_missing_event_costs_only_its_own_metrics(heading):
     counts = values(rows)
     assert counts["a"] == "<not supported>" and counts["b"] == 2 * counts["faults"] > 0
     assert "mine.ini:2" in notices
+
+
+def test_a_metric_does_not_borrow_another_event_of_the_same_name():
+    Path("mine.ini").write_text("[events]\nfaults\n[metrics]\nall = faults\n")
+    rows, _ = stat("-e", "dummy/name=faults/", "-M", "mine.ini", "true")
+    assert float(rows[0]["value"]) == 0 < values(rows[1:])["all"]
+
+
+def test_config_lines_that_differ_in_a_modifiers_case_are_two_events():
+    Path("events.ini").write_text("[dynamic]\nfaults:uh\nFAULTS:uh\nfaults:uH\n")
+    assert list(values(stat("--config", "events.ini", "true")[0])) == ["faults:uh", "faults:uH"]
 
 
 def test_a_metric_of_two_groups_is_shown_once():

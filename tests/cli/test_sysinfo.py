@@ -49,6 +49,7 @@ def test_probes_on_a_function_really_fire():
     if "uprobe" not in pmus:
         pytest.skip("this kernel has no uprobe PMU")
     assert pmus["uprobe"]["features"]["count"] and pmus["uprobe"]["features"]["sample"]
+    assert pmrec_json("sysinfo", "uprobe")["pmus"][0]["features"]["inherit"] is False
 
 
 def test_missing_permission_is_not_shown_as_missing_hardware():
