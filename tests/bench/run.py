@@ -30,7 +30,9 @@ def python(rounds: int) -> Command:
     return [sys.executable, HERE / "interpreter.py", str(rounds)]
 
 
+@cache
 def python_for(seconds: float) -> Command:
+    """Timed once, so that both tools get the same work."""
     return python(round(seconds * 20 / elapsed(python(20))))
 
 
