@@ -3,13 +3,23 @@
 /* Of any row but a stack. */
 #define ROW_WEIGHT 3
 
+/* The large tables keep their room. Growing them anew would leave the heap full of holes. */
 void dictionary_reset(struct dictionary *dictionary)
 {
-	intern_table_deinit(&dictionary->frames);
+	intern_table_deinit(&dictionary->areas);
 	intern_table_deinit(&dictionary->regions);
+	map_clear(&dictionary->frames);
+	map_clear(&dictionary->stacks);
+	dictionary->weight = 0;
+}
+
+void dictionary_deinit(struct dictionary *dictionary)
+{
+	intern_table_deinit(&dictionary->areas);
+	intern_table_deinit(&dictionary->regions);
+	map_deinit(&dictionary->frames);
 	map_deinit(&dictionary->stacks);
 	buffer_deinit(&dictionary->key);
-	dictionary->weight = 0;
 }
 
 struct error *dictionary_add(struct dictionary *dictionary, enum trace_table table, const void *row,
@@ -39,20 +49,35 @@ struct error *dictionary_mapping(struct dictionary *dictionary, uint32_t process
 	return dictionary_add(dictionary, TRACE_MAPPINGS, &row, NULL);
 }
 
+static struct error *find_area(struct dictionary *dictionary, const struct trace_frame *frame,
+			       uint32_t *ret)
+{
+	uint32_t key[] = { frame->module, frame->slot, frame->flags,
+			   (uint32_t)(frame->offset >> 32) };
+	size_t known = dictionary->areas.keys.count;
+	TRY_ALLOC(intern(&dictionary->areas, span_of(key, sizeof(key)), ret));
+	dictionary->weight += *ret < known ? 0 : ROW_WEIGHT;
+	return NULL;
+}
+
 struct error *dictionary_frame(struct dictionary *dictionary, struct module *module,
 			       struct trace_frame frame, uint32_t *ret)
 {
 	if (module && !module->id)
 		TRY(dictionary_module(dictionary, module));
 	frame.module = module ? module->id : 0;
-	uint64_t key[] = { frame.offset, map_pair(frame.module, frame.slot), frame.flags };
-	size_t known = dictionary->frames.keys.count;
-	TRY_ALLOC(intern(&dictionary->frames, span_of(key, sizeof(key)), ret));
-	if ((*ret)++ < known)
+	uint32_t area;
+	TRY(find_area(dictionary, &frame, &area));
+	uint64_t *id = map_slot(&dictionary->frames, map_pair(area, (uint32_t)frame.offset));
+	TRY_ALLOC(id);
+	*ret = (uint32_t)*id;
+	if (*ret)
 		return NULL;
 	struct module_hit hit = { frame.slot, frame_lookup_offset(&frame) };
 	TRY_ALLOC(!module || vector_push(&module->hits, hit));
-	return dictionary_add(dictionary, TRACE_FRAMES, &frame, NULL);
+	TRY(dictionary_add(dictionary, TRACE_FRAMES, &frame, ret));
+	*id = *ret;
+	return NULL;
 }
 
 struct error *dictionary_stack(struct dictionary *dictionary, uint32_t caller, uint32_t frame,

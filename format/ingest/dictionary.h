@@ -8,8 +8,11 @@
 
 struct dictionary {
 	struct trace_writer *writer;
+	/* An area is all of a frame but the low half of its offset. Many frames share one. */
+	struct intern_table areas;
+	/* Ids by area and that half. */
+	struct map frames;
 	/* A key's id plus 1 is the row's. */
-	struct intern_table frames;
 	struct intern_table regions;
 	/* Ids by caller and frame. */
 	struct map stacks;
@@ -20,6 +23,7 @@ struct dictionary {
 
 /* Forgets every id, and keeps the writer. */
 void dictionary_reset(struct dictionary *dictionary);
+void dictionary_deinit(struct dictionary *dictionary);
 
 /* Adds a row that needs no lookup, such as a process or a thread. */
 MUST_CHECK struct error *dictionary_add(struct dictionary *dictionary, enum trace_table table,

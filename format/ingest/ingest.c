@@ -37,7 +37,7 @@ void ingest_destroy(struct ingest *ingest)
 	task_table_deinit(&ingest->tasks);
 	kernel_space_deinit(&ingest->kernel);
 	module_table_deinit(&ingest->modules);
-	dictionary_reset(&ingest->dictionary);
+	dictionary_deinit(&ingest->dictionary);
 	vector_deinit(&ingest->events);
 	vector_deinit(&ingest->sample_sums);
 	arena_deinit(&ingest->event_strings);

@@ -135,6 +135,24 @@ static void mappings_are_as_of_each_sample(UNUSED void **state)
 	}
 }
 
+static void frames_differ_by_either_half_of_their_offset(UNUSED void **state)
+{
+	AUTO(rig_deinit) struct rig rig;
+	rig_init(&rig, 0, 0);
+	exec(&rig, 1, 1, "app");
+	map(&rig, 2, 1, 0x1000, 0x200000000, "/absent/a");
+	const uint64_t hits[] = { 0x1000, 0x100001000, 0x1001, 0x100001000, 0x1000 };
+	for (size_t i = 0; i < ARRAY_SIZE(hits); i++)
+		sample(&rig, 10 + i, 1, hits[i]);
+	assert_string_equal(read_back(&rig), "app a+0@1000\n"
+					     "app a+100000000@100001000\n"
+					     "app a+1@1001\n"
+					     "app a+100000000@100001000\n"
+					     "app a+0@1000\n");
+	/* Row 0 stands for no frame. */
+	assert_int_equal(rig.trace->frames.count, 1 + 3);
+}
+
 static void a_reused_pid_inherits_nothing_from_the_dead(UNUSED void **state)
 {
 	AUTO(rig_deinit) struct rig rig;
@@ -227,6 +245,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(mappings_are_as_of_each_sample),
+		cmocka_unit_test(frames_differ_by_either_half_of_their_offset),
 		cmocka_unit_test(a_reused_pid_inherits_nothing_from_the_dead),
 		cmocka_unit_test(a_new_writer_stands_on_its_own),
 		cmocka_unit_test(only_blocked_time_is_off_cpu),
