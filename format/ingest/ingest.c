@@ -1,7 +1,10 @@
 #include "format/ingest/state.h"
 
-/* About 40 MB of dictionaries at most. */
-#define DEFAULT_EPOCH_LIMIT 1000000
+/*
+ * Just short of 3/4 of 2^20, where the map of stacks would double. A flat recording, whose frames
+ * weigh 4 with their stacks, stops just short of a doubling too.
+ */
+#define DEFAULT_EPOCH_LIMIT 780000
 
 struct error *ingest_create(const struct ingest_options *options, struct trace_writer *writer,
 			    struct ingest **ret)
