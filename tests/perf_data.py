@@ -9,6 +9,7 @@ import pytest
 from harness import need_program, run
 
 IP, TID, TIME, CALLCHAIN, PERIOD, RAW = 1, 2, 4, 32, 256, 1024
+IDENTIFIER = 1 << 16
 KERNEL, USER = 1, 2
 KERNEL_TEXT = 0xFFFFFFFF81000000
 SAMPLE_ID_ALL = 1 << 18
@@ -100,6 +101,30 @@ def write_file(*records, event=attr(), path="perf.data"):
     sections = (104, len(entry), 104 + len(entry), len(data), 0, 0)
     header = struct.pack("<8s8Q32x", b"PERFILE2", 104, len(entry), *sections)
     Path(path).write_bytes(header + entry + data)
+    return path
+
+
+def write_tracepoints(print_formats, samples, path="perf.data"):
+    """Each tracepoint has one field, `n`. A sample is a tracepoint's index and a value."""
+    events, formats = b"", b""
+    for number, print_format in enumerate(print_formats, 1):
+        event = attr(2, number, sample_type=IDENTIFIER | TID | TIME | RAW)
+        events += record(64, event + struct.pack("<Q", number))
+        text = f"name: e{number}\nID: {number}\nformat:\n"
+        text += "\tfield:int common_type;\toffset:0;\tsize:4;\tsigned:1;\n\n"
+        text += "\tfield:int n;\toffset:4;\tsize:4;\tsigned:1;\n\n"
+        text += f"print fmt: {print_format}\n"
+        formats += struct.pack("<Q", len(text)) + text.encode()
+    data = b"\x17\x08\x44tracing0.6\0" + struct.pack("<BBI", 0, 8, 4096)
+    data += b"header_page\0" + bytes(8) + b"header_event\0" + bytes(8)
+    data += struct.pack("<II2sI", 0, 1, b"s", len(print_formats)) + formats
+    data += bytes(-len(data) % 8)
+    content = b"PERFILE2\x10" + bytes(7) + events + record(66, struct.pack("<Q", len(data))) + data
+    content += b"".join(
+        record(9, struct.pack("<QiiQIii4x", index + 1, 1, 1, time, 12, index + 1, value), USER)
+        for time, (index, value) in enumerate(samples, 1)
+    )
+    Path(path).write_bytes(content)
     return path
 
 

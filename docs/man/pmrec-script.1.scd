@@ -87,6 +87,10 @@ Tracepoints are decoded by libtraceevent, which is loaded when it is needed. A s
 pmrec, or one built without it, shows their bytes. Kernel addresses in tracepoint
 fields are not given names.
 
+The library runs in a process of its own. If a damaged format makes it crash, use more
+than a second of CPU time or give more than 4 MiB for one sample, that event's fields
+are shown as bytes from there on, with a warning. After eight such events, all are.
+
 # EXAMPLES
 
 ```

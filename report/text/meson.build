@@ -16,6 +16,7 @@ sources += files(
   'script_json.c',
   'script_records.c',
   'script_text.c',
+  'traceevent.c',
   'tracepoint.c',
 )
 

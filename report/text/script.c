@@ -83,6 +83,8 @@ static struct error *list_samples(struct script *script, const struct arguments 
 		script->recording = scan.recording;
 		script->fields = field_choice_apply(&script->choice, trace, sample.event);
 		TRY(find_calls(script, &sample));
+		if ((script->choice.added | ~script->choice.removed) & BIT(SHOW_TRACE))
+			TRY(tracepoint_decode(&script->tracepoints, &scan, &sample));
 		struct script_origin origin = { thread_comm(trace, sample.thread),
 						thread_pid(trace, sample.thread),
 						trace->threads.items[sample.thread].tid, sample.cpu,
@@ -127,7 +129,7 @@ static struct error *print(struct input *input, const struct arguments *argument
 		.choice = arguments->fields,
 		.nanoseconds = arguments->nanoseconds,
 		.hide_stacks = arguments->hide_stacks,
-		.tracepoints.trace = input->trace,
+		.tracepoints.input = input,
 	};
 	if (is_json) {
 		/* Text leaves the pid out only because perf's does. */

@@ -76,12 +76,13 @@ static void put_payload(struct script *script, const struct trace_sample *sample
 {
 	struct json_writer *json = &script->json;
 	if (script_shows(script, SHOW_TRACE) && sample->raw.size) {
-		bool decoded = tracepoint_put_text(&script->tracepoints, sample->event, sample->raw,
-						   &script->scratch);
-		if (!decoded)
+		if (script->tracepoints.text) {
+			json_put_string(json, "trace", script->tracepoints.text);
+			tracepoint_put_json(&script->tracepoints, json);
+		} else {
 			script_put_hex(sample->raw, &script->scratch);
-		put_scratch(script, decoded ? "trace" : "raw");
-		tracepoint_put_json(&script->tracepoints, sample->event, sample->raw, json);
+			put_scratch(script, "raw");
+		}
 	}
 	if (script_shows(script, SHOW_ADDR)) {
 		json_put_hex(json, "addr", sample->data_addr);

@@ -116,11 +116,9 @@ static void put_payload(struct script *script, const struct trace_sample *sample
 {
 	struct buffer *line = &script->line, *scratch = &script->scratch;
 	if (script_shows(script, SHOW_TRACE) && sample->raw.size) {
-		if (!tracepoint_put_text(&script->tracepoints, sample->event, sample->raw,
-					 scratch)) {
-			buffer_put_text(scratch, "raw=");
+		buffer_put_text(scratch, script->tracepoints.text ?: "raw=");
+		if (!script->tracepoints.text)
 			script_put_hex(sample->raw, scratch);
-		}
 		put_scratch(script);
 	}
 	if (script_shows(script, SHOW_ADDR)) {

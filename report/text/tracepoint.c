@@ -1,223 +1,210 @@
 #include "report/text/tracepoint.h"
 
-#include "config.h"
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/time.h>
+#include <unistd.h>
 
-#if HAVE_TRACEEVENT
+#include "common/cursor.h"
+#include "common/file.h"
+#include "common/spawn.h"
+#include "report/text/traceevent.h"
 
-#include <dlfcn.h>
-#include <traceevent/event-parse.h>
+/* For one sample, which has at most 64 KiB of data and takes microseconds. */
+#define MAX_ANSWER_SIZE (4 * MIB)
+#define MAX_CPU_SECONDS 1
 
-/* The library trusts a string to end, and an array to be as long as its format says. */
-#define PADDING 4096
-
-struct parsed_format {
-	bool tried;
-	/* Each has its own, because two hosts may give one number to different tracepoints. */
-	struct tep_handle *handle;
-	struct tep_event *event;
+struct answer_header {
+	uint32_t result;
+	uint32_t size;
 };
 
-struct tracepoint_library {
-	typeof(tep_alloc) *alloc;
-	typeof(tep_free) *free;
-	typeof(tep_set_long_size) *set_long_size;
-	typeof(tep_parse_format) *parse_format;
-	typeof(tep_print_event) *print_event;
-	typeof(trace_seq_init) *seq_init;
-	typeof(trace_seq_destroy) *seq_destroy;
-	/* By event id. */
-	VECTOR(struct parsed_format) formats;
-	struct buffer padded;
+static const char *const problems[TRACEEVENT_RESULT_COUNT] = {
+	[TRACEEVENT_NOT_BUILT] = "this pmrec was built without libtraceevent",
+	[TRACEEVENT_NOT_LOADED] = "libtraceevent could not be loaded: install libtraceevent1",
+	[TRACEEVENT_BAD_FORMAT] = "a tracepoint's format could not be parsed",
+	[TRACEEVENT_BAD_DATA] = "some data does not fit its tracepoint's format",
 };
+
+static bool gets_answer(const struct tracepoint_decoder *decoder, const struct trace_sample *sample)
+{
+	for (size_t i = 0; i < decoder->broken_count; i++) {
+		if (decoder->broken[i] == sample->event)
+			return false;
+	}
+	return sample->raw.size && *decoder->input->trace->events.items[sample->event].format &&
+	       decoder->broken_count < TRACEPOINT_MAX_BROKEN;
+}
+
+/* No core file, no handler, and none of the library's messages, which are not safe to show. */
+static void prepare_to_die_quietly(int kept_fd)
+{
+	static const int fatal[] = { SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGPROF };
+	for (size_t i = 0; i < ARRAY_SIZE(fatal); i++)
+		signal(fatal[i], SIG_DFL);
+	sigset_t none;
+	sigemptyset(&none);
+	sigprocmask(SIG_SETMASK, &none, NULL);
+	prctl(PR_SET_DUMPABLE, 0);
+	for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO; fd++) {
+		if (fd != kept_fd)
+			close(fd);
+	}
+}
+
+static void limit_cpu_time(time_t seconds)
+{
+	setitimer(ITIMER_PROF, &(struct itimerval){ .it_value.tv_sec = seconds }, NULL);
+}
+
+/* Each answer is sent at once, so the first one that is missing shows which sample is to blame. */
+static bool send_answer(struct traceevent *library, const struct trace_sample *sample,
+			struct buffer *answer, int fd)
+{
+	struct answer_header header;
+	buffer_clear(answer);
+	buffer_put_zeros(answer, sizeof(header));
+	limit_cpu_time(MAX_CPU_SECONDS);
+	header.result = traceevent_decode(library, sample->event, sample->raw, answer);
+	limit_cpu_time(0);
+	if (answer->failed || answer->size > MAX_ANSWER_SIZE)
+		return false;
+	header.size = answer->size - sizeof(header);
+	memcpy(answer->data, &header, sizeof(header));
+	return !error_discard(file_write(fd, "a pipe", buffer_span(answer)));
+}
+
+static _Noreturn void run_child(struct tracepoint_decoder *decoder, struct trace_scan *scan,
+				struct trace_sample sample, int fd)
+{
+	prepare_to_die_quietly(fd);
+	struct traceevent library = { .trace = decoder->input->trace };
+	do {
+		if (gets_answer(decoder, &sample) &&
+		    !send_answer(&library, &sample, &decoder->answer, fd))
+			break;
+	} while (input_next_sample(decoder->input, scan, &sample));
+	_exit(0);
+}
+
+static struct error *start_child(struct tracepoint_decoder *decoder, struct trace_scan *scan,
+				 const struct trace_sample *sample)
+{
+	int ends[2];
+	if (pipe2(ends, O_CLOEXEC) < 0)
+		return error_from_errno("cannot make a pipe to decode tracepoints");
+	AUTO_CLOSE int writing = ends[1];
+	decoder->answers = fdopen(ends[0], "r");
+	if (!decoder->answers) {
+		close(ends[0]);
+		return error_no_memory();
+	}
+	decoder->child = fork();
+	if (decoder->child == 0) {
+		close(ends[0]);
+		run_child(decoder, scan, *sample, writing);
+	}
+	if (decoder->child < 0)
+		return error_advise(
+			error_from_errno("cannot start a process to decode tracepoints"),
+			"-F -trace leaves their fields out");
+	return NULL;
+}
+
+/* The child ends when it cannot write. */
+static void stop_child(struct tracepoint_decoder *decoder)
+{
+	if (decoder->answers)
+		fclose(decoder->answers);
+	if (decoder->child > 0)
+		spawn_wait(decoder->child);
+	decoder->answers = NULL;
+	decoder->child = 0;
+}
 
 void tracepoint_decoder_deinit(struct tracepoint_decoder *decoder)
 {
-	struct tracepoint_library *library = decoder->library;
-	if (!library)
-		return;
-	vector_for_each(format, &library->formats) {
-		if (format->handle)
-			library->free(format->handle);
-	}
-	vector_deinit(&library->formats);
-	buffer_deinit(&library->padded);
-	free(library);
+	stop_child(decoder);
+	buffer_deinit(&decoder->answer);
 }
 
-static struct tracepoint_library *load_library(size_t event_count)
+static bool receive_answer(struct tracepoint_decoder *decoder)
 {
-	void *handle = dlopen("libtraceevent.so.1", RTLD_LAZY);
-	if (!handle)
-		return NULL;
-	AUTO_FREE struct tracepoint_library *library = malloc(sizeof(*library));
-	if (!library)
-		return NULL;
-	*library = (struct tracepoint_library){
-		.alloc = dlsym(handle, "tep_alloc"),
-		.free = dlsym(handle, "tep_free"),
-		.set_long_size = dlsym(handle, "tep_set_long_size"),
-		.parse_format = dlsym(handle, "tep_parse_format"),
-		.print_event = dlsym(handle, "tep_print_event"),
-		.seq_init = dlsym(handle, "trace_seq_init"),
-		.seq_destroy = dlsym(handle, "trace_seq_destroy"),
-	};
-	/* Older versions have no such call. Its messages are not made safe for a terminal. */
-	void (*set_log_level)(int) = dlsym(handle, "tep_set_loglevel");
-	if (set_log_level)
-		set_log_level(0);
-	bool whole = library->alloc && library->free && library->set_long_size &&
-		     library->parse_format && library->print_event && library->seq_init &&
-		     library->seq_destroy;
-	return whole && vector_resize(&library->formats, event_count) ? take_ptr(&library) : NULL;
-}
-
-static const struct parsed_format *find_format(struct tracepoint_decoder *decoder, uint32_t event)
-{
-	const char *text = decoder->trace->events.items[event].format;
-	if (!*text)
-		return NULL;
-	if (!decoder->library && !decoder->problem)
-		decoder->library = load_library(decoder->trace->events.count);
-	struct tracepoint_library *library = decoder->library;
-	if (!library) {
-		decoder->problem = "libtraceevent could not be loaded: install libtraceevent1";
-		return NULL;
-	}
-	struct parsed_format *format = &library->formats.items[event];
-	if (!format->tried && (format->handle = library->alloc())) {
-		enum arch arch = trace_arch(decoder->trace, 0);
-		library->set_long_size(format->handle,
-				       arch == ARCH_X86_32 || arch == ARCH_ARM32 ? 4 : 8);
-		if (library->parse_format(format->handle, &format->event, text, strlen(text), ""))
-			format->event = NULL;
-	}
-	format->tried = true;
-	if (!format->event)
-		decoder->problem = "a tracepoint's format could not be parsed";
-	return format->event ? format : NULL;
-}
-
-/* False if the field does not lie within the data. */
-static bool field_bytes(const struct tep_format_field *field, struct span raw, struct span *ret)
-{
-	struct cursor cur = cursor_of(raw);
-	cursor_seek(&cur, (unsigned int)field->offset);
-	if (field->flags & TEP_FIELD_IS_DYNAMIC) {
-		uint32_t place = cursor_u32(&cur);
-		bool relative = strstr(field->type, "__rel_loc");
-		cursor_seek(&cur, (place & 0xffff) + (relative ? cur.position : 0));
-		*ret = cursor_bytes(&cur, place >> 16);
-	} else {
-		*ret = field->size ? cursor_bytes(&cur, (unsigned int)field->size)
-				   : cursor_rest(&cur);
-	}
-	return !cur.failed;
-}
-
-static const struct parsed_format *format_that_fits(struct tracepoint_decoder *decoder,
-						    uint32_t event, struct span raw)
-{
-	const struct parsed_format *format = find_format(decoder, event);
-	if (!format)
-		return NULL;
-	struct span bytes;
-	for (struct tep_format_field *field = format->event->format.fields; field;
-	     field = field->next) {
-		if (!field_bytes(field, raw, &bytes)) {
-			decoder->problem = "some data does not fit its tracepoint's format";
-			return NULL;
-		}
-	}
-	return format;
-}
-
-bool tracepoint_put_text(struct tracepoint_decoder *decoder, uint32_t event, struct span raw,
-			 struct buffer *out)
-{
-	const struct parsed_format *format = format_that_fits(decoder, event, raw);
-	if (!format)
+	struct answer_header header;
+	if (fread(&header, sizeof(header), 1, decoder->answers) != 1 ||
+	    header.result >= TRACEEVENT_RESULT_COUNT || header.size > MAX_ANSWER_SIZE)
 		return false;
-	struct tracepoint_library *library = decoder->library;
-	buffer_clear(&library->padded);
-	buffer_put_span(&library->padded, raw);
-	buffer_put_zeros(&library->padded, PADDING);
-	if (library->padded.failed)
+	buffer_clear(&decoder->answer);
+	uint8_t *body = buffer_extend(&decoder->answer, header.size);
+	if (header.size && (!body || fread(body, header.size, 1, decoder->answers) != 1))
 		return false;
-	struct tep_record record = { .data = library->padded.data, .size = raw.size };
-	struct trace_seq text;
-	library->seq_init(&text);
-	library->print_event(format->handle, &text, &record, "%s", TEP_PRINT_INFO);
-	buffer_put(out, text.buffer, text.len);
-	library->seq_destroy(&text);
+	if (header.result != TRACEEVENT_DECODED) {
+		decoder->problem = problems[header.result];
+		return true;
+	}
+	struct cursor cur = cursor_of(buffer_span(&decoder->answer));
+	decoder->text = cursor_string(&cur);
+	decoder->fields = cursor_rest(&cur);
 	return true;
 }
 
-static void put_number(struct json_writer *json, const char *key,
-		       const struct tep_format_field *field, struct span bytes)
+struct error *tracepoint_decode(struct tracepoint_decoder *decoder, struct trace_scan *scan,
+				const struct trace_sample *sample)
+{
+	decoder->text = NULL;
+	if (!gets_answer(decoder, sample))
+		return NULL;
+	if (!decoder->answers)
+		TRY(start_child(decoder, scan, sample));
+	if (!receive_answer(decoder)) {
+		stop_child(decoder);
+		decoder->broken[decoder->broken_count++] = sample->event;
+		decoder->problem =
+			"libtraceevent crashed or ran away on a tracepoint, whose format "
+			"may be damaged";
+	}
+	return buffer_check(&decoder->answer);
+}
+
+/* Of 1 to 8 bytes. */
+static void put_number(struct json_writer *json, const char *key, enum value_kind kind,
+		       struct span bytes)
 {
 	uint64_t value = 0;
 	memcpy(&value, bytes.data, bytes.size);
 	unsigned int unused_bits = 64 - 8 * bytes.size;
-	if (field->flags & TEP_FIELD_IS_POINTER)
+	if (kind == VALUE_POINTER)
 		json_put_hex(json, key, value);
-	else if (field->flags & TEP_FIELD_IS_SIGNED)
+	else if (kind == VALUE_SIGNED)
 		json_put_i64(json, key, (int64_t)(value << unused_bits) >> unused_bits);
 	else
 		json_put_u64(json, key, value);
 }
 
-static void put_field(struct json_writer *json, const struct tep_format_field *field,
-		      struct span bytes)
+static void put_field(struct json_writer *json, struct cursor *cur)
 {
-	if (field->flags & TEP_FIELD_IS_STRING) {
+	const char *name = cursor_string(cur);
+	enum value_kind kind = cursor_u8(cur);
+	size_t step = cursor_u8(cur);
+	struct span bytes = cursor_bytes(cur, cursor_varint(cur));
+	if (kind == VALUE_STRING) {
 		AUTO_FREE char *text = strndup((const char *)bytes.data, bytes.size);
-		json_put_string(json, field->name, text);
-	} else if (!(field->flags & TEP_FIELD_IS_ARRAY) && bytes.size && bytes.size <= 8) {
-		put_number(json, field->name, field, bytes);
-	} else {
-		size_t step =
-			field->elementsize && field->elementsize <= 8 ? field->elementsize : 1;
-		json_begin_array(json, field->name);
+		json_put_string(json, name, text);
+	} else if (step && step <= 8) {
+		json_begin_array(json, name);
 		for (size_t at = 0; at + step <= bytes.size; at += step)
-			put_number(json, NULL, field, span_of(bytes.data + at, step));
+			put_number(json, NULL, kind, span_of(bytes.data + at, step));
 		json_end_array(json);
+	} else if (bytes.size && bytes.size <= 8) {
+		put_number(json, name, kind, bytes);
 	}
 }
 
-void tracepoint_put_json(struct tracepoint_decoder *decoder, uint32_t event, struct span raw,
-			 struct json_writer *json)
+void tracepoint_put_json(const struct tracepoint_decoder *decoder, struct json_writer *json)
 {
-	const struct parsed_format *format = format_that_fits(decoder, event, raw);
-	if (!format)
-		return;
 	json_begin_object(json, "fields");
-	struct span bytes;
-	for (struct tep_format_field *field = format->event->format.fields; field;
-	     field = field->next) {
-		if (field_bytes(field, raw, &bytes))
-			put_field(json, field, bytes);
-	}
+	for (struct cursor cur = cursor_of(decoder->fields); cursor_remaining(&cur);)
+		put_field(json, &cur);
 	json_end_object(json);
 }
-
-#else
-
-void tracepoint_decoder_deinit(UNUSED struct tracepoint_decoder *decoder)
-{
-}
-
-bool tracepoint_put_text(struct tracepoint_decoder *decoder, uint32_t event, UNUSED struct span raw,
-			 UNUSED struct buffer *out)
-{
-	if (*decoder->trace->events.items[event].format)
-		decoder->problem = "this pmrec was built without libtraceevent";
-	return false;
-}
-
-void tracepoint_put_json(struct tracepoint_decoder *decoder, uint32_t event, struct span raw,
-			 UNUSED struct json_writer *json)
-{
-	tracepoint_put_text(decoder, event, raw, NULL);
-}
-
-#endif

@@ -106,6 +106,49 @@ def test_tracepoint_fields():
     assert f"filename={program} pid={sample['pid']}" in pmrec("script").stdout
 
 
+SOUND_FORMAT = '"n=%d", REC->n'
+
+
+@pytest.mark.parametrize(
+    "damaged",
+    [
+        '"%d", 1 / 0',
+        '"%d", REC->n % 0',
+        '"%s", __print_hex(REC->n, 2000000000)',
+        '"%s", __print_array(REC->n, 200000000, 8)',
+        '"%2000000000d", REC->n',
+    ],
+)
+def test_a_format_that_breaks_the_library_costs_only_its_own_fields(damaged):
+    need_feature("traceevent")
+    path = made.write_tracepoints([SOUND_FORMAT, damaged], [(n % 2, n) for n in range(6)])
+    result = pmrec("script", "-F", "trace", path)
+    shown = result.stdout.split()
+    assert shown[0::2] == ["n=0", "n=2", "n=4"]
+    assert shown[1::2] == [f"raw=020000000{n}00000000000000" for n in (1, 3, 5)]
+    assert "tracepoint fields are shown as raw bytes" in result.stderr
+
+
+def test_tracepoint_fields_stay_with_their_samples():
+    need_feature("traceevent")
+    samples = [(n % 3, n) for n in range(30000)]
+    path = made.write_tracepoints([SOUND_FORMAT, '"%d", 1 / 0', '"m=%d", REC->n'], samples)
+    lines = pmrec_json("script", "--time", "10%-90%", path)
+    decoded = [line for line in lines if line["event"] != "s:e2"]
+    assert 15000 < len(decoded) < 17000
+    for line in decoded:
+        n = line["time_ns"] - 1
+        assert (line["fields"], line["trace"]) == ({"n": n}, f"{'m' if n % 3 else 'n'}={n}")
+
+
+def test_decoding_is_given_up_after_eight_damaged_formats():
+    need_feature("traceevent")
+    formats = [SOUND_FORMAT] + ['"%d", 1 / 0'] * 9
+    path = made.write_tracepoints(formats, [(n, 0) for n in (*range(8), 0, 8, 9, 0)])
+    decoded = [i for i, line in enumerate(pmrec_json("script", path)) if "trace" in line]
+    assert decoded == [0, 8]
+
+
 def test_tracepoints_of_a_perf_data_file_read_as_perf_shows_them(corpus):
     need_feature("traceevent")
     path = corpus / "perf-data/perfparser/probe.data.file"
