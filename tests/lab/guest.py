@@ -18,6 +18,9 @@ import packages
 TIMEOUT_SECONDS = 300
 KERNEL_FAULT = re.compile(r"WARNING: CPU|BUG:|Oops|Kernel panic|general protection fault")
 KERNEL_OPTIONS = "loglevel=5 panic=-1 nowatchdog mitigations=off cryptomgr.notests"
+# With a thread for each CPU, QEMU 7.2 can run a stale translation of code that the other CPU has
+# patched, and the kernel dies on a breakpoint. Opening a perf event patches the scheduler.
+EMULATOR = "tcg,thread=single"
 
 
 @dataclass(frozen=True)
@@ -115,8 +118,8 @@ class Guest:
         host_end, guest_end = socket.socketpair()
         with host_end, guest_end, self.console.open("wb") as console:
             options += (
-                "-accel tcg -m 1024 -nic none -nodefaults -display none -no-reboot -serial stdio "
-                f"-chardev socket,id=steps,fd={guest_end.fileno()} "
+                f"-accel {EMULATOR} -m 1024 -nic none -nodefaults -display none -no-reboot "
+                f"-serial stdio -chardev socket,id=steps,fd={guest_end.fileno()} "
                 "-device virtio-serial-pci -device virtserialport,chardev=steps"
             ).split()
             options += ["-kernel", str(tree.kernel), "-initrd", str(folder / "initrd")]

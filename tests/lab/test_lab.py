@@ -64,6 +64,19 @@ def test_the_kernel_throttles(x86, x86_probe):
     assert x86.run("cat /proc/sys/kernel/perf_event_max_sample_rate").stdout == "100000\n"
 
 
+def test_the_kernel_can_patch_code_that_the_other_cpu_is_running(x86):
+    script = """
+        taskset 2 sh -c 'yes | cat >/dev/null' &
+        taskset -p 1 $$ >/dev/null
+        end=$(($(date +%s) + 15))
+        while [ $(date +%s) -lt $end ]; do
+            for value in 1 0 1 0 1 0 1 0; do echo $value >/proc/sys/kernel/sched_schedstats; done
+        done
+        echo alive
+    """
+    assert x86.run(script).stdout == "alive\n"
+
+
 def aux_probe(x86, mode, **options):
     x86.install(workload("aux_probe.c"))
     pmu = "/sys/bus/event_source/devices/lab_trace"
