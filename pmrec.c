@@ -1,6 +1,6 @@
 /* The table of commands. */
+#include "common/base/text.h"
 #include "common/cli/message.h"
-#include "common/text.h"
 #include "config.h"
 #include "record/commands.h"
 #include "report/commands.h"

@@ -1,28 +1,5 @@
-# These need only libc, so that libpmrec can be built from them too.
-base_sources = files(
-  'arena.c',
-  'buffer.c',
-  'error.c',
-  'file.c',
-  'map.c',
-  'text.c',
-  'vector.c',
-)
-
-sources += base_sources + files(
-  'cli/csv.c',
-  'cli/escape.c',
-  'cli/json.c',
-  'cli/message.c',
-  'cli/options.c',
-  'cli/table.c',
-  'cli/terminal.c',
-  'intern.c',
-  'output_file.c',
-  'parallel.c',
-  'spawn.c',
-)
-
-subdir('dwarf')
-subdir('elf')
-subdir('unwind')
+subdir('base')
+subdir('cli')
+subdir('formula')
+subdir('binary')
+subdir('runtimes')

@@ -2,8 +2,8 @@
 
 #include <stdarg.h>
 
+#include "common/base/text.h"
 #include "common/cli/escape.h"
-#include "common/text.h"
 
 static void begin_field(struct csv_writer *csv)
 {

@@ -1,7 +1,7 @@
 /* Streams CSV as in RFC 4180. Start with `struct csv_writer csv = { .out = stream }`. */
 #pragma once
 
-#include "common/base.h"
+#include "common/base/base.h"
 
 struct csv_writer {
 	FILE *out;

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "common/buffer.h"
+#include "common/base/buffer.h"
 
 /* The length of the valid UTF-8 character at `text`, or 0 at the end and for an invalid one. */
 size_t utf8_decode(const char *text, uint32_t *ret);

@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "common/base.h"
+#include "common/base/base.h"
 
 struct json_writer {
 	FILE *out;

@@ -1,6 +1,6 @@
 #include "common/cli/message.h"
 
-#include "common/arena.h"
+#include "common/base/arena.h"
 #include "common/cli/escape.h"
 #include "common/cli/terminal.h"
 

@@ -1,7 +1,7 @@
 /* What commands say on standard error, and the statuses they end with. */
 #pragma once
 
-#include "common/error.h"
+#include "common/base/error.h"
 
 enum exit_status {
 	EXIT_USAGE = 2,

@@ -1,6 +1,6 @@
 #include "common/cli/options.h"
 
-#include "common/text.h"
+#include "common/base/text.h"
 
 #define HELP_COLUMN 28
 #define HELP_WIDTH 80

@@ -6,8 +6,8 @@
  */
 #pragma once
 
-#include "common/error.h"
-#include "common/vector.h"
+#include "common/base/error.h"
+#include "common/base/vector.h"
 
 enum option_kind {
 	OPTION_FLAG,	     /* bool */

@@ -5,10 +5,10 @@
  */
 #pragma once
 
-#include "common/arena.h"
-#include "common/buffer.h"
+#include "common/base/arena.h"
+#include "common/base/buffer.h"
+#include "common/base/vector.h"
 #include "common/cli/terminal.h"
-#include "common/vector.h"
 
 enum table_layout {
 	TABLE_LEFT,

@@ -9,7 +9,7 @@
 #include <sys/ioctl.h>
 #include <sys/wait.h>
 
-#include "common/text.h"
+#include "common/base/text.h"
 
 static size_t width_of(int fd)
 {

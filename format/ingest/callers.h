@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "common/unwind/unwinder.h"
+#include "common/binary/unwind/unwinder.h"
 #include "format/ingest/space.h"
 
 enum address_mode {

@@ -12,7 +12,7 @@
  */
 #pragma once
 
-#include "common/arch.h"
+#include "common/base/arch.h"
 #include "format/kernel/record.h"
 #include "format/trace/writer.h"
 

@@ -6,9 +6,9 @@
 #include <limits.h>
 #include <sys/stat.h>
 
-#include "common/clock.h"
-#include "common/file.h"
-#include "common/text.h"
+#include "common/base/clock.h"
+#include "common/base/file.h"
+#include "common/base/text.h"
 
 #define READ_SIZE (256 * KIB)
 #define MAX_FILE_SIZE (UINT64_C(16) << 30)

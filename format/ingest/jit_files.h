@@ -5,8 +5,8 @@
  */
 #pragma once
 
-#include "common/buffer.h"
-#include "common/elf/jit_table.h"
+#include "common/base/buffer.h"
+#include "common/runtimes/jit_table.h"
 #include "format/kernel/record.h"
 
 struct jit_file {

@@ -2,7 +2,7 @@
 
 #include <sys/mman.h>
 
-#include "common/text.h"
+#include "common/base/text.h"
 
 #define KERNEL_HALF BIT(63)
 

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "common/elf/kallsyms.h"
+#include "common/binary/elf/kallsyms.h"
 #include "format/ingest/dictionary.h"
 
 #define KERNEL_MODULE_NAME "[kernel.kallsyms]"

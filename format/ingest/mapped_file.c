@@ -3,10 +3,10 @@
 #include <inttypes.h>
 #include <limits.h>
 
-#include "common/clock.h"
-#include "common/elf/locator.h"
-#include "common/file.h"
-#include "common/map.h"
+#include "common/base/clock.h"
+#include "common/base/file.h"
+#include "common/base/map.h"
+#include "common/binary/elf/locator.h"
 
 /* An older time is taken to be on some other clock than CLOCK_MONOTONIC. */
 #define LONGEST_DELAY_NS (600 * NS_PER_SECOND)

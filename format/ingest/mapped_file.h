@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "common/elf/binary.h"
+#include "common/binary/elf/binary.h"
 #include "format/ingest/ingest.h"
 
 #define VDSO_PATH "[vdso]"

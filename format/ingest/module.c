@@ -3,7 +3,7 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-#include "common/text.h"
+#include "common/base/text.h"
 #include "format/ingest/jit.h"
 #include "format/ingest/mapped_file.h"
 

@@ -8,9 +8,9 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
-#include "common/elf/symtab.h"
-#include "common/intern.h"
-#include "common/unwind/cfi.h"
+#include "common/base/intern.h"
+#include "common/binary/elf/symtab.h"
+#include "common/binary/unwind/cfi.h"
 #include "format/ingest/ingest.h"
 
 /* A place in a module that was hit, and may need a symbol. */

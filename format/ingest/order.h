@@ -1,8 +1,8 @@
 /* Holds records from many rings until it is safe to put them in order of time. */
 #pragma once
 
-#include "common/error.h"
-#include "common/vector.h"
+#include "common/base/error.h"
+#include "common/base/vector.h"
 
 struct module;
 

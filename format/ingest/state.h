@@ -1,7 +1,7 @@
 /* The pipeline's state, and the stages that its files offer each other. */
 #pragma once
 
-#include "common/parallel.h"
+#include "common/base/parallel.h"
 #include "format/ingest/jit.h"
 #include "format/ingest/kernel_space.h"
 #include "format/ingest/order.h"

@@ -1,9 +1,9 @@
 /* Counter values as read() and PERF_SAMPLE_READ give them, for one event or a group. */
 #pragma once
 
-#include "common/buffer.h"
-#include "common/cursor.h"
-#include "common/perf_abi.h"
+#include "common/base/buffer.h"
+#include "common/base/cursor.h"
+#include "common/base/perf_abi.h"
 
 struct counts {
 	uint64_t read_format;

@@ -4,10 +4,10 @@
  */
 #pragma once
 
-#include "common/buffer.h"
-#include "common/cursor.h"
-#include "common/identity.h"
-#include "common/perf_abi.h"
+#include "common/base/buffer.h"
+#include "common/base/cursor.h"
+#include "common/base/identity.h"
+#include "common/base/perf_abi.h"
 
 /* pmrec's own records, which travel with the kernel's. Their body is the region's name. */
 #define RECORD_REGION_BEGIN 0x7001

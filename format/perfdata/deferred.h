@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "common/intern.h"
+#include "common/base/intern.h"
 #include "format/perfdata/file.h"
 
 struct deferred_chains {

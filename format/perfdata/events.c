@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "common/text.h"
+#include "common/base/text.h"
 #include "format/perfdata/off_cpu.h"
 #include "format/perfdata/simpleperf.h"
 #include "format/perfdata/tracing_data.h"

@@ -1,6 +1,6 @@
 #include "format/perfdata/export_features.h"
 
-#include "common/text.h"
+#include "common/base/text.h"
 #include "format/perfdata/properties.h"
 #include "format/perfdata/tracing_data.h"
 

@@ -4,9 +4,9 @@
  */
 #pragma once
 
-#include "common/arena.h"
-#include "common/map.h"
-#include "common/vector.h"
+#include "common/base/arena.h"
+#include "common/base/map.h"
+#include "common/base/vector.h"
 #include "format/kernel/record.h"
 #include "format/perfdata/stream.h"
 

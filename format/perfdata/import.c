@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "common/text.h"
+#include "common/base/text.h"
 #include "format/ingest/mapped_file.h"
 #include "format/perfdata/deferred.h"
 #include "format/perfdata/events.h"

@@ -4,7 +4,7 @@
 #include <limits.h>
 #include <sys/utsname.h>
 
-#include "common/file.h"
+#include "common/base/file.h"
 #include "format/perfdata/layout.h"
 
 #define MAX_LIST_SIZE (256 * MIB)

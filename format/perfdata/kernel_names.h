@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "common/elf/kallsyms.h"
+#include "common/binary/elf/kallsyms.h"
 
 struct recorded_kernel {
 	struct identity build_id;

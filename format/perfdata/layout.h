@@ -7,8 +7,8 @@
  */
 #pragma once
 
-#include "common/identity.h"
-#include "common/perf_abi.h"
+#include "common/base/identity.h"
+#include "common/base/perf_abi.h"
 
 #define PERFDATA_MAGIC "PERFILE2"
 #define PERFDATA_PIPE_HEADER_SIZE 16

@@ -1,7 +1,7 @@
 /* The features of a perf.data file that describe the machine and the run, as trace properties. */
 #pragma once
 
-#include "common/arch.h"
+#include "common/base/arch.h"
 #include "format/perfdata/file.h"
 #include "format/trace/writer.h"
 

@@ -1,7 +1,7 @@
 #include "format/perfdata/simpleperf.h"
 
-#include "common/elf/symtab.h"
-#include "common/text.h"
+#include "common/base/text.h"
+#include "common/binary/elf/symtab.h"
 
 enum binary_type {
 	TYPE_KERNEL,

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "common/intern.h"
+#include "common/base/intern.h"
 #include "format/ingest/ingest.h"
 #include "format/perfdata/file.h"
 

@@ -2,7 +2,7 @@
 
 #include <sys/stat.h>
 
-#include "common/text.h"
+#include "common/base/text.h"
 
 struct error *recording_source_init(struct recording_source *source, const char *path)
 {

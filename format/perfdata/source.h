@@ -1,7 +1,7 @@
 /* A recording on disk, mapped into memory: one file, or the folder that `perf record` can write. */
 #pragma once
 
-#include "common/file.h"
+#include "common/base/file.h"
 #include "format/perfdata/import.h"
 
 /* A zeroed source is empty. */

@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "common/buffer.h"
-#include "common/cursor.h"
+#include "common/base/buffer.h"
+#include "common/base/cursor.h"
 #include "format/perfdata/layout.h"
 
 /*

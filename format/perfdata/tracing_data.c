@@ -1,7 +1,7 @@
 #include "format/perfdata/tracing_data.h"
 
-#include "common/cursor.h"
-#include "common/text.h"
+#include "common/base/cursor.h"
+#include "common/base/text.h"
 
 #define TRACING_MAGIC "\x17\x08\x44tracing"
 

@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "common/buffer.h"
-#include "common/vector.h"
+#include "common/base/buffer.h"
+#include "common/base/vector.h"
 
 struct tracepoint_format {
 	/* Such as "sched". It may be followed by a colon, and then by anything. */

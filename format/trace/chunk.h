@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "common/buffer.h"
+#include "common/base/buffer.h"
 
 #define TRACE_VERSION 1
 #define TRACE_HEADER_SIZE 16

@@ -1,7 +1,7 @@
 /* Turns a chunk's payload back into columns, and columns into rows. Ids stay as stored. */
 #pragma once
 
-#include "common/arena.h"
+#include "common/base/arena.h"
 #include "format/trace/packing.h"
 #include "format/trace/scan.h"
 

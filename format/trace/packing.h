@@ -7,10 +7,10 @@
 
 #include <zstd.h>
 
-#include "common/buffer.h"
-#include "common/cursor.h"
-#include "common/map.h"
-#include "common/vector.h"
+#include "common/base/buffer.h"
+#include "common/base/cursor.h"
+#include "common/base/map.h"
+#include "common/base/vector.h"
 
 struct packer {
 	ZSTD_CCtx *zstd;

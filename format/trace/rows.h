@@ -8,9 +8,9 @@
  */
 #pragma once
 
-#include "common/cursor.h"
-#include "common/identity.h"
-#include "common/perf_abi.h"
+#include "common/base/cursor.h"
+#include "common/base/identity.h"
+#include "common/base/perf_abi.h"
 
 /* In the order in which they may refer to each other. */
 enum trace_table {

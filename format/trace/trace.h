@@ -9,9 +9,9 @@
  */
 #pragma once
 
-#include "common/arch.h"
-#include "common/file.h"
-#include "common/intern.h"
+#include "common/base/arch.h"
+#include "common/base/file.h"
+#include "common/base/intern.h"
 #include "format/trace/rows.h"
 
 /* One input file. */

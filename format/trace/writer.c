@@ -1,6 +1,6 @@
 #include "format/trace/writer.h"
 
-#include "common/file.h"
+#include "common/base/file.h"
 #include "format/trace/builder.h"
 #include "format/trace/chunk.h"
 #include "format/trace/decoder.h"

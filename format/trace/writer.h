@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "common/buffer.h"
+#include "common/base/buffer.h"
 #include "format/trace/rows.h"
 
 struct trace_writer;

@@ -1,7 +1,7 @@
 /* Hardware breakpoints: mem:ADDRESS[/LENGTH][:ACCESS]. */
 #include <linux/hw_breakpoint.h>
 
-#include "common/arch.h"
+#include "common/base/arch.h"
 #include "record/events/terms.h"
 
 static struct error *read_access(const struct lookup *lookup, uint32_t *ret)

@@ -1,6 +1,6 @@
 #include "record/events/cpu_list.h"
 
-#include "common/text.h"
+#include "common/base/text.h"
 
 static int compare_cpus(const void *a, const void *b)
 {

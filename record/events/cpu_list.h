@@ -1,8 +1,8 @@
 /* Sets of CPUs, and the way that the kernel writes them. Needs libc only. */
 #pragma once
 
-#include "common/arena.h"
-#include "common/buffer.h"
+#include "common/base/arena.h"
+#include "common/base/buffer.h"
 
 /* The highest CPU number that a list may hold. */
 #define CPU_NUMBER_LIMIT 65535

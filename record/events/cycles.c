@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "common/arch.h"
+#include "common/base/arch.h"
 #include "record/events/feature.h"
 #include "record/events/generic.h"
 #include "record/events/refusal.h"

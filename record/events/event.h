@@ -8,7 +8,7 @@
  */
 #pragma once
 
-#include "common/perf_abi.h"
+#include "common/base/perf_abi.h"
 #include "record/events/pmu.h"
 
 /* The most events in a list, however they are spelled. */

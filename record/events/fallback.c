@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <limits.h>
 
-#include "common/text.h"
+#include "common/base/text.h"
 #include "record/events/cycles.h"
 #include "record/events/feature.h"
 #include "record/events/generic.h"

@@ -1,8 +1,8 @@
 /* The events that the kernel numbers itself, under the names that perf gives them. */
 #pragma once
 
-#include "common/perf_abi.h"
-#include "common/text.h"
+#include "common/base/perf_abi.h"
+#include "common/base/text.h"
 #include "record/events/pmu.h"
 
 struct generic_event {

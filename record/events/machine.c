@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
-#include "common/text.h"
+#include "common/base/text.h"
 
 /* Older headers lack the name. */
 #define CAPABILITY_PERFMON 38

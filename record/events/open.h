@@ -3,7 +3,7 @@
 
 #include <sys/types.h>
 
-#include "common/perf_abi.h"
+#include "common/base/perf_abi.h"
 
 /* What one descriptor measures. */
 struct event_scope {

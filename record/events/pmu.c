@@ -7,8 +7,8 @@
 #include <limits.h>
 #include <strings.h>
 
-#include "common/arch.h"
-#include "common/text.h"
+#include "common/base/arch.h"
+#include "common/base/text.h"
 #include "record/events/generic.h"
 
 #define DEVICES_FOLDER "bus/event_source/devices"

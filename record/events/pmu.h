@@ -5,8 +5,8 @@
  */
 #pragma once
 
-#include "common/file.h"
-#include "common/perf_abi.h"
+#include "common/base/file.h"
+#include "common/base/perf_abi.h"
 #include "record/events/cpu_list.h"
 
 /* config, config1, ... config4 */

@@ -4,7 +4,7 @@
 #include <math.h>
 #include <strings.h>
 
-#include "common/text.h"
+#include "common/base/text.h"
 #include "record/events/pmu.h"
 
 uint64_t *attr_config_word(struct perf_attr *attr, unsigned int word)

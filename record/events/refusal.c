@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <sys/resource.h>
 
-#include "common/arch.h"
+#include "common/base/arch.h"
 #include "record/events/feature.h"
 #include "record/events/generic.h"
 #include "record/events/machine.h"

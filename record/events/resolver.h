@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "common/text.h"
+#include "common/base/text.h"
 #include "record/events/event.h"
 #include "record/events/syntax.h"
 

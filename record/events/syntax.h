@@ -4,9 +4,9 @@
  */
 #pragma once
 
-#include "common/arena.h"
-#include "common/buffer.h"
-#include "common/vector.h"
+#include "common/base/arena.h"
+#include "common/base/buffer.h"
+#include "common/base/vector.h"
 
 #define MODIFIER_LETTERS "ukhGHIpPSDeW"
 #define SPELLING_TERM_LIMIT 64

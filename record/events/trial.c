@@ -4,7 +4,7 @@
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 
-#include "common/clock.h"
+#include "common/base/clock.h"
 
 /* With PERF_SAMPLE_IP alone. */
 struct address_sample {

@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <limits.h>
 
-#include "common/elf/demangle.h"
-#include "common/elf/symbol_list.h"
+#include "common/binary/elf/demangle.h"
+#include "common/binary/elf/symbol_list.h"
 #include "record/events/terms.h"
 
 /* A name without a slash is a file here, or else a program in PATH. */

@@ -6,7 +6,7 @@
 #include <strings.h>
 #include <sys/stat.h>
 
-#include "common/text.h"
+#include "common/base/text.h"
 #include "record/events/machine.h"
 
 /* A mapfile may lie this many folders down, as arch/x86/mapfile.csv does in pmu-events. */

@@ -5,7 +5,7 @@
 #include <math.h>
 #include <strings.h>
 
-#include "common/text.h"
+#include "common/base/text.h"
 #include "record/events/vendor.h"
 
 /* One JSON object. A field that is not a number is sticky, and is checked for at the end. */

@@ -5,7 +5,7 @@
 #include <poll.h>
 #include <sys/stat.h>
 
-#include "common/text.h"
+#include "common/base/text.h"
 
 #define LINE_LIMIT 256
 

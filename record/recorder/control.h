@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "common/buffer.h"
+#include "common/base/buffer.h"
 
 enum control_command {
 	CONTROL_ENABLE,

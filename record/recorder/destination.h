@@ -12,7 +12,7 @@
  */
 #pragma once
 
-#include "common/output_file.h"
+#include "common/base/output_file.h"
 #include "format/ingest/ingest.h"
 #include "record/recorder/heading.h"
 #include "record/recorder/options.h"

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <time.h>
 
-#include "common/unwind/unwinder.h"
+#include "common/binary/unwind/unwinder.h"
 #include "record/events/cycles.h"
 #include "record/events/generic.h"
 #include "record/events/machine.h"

@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "common/arena.h"
-#include "common/vector.h"
+#include "common/base/arena.h"
+#include "common/base/vector.h"
 #include "format/trace/writer.h"
 
 /* A zeroed heading is empty. */

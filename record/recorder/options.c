@@ -2,7 +2,7 @@
 
 #include <ctype.h>
 
-#include "common/text.h"
+#include "common/base/text.h"
 #include "record/events/machine.h"
 #include "record/recorder/sample_fields.h"
 #include "record/ring/ring.h"

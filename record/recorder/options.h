@@ -1,7 +1,7 @@
 /* The command line of `pmrec record`, parsed and checked for combinations that make no sense. */
 #pragma once
 
-#include "common/elf/locator.h"
+#include "common/binary/elf/locator.h"
 #include "record/target/target.h"
 
 enum call_graph {

@@ -1,7 +1,7 @@
 /* The names of traces: what -o expands to, and what is added for one of a series. */
 #pragma once
 
-#include "common/error.h"
+#include "common/base/error.h"
 
 /* Expands %h, %p, %t, %r, %q{VARIABLE} and %%, into a string to free. */
 MUST_CHECK struct error *output_name_expand(const char *pattern, char **ret);

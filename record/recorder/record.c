@@ -1,6 +1,6 @@
 /* pmrec record */
+#include "common/base/spawn.h"
 #include "common/cli/message.h"
-#include "common/spawn.h"
 #include "record/commands.h"
 #include "record/recorder/session.h"
 

@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <limits.h>
 
-#include "common/clock.h"
+#include "common/base/clock.h"
 #include "record/recorder/auxtrace.h"
 #include "record/recorder/ring_sizes.h"
 #include "record/target/proc.h"

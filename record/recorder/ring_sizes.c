@@ -1,6 +1,6 @@
 #include "record/recorder/ring_sizes.h"
 
-#include "common/text.h"
+#include "common/base/text.h"
 
 #define FLAT_RING_SIZE (512 * KIB)
 #define STACK_RING_SIZE (4 * MIB)

@@ -1,8 +1,8 @@
 #include "record/recorder/sample_fields.h"
 
-#include "common/arch.h"
-#include "common/perf_abi.h"
-#include "common/text.h"
+#include "common/base/arch.h"
+#include "common/base/perf_abi.h"
+#include "common/base/text.h"
 
 static struct error *add_bits(void *field, uint64_t bits)
 {

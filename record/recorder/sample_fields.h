@@ -1,7 +1,7 @@
 /* Option callbacks that turn perf's words for the parts of a sample into the bits of an attr. */
 #pragma once
 
-#include "common/error.h"
+#include "common/base/error.h"
 
 /* Each adds to a sample_type. */
 MUST_CHECK struct error *want_data(void *field, const char *value);

@@ -3,8 +3,8 @@
 #include <poll.h>
 #include <sys/stat.h>
 
+#include "common/base/clock.h"
 #include "common/cli/message.h"
-#include "common/clock.h"
 #include "record/recorder/region_marks.h"
 
 #define TICK_NS (200 * NS_PER_MS)

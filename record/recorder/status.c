@@ -2,9 +2,9 @@
 
 #include <inttypes.h>
 
+#include "common/base/text.h"
 #include "common/cli/message.h"
 #include "common/cli/terminal.h"
-#include "common/text.h"
 #include "record/recorder/ring_sizes.h"
 
 /* A smaller share of lost samples or cut stacks is counted without a warning. */

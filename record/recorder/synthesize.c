@@ -2,8 +2,8 @@
 
 #include <sys/mman.h>
 
-#include "common/clock.h"
-#include "common/file.h"
+#include "common/base/clock.h"
+#include "common/base/file.h"
 #include "record/target/proc.h"
 
 #define MAPS_LIMIT (256 * MIB)

@@ -2,7 +2,7 @@
 
 #include <sys/prctl.h>
 
-#include "common/clock.h"
+#include "common/base/clock.h"
 #include "format/kernel/record.h"
 #include "record/events/open.h"
 #include "record/ring/ring.h"

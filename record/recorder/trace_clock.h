@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "common/error.h"
+#include "common/base/error.h"
 
 /* A zeroed clock is CLOCK_MONOTONIC. */
 struct trace_clock {

@@ -1,6 +1,6 @@
 #include "record/recorder/verdict.h"
 
-#include "common/text.h"
+#include "common/base/text.h"
 #include "record/events/cycles.h"
 #include "record/events/generic.h"
 

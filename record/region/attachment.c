@@ -4,7 +4,7 @@
 #include <sys/shm.h>
 #include <sys/syscall.h>
 
-#include "common/text.h"
+#include "common/base/text.h"
 #include "record/region/self_counters.h"
 
 static bool read_address(uint64_t *ret_segment, uint64_t *ret_cookie)

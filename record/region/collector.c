@@ -3,9 +3,9 @@
 #include <errno.h>
 #include <sys/shm.h>
 
-#include "common/clock.h"
-#include "common/intern.h"
-#include "common/text.h"
+#include "common/base/clock.h"
+#include "common/base/intern.h"
+#include "common/base/text.h"
 
 /* More unbalanced regions than this are counted instead of named. */
 #define NAMED_REGION_LIMIT 20

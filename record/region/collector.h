@@ -4,9 +4,9 @@
  */
 #pragma once
 
-#include "common/arena.h"
-#include "common/error.h"
-#include "common/vector.h"
+#include "common/base/arena.h"
+#include "common/base/error.h"
+#include "common/base/vector.h"
 #include "record/region/channel.h"
 
 /* A zeroed collector has no channel, and so no slots, marks or warnings. */

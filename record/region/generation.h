@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "common/base.h"
+#include "common/base/base.h"
 
 /* The same number throughout a process, and another in each of its descendants. */
 uint64_t process_generation(void);

@@ -1,7 +1,7 @@
 /* What a counter has counted and for how long, and the sums that stat and libpmrec both need. */
 #pragma once
 
-#include "common/perf_abi.h"
+#include "common/base/perf_abi.h"
 
 #define READING_FORMAT (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING)
 

@@ -4,8 +4,8 @@
  */
 #include <errno.h>
 
-#include "common/clock.h"
-#include "common/map.h"
+#include "common/base/clock.h"
+#include "common/base/map.h"
 #include "record/region/attachment.h"
 #include "record/region/generation.h"
 #include "record/region/pmrec.h"

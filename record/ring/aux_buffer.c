@@ -2,7 +2,7 @@
 
 #include <sys/mman.h>
 
-#include "common/text.h"
+#include "common/base/text.h"
 
 struct error *aux_buffer_init(struct aux_buffer *aux, const struct ring *ring, size_t size,
 			      bool overwrites)

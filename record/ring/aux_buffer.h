@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "common/vector.h"
+#include "common/base/vector.h"
 #include "record/ring/ring.h"
 
 #define AUX_GUARD_SIZE 256

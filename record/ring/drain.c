@@ -4,7 +4,7 @@
 #include <sys/eventfd.h>
 #include <sys/resource.h>
 
-#include "common/clock.h"
+#include "common/base/clock.h"
 
 /*
  * A mapping wakes the drain at once, so that its file is opened while it is still there. Then the

@@ -7,8 +7,8 @@
 
 #include <pthread.h>
 
-#include "common/buffer.h"
-#include "common/cursor.h"
+#include "common/base/buffer.h"
+#include "common/base/cursor.h"
 
 enum entry_kind {
 	/* Whole kernel records. */

@@ -3,7 +3,7 @@
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 
-#include "common/text.h"
+#include "common/base/text.h"
 #include "format/kernel/record.h"
 
 struct error *ring_init(struct ring *ring, int fd, size_t size, bool backward)

@@ -5,8 +5,8 @@
  */
 #pragma once
 
-#include "common/buffer.h"
-#include "common/perf_abi.h"
+#include "common/base/buffer.h"
+#include "common/base/perf_abi.h"
 
 /* Room for any record, whose size is a 16-bit number. */
 #define RECORD_SIZE_LIMIT (64 * KIB)

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "common/map.h"
+#include "common/base/map.h"
 #include "record/ring/aux_buffer.h"
 #include "record/target/event_set.h"
 

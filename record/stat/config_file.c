@@ -2,7 +2,7 @@
 
 #include <strings.h>
 
-#include "common/text.h"
+#include "common/base/text.h"
 #include "record/events/event.h"
 
 static struct error *spell_for_pmu(struct arena *storage, struct config_event *event)

@@ -2,8 +2,8 @@
 
 #include <strings.h>
 
-#include "common/file.h"
-#include "common/text.h"
+#include "common/base/file.h"
+#include "common/base/text.h"
 #include "record/stat/shipped_groups.h"
 
 #define SUFFIX ".ini"

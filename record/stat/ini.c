@@ -2,8 +2,8 @@
 
 #include <fcntl.h>
 
-#include "common/file.h"
-#include "common/text.h"
+#include "common/base/file.h"
+#include "common/base/text.h"
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define NO_BREAK_SPACE "\xc2\xa0"

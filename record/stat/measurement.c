@@ -2,7 +2,7 @@
 
 #include <poll.h>
 
-#include "common/clock.h"
+#include "common/base/clock.h"
 #include "record/events/machine.h"
 #include "record/stat/regions.h"
 #include "record/target/launch.h"

@@ -1,7 +1,6 @@
 sources += files(
   'config_file.c',
   'counters.c',
-  'formula.c',
   'group_listing.c',
   'group_search.c',
   'ini.c',

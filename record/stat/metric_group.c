@@ -3,7 +3,7 @@
 #include <ctype.h>
 #include <strings.h>
 
-#include "common/text.h"
+#include "common/base/text.h"
 
 enum section {
 	SECTION_EVENTS,

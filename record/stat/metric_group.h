@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "record/stat/formula.h"
+#include "common/formula/formula.h"
 #include "record/stat/ini.h"
 
 /* The most events and metrics in one recipe, and recipes in one group. */

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "common/intern.h"
+#include "common/base/intern.h"
 #include "record/region/reading.h"
 #include "record/stat/plan.h"
 

@@ -1,7 +1,7 @@
 /* The lines of the results, and what each format shows of them. A number that is missing is NaN. */
 #pragma once
 
-#include "common/text.h"
+#include "common/base/text.h"
 #include "record/stat/results.h"
 
 struct row {

@@ -1,7 +1,7 @@
 /* pmrec stat */
+#include "common/base/output_file.h"
+#include "common/base/text.h"
 #include "common/cli/message.h"
-#include "common/output_file.h"
-#include "common/text.h"
 #include "record/commands.h"
 #include "record/stat/measurement.h"
 #include "record/stat/regions.h"

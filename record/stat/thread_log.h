@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "common/map.h"
+#include "common/base/map.h"
 #include "record/region/reading.h"
 #include "record/ring/ring.h"
 #include "record/target/event_set.h"

@@ -2,7 +2,7 @@
 
 #include <limits.h>
 
-#include "common/map.h"
+#include "common/base/map.h"
 #include "record/events/machine.h"
 
 void topology_deinit(struct topology *topology)

@@ -1,8 +1,8 @@
 /* The machine's settings, and what they let this user do. */
 #include <sys/resource.h>
 
-#include "common/elf/kallsyms.h"
-#include "common/text.h"
+#include "common/base/text.h"
+#include "common/binary/elf/kallsyms.h"
 #include "record/events/refusal.h"
 #include "record/events/settle.h"
 #include "record/events/tracepoint.h"

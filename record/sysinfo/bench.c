@@ -4,7 +4,7 @@
 #include <link.h>
 #include <sys/ioctl.h>
 
-#include "common/arch.h"
+#include "common/base/arch.h"
 #include "record/events/refusal.h"
 #include "record/events/tracepoint.h"
 

@@ -2,7 +2,7 @@
 
 #include <strings.h>
 
-#include "common/text.h"
+#include "common/base/text.h"
 #include "record/events/refusal.h"
 #include "record/sysinfo/bench.h"
 

@@ -1,9 +1,9 @@
 /* The text form: the machine, a row for each PMU, the details, and last what the user can do. */
 #include <inttypes.h>
 
+#include "common/base/text.h"
 #include "common/cli/escape.h"
 #include "common/cli/table.h"
-#include "common/text.h"
 #include "record/sysinfo/output.h"
 
 #define DEFAULT_WIDTH 80

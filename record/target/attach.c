@@ -1,6 +1,6 @@
 #include "record/target/attach.h"
 
-#include "common/clock.h"
+#include "common/base/clock.h"
 #include "record/target/proc.h"
 #include "record/target/witness.h"
 

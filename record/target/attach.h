@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "common/error.h"
+#include "common/base/error.h"
 
 struct attach_actions {
 	/* Opens all the events on a thread. One that has exited is no error. */

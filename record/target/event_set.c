@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <sys/ioctl.h>
 
-#include "common/map.h"
+#include "common/base/map.h"
 #include "format/kernel/counts.h"
 #include "record/events/refusal.h"
 #include "record/events/trial.h"

@@ -5,8 +5,8 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
+#include "common/base/clock.h"
 #include "common/cli/message.h"
-#include "common/clock.h"
 
 static bool prepare_child(const struct launch_options *options)
 {

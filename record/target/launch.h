@@ -7,7 +7,7 @@
 
 #include <sys/types.h>
 
-#include "common/vector.h"
+#include "common/base/vector.h"
 #include "record/target/supervisor.h"
 
 struct launch_options {

@@ -3,8 +3,8 @@
 #include <dirent.h>
 #include <sys/stat.h>
 
-#include "common/file.h"
-#include "common/text.h"
+#include "common/base/file.h"
+#include "common/base/text.h"
 
 /* The kernel's PROC_PID_INIT_INO. */
 #define FIRST_PID_NAMESPACE 0xeffffffc

@@ -1,8 +1,8 @@
 /* What /proc says about running processes. Any of them may be gone by the time it is asked. */
 #pragma once
 
-#include "common/error.h"
-#include "common/vector.h"
+#include "common/base/error.h"
+#include "common/base/vector.h"
 
 /* Both append in rising order. A process that is gone has no threads. */
 MUST_CHECK struct error *proc_list_processes(u32_vector *ret);

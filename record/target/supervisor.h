@@ -8,7 +8,7 @@
 #include <signal.h>
 #include <sys/resource.h>
 
-#include "common/error.h"
+#include "common/base/error.h"
 
 struct supervisor {
 	/* Readable when SIGINT, SIGTERM, SIGHUP, SIGCHLD, SIGUSR1 or SIGUSR2 has arrived. */

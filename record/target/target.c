@@ -4,7 +4,7 @@
 #include <linux/magic.h>
 #include <sys/vfs.h>
 
-#include "common/text.h"
+#include "common/base/text.h"
 #include "record/events/machine.h"
 #include "record/target/proc.h"
 

@@ -6,9 +6,9 @@
  */
 #pragma once
 
-#include "common/arena.h"
-#include "common/map.h"
-#include "common/vector.h"
+#include "common/base/arena.h"
+#include "common/base/map.h"
+#include "common/base/vector.h"
 #include "record/events/cpu_list.h"
 #include "record/ring/ring.h"
 

@@ -1,7 +1,7 @@
 /* Puts the kernel's perf_mem_data_src word into words. Each appends "N/A" if it says nothing. */
 #pragma once
 
-#include "common/buffer.h"
+#include "common/base/buffer.h"
 
 /* "L1 hit", "RAM hit", "remote L3 miss" */
 void data_source_put_level(uint64_t source, struct buffer *out);

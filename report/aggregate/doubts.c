@@ -4,8 +4,8 @@
 #include <math.h>
 
 #include "common/cli/message.h"
+#include "common/cli/wording.h"
 #include "report/aggregate/name_doubts.h"
-#include "report/aggregate/wording.h"
 
 #define ENOUGH_SAMPLES 100
 

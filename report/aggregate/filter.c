@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <strings.h>
 
-#include "common/text.h"
+#include "common/base/text.h"
 #include "report/aggregate/time_range.h"
 
 #define HIGHEST_CPU 65535

@@ -1,6 +1,6 @@
 #include "report/aggregate/input.h"
 
-#include "common/text.h"
+#include "common/base/text.h"
 #include "format/open.h"
 
 static struct error *choose_inlines(void *field, UNUSED const char *value)

@@ -1,6 +1,6 @@
 #include "report/aggregate/name_doubts.h"
 
-#include "common/text.h"
+#include "common/base/text.h"
 
 /* For each kind of doubt. Further binaries are summed up in one line. */
 #define MOST_BINARIES_LISTED 4

@@ -1,6 +1,6 @@
 #include "report/aggregate/origin.h"
 
-#include "common/text.h"
+#include "common/base/text.h"
 
 /* A stack that has none of the program's own code makes do with the highest rank that it has. */
 enum rank {

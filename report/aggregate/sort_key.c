@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "common/text.h"
+#include "common/base/text.h"
 #include "report/aggregate/data_source.h"
 #include "report/aggregate/origin.h"
 

@@ -1,6 +1,6 @@
 #include "report/aggregate/sums.h"
 
-#include "common/parallel.h"
+#include "common/base/parallel.h"
 
 #define MOST_SLICES_IN_WAIT 1000000
 

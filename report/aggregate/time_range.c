@@ -1,6 +1,6 @@
 #include "report/aggregate/time_range.h"
 
-#include "common/text.h"
+#include "common/base/text.h"
 
 #define NS_DIGITS 9
 

@@ -1,7 +1,7 @@
 /* A stretch of a trace's clock, and the ways to write one after --time. */
 #pragma once
 
-#include "common/error.h"
+#include "common/base/error.h"
 
 /* Both ends belong to it. */
 struct time_range {

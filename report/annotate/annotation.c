@@ -2,8 +2,8 @@
 
 #include <inttypes.h>
 
-#include "common/elf/demangle.h"
-#include "common/text.h"
+#include "common/base/text.h"
+#include "common/binary/elf/demangle.h"
 #include "report/annotate/sources.h"
 
 /* Deeper inlining is not indented further. */

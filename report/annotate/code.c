@@ -1,7 +1,7 @@
 #include "report/annotate/code.h"
 
-#include "common/parallel.h"
-#include "common/text.h"
+#include "common/base/parallel.h"
+#include "common/base/text.h"
 
 static int compare_ranges(const void *left, const void *right)
 {

@@ -7,8 +7,8 @@
  */
 #pragma once
 
-#include "common/dwarf/debug_info.h"
-#include "common/elf/symtab.h"
+#include "common/binary/dwarf/debug_info.h"
+#include "common/binary/elf/symtab.h"
 #include "report/aggregate/sums.h"
 #include "report/annotate/disassembler.h"
 #include "report/annotate/vmlinux.h"

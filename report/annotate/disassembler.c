@@ -5,9 +5,9 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 
-#include "common/file.h"
-#include "common/spawn.h"
-#include "common/text.h"
+#include "common/base/file.h"
+#include "common/base/spawn.h"
+#include "common/base/text.h"
 
 #define MAX_OUTPUT_SIZE (64 * MAX_CODE_SIZE)
 

@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "common/arch.h"
-#include "common/arena.h"
+#include "common/base/arch.h"
+#include "common/base/arena.h"
 #include "common/cli/options.h"
 
 /* No function is disassembled or packed beyond this size. */

@@ -1,7 +1,7 @@
 /* Reads the output of GNU's and LLVM's objdump, and gives both the same plain form. */
 #include <ctype.h>
 
-#include "common/text.h"
+#include "common/base/text.h"
 #include "report/annotate/disassembler.h"
 
 void listing_deinit(struct listing *listing)

@@ -2,7 +2,7 @@
 
 #include <sys/stat.h>
 
-#include "report/aggregate/wording.h"
+#include "common/cli/wording.h"
 
 #define MAX_SOURCE_SIZE (64 * MIB)
 #define MAX_LINE_LENGTH 400

@@ -1,6 +1,6 @@
 #include "report/annotate/vmlinux.h"
 
-#include "common/elf/symtab.h"
+#include "common/binary/elf/symtab.h"
 
 /* Address randomization moves a kernel by a multiple of this. */
 #define SLIDE_ALIGNMENT (64 * KIB)

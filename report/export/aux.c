@@ -3,7 +3,7 @@
 #include <limits.h>
 #include <sys/stat.h>
 
-#include "common/output_file.h"
+#include "common/base/output_file.h"
 #include "report/export/formats.h"
 
 struct stream_files {

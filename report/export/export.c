@@ -1,7 +1,7 @@
 /* `pmrec export`: writes a trace in another tool's format. */
+#include "common/base/output_file.h"
+#include "common/base/text.h"
 #include "common/cli/message.h"
-#include "common/output_file.h"
-#include "common/text.h"
 #include "report/commands.h"
 #include "report/export/formats.h"
 #include "report/export/gzip.h"

@@ -1,7 +1,7 @@
 /* `pmrec import`: turns a perf.data file into a trace, or unwinds a trace's stacks again. */
+#include "common/base/output_file.h"
+#include "common/base/text.h"
 #include "common/cli/message.h"
-#include "common/output_file.h"
-#include "common/text.h"
 #include "format/open.h"
 #include "format/perfdata/source.h"
 #include "format/perfdata/unwind_again.h"

@@ -1,7 +1,7 @@
 /* Places a trace's times, which count from the machine's boot, on the calendar. */
 #pragma once
 
-#include "common/text.h"
+#include "common/base/text.h"
 #include "format/trace/trace.h"
 
 /* Nanoseconds since 1970, or 0 if the recording does not relate its clock to that. */

@@ -1,9 +1,9 @@
 /* pmrec pack */
 #include <sys/stat.h>
 
+#include "common/base/output_file.h"
 #include "common/cli/message.h"
-#include "common/output_file.h"
-#include "report/aggregate/wording.h"
+#include "common/cli/wording.h"
 #include "report/commands.h"
 #include "report/pack/packer.h"
 

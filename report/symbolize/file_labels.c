@@ -1,6 +1,6 @@
 #include "report/symbolize/file_labels.h"
 
-#include "common/text.h"
+#include "common/base/text.h"
 
 #define CONTESTED UINT64_MAX
 

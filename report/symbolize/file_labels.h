@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "common/intern.h"
-#include "common/map.h"
+#include "common/base/intern.h"
+#include "common/base/map.h"
 
 /* A zeroed set is empty. */
 struct file_labels {

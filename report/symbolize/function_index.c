@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "common/elf/demangle.h"
+#include "common/binary/elf/demangle.h"
 
 struct sighting {
 	const char *name;

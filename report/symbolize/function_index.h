@@ -1,7 +1,7 @@
 /* Decides which symbols are one function, and gives each function a name that no other has. */
 #pragma once
 
-#include "common/elf/symtab.h"
+#include "common/binary/elf/symtab.h"
 #include "report/symbolize/file_labels.h"
 #include "report/symbolize/symbolizer.h"
 

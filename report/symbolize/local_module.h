@@ -5,8 +5,8 @@
  */
 #pragma once
 
-#include "common/dwarf/debug_info.h"
-#include "common/elf/symtab.h"
+#include "common/binary/dwarf/debug_info.h"
+#include "common/binary/elf/symtab.h"
 #include "format/trace/rows.h"
 
 struct local_module {

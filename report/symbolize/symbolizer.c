@@ -1,6 +1,6 @@
 #include "report/symbolize/symbolizer.h"
 
-#include "common/parallel.h"
+#include "common/base/parallel.h"
 #include "report/symbolize/function_index.h"
 #include "report/symbolize/local_module.h"
 

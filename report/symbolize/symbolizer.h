@@ -10,7 +10,7 @@
  */
 #pragma once
 
-#include "common/elf/locator.h"
+#include "common/binary/elf/locator.h"
 #include "format/trace/trace.h"
 
 enum function_flags {

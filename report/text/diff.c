@@ -1,8 +1,8 @@
 /* pmrec diff: its command line. */
+#include "common/base/output_file.h"
 #include "common/cli/message.h"
-#include "common/output_file.h"
+#include "common/cli/wording.h"
 #include "format/open.h"
-#include "report/aggregate/wording.h"
 #include "report/commands.h"
 #include "report/html/html.h"
 #include "report/text/diff_output.h"

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "common/cli/table.h"
+#include "common/cli/wording.h"
 #include "report/aggregate/doubts.h"
-#include "report/aggregate/wording.h"
 
 enum output_format {
 	FORMAT_TEXT,

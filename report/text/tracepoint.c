@@ -6,9 +6,9 @@
 #include <sys/time.h>
 #include <unistd.h>
 
-#include "common/cursor.h"
-#include "common/file.h"
-#include "common/spawn.h"
+#include "common/base/cursor.h"
+#include "common/base/file.h"
+#include "common/base/spawn.h"
 #include "report/text/traceevent.h"
 
 /* For one sample, which has at most 64 KiB of data and takes microseconds. */

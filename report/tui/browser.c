@@ -1,7 +1,7 @@
 #include <errno.h>
 #include <poll.h>
 
-#include "common/clock.h"
+#include "common/base/clock.h"
 #include "report/tui/session.h"
 
 struct error *browser_check(void)

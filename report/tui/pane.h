@@ -4,10 +4,10 @@
  */
 #pragma once
 
-#include "common/arena.h"
+#include "common/base/arena.h"
+#include "common/base/error.h"
+#include "common/base/vector.h"
 #include "common/cli/terminal.h"
-#include "common/error.h"
-#include "common/vector.h"
 
 enum pane_kind {
 	PANE_FUNCTIONS,

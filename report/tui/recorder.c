@@ -4,8 +4,8 @@
 #include <fcntl.h>
 #include <signal.h>
 
+#include "common/base/spawn.h"
 #include "common/cli/message.h"
-#include "common/spawn.h"
 
 #define OWN_PROGRAM "/proc/self/exe"
 #define READ_SIZE (1 * MIB)

@@ -6,8 +6,8 @@
 
 #include <sys/types.h>
 
-#include "common/buffer.h"
-#include "common/vector.h"
+#include "common/base/buffer.h"
+#include "common/base/vector.h"
 
 struct child_recorder {
 	/* 0 once it has ended, and then `status` is its exit status. */

@@ -6,7 +6,7 @@
 
 #include <signal.h>
 
-#include "common/buffer.h"
+#include "common/base/buffer.h"
 #include "common/cli/terminal.h"
 
 struct browser_screen {

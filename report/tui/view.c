@@ -1,6 +1,6 @@
 #include "report/tui/view.h"
 
-#include "common/text.h"
+#include "common/base/text.h"
 
 void view_deinit(struct view *view)
 {

@@ -1,7 +1,7 @@
 /* many_threads THREADS MILLIONS: each thread sorts that many million numbers, in small batches. */
 #include <pthread.h>
 
-#include "common/map.h"
+#include "common/base/map.h"
 
 #define BATCH 1000
 #define MAX_THREADS 1024

@@ -9,7 +9,7 @@
 #include <linux/perf_event.h>
 #include <sys/syscall.h>
 
-#include "common/clock.h"
+#include "common/base/clock.h"
 #include "record/region/pmrec.h"
 
 #define ROUNDS 100

@@ -1,6 +1,6 @@
 /* repeat_samples TRACE TIMES: writes the trace with each sample repeated, to standard output. */
+#include "common/base/file.h"
 #include "common/cli/message.h"
-#include "common/file.h"
 #include "format/trace/chunk.h"
 #include "format/trace/rows.h"
 

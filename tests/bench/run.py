@@ -41,7 +41,7 @@ THREADS: Command = [BUILD / "tests" / "many_threads", "32", "1"]
 PARALLEL_BUILD: Command = [
     "sh",
     "-c",
-    'cd "$1" && printf "%s\\0" common/*.c common/cli/*.c format/trace/*.c |'
+    'cd "$1" && printf "%s\\0" common/base/*.c common/cli/*.c format/trace/*.c |'
     ' xargs -0 -P "$(nproc)" -n 1 gcc -D_GNU_SOURCE -I. -O2 -c -o /dev/null',
     "sh",
     SOURCE,

@@ -2,7 +2,7 @@
  * The memory that a profiled program shares with pmrec, and may have scribbled on. The input is a
  * `struct scribbles`, then the first slots.
  */
-#include "common/cursor.h"
+#include "common/base/cursor.h"
 #include "record/region/collector.h"
 #include "tests/fuzz/target.h"
 

@@ -1,6 +1,6 @@
 /* The reading commands, whole. The first byte picks one, and the rest spells a trace's rows. */
 #include "report/commands.h"
-#include "common/cursor.h"
+#include "common/base/cursor.h"
 #include "tests/fuzz/rows.h"
 
 static const struct command {

@@ -1,9 +1,9 @@
 /* A binary: its headers, symbols, lines and inlined calls, and unwinding through its code. */
-#include "common/dwarf/debug_info.h"
-#include "common/elf/demangle.h"
-#include "common/elf/symtab.h"
-#include "common/file.h"
-#include "common/unwind/unwinder.h"
+#include "common/base/file.h"
+#include "common/binary/dwarf/debug_info.h"
+#include "common/binary/elf/demangle.h"
+#include "common/binary/elf/symtab.h"
+#include "common/binary/unwind/unwinder.h"
 #include "tests/fuzz/target.h"
 
 #define MAX_OFFSETS 48

@@ -1,7 +1,7 @@
 /* The lists of names that others write: perf-PID.map, jitdump and kallsyms. */
-#include "common/cursor.h"
-#include "common/elf/jit_table.h"
-#include "common/elf/kallsyms.h"
+#include "common/base/cursor.h"
+#include "common/binary/elf/kallsyms.h"
+#include "common/runtimes/jit_table.h"
 #include "tests/fuzz/target.h"
 
 /* Parses the input as a file that grows by `step` bytes at a time. */

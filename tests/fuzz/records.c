@@ -4,7 +4,7 @@
  */
 #include <sys/mman.h>
 
-#include "common/unwind/unwinder.h"
+#include "common/binary/unwind/unwinder.h"
 #include "format/ingest/ingest.h"
 #include "tests/fuzz/trace.h"
 

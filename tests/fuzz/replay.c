@@ -8,7 +8,7 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 
-#include "common/file.h"
+#include "common/base/file.h"
 #include "tests/fuzz/target.h"
 
 #define MUTATIONS_PER_TARGET 400

@@ -4,7 +4,7 @@
 #include <ftw.h>
 #include <limits.h>
 
-#include "common/file.h"
+#include "common/base/file.h"
 
 const struct fuzz_target *const fuzz_targets[] = {
 	&chunks_target,

@@ -5,8 +5,8 @@
  */
 #pragma once
 
-#include "common/buffer.h"
-#include "common/vector.h"
+#include "common/base/buffer.h"
+#include "common/base/vector.h"
 
 typedef VECTOR(struct buffer) seed_vector;
 

@@ -2,10 +2,10 @@
 #include <sys/auxv.h>
 #include <sys/mman.h>
 
-#include "common/dwarf/debug_info.h"
-#include "common/elf/symtab.h"
-#include "common/file.h"
-#include "common/unwind/rules.h"
+#include "common/base/file.h"
+#include "common/binary/dwarf/debug_info.h"
+#include "common/binary/elf/symtab.h"
+#include "common/binary/unwind/rules.h"
 #include "tests/unit/unit.h"
 
 #define OWN_PATH "/proc/self/exe"

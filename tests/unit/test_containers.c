@@ -1,8 +1,8 @@
 #include "tests/unit/unit.h"
 
-#include "common/buffer.h"
-#include "common/cursor.h"
-#include "common/intern.h"
+#include "common/base/buffer.h"
+#include "common/base/cursor.h"
+#include "common/base/intern.h"
 
 static void map_agrees_with_an_array(UNUSED void **state)
 {

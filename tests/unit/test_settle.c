@@ -8,7 +8,7 @@
 #include <limits.h>
 #include <sys/stat.h>
 
-#include "common/arch.h"
+#include "common/base/arch.h"
 #include "record/events/cycles.h"
 #include "record/sysinfo/bench.h"
 #include "tests/unit/unit.h"

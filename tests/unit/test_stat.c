@@ -2,7 +2,7 @@
 #include <math.h>
 #include <pthread.h>
 
-#include "common/clock.h"
+#include "common/base/clock.h"
 #include "record/region/collector.h"
 #include "record/region/user_page.h"
 #include "record/stat/results.h"

@@ -1,8 +1,8 @@
 /* Demangling, kernel symbols and JIT files, from text and bytes in memory. */
-#include "common/buffer.h"
-#include "common/elf/demangle.h"
-#include "common/elf/jit_table.h"
-#include "common/elf/kallsyms.h"
+#include "common/base/buffer.h"
+#include "common/binary/elf/demangle.h"
+#include "common/binary/elf/kallsyms.h"
+#include "common/runtimes/jit_table.h"
 #include "tests/unit/unit.h"
 
 static void test_demangling(UNUSED void **state)

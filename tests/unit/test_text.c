@@ -1,12 +1,12 @@
 /* Reading what users type, and keeping what they named as text in every output. */
 #include "tests/unit/unit.h"
 
+#include "common/base/text.h"
 #include "common/cli/csv.h"
 #include "common/cli/escape.h"
 #include "common/cli/json.h"
 #include "common/cli/options.h"
 #include "common/cli/table.h"
-#include "common/text.h"
 
 struct capture {
 	FILE *out;

@@ -9,8 +9,8 @@
 #include <sys/auxv.h>
 #include <ucontext.h>
 
-#include "common/unwind/expression.h"
-#include "common/unwind/unwinder.h"
+#include "common/binary/unwind/expression.h"
+#include "common/binary/unwind/unwinder.h"
 #include "tests/unit/unit.h"
 
 #define MAX_MODULES 32

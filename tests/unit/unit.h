@@ -8,8 +8,8 @@
 
 #include <cmocka.h>
 
-#include "common/error.h"
-#include "common/map.h"
+#include "common/base/error.h"
+#include "common/base/map.h"
 
 static inline void check_ok(struct error *err, int line)
 {

@@ -12,7 +12,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "common/perf_abi.h"
+#include "common/base/perf_abi.h"
 #include "tests/workloads/spin.h"
 
 #define PAGE 4096UL

@@ -1,0 +1,54 @@
+/*
+ * Errors are values. A function that can fail returns a `struct error *`, or NULL for success,
+ * and the caller owns it. A message says what failed, on which object, and what to try; it starts
+ * in lower case and has no final full stop. Further lines hold advice.
+ */
+#pragma once
+
+#include "common/base/base.h"
+
+struct error {
+	const char *message;
+	/* The errno value behind the failure, or 0. */
+	int errnum;
+	/* The command line was wrong, as opposed to something failing. */
+	bool usage;
+};
+
+/* None of these returns NULL: without memory they return error_no_memory(). */
+#define ERROR_RESULT MUST_CHECK __attribute__((returns_nonnull))
+ERROR_RESULT PRINTF_LIKE(1) struct error *error_new(const char *format, ...);
+ERROR_RESULT PRINTF_LIKE(1) struct error *error_usage(const char *format, ...);
+/* Appends ": " and the text of errno. */
+ERROR_RESULT PRINTF_LIKE(1) struct error *error_from_errno(const char *format, ...);
+/* Remembers `errnum` but leaves the message as given. */
+ERROR_RESULT PRINTF_LIKE(2) struct error *error_with_code(int errnum, const char *format, ...);
+ERROR_RESULT struct error *error_no_memory(void);
+
+/* Both consume `err` and pass NULL through. One prefixes "context: ", the other adds a line. */
+MUST_CHECK PRINTF_LIKE(2) struct error *error_wrap(struct error *err, const char *format, ...);
+MUST_CHECK PRINTF_LIKE(2) struct error *error_advise(struct error *err, const char *format, ...);
+
+void error_destroy(struct error *err);
+DEFINE_AUTO_DESTROY(error)
+
+/* Returns the first of two results that is an error, and destroys the other. */
+MUST_CHECK struct error *error_first(struct error *first, struct error *second);
+
+/* For steps that may fail without consequence: destroys the error and says if there was one. */
+bool error_discard(struct error *err);
+
+/* Returns from the calling function if the expression gives an error. */
+#define TRY(expression)                                    \
+	({                                                 \
+		struct error *tried_error_ = (expression); \
+		if (tried_error_)                          \
+			return tried_error_;               \
+	})
+
+/* Returns "out of memory" from the calling function if the expression is false or NULL. */
+#define TRY_ALLOC(expression)                     \
+	({                                        \
+		if (!(expression))                \
+			return error_no_memory(); \
+	})

@@ -1,0 +1,17 @@
+# These need only libc, so that libpmrec can be built from them too.
+base_sources = files(
+  'arena.c',
+  'buffer.c',
+  'error.c',
+  'file.c',
+  'map.c',
+  'text.c',
+  'vector.c',
+)
+
+sources += base_sources + files(
+  'intern.c',
+  'output_file.c',
+  'parallel.c',
+  'spawn.c',
+)

@@ -1,0 +1,54 @@
+/*
+ * Source lines and inlined calls for one binary's file offsets, from DWARF in the binary, its
+ * debug file, dwz's shared file, or .dwo and .dwp files. Only the units that are asked about are
+ * read. Ask in batches: a batch reads each unit once, and spreads the units over threads.
+ *
+ * One thread at a time may use a debug_info. Different ones are independent.
+ */
+#pragma once
+
+#include "common/binary/elf/locator.h"
+
+struct source_frame {
+	/* Mangled if the compiler gave a linkage name. NULL if unknown. */
+	const char *function;
+	/* The whole path as compiled (see locator_find_source), or NULL. */
+	const char *file;
+	/* 0 if unknown. */
+	uint32_t line;
+};
+
+/*
+ * The first frame is the innermost inlined function, with the line of the instruction. Each one
+ * after it is the caller, with the line of the call. The last is the real function.
+ */
+struct source_chain {
+	const struct source_frame *frames;
+	/* 0 if DWARF says nothing about the offset. */
+	size_t count;
+};
+
+enum source_detail {
+	/* One frame with the file and line only, which is quicker. */
+	SOURCE_LINES,
+	SOURCE_INLINES,
+};
+
+struct debug_info;
+
+/* Borrows the binary and the locator. If there is no DWARF, the error says what to install. */
+MUST_CHECK struct error *debug_info_open(const struct binary *binary, const struct locator *locator,
+					 struct debug_info **ret);
+void debug_info_destroy(struct debug_info *info);
+DEFINE_AUTO_DESTROY(debug_info)
+
+/*
+ * Fills in ret[i] for each of `count` offsets, in any order, using up to `workers` threads. For a
+ * return address, ask about the byte before it. The results last as long as `info`.
+ */
+MUST_CHECK struct error *debug_info_resolve(struct debug_info *info, const uint64_t *file_offsets,
+					    size_t count, enum source_detail detail,
+					    unsigned int workers, struct source_chain *ret);
+
+/* Why some answers so far are incomplete, such as a missing .dwo file, or NULL. */
+const char *debug_info_warning(const struct debug_info *info);

@@ -1,0 +1,214 @@
+#include "common/binary/elf/binary.h"
+
+#include <elf.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/auxv.h>
+
+#include "common/base/clock.h"
+#include "common/base/file.h"
+#include "common/base/text.h"
+#include "common/binary/elf/headers.h"
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+static void hash_piece(void *state, struct span bytes)
+{
+	XXH3_128bits_update(state, bytes.data, bytes.size);
+}
+
+/* The whole file counts: a build whose code is the same can still differ in names and lines. */
+static struct error *hash_contents(struct binary *binary)
+{
+	XXH3_state_t state = { 0 };
+	XXH3_128bits_reset(&state);
+	TRY(binary_scan(binary, hash_piece, &state));
+
+	XXH128_canonical_t hash;
+	XXH128_canonicalFromHash(&hash, XXH3_128bits_digest(&state));
+	binary->identity = identity_of(IDENTITY_HASH, span_of(&hash, sizeof(hash)));
+	return NULL;
+}
+
+static struct binary *binary_create(const char *path)
+{
+	struct binary *binary = calloc(1, sizeof(*binary));
+	if (!binary)
+		return NULL;
+	binary->fd = binary->root_fd = -1;
+	binary->path = arena_strdup(&binary->names, path);
+	if (binary->path)
+		return binary;
+	free(binary);
+	return NULL;
+}
+
+void binary_destroy(struct binary *binary)
+{
+	if (!binary)
+		return;
+	close_at(&binary->fd);
+	close_at(&binary->root_fd);
+	vector_deinit(&binary->segments);
+	vector_deinit(&binary->sections);
+	arena_deinit(&binary->names);
+	free(binary->memory);
+	free(binary);
+}
+
+static struct error *load(struct binary *binary)
+{
+	TRY(binary_read_headers(binary));
+	bool can_be_mapped = binary->segments.count && !binary->debug_only;
+	if (binary->identity.kind == IDENTITY_NONE && can_be_mapped &&
+	    binary->size <= BINARY_MAX_READ)
+		return hash_contents(binary);
+	return NULL;
+}
+
+struct error *binary_open_fd(int fd, const char *path, struct binary **ret)
+{
+	AUTO_CLOSE int owned_fd = fd;
+	struct stat status;
+	if (fstat(fd, &status) != 0)
+		return error_from_errno("cannot read %s", path);
+	if (!S_ISREG(status.st_mode))
+		return error_new("%s is not a regular file", path);
+
+	AUTO_DESTROY(binary) struct binary *binary = binary_create(path);
+	TRY_ALLOC(binary);
+	binary->fd = take_fd(&owned_fd);
+	binary->size = status.st_size;
+	binary->modified = status.st_mtim;
+	TRY(load(binary));
+	*ret = take_ptr(&binary);
+	return NULL;
+}
+
+struct error *binary_open(const char *path, struct binary **ret)
+{
+	int fd;
+	TRY(file_open_regular(path, &fd));
+	return binary_open_fd(fd, path, ret);
+}
+
+struct error *binary_open_memory(struct span bytes, const char *name, struct binary **ret)
+{
+	AUTO_DESTROY(binary) struct binary *binary = binary_create(name);
+	TRY_ALLOC(binary && (binary->memory = malloc(bytes.size + 1)));
+	if (bytes.size)
+		memcpy(binary->memory, bytes.data, bytes.size);
+	binary->size = bytes.size;
+	TRY(load(binary));
+	*ret = take_ptr(&binary);
+	return NULL;
+}
+
+struct error *binary_open_own_vdso(struct binary **ret)
+{
+	const Elf64_Ehdr *header = (const void *)getauxval(AT_SYSINFO_EHDR);
+	if (!header)
+		return error_new("this kernel provides no vdso");
+	/* The section headers end the file, and all of it is mapped. */
+	size_t size = header->e_shoff + (size_t)header->e_shnum * header->e_shentsize;
+	return binary_open_memory(span_of(header, size), "[vdso]", ret);
+}
+
+void binary_set_root(struct binary *binary, const char *root)
+{
+	close_at(&binary->root_fd);
+	binary->root_fd = open(root, O_PATH | O_DIRECTORY | O_CLOEXEC);
+}
+
+/* Only the last segment can reach past its bytes without running into another one's offsets. */
+static uint64_t segment_extent(const struct binary *binary, const struct segment *segment)
+{
+	bool last = segment == vector_last(&binary->segments);
+	return last ? MAX(segment->file_size, segment->memory_size) : segment->file_size;
+}
+
+bool binary_offset_to_vaddr(const struct binary *binary, uint64_t file_offset, uint64_t *ret)
+{
+	vector_for_each(segment, &binary->segments) {
+		if (file_offset - segment->file_offset < segment_extent(binary, segment)) {
+			*ret = file_offset - segment->file_offset + segment->elf_vaddr;
+			return true;
+		}
+	}
+	return false;
+}
+
+bool binary_vaddr_to_offset(const struct binary *binary, uint64_t elf_vaddr, uint64_t *ret)
+{
+	vector_for_each(segment, &binary->segments) {
+		if (elf_vaddr - segment->elf_vaddr < segment_extent(binary, segment)) {
+			*ret = elf_vaddr - segment->elf_vaddr + segment->file_offset;
+			return true;
+		}
+	}
+	return false;
+}
+
+/* The change time is no use here: deleting or renaming the file alters it too. */
+bool binary_has_changed(const struct binary *binary)
+{
+	struct stat status;
+	return binary->fd >= 0 &&
+	       (fstat(binary->fd, &status) != 0 || (uint64_t)status.st_size != binary->size ||
+		timespec_ns(status.st_mtim) != timespec_ns(binary->modified));
+}
+
+struct error *binary_read(const struct binary *binary, uint64_t file_offset, size_t size, void *ret)
+{
+	if (file_offset > binary->size || size > binary->size - file_offset)
+		return error_new("%s is cut short or damaged", binary->path);
+	if (binary->memory) {
+		memcpy(ret, binary->memory + file_offset, size);
+		return NULL;
+	}
+	size_t done = 0;
+	while (done < size) {
+		ssize_t got =
+			pread(binary->fd, (char *)ret + done, size - done, file_offset + done);
+		if (got == 0)
+			break;
+		if (got < 0 && errno != EINTR)
+			return error_from_errno("cannot read %s", binary->path);
+		done += MAX(got, 0);
+	}
+	/* A write sets the time before it changes any byte, so checking afterwards is enough. */
+	if (done < size || binary_has_changed(binary))
+		return error_new("%s was overwritten while in use", binary->path);
+	return NULL;
+}
+
+struct error *binary_scan(const struct binary *binary,
+			  void (*consume)(void *context, struct span bytes), void *context)
+{
+	const size_t piece_size = 64 * KIB;
+	AUTO_FREE uint8_t *piece = malloc(piece_size);
+	TRY_ALLOC(piece);
+	for (uint64_t offset = 0; offset < binary->size; offset += piece_size) {
+		size_t size = MIN(piece_size, binary->size - offset);
+		TRY(binary_read(binary, offset, size, piece));
+		consume(context, span_of(piece, size));
+	}
+	return NULL;
+}
+
+/* Older toolchains compress .debug_x into a section called .zdebug_x. */
+static bool is_named(const struct section *section, const char *name)
+{
+	return strcmp(section->name, name) == 0 || (text_starts_with(section->name, ".zdebug") &&
+						    strcmp(section->name + 2, name + 1) == 0);
+}
+
+const struct section *binary_section(const struct binary *binary, const char *name)
+{
+	vector_for_each(section, &binary->sections) {
+		if (section->type != SHT_NOBITS && section->size && is_named(section, name))
+			return section;
+	}
+	return NULL;
+}

@@ -1,0 +1,92 @@
+#include "common/binary/elf/debuginfod.h"
+
+#include "config.h"
+
+#if HAVE_DEBUGINFOD
+
+#include <dlfcn.h>
+#include <elfutils/debuginfod.h>
+#include <errno.h>
+
+struct downloader {
+	typeof(debuginfod_begin) *begin;
+	typeof(debuginfod_end) *end;
+	typeof(debuginfod_find_executable) *find_executable;
+	typeof(debuginfod_find_debuginfo) *find_debuginfo;
+	typeof(debuginfod_find_source) *find_source;
+};
+
+struct error *downloader_create(struct downloader **ret)
+{
+	const char *servers = getenv("DEBUGINFOD_URLS");
+	if (!servers || !servers[0])
+		return error_new(
+			"--debuginfod needs a server\n"
+			"set DEBUGINFOD_URLS, for example to https://debuginfod.debian.net");
+	/* Never closed: curl's libraries register exit handlers. */
+	void *library = dlopen("libdebuginfod.so.1", RTLD_LAZY);
+	if (!library)
+		return error_new("--debuginfod: %s\ninstall the package libdebuginfod1", dlerror());
+
+	struct downloader calls = {
+		.begin = dlsym(library, "debuginfod_begin"),
+		.end = dlsym(library, "debuginfod_end"),
+		.find_executable = dlsym(library, "debuginfod_find_executable"),
+		.find_debuginfo = dlsym(library, "debuginfod_find_debuginfo"),
+		.find_source = dlsym(library, "debuginfod_find_source"),
+	};
+	if (!calls.begin || !calls.end || !calls.find_executable || !calls.find_debuginfo ||
+	    !calls.find_source)
+		return error_new("--debuginfod: the installed libdebuginfod is too old");
+	TRY_ALLOC(*ret = malloc(sizeof(calls)));
+	**ret = calls;
+	return NULL;
+}
+
+struct error *downloader_fetch(const struct downloader *downloader, enum download_kind kind,
+			       const struct identity *build_id, const char *source_path, char **ret)
+{
+	debuginfod_client *client = downloader->begin();
+	TRY_ALLOC(client);
+	AUTO_CLOSE int fd = -1;
+	if (kind == DOWNLOAD_SOURCE)
+		fd = downloader->find_source(client, build_id->bytes, build_id->size, source_path,
+					     ret);
+	else if (kind == DOWNLOAD_BINARY)
+		fd = downloader->find_executable(client, build_id->bytes, build_id->size, ret);
+	else
+		fd = downloader->find_debuginfo(client, build_id->bytes, build_id->size, ret);
+	downloader->end(client);
+	if (fd >= 0)
+		return NULL;
+	return fd == -ENOENT ? error_new("no debuginfod server has it")
+			     : error_new("debuginfod failed: %s", strerror(-fd));
+}
+
+#else
+
+static struct error *unavailable(void)
+{
+	return error_new("this pmrec was built without debuginfod support\n"
+			 "fetch the file with debuginfod-find, and pass its folder as --debug-dir");
+}
+
+struct error *downloader_create(UNUSED struct downloader **ret)
+{
+	return unavailable();
+}
+
+struct error *downloader_fetch(UNUSED const struct downloader *downloader,
+			       UNUSED enum download_kind kind,
+			       UNUSED const struct identity *build_id,
+			       UNUSED const char *source_path, UNUSED char **ret)
+{
+	return unavailable();
+}
+
+#endif
+
+void downloader_destroy(struct downloader *downloader)
+{
+	free(downloader);
+}

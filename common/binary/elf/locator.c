@@ -1,0 +1,289 @@
+#include "common/binary/elf/locator.h"
+
+#include <limits.h>
+
+#include "common/base/cursor.h"
+#include "common/base/text.h"
+#include "common/binary/elf/search.h"
+#include "common/binary/elf/section.h"
+
+const struct option_spec locator_option_specs[] = {
+	{ 0, "symfs", "DIR", "look for the recorded machine's files under DIR",
+	  OPTION_AT(TEXT, struct locator_options, symfs) },
+	{ 0, "debug-dir", "DIR", "look for debug files and unstripped binaries in DIR",
+	  OPTION_AT(LIST, struct locator_options, debug_dirs) },
+	{ 0, "debuginfod", NULL, "fetch missing files from the servers in DEBUGINFOD_URLS",
+	  OPTION_AT(FLAG, struct locator_options, debuginfod) },
+	{ 0, "source-map", "OLD=NEW", "find files that were compiled under OLD under NEW",
+	  OPTION_AT(LIST, struct locator_options, source_maps) },
+	{ 0, "kallsyms", "FILE", "name the kernel's functions in a perf.data file from FILE",
+	  OPTION_AT(TEXT, struct locator_options, kallsyms) },
+	{ 0 },
+};
+
+void locator_options_deinit(struct locator_options *options)
+{
+	vector_deinit(&options->debug_dirs);
+	vector_deinit(&options->source_maps);
+}
+
+static struct error *check_folder(const char *option, const char *path)
+{
+	struct stat status;
+	if (stat(path, &status) != 0)
+		return error_from_errno("%s %s", option, path);
+	return S_ISDIR(status.st_mode) ? NULL : error_new("%s %s: not a folder", option, path);
+}
+
+static struct error *check_options(const struct locator_options *options)
+{
+	if (options->symfs)
+		TRY(check_folder("--symfs", options->symfs));
+	vector_for_each(folder, &options->debug_dirs)
+		TRY(check_folder("--debug-dir", *folder));
+	vector_for_each(map, &options->source_maps) {
+		if (!strchr(*map, '='))
+			return error_usage("--source-map takes OLD=NEW, not '%s'", *map);
+	}
+	return NULL;
+}
+
+struct error *locator_create(const struct locator_options *options, struct locator **ret)
+{
+	AUTO_DESTROY(locator) struct locator *locator = calloc(1, sizeof(*locator));
+	TRY_ALLOC(locator && (locator->index = calloc(1, sizeof(*locator->index))));
+	pthread_mutex_init(&locator->index->lock, NULL);
+	if (options)
+		locator->options = *options;
+	TRY(check_options(&locator->options));
+	if (locator->options.debuginfod)
+		TRY(downloader_create(&locator->downloader));
+	*ret = take_ptr(&locator);
+	return NULL;
+}
+
+void locator_destroy(struct locator *locator)
+{
+	if (!locator)
+		return;
+	if (locator->index) {
+		pthread_mutex_destroy(&locator->index->lock);
+		vector_deinit(&locator->index->files);
+		arena_deinit(&locator->index->paths);
+	}
+	free(locator->index);
+	downloader_destroy(locator->downloader);
+	free(locator);
+}
+
+const struct locator *locator_or_default(const struct locator *locator)
+{
+	static const struct locator defaults;
+	return locator ?: &defaults;
+}
+
+const char *locator_kallsyms(const struct locator *locator)
+{
+	return locator_or_default(locator)->options.kallsyms;
+}
+
+bool binary_has_content(const struct binary *binary, enum debug_content content)
+{
+	switch (content) {
+	case DEBUG_SYMBOLS:
+		return binary_section(binary, ".symtab");
+	case DEBUG_DWARF:
+		return binary_section(binary, ".debug_info");
+	case DEBUG_FRAMES:
+		return binary_section(binary, ".debug_frame");
+	case DEBUG_CODE:
+		return !binary->debug_only;
+	default:
+		return true;
+	}
+}
+
+/* perf's cache has a folder for each build-id, or in old versions the file itself. */
+static void search_caches(struct search *search)
+{
+	search_build_id_trees(search, "/elf");
+	search_build_id_trees(search, "/vdso");
+	search_build_id_trees(search, "");
+}
+
+static void search_own_vdso(struct search *search)
+{
+	AUTO_DESTROY(binary) struct binary *vdso = NULL;
+	if (!error_discard(binary_open_own_vdso(&vdso)) &&
+	    identity_equal(&vdso->identity, &search->identity))
+		search->found = take_ptr(&vdso);
+}
+
+bool locator_has_symfs(const struct locator *locator)
+{
+	return locator_or_default(locator)->options.symfs != NULL;
+}
+
+struct error *locator_find_binary(const struct locator *locator, const char *path,
+				  const struct identity *identity, struct binary **ret)
+{
+	AUTO_SEARCH struct search search = { locator_or_default(locator), *identity,
+					     .content = DEBUG_CODE };
+	if (strcmp(path, "[vdso]") == 0)
+		search_own_vdso(&search);
+	else
+		search_recorded_path(&search, "%s", path);
+	search_debug_dirs(&search, path);
+	search_caches(&search);
+	search_servers(&search, DOWNLOAD_BINARY);
+
+	search.content = DEBUG_SYMBOLS;
+	search_build_id_trees(&search, ".debug");
+	search_debug_dirs(&search, path);
+	if (identity->kind == IDENTITY_BUILD_ID)
+		search_recorded_path(&search, "%s.debug", path);
+	search_servers(&search, DOWNLOAD_DEBUG_FILE);
+
+	bool has_id = identity->kind == IDENTITY_BUILD_ID;
+	struct error *err = search_finish(&search,
+					  error_new("cannot find the recorded build of %s%s%s%s",
+						    path, has_id ? " (build-id " : "",
+						    has_id ? identity_text(identity).text : "",
+						    has_id ? ")" : ""),
+					  ret);
+	return error_advise(err, "pass a folder that holds it with --symfs or --debug-dir");
+}
+
+static struct search search_for(const struct locator *locator, const struct binary *binary,
+				enum debug_content content)
+{
+	struct search search = { locator_or_default(locator), binary->identity,
+				 .content = content };
+	if (binary->root_fd >= 0)
+		snprintf(search.root, sizeof(search.root), "/proc/self/fd/%d", binary->root_fd);
+	return search;
+}
+
+/* The binary's path on the recorded machine. */
+static const char *recorded_path(const struct search *search, const struct binary *binary)
+{
+	const char *symfs = search->locator->options.symfs;
+	return binary->path + (symfs && text_starts_with(binary->path, symfs) ? strlen(symfs) : 0);
+}
+
+/* The length of a path up to its base name, for "%.*s". */
+static int folder_length(const char *path)
+{
+	return text_base_name(path) - path;
+}
+
+/* The places where gdb looks for a debug file of a given name. */
+static void search_by_name(struct search *search, const struct binary *binary, const char *name)
+{
+	const char *path = recorded_path(search, binary);
+	int length = folder_length(path);
+	search_path(search, "%.*s%s", folder_length(binary->path), binary->path, name);
+	search_recorded_path(search, "%.*s%s", length, path, name);
+	search_recorded_path(search, "%.*s.debug/%s", length, path, name);
+	search_recorded_path(search, SYSTEM_DEBUG_DIR "/%.*s%s", length, path, name);
+	/* Packages from before /lib became /usr/lib. */
+	if (text_starts_with(path, "/usr/"))
+		search_recorded_path(search, SYSTEM_DEBUG_DIR "%.*s%s", length - 4, path + 4, name);
+
+	char whole[PATH_MAX];
+	snprintf(whole, sizeof(whole), "%.*s%s", length, path, name);
+	search_debug_dirs(search, whole);
+}
+
+/* Gives the name in .gnu_debuglink, or an empty one. */
+static const char *read_debug_link(const struct binary *binary, struct arena *storage,
+				   uint32_t *checksum)
+{
+	struct span link;
+	if (error_discard(
+		    section_load(binary, binary_section(binary, ".gnu_debuglink"), storage, &link)))
+		return "";
+	struct cursor cur = cursor_of(link);
+	const char *name = cursor_string(&cur);
+	cursor_seek(&cur, align_up(cur.position, 4));
+	*checksum = cursor_u32(&cur);
+	return cur.failed ? "" : text_base_name(name);
+}
+
+static struct error *missing_debug_file(struct search *search, const struct binary *binary,
+					const char *link, struct binary **ret)
+{
+	struct error *err = error_new(
+		"%s has no %s%s%s%s", binary->path,
+		search->content == DEBUG_SYMBOLS ? "symbol table" : "debug information",
+		link[0] ? ", and its debug file " : "", link, link[0] ? " is missing" : "");
+	bool packaged =
+		text_starts_with(binary->path, "/usr/") || text_starts_with(binary->path, "/lib");
+	return error_advise(search_finish(search, err, ret), "%s, or pass --debug-dir%s",
+			    packaged ? "install its debug package (-dbg, -dbgsym or -debuginfo)"
+				     : "build it with -g and do not strip it",
+			    packaged && !search->locator->downloader ? " or --debuginfod" : "");
+}
+
+struct error *locator_find_debug_file(const struct locator *locator, const struct binary *binary,
+				      enum debug_content content, struct binary **ret)
+{
+	AUTO_SEARCH struct search search = search_for(locator, binary, content);
+	AUTO_ARENA struct arena storage = { 0 };
+	const char *link = read_debug_link(binary, &storage, &search.checksum);
+	bool has_id = binary->identity.kind == IDENTITY_BUILD_ID;
+	search.by_checksum = !has_id;
+
+	search_build_id_trees(&search, ".debug");
+	if (link[0])
+		search_by_name(&search, binary, link);
+	if (has_id) {
+		const char *name = arena_printf(&storage, "%s.debug", text_base_name(binary->path));
+		TRY_ALLOC(name);
+		search_by_name(&search, binary, name);
+		search_by_name(&search, binary, text_base_name(binary->path));
+		search_build_id_trees(&search, "/debug");
+		search_caches(&search);
+	}
+	search_servers(&search, DOWNLOAD_DEBUG_FILE);
+
+	const struct section *embedded = binary_section(binary, ".gnu_debugdata");
+	if (!search.found && embedded && content == DEBUG_SYMBOLS)
+		return section_open_embedded(binary, embedded, ret);
+	return missing_debug_file(&search, binary, link, ret);
+}
+
+struct error *locator_find_shared_dwarf(const struct locator *locator,
+					const struct binary *debug_file, struct binary **ret)
+{
+	*ret = NULL;
+	AUTO_ARENA struct arena storage = { 0 };
+	struct span link;
+	TRY(section_load(debug_file, binary_section(debug_file, ".gnu_debugaltlink"), &storage,
+			 &link));
+	struct cursor cur = cursor_of(link);
+	const char *path = cursor_string(&cur);
+	AUTO_SEARCH struct search search = search_for(locator, debug_file, DEBUG_ANYTHING);
+	search.identity = identity_of(IDENTITY_BUILD_ID, cursor_rest(&cur));
+	if (search.identity.kind == IDENTITY_NONE)
+		return NULL;
+
+	/* A relative path starts at the file itself, not at a link to it in .build-id. */
+	AUTO_FREE char *real_path = realpath(debug_file->path, NULL);
+	const char *origin = real_path ?: debug_file->path;
+	if (path[0] == '/')
+		search_recorded_path(&search, "%s", path);
+	else
+		search_path(&search, "%.*s%s", folder_length(origin), origin, path);
+	search_path(&search, "%.*s%s", folder_length(origin), origin, text_base_name(path));
+	search_build_id_trees(&search, ".debug");
+	search_debug_dirs(&search, text_starts_with(path, SYSTEM_DEBUG_DIR)
+					   ? path + strlen(SYSTEM_DEBUG_DIR)
+					   : path);
+	search_servers(&search, DOWNLOAD_DEBUG_FILE);
+	return search_finish(
+		&search,
+		error_new("cannot find %s, which holds part of the debug information of %s", path,
+			  debug_file->path),
+		ret);
+}

@@ -1,0 +1,35 @@
+sources += files(
+  'binary.c',
+  'debuginfod.c',
+  'demangle.c',
+  'headers.c',
+  'image.c',
+  'kallsyms.c',
+  'kallsyms_cache.c',
+  'locator.c',
+  'plt.c',
+  'search.c',
+  'section.c',
+  'sectionless.c',
+  'source_paths.c',
+  'symbol_list.c',
+  'symtab.c',
+  'unwind_ranges.c',
+)
+
+# libdw loads zlib and liblzma anyway, so they add nothing to start-up.
+dependencies += [
+  cc.find_library('iberty', has_headers: 'libiberty/demangle.h'),
+  dependency('liblzma', static: static),
+  dependency('zlib', static: static),
+]
+
+# Only its header is needed here: the library is loaded on request.
+debuginfod = dependency('libdebuginfod', required: get_option('debuginfod').disable_auto_if(static))
+config.set10('HAVE_DEBUGINFOD', debuginfod.found())
+if debuginfod.found()
+  dependencies += [
+    debuginfod.partial_dependency(compile_args: true),
+    cc.find_library('dl', required: false),
+  ]
+endif

@@ -1,0 +1,50 @@
+/* The symbols that a binary's tables offer, before symtab.c chooses among them. */
+#pragma once
+
+#include <elf.h>
+
+#include "common/base/cursor.h"
+#include "common/binary/elf/symtab.h"
+
+struct candidate {
+	/* The size is 0 for a label in assembly code. */
+	struct symbol symbol;
+	/* Of several names for one range, the lowest rank is the best known. */
+	uint32_t rank;
+	bool local;
+	/* An ifunc's name, at the address of its resolver. */
+	bool indirect;
+	/* For a label: the bytes from it to the end of its section. */
+	uint64_t room;
+};
+
+typedef VECTOR(struct candidate) candidate_vector;
+
+/* Negative if `a` is the better name. */
+int candidate_compare_names(const struct candidate *a, const struct candidate *b);
+
+/* Appends the entries of `table`, a section of `file`, which is `binary` or its debug file. */
+MUST_CHECK struct error *symbol_list_add_table(candidate_vector *list, struct arena *names,
+					       const struct binary *binary,
+					       const struct binary *file,
+					       const struct section *table);
+
+/* Appends a `name@plt` for each stub. The ifuncs must be on the list already. */
+MUST_CHECK struct error *symbol_list_add_plt(candidate_vector *list, struct arena *names,
+					     const struct binary *binary);
+
+/* Appends every name, aliases included. Of the table, only `names` and `stripped` are filled. */
+MUST_CHECK struct error *symtab_list_candidates(struct symtab *symtab, const struct binary *binary,
+						const struct locator *locator,
+						candidate_vector *ret);
+
+/* Fills `ret` with a nameless symbol for each function in .eh_frame, in no order. */
+MUST_CHECK struct error *symbol_list_unwind_ranges(const struct binary *binary, symbol_vector *ret);
+
+/* Decodes an entry of a symbol table of either word size. */
+Elf64_Sym symbol_entry_read(const struct binary *binary, struct cursor *cur);
+
+/* The string table that a symbol table refers to, copied into `storage`. */
+MUST_CHECK struct error *symbol_strings_load(const struct binary *binary,
+					     const struct section *table, struct arena *storage,
+					     struct span *ret);

@@ -1,0 +1,3 @@
+subdir('elf')
+subdir('dwarf')
+subdir('unwind')

@@ -1,0 +1,27 @@
+/* What the unwinder asks of a binary's call frame information. Any thread may ask. */
+#pragma once
+
+#include "common/binary/unwind/cfi.h"
+#include "common/binary/unwind/machine.h"
+
+struct cfi {
+	/* Tells this from an earlier one at the same address, whose rules may still be cached. */
+	uint64_t serial;
+	const struct binary *binary;
+	const struct locator *locator;
+	struct cfi_tables *tables;
+};
+
+/* For a return address, `file_offset` is that of the byte before it. */
+void cfi_find_rule(struct cfi *cfi, const struct machine *machine, uint64_t file_offset,
+		   bool interrupted, struct rule *ret);
+
+/* Turns `state` into the caller's, for an offset whose rule is RULE_EXPRESSIONS. */
+bool cfi_evaluate(struct cfi *cfi, uint64_t file_offset, struct frame_state *state);
+
+/*
+ * Whether a call ends at `file_offset`, and for a direct one its target's offset. A call through
+ * the PLT counts as indirect.
+ */
+enum call_kind cfi_call_before(const struct cfi *cfi, const struct machine *machine,
+			       uint64_t file_offset, uint64_t *ret);

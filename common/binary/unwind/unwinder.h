@@ -1,0 +1,74 @@
+/*
+ * Turns a sample's registers and stack snapshot into the addresses of its callers, for x86-64,
+ * arm64 and 32-bit x86 on any host. It follows call frame information, and caches what that says
+ * about each address as a compact rule. Where there is none it tries frame pointers, and says so.
+ *
+ * Each thread needs its own unwinder. Its memory is fixed, and a walk allocates only on a miss.
+ */
+#pragma once
+
+#include "common/binary/unwind/cfi.h"
+
+#define UNWIND_MAX_FRAMES 4096
+
+/* What is mapped at a runtime address. */
+struct unwind_code {
+	/* NULL for JIT code, and for a file that could not be opened. */
+	struct cfi *cfi;
+	uint64_t file_offset;
+};
+
+struct unwind_input {
+	/* Of the process: ARCH_X86_32 for PERF_SAMPLE_REGS_ABI_32 on x86-64. */
+	enum arch arch;
+	/* The event's sample_regs_user, and the sample's value for each of its bits. */
+	uint64_t register_mask;
+	struct span registers;
+	/* The part of the snapshot that the kernel filled, which starts at the stack pointer. */
+	struct span stack;
+	/* Gives false if no code is mapped at the address. */
+	bool (*locate)(void *context, uint64_t runtime_addr, struct unwind_code *ret);
+	void *context;
+	/* 0 means UNWIND_MAX_FRAMES. */
+	size_t max_frames;
+};
+
+struct unwind_frame {
+	uint64_t runtime_addr;
+	/*
+	 * The sample or a signal stopped the code at this very address. Otherwise it is a return
+	 * address, and the call that it stands for is one byte back.
+	 */
+	bool interrupted;
+};
+
+enum unwind_end {
+	/* At the entry point of the program or thread. */
+	UNWIND_COMPLETE,
+	/* There too, but through code without unwind information: callers may be missing. */
+	UNWIND_GUESSED,
+	/* The stack goes on beyond the snapshot. */
+	UNWIND_SNAPSHOT_TOO_SMALL,
+	/* Nothing tells where the last frame's caller is. */
+	UNWIND_NO_INFORMATION,
+	UNWIND_TOO_DEEP,
+};
+
+struct unwind_result {
+	/* Innermost first, and valid until the next walk. Empty if the sample has no registers. */
+	const struct unwind_frame *frames;
+	size_t count;
+	enum unwind_end end;
+};
+
+struct unwinder;
+
+MUST_CHECK struct error *unwinder_create(struct unwinder **ret);
+void unwinder_destroy(struct unwinder *unwinder);
+DEFINE_AUTO_DESTROY(unwinder)
+
+void unwinder_walk(struct unwinder *unwinder, const struct unwind_input *input,
+		   struct unwind_result *ret);
+
+/* The sample_regs_user to ask for, or 0 if stacks of that architecture cannot be unwound. */
+uint64_t unwind_register_mask(enum arch arch);

@@ -1,0 +1,163 @@
+/* x86-64 and 32-bit x86, for the unwinder. */
+#include "common/binary/unwind/machine.h"
+
+enum {
+	RAX,
+	RDX,
+	RCX,
+	RBX,
+	RSI,
+	RDI,
+	RBP,
+	RSP,
+	R8,
+	R9,
+	R10,
+	R11,
+	R12,
+	R13,
+	R14,
+	R15,
+	RIP
+};
+enum {
+	EAX,
+	ECX,
+	EDX,
+	EBX,
+	ESP,
+	EBP,
+	ESI,
+	EDI,
+	EIP
+};
+
+#define ENDBR "\xf3\x0f\x1e"
+#define ENDBR_SIZE 4
+
+/* The return address is on the stack, under `pushed` other words. */
+static bool pushed_words(const struct machine *machine, int pushed, struct rule *ret)
+{
+	*ret = (struct rule){ RULE_OFFSETS, .base_register = machine->stack_pointer,
+			      .frame_offset = (pushed + 1) * machine->word_size,
+			      .slots = { -machine->word_size } };
+	return true;
+}
+
+/* lld and mold write no unwind information for stubs. Only lazy binding pushes anything. */
+static bool recognize_stub(const struct machine *machine, struct span here, struct rule *ret)
+{
+	bool jumps_to_binder = CODE_STARTS_WITH(here, "\xe9") ||
+			       CODE_STARTS_WITH(here, "\xf2\xe9") ||
+			       CODE_STARTS_WITH(here, "\xff\x35");
+	return pushed_words(machine, jumps_to_binder, ret);
+}
+
+static bool recognize(const struct machine *machine, const struct bare_code *code,
+		      bool (*sets_frame_pointer)(struct span), struct rule *ret)
+{
+	if (code->interrupted && code->in_plt)
+		return recognize_stub(machine, code->here, ret);
+	size_t skipped = code->prologue.size > ENDBR_SIZE && CODE_STARTS_WITH(code->prologue, ENDBR)
+				 ? ENDBR_SIZE
+				 : 0;
+	bool at_start = code->prologue.size && code->position <= skipped;
+	if (code->interrupted && (at_start || CODE_STARTS_WITH(code->here, "\xc3"))) /* ret */
+		return pushed_words(machine, 0, ret);
+	if (!code->prologue.size || !sets_frame_pointer(span_of(code->prologue.data + skipped,
+								code->prologue.size - skipped)))
+		return false;
+	if (code->position == skipped + 1)
+		return pushed_words(machine, 1, ret);
+	*ret = (struct rule){ .kind = RULE_FRAME_POINTER };
+	return true;
+}
+
+static bool sets_rbp(struct span code)
+{
+	return CODE_STARTS_WITH(code, "\x55\x48\x89\xe5"); /* push %rbp; mov %rsp, %rbp */
+}
+
+static bool sets_ebp(struct span code)
+{
+	return CODE_STARTS_WITH(code, "\x55\x89\xe5");
+}
+
+static bool recognize_64(const struct bare_code *code, struct rule *ret)
+{
+	/* mov $SYS_rt_sigreturn, %rax; syscall */
+	if (!CODE_STARTS_WITH(code->here, "\x48\xc7\xc0\x0f\x00\x00\x00\x0f\x05"))
+		return recognize(&machine_x86_64, code, sets_rbp, ret);
+	*ret = (struct rule){ RULE_SIGNAL_RETURN, .signal_frame = true };
+	return true;
+}
+
+static bool recognize_32(const struct bare_code *code, struct rule *ret)
+{
+	return recognize(&machine_x86_32, code, sets_ebp, ret);
+}
+
+/* The length of `call *operand`, from its ModRM byte and the one after. */
+static int indirect_call_length(uint8_t modrm, uint8_t next)
+{
+	int mode = modrm >> 6, base = modrm & 7;
+	if (mode == 3)
+		return 2;
+	bool scaled = base == 4;
+	bool long_offset = mode == 2 || (mode == 0 && (scaled ? next & 7 : base) == 5);
+	return 2 + scaled + (long_offset ? 4 : mode);
+}
+
+static enum call_kind decode_call(const uint8_t before[MACHINE_CALL_BYTES], int64_t *ret)
+{
+	const uint8_t *end = before + MACHINE_CALL_BYTES;
+	if (end[-5] == 0xe8) {
+		int32_t distance;
+		memcpy(&distance, end - sizeof(distance), sizeof(distance));
+		*ret = distance;
+		return CALL_DIRECT;
+	}
+	for (int length = 2; length < MACHINE_CALL_BYTES; length++) {
+		const uint8_t *call = end - length;
+		if (call[0] == 0xff && (call[1] & 0x38) == 0x10 &&
+		    indirect_call_length(call[1], length > 2 ? call[2] : 0) == length)
+			return CALL_INDIRECT;
+	}
+	return CALL_NONE;
+}
+
+const struct machine machine_x86_64 = {
+	.arch = ARCH_X86_64,
+	.word_size = 8,
+	.program_counter = RIP,
+	.stack_pointer = RSP,
+	.frame_pointer = RBP,
+	.saved = { RIP, RBP, RBX, R12, R13, R14, R15 },
+	.saved_count = 7,
+	/* The gap is for the flags and the segment registers. */
+	.from_perf = { RAX, RBX, RCX, RDX, RSI, RDI, RBP, RSP, RIP, [9 ... 15] = MACHINE_UNUSED, R8,
+		       R9, R10, R11, R12, R13, R14, R15 },
+	.perf_count = 24,
+	/* uc_mcontext in struct ucontext */
+	.signal_registers_offset = 40,
+	.signal_registers = { R8, R9, R10, R11, R12, R13, R14, R15, RDI, RSI, RBP, RBX, RDX, RAX,
+			      RCX, RSP, RIP },
+	.signal_register_count = 17,
+	.recognize = recognize_64,
+	.decode_call = decode_call,
+};
+
+/* Signal frames need nothing here: the 32-bit vdso describes its own. */
+const struct machine machine_x86_32 = {
+	.arch = ARCH_X86_32,
+	.word_size = 4,
+	.program_counter = EIP,
+	.stack_pointer = ESP,
+	.frame_pointer = EBP,
+	.saved = { EIP, EBP, EBX, ESI, EDI },
+	.saved_count = 5,
+	.from_perf = { EAX, EBX, ECX, EDX, ESI, EDI, EBP, ESP, EIP },
+	.perf_count = 9,
+	.recognize = recognize_32,
+	.decode_call = decode_call,
+};

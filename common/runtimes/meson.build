@@ -1,0 +1,3 @@
+sources += files(
+  'jit_table.c',
+)
