@@ -2,7 +2,7 @@
 #include "common/base/text.h"
 #include "common/cli/message.h"
 #include "config.h"
-#include "record/commands.h"
+#include "record/commands/commands.h"
 #include "report/commands.h"
 
 static const struct command {

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "record/events/event.h"
+#include "record/grammar/event.h"
 
 /* Whether the tracer's timestamps can be related to samples only on perf's own clock. */
 bool auxtrace_needs_perf_clock(const struct event *event);

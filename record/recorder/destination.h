@@ -14,7 +14,7 @@
 
 #include "common/base/output_file.h"
 #include "format/ingest/ingest.h"
-#include "record/recorder/heading.h"
+#include "record/recorder/metadata.h"
 #include "record/recorder/options.h"
 
 /* A moment in a recording, and what the pipeline had processed by then. */

@@ -4,10 +4,10 @@
 #include <time.h>
 
 #include "common/binary/unwind/unwinder.h"
-#include "record/events/cycles.h"
-#include "record/events/generic.h"
-#include "record/events/machine.h"
-#include "record/events/settle.h"
+#include "record/opening/cycles.h"
+#include "record/opening/negotiate.h"
+#include "record/pmu/generic.h"
+#include "record/pmu/machine.h"
 #include "record/recorder/auxtrace.h"
 #include "record/ring/ring.h"
 

@@ -5,9 +5,9 @@
  */
 #pragma once
 
+#include "record/drain/drain.h"
+#include "record/recorder/audit.h"
 #include "record/recorder/destination.h"
-#include "record/recorder/verdict.h"
-#include "record/ring/drain.h"
 
 struct pipeline_news {
 	/* Of the recording so far, and the size of the trace that is being written. */

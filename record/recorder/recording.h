@@ -5,11 +5,11 @@
 #pragma once
 
 #include "format/ingest/ingest.h"
+#include "record/drain/ring_set.h"
 #include "record/recorder/event_plan.h"
-#include "record/recorder/heading.h"
+#include "record/recorder/metadata.h"
 #include "record/recorder/trace_clock.h"
 #include "record/region/collector.h"
-#include "record/ring/ring_set.h"
 
 /* A zeroed recording may be passed to recording_deinit(). */
 struct recording {

@@ -1,9 +1,9 @@
 /* How large a recording's rings are, how they give way to a limit, and when they wake the drain. */
 #pragma once
 
+#include "record/drain/ring_set.h"
 #include "record/recorder/event_plan.h"
-#include "record/recorder/heading.h"
-#include "record/ring/ring_set.h"
+#include "record/recorder/metadata.h"
 
 #define LOCKED_MEMORY_ADVICE                                                \
 	"raise the limit on locked memory with ulimit -l, or: sudo sysctl " \

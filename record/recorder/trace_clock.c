@@ -4,7 +4,7 @@
 
 #include "common/base/clock.h"
 #include "format/kernel/record.h"
-#include "record/events/open.h"
+#include "record/pmu/open.h"
 #include "record/ring/ring.h"
 
 /* NTP moves CLOCK_MONOTONIC by at most 5 ms in this time. */

@@ -1,7 +1,7 @@
 /* The library's end of the channel. */
 #pragma once
 
-#include "record/events/event.h"
+#include "record/grammar/event.h"
 #include "record/region/channel.h"
 
 /* Holds private copies of the channel's settings, which are checked once. */

@@ -1,7 +1,7 @@
 sources += files('collector.c')
 
 # libpmrec. Its targets are in the top meson.build, so that they are built beside pmrec.
-library_sources = base_sources + grammar_sources + files(
+library_sources = base_sources + pmu_sources + grammar_sources + files(
   'attachment.c',
   'counter_set.c',
   'generation.c',

@@ -8,8 +8,8 @@
 #include <sys/resource.h>
 
 #include "format/kernel/counts.h"
-#include "record/events/generic.h"
-#include "record/events/open.h"
+#include "record/pmu/generic.h"
+#include "record/pmu/open.h"
 #include "record/region/generation.h"
 #include "record/region/user_page.h"
 

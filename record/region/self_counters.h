@@ -10,7 +10,7 @@
 
 #include <pthread.h>
 
-#include "record/events/event.h"
+#include "record/grammar/event.h"
 #include "record/region/reading.h"
 
 #define SELF_COUNTER_LIMIT 128

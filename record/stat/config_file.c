@@ -3,7 +3,7 @@
 #include <strings.h>
 
 #include "common/base/text.h"
-#include "record/events/event.h"
+#include "record/grammar/event.h"
 
 static struct error *spell_for_pmu(struct arena *storage, struct config_event *event)
 {

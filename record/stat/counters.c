@@ -1,6 +1,6 @@
 #include "record/stat/counters.h"
 
-#include "record/events/generic.h"
+#include "record/pmu/generic.h"
 #include "record/stat/topology.h"
 #include "record/target/proc.h"
 

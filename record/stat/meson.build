@@ -1,18 +1,12 @@
 sources += files(
   'config_file.c',
   'counters.c',
-  'group_listing.c',
   'group_search.c',
   'ini.c',
-  'measurement.c',
   'metric_group.c',
   'plan.c',
-  'printer.c',
   'regions.c',
   'results.c',
-  'row.c',
-  'stat.c',
-  'text_table.c',
   'thread_log.c',
   'topology.c',
 )

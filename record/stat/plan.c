@@ -2,7 +2,7 @@
 
 #include <errno.h>
 
-#include "record/events/generic.h"
+#include "record/pmu/generic.h"
 #include "record/region/reading.h"
 #include "record/stat/config_file.h"
 #include "record/stat/group_search.h"

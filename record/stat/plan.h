@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "record/events/settle.h"
+#include "record/opening/negotiate.h"
 #include "record/stat/metric_group.h"
 
 #define NO_SPELLING UINT32_MAX

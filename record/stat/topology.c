@@ -3,7 +3,7 @@
 #include <limits.h>
 
 #include "common/base/map.h"
-#include "record/events/machine.h"
+#include "record/pmu/machine.h"
 
 void topology_deinit(struct topology *topology)
 {

@@ -1,7 +1,7 @@
 /* Where each CPU lies in the machine, from sysfs. */
 #pragma once
 
-#include "record/events/cpu_list.h"
+#include "record/pmu/cpu_list.h"
 
 struct cpu_place {
 	int64_t socket;

@@ -3,10 +3,10 @@
 
 #include "common/base/text.h"
 #include "common/binary/elf/kallsyms.h"
-#include "record/events/refusal.h"
-#include "record/events/settle.h"
-#include "record/events/tracepoint.h"
-#include "record/events/trial.h"
+#include "record/names/tracepoint.h"
+#include "record/opening/negotiate.h"
+#include "record/opening/refusal.h"
+#include "record/opening/trial.h"
 #include "record/sysinfo/survey.h"
 
 /* A ring of this size on each CPU loses no stack snapshots. */

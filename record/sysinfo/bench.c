@@ -5,8 +5,8 @@
 #include <sys/ioctl.h>
 
 #include "common/base/arch.h"
-#include "record/events/refusal.h"
-#include "record/events/tracepoint.h"
+#include "record/names/tracepoint.h"
+#include "record/opening/refusal.h"
 
 /* A PMU that refuses this many of its events will refuse the rest. */
 #define CANDIDATE_LIMIT 8

@@ -6,7 +6,7 @@
 
 #include <sched.h>
 
-#include "record/events/trial.h"
+#include "record/opening/trial.h"
 #include "record/sysinfo/survey.h"
 
 struct bench {

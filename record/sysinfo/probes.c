@@ -1,8 +1,8 @@
 /* The questions that are put to each PMU. */
 #include <errno.h>
 
-#include "record/events/feature.h"
-#include "record/events/settle.h"
+#include "record/opening/feature.h"
+#include "record/opening/negotiate.h"
 #include "record/sysinfo/bench.h"
 
 #define EXACTNESS_SAMPLES 8

@@ -3,7 +3,7 @@
 #include <strings.h>
 
 #include "common/base/text.h"
-#include "record/events/refusal.h"
+#include "record/opening/refusal.h"
 #include "record/sysinfo/bench.h"
 
 struct answer pmu_survey_answer(const struct pmu_survey *survey, const char *key)

@@ -7,8 +7,8 @@
 
 #include <sys/utsname.h>
 
-#include "record/events/event.h"
-#include "record/events/machine.h"
+#include "record/grammar/event.h"
+#include "record/pmu/machine.h"
 
 enum verdict {
 	VERDICT_NO,

@@ -2,7 +2,7 @@
 
 #include "common/base/clock.h"
 #include "record/target/proc.h"
-#include "record/target/witness.h"
+#include "record/target/sentinel.h"
 
 #define PATIENCE_NS (5 * NS_PER_SECOND)
 /* A thread with only some of the events gets this long to exit, which would settle the matter. */

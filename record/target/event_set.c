@@ -5,8 +5,8 @@
 
 #include "common/base/map.h"
 #include "format/kernel/counts.h"
-#include "record/events/refusal.h"
-#include "record/events/trial.h"
+#include "record/opening/refusal.h"
+#include "record/opening/trial.h"
 #include "record/target/attach.h"
 #include "record/target/proc.h"
 

@@ -3,7 +3,7 @@ sources += files(
   'event_set.c',
   'launch.c',
   'proc.c',
+  'sentinel.c',
   'supervisor.c',
   'target.c',
-  'witness.c',
 )

@@ -5,7 +5,7 @@
 #include <sys/vfs.h>
 
 #include "common/base/text.h"
-#include "record/events/machine.h"
+#include "record/pmu/machine.h"
 #include "record/target/proc.h"
 
 #define AT(kind, member) OPTION_AT(kind, struct target_options, member)

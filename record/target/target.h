@@ -5,8 +5,8 @@
 #pragma once
 
 #include "common/cli/options.h"
-#include "record/events/event.h"
-#include "record/events/open.h"
+#include "record/grammar/event.h"
+#include "record/pmu/open.h"
 
 struct target_options {
 	string_vector pids;

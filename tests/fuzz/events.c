@@ -1,6 +1,6 @@
 /* The event grammar, the PMUs in sysfs, and vendors' event files. */
-#include "record/events/event.h"
-#include "record/events/vendor.h"
+#include "record/grammar/event.h"
+#include "record/names/vendor.h"
 #include "tests/fuzz/target.h"
 
 #define DEVICES "bus/event_source/devices/"

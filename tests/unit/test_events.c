@@ -1,6 +1,6 @@
-#include "record/events/feature.h"
-#include "record/events/resolver.h"
-#include "record/events/vendor.h"
+#include "record/grammar/resolver.h"
+#include "record/names/vendor.h"
+#include "record/opening/feature.h"
 #include "record/sysinfo/bench.h"
 #include "tests/unit/unit.h"
 

@@ -1,6 +1,6 @@
 /* Rings and AUX buffers in plain memory, with the test in the kernel's place. */
+#include "record/drain/copier.h"
 #include "record/recorder/synthesize.h"
-#include "record/ring/copier.h"
 #include "tests/unit/unit.h"
 
 #define RING_SIZE 256

@@ -1,0 +1,18 @@
+sources += files(
+  'list.c',
+  'list_encode.c',
+  'list_groups.c',
+  'record.c',
+  'record_options.c',
+  'record_sample_fields.c',
+  'record_session.c',
+  'record_status.c',
+  'stat.c',
+  'stat_measurement.c',
+  'stat_printer.c',
+  'stat_row.c',
+  'stat_text.c',
+  'sysinfo.c',
+  'sysinfo_json.c',
+  'sysinfo_text.c',
+)

@@ -1,0 +1,283 @@
+/* pmrec stat */
+#include "common/base/output_file.h"
+#include "common/base/text.h"
+#include "common/cli/message.h"
+#include "record/commands/commands.h"
+#include "record/commands/stat_measurement.h"
+#include "record/stat/regions.h"
+
+struct stat_options {
+	string_vector events;
+	string_vector groups;
+	const char *config;
+	unsigned int detail;
+	bool regions;
+	uint64_t interval_ns;
+	uint64_t interval_limit;
+	uint64_t repeats;
+	uint64_t duration_ns;
+	/* By enum breakdown. */
+	bool per[BREAKDOWN_THREAD + 1];
+	int format;
+	const char *output;
+	bool quiet;
+	struct target_options target;
+};
+
+static struct error *choose_csv(void *format, const char *separator)
+{
+	*(int *)format = STAT_CSV;
+	return strcmp(separator, ",") == 0 ? NULL : error_usage("fields are separated by commas");
+}
+
+static struct error *choose_json(void *format, UNUSED const char *value)
+{
+	*(int *)format = STAT_JSON;
+	return NULL;
+}
+
+static struct error *add_detail(void *detail, UNUSED const char *value)
+{
+	++*(unsigned int *)detail;
+	return NULL;
+}
+
+#define AT(kind, member) OPTION_AT(kind, struct stat_options, member)
+
+static const struct option_spec counting_specs[] = {
+	{ 'e', "event", "EVENTS", "count these events; see pmrec list", AT(LIST, events) },
+	{ 'M', "metrics", "GROUPS", "count these metric groups, by name or file",
+	  AT(LIST, groups) },
+	{ 'd', "detailed", NULL, "add the group caches; twice, tlb too", AT(CALLBACK, detail),
+	  .parse = add_detail },
+	{ 0, "config", "FILE", "count the events in this file's [dynamic] section",
+	  AT(TEXT, config) },
+	{ 0, "regions", NULL, "count in each region that the command marks with libpmrec",
+	  AT(FLAG, regions) },
+	{ 'I', "interval-print", "MS", "print counts and rates this often",
+	  AT(MILLISECONDS, interval_ns) },
+	{ 0, "interval-count", "N", "stop after this many intervals", AT(NUMBER, interval_limit) },
+	{ 'r', "repeat", "N", "run N times, and print the mean and spread", AT(NUMBER, repeats) },
+	{ 0, "duration", "SECONDS", "stop after this long", AT(SECONDS, duration_ns) },
+	{ 0 },
+};
+
+static const struct option_spec output_specs[] = {
+	{ 'A', "per-cpu", NULL, "a count for each CPU", AT(FLAG, per[BREAKDOWN_CPU]) },
+	{ 0, "no-aggr", NULL, NULL, AT(FLAG, per[BREAKDOWN_CPU]) },
+	{ 0, "per-core", NULL, "a count for each core", AT(FLAG, per[BREAKDOWN_CORE]) },
+	{ 0, "per-socket", NULL, "a count for each socket", AT(FLAG, per[BREAKDOWN_SOCKET]) },
+	{ 0, "per-thread", NULL, "a count for each thread", AT(FLAG, per[BREAKDOWN_THREAD]) },
+	{ 0, "format", "FORMAT", "text, csv or json", AT(CHOICE, format),
+	  .choices = (const char *const[]){ "text", "csv", "json", NULL } },
+	{ 'x', "field-separator", ",", NULL, AT(CALLBACK, format), .parse = choose_csv },
+	{ 'j', "json-output", NULL, NULL, AT(CALLBACK, format), .parse = choose_json },
+	{ 'o', "output", "FILE", "write here instead of to standard error; - is standard output",
+	  AT(TEXT, output) },
+	{ 'q', "quiet", NULL, "print no notices", AT(FLAG, quiet) },
+	{ 0 },
+};
+
+static void stat_options_deinit(struct stat_options *options)
+{
+	vector_deinit(&options->events);
+	vector_deinit(&options->groups);
+	target_options_deinit(&options->target);
+}
+
+static struct error *parse_options(int argc, char **argv, struct stat_options *options,
+				   struct operands *ret)
+{
+	const struct option_group groups[] = {
+		{ "What to count", counting_specs, options },
+		{ "Where, if not in the command", target_option_specs, &options->target },
+		{ "Output", output_specs, options },
+	};
+	const struct command_line line = {
+		.name = "stat",
+		.synopsis = "[OPTIONS] [--] [COMMAND...]",
+		.description = "Counts events in a command and its children, or elsewhere.\n",
+		.examples =
+			"  pmrec stat ./app                   time, faults, cycles and IPC\n"
+			"  pmrec stat -r 5 -M caches ./app    cache misses, as the mean of five "
+			"runs\n"
+			"  pmrec stat -a -I 1000 -M os        the whole machine, every second\n"
+			"  pmrec stat --regions -M ipc ./app  each region that the program marks\n",
+		.groups = groups,
+		.group_count = ARRAY_SIZE(groups),
+		.operands_are_command = true,
+	};
+	return options_parse(&line, argc, argv, ret);
+}
+
+static struct error *choose_breakdown(const struct stat_options *options, enum breakdown *ret)
+{
+	*ret = BREAKDOWN_NONE;
+	for (size_t i = 0; i < ARRAY_SIZE(options->per); i++) {
+		if (options->per[i] && *ret != BREAKDOWN_NONE)
+			return error_usage("choose one of --per-cpu, --per-core, --per-socket and "
+					   "--per-thread");
+		*ret = options->per[i] ? i : *ret;
+	}
+	return NULL;
+}
+
+static struct error *check_options(const struct stat_options *options, const struct target *target,
+				   enum breakdown breakdown, bool has_command)
+{
+	bool per_thread = breakdown == BREAKDOWN_THREAD;
+	if (options->interval_limit && !options->interval_ns)
+		return error_usage("--interval-count needs -I");
+	if (options->interval_ns && options->interval_ns < NS_PER_MS)
+		return error_usage("the interval is shorter than a millisecond");
+	if (options->repeats > 1 && (options->interval_ns || per_thread))
+		return error_usage("-r cannot be used with -I or --per-thread");
+	if (options->repeats > 1 && !has_command && !options->duration_ns)
+		return error_usage("-r needs a command or --duration");
+	if (options->regions && (target->kind != TARGET_COMMAND || target->cpus_chosen))
+		return error_usage("--regions needs a command to start, and no other target");
+	if (options->regions && (options->interval_ns || (breakdown && !per_thread)))
+		return error_usage("regions are counted for a whole run, in total or --per-thread");
+	if (per_thread && target->kind == TARGET_COMMAND &&
+	    (options->interval_ns || target->cpus_chosen))
+		return error_usage("a command's threads are counted for their whole lives\n"
+				   "for intervals, start it first and name it with -p");
+	if (per_thread && !target_is_tasks(target))
+		return error_usage("--per-thread needs a command, -p or -t");
+	return NULL;
+}
+
+static struct error *make_plan(const struct stat_options *options, struct plan *plan)
+{
+	vector_for_each(events, &options->events)
+		TRY(plan_add_events(plan, *events));
+	if (options->config)
+		TRY(plan_add_config(plan, options->config));
+	vector_for_each(groups, &options->groups) {
+		char *rest = arena_strdup(&plan->storage, *groups);
+		TRY_ALLOC(rest);
+		while (rest)
+			TRY(plan_add_group(plan, text_trim(strsep(&rest, ",")), false));
+	}
+	if (!plan->measures.count)
+		TRY(plan_add_group(plan, "default", true));
+	if (options->detail)
+		TRY(plan_add_group(plan, "caches", false));
+	return options->detail > 1 ? plan_add_group(plan, "tlb", false) : NULL;
+}
+
+/* Without a PMU, one explanation serves for many events. A cause follows the event's name. */
+static bool fail_alike(const struct measure *a, const struct measure *b)
+{
+	const char *cause_a = strstr(a->refusal, ": "), *cause_b = strstr(b->refusal, ": ");
+	return (a->recipe && a->recipe == b->recipe) ||
+	       (cause_a && cause_b && strcmp(cause_a, cause_b) == 0);
+}
+
+static void print_refusal(const struct measure *measure)
+{
+	if (measure->spelling == NO_SPELLING && measure->recipe && measure->recipe->needs)
+		message_print("note", "this machine lacks %s\nits group needs %s", measure->name,
+			      measure->recipe->needs);
+	else if (measure->by_default)
+		message_print("note", "%.*s", (int)strcspn(measure->refusal, "\n"),
+			      measure->refusal);
+	else
+		message_print("note", "%s", measure->refusal);
+}
+
+static void print_notices(const struct plan *plan, enum stat_format format)
+{
+	vector_for_each(notice, &plan->list.notices)
+		message_print("note", "%s", notice->text);
+	const struct measure *last = NULL;
+	vector_for_each(measure, &plan->measures) {
+		/* CSV and JSON may share this stream, and their reader did not ask for the event.
+		 */
+		bool is_noise = measure->by_default && format != STAT_TEXT;
+		if (!measure->refusal || is_noise || (last && fail_alike(measure, last)))
+			continue;
+		print_refusal(measure);
+		last = measure;
+	}
+}
+
+static struct error *measure_and_print(const struct stat_options *options,
+				       struct measurement *measurement)
+{
+	AUTO_OUTPUT_FILE struct output_file file = { 0 };
+	measurement->printer.out = stderr;
+	if (options->output) {
+		TRY(output_file_init(&file, options->output));
+		TRY(output_file_stream(&file, &measurement->printer.out));
+	}
+	/* Intervals are for reading while they come. */
+	if (options->interval_ns)
+		TRY(output_file_publish(&file, false));
+	TRY(measurement_run(measurement));
+	TRY(output_file_publish(&file, false));
+	if (!options->output && ferror(stderr))
+		return error_new("cannot write the results");
+	vector_for_each(warning, &measurement->warnings)
+		message_print("warning", "%s", *warning);
+	if (measurement->fatal_signal && !measurement->interrupted && !options->quiet)
+		message_print("note", "%s was killed: %s", measurement->command[0],
+			      strsignal(measurement->fatal_signal));
+	return NULL;
+}
+
+static struct error *run(const struct stat_options *options, char **command, int *ret_status)
+{
+	enum breakdown breakdown;
+	TRY(choose_breakdown(options, &breakdown));
+	AUTO_TARGET struct target target = { 0 };
+	TRY(target_init(&target, &options->target, command));
+	TRY(check_options(options, &target, breakdown, command[0] != NULL));
+	AUTO_PLAN struct plan plan = { 0 };
+	TRY(make_plan(options, &plan));
+	AUTO_SUPERVISOR struct supervisor supervisor = { 0 };
+	TRY(supervisor_init(&supervisor));
+	TRY(options->regions ? regions_prepare(&plan)
+			     : counters_prepare(&plan, &target, breakdown));
+	if (!options->quiet)
+		print_notices(&plan, options->format);
+	if (!options->quiet && breakdown == BREAKDOWN_THREAD && target.kind == TARGET_PROCESSES)
+		message_print("note", "--per-thread counts only the threads that exist now");
+
+	AUTO_MEASUREMENT struct measurement measurement = {
+		.plan = &plan,
+		.target = &target,
+		.supervisor = &supervisor,
+		.command = command,
+		.divert_stdout = options->output && strcmp(options->output, "-") == 0,
+		.repeats = options->repeats,
+		.interval_ns = options->interval_ns,
+		.interval_limit = options->interval_limit,
+		.duration_ns = options->duration_ns,
+		.printer = { .format = options->format,
+			     .target = target.description,
+			     .breakdown = breakdown,
+			     .has_cgroups = target.kind == TARGET_CGROUPS,
+			     .has_regions = options->regions,
+			     .has_intervals = options->interval_ns != 0,
+			     .has_repeats = options->repeats > 1 },
+	};
+	struct error *err = measure_and_print(options, &measurement);
+	*ret_status = measurement.status;
+	return err;
+}
+
+int stat_command(int argc, char **argv)
+{
+	AUTO(stat_options_deinit) struct stat_options options = { .repeats = 1 };
+	/* Whole lines, so that the command's own output cannot split a row. */
+	setvbuf(stderr, NULL, _IOLBF, 0);
+	struct operands operands;
+	int status = 0;
+	struct error *err = parse_options(argc, argv, &options, &operands);
+	if (!err && !operands.helped)
+		err = run(&options, operands.items, &status);
+	if (message_finish(err) != 0 && status != EXIT_CANNOT_RUN && status != EXIT_NOT_FOUND)
+		return EXIT_OWN_FAILURE;
+	return status;
+}

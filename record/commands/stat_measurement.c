@@ -1,0 +1,275 @@
+#include "record/commands/stat_measurement.h"
+
+#include <poll.h>
+
+#include "common/base/clock.h"
+#include "record/pmu/machine.h"
+#include "record/stat/regions.h"
+#include "record/target/launch.h"
+
+#define POLL_NS (10 * NS_PER_MS)
+
+struct run {
+	struct measurement *measurement;
+	struct results *results;
+	struct launch launch;
+	struct counters counters;
+	struct regions regions;
+	uint64_t start_ns;
+	uint64_t last_read_ns;
+	uint64_t intervals;
+};
+
+static void run_deinit(struct run *run)
+{
+	launch_deinit(&run->launch);
+	counters_deinit(&run->counters);
+	regions_deinit(&run->regions);
+}
+
+static double seconds_between(uint64_t start_ns, uint64_t end_ns)
+{
+	return (double)(end_ns - start_ns) / NS_PER_SECOND;
+}
+
+static struct error *warn(struct measurement *measurement, const char *text)
+{
+	/* Repeated runs have the same faults. */
+	vector_for_each(earlier, &measurement->warnings) {
+		if (strcmp(*earlier, text) == 0)
+			return NULL;
+	}
+	TRY_ALLOC(vector_push(&measurement->warnings, text));
+	return NULL;
+}
+
+static struct error *run_start(struct run *run)
+{
+	struct measurement *measurement = run->measurement;
+	const struct printer *printer = &measurement->printer;
+	if (printer->has_regions)
+		TRY(regions_init(&run->regions, measurement->plan));
+	if (measurement->command[0])
+		TRY(launch_init(
+			&run->launch, measurement->supervisor,
+			&(struct launch_options){ .argv = measurement->command,
+						  .divert_stdout = measurement->divert_stdout }));
+	/* Counting the whole command as well would take counters from its regions. */
+	if (!printer->has_regions)
+		TRY(counters_init(&run->counters, measurement->plan, measurement->target,
+				  printer->breakdown, run->launch.pid));
+	if (run->counters.set.uncertain_threads)
+		TRY(warn(measurement,
+			 "threads that began while pmrec attached may not be counted"));
+	event_set_start(&run->counters.set);
+	run->start_ns = run->last_read_ns = clock_now_ns(CLOCK_MONOTONIC);
+	struct error *err = launch_release(&run->launch);
+	if (err)
+		measurement->status = run->launch.status;
+	return err;
+}
+
+static struct error *print_interval(struct run *run, uint64_t now_ns)
+{
+	struct printer *printer = &run->measurement->printer;
+	TRY(counters_read(&run->counters, run->results));
+	results_close_run(run->results, seconds_between(run->last_read_ns, now_ns));
+	TRY(printer_put_results(printer, run->results, seconds_between(run->start_ns, now_ns)));
+	results_deinit(run->results);
+	run->last_read_ns = now_ns;
+	run->intervals++;
+	return fflush(printer->out) ? error_from_errno("cannot write the results") : NULL;
+}
+
+static bool has_all_intervals(const struct run *run)
+{
+	return run->intervals && run->intervals == run->measurement->interval_limit;
+}
+
+/* Intervals end at multiples of their length, so that a late one does not delay the rest. */
+static uint64_t interval_end_ns(const struct run *run)
+{
+	uint64_t length = run->measurement->interval_ns;
+	if (!length)
+		return UINT64_MAX;
+	return run->last_read_ns + length - (run->last_read_ns - run->start_ns) % length;
+}
+
+/* Returns whether to go on measuring. */
+static bool wait_until(struct run *run, uint64_t deadline_ns)
+{
+	struct measurement *measurement = run->measurement;
+	uint64_t wait_ns = growth(deadline_ns, clock_now_ns(CLOCK_MONOTONIC));
+	/* Nothing announces a full thread log, or the end of a target that is not a child. */
+	const struct target *target = measurement->target;
+	if (run->counters.threads.rings.count || target->ids.count || target->cgroups.count)
+		wait_ns = MIN(wait_ns, POLL_NS);
+	struct pollfd signals = { .fd = measurement->supervisor->signal_fd, .events = POLLIN };
+	struct timespec timeout = { (time_t)(wait_ns / NS_PER_SECOND),
+				    (long)(wait_ns % NS_PER_SECOND) };
+	ppoll(&signals, 1, &timeout, NULL);
+
+	struct received_signal received = supervisor_next_signal(measurement->supervisor, 0);
+	if (signal_asks_to_stop(received.number)) {
+		measurement->interrupted = true;
+		launch_forward(&run->launch, received);
+		/* What the command does on its way out is part of its counts. */
+		if (run->launch.pid)
+			launch_wait(&run->launch, -1);
+		return false;
+	}
+	return !(run->launch.pid && launch_has_ended(&run->launch)) && !target_has_ended(target);
+}
+
+static struct error *run_wait(struct run *run)
+{
+	uint64_t duration_ns = run->measurement->duration_ns;
+	uint64_t end_ns = duration_ns ? run->start_ns + duration_ns : UINT64_MAX;
+	while (!has_all_intervals(run) && wait_until(run, MIN(end_ns, interval_end_ns(run)))) {
+		uint64_t now_ns = clock_now_ns(CLOCK_MONOTONIC);
+		TRY(thread_log_drain(&run->counters.threads));
+		if (now_ns >= end_ns)
+			break;
+		if (now_ns >= interval_end_ns(run))
+			TRY(print_interval(run, now_ns));
+	}
+	return NULL;
+}
+
+/* The kernel tells any parent how often its children were switched out. */
+static void take_switches_from_usage(const struct run *run)
+{
+	const struct measurement *measurement = run->measurement;
+	const struct target *target = measurement->target;
+	if (target->kind != TARGET_COMMAND || !target->inherit || target->cpus_chosen ||
+	    measurement->printer.breakdown != BREAKDOWN_NONE)
+		return;
+	const struct rusage *usage = &run->launch.usage;
+	for (size_t i = 0; i < measurement->plan->measures.count; i++) {
+		const struct measure *measure = &measurement->plan->measures.items[i];
+		if (measure->blind && measure->is_context_switches)
+			run->results->places.items[0]->sums[i] = (struct sum){
+				.present = true,
+				.notes = NOTE_FROM_RUSAGE,
+				.estimate = (double)(usage->ru_nvcsw + usage->ru_nivcsw),
+			};
+	}
+}
+
+static struct error *read_counters(struct run *run)
+{
+	TRY(counters_read(&run->counters, run->results));
+	take_switches_from_usage(run);
+	const struct thread_log *log = &run->counters.threads;
+	if (!log->lost && log->running <= 0)
+		return NULL;
+	return warn(
+		run->measurement,
+		log->lost ? "threads came and went too fast to follow: the first thread's counts "
+			    "include some of theirs"
+			  : "the first thread's counts include those of threads and children that "
+			    "were still running");
+}
+
+static struct error *read_regions(struct run *run)
+{
+	struct measurement *measurement = run->measurement;
+	TRY(regions_read(&run->regions, measurement->printer.breakdown == BREAKDOWN_THREAD,
+			 run->results));
+	/* Every run of a program tends to have the same faults. */
+	if (measurement->warnings.count)
+		return NULL;
+	TRY(collector_warnings(&run->regions.collector, true, &measurement->storage,
+			       &measurement->warnings));
+	if (!measurement->warnings.count && !run->results->places.count)
+		TRY(warn(measurement,
+			 "the command marked no region\nit must call libpmrec, and keep "
+			 "pmrec's user and the variable " CHANNEL_VARIABLE));
+	return NULL;
+}
+
+static double seconds_of_timeval(struct timeval time)
+{
+	return (double)time.tv_sec + (double)time.tv_usec / 1e6;
+}
+
+static void end_command(struct run *run)
+{
+	struct measurement *measurement = run->measurement;
+	struct launch *launch = &run->launch;
+	if (!launch->pid)
+		return;
+	if (!launch_has_ended(launch))
+		launch_dismiss(launch);
+	launch_wait(launch, -1);
+	if (!measurement->status) {
+		measurement->status = launch->status;
+		measurement->fatal_signal = launch->status ? launch->fatal_signal : 0;
+	}
+	measurement->times.has_cpu_times = measurement->target->kind == TARGET_COMMAND;
+	measurement->times.user_seconds += seconds_of_timeval(launch->usage.ru_utime);
+	measurement->times.system_seconds += seconds_of_timeval(launch->usage.ru_stime);
+}
+
+static struct error *run_once(struct measurement *measurement, struct results *results)
+{
+	AUTO(run_deinit) struct run run = { .measurement = measurement, .results = results };
+	TRY(run_start(&run));
+	TRY(run_wait(&run));
+	event_set_enable(&run.counters.set, false);
+	uint64_t end_ns = clock_now_ns(CLOCK_MONOTONIC);
+	series_add_number(&measurement->times.elapsed, seconds_between(run.start_ns, end_ns));
+	end_command(&run);
+
+	if (measurement->interval_ns)
+		return has_all_intervals(&run) ? NULL : print_interval(&run, end_ns);
+	TRY(measurement->printer.has_regions ? read_regions(&run) : read_counters(&run));
+	results_close_run(results, seconds_between(run.start_ns, end_ns));
+	return NULL;
+}
+
+#define LACK_OF_COUNTERS \
+	"some events never got a counter\ncount fewer at once or for longer, or split their group"
+
+static struct error *warn_of_lack_of_counters(struct measurement *measurement)
+{
+	if (machine_setting("nmi_watchdog") <= 0)
+		return warn(measurement, LACK_OF_COUNTERS);
+	return warn(measurement, LACK_OF_COUNTERS "\nthe NMI watchdog holds one; free it with: "
+						  "sudo sysctl kernel.nmi_watchdog=0");
+}
+
+/* A region's mean is over the runs that entered it. */
+static struct error *warn_of_rare_regions(struct measurement *measurement,
+					  const struct results *results)
+{
+	vector_for_each(place, &results->places) {
+		if ((*place)->key.region && (*place)->key.tid == NO_NUMBER &&
+		    (*place)->runs < measurement->times.elapsed.runs)
+			return warn(measurement, "some regions were not entered in every run, and "
+						 "their means are over the runs that did");
+	}
+	return NULL;
+}
+
+struct error *measurement_run(struct measurement *measurement)
+{
+	AUTO_RESULTS struct results results = { .plan = measurement->plan };
+	for (uint64_t i = 0; i < measurement->repeats && !measurement->interrupted; i++)
+		TRY(run_once(measurement, &results));
+	if (measurement->interrupted && measurement->repeats > 1)
+		TRY(warn(measurement, "the last run was interrupted, and is part of the mean"));
+	TRY(warn_of_rare_regions(measurement, &results));
+	if (results_lack_counters(&results))
+		TRY(warn_of_lack_of_counters(measurement));
+	if (!measurement->interval_ns)
+		TRY(printer_put_results(&measurement->printer, &results, 0));
+	printer_finish(&measurement->printer, &measurement->times);
+	return NULL;
+}
+
+void measurement_deinit(struct measurement *measurement)
+{
+	vector_deinit(&measurement->warnings);
+	arena_deinit(&measurement->storage);
+}

@@ -1,0 +1,35 @@
+/* Runs a settled plan: starts the command, waits, reads and prints, as often as was asked. */
+#pragma once
+
+#include "record/commands/stat_printer.h"
+#include "record/target/supervisor.h"
+
+/* Set the members down to `printer`, and leave the rest zeroed. */
+struct measurement {
+	const struct plan *plan;
+	const struct target *target;
+	const struct supervisor *supervisor;
+	/* Ends with NULL, and may be empty. */
+	char **command;
+	bool divert_stdout;
+	uint64_t repeats;
+	/* Each is 0 for none. */
+	uint64_t interval_ns;
+	uint64_t interval_limit;
+	uint64_t duration_ns;
+	/* It also says how the counts are broken down. */
+	struct printer printer;
+
+	/* As a shell gives it: the command's first that was not 0. */
+	int status;
+	int fatal_signal;
+	/* The user has asked pmrec to stop. */
+	bool interrupted;
+	struct run_times times;
+	string_vector warnings;
+	struct arena storage;
+};
+
+MUST_CHECK struct error *measurement_run(struct measurement *measurement);
+void measurement_deinit(struct measurement *measurement);
+#define AUTO_MEASUREMENT AUTO(measurement_deinit)

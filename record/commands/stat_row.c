@@ -1,0 +1,121 @@
+#include "record/commands/stat_row.h"
+
+#include <math.h>
+
+static const char *const status_names[] = {
+	[VALUE_COUNTED] = "counted",
+	[VALUE_UNDEFINED] = "undefined",
+	[VALUE_NOT_COUNTED] = "not counted",
+	[VALUE_NOT_SUPPORTED] = "not supported",
+};
+
+const char *series_status_name(const struct series *series)
+{
+	return status_names[series->status];
+}
+
+struct note_text row_note_text(unsigned int notes)
+{
+	/* In the order of the bits. */
+	static const char *const texts[] = {
+		"user mode only", "happens only in kernel mode", "from getrusage", "whole machine",
+		"incomplete",	  "not on every core type",
+	};
+	struct note_text result = { "" };
+	size_t length = 0;
+	for (size_t i = 0; i < ARRAY_SIZE(texts); i++) {
+		if (notes & BIT(i))
+			length += snprintf(result.text + length, sizeof(result.text) - length,
+					   "%s%s", length ? "; " : "", texts[i]);
+	}
+	return result;
+}
+
+double place_seconds(const struct place *place)
+{
+	return place->seconds / (double)place->runs;
+}
+
+double place_calls(const struct place *place)
+{
+	return (double)place->calls / (double)place->runs;
+}
+
+/* Scaling leaves fractions, but an event without a unit is a number of things. */
+static bool is_whole_count(const struct series *series)
+{
+	return series->measure && !*series->unit && series->mean >= 100;
+}
+
+double series_value(const struct series *series)
+{
+	if (series->status != VALUE_COUNTED)
+		return NAN;
+	return is_whole_count(series) ? round(series->mean) : series->mean;
+}
+
+double series_running_percent(const struct series *series)
+{
+	if (series->status == VALUE_NOT_SUPPORTED || series->status == VALUE_UNDEFINED)
+		return NAN;
+	/* Rounded down, so that 100 means all the time. */
+	return floor(series->running * 10000) / 100;
+}
+
+double row_rate(const struct row *row)
+{
+	const struct measure *measure = row->series->measure;
+	return measure && !measure->snapshot ? series_value(row->series) / place_seconds(row->place)
+					     : NAN;
+}
+
+struct short_text series_missing_text(const struct series *series)
+{
+	struct short_text result;
+	snprintf(result.text, sizeof(result.text), "<%s>", status_names[series->status]);
+	return result;
+}
+
+static int compare_places(const void *left, const void *right)
+{
+	const struct place_key *a = &(*(struct place *const *)left)->key;
+	const struct place_key *b = &(*(struct place *const *)right)->key;
+	return strcmp(a->cgroup ?: "", b->cgroup ?: "") ?:
+	       strverscmp(a->region ?: "", b->region ?: "") ?:
+	       COMPARE(a->socket, b->socket) ?: COMPARE(a->core, b->core) ?:
+	       COMPARE(a->cpu, b->cpu) ?: COMPARE(a->tid, b->tid);
+}
+
+static bool is_shown(const struct series *series)
+{
+	return series->status != VALUE_ELSEWHERE &&
+	       !(series->by_default && series->status != VALUE_COUNTED);
+}
+
+/* Groups overlap, as default and os do in cpus-utilized. */
+static bool repeats_a_metric(const struct series *all, size_t index)
+{
+	const struct series *series = &all[index];
+	for (const struct series *earlier = all; !series->measure && earlier < series; earlier++) {
+		if (!earlier->measure && is_shown(earlier) && earlier->status == series->status &&
+		    earlier->mean == series->mean && strcmp(earlier->name, series->name) == 0)
+			return true;
+	}
+	return false;
+}
+
+struct error *rows_make(const struct results *results, double time, row_vector *ret)
+{
+	AUTO_VECTOR VECTOR(const struct place *) places = { 0 };
+	vector_for_each(place, &results->places)
+		TRY_ALLOC(vector_push(&places, *place));
+	vector_sort(&places, compare_places);
+	vector_for_each(place, &places) {
+		for (size_t i = 0; i < results->series_count; i++) {
+			const struct series *series = &(*place)->series[i];
+			if (is_shown(series) && !repeats_a_metric((*place)->series, i))
+				TRY_ALLOC(vector_push(ret, (struct row){ time, *place, series }));
+		}
+	}
+	return NULL;
+}

@@ -1,0 +1,233 @@
+#include "record/drain/drain.h"
+
+#include <poll.h>
+#include <sys/eventfd.h>
+#include <sys/resource.h>
+
+#include "common/base/clock.h"
+
+/*
+ * A mapping wakes the drain at once, so that its file is opened while it is still there. Then the
+ * side-band is not listened to for this long, so that a storm of processes costs few wake-ups.
+ */
+#define SIDE_BAND_REST_MS 4
+
+struct drain {
+	struct drain_options options;
+	pthread_t thread;
+	bool running;
+	int wake_fd;
+	/* One for each channel, then `wake_fd`. */
+	struct pollfd *polled;
+	struct copier copier;
+	uint64_t served_snapshot;
+
+	/* Guards the rest, and is held while events are enabled or disabled. */
+	pthread_mutex_t lock;
+	bool paused;
+	uint64_t unreported_pause_ns;
+	bool stopping;
+	uint64_t requested_snapshot;
+};
+
+static void enable_sources(struct drain *drain, const struct channel *channel, bool enabled)
+{
+	pthread_mutex_lock(&drain->lock);
+	vector_for_each(source, &channel->sources)
+		opened_event_enable(*source, enabled && !drain->paused);
+	pthread_mutex_unlock(&drain->lock);
+}
+
+static void copy_forward_channel(struct drain *drain, struct channel *channel)
+{
+	/* The head is read first, because the records that mark gaps before it precede it. */
+	bool has_trace = channel->aux.data && !channel->aux.overwrites;
+	uint64_t aux_head = has_trace ? aux_buffer_head(&channel->aux) : 0;
+	copier_read_ring(&drain->copier, channel);
+	if (has_trace)
+		copier_read_aux_trace(&drain->copier, channel, aux_head);
+	/*
+	 * Linux 6.12 leaves a stalled event enabled but stopped. Other versions disable it a moment
+	 * after they say so, which is why the next round enables it again.
+	 */
+	if (channel->stalled)
+		enable_sources(drain, channel, false);
+	if (channel->stalled || channel->restarted)
+		enable_sources(drain, channel, true);
+	channel->restarted = channel->stalled;
+	channel->stalled = false;
+}
+
+static void copy_aux_snapshots(struct drain *drain)
+{
+	vector_for_each(channel, &drain->copier.rings->channels) {
+		if (!channel->aux.overwrites || !drain->options.aux_snapshot_size)
+			continue;
+		enable_sources(drain, channel, false);
+		struct aux_range range =
+			aux_buffer_snapshot(&channel->aux, drain->options.aux_snapshot_size);
+		if (range.size)
+			copier_read_aux_range(&drain->copier, channel, range);
+		enable_sources(drain, channel, true);
+	}
+}
+
+static void take_requests(struct drain *drain)
+{
+	pthread_mutex_lock(&drain->lock);
+	drain->copier.round =
+		(struct round){ .paused_ns = drain->unreported_pause_ns, .last = drain->stopping };
+	drain->unreported_pause_ns = 0;
+	if (drain->served_snapshot != drain->requested_snapshot)
+		drain->copier.round.snapshot = drain->served_snapshot = drain->requested_snapshot;
+	pthread_mutex_unlock(&drain->lock);
+}
+
+static void run_round(struct drain *drain)
+{
+	take_requests(drain);
+	queue_lock(drain->copier.queue);
+	bool is_snapshot = drain->copier.round.snapshot || drain->copier.round.last;
+	bool has_history = is_snapshot && copier_pause_history(&drain->copier);
+	drain->copier.round.time_ns = clock_now_ns(CLOCK_MONOTONIC);
+	drain->copier.history_size = 0;
+	uint64_t whole_since_ns = has_history ? copier_read_history(&drain->copier) : 0;
+	vector_for_each(channel, &drain->copier.rings->channels) {
+		if (!channel->ring.backward)
+			copy_forward_channel(drain, channel);
+	}
+	if (has_history)
+		queue_put_entry(drain->copier.queue, ENTRY_HISTORY,
+				span_of(&whole_since_ns, sizeof(whole_since_ns)));
+	if (is_snapshot)
+		copy_aux_snapshots(drain);
+	queue_put_entry(drain->copier.queue, ENTRY_ROUND,
+			span_of(&drain->copier.round, sizeof(drain->copier.round)));
+	queue_unlock(drain->copier.queue);
+}
+
+/* Any descriptor of a ring serves to wait for it, until that descriptor's threads are gone. */
+static int descriptor_to_poll(const struct channel *channel, bool resting)
+{
+	if (channel->ring.backward || channel->polled_source == channel->sources.count ||
+	    (resting && channel->role == RING_SIDE_BAND))
+		return -1;
+	return channel->sources.items[channel->polled_source]->fd;
+}
+
+/* Returns whether the side-band had something. */
+static bool wait_for_work(struct drain *drain, bool resting)
+{
+	struct channel *channels = drain->copier.rings->channels.items;
+	size_t count = drain->copier.rings->channels.count;
+	int timeout_ms = drain->options.interval_ms;
+	for (size_t i = 0; i < count; i++) {
+		drain->polled[i] =
+			(struct pollfd){ descriptor_to_poll(&channels[i], resting), POLLIN, 0 };
+		if (resting || channels[i].restarted)
+			timeout_ms = MIN(timeout_ms, SIDE_BAND_REST_MS);
+	}
+	drain->polled[count] = (struct pollfd){ drain->wake_fd, POLLIN, 0 };
+	poll(drain->polled, count + 1, timeout_ms);
+
+	eventfd_t wakes;
+	if (drain->polled[count].revents)
+		eventfd_read(drain->wake_fd, &wakes);
+	bool had_side_band = false;
+	for (size_t i = 0; i < count; i++) {
+		if (drain->polled[i].revents & (POLLHUP | POLLERR))
+			channels[i].polled_source++;
+		had_side_band |= channels[i].role == RING_SIDE_BAND &&
+				 ring_head(&channels[i].ring) != channels[i].ring.position;
+	}
+	return had_side_band;
+}
+
+static void *run_drain(void *argument)
+{
+	struct drain *drain = argument;
+	/* Where that is allowed, go before the programs that fill the rings. */
+	setpriority(PRIO_PROCESS, gettid(), -10);
+	for (bool resting = false; !drain->copier.round.last;) {
+		resting = wait_for_work(drain, resting);
+		run_round(drain);
+	}
+	return NULL;
+}
+
+static struct error *start_thread(struct drain *drain)
+{
+	if (drain->wake_fd < 0)
+		return error_from_errno("cannot start the thread that reads the rings");
+	TRY_ALLOC(drain->polled =
+			  calloc(drain->copier.rings->channels.count + 1, sizeof(struct pollfd)));
+	int errnum = pthread_create(&drain->thread, NULL, run_drain, drain);
+	if (errnum)
+		return error_new("cannot start the thread that reads the rings: %s",
+				 strerror(errnum));
+	drain->running = true;
+	return NULL;
+}
+
+struct error *drain_create(const struct drain_options *options, struct ring_set *rings,
+			   struct queue *queue, struct drain **ret)
+{
+	struct drain *drain = calloc(1, sizeof(*drain));
+	TRY_ALLOC(drain);
+	drain->options = *options;
+	drain->copier.rings = rings;
+	drain->copier.queue = queue;
+	drain->copier.budget = options->budget;
+	drain->paused = options->paused;
+	pthread_mutex_init(&drain->lock, NULL);
+	drain->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	struct error *err = start_thread(drain);
+	if (err)
+		drain_destroy(drain);
+	else
+		*ret = drain;
+	return err;
+}
+
+void drain_destroy(struct drain *drain)
+{
+	if (!drain)
+		return;
+	drain_stop(drain);
+	close_at(&drain->wake_fd);
+	free(drain->polled);
+	free(drain);
+}
+
+void drain_pause(struct drain *drain, bool paused)
+{
+	pthread_mutex_lock(&drain->lock);
+	event_set_enable(drain->options.sampling, !paused);
+	if (paused && !drain->paused && !drain->unreported_pause_ns)
+		drain->unreported_pause_ns = clock_now_ns(CLOCK_MONOTONIC);
+	drain->paused = paused;
+	pthread_mutex_unlock(&drain->lock);
+	eventfd_write(drain->wake_fd, 1);
+}
+
+uint64_t drain_request_snapshot(struct drain *drain)
+{
+	pthread_mutex_lock(&drain->lock);
+	uint64_t number = ++drain->requested_snapshot;
+	pthread_mutex_unlock(&drain->lock);
+	eventfd_write(drain->wake_fd, 1);
+	return number;
+}
+
+void drain_stop(struct drain *drain)
+{
+	if (!drain->running)
+		return;
+	drain_pause(drain, true);
+	pthread_mutex_lock(&drain->lock);
+	drain->stopping = true;
+	pthread_mutex_unlock(&drain->lock);
+	eventfd_write(drain->wake_fd, 1);
+	pthread_join(drain->thread, NULL);
+	drain->running = false;
+}

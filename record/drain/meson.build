@@ -1,0 +1,6 @@
+sources += files(
+  'copier.c',
+  'drain.c',
+  'queue.c',
+  'ring_set.c',
+)

@@ -1,7 +1,0 @@
-/* pmrec list --encode: the attrs of parsed events, on standard output. */
-#pragma once
-
-#include "record/events/event.h"
-
-MUST_CHECK struct error *event_list_print_encodings(const struct event_list *list);
-void event_list_put_encodings(const struct event_list *list);

@@ -1,0 +1,162 @@
+/* The resolver that pmrec's commands use: vendor JSON, tracepoints, uprobes and libpfm4. */
+#include <errno.h>
+#include <strings.h>
+
+#include "record/grammar/terms.h"
+#include "record/names/pfm.h"
+#include "record/names/tracepoint.h"
+#include "record/names/uprobe.h"
+#include "record/names/vendor.h"
+
+/* Each source is loaded when a name first gets as far as it. */
+struct names {
+	struct event_resolver resolver;
+	struct vendor_table vendor;
+	bool vendor_loaded;
+	struct pfm *pfm;
+	bool pfm_loaded;
+	/* What libpfm4 had against the latest name, if it knew a part of it. */
+	struct error *pfm_objection;
+	struct arena storage;
+};
+
+static struct names *names_of(struct event_resolver *resolver)
+{
+	return (struct names *)resolver;
+}
+
+static struct error *find_alias(struct event_resolver *resolver, struct pmu *pmu, const char *name,
+				struct pmu_alias *ret)
+{
+	struct names *names = names_of(resolver);
+	if (!names->vendor_loaded) {
+		names->vendor_loaded = true;
+		TRY(vendor_table_load(&names->vendor));
+	}
+	vector_for_each(event, &names->vendor.events) {
+		if (strcasecmp(event->alias.name, name) == 0 && vendor_event_is_for(event, pmu)) {
+			*ret = event->alias;
+			break;
+		}
+	}
+	return NULL;
+}
+
+static struct error *add_encoding(const struct lookup *lookup, const struct pfm_encoding *encoding)
+{
+	const struct perf_attr attr = {
+		.type = encoding->type,
+		.size = sizeof(attr),
+		.config = encoding->config,
+		.config1 = encoding->config1,
+		.config2 = encoding->config2,
+		.exclude_user = encoding->exclude_user,
+		.exclude_kernel = encoding->exclude_kernel,
+	};
+	struct pmu *pmu = pmu_set_find_for_attr(&lookup->list->pmus, &attr);
+	struct event *event;
+	TRY(lookup_add_event(lookup, pmu, &event));
+	if (!pmu)
+		event->pmu_name = "cpu";
+	event->attr = attr;
+	event->has_privilege_modifier = attr.exclude_user || attr.exclude_kernel;
+	return terms_apply(lookup, pmu, NULL, event);
+}
+
+static struct error *add_from_pfm(struct names *names, const struct lookup *lookup)
+{
+	if (!names->pfm_loaded)
+		names->pfm = pfm_create();
+	names->pfm_loaded = true;
+	if (!names->pfm)
+		return NULL;
+	struct pfm_encoding encoding;
+	AUTO_DESTROY(error)
+	struct error *err = pfm_encode(names->pfm, lookup->spelling->name.text, &encoding);
+	if (!err && lookup->spelling->modifiers.exclusive)
+		return error_usage("%s: 'e' means edge to libpfm4 and exclusive to pmrec\n"
+				   "write :e=1 for edge, or {EVENT}:e for exclusive",
+				   lookup->spelling->whole.text);
+	if (!err)
+		return add_encoding(lookup, &encoding);
+	if (err->errnum != ENOENT)
+		names->pfm_objection = take_ptr(&err);
+	return NULL;
+}
+
+static struct error *add_events(struct event_resolver *resolver, const struct lookup *lookup)
+{
+	struct names *names = names_of(resolver);
+	const struct spelling *spelling = lookup->spelling;
+	if (spelling->kind == SPELLING_UPROBE || spelling->kind == SPELLING_URETPROBE)
+		return lookup_uprobes(lookup);
+
+	error_destroy(take_ptr(&names->pfm_objection));
+	size_t before = lookup->list->events.count;
+	const char *folder;
+	if (is_tracepoint_name(spelling->name.text) &&
+	    !error_discard(tracefs_find(&names->storage, &folder)))
+		TRY(lookup_tracepoints(lookup, folder));
+	return lookup->list->events.count > before ? NULL : add_from_pfm(names, lookup);
+}
+
+static struct error *advise_on_tracepoint(struct names *names, struct suggestion *suggestion,
+					  struct error *err)
+{
+	const char *folder;
+	AUTO_DESTROY(error) struct error *obstacle = tracefs_find(&names->storage, &folder);
+	if (obstacle)
+		return error_advise(err, "tracepoints cannot be looked up: %s", obstacle->message);
+	AUTO_VECTOR tracepoint_vector all = { 0 };
+	error_discard(tracepoints_match(folder, "*:*", &names->storage, &all));
+	vector_for_each(tracepoint, &all)
+		suggestion_offer(suggestion, tracepoint->name);
+	return err;
+}
+
+static struct error *advise(struct event_resolver *resolver, struct suggestion *suggestion,
+			    struct error *err)
+{
+	struct names *names = names_of(resolver);
+	if (names->pfm_objection)
+		err = error_advise(err, "%s", names->pfm_objection->message);
+	else if (is_tracepoint_name(suggestion->word))
+		return advise_on_tracepoint(names, suggestion, err);
+
+	vector_for_each(event, &names->vendor.events) {
+		if (strcasecmp(event->alias.name, suggestion->word) == 0)
+			return error_advise(
+				err, "it is an event of the PMU %s, which this machine lacks",
+				event->unit);
+	}
+	vector_for_each(event, &names->vendor.events)
+		suggestion_offer(suggestion, event->alias.name);
+	if (names->vendor.problems.count)
+		err = error_advise(err, "%s", names->vendor.problems.items[0]);
+	if (!names->vendor.folder && !suggestion->best && strpbrk(suggestion->word, "._"))
+		err = error_advise(err, "for a vendor's names, set PMREC_EVENTS_DIR to its event "
+					"JSON: see 'man pmrec-list'");
+	return err;
+}
+
+static void destroy(struct event_resolver *resolver)
+{
+	struct names *names = names_of(resolver);
+	vendor_table_deinit(&names->vendor);
+	pfm_destroy(names->pfm);
+	error_destroy(names->pfm_objection);
+	arena_deinit(&names->storage);
+	free(names);
+}
+
+struct error *event_list_parse(struct event_list *list, const char *text)
+{
+	if (!list->resolver) {
+		struct names *names = calloc(1, sizeof(*names));
+		TRY_ALLOC(names);
+		names->resolver =
+			(struct event_resolver){ find_alias, add_events, advise, destroy };
+		list->resolver = &names->resolver;
+	}
+	return event_list_parse_core(list, text);
+}

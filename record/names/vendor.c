@@ -1,0 +1,231 @@
+/* Finding the files that describe this CPU. */
+#include "record/names/vendor.h"
+
+#include <limits.h>
+#include <regex.h>
+#include <strings.h>
+#include <sys/stat.h>
+
+#include "common/base/text.h"
+#include "record/pmu/machine.h"
+
+/* A mapfile may lie this many folders down, as arch/x86/mapfile.csv does in pmu-events. */
+#define MAPFILE_DEPTH 3
+/* A MIDR's variant and revision. */
+#define MIDR_VERSION UINT64_C(0x00f0000f)
+
+enum mapfile_column {
+	COLUMN_CPUID,
+	COLUMN_PATH = 2,
+	COLUMN_KIND,
+	COLUMN_CORE_ROLE = 6,
+	COLUMN_COUNT,
+};
+
+void vendor_table_deinit(struct vendor_table *table)
+{
+	vector_deinit(&table->events);
+	vector_deinit(&table->standard_events);
+	vector_deinit(&table->problems);
+	arena_deinit(&table->storage);
+}
+
+struct error *vendor_table_note(struct vendor_table *table, struct error *err)
+{
+	if (!err || err == error_no_memory())
+		return err;
+	const char *note = arena_strdup(&table->storage, err->message);
+	error_destroy(err);
+	TRY_ALLOC(note && vector_push(&table->problems, note));
+	return NULL;
+}
+
+bool vendor_event_is_for(const struct vendor_event *event, const struct pmu *pmu)
+{
+	if (strcmp(event->unit, pmu->family) == 0 && !pmu->is_core)
+		return true;
+	if (!pmu->is_core)
+		return text_starts_with(pmu->family, "uncore_") &&
+		       strcmp(event->unit, pmu->family + strlen("uncore_")) == 0;
+	/* With its small cores switched off, a hybrid CPU has one PMU, named cpu. */
+	if (pmu->set->core_count <= 1 && strcmp(pmu->name, "cpu") == 0)
+		return strcmp(event->unit, "cpu") == 0 || strcmp(event->unit, "cpu_core") == 0;
+	/* The table was chosen by CPU 0's model, and other core types give codes other meanings. */
+	if (strcmp(event->unit, "cpu") == 0)
+		return pmu->set->core_count == 1 || cpu_list_has(pmu->cpus, 0);
+	return strcmp(event->unit, pmu->name) == 0;
+}
+
+static bool matches_whole(const regex_t *expression, const char *text)
+{
+	regmatch_t match;
+	return regexec(expression, text, 1, &match, 0) == 0 && match.rm_so == 0 &&
+	       text[match.rm_eo] == 0;
+}
+
+bool cpuid_matches(const char *pattern, const char *cpuid)
+{
+	uint64_t wanted, midr;
+	if (text_to_u64(pattern, &wanted) && text_to_u64(cpuid, &midr))
+		return (wanted & ~MIDR_VERSION) == (midr & ~MIDR_VERSION) && midr >= wanted;
+	if (strcasecmp(pattern, cpuid) == 0)
+		return true;
+	/* Counted repeats and back-references can take regcomp minutes. No mapfile has them. */
+	regex_t expression;
+	if (strlen(pattern) > 200 || strpbrk(pattern, "{\\") ||
+	    regcomp(&expression, pattern, REG_EXTENDED | REG_ICASE) != 0)
+		return false;
+
+	/* Most rows leave out the stepping, which is the fourth field. */
+	char model[64];
+	snprintf(model, sizeof(model), "%s", cpuid);
+	char *dash = model;
+	for (int i = 0; i < 3 && dash; i++)
+		dash = *dash ? strchr(dash + 1, '-') : NULL;
+	if (dash)
+		*dash = 0;
+	bool matches = matches_whole(&expression, cpuid) || matches_whole(&expression, model);
+	regfree(&expression);
+	return matches;
+}
+
+static bool is_folder(const char *path)
+{
+	struct stat status;
+	return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+static struct error *load_file(struct vendor_table *table, const char *path, const char *unit)
+{
+	AUTO_BUFFER struct buffer json = { 0 };
+	struct error *err = file_read(path, VENDOR_FILE_LIMIT, &json);
+	if (!err)
+		err = error_wrap(vendor_table_parse(table, buffer_span(&json), unit), "skipped %s",
+				 path);
+	return vendor_table_note(table, err);
+}
+
+static struct error *load_folder(struct vendor_table *table, const char *folder, const char *unit)
+{
+	AUTO_VECTOR string_vector names = { 0 };
+	TRY(vendor_table_note(table, file_list(folder, &table->storage, &names)));
+	vector_for_each(name, &names) {
+		const char *path = arena_printf(&table->storage, "%s/%s", folder, *name);
+		TRY_ALLOC(path);
+		if (text_ends_with(*name, ".json") && !strstr(*name, "metric"))
+			TRY(load_file(table, path, unit));
+	}
+	return NULL;
+}
+
+/* Intel's mapfile has a row for each file. */
+static struct error *load_intel_row(struct vendor_table *table, const char *path, char **columns)
+{
+	const char *kind = columns[COLUMN_KIND], *role = columns[COLUMN_CORE_ROLE];
+	if (strcmp(kind, "core") == 0)
+		return load_file(table, path, "cpu");
+	if (strcmp(kind, "hybridcore") == 0 && role)
+		return load_file(table, path,
+				 strcmp(role, "Core") == 0   ? "cpu_core"
+				 : strcmp(role, "Atom") == 0 ? "cpu_atom"
+							     : "cpu_lowpower");
+	/* People often fetch only the core's file. */
+	if (text_starts_with(kind, "uncore") && access(path, F_OK) == 0)
+		return load_file(table, path, "uncore");
+	return NULL;
+}
+
+static struct error *load_mapfile(struct vendor_table *table, const char *folder, char *text,
+				  bool *ret_matched)
+{
+	for (char *line; (line = strsep(&text, "\n"));) {
+		char *columns[COLUMN_COUNT];
+		for (size_t i = 0; i < COLUMN_COUNT; i++)
+			columns[i] = line ? text_trim(strsep(&line, ",")) : NULL;
+		if (!columns[COLUMN_KIND] || !cpuid_matches(columns[COLUMN_CPUID], table->cpuid))
+			continue;
+		*ret_matched = true;
+		const char *relative = columns[COLUMN_PATH] + (columns[COLUMN_PATH][0] == '/');
+		const char *path = arena_printf(&table->storage, "%s/%s", folder, relative);
+		TRY_ALLOC(path);
+		if (text_ends_with(path, ".json")) {
+			TRY(load_intel_row(table, path, columns));
+			continue;
+		}
+		/* Linux's has a folder for each model, and its first matching row decides. */
+		TRY(load_folder(table, folder, NULL));
+		return load_folder(table, path, "cpu");
+	}
+	return NULL;
+}
+
+struct search {
+	bool saw_mapfile;
+	bool matched;
+};
+
+static struct error *search_folder(struct vendor_table *table, const char *folder, int depth,
+				   struct search *search)
+{
+	const char *mapfile = arena_printf(&table->storage, "%s/mapfile.csv", folder);
+	TRY_ALLOC(mapfile);
+	if (access(mapfile, F_OK) == 0) {
+		search->saw_mapfile = true;
+		AUTO_FREE char *text = NULL;
+		TRY(vendor_table_note(table, file_read_text(mapfile, &text)));
+		return load_mapfile(table, folder, text, &search->matched);
+	}
+	AUTO_VECTOR string_vector names = { 0 };
+	if (depth == 0 || error_discard(file_list(folder, &table->storage, &names)))
+		return NULL;
+	vector_for_each(name, &names) {
+		const char *path = arena_printf(&table->storage, "%s/%s", folder, *name);
+		TRY_ALLOC(path);
+		if (!search->matched && is_folder(path))
+			TRY(search_folder(table, path, depth - 1, search));
+	}
+	return NULL;
+}
+
+static const char *find_folder(struct arena *storage)
+{
+	const char *chosen = getenv("PMREC_EVENTS_DIR");
+	if (chosen && *chosen)
+		return chosen;
+	const char *data = getenv("XDG_DATA_HOME"), *home = getenv("HOME");
+	const char *places[] = {
+		data && *data
+			? arena_printf(storage, "%s/pmrec/events", data)
+			: arena_printf(storage, "%s/.local/share/pmrec/events", home ? home : ""),
+		"/usr/local/share/pmrec/events",
+		"/usr/share/pmrec/events",
+	};
+	for (size_t i = 0; i < ARRAY_SIZE(places); i++) {
+		if (places[i] && is_folder(places[i]))
+			return places[i];
+	}
+	return NULL;
+}
+
+struct error *vendor_table_load(struct vendor_table *table)
+{
+	table->folder = find_folder(&table->storage);
+	if (!table->folder)
+		return NULL;
+	struct cpu_identity cpu;
+	cpu_identity_read(&cpu);
+	const char *chosen = getenv("PMREC_CPUID");
+	TRY_ALLOC(table->cpuid =
+			  arena_strdup(&table->storage, chosen && *chosen ? chosen : cpu.cpuid));
+
+	struct search search = { 0 };
+	TRY(search_folder(table, table->folder, MAPFILE_DEPTH, &search));
+	/* Without a mapfile, the folder is taken to hold this CPU's files. */
+	if (!search.saw_mapfile)
+		TRY(load_folder(table, table->folder, "cpu"));
+	if (table->events.count || table->problems.count)
+		return NULL;
+	return vendor_table_note(table, error_new("%s has no vendor events for the CPU %s "
+						  "(PMREC_CPUID chooses another)",
+						  table->folder, table->cpuid));
+}

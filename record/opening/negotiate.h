@@ -1,0 +1,41 @@
+/*
+ * Finds, by opening whole groups on trial, the form in which the kernel accepts a list of events.
+ * A command parses its events, completes their attrs (sample_type, read_format, rate, inherit,
+ * clock and so on), settles the list, prints the notices, and then opens each `attr` as it stands
+ * on all its CPUs and threads. Nothing is changed silently: see `notices` in the list.
+ *
+ * Settling may insert helper events, split groups and clear attr bits that an old kernel lacks
+ * (build_id, ABI_FORMAT_LOST...), so take indices and layouts from the list afterwards. Side-band
+ * events can be settled with the rest: make them with event_list_parse(list, "dummy").
+ */
+#pragma once
+
+#include "record/grammar/event.h"
+#include "record/pmu/open.h"
+
+enum settle_mode {
+	/* Cycles may become cpu-clock and precision may drop. Any other refusal is an error. */
+	SETTLE_SAMPLING,
+	/*
+	 * No event is swapped, and one that is refused is marked `unsupported`. Only what stops
+	 * every event, such as a forbidden target, is an error.
+	 */
+	SETTLE_COUNTING,
+};
+
+struct settle_options {
+	enum settle_mode mode;
+	/* Refuse instead of substituting. */
+	bool strict;
+	/*
+	 * One scope like those that will be opened: pid 0 for a command that is yet to start. Its
+	 * CPU is replaced for events that cannot use it.
+	 */
+	struct event_scope scope;
+};
+
+/* Sets `has_aux` for PMUs of any name. Call it before completing the attrs of a recording. */
+void event_list_probe_aux(struct event_list *list);
+
+MUST_CHECK struct error *event_list_settle(struct event_list *list,
+					   const struct settle_options *options);
