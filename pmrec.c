@@ -3,7 +3,7 @@
 #include "common/cli/message.h"
 #include "config.h"
 #include "record/commands/commands.h"
-#include "report/commands.h"
+#include "report/commands/commands.h"
 
 static const struct command {
 	const char *name;

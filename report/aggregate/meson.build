@@ -1,16 +1,9 @@
 sources += files(
   'call_tree.c',
   'data_source.c',
-  'diff.c',
-  'doubts.c',
-  'filter.c',
   'histogram.c',
-  'input.c',
-  'name_doubts.c',
-  'noise.c',
   'origin.c',
   'sort_key.c',
   'stack_walker.c',
   'sums.c',
-  'time_range.c',
 )

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "report/aggregate/input.h"
+#include "report/input/input.h"
 
 struct stack_walker {
 	/* Set these first. `enter` moves `*node` on to its child for a frame, which is never 0. */

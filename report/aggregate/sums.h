@@ -8,7 +8,7 @@
  */
 #pragma once
 
-#include "report/aggregate/input.h"
+#include "report/input/input.h"
 
 /* What tells sums apart besides event, thread, stack and flags. Other members stay 0. */
 enum sum_by {

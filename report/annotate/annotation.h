@@ -6,8 +6,8 @@
 #pragma once
 
 #include "common/cli/terminal.h"
-#include "report/aggregate/doubts.h"
 #include "report/annotate/code.h"
+#include "report/warnings/warnings.h"
 
 enum annotation_kind {
 	/* Names the inlined function whose lines follow. */

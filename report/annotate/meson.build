@@ -1,1 +1,8 @@
-sources += files('annotate.c', 'annotation.c', 'code.c', 'disassembler.c', 'listing.c', 'sources.c', 'vmlinux.c')
+sources += files(
+  'annotation.c',
+  'code.c',
+  'disassembler.c',
+  'listing.c',
+  'sources.c',
+  'vmlinux.c',
+)

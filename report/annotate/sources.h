@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "report/aggregate/doubts.h"
+#include "report/warnings/warnings.h"
 
 enum source_state {
 	SOURCE_FILE_MISSING,

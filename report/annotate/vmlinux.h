@@ -1,7 +1,7 @@
 /* The file of a recorded kernel, and how far that kernel was moved from its linked addresses. */
 #pragma once
 
-#include "report/aggregate/input.h"
+#include "report/input/input.h"
 
 /* A row for a table of options. */
 #define VMLINUX_OPTION(type, member)                                  \

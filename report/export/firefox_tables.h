@@ -5,7 +5,7 @@
 #pragma once
 
 #include "common/cli/json.h"
-#include "report/aggregate/input.h"
+#include "report/input/input.h"
 
 /* Indices into the profile's list of categories. */
 enum firefox_category {

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "report/aggregate/call_tree.h"
-#include "report/aggregate/doubts.h"
+#include "report/warnings/warnings.h"
 
 struct export
 {

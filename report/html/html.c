@@ -3,7 +3,7 @@
 #include "config.h"
 #include "report/annotate/sources.h"
 #include "report/html/page.h"
-#include "report/text/heading.h"
+#include "report/text/header.h"
 
 /* The finest steps in which the timeline can select. */
 #define MAX_SLICES 1000

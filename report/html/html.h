@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "report/aggregate/diff.h"
+#include "report/diff/diff.h"
 
 /* Adds the page's warnings to `doubts` too. */
 MUST_CHECK struct error *html_write_profile(struct input *input, struct doubts *doubts, FILE *out);

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "report/aggregate/diff.h"
+#include "report/diff/diff.h"
 
 /* The binary of a box that only groups others. */
 #define PAGE_NO_BINARY UINT32_MAX

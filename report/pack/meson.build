@@ -1,1 +1,5 @@
-sources += files('pack.c', 'pack_lines.c', 'pack_symbols.c', 'packer.c')
+sources += files(
+  'pack_lines.c',
+  'pack_symbols.c',
+  'packer.c',
+)

@@ -2,7 +2,7 @@
 #include <curses.h>
 
 #include "common/cli/escape.h"
-#include "report/text/heading.h"
+#include "report/text/header.h"
 #include "report/tui/session.h"
 
 #define SHARE_WIDTH 8

@@ -1,7 +1,7 @@
 ncurses = dependency('ncursesw', required: get_option('ncurses'), static: static)
 config.set10('HAVE_NCURSES', ncurses.found())
 
-sources += files('live.c', 'outline.c', 'pane.c', 'recorder.c', 'top.c', 'view.c')
+sources += files('live.c', 'outline.c', 'pane.c', 'recorder.c', 'view.c')
 if ncurses.found()
   dependencies += ncurses
   sources += files('browser.c', 'draw.c', 'keys.c', 'screen.c')

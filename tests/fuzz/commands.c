@@ -1,5 +1,5 @@
 /* The reading commands, whole. The first byte picks one, and the rest spells a trace's rows. */
-#include "report/commands.h"
+#include "report/commands/commands.h"
 #include "common/base/cursor.h"
 #include "tests/fuzz/rows.h"
 

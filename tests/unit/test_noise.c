@@ -1,7 +1,7 @@
 /* Simulates pairs of runs, and counts how often the noise model is right about them. */
 #include <math.h>
 
-#include "report/aggregate/noise.h"
+#include "report/diff/noise.h"
 #include "tests/unit/unit.h"
 
 #define TRIALS 300

@@ -1,0 +1,182 @@
+/* pmrec diff: its command line. */
+#include "common/base/output_file.h"
+#include "common/cli/message.h"
+#include "common/cli/wording.h"
+#include "format/open.h"
+#include "report/commands/commands.h"
+#include "report/diff/diff_output.h"
+#include "report/html/html.h"
+
+#define DEFAULT_TEXT_LIMIT_PERCENT 0.5
+
+struct arguments {
+	struct diff_options diff;
+	enum output_format format;
+	const char *page;
+	uint64_t runs;
+	/* Each is negative unless given. */
+	double fail_above;
+	double percent_limit;
+	bool no_pager;
+};
+
+#define AT(kind, member) OPTION_AT(kind, struct arguments, member)
+
+static const struct option_spec specs[] = {
+	{ 0, "fail-above", "PERCENT",
+	  "exit with 1 if a function or the total grew by more than this, and more than noise",
+	  AT(REAL, fail_above) },
+	{ 0, "runs", "N", "the first N traces are runs before the change, and the rest after it",
+	  AT(NUMBER, runs) },
+	{ 0, "noise", "PERCENT",
+	  "how far the machine alone can move a whole run's cost (default: 12, or 60 if the "
+	  "machine was busy)",
+	  AT(REAL, diff.noise_percent) },
+	{ 0, "format", "FORMAT", "text, csv or json", AT(CHOICE, format),
+	  .choices = table_formats },
+	{ 'o', "output", "FILE.html", "also write a web page with a differential flame graph",
+	  AT(TEXT, page) },
+	{ 0, "percent-limit", "PERCENT", "hide smaller unchanged rows (default: 0.5 in text)",
+	  AT(REAL, percent_limit) },
+	{ 0, "no-pager", NULL, "print straight to the terminal", AT(FLAG, no_pager) },
+	{ 0 },
+};
+
+/* Completes the list of traces, of which the first `runs` are from before the change. */
+static struct error *settle_paths(struct arguments *arguments, const struct operands *operands,
+				  string_vector *paths)
+{
+	for (size_t i = 0; i < operands->count; i++)
+		TRY_ALLOC(vector_push(paths, operands->items[i]));
+	if (!paths->count && !arguments->runs)
+		TRY_ALLOC(vector_push(paths, DEFAULT_TRACE_PATH ".old") &&
+			  vector_push(paths, DEFAULT_TRACE_PATH));
+	if (!arguments->runs && paths->count != 2)
+		return error_usage(
+			"diff takes two traces: BEFORE AFTER\n"
+			"with --runs N, it takes N from before and then those from after");
+	arguments->runs = MAX(arguments->runs, 1);
+	if (arguments->runs >= paths->count)
+		return error_usage("--runs leaves no trace for after the change");
+	return NULL;
+}
+
+static struct error *print(const struct diff *diff, const struct arguments *arguments)
+{
+	double limit = arguments->percent_limit;
+	if (arguments->format != FORMAT_TEXT) {
+		doubts_print(&diff->doubts);
+		(arguments->format == FORMAT_CSV ? diff_print_csv : diff_print_json)(diff, limit,
+										     stdout);
+		return NULL;
+	}
+	AUTO_TERMINAL struct terminal terminal;
+	terminal_init(&terminal, stdout);
+	if (!arguments->no_pager)
+		terminal_start_pager(&terminal);
+	return diff_print_text(diff, limit < 0 ? DEFAULT_TEXT_LIMIT_PERCENT : limit, &terminal);
+}
+
+static struct error *write_page(struct diff *diff, const char *path)
+{
+	AUTO_OUTPUT_FILE struct output_file file = { 0 };
+	FILE *stream;
+	TRY(output_file_init(&file, path));
+	TRY(output_file_stream(&file, &stream));
+	TRY(html_write_diff(diff, stream));
+	return output_file_publish(&file, false);
+}
+
+/* A missing part of a run would pass for an improvement. */
+static struct error *check_side_is_whole(const struct trace *trace, const struct sums *sums)
+{
+	vector_for_each(recording, &trace->recordings) {
+		if (!recording->complete)
+			return error_new("--fail-above needs whole traces, and %s is not",
+					 recording->path);
+	}
+	uint64_t lost = trace_lost_samples(trace), taken = lost;
+	vector_for_each(event, &sums->events)
+		taken += event->all_samples - event->members;
+	if (percent_of(lost, taken) < NOTABLE_PERCENT)
+		return NULL;
+	return error_new("--fail-above needs whole traces, and one side lost %.1f%% of its samples",
+			 percent_of(lost, taken));
+}
+
+static struct error *gate(const struct diff *diff, double percent)
+{
+	for (enum diff_side side = 0; side < DIFF_SIDES; side++)
+		TRY(check_side_is_whole(diff->inputs[side]->trace, &diff->sums[side]));
+	if (doubts_have(&diff->doubts, "other-ending"))
+		return error_new("--fail-above needs runs that ended with the same exit status");
+	vector_for_each(event, &diff->events) {
+		const struct diff_row *row = diff_find_regression(event, percent);
+		if (row)
+			return error_new("%s is slower (%s in %s), beyond the limit of %g%%",
+					 row == &event->total ? "the program" : row->symbol,
+					 diff_row_growth_text(row).text, event->name, percent);
+	}
+	return NULL;
+}
+
+static struct error *compare(const struct input_options *options, const struct arguments *arguments)
+{
+	/* These borrow everything from `options`. */
+	struct input_options earlier = *options, later = *options;
+	earlier.paths.count = arguments->runs;
+	later.paths.items += arguments->runs;
+	later.paths.count -= arguments->runs;
+	AUTO_INPUT struct input before = { 0 };
+	AUTO_INPUT struct input after = { 0 };
+	TRY(input_open(&before, &earlier, NULL));
+	TRY(input_open(&after, &later, NULL));
+	AUTO_DIFF struct diff diff = { 0 };
+	TRY(diff_init(&diff, &before, &after, &arguments->diff));
+	if (arguments->page)
+		TRY(write_page(&diff, arguments->page));
+	if (!arguments->page || strcmp(arguments->page, "-") != 0)
+		TRY(print(&diff, arguments));
+	return arguments->fail_above < 0 ? NULL : gate(&diff, arguments->fail_above);
+}
+
+static struct error *run(int argc, char **argv)
+{
+	struct arguments arguments = { .diff.noise_percent = -1,
+				       .fail_above = -1,
+				       .percent_limit = -1 };
+	AUTO_INPUT_OPTIONS struct input_options input_options = { 0 };
+	const struct option_group groups[] = {
+		{ "Options", specs, &arguments },
+		INPUT_GROUPS(&input_options),
+	};
+	const struct command_line line = {
+		.name = "diff",
+		.synopsis = "[OPTIONS] [BEFORE AFTER]",
+		.description = "Shows which functions got slower or faster, and which changes are "
+			       "noise.\n",
+		.examples =
+			"  pmrec diff                                    the last two recordings\n"
+			"  pmrec diff --fail-above 10 old.pmr new.pmr    a gate for CI\n"
+			"  pmrec diff --runs 5 old/*.pmr new/*.pmr       on a noisy machine\n",
+		.groups = groups,
+		.group_count = ARRAY_SIZE(groups),
+	};
+	struct operands operands;
+	TRY(options_parse(&line, argc, argv, &operands));
+	if (operands.helped)
+		return NULL;
+	const char *page = arguments.page;
+	/* This also keeps a slip of the fingers from replacing a trace. */
+	if (page && !text_ends_with(page, ".html") && !text_ends_with(page, ".htm") &&
+	    strcmp(page, "-") != 0)
+		return error_usage("-o writes a web page, so its name must end in .html\n"
+				   "for the table, redirect the standard output");
+	TRY(settle_paths(&arguments, &operands, &input_options.paths));
+	return compare(&input_options, &arguments);
+}
+
+int diff_command(int argc, char **argv)
+{
+	return message_finish(run(argc, argv));
+}

@@ -1,0 +1,152 @@
+/* `pmrec export`: writes a trace in another tool's format. */
+#include "common/base/output_file.h"
+#include "common/base/text.h"
+#include "common/cli/message.h"
+#include "report/commands/commands.h"
+#include "report/export/formats.h"
+#include "report/export/gzip.h"
+#include "report/html/html.h"
+
+enum format_id {
+	FORMAT_FOLDED,
+	FORMAT_PPROF,
+	FORMAT_FIREFOX,
+	FORMAT_HTML,
+	FORMAT_PERF,
+	FORMAT_AUX
+};
+
+static const char *const format_names[] = { "folded", "pprof", "firefox", "html",
+					    "perf",   "aux",   NULL };
+
+static struct error *export_html(struct export *export, FILE *out)
+{
+	return html_write_profile(export->input, &export->doubts, out);
+}
+
+static const struct format {
+	/* The endings of the names that stand for it, before any ".gz". */
+	const char *suffixes[6];
+	/* NULL for the one format that is a folder. */
+	struct error *(*write)(struct export *export, FILE *out);
+	bool is_text;
+} formats[] = {
+	[FORMAT_FOLDED] = { { ".folded", ".collapsed", ".txt" }, export_folded, true },
+	[FORMAT_PPROF] = { { ".pprof", ".pb", ".prof" }, export_pprof, false },
+	[FORMAT_FIREFOX] = { { ".json" }, export_firefox, true },
+	[FORMAT_HTML] = { { ".html", ".htm" }, export_html, true },
+	[FORMAT_PERF] = { { ".data", ".perf" }, export_perf, false },
+	[FORMAT_AUX] = { { ".aux", "/" }, NULL, false },
+};
+
+struct export_options {
+	/* An enum format_id, or -1. */
+	int format;
+	const char *output;
+};
+
+static const struct option_spec export_option_specs[] = {
+	{ 0, "format", "FORMAT", "what to write (default: by the output's name)",
+	  OPTION_AT(CHOICE, struct export_options, format), .choices = format_names },
+	{ 'o', "output", "FILE", "where to write (default: standard output)",
+	  OPTION_AT(TEXT, struct export_options, output) },
+	{ 0 },
+};
+
+static struct error *choose_format(struct export_options *options)
+{
+	AUTO_FREE char *name = strdup(options->output);
+	TRY_ALLOC(name);
+	if (text_ends_with(name, ".gz"))
+		name[strlen(name) - strlen(".gz")] = '\0';
+	for (size_t i = 0; i < ARRAY_SIZE(formats) && options->format < 0; i++)
+		for (const char *const *suffix = formats[i].suffixes; *suffix; suffix++)
+			if (text_ends_with(name, *suffix))
+				options->format = i;
+	if (options->format < 0)
+		return error_usage("the output's name does not tell which format to write\n"
+				   "give --format, or end the name as 'pmrec export --help' lists");
+
+	bool to_stdout = strcmp(options->output, "-") == 0;
+	if (to_stdout && options->format == FORMAT_AUX)
+		return error_usage("--format aux writes a folder: name it with -o");
+	if (to_stdout && !formats[options->format].is_text && isatty(STDOUT_FILENO))
+		return error_usage("--format %s is binary: name a file with -o",
+				   format_names[options->format]);
+	return NULL;
+}
+
+static struct error *write_file(struct export *export, const struct export_options *options)
+{
+	const struct format *format = &formats[options->format];
+	AUTO_OUTPUT_FILE struct output_file file = { 0 };
+	TRY(output_file_init(&file, options->output));
+	FILE *out;
+	TRY(output_file_stream(&file, &out));
+	if (options->format == FORMAT_PPROF || text_ends_with(options->output, ".gz")) {
+		TRY(gzip_open(out, &out));
+		struct error *err = format->write(export, out);
+		fclose(out);
+		TRY(err);
+	} else {
+		TRY(format->write(export, out));
+	}
+	return output_file_publish(&file, options->format == FORMAT_PERF);
+}
+
+static void export_deinit(struct export *export)
+{
+	sums_deinit(&export->sums);
+	doubts_deinit(&export->doubts);
+}
+
+static struct error *run(int argc, char **argv)
+{
+	struct export_options options = { .format = -1, .output = "-" };
+	AUTO_INPUT_OPTIONS struct input_options input_options = { 0 };
+	const struct option_group groups[] = { { "Output", export_option_specs, &options },
+					       INPUT_GROUPS(&input_options) };
+	const struct command_line line = {
+		.name = "export",
+		.synopsis = "[--format FORMAT] -o FILE [OPTIONS] [TRACE...]",
+		.description =
+			"Writes traces or perf.data files in another tool's format:\n"
+			"  folded   *.folded  for flamegraph.pl and speedscope\n"
+			"  pprof    *.pb.gz   for pprof, Pyroscope and Parca\n"
+			"  firefox  *.json    for the Firefox Profiler\n"
+			"  html     *.html    one web page: flame graph, timeline and tables\n"
+			"  perf     *.data    for perf, which also decodes Intel PT and Arm SPE\n"
+			"  aux      FOLDER/   the raw bytes of each AUX stream\n",
+		.examples = "  pmrec export --format folded | flamegraph.pl > flame.svg\n"
+			    "  pmrec export --comm server -o server.pb.gz\n"
+			    "  pmrec export -o perf.data && perf script --itrace=b\n",
+		.groups = groups,
+		.group_count = ARRAY_SIZE(groups),
+	};
+	struct operands operands;
+	TRY(options_parse(&line, argc, argv, &operands));
+	if (operands.helped)
+		return NULL;
+	TRY(choose_format(&options));
+	input_options.filter.match_inlined |=
+		options.format != FORMAT_PERF && input_options.inlines != INLINE_NEVER;
+
+	AUTO_INPUT struct input input = { 0 };
+	TRY(input_open(&input, &input_options, &operands));
+	AUTO(export_deinit) struct export export = { .input = &input, .sums.by = SUM_BY_REGION };
+	TRY(sums_add(&export.sums, &input));
+	if (options.format == FORMAT_AUX) {
+		TRY(export_aux(&export, options.output));
+		TRY(doubts_collect_recorded(&export.doubts, input.trace));
+	} else {
+		TRY(write_file(&export, &options));
+		TRY(doubts_collect(&export.doubts, &input, &export.sums));
+	}
+	doubts_print(&export.doubts);
+	return NULL;
+}
+
+int export_command(int argc, char **argv)
+{
+	return message_finish(run(argc, argv));
+}

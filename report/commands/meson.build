@@ -1,0 +1,11 @@
+sources += files(
+  'annotate.c',
+  'diff.c',
+  'export.c',
+  'import.c',
+  'info.c',
+  'pack.c',
+  'report.c',
+  'script.c',
+  'top.c',
+)

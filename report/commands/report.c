@@ -1,0 +1,206 @@
+/* pmrec report: its command line. */
+#include "report/profile/report.h"
+
+#include "common/cli/message.h"
+#include "report/commands/commands.h"
+#include "report/tui/browser.h"
+
+#define DEFAULT_TREE_LIMIT_PERCENT 0.5
+
+struct arguments {
+	struct report_options report;
+	const char *sort;
+	bool branches;
+	bool memory;
+	bool no_children;
+	bool no_pager;
+	bool tui;
+	bool ignored;
+};
+
+/* perf's other words for a graph are accepted where they mean what pmrec does anyway. */
+static struct error *parse_call_graph(void *field, const char *value)
+{
+	static const char *const words[] = {
+		"none", "caller", "callee", "graph", "function", NULL
+	};
+	struct report_options *options = field;
+	AUTO_FREE char *copy = strdup(value ?: "caller");
+	TRY_ALLOC(copy);
+	options->tree = TREE_CALLER;
+	for (char *rest = copy; rest;) {
+		const char *word = strsep(&rest, ",");
+		double limit;
+		int choice;
+		if (text_to_double(word, &limit) && limit >= 0) {
+			options->percent_limit = limit;
+			continue;
+		}
+		TRY(text_choose(word, words, "order", &choice));
+		if (choice <= TREE_CALLEE)
+			options->tree = choice;
+	}
+	return NULL;
+}
+
+static const char *const percentages[] = { "relative", "absolute", NULL };
+
+#define AT(kind, member) OPTION_AT(kind, struct arguments, member)
+
+static const struct option_spec view_specs[] = {
+	{ 's', "sort", "KEYS",
+	  "what makes a row (default: comm,dso,symbol); also pid, tid, cpu, host, region, time, "
+	  "srcfile, srcline, address, origin, via, and those of --branch-stack and --mem-mode",
+	  AT(TEXT, sort) },
+	{ 0, "children", NULL, "show each row's total, which includes what it calls",
+	  AT(FLAG, report.children) },
+	{ 0, "no-children", NULL, NULL, AT(FLAG, no_children) },
+	{ 'g', "call-graph", "ORDER",
+	  "show a call tree: caller (the default) runs down from the entry points, callee up from "
+	  "the hot functions",
+	  AT(CALLBACK, report), .parse = parse_call_graph, .value_optional = true },
+	{ 0, "calls", "FUNCTION", "show one function's callers and callees",
+	  AT(TEXT, report.calls) },
+	{ 'b', "branch-stack", NULL,
+	  "count branches, by dso_from, symbol_from, symbol_to and mispredict",
+	  AT(FLAG, branches) },
+	{ 0, "mem-mode", NULL, "count memory accesses, by mem, symbol and symbol_daddr",
+	  AT(FLAG, memory) },
+	{ 0, "group", NULL, "show a group's events side by side, as is the default with {...}:S",
+	  AT(FLAG, report.group) },
+	{ 0, "no-group", NULL, "show a table for each event", AT(FLAG, report.no_group) },
+	{ 0 },
+};
+
+static const struct option_spec output_specs[] = {
+	{ 0, "format", "FORMAT", "text, csv or json", AT(CHOICE, report.format),
+	  .choices = table_formats },
+	{ 0, "tui", NULL, "browse the functions and their calls; ? lists the keys", AT(FLAG, tui) },
+	{ 0, "percent-limit", "PERCENT", "hide smaller rows (default: 0, and 0.5 in a text tree)",
+	  AT(REAL, report.percent_limit) },
+	{ 0, "percentage", "BASE",
+	  "shares are of the filtered samples (relative) or of all samples (absolute)",
+	  AT(CHOICE, report.percentage), .choices = percentages },
+	{ 0, "time-quantum", "MS", "the step of --sort time (default: 100)",
+	  AT(MILLISECONDS, report.time_quantum_ns) },
+	{ 0, "no-pager", NULL, "print straight to the terminal", AT(FLAG, no_pager) },
+	/* From perf, where they ask for what pmrec always does. */
+	{ 'f', "force", NULL, NULL, AT(FLAG, ignored) },
+	{ 0, "stdio", NULL, NULL, AT(FLAG, ignored) },
+	{ 'n', "show-nr-samples", NULL, NULL, AT(FLAG, ignored) },
+	{ 0 },
+};
+
+/* `-g callee` leaves the order among the operands, where no file has that name. */
+static void take_graph_order(struct report_options *options, struct operands *operands)
+{
+	size_t kept = 0;
+	for (size_t i = 0; i < operands->count; i++) {
+		struct report_options trial = *options;
+		char *word = operands->items[i];
+		if (options->tree && access(word, F_OK) != 0 &&
+		    !error_discard(parse_call_graph(&trial, word)))
+			*options = trial;
+		else
+			operands->items[kept++] = word;
+	}
+	operands->count = kept;
+}
+
+static struct error *settle(struct arguments *arguments)
+{
+	struct report_options *options = &arguments->report;
+	options->children &= !arguments->no_children;
+	if (arguments->tui && (arguments->sort || arguments->branches || arguments->memory ||
+			       options->calls || options->format != FORMAT_TEXT))
+		return error_usage("--tui lists functions, so it cannot go with --sort, --calls, "
+				   "--branch-stack, --mem-mode or --format");
+	if (options->tree && options->format == FORMAT_CSV) {
+		message_print("note", "CSV has no call tree; see --format json or 'pmrec export'");
+		options->tree = TREE_NONE;
+	}
+	if (options->percent_limit < 0) {
+		bool is_text_tree = options->tree && options->format == FORMAT_TEXT;
+		options->percent_limit = is_text_tree ? DEFAULT_TREE_LIMIT_PERCENT : 0;
+	}
+	const char *sort = arguments->sort;
+	if (!sort && arguments->branches)
+		sort = "dso_from,symbol_from,symbol_to,mispredict";
+	if (!sort && arguments->memory)
+		sort = "mem,symbol,symbol_daddr";
+	options->is_default_view = !sort && !options->children && !options->tree &&
+				   !options->calls && options->format == FORMAT_TEXT;
+	if (!sort && (options->children || !(options->tree || options->calls)))
+		sort = "comm,dso,symbol";
+	if (sort && options->calls)
+		return error_usage("--calls has a table of its own, which cannot be sorted or "
+				   "combined with --children");
+	if (sort)
+		TRY(sort_keys_parse(sort, &options->keys));
+	if (options->tree && sort_keys_sum_by(&options->keys) & SUM_BY_BRANCH)
+		return error_usage("a call tree counts samples, so it cannot go with branch keys");
+	return NULL;
+}
+
+static struct error *print(struct input *input, const struct arguments *arguments)
+{
+	AUTO(report_deinit) struct report report = { 0 };
+	TRY(report_init(&report, input, &arguments->report));
+	if (arguments->report.format != FORMAT_TEXT) {
+		doubts_print(&report.doubts);
+		if (arguments->report.format == FORMAT_CSV)
+			report_print_csv(&report, stdout);
+		else
+			report_print_json(&report, stdout);
+		return NULL;
+	}
+	AUTO_TERMINAL struct terminal terminal;
+	terminal_init(&terminal, stdout);
+	if (!arguments->no_pager)
+		terminal_start_pager(&terminal);
+	return report_print_text(&report, &terminal);
+}
+
+static struct error *run(int argc, char **argv)
+{
+	struct arguments arguments = { .report = { .percent_limit = -1,
+						   .percentage = PERCENTAGE_DEFAULT,
+						   .time_quantum_ns = 100 * NS_PER_MS } };
+	AUTO_INPUT_OPTIONS struct input_options input_options = { 0 };
+	const struct option_group groups[] = {
+		{ "Views", view_specs, &arguments },
+		{ "Output", output_specs, &arguments },
+		INPUT_GROUPS(&input_options),
+	};
+	const struct command_line line = {
+		.name = "report",
+		.synopsis = "[OPTIONS] [TRACE...]",
+		.description = "Shows where the samples fell. Several traces are merged.\n",
+		.examples = "  pmrec report                       the hottest functions\n"
+			    "  pmrec report --sort srcline        the hottest source lines\n"
+			    "  pmrec report -g                    the call tree\n"
+			    "  pmrec report --calls malloc        who calls malloc\n"
+			    "  pmrec report --sort host *.pmr     many machines at once\n",
+		.groups = groups,
+		.group_count = ARRAY_SIZE(groups),
+	};
+	struct operands operands;
+	TRY(options_parse(&line, argc, argv, &operands));
+	if (operands.helped)
+		return NULL;
+	const struct report_options *options = &arguments.report;
+	take_graph_order(&arguments.report, &operands);
+	TRY(settle(&arguments));
+	bool is_tree = options->tree || options->calls;
+	input_options.filter.match_callers = options->children || is_tree;
+	input_options.filter.match_inlined |= is_tree && input_options.inlines != INLINE_NEVER;
+
+	AUTO_INPUT struct input input = { 0 };
+	TRY(input_open(&input, &input_options, &operands));
+	return arguments.tui ? browse_trace(&input, options->children) : print(&input, &arguments);
+}
+
+int report_command(int argc, char **argv)
+{
+	return message_finish(run(argc, argv));
+}

@@ -1,0 +1,412 @@
+#include "report/diff/diff.h"
+
+#include <limits.h>
+#include <math.h>
+
+#include "report/diff/noise.h"
+
+#define QUIET_NOISE_PERCENT 12.0
+#define BUSY_NOISE_PERCENT 60.0
+/* For each second of CPU time. An idle machine has a few, a contended one hundreds. */
+#define BUSY_PREEMPTIONS 40
+#define SCATTER_PER_DRIFT 0.5
+/* The share of the whole, in percent, that a function must grow by to fail a gate. */
+#define SMALLEST_REGRESSION 1.0
+
+static const char *const side_names[DIFF_SIDES] = { "before", "after" };
+
+enum counterpart {
+	COUNTERPART_NONE,
+	COUNTERPART_REBUILT,
+	COUNTERPART_SAME,
+};
+
+struct matcher {
+	struct diff *diff;
+	struct diff_event *event;
+	/* By row. */
+	struct intern_table keys;
+	struct buffer key;
+	/* For the present side: by function, one more than its row. */
+	u32_vector rows;
+};
+
+const char *verdict_name(enum verdict verdict)
+{
+	static const char *const names[] = {
+		[VERDICT_NOISE] = "noise",
+		[VERDICT_SLOWER] = "slower",
+		[VERDICT_FASTER] = "faster",
+	};
+	return names[verdict];
+}
+
+void diff_deinit(struct diff *diff)
+{
+	for (enum diff_side side = 0; side < DIFF_SIDES; side++) {
+		sums_deinit(&diff->sums[side]);
+		vector_deinit(&diff->counterparts[side]);
+	}
+	vector_for_each(event, &diff->events)
+		vector_deinit(&event->rows);
+	vector_deinit(&diff->events);
+	doubts_deinit(&diff->doubts);
+	arena_deinit(&diff->storage);
+}
+
+static void matcher_deinit(struct matcher *matcher)
+{
+	intern_table_deinit(&matcher->keys);
+	buffer_deinit(&matcher->key);
+	vector_deinit(&matcher->rows);
+}
+
+static size_t run_count(const struct diff *diff, enum diff_side side)
+{
+	return diff->inputs[side]->trace->recordings.count;
+}
+
+static struct error *find_counterparts(const struct trace *own, const struct trace *other,
+				       u32_vector *ret)
+{
+	AUTO_INTERN_TABLE struct intern_table known = { 0 };
+	uint32_t id;
+	vector_for_each(module, &other->modules) {
+		TRY_ALLOC(intern(&known, span_of_string(module->name), &id));
+		if (module->identity.kind != IDENTITY_NONE && module_has_file_offsets(module))
+			TRY_ALLOC(intern(
+				&known, span_of(&module->identity, sizeof(module->identity)), &id));
+	}
+	ret->count = 0;
+	vector_for_each(module, &own->modules) {
+		enum counterpart counterpart = COUNTERPART_NONE;
+		if (intern_find(&known, span_of_string(module->name), &id))
+			counterpart =
+				intern_find(&known,
+					    span_of(&module->identity, sizeof(module->identity)),
+					    &id)
+					? COUNTERPART_SAME
+					: COUNTERPART_REBUILT;
+		TRY_ALLOC(vector_push(ret, counterpart));
+	}
+	return NULL;
+}
+
+static struct error *allocate_runs(struct diff *diff, struct diff_row *row)
+{
+	for (enum diff_side side = 0; side < DIFF_SIDES; side++)
+		TRY_ALLOC(row->run_costs[side] = arena_alloc(
+				  &diff->storage, run_count(diff, side) * sizeof(double)));
+	return NULL;
+}
+
+struct diff_name diff_name_of(const struct diff *diff, enum diff_side side, uint32_t id)
+{
+	const struct symbolizer *symbolizer = diff->inputs[side]->symbolizer;
+	const struct function *function = &symbolizer->functions.items[id];
+	enum counterpart counterpart = diff->counterparts[side].items[function->module];
+	const char *dso = module_name(symbolizer->trace, function->module);
+	/* An offset means nothing in another build. */
+	bool is_placeless = function->flags & FUNCTION_UNNAMED && counterpart != COUNTERPART_SAME;
+	const char *name = is_placeless ? "[unnamed]" : function->short_name;
+	struct span symbol = span_of(name, function_name_stem(name));
+	/* Binaries that only one side has, such as app-old and app-new, are matched as one. */
+	return (struct diff_name){ counterpart == COUNTERPART_NONE ? "" : dso, symbol,
+				   !is_placeless && !name[symbol.size] };
+}
+
+static struct error *match_function(struct matcher *matcher, enum diff_side side, uint32_t id)
+{
+	struct diff *diff = matcher->diff;
+	const struct symbolizer *symbolizer = diff->inputs[side]->symbolizer;
+	struct diff_name name = diff_name_of(diff, side, id);
+	buffer_clear(&matcher->key);
+	buffer_printf(&matcher->key, "%s%c", name.dso, 0);
+	buffer_put_span(&matcher->key, name.symbol);
+	TRY(buffer_check(&matcher->key));
+	uint32_t index;
+	TRY_ALLOC(intern(&matcher->keys, buffer_span(&matcher->key), &index));
+	if (index == matcher->event->rows.count) {
+		struct diff_row *added = vector_add(&matcher->event->rows);
+		TRY_ALLOC(added && (added->symbol = arena_copy(&diff->storage, name.symbol)));
+		TRY(allocate_runs(diff, added));
+	}
+	struct diff_row *row = &matcher->event->rows.items[index];
+	uint32_t module = symbolizer->functions.items[id].module;
+	row->dso = module_name(symbolizer->trace, module);
+	row->in_kernel = module_is_kernel(&symbolizer->trace->modules.items[module]);
+	row->matched_dso = name.dso;
+	row->functions[side] += name.is_whole;
+	matcher->rows.items[id] = index + 1;
+	return NULL;
+}
+
+static void add_cost(struct diff_row *row, enum diff_side side, const struct trace *trace,
+		     const struct sum *sum)
+{
+	uint32_t run =
+		trace->processes.items[trace->threads.items[sum->key.thread].process].recording;
+	row->samples[side] += sum->samples;
+	row->cost[side] += (double)sum->period / (double)trace->recordings.count;
+	row->run_costs[side][run] += (double)sum->period;
+}
+
+static struct error *add_side(struct matcher *matcher, enum diff_side side)
+{
+	struct diff *diff = matcher->diff;
+	struct diff_event *event = matcher->event;
+	const struct symbolizer *symbolizer = diff->inputs[side]->symbolizer;
+	const struct trace *trace = symbolizer->trace;
+	bool inlines = diff->inputs[side]->options->inlines == INLINE_ALWAYS;
+	TRY(find_counterparts(trace, diff->inputs[!side]->trace, &diff->counterparts[side]));
+	matcher->rows.count = 0;
+	TRY_ALLOC(vector_resize(&matcher->rows, symbolizer->functions.count));
+	vector_for_each(sum, &diff->sums[side].all) {
+		if (sum->key.event != event->ids[side])
+			continue;
+		uint32_t frame = trace->stacks.items[sum->key.stack].frame;
+		uint32_t function = inlines ? symbolizer_innermost(symbolizer, frame)->function
+					    : symbolizer->frames.items[frame].function;
+		if (!matcher->rows.items[function])
+			TRY(match_function(matcher, side, function));
+		add_cost(&event->rows.items[matcher->rows.items[function] - 1], side, trace, sum);
+		add_cost(&event->total, side, trace, sum);
+	}
+	double whole = event->total.cost[side];
+	event->total.percent[side] = 100;
+	vector_for_each(row, &event->rows)
+		row->percent[side] = whole > 0 ? 100 * row->cost[side] / whole : 0;
+	return NULL;
+}
+
+static int compare_rows(const void *left, const void *right)
+{
+	const struct diff_row *a = left, *b = right;
+	int order = COMPARE(b->verdict != VERDICT_NOISE, a->verdict != VERDICT_NOISE);
+	order = order ?: COMPARE(fabs(diff_row_change(b)), fabs(diff_row_change(a)));
+	order = order ?: strcmp(a->symbol, b->symbol);
+	return order ?: strcmp(a->dso, b->dso);
+}
+
+static struct error *compare_event(struct diff *diff, const struct noise_model *model,
+				   uint32_t before, uint32_t after)
+{
+	const struct trace_event *row = &diff->inputs[DIFF_AFTER]->trace->events.items[after];
+	struct diff_event *event = vector_add(&diff->events);
+	TRY_ALLOC(event);
+	*event = (struct diff_event){ .name = row->name,
+				      .counts_time = event_counts_time(row),
+				      .ids = { before, after },
+				      .total = { .dso = "", .symbol = "[total]" } };
+	TRY(allocate_runs(diff, &event->total));
+	AUTO(matcher_deinit) struct matcher matcher = { .diff = diff, .event = event };
+	TRY(add_side(&matcher, DIFF_BEFORE));
+	TRY(add_side(&matcher, DIFF_AFTER));
+	TRY(noise_judge(model, event));
+	vector_sort(&event->rows, compare_rows);
+	if (!event->is_uneven || doubts_have(&diff->doubts, "busy-machine"))
+		return NULL;
+	return doubts_add(
+		&diff->doubts, "uneven",
+		"many functions moved in %s, and one run of each version cannot tell "
+		"whether the machine did that; only large changes are marked\n"
+		"compare several runs (--runs), or say that the machine is quiet (--noise 10)",
+		event->name);
+}
+
+static bool has_samples(const struct diff *diff, enum diff_side side, uint32_t event)
+{
+	return diff->sums[side].events.items[event].samples != 0;
+}
+
+/* Whatever terms their names have for the rate and the stacks. Other types vary by machine. */
+static bool count_the_same(const struct trace_event *a, const struct trace_event *b)
+{
+	const struct perf_attr *x = &a->attr, *y = &b->attr;
+	bool is_fixed = x->type < PERF_TYPE_MAX && x->type != PERF_TYPE_TRACEPOINT &&
+			x->type != PERF_TYPE_BREAKPOINT;
+	return is_fixed && a->flags == b->flags && x->type == y->type && x->config == y->config &&
+	       x->config1 == y->config1 && x->config2 == y->config2 &&
+	       x->exclude_user == y->exclude_user && x->exclude_kernel == y->exclude_kernel;
+}
+
+/* The event of the other side that counts the same thing in the same places, or 0. */
+static uint32_t find_event(const struct diff *diff, enum diff_side side, uint32_t id)
+{
+	const struct trace_event *own = &diff->inputs[side]->trace->events.items[id];
+	const struct trace *other = diff->inputs[!side]->trace;
+	uint32_t alike = 0;
+	for (uint32_t candidate = 1; candidate < other->events.count; candidate++) {
+		if (!has_samples(diff, !side, candidate))
+			continue;
+		if (strcmp(other->events.items[candidate].name, own->name) == 0)
+			return candidate;
+		if (!alike && count_the_same(own, &other->events.items[candidate]))
+			alike = candidate;
+	}
+	return alike;
+}
+
+static struct error *explain_nothing_in_common(const struct input *after, const char *unmatched)
+{
+	AUTO_BUFFER struct buffer terms = { 0 };
+	filter_list_unmatched(&after->filter, after->symbolizer, &terms);
+	return error_new("the traces have no %ssamples of a common event%s%s%s",
+			 after->filter.columns ? "matching " : "", unmatched,
+			 terms.size ? "\n" : "", buffer_text(&terms));
+}
+
+static struct error *compare_events(struct diff *diff, const struct noise_model *model)
+{
+	AUTO_BUFFER struct buffer unmatched = { 0 };
+	for (enum diff_side side = 0; side < DIFF_SIDES; side++) {
+		const struct trace *trace = diff->inputs[side]->trace;
+		for (uint32_t id = 1; id < trace->events.count; id++) {
+			if (!has_samples(diff, side, id))
+				continue;
+			uint32_t other = find_event(diff, side, id);
+			if (!other)
+				buffer_printf(&unmatched, "\n%s has samples only %s",
+					      trace->events.items[id].name, side_names[side]);
+			else if (side == DIFF_BEFORE)
+				TRY(compare_event(diff, model, id, other));
+		}
+	}
+	if (!diff->events.count)
+		return explain_nothing_in_common(diff->inputs[DIFF_AFTER], buffer_text(&unmatched));
+	if (!unmatched.size)
+		return NULL;
+	return doubts_add(&diff->doubts, "unmatched-event", "not every event can be compared%s",
+			  buffer_text(&unmatched));
+}
+
+static bool was_busy(const struct trace *trace)
+{
+	uint64_t preemptions = trace_total(trace, TALLY_PREEMPTIONS);
+	uint64_t time_ns =
+		trace_total(trace, TALLY_USER_TIME) + trace_total(trace, TALLY_SYSTEM_TIME);
+	return (double)preemptions > BUSY_PREEMPTIONS * fmax((double)time_ns / NS_PER_SECOND, 0.25);
+}
+
+static struct error *choose_model(struct diff *diff, const struct diff_options *options,
+				  struct noise_model *ret)
+{
+	bool is_given = options->noise_percent >= 0;
+	*ret = (struct noise_model){
+		.runs = { run_count(diff, DIFF_BEFORE), run_count(diff, DIFF_AFTER) },
+		.drift = (is_given ? options->noise_percent : QUIET_NOISE_PERCENT) / 100,
+	};
+	ret->scatter = ret->drift * SCATTER_PER_DRIFT;
+	ret->most_scatter = is_given ? ret->scatter : BUSY_NOISE_PERCENT / 100 * SCATTER_PER_DRIFT;
+	if (is_given || !(was_busy(diff->inputs[DIFF_BEFORE]->trace) ||
+			  was_busy(diff->inputs[DIFF_AFTER]->trace)))
+		return NULL;
+	ret->drift = BUSY_NOISE_PERCENT / 100;
+	if (MIN(ret->runs[DIFF_BEFORE], ret->runs[DIFF_AFTER]) > 1)
+		return NULL;
+	return doubts_add(
+		&diff->doubts, "busy-machine",
+		"the program had to compete for CPUs, which can change its speed by half\n"
+		"compare several runs of each version (--runs), or use an idle machine");
+}
+
+/* Leaves the advice out if an earlier doubt gives the same. */
+static int length_without_repeats(const struct doubts *doubts, const char *text)
+{
+	const char *advice = strchrnul(text, '\n');
+	vector_for_each(doubt, &doubts->all) {
+		if (strcmp(strchrnul(doubt->text, '\n'), advice) == 0)
+			return advice - text;
+	}
+	return INT_MAX;
+}
+
+/* A run that crashed or was stopped has done less work. A perf.data file does not tell. */
+static struct error *doubt_endings(struct diff *diff)
+{
+	const char *first_path = NULL, *first_status = NULL;
+	for (enum diff_side side = 0; side < DIFF_SIDES; side++) {
+		const struct trace *trace = diff->inputs[side]->trace;
+		for (uint32_t run = 0; run < trace->recordings.count; run++) {
+			const char *path = trace->recordings.items[run].path;
+			const char *status =
+				trace_property(trace, run, PROPERTY_EXIT_STATUS) ?: "none";
+			if (!recorded_by_pmrec(trace, run))
+				continue;
+			if (first_status && strcmp(status, first_status) != 0)
+				return doubts_add(&diff->doubts, "other-ending",
+						  "the runs may not have done the same work: the "
+						  "exit status is %s in %s, and %s in %s",
+						  first_status, first_path, status, path);
+			first_path = path;
+			first_status = status;
+		}
+	}
+	return NULL;
+}
+
+/* A doubt that only one side has says which. */
+static struct error *collect_doubts(struct diff *diff)
+{
+	AUTO_DOUBTS struct doubts before = { 0 };
+	AUTO_DOUBTS struct doubts after = { 0 };
+	struct doubts *sides[DIFF_SIDES] = { &before, &after };
+	for (enum diff_side side = 0; side < DIFF_SIDES; side++)
+		TRY(doubts_collect(sides[side], diff->inputs[side], &diff->sums[side]));
+	for (enum diff_side side = 0; side < DIFF_SIDES; side++) {
+		vector_for_each(doubt, &sides[side]->all) {
+			uint32_t id;
+			bool shared =
+				intern_find(&sides[!side]->texts, span_of_string(doubt->text), &id);
+			TRY(doubts_add(&diff->doubts, doubt->kind, "%s%s%.*s",
+				       shared ? "" : side_names[side], shared ? "" : ": ",
+				       shared ? INT_MAX
+					      : length_without_repeats(&diff->doubts, doubt->text),
+				       doubt->text));
+		}
+	}
+	const char *old_cpu = trace_property(diff->inputs[DIFF_BEFORE]->trace, 0, PROPERTY_CPU);
+	const char *new_cpu = trace_property(diff->inputs[DIFF_AFTER]->trace, 0, PROPERTY_CPU);
+	if (!old_cpu || !new_cpu || strcmp(old_cpu, new_cpu) == 0)
+		return NULL;
+	return doubts_add(&diff->doubts, "other-machine",
+			  "the traces come from different processors: %s and %s", old_cpu, new_cpu);
+}
+
+struct error *diff_init(struct diff *diff, struct input *before, struct input *after,
+			const struct diff_options *options)
+{
+	*diff = (struct diff){ .inputs = { before, after } };
+	for (enum diff_side side = 0; side < DIFF_SIDES; side++) {
+		struct input *input = diff->inputs[side];
+		TRY(sums_add(&diff->sums[side], input));
+		TRY(sums_resolve(&diff->sums[side], input, false,
+				 input->options->inlines == INLINE_ALWAYS ? NAME_INLINES
+									  : NAME_FUNCTIONS));
+	}
+	TRY(collect_doubts(diff));
+	TRY(doubt_endings(diff));
+	struct noise_model model;
+	TRY(choose_model(diff, options, &model));
+	return compare_events(diff, &model);
+}
+
+const struct diff_row *diff_find_regression(const struct diff_event *event, double percent)
+{
+	/* Renaming or inlining a function moves its cost to another, which is no regression. */
+	double moved = 0;
+	vector_for_each(row, &event->rows) {
+		if (row->verdict == VERDICT_FASTER && !row->samples[DIFF_AFTER])
+			moved += row->cost[DIFF_BEFORE];
+	}
+	double whole = event->total.cost[DIFF_BEFORE];
+	vector_for_each(row, &event->rows) {
+		double growth = diff_row_change(row) - moved;
+		if (row->verdict == VERDICT_SLOWER && growth > whole * SMALLEST_REGRESSION / 100 &&
+		    growth > (row->cost[DIFF_BEFORE] + moved) * percent / 100)
+			return row;
+	}
+	bool grew = event->total.verdict == VERDICT_SLOWER &&
+		    diff_row_change(&event->total) > whole * percent / 100;
+	return grew ? &event->total : NULL;
+}

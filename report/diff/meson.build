@@ -1,0 +1,5 @@
+sources += files(
+  'diff.c',
+  'diff_output.c',
+  'noise.c',
+)

@@ -1,0 +1,5 @@
+sources += files(
+  'info_json.c',
+  'info_model.c',
+  'info_text.c',
+)

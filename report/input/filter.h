@@ -1,0 +1,89 @@
+/*
+ * Chooses samples. Names and numbers from the command line become tables by id, so that testing
+ * a sample takes a few array look-ups. A sample must pass every kind of filter that is given,
+ * and any one of that filter's values.
+ */
+#pragma once
+
+#include "report/input/time_range.h"
+#include "report/symbolize/symbolizer.h"
+
+enum filter_kind {
+	FILTER_EVENT,
+	FILTER_COMM,
+	FILTER_PID,
+	FILTER_TID,
+	FILTER_CPU,
+	FILTER_TIME,
+	FILTER_REGION,
+	FILTER_DSO,
+	FILTER_SYMBOL,
+	FILTER_KIND_COUNT,
+};
+
+struct filter_options {
+	/* What was typed for each use of each option. */
+	string_vector values[FILTER_KIND_COUNT];
+	/* --dso and --symbol match any frame of the stack, not just the sampled one. */
+	bool match_callers;
+	/* --symbol matches inlined calls too. */
+	bool match_inlined;
+};
+
+/* For a struct filter_options. */
+extern const struct option_spec filter_option_specs[];
+void filter_options_deinit(struct filter_options *options);
+
+typedef VECTOR(bool) bool_vector;
+
+struct filter {
+	const struct filter_options *options;
+	/* The BIT() of each sample column that the filter reads; 0 if it keeps everything. */
+	uint64_t columns;
+	/* What passes, by id. Each is empty unless such a filter is given. */
+	bool_vector events, threads, regions, cpus, stacks;
+	/* In order, and none overlaps another. */
+	VECTOR(struct time_range) times;
+	/* By event id, whether its samples are waits, which last for their period. */
+	bool_vector waits;
+	/* The values of each kind, split at commas. */
+	VECTOR(struct filter_term) terms;
+	struct arena storage;
+};
+
+/* Borrows the options. `span` is the time that the trace covers, for --time. */
+MUST_CHECK struct error *filter_init(struct filter *filter, const struct filter_options *options,
+				     struct time_range span);
+void filter_deinit(struct filter *filter);
+
+/* Extends the tables to every id in the trace. Call it before the first test, too. */
+MUST_CHECK struct error *filter_update(struct filter *filter, struct symbolizer *symbolizer);
+
+/*
+ * Every filter but --dso and --symbol. Only the event, the period and the filter's `columns` need
+ * be set in the sample. A wait passes --time if any part of it does.
+ */
+bool filter_keeps_context(const struct filter *filter, const struct trace_sample *sample);
+
+/* How much of a stretch of time --time keeps. */
+uint64_t filter_kept_ns(const struct filter *filter, uint64_t start_ns, uint64_t duration_ns);
+
+/* Cuts a wait down to what --time keeps of it. */
+void filter_trim_wait(const struct filter *filter, struct trace_sample *sample);
+
+/* --dso and --symbol. */
+static inline bool filter_keeps_stack(const struct filter *filter, uint32_t stack)
+{
+	return !filter->stacks.count || filter->stacks.items[stack];
+}
+
+/* Whether one call passes --dso and --symbol. */
+bool filter_keeps_call(const struct filter *filter, const struct symbolizer *symbolizer,
+		       const struct call *call);
+
+/* Appends the filters as they would be typed: "--comm cc1 --cpu 0". */
+void filter_describe(const struct filter *filter, struct buffer *out);
+
+/* Appends a line for each value that names nothing in the trace. */
+void filter_list_unmatched(const struct filter *filter, const struct symbolizer *symbolizer,
+			   struct buffer *out);

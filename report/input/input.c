@@ -1,0 +1,222 @@
+#include "report/input/input.h"
+
+#include "common/base/text.h"
+#include "format/open.h"
+
+static struct error *choose_inlines(void *field, UNUSED const char *value)
+{
+	struct input_options *options = field;
+	options->inlines = INLINE_ALWAYS;
+	options->filter.match_inlined = true;
+	return NULL;
+}
+
+static struct error *refuse_inlines(void *field, UNUSED const char *value)
+{
+	struct input_options *options = field;
+	options->inlines = INLINE_NEVER;
+	options->filter.match_inlined = false;
+	return NULL;
+}
+
+const struct option_spec input_option_specs[] = {
+	{ 'i', "input", "FILE",
+	  "a trace or a perf.data file (default: " DEFAULT_TRACE_PATH "); - is standard input",
+	  OPTION_AT(LIST, struct input_options, paths) },
+	{ 0 },
+};
+
+const struct option_spec stack_option_specs[] = {
+	{ 0, "inline", NULL, "show inlined calls as functions, as trees and exports do by default",
+	  .kind = OPTION_CALLBACK, .parse = choose_inlines },
+	{ 0, "no-inline", NULL, "show real functions only", .kind = OPTION_CALLBACK,
+	  .parse = refuse_inlines },
+	{ 0, "max-stack", "N", "use only the N innermost frames of each stack",
+	  OPTION_AT(NUMBER, struct input_options, max_stack) },
+	{ 0 },
+};
+
+void input_options_deinit(struct input_options *options)
+{
+	vector_deinit(&options->paths);
+	filter_options_deinit(&options->filter);
+	locator_options_deinit(&options->locator);
+}
+
+static struct error *prepare(struct input *input)
+{
+	const struct filter_options *options = &input->options->filter;
+	TRY(symbolizer_create(input->trace, input->locator, &input->symbolizer));
+	struct time_range span = { 0 };
+	if (options->values[FILTER_TIME].count)
+		TRY(input_span(input, &span));
+	TRY(filter_init(&input->filter, options, span));
+	return filter_update(&input->filter, input->symbolizer);
+}
+
+static struct error *check_event_filter(const struct input *input)
+{
+	const bool_vector *kept = &input->filter.events;
+	if (!kept->count || memchr(kept->items, true, kept->count))
+		return NULL;
+	AUTO_BUFFER struct buffer names = { 0 };
+	for (size_t id = 1; id < input->trace->events.count; id++) {
+		const struct trace_event *event = &input->trace->events.items[id];
+		if (!(event->flags & EVENT_SIDE_BAND))
+			buffer_printf(&names, "%s%s", names.size ? ", " : "", event->name);
+	}
+	return error_new("--event %s matches nothing in the trace\nits events are: %s",
+			 input->options->filter.values[FILTER_EVENT].items[0],
+			 names.size ? buffer_text(&names) : "none");
+}
+
+static struct error *check_time_filter(const struct input *input)
+{
+	bool has_times = false;
+	vector_for_each(event, &input->trace->events)
+		has_times |= (event->attr.sample_type & PERF_SAMPLE_TIME) != 0;
+	if (has_times || !input->filter.times.count)
+		return NULL;
+	return error_new("--time cannot apply: the samples were recorded without times");
+}
+
+struct error *input_open(struct input *input, const struct input_options *options,
+			 const struct operands *operands)
+{
+	*input = (struct input){ .options = options };
+	AUTO_VECTOR string_vector paths = { 0 };
+	vector_for_each(path, &options->paths)
+		TRY_ALLOC(vector_push(&paths, *path));
+	for (size_t i = 0; operands && i < operands->count; i++)
+		TRY_ALLOC(vector_push(&paths, operands->items[i]));
+	TRY(locator_create(&options->locator, &input->locator));
+	TRY(trace_open(paths.items, paths.count, input->locator, &input->trace));
+	TRY(prepare(input));
+	TRY(check_time_filter(input));
+	return check_event_filter(input);
+}
+
+struct error *input_open_stream(struct input *input, const struct input_options *options)
+{
+	*input = (struct input){ .options = options };
+	TRY(locator_create(&options->locator, &input->locator));
+	TRY(trace_create(&input->trace));
+	return prepare(input);
+}
+
+void input_deinit(struct input *input)
+{
+	filter_deinit(&input->filter);
+	symbolizer_destroy(input->symbolizer);
+	trace_destroy(input->trace);
+	locator_destroy(input->locator);
+	*input = (struct input){ 0 };
+}
+
+struct error *input_feed(struct input *input, struct span bytes)
+{
+	TRY(trace_feed(input->trace, bytes));
+	return filter_update(&input->filter, input->symbolizer);
+}
+
+/* For a recording that does not state its span, such as one whose recorder was killed. */
+static struct error *measure_span(const struct trace *trace, uint32_t recording,
+				  struct time_range *ret)
+{
+	AUTO_DESTROY(block_reader) struct block_reader *reader = NULL;
+	TRY(block_reader_create(trace, &reader));
+	*ret = (struct time_range){ 0 };
+	vector_for_each(block, &trace->blocks) {
+		const struct columns *columns;
+		if (block->table != TRACE_SAMPLES || block->recording != recording ||
+		    error_discard(block_reader_read(reader, block, BIT(COLUMN_TIME), &columns)))
+			continue;
+		for (size_t row = 0; row < columns->count; row++) {
+			uint64_t time_ns = columns->values[COLUMN_TIME][row];
+			time_range_include(ret, (struct time_range){ time_ns, time_ns });
+		}
+	}
+	return NULL;
+}
+
+struct error *recording_span(const struct trace *trace, uint32_t recording, struct time_range *ret)
+{
+	const char *start = trace_property(trace, recording, PROPERTY_SPAN_START);
+	const char *end = trace_property(trace, recording, PROPERTY_SPAN_END);
+	if (start && end && text_to_u64(start, &ret->start_ns) && text_to_u64(end, &ret->end_ns) &&
+	    ret->start_ns <= ret->end_ns)
+		return NULL;
+	return measure_span(trace, recording, ret);
+}
+
+struct error *input_span(const struct input *input, struct time_range *ret)
+{
+	*ret = (struct time_range){ 0 };
+	for (size_t recording = 0; recording < input->trace->recordings.count; recording++) {
+		struct time_range span;
+		TRY(recording_span(input->trace, recording, &span));
+		time_range_include(ret, span);
+	}
+	return NULL;
+}
+
+bool input_expand_stack(const struct input *input, uint32_t stack, bool inlines, call_vector *ret)
+{
+	ret->count = 0;
+	uint64_t allowed = input->options->max_stack ?: UINT64_MAX;
+	do {
+		const struct trace_stack *node = &input->trace->stacks.items[stack];
+		if (!symbolizer_expand(input->symbolizer, node->frame, inlines, ret))
+			return false;
+		stack = node->caller;
+	} while (stack && --allowed);
+	return true;
+}
+
+bool input_next_sample(const struct input *input, struct trace_scan *scan, struct trace_sample *ret)
+{
+	scan->wanted |= input->filter.columns | BIT(COLUMN_EVENT) | BIT(COLUMN_PERIOD);
+	while (trace_scan_next(scan, ret)) {
+		if (filter_keeps_context(&input->filter, ret) &&
+		    filter_keeps_stack(&input->filter, ret->stack)) {
+			filter_trim_wait(&input->filter, ret);
+			return true;
+		}
+	}
+	return false;
+}
+
+uint32_t thread_pid(const struct trace *trace, uint32_t thread)
+{
+	return trace->processes.items[trace->threads.items[thread].process].pid;
+}
+
+const char *thread_host(const struct trace *trace, uint32_t thread)
+{
+	uint32_t process = trace->threads.items[thread].process;
+	const char *host =
+		process ? trace_property(trace, trace->processes.items[process].recording,
+					 PROPERTY_HOST)
+			: NULL;
+	return host && *host ? host : "[unknown]";
+}
+
+const char *thread_comm(const struct trace *trace, uint32_t thread)
+{
+	const char *comm = trace->threads.items[thread].comm;
+	return thread && *comm ? comm : "[unknown]";
+}
+
+bool recorded_by_pmrec(const struct trace *trace, uint32_t recording)
+{
+	const char *tool = trace_property(trace, recording, PROPERTY_TOOL);
+	return !tool || text_starts_with(tool, "pmrec");
+}
+
+bool event_counts_time(const struct trace_event *event)
+{
+	const struct perf_attr *attr = &event->attr;
+	return event->flags & EVENT_OFF_CPU ||
+	       (attr->type == PERF_TYPE_SOFTWARE && (attr->config == PERF_COUNT_SW_CPU_CLOCK ||
+						     attr->config == PERF_COUNT_SW_TASK_CLOCK));
+}

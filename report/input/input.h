@@ -1,0 +1,106 @@
+/*
+ * What every reading command starts from: the traces that the user named, their symbolizer and
+ * the filter.
+ *
+ *	AUTO_INPUT_OPTIONS struct input_options options = { 0 };
+ *	const struct option_group groups[] = { { "Options", own, &values }, INPUT_GROUPS(&options)
+ *};
+ *	...
+ *	AUTO_INPUT struct input input = { 0 };
+ *	TRY(input_open(&input, &options, &operands));
+ */
+#pragma once
+
+#include "format/trace/scan.h"
+#include "report/input/filter.h"
+
+enum inline_choice {
+	/* Tables show real functions; trees and exports expand inlined calls. */
+	INLINE_DEFAULT,
+	INLINE_ALWAYS,
+	INLINE_NEVER,
+};
+
+struct input_options {
+	string_vector paths;
+	enum inline_choice inlines;
+	/* How many frames of each stack count, from the sampled one. 0 for all. */
+	uint64_t max_stack;
+	struct filter_options filter;
+	struct locator_options locator;
+};
+
+void input_options_deinit(struct input_options *options);
+#define AUTO_INPUT_OPTIONS AUTO(input_options_deinit)
+
+/* For a struct input_options: -i; and --inline, --no-inline and --max-stack. */
+extern const struct option_spec input_option_specs[];
+extern const struct option_spec stack_option_specs[];
+
+/* Rows for a command's option groups. A command can also pick some of them. */
+// clang-format off
+#define INPUT_GROUP(options) { "Input", input_option_specs, (options) }
+#define STACK_GROUP(options) { "Stacks", stack_option_specs, (options) }
+#define FILTER_GROUP(options) { "Filters", filter_option_specs, &(options)->filter }
+#define LOCATOR_GROUP(options) { "Finding files", locator_option_specs, &(options)->locator }
+// clang-format on
+#define INPUT_GROUPS(options) \
+	INPUT_GROUP(options), STACK_GROUP(options), FILTER_GROUP(options), LOCATOR_GROUP(options)
+
+/* A zeroed input is empty. */
+struct input {
+	const struct input_options *options;
+	struct locator *locator;
+	struct trace *trace;
+	struct symbolizer *symbolizer;
+	struct filter filter;
+};
+
+/* Opens the files of -i and the operands, which may be NULL. Borrows the options. */
+MUST_CHECK struct error *input_open(struct input *input, const struct input_options *options,
+				    const struct operands *operands);
+/* Starts with an empty trace, to be filled through input_feed(). */
+MUST_CHECK struct error *input_open_stream(struct input *input,
+					   const struct input_options *options);
+void input_deinit(struct input *input);
+#define AUTO_INPUT AUTO(input_deinit)
+
+/* trace_feed(), and then brings the filter up to date. */
+MUST_CHECK struct error *input_feed(struct input *input, struct span bytes);
+
+/* The time that the trace covers, on its own clock. Zero if it has no times. */
+MUST_CHECK struct error *input_span(const struct input *input, struct time_range *ret);
+MUST_CHECK struct error *recording_span(const struct trace *trace, uint32_t recording,
+					struct time_range *ret);
+
+/* Whether trees and exports expand inlined calls. */
+static inline bool input_expands_inlines(const struct input *input)
+{
+	return input->options->inlines != INLINE_NEVER;
+}
+
+/*
+ * Replaces `ret` with a stack's calls, the sampled one first, as far as --max-stack allows. Its
+ * frames must have been resolved. A stack that is not known gives one call of "[unknown]".
+ */
+MUST_CHECK bool input_expand_stack(const struct input *input, uint32_t stack, bool inlines,
+				   call_vector *ret);
+
+/*
+ * A filtered walk over single samples: trace_scan_next() on a scan of TRACE_SAMPLES, leaving out
+ * what the filter rejects and trimming waits. It adds the filter's columns to the scan's.
+ */
+bool input_next_sample(const struct input *input, struct trace_scan *scan,
+		       struct trace_sample *ret);
+
+/* A thread's process id, and its host or else "[unknown]". */
+uint32_t thread_pid(const struct trace *trace, uint32_t thread);
+const char *thread_host(const struct trace *trace, uint32_t thread);
+/* Its name, or "[unknown]". */
+const char *thread_comm(const struct trace *trace, uint32_t thread);
+
+/* As opposed to one that was converted from a perf.data file, now or earlier. */
+bool recorded_by_pmrec(const struct trace *trace, uint32_t recording);
+
+/* Whether the event's periods are nanoseconds. */
+bool event_counts_time(const struct trace_event *event);

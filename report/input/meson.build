@@ -1,0 +1,5 @@
+sources += files(
+  'filter.c',
+  'input.c',
+  'time_range.c',
+)

@@ -1,0 +1,228 @@
+/* The report for people: a heading, and for each event a summary and its table. */
+#include "report/profile/report.h"
+
+/* On a narrower terminal the names need the room. */
+#define NARROWEST_WITH_BARS 70
+#define NARROWEST_WITH_EVERY_KEY 100
+
+static void describe_stacks(const struct event_sum *sum, struct buffer *out)
+{
+	uint64_t cut = 0;
+	for (enum stack_end end = 0; end < STACK_END_COUNT; end++)
+		cut += stack_end_is_cut(end) ? sum->stack_ends[end] : 0;
+	if (cut)
+		buffer_printf(out, ", %s cut", count_of(cut, "stack").text);
+}
+
+static struct error *print_summary(const struct report *report, const struct event_report *section,
+				   const struct terminal *terminal)
+{
+	const struct trace_event *event = &report->input->trace->events.items[section->event];
+	const struct event_sum *sum = section->sum;
+	AUTO_BUFFER struct buffer text = { 0 };
+	if (*event->requested && strcmp(event->name, event->requested) != 0)
+		buffer_printf(&text, " (for %s)", event->requested);
+	bool branches = report->sums.by & SUM_BY_BRANCH;
+	if (event->flags & EVENT_AUX && !sum->samples)
+		buffer_put_text(&text, ": AUX data, which 'pmrec info' lists and 'pmrec export' "
+				       "hands to a decoder");
+	else
+		buffer_printf(&text, ": %s",
+			      count_of(sum->samples, branches ? "branch record" : "sample").text);
+	bool is_time = event_counts_time(event);
+	if (sum->samples)
+		buffer_printf(&text, ", %s %s", text_of_period(sum->period, is_time).text,
+			      event->flags & EVENT_OFF_CPU ? "blocked"
+			      : is_time			   ? "of CPU time"
+							   : "events");
+	if (sum->samples && (sum->exact || event->attr.precise_ip))
+		buffer_printf(&text, ", %.1f%% exact", percent_of(sum->exact, sum->samples));
+	describe_stacks(sum, &text);
+	if (sum->period != sum->all_period) {
+		buffer_printf(&text, " (%.2f%% of all, with ",
+			      percent_of(sum->period, sum->all_period));
+		filter_describe(&report->input->filter, &text);
+		buffer_put_text(&text, ")");
+	}
+	fputc('\n', terminal->out);
+	print_styled(terminal, STYLE_BOLD, event_name(report->input->trace, section->event));
+	print_styled(terminal, STYLE_PLAIN, buffer_text(&text));
+	fputc('\n', terminal->out);
+	return buffer_check(&text);
+}
+
+/* Points to the views of whatever else was recorded. */
+static void print_other_views(const struct report *report, const struct event_report *section,
+			      const struct terminal *terminal)
+{
+	const struct perf_attr *attr = &report->input->trace->events.items[section->event].attr;
+	const struct {
+		bool recorded;
+		const char *text;
+	} views[] = {
+		{ event_sum_has_stacks(section->sum), "call stacks (-g, --children, --calls)" },
+		{ attr->sample_type & PERF_SAMPLE_BRANCH_STACK &&
+			  !(attr->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK),
+		  "branches (-b)" },
+		{ attr->sample_type & (PERF_SAMPLE_ADDR | PERF_SAMPLE_DATA_SRC),
+		  "data addresses (--mem-mode)" },
+	};
+	bool any = false;
+	for (size_t i = 0; i < ARRAY_SIZE(views); i++) {
+		if (!views[i].recorded)
+			continue;
+		print_styled(terminal, STYLE_DIM, any ? ", " : "Also recorded: ");
+		print_styled(terminal, STYLE_DIM, views[i].text);
+		any = true;
+	}
+	if (any)
+		fputc('\n', terminal->out);
+}
+
+struct layout {
+	const struct report *report;
+	const struct event_report *section;
+	const struct terminal *terminal;
+	bool bars, time, latency;
+	/* 1 leaves out a Command column that would say the same in every row. */
+	size_t first_key;
+};
+
+static void add_columns(const struct layout *layout, struct table *table)
+{
+	const struct report_options *options = layout->report->options;
+	const struct trace *trace = layout->report->input->trace;
+	const u32_vector *members = &layout->section->histogram.members;
+	const char *own_name = event_name(trace, layout->section->event);
+	if (options->children)
+		table_add_column(table, "Total", TABLE_RIGHT);
+	table_add_column(table,
+			 members->count	     ? own_name
+			 : options->children ? "Self"
+					     : "Share",
+			 TABLE_RIGHT);
+	vector_for_each(member, members) {
+		table_add_column(table, event_name(trace, *member), TABLE_RIGHT);
+		table_add_column(table, "Ratio", TABLE_RIGHT);
+	}
+	if (layout->bars)
+		table_add_column(table, "", TABLE_LEFT);
+	if (layout->time)
+		table_add_column(table, "Time", TABLE_RIGHT);
+	table_add_column(table, "Samples", TABLE_RIGHT);
+	if (layout->latency)
+		table_add_column(table, "Latency", TABLE_RIGHT);
+	const struct sort_keys *keys = &layout->section->histogram.keys;
+	for (size_t i = layout->first_key; i < keys->count; i++)
+		table_add_column(table, sort_key_title(keys->items[i]), TABLE_FLEXIBLE);
+}
+
+static void add_members(const struct layout *layout, const struct histogram_row *row,
+			struct table *table)
+{
+	const u32_vector *members = &layout->section->histogram.members;
+	for (size_t i = 0; i < members->count; i++) {
+		uint64_t period = row->member_periods[i];
+		table_add_share(
+			table, percent_of(period, report_whole(layout->report, members->items[i])));
+		double ratio = row->period ? (double)period / (double)row->period : 0;
+		if (row->period)
+			table_add_cell(table, STYLE_PLAIN,
+				       ratio > 0 && ratio < 0.01 ? "%.1e" : "%.3f", ratio);
+		else
+			table_add_cell(table, STYLE_DIM, "-");
+	}
+}
+
+static void add_row(const struct layout *layout, const struct histogram_row *row,
+		    struct table *table)
+{
+	const struct report_options *options = layout->report->options;
+	uint64_t whole = layout->section->whole;
+	if (options->children)
+		table_add_share(table, percent_of(row->total_period, whole));
+	table_add_share(table, percent_of(row->period, whole));
+	add_members(layout, row, table);
+	if (layout->bars)
+		table_add_cell(table, STYLE_CYAN, "%s",
+			       text_of_bar(percent_of(row->total_period, whole) / 100,
+					   layout->terminal->utf8)
+				       .text);
+	if (layout->time)
+		table_add_cell(table, STYLE_PLAIN, "%s", text_of_duration(row->total_period).text);
+	table_add_cell(table, STYLE_DIM, "%s", text_of_count(row->total_samples).text);
+	if (layout->latency)
+		table_add_cell(table, STYLE_PLAIN, "%.1f",
+			       (double)row->weight / (double)MAX(row->samples, 1));
+	const struct sort_keys *keys = &layout->section->histogram.keys;
+	for (size_t i = layout->first_key; i < keys->count; i++) {
+		bool is_function = keys->items[i] == SORT_SYMBOL;
+		table_add_cell(table, STYLE_PLAIN, "%s%s", row->values[i],
+			       is_function && row->call.inlined ? " (inlined)" : "");
+	}
+}
+
+static struct error *print_table(const struct report *report, const struct event_report *section,
+				 const struct terminal *terminal)
+{
+	const struct trace *trace = report->input->trace;
+	struct layout layout = {
+		.report = report,
+		.section = section,
+		.terminal = terminal,
+		.bars = terminal->width >= NARROWEST_WITH_BARS,
+		.time = event_counts_time(&trace->events.items[section->event]),
+	};
+	layout.first_key = report->options->is_default_view && terminal->width &&
+			   terminal->width < NARROWEST_WITH_EVERY_KEY;
+	vector_for_each(row, &section->histogram.rows) {
+		layout.latency |= row->weight != 0;
+		if (strcmp(row->values[0], section->histogram.rows.items->values[0]) != 0)
+			layout.first_key = 0;
+	}
+	AUTO_TABLE struct table table = { .indent = " " };
+	add_columns(&layout, &table);
+	uint64_t hidden_rows = 0, hidden_period = 0;
+	vector_for_each(row, &section->histogram.rows) {
+		if (report_shows(report, section, row->total_period)) {
+			add_row(&layout, row, &table);
+			continue;
+		}
+		hidden_rows++;
+		hidden_period += row->period;
+	}
+	fputc('\n', terminal->out);
+	TRY(table_print(&table, terminal));
+	fputs(terminal_style(terminal, STYLE_DIM), terminal->out);
+	if (hidden_rows)
+		fprintf(terminal->out, " and %s below %g%%, with %.2f%% in all\n",
+			count_of(hidden_rows, "row").text, report->options->percent_limit,
+			percent_of(hidden_period, section->whole));
+	if (section->histogram.members.count)
+		fputs(" A ratio is the count of the event before it for each count of the first.\n",
+		      terminal->out);
+	fputs(terminal_style(terminal, STYLE_PLAIN), terminal->out);
+	return NULL;
+}
+
+struct error *report_print_text(const struct report *report, const struct terminal *terminal)
+{
+	TRY(heading_print(terminal, report->input));
+	TRY(heading_print_doubts(terminal, &report->doubts));
+	vector_for_each(section, &report->sections) {
+		if (section->shown_by_leader)
+			continue;
+		TRY(print_summary(report, section, terminal));
+		if (!section->sum->samples)
+			continue;
+		if (report->options->is_default_view)
+			print_other_views(report, section, terminal);
+		if (report->options->keys.count)
+			TRY(print_table(report, section, terminal));
+		if (report->options->tree)
+			TRY(report_print_tree(report, section, terminal));
+		vector_for_each(calls, &section->calls)
+			TRY(report_print_calls(report, section, calls, terminal));
+	}
+	return NULL;
+}

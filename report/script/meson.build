@@ -1,0 +1,18 @@
+sources += files(
+  'script_fields.c',
+  'script_json.c',
+  'script_records.c',
+  'script_text.c',
+  'traceevent.c',
+  'tracepoint.c',
+)
+
+# Only its header is needed here: the library is loaded when a tracepoint is to be decoded.
+traceevent = dependency('libtraceevent', required: get_option('traceevent').disable_auto_if(static))
+config.set10('HAVE_TRACEEVENT', traceevent.found())
+if traceevent.found()
+  dependencies += [
+    traceevent.partial_dependency(compile_args: true),
+    cc.find_library('dl', required: false),
+  ]
+endif

@@ -1,0 +1,39 @@
+/*
+ * Decodes tracepoints' raw data by the formats that the trace keeps. A child process does the work,
+ * so that a format that breaks libtraceevent costs only its own event's fields. The child goes on
+ * with its copy of the caller's scan and sends an answer for each sample, ahead of the caller.
+ * A zeroed decoder with an input is ready.
+ */
+#pragma once
+
+#include <sys/types.h>
+
+#include "common/cli/json.h"
+#include "report/input/input.h"
+
+#define TRACEPOINT_MAX_BROKEN 8
+
+struct tracepoint_decoder {
+	const struct input *input;
+	pid_t child;
+	FILE *answers;
+	/* The events that have ended a child. When it is full, no more children are started. */
+	uint32_t broken[TRACEPOINT_MAX_BROKEN];
+	size_t broken_count;
+	struct buffer answer;
+	/* The present sample's fields as the kernel would print them. NULL if not decoded. */
+	const char *text;
+	struct span fields;
+	/* Why some data could not be decoded, or NULL. */
+	const char *problem;
+};
+
+void tracepoint_decoder_deinit(struct tracepoint_decoder *decoder);
+
+/* Makes `sample` the present one. Call it for every sample that input_next_sample() gives. */
+MUST_CHECK struct error *tracepoint_decode(struct tracepoint_decoder *decoder,
+					   struct trace_scan *scan,
+					   const struct trace_sample *sample);
+
+/* Writes an object of a decoded sample's fields, under "fields". */
+void tracepoint_put_json(const struct tracepoint_decoder *decoder, struct json_writer *json);

@@ -1,0 +1,142 @@
+#include "report/text/header.h"
+
+#include <time.h>
+
+#include "common/cli/escape.h"
+
+#define HOT_PERCENT 5.0
+#define WARM_PERCENT 0.5
+
+const char *const table_formats[] = { "text", "json", "csv", NULL };
+const char *const record_formats[] = { "text", "json", NULL };
+
+void print_styled(const struct terminal *terminal, enum style style, const char *text)
+{
+	fputs(terminal_style(terminal, style), terminal->out);
+	escape_print(terminal->out, text);
+	fputs(terminal_style(terminal, STYLE_PLAIN), terminal->out);
+}
+
+struct short_text recording_date(const struct trace *trace, uint32_t recording,
+				 struct time_range span)
+{
+	struct short_text date = { 0 };
+	uint64_t wall_ns, time_ns;
+	if (!text_to_u64(trace_property(trace, recording, PROPERTY_CLOCK_WALL) ?: "", &wall_ns) ||
+	    !text_to_u64(trace_property(trace, recording, PROPERTY_CLOCK_TIME) ?: "", &time_ns))
+		return date;
+	time_t seconds = (wall_ns + (span.end_ns ? span.start_ns - time_ns : 0)) / NS_PER_SECOND;
+	struct tm parts;
+	if (gmtime_r(&seconds, &parts))
+		strftime(date.text, sizeof(date.text), "%F %T UTC", &parts);
+	return date;
+}
+
+static struct error *describe_many(const struct trace *trace, struct buffer *details)
+{
+	AUTO_INTERN_TABLE struct intern_table hosts = { 0 };
+	for (uint32_t recording = 0; recording < trace->recordings.count; recording++) {
+		uint32_t id;
+		TRY_ALLOC(
+			intern(&hosts, trace_property_bytes(trace, recording, PROPERTY_HOST), &id));
+	}
+	buffer_printf(details, "  %s from %s", count_of(trace->recordings.count, "trace").text,
+		      count_of(hosts.keys.count, "host").text);
+	return NULL;
+}
+
+static struct error *describe_one(const struct trace *trace, struct buffer *details)
+{
+	struct time_range span;
+	TRY(recording_span(trace, 0, &span));
+	const char *host = trace_property(trace, 0, PROPERTY_HOST);
+	struct short_text date = recording_date(trace, 0, span);
+	buffer_printf(details, "  %s", text_of_duration(span.end_ns - span.start_ns).text);
+	if (host)
+		buffer_printf(details, " on %s", host);
+	if (*date.text)
+		buffer_printf(details, ", %s", date.text);
+	return NULL;
+}
+
+struct error *heading_print(const struct terminal *terminal, const struct input *input)
+{
+	const struct trace *trace = input->trace;
+	AUTO_BUFFER struct buffer details = { 0 };
+	TRY(trace->recordings.count > 1 ? describe_many(trace, &details)
+					: describe_one(trace, &details));
+	const char *target = trace_property(trace, 0, PROPERTY_TARGET);
+	size_t taken = escape_width(buffer_text(&details));
+	AUTO_BUFFER struct buffer title = { 0 };
+	escape_fit(&title, target ?: trace->recordings.items[0].path,
+		   terminal->width ? MAX(terminal->width, taken + 20) - taken : SIZE_MAX);
+	print_styled(terminal, STYLE_BOLD, buffer_text(&title));
+	print_styled(terminal, STYLE_DIM, buffer_text(&details));
+	fputc('\n', terminal->out);
+	return error_first(buffer_check(&title), buffer_check(&details));
+}
+
+/* Breaks a line between words. `column` is where it starts. */
+static void print_wrapped(const struct terminal *terminal, char *line, size_t column)
+{
+	const size_t indent = 2;
+	for (bool first = true; line; first = false) {
+		const char *word = strsep(&line, " ");
+		size_t width = escape_width(word);
+		if (!first && terminal->width && column + 1 + width > terminal->width) {
+			fprintf(terminal->out, "\n%*s", (int)indent, "");
+			column = indent;
+		} else if (!first) {
+			fputc(' ', terminal->out);
+			column++;
+		}
+		escape_print(terminal->out, word);
+		column += width;
+	}
+	fputc('\n', terminal->out);
+}
+
+struct error *heading_print_doubts(const struct terminal *terminal, const struct doubts *doubts)
+{
+	static const char label[] = "warning: ", indent[] = "  ";
+	vector_for_each(doubt, &doubts->all) {
+		AUTO_FREE char *copy = strdup(doubt->text);
+		TRY_ALLOC(copy);
+		char *rest = copy;
+		print_styled(terminal, STYLE_YELLOW, label);
+		print_wrapped(terminal, strsep(&rest, "\n"), strlen(label));
+		while (rest) {
+			fputs(indent, terminal->out);
+			print_wrapped(terminal, strsep(&rest, "\n"), strlen(indent));
+		}
+	}
+	return NULL;
+}
+
+const char *event_name(const struct trace *trace, uint32_t event)
+{
+	return event ? trace->events.items[event].name : "[unknown]";
+}
+
+enum style style_of_share(double percent)
+{
+	return percent >= HOT_PERCENT	 ? STYLE_RED
+	       : percent >= WARM_PERCENT ? STYLE_GREEN
+					 : STYLE_PLAIN;
+}
+
+void table_add_share(struct table *table, double percent)
+{
+	table_add_cell(table, style_of_share(percent), "%.2f%%", percent);
+}
+
+struct short_text text_of_bar(double fraction, bool utf8)
+{
+	static const char *const eighths[] = { "", "▏", "▎", "▍", "▌", "▋", "▊", "▉", "█" };
+	struct short_text bar = { 0 };
+	_Static_assert(BAR_COLUMNS * (sizeof("█") - 1) < sizeof(bar.text), "a full bar must fit");
+	char *end = bar.text;
+	for (int left = (int)(MIN(fraction, 1) * BAR_COLUMNS * 8 + 0.5); left > 0; left -= 8)
+		end = stpcpy(end, utf8 ? eighths[MIN(left, 8)] : left >= 4 ? "#" : "");
+	return bar;
+}

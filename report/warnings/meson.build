@@ -1,0 +1,4 @@
+sources += files(
+  'name_warnings.c',
+  'warnings.c',
+)
