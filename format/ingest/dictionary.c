@@ -6,7 +6,7 @@
 /* The large tables keep their room. Growing them anew would leave the heap full of holes. */
 void dictionary_reset(struct dictionary *dictionary)
 {
-	intern_table_deinit(&dictionary->areas);
+	intern_table_deinit(&dictionary->frame_prefixes);
 	intern_table_deinit(&dictionary->regions);
 	map_clear(&dictionary->frames);
 	map_clear(&dictionary->stacks);
@@ -15,7 +15,7 @@ void dictionary_reset(struct dictionary *dictionary)
 
 void dictionary_deinit(struct dictionary *dictionary)
 {
-	intern_table_deinit(&dictionary->areas);
+	intern_table_deinit(&dictionary->frame_prefixes);
 	intern_table_deinit(&dictionary->regions);
 	map_deinit(&dictionary->frames);
 	map_deinit(&dictionary->stacks);
@@ -49,13 +49,13 @@ struct error *dictionary_mapping(struct dictionary *dictionary, uint32_t process
 	return dictionary_add(dictionary, TRACE_MAPPINGS, &row, NULL);
 }
 
-static struct error *find_area(struct dictionary *dictionary, const struct trace_frame *frame,
-			       uint32_t *ret)
+static struct error *find_frame_prefix(struct dictionary *dictionary,
+				       const struct trace_frame *frame, uint32_t *ret)
 {
 	uint32_t key[] = { frame->module, frame->slot, frame->flags,
 			   (uint32_t)(frame->offset >> 32) };
-	size_t known = dictionary->areas.keys.count;
-	TRY_ALLOC(intern(&dictionary->areas, span_of(key, sizeof(key)), ret));
+	size_t known = dictionary->frame_prefixes.keys.count;
+	TRY_ALLOC(intern(&dictionary->frame_prefixes, span_of(key, sizeof(key)), ret));
 	dictionary->weight += *ret < known ? 0 : ROW_WEIGHT;
 	return NULL;
 }
@@ -66,9 +66,9 @@ struct error *dictionary_frame(struct dictionary *dictionary, struct module *mod
 	if (module && !module->id)
 		TRY(dictionary_module(dictionary, module));
 	frame.module = module ? module->id : 0;
-	uint32_t area;
-	TRY(find_area(dictionary, &frame, &area));
-	uint64_t *id = map_slot(&dictionary->frames, map_pair(area, (uint32_t)frame.offset));
+	uint32_t prefix;
+	TRY(find_frame_prefix(dictionary, &frame, &prefix));
+	uint64_t *id = map_slot(&dictionary->frames, map_pair(prefix, (uint32_t)frame.offset));
 	TRY_ALLOC(id);
 	*ret = (uint32_t)*id;
 	if (*ret)

@@ -8,9 +8,9 @@
 
 struct dictionary {
 	struct trace_writer *writer;
-	/* An area is all of a frame but the low half of its offset. Many frames share one. */
-	struct intern_table areas;
-	/* Ids by area and that half. */
+	/* A prefix is all of a frame but the low half of its offset. Many frames share one. */
+	struct intern_table frame_prefixes;
+	/* Maps (prefix id, low 32 bits of the offset) to the frame's id. */
 	struct map frames;
 	/* A key's id plus 1 is the row's. */
 	struct intern_table regions;

@@ -271,7 +271,7 @@ struct error *ingest_flush(struct ingest *ingest)
 
 struct error *ingest_switch_writer(struct ingest *ingest, struct trace_writer *writer)
 {
-	TRY(off_cpu_settle(ingest, ingest->time_ns));
+	TRY(off_cpu_flush(ingest, ingest->time_ns));
 	TRY(ingest_flush(ingest));
 	ingest->dictionary.writer = writer;
 	for (size_t event = 1; event < ingest->events.count; event++)
@@ -282,7 +282,7 @@ struct error *ingest_switch_writer(struct ingest *ingest, struct trace_writer *w
 struct error *ingest_finish(struct ingest *ingest, uint64_t end_time_ns)
 {
 	TRY(ingest_advance(ingest, UINT64_MAX));
-	TRY(off_cpu_settle(ingest, end_time_ns ?: ingest->time_ns));
+	TRY(off_cpu_flush(ingest, end_time_ns ?: ingest->time_ns));
 	ingest->finished = true;
 	return ingest_flush(ingest);
 }

@@ -27,7 +27,7 @@ struct jit {
 	/* The files have been read up to this time, and before that, up to the other. */
 	uint64_t read_ns, earlier_read_ns;
 	/* The frames that got a name, and those of them that may have run in its forerunner. */
-	uint64_t named_frames, doubtful_frames;
+	uint64_t named_frames, ambiguous_frames;
 	VECTOR(struct waiting_frame) waiting;
 	/* By a hash of slot and address, one more than the index in `waiting`. */
 	struct map waiting_index;
@@ -146,7 +146,7 @@ struct error *jit_place_frame(struct task_table *tasks, struct process *process,
 	if (code) {
 		code->last_hit_ns = time_ns;
 		jit->named_frames++;
-		jit->doubtful_frames += may_be_successor(jit, runtime_addr, code);
+		jit->ambiguous_frames += may_be_successor(jit, runtime_addr, code);
 		frame->slot = slot_of_code(&jit->files.table, code);
 		return NULL;
 	}
@@ -216,7 +216,7 @@ static struct error *retry_waiting(struct dictionary *dictionary, struct module 
 	return NULL;
 }
 
-static const char *cause_of_doubt(const struct jit *jit)
+static const char *cause_of_ambiguity(const struct jit *jit)
 {
 	if (jit->files.problem)
 		return jit->files.problem->message;
@@ -225,7 +225,7 @@ static const char *cause_of_doubt(const struct jit *jit)
 	if (jit->named_afterwards)
 		return "its perf map was written later, so code that had been replaced by then has "
 		       "its successor's name";
-	if (jit->doubtful_frames > jit->named_frames / 100)
+	if (jit->ambiguous_frames > jit->named_frames / 100)
 		return "it reused addresses, and a perf map does not say when\n"
 		       "have it write a jitdump file instead (node --perf-prof)";
 	return NULL;
@@ -233,7 +233,7 @@ static const char *cause_of_doubt(const struct jit *jit)
 
 static struct error *warn_once(struct dictionary *dictionary, struct jit *jit)
 {
-	const char *cause = cause_of_doubt(jit);
+	const char *cause = cause_of_ambiguity(jit);
 	if (jit->warned || !cause)
 		return NULL;
 	jit->warned = true;

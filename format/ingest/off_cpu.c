@@ -44,7 +44,7 @@ struct error *off_cpu_switch(struct ingest *ingest, const struct kernel_record *
 	return NULL;
 }
 
-struct error *off_cpu_settle(struct ingest *ingest, uint64_t time_ns)
+struct error *off_cpu_flush(struct ingest *ingest, uint64_t time_ns)
 {
 	size_t position = 0;
 	for (struct thread *thread; (thread = task_table_next_thread(&ingest->tasks, &position));)
@@ -54,7 +54,7 @@ struct error *off_cpu_settle(struct ingest *ingest, uint64_t time_ns)
 
 struct error *ingest_end_waits(struct ingest *ingest)
 {
-	TRY(off_cpu_settle(ingest, ingest->time_ns));
+	TRY(off_cpu_flush(ingest, ingest->time_ns));
 	size_t position = 0;
 	for (struct thread *thread; (thread = task_table_next_thread(&ingest->tasks, &position));) {
 		thread->blocked_since_ns = 0;

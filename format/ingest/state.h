@@ -75,7 +75,7 @@ MUST_CHECK struct error *group_counts_write(struct ingest *ingest,
 
 /* off_cpu.c: follows a SWITCH record; writes the time that threads have been blocked so far. */
 MUST_CHECK struct error *off_cpu_switch(struct ingest *ingest, const struct kernel_record *record);
-MUST_CHECK struct error *off_cpu_settle(struct ingest *ingest, uint64_t time_ns);
+MUST_CHECK struct error *off_cpu_flush(struct ingest *ingest, uint64_t time_ns);
 
 /* regions.c: follows a mark; gives the id of a thread's innermost region, or 0. */
 MUST_CHECK struct error *regions_apply(struct ingest *ingest, const struct kernel_record *record);

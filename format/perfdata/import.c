@@ -34,7 +34,7 @@ struct importer {
 	/* Rounds order one stream of records, and not the several of the directory format. */
 	bool follows_rounds;
 	/* The latest time before the last round. */
-	uint64_t settled_time_ns;
+	uint64_t watermark_ns;
 	uint64_t copied_bytes;
 	bool order_forced;
 
@@ -216,9 +216,9 @@ static struct error *finish_round(struct importer *importer)
 {
 	if (!importer->follows_rounds)
 		return NULL;
-	if (importer->settled_time_ns)
-		TRY(ingest_advance(importer->ingest, importer->settled_time_ns));
-	importer->settled_time_ns = ingest_progress(importer->ingest).latest_time_ns;
+	if (importer->watermark_ns)
+		TRY(ingest_advance(importer->ingest, importer->watermark_ns));
+	importer->watermark_ns = ingest_progress(importer->ingest).latest_time_ns;
 	return NULL;
 }
 

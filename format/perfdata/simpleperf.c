@@ -82,18 +82,18 @@ static struct error *decode_plain(struct cursor *cur, struct simpleperf_binary *
 }
 
 /* A field of a protocol buffer, which is a number or bytes. */
-struct field {
+struct protobuf_field {
 	uint64_t tag;
 	uint64_t number;
 	struct span bytes;
 };
 
-static bool next_field(struct cursor *cur, struct field *ret)
+static bool next_field(struct cursor *cur, struct protobuf_field *ret)
 {
 	if (!cursor_remaining(cur))
 		return false;
 	uint64_t key = cursor_varint(cur);
-	*ret = (struct field){ .tag = key >> 3, .bytes = span_of("", 0) };
+	*ret = (struct protobuf_field){ .tag = key >> 3, .bytes = span_of("", 0) };
 	if ((key & 7) == 0)
 		ret->number = cursor_varint(cur);
 	else if ((key & 7) == 2)
@@ -103,14 +103,14 @@ static bool next_field(struct cursor *cur, struct field *ret)
 	return !cur->failed;
 }
 
-static struct field find_field(struct span message, uint64_t tag)
+static struct protobuf_field find_field(struct span message, uint64_t tag)
 {
 	struct cursor cur = cursor_of(message);
-	struct field field;
+	struct protobuf_field field;
 	while (next_field(&cur, &field))
 		if (field.tag == tag)
 			return field;
-	return (struct field){ .bytes = span_of("", 0) };
+	return (struct protobuf_field){ .bytes = span_of("", 0) };
 }
 
 static struct error *decode_message(struct cursor *cur, struct simpleperf_binary *binary,
@@ -125,7 +125,7 @@ static struct error *decode_message(struct cursor *cur, struct simpleperf_binary
 		ELF_FILE,
 		KERNEL_MODULE
 	};
-	struct field field;
+	struct protobuf_field field;
 	while (next_field(cur, &field)) {
 		if (field.tag == PATH)
 			*path = field.bytes;

@@ -14,7 +14,7 @@ static struct error *pack(const char *path)
 }
 
 /* A command that only sets how long another target is measured has no status if it is cut short. */
-static int status_to_pass_on(const struct session *session)
+static int status_to_pass_on(const struct record_session *session)
 {
 	bool is_timer = session->recording.target.kind != TARGET_COMMAND;
 	return is_timer && session->interruption.number ? 0 : session->launch.status;
@@ -28,7 +28,7 @@ static int fail(struct error *err, int status)
 
 static int record(const struct record_options *options)
 {
-	AUTO(session_deinit) struct session session = { 0 };
+	AUTO(session_deinit) struct record_session session = { 0 };
 	struct error *err = session_init(&session, options);
 	if (err)
 		return fail(err, EXIT_OWN_FAILURE);

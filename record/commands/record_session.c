@@ -21,7 +21,7 @@ static bool shares_stdout(int fd)
 	       !S_ISCHR(output.st_mode);
 }
 
-static struct error *hold_command(struct session *session)
+static struct error *hold_command(struct record_session *session)
 {
 	const struct destination *destination = &session->destination;
 	struct launch_options options = {
@@ -32,7 +32,7 @@ static struct error *hold_command(struct session *session)
 			       : NULL;
 }
 
-struct error *session_init(struct session *session, const struct record_options *options)
+struct error *session_init(struct record_session *session, const struct record_options *options)
 {
 	session->options = session->status.options = options;
 	/* First, because opening a FIFO waits for its reader, and Ctrl-C must work meanwhile. */
@@ -46,7 +46,7 @@ struct error *session_init(struct session *session, const struct record_options 
 	return pipeline_create(&session->recording, &session->destination, &session->pipeline);
 }
 
-void session_deinit(struct session *session)
+void session_deinit(struct record_session *session)
 {
 	pipeline_destroy(session->pipeline);
 	recording_deinit(&session->recording);
@@ -61,10 +61,10 @@ static uint64_t time_after(uint64_t time_ns, uint64_t wait_ns)
 	return wait_ns == 0 || wait_ns > UINT64_MAX - time_ns ? 0 : time_ns + wait_ns;
 }
 
-struct error *session_start(struct session *session)
+struct error *session_start(struct record_session *session)
 {
 	const struct record_options *options = session->options;
-	status_print_notices(&session->status, &session->recording.heading);
+	status_print_notices(&session->status, &session->recording.metadata);
 	if (!options->quiet && !session->launch.pid && !options->duration_ns)
 		message_print(NULL, "recording %s; Ctrl-C stops",
 			      session->recording.target.description);
@@ -82,7 +82,7 @@ struct error *session_start(struct session *session)
 	return pipeline_start(session->pipeline, session->start_ns);
 }
 
-static void set_paused(struct session *session, bool paused)
+static void set_paused(struct record_session *session, bool paused)
 {
 	session->resume_ns = 0;
 	session->paused = paused;
@@ -91,7 +91,7 @@ static void set_paused(struct session *session, bool paused)
 }
 
 /* Returns the request's number, or 0 if this recording has no snapshots. */
-static uint64_t request_snapshot(struct session *session)
+static uint64_t request_snapshot(struct record_session *session)
 {
 	const struct record_options *options = session->options;
 	const char *obstacle = NULL;
@@ -106,7 +106,7 @@ static uint64_t request_snapshot(struct session *session)
 	return 0;
 }
 
-static void obey_signals(struct session *session)
+static void obey_signals(struct record_session *session)
 {
 	for (struct received_signal received; !session->stopping;) {
 		received = supervisor_next_signal(&session->supervisor, 0);
@@ -124,7 +124,7 @@ static void obey_signals(struct session *session)
 }
 
 /* Commands are obeyed one at a time: each is acknowledged when it has been carried out. */
-static void obey_control(struct session *session, const struct pipeline_news *news)
+static void obey_control(struct record_session *session, const struct pipeline_news *news)
 {
 	if (session->awaited_snapshot && news->snapshots_served >= session->awaited_snapshot) {
 		session->awaited_snapshot = 0;
@@ -154,7 +154,7 @@ static bool is_due(uint64_t due_ns, uint64_t now_ns)
 	return due_ns && due_ns <= now_ns;
 }
 
-static void obey_timers(struct session *session, uint64_t now_ns)
+static void obey_timers(struct record_session *session, uint64_t now_ns)
 {
 	session->stopping |= is_due(session->stop_ns, now_ns);
 	if (session->stopping)
@@ -169,7 +169,7 @@ static void obey_timers(struct session *session, uint64_t now_ns)
 	}
 }
 
-static void wait_for_something(const struct session *session, uint64_t now_ns)
+static void wait_for_something(const struct record_session *session, uint64_t now_ns)
 {
 	const uint64_t timers[] = { session->resume_ns, session->stop_ns, session->rotate_ns };
 	uint64_t wait_ns = TICK_NS;
@@ -186,7 +186,7 @@ static void wait_for_something(const struct session *session, uint64_t now_ns)
 	poll(polled, ARRAY_SIZE(polled), (int)((wait_ns + NS_PER_MS - 1) / NS_PER_MS));
 }
 
-static void tell_of_traces(struct session *session)
+static void tell_of_traces(struct record_session *session)
 {
 	for (struct finished_trace trace; pipeline_take_trace(session->pipeline, &trace);) {
 		status_warn(&session->status, &trace, session->recording.rings_shrank);
@@ -195,7 +195,7 @@ static void tell_of_traces(struct session *session)
 	}
 }
 
-static void watch(struct session *session)
+static void watch(struct record_session *session)
 {
 	while (!session->stopping) {
 		wait_for_something(session, clock_now_ns(CLOCK_MONOTONIC));
@@ -214,7 +214,7 @@ static void watch(struct session *session)
 }
 
 /* A thread that is stuck in a write cannot be joined, so giving up on it ends the process. */
-static void wait_for_last_trace(struct session *session)
+static void wait_for_last_trace(struct record_session *session)
 {
 	uint64_t patience_ns = clock_now_ns(CLOCK_MONOTONIC) + NS_PER_SECOND;
 	while (!pipeline_news(session->pipeline).ended) {
@@ -229,7 +229,7 @@ static void wait_for_last_trace(struct session *session)
 	}
 }
 
-struct error *session_run(struct session *session)
+struct error *session_run(struct record_session *session)
 {
 	watch(session);
 	drain_pause(pipeline_drain(session->pipeline), true);

@@ -9,7 +9,7 @@
 #include "record/target/launch.h"
 
 /* A zeroed session may be passed to session_deinit(). Times are on CLOCK_MONOTONIC. */
-struct session {
+struct record_session {
 	const struct record_options *options;
 	struct destination destination;
 	struct supervisor supervisor;
@@ -35,12 +35,12 @@ struct session {
 };
 
 /* Prepares everything. The command is still held, and no earlier trace has been touched. */
-MUST_CHECK struct error *session_init(struct session *session,
+MUST_CHECK struct error *session_init(struct record_session *session,
 				      const struct record_options *options);
 /* Ends the command if it is still there. */
-void session_deinit(struct session *session);
+void session_deinit(struct record_session *session);
 
 /* Starts sampling, and lets the command run. */
-MUST_CHECK struct error *session_start(struct session *session);
+MUST_CHECK struct error *session_start(struct record_session *session);
 /* Returns when the last trace is complete and the command has ended. */
-MUST_CHECK struct error *session_run(struct session *session);
+MUST_CHECK struct error *session_run(struct record_session *session);

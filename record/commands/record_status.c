@@ -11,10 +11,10 @@
 #define LOSS_WORTH_A_WARNING 0.01
 #define CUTS_WORTH_A_WARNING 0.05
 
-void status_print_notices(struct status *status, const struct heading *heading)
+void status_print_notices(struct status *status, const struct metadata *metadata)
 {
 	status_clear(status);
-	vector_for_each(notice, &heading->notices) {
+	vector_for_each(notice, &metadata->notices) {
 		if (notice->kind != NOTICE_NOTE || !status->options->quiet)
 			message_print(notice->kind == NOTICE_WARNING ? "warning" : "notice", "%s",
 				      notice->text);

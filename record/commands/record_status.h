@@ -9,7 +9,7 @@ struct status {
 	int shown_width;
 };
 
-void status_print_notices(struct status *status, const struct heading *heading);
+void status_print_notices(struct status *status, const struct metadata *metadata);
 
 /* Does nothing unless pmrec is in the foreground of a terminal. */
 void status_show(struct status *status, const struct pipeline_news *news, uint64_t elapsed_ns,

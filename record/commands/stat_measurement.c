@@ -46,7 +46,7 @@ static struct error *warn(struct measurement *measurement, const char *text)
 static struct error *run_start(struct run *run)
 {
 	struct measurement *measurement = run->measurement;
-	const struct printer *printer = &measurement->printer;
+	const struct stat_printer *printer = &measurement->printer;
 	if (printer->has_regions)
 		TRY(regions_init(&run->regions, measurement->plan));
 	if (measurement->command[0])
@@ -71,7 +71,7 @@ static struct error *run_start(struct run *run)
 
 static struct error *print_interval(struct run *run, uint64_t now_ns)
 {
-	struct printer *printer = &run->measurement->printer;
+	struct stat_printer *printer = &run->measurement->printer;
 	TRY(counters_read(&run->counters, run->results));
 	results_close_run(run->results, seconds_between(run->last_read_ns, now_ns));
 	TRY(printer_put_results(printer, run->results, seconds_between(run->start_ns, now_ns)));
@@ -148,7 +148,7 @@ static void take_switches_from_usage(const struct run *run)
 	for (size_t i = 0; i < measurement->plan->measures.count; i++) {
 		const struct measure *measure = &measurement->plan->measures.items[i];
 		if (measure->blind && measure->is_context_switches)
-			run->results->places.items[0]->sums[i] = (struct sum){
+			run->results->places.items[0]->sums[i] = (struct count_sum){
 				.present = true,
 				.notes = NOTE_FROM_RUSAGE,
 				.estimate = (double)(usage->ru_nvcsw + usage->ru_nivcsw),

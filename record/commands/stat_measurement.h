@@ -1,4 +1,4 @@
-/* Runs a settled plan: starts the command, waits, reads and prints, as often as was asked. */
+/* Runs a negotiated plan: starts the command, waits, reads and prints, as often as was asked. */
 #pragma once
 
 #include "record/commands/stat_printer.h"
@@ -18,7 +18,7 @@ struct measurement {
 	uint64_t interval_limit;
 	uint64_t duration_ns;
 	/* It also says how the counts are broken down. */
-	struct printer printer;
+	struct stat_printer printer;
 
 	/* As a shell gives it: the command's first that was not 0. */
 	int status;

@@ -38,8 +38,8 @@ static void put_id(const struct field_writer *writer, const char *key, int64_t i
 	put_number(writer, key, id == NO_NUMBER ? NAN : (double)id);
 }
 
-static void put_place(const struct printer *printer, const struct field_writer *writer,
-		      const struct place *place)
+static void put_place(const struct stat_printer *printer, const struct field_writer *writer,
+		      const struct count_place *place)
 {
 	if (printer->has_cgroups)
 		put_text(writer, "cgroup", place->key.cgroup);
@@ -59,8 +59,8 @@ static void put_place(const struct printer *printer, const struct field_writer *
 	}
 }
 
-static void put_fields(const struct printer *printer, const struct field_writer *writer,
-		       const struct row *row)
+static void put_fields(const struct stat_printer *printer, const struct field_writer *writer,
+		       const struct stat_row *row)
 {
 	const struct series *series = row->series;
 	put_text(writer, "event", series->name);
@@ -85,11 +85,12 @@ static void put_fields(const struct printer *printer, const struct field_writer 
 	put_text(writer, "note", row_note_text(series->notes).text);
 }
 
-static void put_csv(const struct printer *printer, const row_vector *rows)
+static void put_csv(const struct stat_printer *printer, const row_vector *rows)
 {
 	struct csv_writer csv = { .out = printer->out };
 	if (!printer->started) {
-		struct row none = { 0, &(struct place){ .runs = 1 }, &(struct series){ 0 } };
+		struct stat_row none = { 0, &(struct count_place){ .runs = 1 },
+					 &(struct series){ 0 } };
 		put_fields(printer, &(struct field_writer){ .csv = &csv, .header = true }, &none);
 		csv_end_row(&csv);
 	}
@@ -99,7 +100,7 @@ static void put_csv(const struct printer *printer, const row_vector *rows)
 	}
 }
 
-static void put_json(struct printer *printer, const row_vector *rows)
+static void put_json(struct stat_printer *printer, const row_vector *rows)
 {
 	struct json_writer *json = &printer->json;
 	if (!printer->started) {
@@ -115,7 +116,7 @@ static void put_json(struct printer *printer, const row_vector *rows)
 	}
 }
 
-struct error *printer_put_results(struct printer *printer, const struct results *results,
+struct error *printer_put_results(struct stat_printer *printer, const struct results *results,
 				  double time)
 {
 	AUTO_VECTOR row_vector rows = { 0 };
@@ -130,7 +131,7 @@ struct error *printer_put_results(struct printer *printer, const struct results 
 	return NULL;
 }
 
-void printer_finish(struct printer *printer, const struct run_times *times)
+void printer_finish(struct stat_printer *printer, const struct run_times *times)
 {
 	if (printer->format == STAT_TEXT)
 		text_table_put_times(printer, times);

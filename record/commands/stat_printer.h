@@ -11,7 +11,7 @@ enum stat_format {
 };
 
 /* Set the members down to `out`, and leave the rest zeroed. */
-struct printer {
+struct stat_printer {
 	enum stat_format format;
 	const char *target;
 	enum breakdown breakdown;
@@ -36,6 +36,6 @@ struct run_times {
 };
 
 /* `time` is when the interval ended, in seconds from the start. */
-MUST_CHECK struct error *printer_put_results(struct printer *printer, const struct results *results,
-					     double time);
-void printer_finish(struct printer *printer, const struct run_times *times);
+MUST_CHECK struct error *printer_put_results(struct stat_printer *printer,
+					     const struct results *results, double time);
+void printer_finish(struct stat_printer *printer, const struct run_times *times);

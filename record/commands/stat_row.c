@@ -31,12 +31,12 @@ struct note_text row_note_text(unsigned int notes)
 	return result;
 }
 
-double place_seconds(const struct place *place)
+double place_seconds(const struct count_place *place)
 {
 	return place->seconds / (double)place->runs;
 }
 
-double place_calls(const struct place *place)
+double place_calls(const struct count_place *place)
 {
 	return (double)place->calls / (double)place->runs;
 }
@@ -62,7 +62,7 @@ double series_running_percent(const struct series *series)
 	return floor(series->running * 10000) / 100;
 }
 
-double row_rate(const struct row *row)
+double row_rate(const struct stat_row *row)
 {
 	const struct measure *measure = row->series->measure;
 	return measure && !measure->snapshot ? series_value(row->series) / place_seconds(row->place)
@@ -78,8 +78,8 @@ struct short_text series_missing_text(const struct series *series)
 
 static int compare_places(const void *left, const void *right)
 {
-	const struct place_key *a = &(*(struct place *const *)left)->key;
-	const struct place_key *b = &(*(struct place *const *)right)->key;
+	const struct place_key *a = &(*(struct count_place *const *)left)->key;
+	const struct place_key *b = &(*(struct count_place *const *)right)->key;
 	return strcmp(a->cgroup ?: "", b->cgroup ?: "") ?:
 	       strverscmp(a->region ?: "", b->region ?: "") ?:
 	       COMPARE(a->socket, b->socket) ?: COMPARE(a->core, b->core) ?:
@@ -106,7 +106,7 @@ static bool repeats_a_metric(const struct series *all, size_t index)
 
 struct error *rows_make(const struct results *results, double time, row_vector *ret)
 {
-	AUTO_VECTOR VECTOR(const struct place *) places = { 0 };
+	AUTO_VECTOR VECTOR(const struct count_place *) places = { 0 };
 	vector_for_each(place, &results->places)
 		TRY_ALLOC(vector_push(&places, *place));
 	vector_sort(&places, compare_places);
@@ -114,7 +114,8 @@ struct error *rows_make(const struct results *results, double time, row_vector *
 		for (size_t i = 0; i < results->series_count; i++) {
 			const struct series *series = &(*place)->series[i];
 			if (is_shown(series) && !repeats_a_metric((*place)->series, i))
-				TRY_ALLOC(vector_push(ret, (struct row){ time, *place, series }));
+				TRY_ALLOC(vector_push(ret,
+						      (struct stat_row){ time, *place, series }));
 		}
 	}
 	return NULL;

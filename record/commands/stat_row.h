@@ -4,20 +4,20 @@
 #include "common/base/text.h"
 #include "record/stat/results.h"
 
-struct row {
+struct stat_row {
 	/* When the interval ended, in seconds from the start. */
 	double time;
-	const struct place *place;
+	const struct count_place *place;
 	const struct series *series;
 };
 
-typedef VECTOR(struct row) row_vector;
+typedef VECTOR(struct stat_row) row_vector;
 
 /* Appends the rows that have something to say, in order of place. */
 MUST_CHECK struct error *rows_make(const struct results *results, double time, row_vector *ret);
 
 /* The value per second. */
-double row_rate(const struct row *row);
+double row_rate(const struct stat_row *row);
 
 struct note_text {
 	char text[160];
@@ -26,8 +26,8 @@ struct note_text {
 struct note_text row_note_text(unsigned int notes);
 
 /* Means over the runs. */
-double place_seconds(const struct place *place);
-double place_calls(const struct place *place);
+double place_seconds(const struct count_place *place);
+double place_calls(const struct count_place *place);
 double series_value(const struct series *series);
 double series_running_percent(const struct series *series);
 

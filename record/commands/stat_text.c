@@ -64,7 +64,8 @@ static void put_cell(const struct line *line, const char *title, int width, cons
 	table_add_cell(line->table, line->style, "%*s", *text ? width : MIN(width, 0), text);
 }
 
-static void put_place(const struct printer *printer, const struct line *line, const struct row *row)
+static void put_place(const struct stat_printer *printer, const struct line *line,
+		      const struct stat_row *row)
 {
 	static const char *const titles[] = { [BREAKDOWN_CPU] = "cpu",
 					      [BREAKDOWN_CORE] = "core",
@@ -84,8 +85,8 @@ static void put_place(const struct printer *printer, const struct line *line, co
 		put_cell(line, "name", -4, row->place->comm);
 }
 
-static void put_row(const struct printer *printer, const struct line *line, const struct row *row,
-		    bool has_notes)
+static void put_row(const struct stat_printer *printer, const struct line *line,
+		    const struct stat_row *row, bool has_notes)
 {
 	const struct series *series = row->series;
 	bool is_count = series->measure && !*series->unit;
@@ -114,7 +115,8 @@ static enum style style_of(const struct series *series)
 	return series->measure ? STYLE_PLAIN : STYLE_CYAN;
 }
 
-static struct error *put_table(const struct printer *printer, const struct row *rows, size_t count)
+static struct error *put_table(const struct stat_printer *printer, const struct stat_row *rows,
+			       size_t count)
 {
 	bool has_notes = false;
 	for (size_t i = 0; i < count; i++)
@@ -129,7 +131,7 @@ static struct error *put_table(const struct printer *printer, const struct row *
 	return table_print(&table, &terminal);
 }
 
-static void put_region_title(FILE *out, const struct place *place)
+static void put_region_title(FILE *out, const struct count_place *place)
 {
 	fputs("\nRegion ", out);
 	escape_print(out, place->key.region);
@@ -143,7 +145,7 @@ static void put_region_title(FILE *out, const struct place *place)
 		text_of_duration((uint64_t)MIN(place_seconds(place) * NS_PER_SECOND, 0x1p63)).text);
 }
 
-struct error *text_table_put_rows(const struct printer *printer, const row_vector *rows)
+struct error *text_table_put_rows(const struct stat_printer *printer, const row_vector *rows)
 {
 	if (!printer->started) {
 		fputs("\nCounts for ", printer->out);
@@ -161,7 +163,7 @@ struct error *text_table_put_rows(const struct printer *printer, const row_vecto
 	return NULL;
 }
 
-void text_table_put_times(const struct printer *printer, const struct run_times *times)
+void text_table_put_times(const struct stat_printer *printer, const struct run_times *times)
 {
 	const struct series *elapsed = &times->elapsed;
 	fprintf(printer->out, "\n%17.6f  seconds elapsed", elapsed->mean);

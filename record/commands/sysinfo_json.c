@@ -7,16 +7,16 @@ static const char *const topic_keys[TOPIC_COUNT] = {
 
 struct named_measure {
 	const char *key;
-	const struct measure *measure;
+	const struct probed_number *measure;
 	bool is_mask;
 };
 
 static void put_answer(struct json_writer *json, const char *key, struct answer answer)
 {
-	if (answer.verdict == VERDICT_UNTESTED)
+	if (answer.support == SUPPORT_UNTESTED)
 		json_put_null(json, key);
 	else
-		json_put_bool(json, key, answer.verdict == VERDICT_YES);
+		json_put_bool(json, key, answer.support == SUPPORT_YES);
 }
 
 static void put_strings(struct json_writer *json, const char *key, const string_vector *strings)
@@ -35,7 +35,7 @@ static void put_skids(struct json_writer *json, const struct pmu_survey *pmu)
 		json_begin_object(json, NULL);
 		json_put_u64(json, "precise_ip", level);
 		json_put_u64(json, "samples", skid->samples);
-		if (skid->answer.verdict == VERDICT_YES) {
+		if (skid->answer.support == SUPPORT_YES) {
 			json_put_u64(json, "on_the_branch", skid->on_the_branch);
 			json_put_u64(json, "median", skid->median);
 			json_put_u64(json, "percentile_90", skid->percentile_90);
@@ -53,13 +53,13 @@ static void put_reasons(struct json_writer *json, const struct pmu_survey *pmu,
 {
 	json_begin_object(json, "untested");
 	for (; measures->key; measures++) {
-		if (measures->measure->answer.verdict == VERDICT_UNTESTED)
+		if (measures->measure->answer.support == SUPPORT_UNTESTED)
 			json_put_string(json, measures->key, measures->measure->answer.reason);
 	}
 	vector_for_each(finding, &pmu->findings) {
 		char key[64];
 		snprintf(key, sizeof(key), "%s.%s", topic_keys[finding->topic], finding->key);
-		if (finding->answer.verdict == VERDICT_UNTESTED)
+		if (finding->answer.support == SUPPORT_UNTESTED)
 			json_put_string(json, finding->topic == TOPIC_FEATURES ? finding->key : key,
 					finding->answer.reason);
 	}
@@ -84,7 +84,7 @@ static void put_pmu(struct json_writer *json, const struct pmu_survey *pmu)
 	put_strings(json, "instances", &pmu->instances);
 	json_put_string(json, "event", pmu->event_name);
 	for (const struct named_measure *named = measures; named->key; named++) {
-		if (named->measure->answer.verdict == VERDICT_UNTESTED)
+		if (named->measure->answer.support == SUPPORT_UNTESTED)
 			json_put_null(json, named->key);
 		else if (named->is_mask)
 			json_put_hex(json, named->key, named->measure->value);

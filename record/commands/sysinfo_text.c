@@ -125,12 +125,12 @@ static void add_answer_cell(struct table *table, struct answer answer)
 {
 	static const char *const words[] = { "no", "yes", UNTESTED_MARK };
 	static const enum style styles[] = { STYLE_DIM, STYLE_GREEN, STYLE_YELLOW };
-	table_add_cell(table, styles[answer.verdict], "%s", words[answer.verdict]);
+	table_add_cell(table, styles[answer.support], "%s", words[answer.support]);
 }
 
-static void add_measure_cell(struct table *table, struct measure measure, uint64_t limit)
+static void add_measure_cell(struct table *table, struct probed_number measure, uint64_t limit)
 {
-	if (measure.answer.verdict == VERDICT_YES)
+	if (measure.answer.support == SUPPORT_YES)
 		table_add_cell(table, STYLE_PLAIN, "%" PRIu64 "%s", measure.value,
 			       measure.value == limit ? "+" : "");
 	else
@@ -164,19 +164,19 @@ static struct error *print_summary(struct printer *printer, const struct survey 
 	return table_print(&table, &printer->terminal);
 }
 
-static size_t count_findings(const struct pmu_survey *pmu, enum topic topic, enum verdict verdict)
+static size_t count_findings(const struct pmu_survey *pmu, enum topic topic, enum support support)
 {
 	size_t count = 0;
 	vector_for_each(finding, &pmu->findings)
-		count += finding->topic == topic && finding->answer.verdict == verdict;
+		count += finding->topic == topic && finding->answer.support == support;
 	return count;
 }
 
 static void put_keys(struct buffer *text, const struct pmu_survey *pmu, enum topic topic,
-		     enum verdict verdict, const char *introduction)
+		     enum support support, const char *introduction)
 {
 	vector_for_each(finding, &pmu->findings) {
-		if (finding->topic != topic || finding->answer.verdict != verdict)
+		if (finding->topic != topic || finding->answer.support != support)
 			continue;
 		buffer_printf(text, "%s%s", introduction, finding->key);
 		introduction = " ";
@@ -189,18 +189,18 @@ static void print_topic(struct printer *printer, const struct pmu_survey *pmu, e
 		"Features", "Can exclude", "Sample fields", "Branch filters", "User page",
 	};
 	struct buffer *text = &printer->text;
-	size_t untested = count_findings(pmu, topic, VERDICT_UNTESTED);
-	if (count_findings(pmu, topic, VERDICT_YES) == 0) {
-		if (untested == 0 || count_findings(pmu, topic, VERDICT_NO) == 0) {
+	size_t untested = count_findings(pmu, topic, SUPPORT_UNTESTED);
+	if (count_findings(pmu, topic, SUPPORT_YES) == 0) {
+		if (untested == 0 || count_findings(pmu, topic, SUPPORT_NO) == 0) {
 			buffer_put_text(text, untested ? UNTESTED_MARK : "none");
 			flush_field(printer, labels[topic]);
 			return;
 		}
 		buffer_put_text(text, "none known");
 	}
-	put_keys(text, pmu, topic, VERDICT_YES, "");
-	put_keys(text, pmu, topic, VERDICT_NO, "\nno: ");
-	put_keys(text, pmu, topic, VERDICT_UNTESTED, "\n" UNTESTED_MARK ": ");
+	put_keys(text, pmu, topic, SUPPORT_YES, "");
+	put_keys(text, pmu, topic, SUPPORT_NO, "\nno: ");
+	put_keys(text, pmu, topic, SUPPORT_UNTESTED, "\n" UNTESTED_MARK ": ");
 	flush_field(printer, labels[topic]);
 }
 
@@ -224,7 +224,7 @@ static void print_measures(struct printer *printer, const struct pmu_survey *pmu
 	for (size_t level = 0; level < pmu->skid_count; level++) {
 		const struct skid *skid = &pmu->skids[level];
 		buffer_printf(text, "level %zu: ", level);
-		if (skid->answer.verdict != VERDICT_YES)
+		if (skid->answer.support != SUPPORT_YES)
 			buffer_printf(text, UNTESTED_MARK " (%s)\n", skid->answer.reason);
 		else
 			buffer_printf(text,
@@ -242,19 +242,19 @@ static void print_details(struct printer *printer, const struct pmu_survey *pmu)
 	fputc('\n', printer->terminal.out);
 	print_heading(printer, pmu->name);
 	if (pmu->event_name) {
-		if (pmu_survey_answer(pmu, "sampling_opens").verdict == VERDICT_YES &&
-		    pmu_survey_answer(pmu, "sample").verdict == VERDICT_NO)
+		if (pmu_survey_answer(pmu, "sampling_opens").support == SUPPORT_YES &&
+		    pmu_survey_answer(pmu, "sample").support == SUPPORT_NO)
 			buffer_put_text(text, "sampling events open, but no sample arrives");
 		flush_field(printer, "Warning");
 		for (enum topic topic = 0; topic < TOPIC_COUNT; topic++)
 			print_topic(printer, pmu, topic);
 		print_measures(printer, pmu);
-	} else if (pmu_survey_answer(pmu, "open").verdict == VERDICT_NO) {
+	} else if (pmu_survey_answer(pmu, "open").support == SUPPORT_NO) {
 		buffer_put_text(text, "none of the events that were tried opens");
 		flush_field(printer, "Refused");
 	}
 	vector_for_each(finding, &pmu->findings) {
-		if (finding->answer.verdict == VERDICT_UNTESTED &&
+		if (finding->answer.support == SUPPORT_UNTESTED &&
 		    !strstr(buffer_text(text), finding->answer.reason))
 			buffer_printf(text, "%s%s", text->size ? "; " : "", finding->answer.reason);
 	}
@@ -262,10 +262,10 @@ static void print_details(struct printer *printer, const struct pmu_survey *pmu)
 }
 
 static void print_abilities(struct printer *printer, const struct machine_survey *machine,
-			    enum verdict verdict, const char *heading)
+			    enum support support, const char *heading)
 {
 	vector_for_each(ability, &machine->abilities) {
-		if (ability->answer.verdict != verdict)
+		if (ability->answer.support != support)
 			continue;
 		if (heading) {
 			fputc('\n', printer->terminal.out);
@@ -288,7 +288,7 @@ struct error *survey_print_text(const struct survey *survey, FILE *out)
 	TRY(print_summary(&printer, survey));
 	vector_for_each(pmu, &survey->pmus)
 		print_details(&printer, pmu);
-	print_abilities(&printer, &survey->machine, VERDICT_YES, "You can");
-	print_abilities(&printer, &survey->machine, VERDICT_NO, "You cannot");
+	print_abilities(&printer, &survey->machine, SUPPORT_YES, "You can");
+	print_abilities(&printer, &survey->machine, SUPPORT_NO, "You cannot");
 	return buffer_check(&printer.text);
 }

@@ -2,7 +2,7 @@
  * The events that a user asked for. One grammar turns text into a list of kernel attrs, for
  * record, stat and the region library alike; docs/events.md describes it. One spelling can give
  * several events: one for each core type, uncore instance or matching tracepoint. Parsing reads
- * sysfs and opens nothing; settle.h finds out what the kernel accepts.
+ * sysfs and opens nothing; negotiate.h finds out what the kernel accepts.
  *
  * Everything here but event_list_parse() needs libc only.
  */
@@ -25,7 +25,7 @@ enum event_rate {
 struct event {
 	/* As typed, or the value of its name= term. Shared by all the events of one spelling. */
 	const char *typed;
-	/* For display: tells one spelling's events apart, and follows what settling changes. */
+	/* For display: tells one spelling's events apart, and follows what negotiating changes. */
 	const char *name;
 	/* `name` without modifiers, or NULL if the user chose the name. */
 	const char *stem;
@@ -37,7 +37,7 @@ struct event {
 
 	/* What to open. The parser sets what the spelling says, and the command adds the rest. */
 	struct perf_attr attr;
-	/* `attr` as it was before settling. */
+	/* `attr` as it was before negotiating. */
 	struct perf_attr requested;
 	enum event_rate rate;
 	/* The event itself unless it is a member. Members follow their leader in the list. */
@@ -74,14 +74,15 @@ struct event {
 	/* A uprobe's file, whose address attr.config1 holds. NULL for other events. */
 	const char *probe_path;
 
-	/* Settling added it, as the leader that another event needs. It counts and never samples.
+	/* Negotiating added it, as the leader that another event needs. It counts and never
+	 * samples.
 	 */
 	bool helper;
 	/* The recorder added it: its samples only say where threads block. */
 	bool places_waits;
-	/* Settling put another event in the place of the one that was asked for. */
+	/* Negotiating put another event in the place of the one that was asked for. */
 	bool substituted;
-	/* Settling had to exclude the kernel, which the spelling did not ask for. */
+	/* Negotiating had to exclude the kernel, which the spelling did not ask for. */
 	bool forced_user_only;
 	/* Why it cannot be counted, or NULL. Such an event is in no group and must not be opened.
 	 */
@@ -157,7 +158,8 @@ bool event_is_on_core_pmu(const struct event *event);
 /* Intel's any=1: it counts for the core's other hardware thread too. */
 bool event_counts_both_threads(const struct event *event);
 
-/* Whether its spelling leaves out one of a hybrid CPU's core types, as parsed or once settled. */
+/* Whether its spelling leaves out one of a hybrid CPU's core types, as parsed or once negotiated.
+ */
 bool event_misses_core_type(const struct event_list *list, const struct event *event);
 
 static inline bool event_is_leader(const struct event *event)

@@ -11,7 +11,7 @@
 #include "record/pmu/generic.h"
 
 /* One section while it is being filled. */
-struct collector {
+struct cataloguer {
 	struct catalog *catalog;
 	char *const *patterns;
 	struct catalog_section *section;
@@ -52,7 +52,7 @@ static bool patterns_name_kind(char *const *patterns, const char *kind)
 	return patterns_include(patterns, kind);
 }
 
-static bool is_wanted(const struct collector *collector, const char *name, const char *kind)
+static bool is_wanted(const struct cataloguer *collector, const char *name, const char *kind)
 {
 	char *const *patterns = collector->patterns;
 	if (collector->section->wanted_whole || patterns_name_kind(patterns, kind) ||
@@ -65,7 +65,7 @@ static bool is_wanted(const struct collector *collector, const char *name, const
 }
 
 /* The strings must last as long as the catalog. A NULL one is a failed allocation. */
-static struct error *add(const struct collector *collector, struct catalog_event event)
+static struct error *add(const struct cataloguer *collector, struct catalog_event event)
 {
 	event.unit = event.unit ? event.unit : "";
 	event.scale = event.scale ? event.scale : 1;
@@ -80,7 +80,7 @@ static struct error *add_note(struct catalog *catalog, const char *note)
 	return NULL;
 }
 
-static struct error *add_generic(const struct collector *collector, bool software)
+static struct error *add_generic(const struct cataloguer *collector, bool software)
 {
 	struct arena *storage = &collector->catalog->storage;
 	struct generic_event generic;
@@ -107,14 +107,14 @@ static struct error *add_generic(const struct collector *collector, bool softwar
 	return NULL;
 }
 
-static struct error *add_alias(const struct collector *collector, const struct pmu_alias *alias,
+static struct error *add_alias(const struct cataloguer *collector, const struct pmu_alias *alias,
 			       const char *kind, const char *description)
 {
 	return add(collector, (struct catalog_event){ alias->name, NULL, kind, alias->terms,
 						      description, alias->unit, alias->scale });
 }
 
-static struct error *add_sysfs(const struct collector *collector)
+static struct error *add_sysfs(const struct cataloguer *collector)
 {
 	struct pmu *pmu = collector->section->pmu;
 	TRY(pmu_load_event_names(pmu));
@@ -136,7 +136,7 @@ static struct error *add_sysfs(const struct collector *collector)
 	return NULL;
 }
 
-static struct error *add_vendor(const struct collector *collector)
+static struct error *add_vendor(const struct cataloguer *collector)
 {
 	vector_for_each(event, &collector->catalog->vendor.events) {
 		if (vendor_event_is_for(event, collector->section->pmu) &&
@@ -148,7 +148,7 @@ static struct error *add_vendor(const struct collector *collector)
 
 static struct error *add_pfm_event(void *context, const char *name, const char *description)
 {
-	const struct collector *collector = context;
+	const struct cataloguer *collector = context;
 	struct arena *storage = &collector->catalog->storage;
 	struct pfm_encoding code;
 	if (!is_wanted(collector, name, "libpfm4") ||
@@ -166,7 +166,7 @@ static struct error *add_pfm_event(void *context, const char *name, const char *
 	return add(collector, event);
 }
 
-static struct error *add_tracepoints(const struct collector *collector)
+static struct error *add_tracepoints(const struct cataloguer *collector)
 {
 	struct catalog *catalog = collector->catalog;
 	const char *folder;
@@ -191,7 +191,7 @@ static struct error *add_tracepoints(const struct collector *collector)
 	return NULL;
 }
 
-static struct error *fill_section(struct collector *collector)
+static struct error *fill_section(struct cataloguer *collector)
 {
 	struct pmu *pmu = collector->section->pmu;
 	TRY(pmu_load_formats(pmu));
@@ -257,7 +257,7 @@ struct error *catalog_init(struct catalog *catalog, char *const *patterns)
 						   missing.remedy)));
 	}
 	vector_for_each(section, &catalog->sections)
-		TRY(fill_section(&(struct collector){ catalog, patterns, section, NULL }));
+		TRY(fill_section(&(struct cataloguer){ catalog, patterns, section, NULL }));
 	vector_for_each(problem, &catalog->pmus.problems)
 		TRY(add_note(catalog, *problem));
 	vector_for_each(problem, &catalog->vendor.problems)

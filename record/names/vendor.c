@@ -159,13 +159,13 @@ static struct error *load_mapfile(struct vendor_table *table, const char *folder
 	return NULL;
 }
 
-struct search {
+struct vendor_search {
 	bool saw_mapfile;
 	bool matched;
 };
 
 static struct error *search_folder(struct vendor_table *table, const char *folder, int depth,
-				   struct search *search)
+				   struct vendor_search *search)
 {
 	const char *mapfile = arena_printf(&table->storage, "%s/mapfile.csv", folder);
 	TRY_ALLOC(mapfile);
@@ -218,7 +218,7 @@ struct error *vendor_table_load(struct vendor_table *table)
 	TRY_ALLOC(table->cpuid =
 			  arena_strdup(&table->storage, chosen && *chosen ? chosen : cpu.cpuid));
 
-	struct search search = { 0 };
+	struct vendor_search search = { 0 };
 	TRY(search_folder(table, table->folder, MAPFILE_DEPTH, &search));
 	/* Without a mapfile, the folder is taken to hold this CPU's files. */
 	if (!search.saw_mapfile)

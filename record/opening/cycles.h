@@ -10,11 +10,11 @@
 bool event_is_cycles(const struct event *event);
 
 /* Deals with Intel's code for cycles on CPUs where it means something else, or nothing. */
-MUST_CHECK struct error *cycles_check_code(struct settler *settler, struct event *event);
+MUST_CHECK struct error *cycles_check_code(struct negotiator *negotiator, struct event *event);
 
 /*
  * Looks at the outcome of opening an event, which is an errno or 0. If that shows that there is no
  * core PMU that samples, cycles becomes cpu-clock and `ret` is true.
  */
-MUST_CHECK struct error *cycles_substitute(struct settler *settler, struct event *event, int errnum,
-					   bool *ret);
+MUST_CHECK struct error *cycles_substitute(struct negotiator *negotiator, struct event *event,
+					   int errnum, bool *ret);

@@ -1,4 +1,4 @@
-/* Settling groups and lists. What happens to a single event is in fallback.c. */
+/* Negotiating groups and lists. What happens to a single event is in fallback.c. */
 #include "record/opening/negotiate.h"
 
 #include "record/opening/fallback.h"
@@ -95,21 +95,22 @@ static bool is_topdown_metric(const struct event *event)
 	       pmu_find_event_name(event->pmu, "slots");
 }
 
-static struct error *stop_inheriting(struct settler *settler, struct event **group, size_t count,
-				     const char *cause, const char *remedy)
+static struct error *stop_inheriting(struct negotiator *negotiator, struct event **group,
+				     size_t count, const char *cause, const char *remedy)
 {
 	for (size_t i = 0; i < count; i++)
 		group[i]->attr.inherit = group[i]->attr.inherit_stat = 0;
-	if (settler->options->scope.pid < 0 || settler->options->scope.cgroup)
+	if (negotiator->options->scope.pid < 0 || negotiator->options->scope.cgroup)
 		return NULL;
-	if (settler->options->strict)
+	if (negotiator->options->strict)
 		return error_new("cannot record %s: %s\n%s", group[0]->name, cause, remedy);
-	return event_list_notice(settler->list, EVENT_NOTICE_SUBSTITUTION, group[0],
+	return event_list_notice(negotiator->list, EVENT_NOTICE_SUBSTITUTION, group[0],
 				 "%s misses threads and children that start later: %s\n%s",
 				 group[0]->name, cause, remedy);
 }
 
-static struct error *check_inheritance(struct settler *settler, struct event **group, size_t count)
+static struct error *check_inheritance(struct negotiator *negotiator, struct event **group,
+				       size_t count)
 {
 	if (!group[0]->attr.inherit)
 		return NULL;
@@ -117,7 +118,7 @@ static struct error *check_inheritance(struct settler *settler, struct event **g
 	 * fork. */
 	for (size_t i = 0; i < count; i++) {
 		if (group[i]->probe_path)
-			return stop_inheriting(settler, group, count,
+			return stop_inheriting(negotiator, group, count,
 					       "the kernel cannot hand a uprobe on to them",
 					       "use -a to count it in every process, or -i if one "
 					       "thread is enough");
@@ -129,7 +130,7 @@ static struct error *check_inheritance(struct settler *settler, struct event **g
 	    trial_errno(&plain, SCOPE_SELF, -1) != EINVAL)
 		return NULL;
 	return stop_inheriting(
-		settler, group, count,
+		negotiator, group, count,
 		"this kernel cannot sample a group's counts in new threads and children",
 		"use -a, or Linux 6.12 or later");
 }
@@ -140,14 +141,15 @@ static bool is_on_package_pmu(const struct event *event)
 }
 
 /* A group has one scope, and an uncore event's wins. */
-static struct error *check_shared_scope(struct settler *settler, struct event **group, size_t count)
+static struct error *check_shared_scope(struct negotiator *negotiator, struct event **group,
+					size_t count)
 {
 	const struct event *uncore = NULL;
 	for (size_t i = 0; i < count; i++)
 		uncore = is_on_package_pmu(group[i]) ? group[i] : uncore;
 	for (size_t i = 0; uncore && i < count; i++) {
 		if (!is_on_package_pmu(group[i]))
-			TRY(event_list_notice(settler->list, EVENT_NOTICE_SUBSTITUTION, group[i],
+			TRY(event_list_notice(negotiator->list, EVENT_NOTICE_SUBSTITUTION, group[i],
 					      "%s counts every task, but only on the CPUs in the "
 					      "cpumask of %s, as it shares a group with it\n"
 					      "take it out of the braces to measure the target",
@@ -156,29 +158,29 @@ static struct error *check_shared_scope(struct settler *settler, struct event **
 	return NULL;
 }
 
-static struct error *prepare_group(struct settler *settler, size_t first)
+static struct error *prepare_group(struct negotiator *negotiator, size_t first)
 {
-	struct event **group = settler->list->events.items + first;
-	size_t count = event_list_group_size(settler->list, first);
+	struct event **group = negotiator->list->events.items + first;
+	size_t count = event_list_group_size(negotiator->list, first);
 	const struct event *metric = NULL;
 	for (size_t i = 0; i < count; i++) {
 		/* The parser has done this unless the period comes from the command. */
 		if (i > 0 && group[i]->ratio_to_previous && group[i]->rate == EVENT_RATE_DEFAULT &&
-		    settler->options->mode == SETTLE_SAMPLING)
+		    negotiator->options->mode == NEGOTIATE_SAMPLING)
 			TRY(event_apply_ratio(group[i - 1], group[i]));
 		metric = is_topdown_metric(group[i]) ? group[i] : metric;
 	}
 	for (size_t i = 0; i < count; i++)
-		TRY(fallback_prepare(settler, group[i]));
-	TRY(check_inheritance(settler, group, count));
-	TRY(check_shared_scope(settler, group, count));
-	return metric ? lead_with(settler->list, first, metric, "slots", TOPDOWN_SLOTS) : NULL;
+		TRY(fallback_prepare(negotiator, group[i]));
+	TRY(check_inheritance(negotiator, group, count));
+	TRY(check_shared_scope(negotiator, group, count));
+	return metric ? lead_with(negotiator->list, first, metric, "slots", TOPDOWN_SLOTS) : NULL;
 }
 
-static struct error *dissolve_weak_group(struct settler *settler, size_t first)
+static struct error *dissolve_weak_group(struct negotiator *negotiator, size_t first)
 {
-	struct event **group = settler->list->events.items + first;
-	size_t count = event_list_group_size(settler->list, first);
+	struct event **group = negotiator->list->events.items + first;
+	size_t count = event_list_group_size(negotiator->list, first);
 	for (size_t i = 1; i < count; i++) {
 		struct perf_attr *attr = &group[i]->attr;
 		take_leader_bits(attr, &group[0]->attr);
@@ -189,7 +191,7 @@ static struct error *dissolve_weak_group(struct settler *settler, size_t first)
 		group[i]->leader = group[i];
 	}
 	return event_list_notice(
-		settler->list, EVENT_NOTICE_PLAIN, group[0],
+		negotiator->list, EVENT_NOTICE_PLAIN, group[0],
 		"the weak group of %s does not fit the PMU, so its events take turns",
 		group[0]->name);
 }
@@ -220,18 +222,20 @@ static bool has_hopeful_twin(const struct event_list *list, const struct event *
 	return false;
 }
 
-static struct error *set_aside(struct settler *settler, size_t first, size_t index, int errnum)
+static struct error *set_aside(struct negotiator *negotiator, size_t first, size_t index,
+			       int errnum)
 {
-	struct event_list *list = settler->list;
+	struct event_list *list = negotiator->list;
 	struct event *event = list->events.items[index];
-	TRY(scope_check(settler->options->scope));
+	TRY(scope_check(negotiator->options->scope));
 	AUTO_DESTROY(error)
-	struct error *refusal = event_explain_refusal(event, settler_scope(settler, event), errnum);
+	struct error *refusal =
+		event_explain_refusal(event, negotiator_scope(negotiator, event), errnum);
 	if (event->substituted && attr_is_clock(&event->attr))
 		refusal = error_advise(refusal,
 				       "cpu-clock stands in for %s, as no core PMU samples here",
 				       event->typed);
-	if (settler->options->mode == SETTLE_SAMPLING) {
+	if (negotiator->options->mode == NEGOTIATE_SAMPLING) {
 		bool lacks_it = errnum == ENOENT ||
 				(errnum == EINVAL && event->attr.type == PERF_TYPE_HW_CACHE);
 		if (!lacks_it || !has_hopeful_twin(list, event))
@@ -260,50 +264,51 @@ static struct error *set_aside_as_dead(struct event_list *list, size_t first, si
 }
 
 /* Changes the group so that another try can get further, or fails. */
-static struct error *handle_refusal(struct settler *settler, size_t first, size_t index, int errnum)
+static struct error *handle_refusal(struct negotiator *negotiator, size_t first, size_t index,
+				    int errnum)
 {
-	struct event_list *list = settler->list;
+	struct event_list *list = negotiator->list;
 	struct event *event = list->events.items[index];
 	if (errnum == ENODATA && event->pmu && event->leader->attr.config != MEM_LOADS_AUX &&
 	    pmu_find_event_name(event->pmu, "mem-loads-aux"))
 		return lead_with(list, first, event, "mem-loads-aux", MEM_LOADS_AUX);
 	for (size_t i = first; i < index && event_is_on_core_pmu(event); i++) {
-		if (fallback_leave_ibs(settler, list->events.items[i]))
+		if (fallback_leave_ibs(negotiator, list->events.items[i]))
 			return NULL;
 	}
 	if (index > first && (event->weak_group || event->leader->weak_group) &&
-	    trial_errno(&event->attr, settler_scope(settler, event), -1) == 0)
-		return dissolve_weak_group(settler, first);
-	return set_aside(settler, first, index, errnum);
+	    trial_errno(&event->attr, negotiator_scope(negotiator, event), -1) == 0)
+		return dissolve_weak_group(negotiator, first);
+	return set_aside(negotiator, first, index, errnum);
 }
 
-static struct error *try_group(struct settler *settler, size_t first, bool *ret_settled)
+static struct error *try_group(struct negotiator *negotiator, size_t first, bool *ret_negotiated)
 {
-	struct event_list *list = settler->list;
+	struct event_list *list = negotiator->list;
 	size_t count = event_list_group_size(list, first);
 	AUTO(close_all) descriptor_vector descriptors = { 0 };
 	TRY_ALLOC(vector_reserve(&descriptors, count));
 	const struct event *leader = list->events.items[first];
-	AUTO_CLOSE int anchor = count > 1 ? trial_open_anchor(settler_scope(settler, leader),
+	AUTO_CLOSE int anchor = count > 1 ? trial_open_anchor(negotiator_scope(negotiator, leader),
 							      event_is_on_core_pmu(leader))
 					  : -1;
 	for (size_t i = 0; i < count; i++) {
 		struct event *event = list->events.items[first + i];
 		unsigned int level = event->attr.precise_ip;
 		int fd;
-		TRY(fallback_open(settler, event, i ? descriptors.items[0] : -1, &fd));
+		TRY(fallback_open(negotiator, event, i ? descriptors.items[0] : -1, &fd));
 		if (fd < 0) {
 			close_all(&descriptors);
-			TRY(handle_refusal(settler, first, first + i, -fd));
+			TRY(handle_refusal(negotiator, first, first + i, -fd));
 			/* The next try starts from the level that was asked for. */
 			event->attr.precise_ip = attr_is_clock(&event->attr) ? 0 : level;
 			return NULL;
 		}
 		descriptors.items[descriptors.count++] = fd;
-		if (fallback_counts_nothing(settler, event))
+		if (fallback_counts_nothing(negotiator, event))
 			return set_aside_as_dead(list, first, first + i);
 	}
-	*ret_settled = true;
+	*ret_negotiated = true;
 	return NULL;
 }
 
@@ -332,21 +337,21 @@ static void remove_unsupported(struct event_list *list)
 	list->events.count = kept;
 }
 
-struct error *event_list_settle(struct event_list *list, const struct settle_options *options)
+struct error *event_list_negotiate(struct event_list *list, const struct negotiate_options *options)
 {
-	struct settler settler = { .list = list, .options = options };
-	cpu_identity_read(&settler.cpu);
+	struct negotiator negotiator = { .list = list, .options = options };
+	cpu_identity_read(&negotiator.cpu);
 	vector_for_each(event, &list->events)
 		(*event)->requested = (*event)->attr;
 
 	for (size_t i = 0; i < list->events.count; i += event_list_group_size(list, i))
-		TRY(prepare_group(&settler, i));
+		TRY(prepare_group(&negotiator, i));
 	for (size_t i = 0; i < list->events.count; i += event_list_group_size(list, i)) {
-		bool settled = is_like_previous_tracepoint(list, i);
-		while (!settled && !list->events.items[i]->unsupported)
-			TRY(try_group(&settler, i, &settled));
+		bool negotiated = is_like_previous_tracepoint(list, i);
+		while (!negotiated && !list->events.items[i]->unsupported)
+			TRY(try_group(&negotiator, i, &negotiated));
 	}
-	if (options->mode == SETTLE_SAMPLING)
+	if (options->mode == NEGOTIATE_SAMPLING)
 		remove_unsupported(list);
 	return NULL;
 }

@@ -1,30 +1,30 @@
 /*
  * Finds, by opening whole groups on trial, the form in which the kernel accepts a list of events.
  * A command parses its events, completes their attrs (sample_type, read_format, rate, inherit,
- * clock and so on), settles the list, prints the notices, and then opens each `attr` as it stands
- * on all its CPUs and threads. Nothing is changed silently: see `notices` in the list.
+ * clock and so on), negotiates the list, prints the notices, and then opens each `attr` as it
+ * stands on all its CPUs and threads. Nothing is changed silently: see `notices` in the list.
  *
- * Settling may insert helper events, split groups and clear attr bits that an old kernel lacks
+ * Negotiating may insert helper events, split groups and clear attr bits that an old kernel lacks
  * (build_id, ABI_FORMAT_LOST...), so take indices and layouts from the list afterwards. Side-band
- * events can be settled with the rest: make them with event_list_parse(list, "dummy").
+ * events can be negotiated with the rest: make them with event_list_parse(list, "dummy").
  */
 #pragma once
 
 #include "record/grammar/event.h"
 #include "record/pmu/open.h"
 
-enum settle_mode {
+enum negotiate_mode {
 	/* Cycles may become cpu-clock and precision may drop. Any other refusal is an error. */
-	SETTLE_SAMPLING,
+	NEGOTIATE_SAMPLING,
 	/*
 	 * No event is swapped, and one that is refused is marked `unsupported`. Only what stops
 	 * every event, such as a forbidden target, is an error.
 	 */
-	SETTLE_COUNTING,
+	NEGOTIATE_COUNTING,
 };
 
-struct settle_options {
-	enum settle_mode mode;
+struct negotiate_options {
+	enum negotiate_mode mode;
 	/* Refuse instead of substituting. */
 	bool strict;
 	/*
@@ -37,5 +37,5 @@ struct settle_options {
 /* Sets `has_aux` for PMUs of any name. Call it before completing the attrs of a recording. */
 void event_list_probe_aux(struct event_list *list);
 
-MUST_CHECK struct error *event_list_settle(struct event_list *list,
-					   const struct settle_options *options);
+MUST_CHECK struct error *event_list_negotiate(struct event_list *list,
+					      const struct negotiate_options *options);

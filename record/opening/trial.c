@@ -59,19 +59,19 @@ int trial_errno(const struct perf_attr *attr, struct event_scope scope, int grou
 	return fd < 0 ? errno : 0;
 }
 
-struct mapping {
+struct trial_mapping {
 	void *address;
 	size_t size;
 };
 
-static bool mapping_init(struct mapping *mapping, int fd, size_t offset, size_t size)
+static bool mapping_init(struct trial_mapping *mapping, int fd, size_t offset, size_t size)
 {
 	void *address = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, (off_t)offset);
-	*mapping = (struct mapping){ address == MAP_FAILED ? NULL : address, size };
+	*mapping = (struct trial_mapping){ address == MAP_FAILED ? NULL : address, size };
 	return mapping->address != NULL;
 }
 
-static void mapping_deinit(struct mapping *mapping)
+static void mapping_deinit(struct trial_mapping *mapping)
 {
 	if (mapping->address)
 		munmap(mapping->address, mapping->size);
@@ -81,12 +81,12 @@ int trial_map_aux(const struct perf_attr *attr, struct event_scope scope)
 {
 	size_t size = 2 * (size_t)getpagesize();
 	AUTO_CLOSE int fd = trial_open(attr, scope, -1);
-	AUTO(mapping_deinit) struct mapping ring = { 0 };
+	AUTO(mapping_deinit) struct trial_mapping ring = { 0 };
 	if (fd < 0 || !mapping_init(&ring, fd, 0, size))
 		return errno;
 	struct perf_event_mmap_page *page = ring.address;
 	page->aux_offset = page->aux_size = size;
-	AUTO(mapping_deinit) struct mapping aux = { 0 };
+	AUTO(mapping_deinit) struct trial_mapping aux = { 0 };
 	return mapping_init(&aux, fd, size, size) ? 0 : errno;
 }
 
@@ -94,7 +94,7 @@ int trial_read_user_page(const struct perf_attr *attr, struct event_scope scope,
 			 struct perf_event_mmap_page *ret)
 {
 	AUTO_CLOSE int fd = trial_open_to_run(attr, scope);
-	AUTO(mapping_deinit) struct mapping page = { 0 };
+	AUTO(mapping_deinit) struct trial_mapping page = { 0 };
 	if (fd < 0 || !mapping_init(&page, fd, 0, (size_t)getpagesize()) ||
 	    ioctl(fd, PERF_EVENT_IOC_ENABLE, 0) < 0)
 		return errno;
@@ -157,7 +157,7 @@ int trial_sample(const struct perf_attr *attr, const struct trial_run *run,
 	/* Asking to be woken keeps PEBS from holding samples back in its own buffer. */
 	sampler.wakeup_events = 1;
 	AUTO_CLOSE int fd = trial_open_to_run(&sampler, run->scope);
-	AUTO(mapping_deinit) struct mapping ring = { 0 };
+	AUTO(mapping_deinit) struct trial_mapping ring = { 0 };
 	if (fd < 0 || !mapping_init(&ring, fd, 0, (1 + 4) * (size_t)getpagesize()) ||
 	    ioctl(fd, PERF_EVENT_IOC_ENABLE, 0) < 0)
 		return errno;

@@ -1,6 +1,6 @@
 /*
- * Experiments on the running kernel: an event is opened, perhaps run, and closed again. Settling,
- * explaining a refusal and `pmrec sysinfo` all learn what they know this way.
+ * Experiments on the running kernel: an event is opened, perhaps run, and closed again.
+ * Negotiating, explaining a refusal and `pmrec sysinfo` all learn what they know this way.
  */
 #pragma once
 

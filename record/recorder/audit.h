@@ -18,6 +18,6 @@ struct ending {
 };
 
 /* Call it after the drain's last round. Tallies go to the pipeline, and the rest to `closing`. */
-MUST_CHECK struct error *verdict_give(const struct recording *recording,
-				      const struct ending *ending, const event_totals *totals,
-				      struct ingest *ingest, struct heading *closing);
+MUST_CHECK struct error *audit_recording(const struct recording *recording,
+					 const struct ending *ending, const event_totals *totals,
+					 struct ingest *ingest, struct metadata *closing);

@@ -63,7 +63,7 @@ static struct error *create_file_writer(struct destination *destination, const s
 	if (!destination->file.path)
 		TRY(output_file_init(&destination->file, destination->path));
 	TRY(trace_writer_create(destination->file.fd, destination->path, ret));
-	TRY(heading_write(destination->heading, *ret));
+	TRY(metadata_write(destination->metadata, *ret));
 	/* A mapping that was lost before this trace began is still missing from it. */
 	return trace_writer_tally(*ret, TALLY_LOST_SIDE_BAND, 0, start->progress.lost_side_band);
 }
@@ -76,9 +76,9 @@ static struct error *create_segment_writer(struct destination *destination,
 	return trace_writer_create_in_memory(&take_ptr(&segment)->bytes, ret);
 }
 
-struct error *destination_open(struct destination *destination, const struct heading *heading)
+struct error *destination_open(struct destination *destination, const struct metadata *metadata)
 {
-	destination->heading = heading;
+	destination->metadata = metadata;
 	if (destination->options->overwrite)
 		return create_segment_writer(destination, &destination->writer);
 	return create_file_writer(destination, &destination->start, &destination->writer);
@@ -163,7 +163,7 @@ static struct error *complete(struct trace_writer *writer, struct finished_trace
 
 /* Writes the first `count` segments, which are finished, to the file as one trace. */
 static struct error *join_segments(struct destination *destination, size_t count,
-				   const struct heading *closing, struct finished_trace *trace)
+				   const struct metadata *closing, struct finished_trace *trace)
 {
 	trace->start = destination->segments.items[0]->start;
 	AUTO_DESTROY(trace_writer) struct trace_writer *writer = NULL;
@@ -171,7 +171,7 @@ static struct error *join_segments(struct destination *destination, size_t count
 	for (size_t i = 0; i < count; i++)
 		TRY(trace_writer_copy(writer, buffer_span(&destination->segments.items[i]->bytes),
 				      0, NULL));
-	TRY(heading_write(closing, writer));
+	TRY(metadata_write(closing, writer));
 	return complete(writer, trace);
 }
 
@@ -208,7 +208,7 @@ struct error *destination_cut(struct destination *destination, uint64_t time_ns,
 	if (destination->options->history_ns) {
 		TRY(next_segment(destination, time_ns));
 		size_t count = destination->segments.count - 1;
-		TRY(join_segments(destination, count, &(struct heading){ 0 }, ret));
+		TRY(join_segments(destination, count, &(struct metadata){ 0 }, ret));
 		drop_segments(destination, count);
 		return put_aside(destination, &destination->file, ret);
 	}
@@ -223,7 +223,7 @@ struct error *destination_cut(struct destination *destination, uint64_t time_ns,
 }
 
 struct error *destination_finish(struct destination *destination, uint64_t time_ns,
-				 const struct heading *closing, struct finished_trace *ret)
+				 const struct metadata *closing, struct finished_trace *ret)
 {
 	*ret = (struct finished_trace){ .start = destination->start,
 					.end = mark_at(destination, time_ns) };
@@ -233,7 +233,7 @@ struct error *destination_finish(struct destination *destination, uint64_t time_
 		TRY(trace_writer_finish(destination->writer));
 		TRY(join_segments(destination, destination->segments.count, closing, ret));
 	} else {
-		TRY(heading_write(closing, destination->writer));
+		TRY(metadata_write(closing, destination->writer));
 		TRY(complete(destination->writer, ret));
 	}
 	TRY(output_file_publish(&destination->file, true));

@@ -46,7 +46,7 @@ struct destination {
 	/* It is a pipe or a device. */
 	bool is_stream;
 	struct output_file file;
-	const struct heading *heading;
+	const struct metadata *metadata;
 	struct ingest *ingest;
 
 	/* The pipeline's writer, and since when. */
@@ -66,7 +66,7 @@ void destination_deinit(struct destination *destination);
 
 /* Makes the first writer. The caller then sets `ingest`, and `start` when sampling begins. */
 MUST_CHECK struct error *destination_open(struct destination *destination,
-					  const struct heading *heading);
+					  const struct metadata *metadata);
 /* The recording has really begun, so an earlier trace may be moved aside. */
 MUST_CHECK struct error *destination_publish(struct destination *destination);
 
@@ -85,5 +85,5 @@ MUST_CHECK struct error *destination_cut(struct destination *destination, uint64
 					 struct finished_trace *ret);
 /* Completes the last trace, after ingest_finish(). `closing` is added to it. */
 MUST_CHECK struct error *destination_finish(struct destination *destination, uint64_t time_ns,
-					    const struct heading *closing,
+					    const struct metadata *closing,
 					    struct finished_trace *ret);

@@ -299,11 +299,11 @@ static struct error *choose_frequency(struct planner *planner)
 				 planner->frequency, cpus);
 }
 
-static struct error *settle(struct event_list *list, const struct target *target, bool strict)
+static struct error *negotiate(struct event_list *list, const struct target *target, bool strict)
 {
-	struct settle_options options = { SETTLE_SAMPLING, strict,
-					  target_trial_scope(target, true) };
-	return event_list_settle(list, &options);
+	struct negotiate_options options = { NEGOTIATE_SAMPLING, strict,
+					     target_trial_scope(target, true) };
+	return event_list_negotiate(list, &options);
 }
 
 static struct error *plan_side_band(const struct planner *planner)
@@ -319,7 +319,7 @@ static struct error *plan_side_band(const struct planner *planner)
 	attr->mmap_data = !!(planner->options->sample_type & PERF_SAMPLE_ADDR);
 	vector_for_each(sampler, &plan->sampling.events)
 		attr->ksymbol |= !(*sampler)->attr.exclude_kernel;
-	return settle(&plan->side_band, &plan->surroundings, false);
+	return negotiate(&plan->side_band, &plan->surroundings, false);
 }
 
 struct error *event_plan_init(struct event_plan *plan, const struct record_options *options,
@@ -334,7 +334,7 @@ struct error *event_plan_init(struct event_plan *plan, const struct record_optio
 	TRY(choose_frequency(&planner));
 	for (size_t i = 0; i < plan->sampling.events.count; i++)
 		TRY(complete_event(&planner, i));
-	TRY(settle(&plan->sampling, target, options->strict));
+	TRY(negotiate(&plan->sampling, target, options->strict));
 	return plan_side_band(&planner);
 }
 

@@ -8,24 +8,26 @@
 #include "common/base/vector.h"
 #include "format/trace/writer.h"
 
-/* A zeroed heading is empty. */
-struct heading {
+/* A zeroed metadata is empty. */
+struct metadata {
 	VECTOR(struct trace_property) properties;
 	VECTOR(struct trace_notice) notices;
 	struct arena storage;
 };
 
-void heading_deinit(struct heading *heading);
+void metadata_deinit(struct metadata *metadata);
 
 /* Keys and values are copied. An empty value is left out. */
-MUST_CHECK struct error *heading_bytes(struct heading *heading, const char *key, struct span value);
-MUST_CHECK PRINTF_LIKE(3) struct error *heading_property(struct heading *heading, const char *key,
-							 const char *format, ...);
-MUST_CHECK PRINTF_LIKE(3) struct error *heading_notice(struct heading *heading,
-						       enum notice_kind kind, const char *format,
-						       ...);
+MUST_CHECK struct error *metadata_bytes(struct metadata *metadata, const char *key,
+					struct span value);
+MUST_CHECK PRINTF_LIKE(3) struct error *metadata_property(struct metadata *metadata,
+							  const char *key, const char *format, ...);
+MUST_CHECK PRINTF_LIKE(3) struct error *metadata_notice(struct metadata *metadata,
+							enum notice_kind kind, const char *format,
+							...);
 
 /* Adds what can be said about this machine and this program. */
-MUST_CHECK struct error *heading_describe_machine(struct heading *heading);
+MUST_CHECK struct error *metadata_describe_machine(struct metadata *metadata);
 
-MUST_CHECK struct error *heading_write(const struct heading *heading, struct trace_writer *writer);
+MUST_CHECK struct error *metadata_write(const struct metadata *metadata,
+					struct trace_writer *writer);

@@ -33,7 +33,7 @@ struct pipeline {
 	/* When the waiting side-band passed half its limit, or 0. */
 	uint64_t half_full_ns;
 	event_totals totals;
-	struct heading closing;
+	struct metadata closing;
 
 	/* Guards the rest. */
 	pthread_mutex_t lock;
@@ -87,8 +87,8 @@ static struct error *finish(struct pipeline *pipeline, uint64_t now_ns)
 	end_ns = MAX(end_ns, pipeline->destination->start.time_ns);
 	TRY(advance(pipeline, now_ns));
 	TRY(totals_update(&pipeline->totals, pipeline->recording, pipeline->ingest));
-	TRY(verdict_give(pipeline->recording, &ending, &pipeline->totals, pipeline->ingest,
-			 &pipeline->closing));
+	TRY(audit_recording(pipeline->recording, &ending, &pipeline->totals, pipeline->ingest,
+			    &pipeline->closing));
 	TRY(region_marks_warn(&pipeline->recording->regions, !ending.was_paused,
 			      &pipeline->closing));
 	TRY(ingest_finish(pipeline->ingest, end_ns));
@@ -231,7 +231,7 @@ static struct error *create_ingest(struct pipeline *pipeline)
 	const struct record_options *options = pipeline->options;
 	struct destination *destination = pipeline->destination;
 	TRY(locator_create(&options->locator, &pipeline->locator));
-	TRY(destination_open(destination, &pipeline->recording->heading));
+	TRY(destination_open(destination, &pipeline->recording->metadata));
 	struct ingest_options ingest_options = {
 		.arch = ARCH_HOST,
 		.live = true,
@@ -298,7 +298,7 @@ void pipeline_destroy(struct pipeline *pipeline)
 	ingest_destroy(pipeline->ingest);
 	locator_destroy(pipeline->locator);
 	vector_deinit(&pipeline->totals);
-	heading_deinit(&pipeline->closing);
+	metadata_deinit(&pipeline->closing);
 	vector_for_each(trace, &pipeline->traces)
 		free(trace->path);
 	vector_deinit(&pipeline->traces);
@@ -366,7 +366,7 @@ struct error *pipeline_take_error(struct pipeline *pipeline)
 	return take_ptr(&pipeline->error);
 }
 
-const struct heading *pipeline_closing(const struct pipeline *pipeline)
+const struct metadata *pipeline_closing(const struct pipeline *pipeline)
 {
 	return &pipeline->closing;
 }

@@ -44,4 +44,4 @@ void pipeline_stop(struct pipeline *pipeline, const struct ending *ending, uint6
 
 /* Once the thread has ended: why it failed, if it did, and what it added to the last trace. */
 MUST_CHECK struct error *pipeline_take_error(struct pipeline *pipeline);
-const struct heading *pipeline_closing(const struct pipeline *pipeline);
+const struct metadata *pipeline_closing(const struct pipeline *pipeline);

@@ -28,7 +28,7 @@ void recording_deinit(struct recording *recording)
 {
 	close_events(recording);
 	collector_deinit(&recording->regions);
-	heading_deinit(&recording->heading);
+	metadata_deinit(&recording->metadata);
 	event_plan_deinit(&recording->plan);
 	target_deinit(&recording->target);
 }
@@ -73,8 +73,8 @@ static struct error *describe_tracer(struct recording *recording, const struct c
 	auxtrace_put_info(&setup, &info);
 	auxtrace_put_time_conversion(&setup, &conversion);
 	TRY(buffer_check(&info) ?: buffer_check(&conversion));
-	TRY(heading_bytes(&recording->heading, PROPERTY_AUXTRACE_INFO, buffer_span(&info)));
-	return heading_bytes(&recording->heading, PROPERTY_TIME_CONV, buffer_span(&conversion));
+	TRY(metadata_bytes(&recording->metadata, PROPERTY_AUXTRACE_INFO, buffer_span(&info)));
+	return metadata_bytes(&recording->metadata, PROPERTY_TIME_CONV, buffer_span(&conversion));
 }
 
 static struct error *describe_pmus(struct recording *recording)
@@ -84,7 +84,7 @@ static struct error *describe_pmus(struct recording *recording)
 	vector_for_each(pmu, &pmus->pmus) {
 		char key[sizeof(PROPERTY_PMU_PREFIX) + NAME_MAX];
 		snprintf(key, sizeof(key), PROPERTY_PMU_PREFIX "%s", (*pmu)->name);
-		TRY(heading_property(&recording->heading, key, "%u", (*pmu)->type));
+		TRY(metadata_property(&recording->metadata, key, "%u", (*pmu)->type));
 	}
 	vector_for_each(channel, &recording->rings.channels) {
 		if (channel->role == RING_AUX)
@@ -95,33 +95,33 @@ static struct error *describe_pmus(struct recording *recording)
 
 static struct error *describe(struct recording *recording)
 {
-	struct heading *heading = &recording->heading;
-	TRY(heading_describe_machine(heading));
+	struct metadata *metadata = &recording->metadata;
+	TRY(metadata_describe_machine(metadata));
 	TRY(describe_pmus(recording));
-	TRY(heading_property(heading, PROPERTY_COMMAND, "%s", recording->options->command_line));
-	TRY(heading_property(heading, PROPERTY_TARGET, "%s", recording->target.description));
-	TRY(heading_property(heading, PROPERTY_CLOCK,
-			     recording->clock.is_perf_clock ? "perf" : "monotonic"));
-	TRY(heading_property(heading, PROPERTY_CLOCK_TIME, "%" PRIu64,
-			     trace_clock_at(&recording->clock, clock_now_ns(CLOCK_MONOTONIC))));
-	TRY(heading_property(heading, PROPERTY_CLOCK_WALL, "%" PRIu64,
-			     clock_now_ns(CLOCK_REALTIME)));
+	TRY(metadata_property(metadata, PROPERTY_COMMAND, "%s", recording->options->command_line));
+	TRY(metadata_property(metadata, PROPERTY_TARGET, "%s", recording->target.description));
+	TRY(metadata_property(metadata, PROPERTY_CLOCK,
+			      recording->clock.is_perf_clock ? "perf" : "monotonic"));
+	TRY(metadata_property(metadata, PROPERTY_CLOCK_TIME, "%" PRIu64,
+			      trace_clock_at(&recording->clock, clock_now_ns(CLOCK_MONOTONIC))));
+	TRY(metadata_property(metadata, PROPERTY_CLOCK_WALL, "%" PRIu64,
+			      clock_now_ns(CLOCK_REALTIME)));
 	vector_for_each(notice, &recording->plan.sampling.notices) {
 		bool is_plain = notice->kind == EVENT_NOTICE_PLAIN;
-		TRY(heading_notice(heading, is_plain ? NOTICE_NOTE : NOTICE_SUBSTITUTION, "%s",
-				   notice->text));
+		TRY(metadata_notice(metadata, is_plain ? NOTICE_NOTE : NOTICE_SUBSTITUTION, "%s",
+				    notice->text));
 	}
 	return NULL;
 }
 
-static struct error *warn_of_doubts(struct recording *recording)
+static struct error *add_warnings(struct recording *recording)
 {
-	struct heading *heading = &recording->heading;
+	struct metadata *metadata = &recording->metadata;
 	vector_for_each(event, &recording->plan.sampling.events) {
 		if (!(*event)->attr.precise_ip || !(*event)->attr.sample_stack_user)
 			continue;
-		TRY(heading_notice(
-			heading, NOTICE_WARNING,
+		TRY(metadata_notice(
+			metadata, NOTICE_WARNING,
 			"some stacks of %s may be cut or wrong: a precise sample's stack "
 			"is copied a moment after its address\n"
 			"leave out the modifier p, or use --call-graph fp or lbr",
@@ -129,14 +129,14 @@ static struct error *warn_of_doubts(struct recording *recording)
 		break;
 	}
 	if (recording->target.kind == TARGET_CPUS && proc_is_in_pid_namespace())
-		TRY(heading_notice(heading, NOTICE_WARNING,
-				   "processes outside this PID namespace count as swapper, and "
-				   "their functions have no names\n"
-				   "run pmrec on the host, or in a container with --pid=host"));
+		TRY(metadata_notice(metadata, NOTICE_WARNING,
+				    "processes outside this PID namespace count as swapper, and "
+				    "their functions have no names\n"
+				    "run pmrec on the host, or in a container with --pid=host"));
 	if (!recording->sampling.uncertain_threads && !recording->side_band.uncertain_threads)
 		return NULL;
-	return heading_notice(
-		heading, NOTICE_WARNING,
+	return metadata_notice(
+		metadata, NOTICE_WARNING,
 		"threads that began while pmrec was attaching may be missing or counted twice");
 }
 
@@ -147,9 +147,9 @@ struct error *recording_open(struct recording *recording, pid_t command_pid)
 	TRY(open_and_map(recording, command_pid));
 	recording->rings_shrank = recording->ring_sizes.of[RING_SAMPLES] < wanted;
 	TRY(ring_sizes_explain(&recording->ring_sizes, recording->options, &recording->plan,
-			       &recording->heading));
+			       &recording->metadata));
 	TRY(describe(recording));
-	return warn_of_doubts(recording);
+	return add_warnings(recording);
 }
 
 static struct error *define_event(const struct event_plan *plan, const struct event *event,

@@ -23,12 +23,12 @@ struct recording {
 	bool rings_shrank;
 	struct ring_set rings;
 	struct trace_clock clock;
-	struct heading heading;
+	struct metadata metadata;
 	/* The exception: the thread that feeds the pipeline takes marks from it. */
 	struct collector regions;
 };
 
-/* Finds the target and settles the events. */
+/* Finds the target and negotiates the events. */
 MUST_CHECK struct error *recording_init(struct recording *recording,
 					const struct record_options *options);
 void recording_deinit(struct recording *recording);

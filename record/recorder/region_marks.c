@@ -6,7 +6,7 @@ struct error *region_marks_open(struct recording *recording)
 		return NULL;
 	AUTO_DESTROY(error)
 	struct error *err = collector_init(&recording->regions, CHANNEL_MARKS, "", 0);
-	return err ? heading_notice(&recording->heading, NOTICE_NOTE, "%s", err->message) : NULL;
+	return err ? metadata_notice(&recording->metadata, NOTICE_NOTE, "%s", err->message) : NULL;
 }
 
 struct error *region_marks_push(struct collector *collector, const struct trace_clock *clock,
@@ -30,12 +30,12 @@ struct error *region_marks_push(struct collector *collector, const struct trace_
 }
 
 struct error *region_marks_warn(const struct collector *collector, bool saw_whole_run,
-				struct heading *closing)
+				struct metadata *closing)
 {
 	AUTO_ARENA struct arena storage = { 0 };
 	AUTO_VECTOR string_vector warnings = { 0 };
 	TRY(collector_warnings(collector, saw_whole_run, &storage, &warnings));
 	vector_for_each(warning, &warnings)
-		TRY(heading_notice(closing, NOTICE_WARNING, "%s", *warning));
+		TRY(metadata_notice(closing, NOTICE_WARNING, "%s", *warning));
 	return NULL;
 }

@@ -16,4 +16,4 @@ MUST_CHECK struct error *region_marks_push(struct collector *collector,
 
 /* Adds a warning for lost marks and for each unbalanced region. A run cut short has open ones. */
 MUST_CHECK struct error *region_marks_warn(const struct collector *collector, bool saw_whole_run,
-					   struct heading *closing);
+					   struct metadata *closing);

@@ -86,29 +86,29 @@ void ring_sizes_set_wakeups(const struct ring_sizes *sizes, struct event_list *l
 	}
 }
 
-static struct error *tell_of_shrinking(struct heading *heading, const char *what, size_t size,
+static struct error *tell_of_shrinking(struct metadata *metadata, const char *what, size_t size,
 				       size_t wanted)
 {
 	if (size >= wanted)
 		return NULL;
-	return heading_notice(heading, NOTICE_NOTE,
-			      "%s has %s instead of %s\n" LOCKED_MEMORY_ADVICE, what,
-			      text_of_size(size).text, text_of_size(wanted).text);
+	return metadata_notice(metadata, NOTICE_NOTE,
+			       "%s has %s instead of %s\n" LOCKED_MEMORY_ADVICE, what,
+			       text_of_size(size).text, text_of_size(wanted).text);
 }
 
 struct error *ring_sizes_explain(const struct ring_sizes *sizes,
 				 const struct record_options *options,
-				 const struct event_plan *plan, struct heading *heading)
+				 const struct event_plan *plan, struct metadata *metadata)
 {
 	struct ring_sizes wanted = ring_sizes_wanted(options, plan);
 	size_t asked = options->buffers.ring, got = sizes->of[RING_SAMPLES];
 	if (asked && asked < got)
-		TRY(heading_notice(heading, NOTICE_NOTE,
-				   "-m is raised to %s, since samples are as large as %s",
-				   text_of_size(got).text, text_of_size(plan->sample_size).text));
+		TRY(metadata_notice(metadata, NOTICE_NOTE,
+				    "-m is raised to %s, since samples are as large as %s",
+				    text_of_size(got).text, text_of_size(plan->sample_size).text));
 	/* Otherwise an ordinary user would be told every time. */
 	size_t enough = plan_has_large_samples(plan) ? ENOUGH_FOR_STACKS : AMPLE_RING_SIZE;
 	if (asked || got < enough || history_is_in_rings(options))
-		TRY(tell_of_shrinking(heading, "each CPU's ring", got, wanted.of[RING_SAMPLES]));
-	return tell_of_shrinking(heading, "each AUX buffer", sizes->aux, wanted.aux);
+		TRY(tell_of_shrinking(metadata, "each CPU's ring", got, wanted.of[RING_SAMPLES]));
+	return tell_of_shrinking(metadata, "each AUX buffer", sizes->aux, wanted.aux);
 }

@@ -20,4 +20,5 @@ void ring_sizes_set_wakeups(const struct ring_sizes *sizes, struct event_list *l
 /* Adds a notice for each size that is not the user's, or that is small enough to lose samples. */
 MUST_CHECK struct error *ring_sizes_explain(const struct ring_sizes *sizes,
 					    const struct record_options *options,
-					    const struct event_plan *plan, struct heading *heading);
+					    const struct event_plan *plan,
+					    struct metadata *metadata);

@@ -28,7 +28,7 @@ struct region {
 	struct reading start[];
 };
 
-struct thread {
+struct region_thread {
 	uint64_t generation;
 	/* From a name's hash, or the next free key, to its region. */
 	struct map regions;
@@ -62,7 +62,7 @@ static size_t readings_size(void)
 	return attachment.list.events.count * sizeof(struct reading);
 }
 
-static void open_counters(struct thread *thread)
+static void open_counters(struct region_thread *thread)
 {
 	self_counters_deinit(&thread->counters);
 	thread->opening++;
@@ -76,7 +76,7 @@ static void open_counters(struct thread *thread)
 	}
 }
 
-static bool read_counters(struct thread *thread, struct reading *ret)
+static bool read_counters(struct region_thread *thread, struct reading *ret)
 {
 	if (!thread->counters.items)
 		return false;
@@ -91,7 +91,7 @@ static bool read_counters(struct thread *thread, struct reading *ret)
 }
 
 /* For a new thread, and for the one thread of a forked child. */
-static void thread_start(struct thread *thread)
+static void thread_start(struct region_thread *thread)
 {
 	thread->generation = process_generation();
 	const struct map_entry *entry;
@@ -112,19 +112,19 @@ static void thread_start(struct thread *thread)
 
 static void thread_destroy(void *pointer)
 {
-	struct thread *thread = pointer;
+	struct region_thread *thread = pointer;
 	self_counters_deinit(&thread->counters);
 	map_deinit(&thread->regions);
 	arena_deinit(&thread->storage);
 	free(thread);
 }
 
-static struct thread *thread_create(void)
+static struct region_thread *thread_create(void)
 {
-	static const struct thread under_construction = { .busy = true };
+	static const struct region_thread under_construction = { .busy = true };
 	if (pthread_setspecific(thread_key, &under_construction) != 0)
 		return NULL;
-	struct thread *thread = calloc(1, sizeof(*thread) + readings_size());
+	struct region_thread *thread = calloc(1, sizeof(*thread) + readings_size());
 	pthread_setspecific(thread_key, thread);
 	return thread;
 }
@@ -145,7 +145,7 @@ static bool has_name(const struct region *region, struct span name)
 	return span_equal(span_of(region->name, region->name_length), name);
 }
 
-static struct region *look_up(struct thread *thread, struct span name)
+static struct region *look_up(struct region_thread *thread, struct span name)
 {
 	uint64_t key = hash_name(name);
 	struct region *region;
@@ -164,7 +164,7 @@ static struct region *look_up(struct thread *thread, struct span name)
 }
 
 /* A region with a slot, or NULL. */
-static struct region *find_region(struct thread *thread, const char *text)
+static struct region *find_region(struct region_thread *thread, const char *text)
 {
 	struct span name = span_of(text, strnlen(text, CHANNEL_NAME_SIZE - 1));
 	if (!thread->last_used || !has_name(thread->last_used, name))
@@ -184,7 +184,7 @@ static bool put_mark(const struct region *region, bool is_end)
 	return placed;
 }
 
-static void begin_call(struct thread *thread, struct region *region)
+static void begin_call(struct region_thread *thread, struct region *region)
 {
 	region->slot->depth = ++region->depth;
 	if (region->depth > 1)
@@ -197,7 +197,7 @@ static void begin_call(struct thread *thread, struct region *region)
 	region->start_opening = read_counters(thread, region->start) ? thread->opening : 0;
 }
 
-static void measure_call(struct thread *thread, const struct region *region)
+static void measure_call(struct region_thread *thread, const struct region *region)
 {
 	struct channel_slot *slot = region->slot;
 	bool counted =
@@ -213,7 +213,7 @@ static void measure_call(struct thread *thread, const struct region *region)
 		reading_add(&slot->totals[i], reading_since(thread->now[i], region->start[i]));
 }
 
-static void end_call(struct thread *thread, struct region *region)
+static void end_call(struct region_thread *thread, struct region *region)
 {
 	if (region->depth == 0) {
 		if (region->inherited_depth)
@@ -249,7 +249,7 @@ __attribute__((destructor(101))) static void detach(void)
 
 static bool try_call(const char *name, bool is_end)
 {
-	struct thread *thread = pthread_getspecific(thread_key) ?: thread_create();
+	struct region_thread *thread = pthread_getspecific(thread_key) ?: thread_create();
 	if (!thread || thread->busy)
 		return false;
 	thread->busy = true;

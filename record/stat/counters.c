@@ -54,7 +54,7 @@ struct error *counters_prepare(struct plan *plan, const struct target *target,
 			event->attr.inherit_stat = event->attr.inherit &=
 				needs_log(target, breakdown);
 	}
-	TRY(plan_settle(plan, target_trial_scope(target, per_cpu)));
+	TRY(plan_negotiate(plan, target_trial_scope(target, per_cpu)));
 	return needs_log(target, breakdown) ? thread_log_check_kernel((int)target->cpus.items[0])
 					    : NULL;
 }
@@ -251,7 +251,7 @@ struct error *counters_read(struct counters *counters, struct results *results)
 	TRY(join_shares(counters));
 	TRY(use_true_time(counters));
 
-	struct place *place = NULL;
+	struct count_place *place = NULL;
 	for (size_t i = 0; i < counters->items.count; i++) {
 		const struct event *event = counters->items.items[i].opened.event;
 		const struct counter *counter = &counters->items.items[i];
@@ -260,7 +260,7 @@ struct error *counters_read(struct counters *counters, struct results *results)
 			continue;
 		TRY(results_place(results, counter->place, &place));
 		memcpy(place->comm, counter->comm, sizeof(place->comm));
-		sum_add(&place->sums[measure], counter->added, plan_scale_of(event));
+		count_sum_add(&place->sums[measure], counter->added, plan_scale_of(event));
 		if (event->system_wide && !is_whole_machine(counters->target))
 			place->sums[measure].notes |= NOTE_SYSTEM_WIDE;
 		/* Reading many CPUs takes a while, so the kernel's own time makes truer rates. */

@@ -35,7 +35,7 @@ struct counters {
 	struct thread_log threads;
 };
 
-/* Completes the plan's attrs for the target, and settles it. */
+/* Completes the plan's attrs for the target, and negotiates it. */
 MUST_CHECK struct error *counters_prepare(struct plan *plan, const struct target *target,
 					  enum breakdown breakdown);
 

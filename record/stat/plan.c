@@ -156,7 +156,7 @@ static struct error *try_recipe(const struct recipe *recipe, struct group_fit *r
 	AUTO_PLAN struct plan trial = { 0 };
 	TRY(add_recipe(&trial, recipe, false));
 	/* A user who may count nothing at all can use none of its events. */
-	if (error_discard(plan_settle(&trial, (struct event_scope){ .pid = 0, .cpu = -1 })))
+	if (error_discard(plan_negotiate(&trial, (struct event_scope){ .pid = 0, .cpu = -1 })))
 		return NULL;
 	for (size_t i = 0; i < recipe->events.count; i++) {
 		const struct measure *measure =
@@ -221,12 +221,13 @@ static void describe(const struct plan *plan, struct measure *measure, const str
 				       event->attr.config == PERF_COUNT_SW_CONTEXT_SWITCHES;
 }
 
-struct error *plan_settle(struct plan *plan, struct event_scope scope)
+struct error *plan_negotiate(struct plan *plan, struct event_scope scope)
 {
 	vector_for_each(event, &plan->list.events)
 		(*event)->attr.read_format = READING_FORMAT;
-	TRY(event_list_settle(&plan->list,
-			      &(struct settle_options){ .mode = SETTLE_COUNTING, .scope = scope }));
+	TRY(event_list_negotiate(
+		&plan->list,
+		&(struct negotiate_options){ .mode = NEGOTIATE_COUNTING, .scope = scope }));
 	TRY_ALLOC(vector_resize(&plan->measures_by_spelling, plan->list.spelling_count));
 	for (size_t i = 0; i < plan->measures.count; i++) {
 		struct measure *measure = &plan->measures.items[i];

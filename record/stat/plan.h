@@ -22,7 +22,7 @@ struct measure {
 	/* Why one of its events cannot be counted, or NULL. */
 	const char *refusal;
 
-	/* The rest is set by plan_settle(). */
+	/* The rest is set by plan_negotiate(). */
 	const char *unit;
 	bool supported;
 	bool forced_user_only;
@@ -47,7 +47,7 @@ struct plan {
 	VECTOR(struct measure) measures;
 	VECTOR(struct planned_recipe) recipes;
 	VECTOR(struct metric_group) groups;
-	/* For each spelling, its measure's index plus one, or 0. Set by plan_settle(). */
+	/* For each spelling, its measure's index plus one, or 0. Set by plan_negotiate(). */
 	u32_vector measures_by_spelling;
 	struct arena storage;
 };
@@ -61,7 +61,7 @@ MUST_CHECK struct error *plan_add_config(struct plan *plan, const char *path);
 MUST_CHECK struct error *plan_add_group(struct plan *plan, const char *name, bool by_default);
 
 /* Finds out what the kernel accepts. Set the attrs' bits for the target first. */
-MUST_CHECK struct error *plan_settle(struct plan *plan, struct event_scope scope);
+MUST_CHECK struct error *plan_negotiate(struct plan *plan, struct event_scope scope);
 
 /* The index of the measure that an event belongs to. False for a helper. */
 bool plan_find_measure(const struct plan *plan, const struct event *event, size_t *ret);

@@ -12,7 +12,7 @@ struct error *regions_prepare(struct plan *plan)
 				"of it\ncount it without --regions",
 				event->typed);
 	}
-	return plan_settle(plan, (struct event_scope){ .pid = 0, .cpu = -1 });
+	return plan_negotiate(plan, (struct event_scope){ .pid = 0, .cpu = -1 });
 }
 
 struct error *regions_init(struct regions *regions, const struct plan *plan)
@@ -61,7 +61,7 @@ static void join_core_types(const struct regions *regions, struct reading *total
 
 static void add_slot(const struct regions *regions, const struct plan *plan,
 		     const struct channel_slot *slot, const struct reading *totals,
-		     struct place *place)
+		     struct count_place *place)
 {
 	place->calls += slot->calls;
 	place->seconds_in_this_run += (double)slot->time_ns / NS_PER_SECOND;
@@ -70,9 +70,9 @@ static void add_slot(const struct regions *regions, const struct plan *plan,
 		size_t measure;
 		if (!plan_find_measure(plan, event, &measure))
 			continue;
-		struct sum *sum = &place->sums[measure];
-		sum_add(sum, slot->counted_calls ? totals[i] : READING_MISSED,
-			plan_scale_of(event));
+		struct count_sum *sum = &place->sums[measure];
+		count_sum_add(sum, slot->counted_calls ? totals[i] : READING_MISSED,
+			      plan_scale_of(event));
 		sum->notes |= slot->uncounted_calls ? NOTE_INCOMPLETE : 0;
 	}
 }
@@ -89,7 +89,7 @@ struct error *regions_read(const struct regions *regions, bool per_thread, struc
 		struct place_key key = EVERYWHERE;
 		key.region = slot.name;
 		key.tid = per_thread ? (int64_t)slot.tid : NO_NUMBER;
-		struct place *place;
+		struct count_place *place;
 		TRY(results_place(results, key, &place));
 		snprintf(place->comm, sizeof(place->comm), "%s", per_thread ? slot.comm : "");
 		join_core_types(regions, totals);

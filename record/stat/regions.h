@@ -11,7 +11,7 @@ struct regions {
 	VECTOR(const struct event *) events;
 };
 
-/* Settles the plan for single threads. */
+/* Negotiates the plan for single threads. */
 MUST_CHECK struct error *regions_prepare(struct plan *plan);
 
 /* Creates the channel, for the commands that start from now on. */

@@ -39,7 +39,7 @@ static struct error *add_place(struct results *results, struct place_key key)
 	struct arena *storage = &results->storage;
 	TRY_ALLOC(!key.cgroup || (key.cgroup = arena_strdup(storage, key.cgroup)));
 	TRY_ALLOC(!key.region || (key.region = arena_strdup(storage, key.region)));
-	struct place *place = arena_alloc(storage, sizeof(*place));
+	struct count_place *place = arena_alloc(storage, sizeof(*place));
 	TRY_ALLOC(place);
 	place->key = key;
 	place->sums = arena_alloc(storage, plan->measures.count * sizeof(*place->sums));
@@ -49,7 +49,7 @@ static struct error *add_place(struct results *results, struct place_key key)
 	return NULL;
 }
 
-struct error *results_place(struct results *results, struct place_key key, struct place **ret)
+struct error *results_place(struct results *results, struct place_key key, struct count_place **ret)
 {
 	AUTO_BUFFER struct buffer bytes = { 0 };
 	buffer_put(&bytes, &key, offsetof(struct place_key, cgroup));
@@ -63,7 +63,7 @@ struct error *results_place(struct results *results, struct place_key key, struc
 	return NULL;
 }
 
-void sum_add(struct sum *sum, struct reading reading, double scale)
+void count_sum_add(struct count_sum *sum, struct reading reading, double scale)
 {
 	sum->present = true;
 	sum->estimate += reading_estimate(reading) * scale;
@@ -72,7 +72,7 @@ void sum_add(struct sum *sum, struct reading reading, double scale)
 	sum->covered_ns += reading_missed(reading) ? 0 : (double)reading.enabled_ns;
 }
 
-static struct value value_of_sum(const struct measure *measure, const struct sum *sum)
+static struct value value_of_sum(const struct measure *measure, const struct count_sum *sum)
 {
 	if (!measure->supported)
 		return (struct value){ .status = VALUE_NOT_SUPPORTED };
@@ -143,7 +143,7 @@ static struct value value_of_formula(const struct formula *formula, const struct
 }
 
 static void add_metrics(const struct plan *plan, const struct planned_recipe *planned,
-			const struct place *place, struct series *series)
+			const struct count_place *place, struct series *series)
 {
 	/* In the order of the recipe's names. */
 	struct value inputs[RECIPE_LINE_LIMIT + 1];
@@ -160,7 +160,7 @@ static void add_metrics(const struct plan *plan, const struct planned_recipe *pl
 	}
 }
 
-static void close_place(const struct plan *plan, struct place *place)
+static void close_place(const struct plan *plan, struct count_place *place)
 {
 	struct series *series = place->series;
 	for (size_t i = 0; i < plan->measures.count; i++)
@@ -179,7 +179,7 @@ static void close_place(const struct plan *plan, struct place *place)
 void results_close_run(struct results *results, double seconds)
 {
 	vector_for_each(item, &results->places) {
-		struct place *place = *item;
+		struct count_place *place = *item;
 		if (!place->in_this_run)
 			continue;
 		if (!place->key.region && place->seconds_in_this_run == 0)

@@ -45,7 +45,7 @@ enum value_note {
 };
 
 /* One measure at one place, in the present run. */
-struct sum {
+struct count_sum {
 	bool present;
 	unsigned int notes;
 	double estimate;
@@ -73,7 +73,7 @@ struct series {
 	double running;
 };
 
-struct place {
+struct count_place {
 	struct place_key key;
 	/* The thread's name, or "". */
 	char comm[64];
@@ -84,16 +84,16 @@ struct place {
 	bool in_this_run;
 	double seconds_in_this_run;
 	/* One for each measure. */
-	struct sum *sums;
+	struct count_sum *sums;
 	/* The measures, then the metrics. */
 	struct series *series;
 };
 
-/* Start with `struct results results = { .plan = plan }`, after settling it. */
+/* Start with `struct results results = { .plan = plan }`, after negotiating it. */
 struct results {
 	const struct plan *plan;
 	/* In order of first appearance. */
-	VECTOR(struct place *) places;
+	VECTOR(struct count_place *) places;
 	size_t series_count;
 	struct intern_table keys;
 	struct arena storage;
@@ -105,10 +105,10 @@ void results_deinit(struct results *results);
 
 /* Finds or adds a place, which then takes part in this run. The key's strings are copied. */
 MUST_CHECK struct error *results_place(struct results *results, struct place_key key,
-				       struct place **ret);
+				       struct count_place **ret);
 
 /* Adds a reading, times `scale`. */
-void sum_add(struct sum *sum, struct reading reading, double scale);
+void count_sum_add(struct count_sum *sum, struct reading reading, double scale);
 
 /* `seconds` is the run's length. A place may have set its own. */
 void results_close_run(struct results *results, double seconds);

@@ -32,8 +32,8 @@ static struct error *try_recording(const char *spelling, struct event_scope scop
 	TRY(event_list_parse_core(&list, spelling));
 	vector_for_each(event, &list.events)
 		(*event)->attr.sample_period = NS_PER_MS;
-	const struct settle_options options = { SETTLE_SAMPLING, true, scope };
-	AUTO_DESTROY(error) struct error *err = event_list_settle(&list, &options);
+	const struct negotiate_options options = { NEGOTIATE_SAMPLING, true, scope };
+	AUTO_DESTROY(error) struct error *err = event_list_negotiate(&list, &options);
 	/* The event is not one that the user named, so only the cause is kept. */
 	const char *cause = err ? strstr(err->message, ": ") : NULL;
 	return cause ? error_new("%s", cause + 2) : take_ptr(&err);

@@ -117,7 +117,7 @@ static struct answer try_event(struct bench *bench, const struct event *event)
 		int errnum = trial_errno(&bench->attr, bench->scope, -1);
 		if (errnum == 0)
 			return ANSWER_YES;
-		if (answer.verdict == VERDICT_NO)
+		if (answer.support == SUPPORT_NO)
 			answer = answer_from_errno(errnum);
 	}
 	return answer;
@@ -174,7 +174,7 @@ static struct answer try_aux(const struct bench *bench)
 	if (pmu->is_core || pmu->system_wide || pmu->type < PERF_TYPE_MAX || bench->slow ||
 	    is_named(pmu, "msr"))
 		return ANSWER_NO;
-	if (bench->opens.verdict != VERDICT_YES)
+	if (bench->opens.support != SUPPORT_YES)
 		return bench->opens;
 	return answer_from_errno(trial_map_aux(&bench->attr, bench->scope));
 }
@@ -193,19 +193,19 @@ struct error *bench_init(struct bench *bench, struct event_list *events, struct 
 	bool tracepoint = is_named(pmu, "tracepoint");
 	bench->opens = tracepoint ? check_tracefs(bench) : ANSWER_NO;
 	AUTO_VECTOR string_vector candidates = { 0 };
-	if (bench->opens.verdict == VERDICT_NO)
+	if (bench->opens.support == SUPPORT_NO)
 		TRY(list_candidates(bench, &candidates));
 	vector_for_each(spelling, &candidates) {
 		struct answer answer = try_spelling(bench, *spelling);
-		if (answer.verdict != VERDICT_NO)
+		if (answer.support != SUPPORT_NO)
 			bench->opens = answer;
-		if (answer.verdict == VERDICT_YES)
+		if (answer.support == SUPPORT_YES)
 			break;
 		/* Whatever a later candidate counts, spinning need not cause it. */
 		bench->causes_event = false;
 	}
 	bench->aux = try_aux(bench);
-	if (tracepoint && bench->opens.verdict == VERDICT_YES)
+	if (tracepoint && bench->opens.support == SUPPORT_YES)
 		bench->anchor_fd = trial_open(&bench->attr, bench->scope, -1);
 	return NULL;
 }
@@ -284,5 +284,5 @@ int bench_open_group(const struct bench *bench, struct group_trial *trial)
 
 int bench_run_group(const struct bench *bench, struct group_trial *trial)
 {
-	return try_group(bench, trial, bench->aux.verdict != VERDICT_YES);
+	return try_group(bench, trial, bench->aux.support != SUPPORT_YES);
 }

@@ -19,7 +19,7 @@ struct prober {
 
 static bool is_yes(struct answer answer)
 {
-	return answer.verdict == VERDICT_YES;
+	return answer.support == SUPPORT_YES;
 }
 
 static struct answer answer_of(bool yes)
@@ -105,36 +105,37 @@ static struct answer probe_exactness(const struct bench *bench, unsigned int lev
 	return GIVEN(answer, answer_of(samples.exact_count > 0));
 }
 
-static struct measure probe_precise_level(const struct bench *bench)
+static struct probed_number probe_precise_level(const struct bench *bench)
 {
 	for (unsigned int level = PRECISE_LEVELS - 1; level > 0; level--) {
 		const struct perf_attr attr = bench_precise_sampler(bench, level);
 		struct answer answer = bench_opens(bench, &attr);
-		if (answer.verdict != VERDICT_NO)
-			return (struct measure){ answer, level };
+		if (answer.support != SUPPORT_NO)
+			return (struct probed_number){ answer, level };
 	}
 	/* Older IBS takes no exclusion, and without one it is not permitted. */
 	if (bench->pmu->is_core && bench->attr.exclude_kernel &&
 	    pmu_set_find(bench->pmu->set, "ibs_op"))
-		return (struct measure){ answer_from_errno(EACCES), 0 };
-	return (struct measure){ ANSWER_YES, 0 };
+		return (struct probed_number){ answer_from_errno(EACCES), 0 };
+	return (struct probed_number){ ANSWER_YES, 0 };
 }
 
-static struct measure probe_group_size(const struct bench *bench)
+static struct probed_number probe_group_size(const struct bench *bench)
 {
 	struct group_trial trial = { &bench->attr, &bench->attr, GROUP_SIZE_LIMIT - 1, 0, 0 };
 	int errnum = bench_open_group(bench, &trial);
 	if (errnum != EBUSY && errnum != ENOSPC &&
-	    answer_from_errno(errnum).verdict == VERDICT_UNTESTED)
-		return (struct measure){ answer_from_errno(errnum), 0 };
+	    answer_from_errno(errnum).support == SUPPORT_UNTESTED)
+		return (struct probed_number){ answer_from_errno(errnum), 0 };
 	/* Drivers check a group against an idle PMU, but the NMI watchdog may hold a counter. */
 	trial.member_count = trial.opened;
 	while ((errnum = bench_run_group(bench, &trial)) && trial.member_count)
 		trial.member_count--;
-	return (struct measure){ answer_from_errno(errnum), errnum ? 0 : trial.member_count + 1 };
+	return (struct probed_number){ answer_from_errno(errnum),
+				       errnum ? 0 : trial.member_count + 1 };
 }
 
-#define MEASURE_GIVEN(need, trial) (is_yes(need) ? (trial) : (struct measure){ need, 0 })
+#define MEASURE_GIVEN(need, trial) (is_yes(need) ? (trial) : (struct probed_number){ need, 0 })
 
 static struct answer probe_leader_sampling(const struct bench *bench, uint64_t group_size)
 {
@@ -164,7 +165,7 @@ static struct answer probe_reload(const struct bench *bench, const struct pmu_fo
 	return runs(bench, &leader, &member);
 }
 
-/* These events have rules of their own, which settling knows. */
+/* These events have rules of their own, which negotiating knows. */
 static struct answer probe_memory_event(const struct bench *bench, const char *name)
 {
 	char spelling[128];
@@ -175,8 +176,8 @@ static struct answer probe_memory_event(const struct bench *bench, const char *n
 	struct event *event = list.events.items[0];
 	event->attr.sample_period = bench->period;
 	event->attr.sample_type = PERF_SAMPLE_ADDR | PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_WEIGHT;
-	const struct settle_options options = { SETTLE_SAMPLING, true, bench->scope };
-	AUTO_DESTROY(error) struct error *err = event_list_settle(&list, &options);
+	const struct negotiate_options options = { NEGOTIATE_SAMPLING, true, bench->scope };
+	AUTO_DESTROY(error) struct error *err = event_list_negotiate(&list, &options);
 	if (err)
 		return answer_from_errno(err->errnum ? err->errnum : EINVAL);
 	return answer_of(event->attr.precise_ip > 0);
@@ -310,7 +311,7 @@ static void probe_sample_types(struct prober *prober)
 	uint64_t depth = pmu_read_number(bench->pmu, "caps/branches", 0, 0);
 	struct answer has_depth = depth ? ANSWER_YES : ANSWER_UNTESTED("the driver does not say");
 	prober->survey->branch_depth =
-		MEASURE_GIVEN(branches, ((struct measure){ has_depth, depth }));
+		MEASURE_GIVEN(branches, ((struct probed_number){ has_depth, depth }));
 }
 
 /* Those of `width` registers from `first` on that the kernel accepts, found by halving. */
@@ -327,12 +328,12 @@ static uint64_t accepted_registers(const struct bench *bench, struct perf_attr a
 	       accepted_registers(bench, attr, first + width / 2, width / 2);
 }
 
-static struct measure probe_registers(const struct bench *bench, uint64_t sample_type,
-				      unsigned int level)
+static struct probed_number probe_registers(const struct bench *bench, uint64_t sample_type,
+					    unsigned int level)
 {
 	struct perf_attr attr = bench_precise_sampler(bench, level);
 	attr.sample_type = sample_type;
-	return (struct measure){ ANSWER_YES, accepted_registers(bench, attr, 0, 64) };
+	return (struct probed_number){ ANSWER_YES, accepted_registers(bench, attr, 0, 64) };
 }
 
 static void probe_register_masks(struct prober *prober)
@@ -371,7 +372,7 @@ static void probe_user_page(struct prober *prober)
 	note(prober, TOPIC_USER_PAGE, "time_zero",
 	     GIVEN(mapped, answer_of(page.cap_user_time_zero)));
 	prober->survey->counter_width =
-		MEASURE_GIVEN(rdpmc, ((struct measure){ ANSWER_YES, page.pmc_width }));
+		MEASURE_GIVEN(rdpmc, ((struct probed_number){ ANSWER_YES, page.pmc_width }));
 }
 
 static void probe_precision(struct prober *prober, struct answer arrives)

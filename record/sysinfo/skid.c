@@ -78,9 +78,9 @@ static struct skid measure_level(const struct bench *bench, unsigned int level)
 	const struct trial_run run = { SKID_SAMPLES, SKID_PATIENCE_NS, work, bench->scope };
 	struct trial_samples samples;
 	struct answer answer = answer_from_errno(trial_sample(&attr, &run, &samples));
-	if (answer.verdict == VERDICT_NO)
+	if (answer.support == SUPPORT_NO)
 		answer = ANSWER_UNTESTED("the PMU cannot sample branches at this level");
-	if (answer.verdict != VERDICT_YES)
+	if (answer.support != SUPPORT_YES)
 		return (struct skid){ .answer = answer };
 	const struct skid_loop loop = run_loop();
 	return skid_from_samples(&samples, &loop);
@@ -88,7 +88,7 @@ static struct skid measure_level(const struct bench *bench, unsigned int level)
 
 void bench_measure_skid(const struct bench *bench, struct pmu_survey *survey)
 {
-	if (pmu_survey_answer(survey, "sample").verdict != VERDICT_YES ||
+	if (pmu_survey_answer(survey, "sample").support != SUPPORT_YES ||
 	    bench->attr.type != PERF_TYPE_HARDWARE)
 		return;
 	for (unsigned int level = 0; level <= survey->max_precise.value; level++)

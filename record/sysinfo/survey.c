@@ -27,7 +27,7 @@ static bool are_alike(const struct pmu_survey *a, const struct pmu_survey *b)
 	    a->max_precise.value != b->max_precise.value)
 		return false;
 	for (size_t i = 0; i < a->findings.count; i++) {
-		if (a->findings.items[i].answer.verdict != b->findings.items[i].answer.verdict)
+		if (a->findings.items[i].answer.support != b->findings.items[i].answer.support)
 			return false;
 	}
 	return true;

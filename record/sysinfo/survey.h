@@ -10,27 +10,27 @@
 #include "record/grammar/event.h"
 #include "record/pmu/machine.h"
 
-enum verdict {
-	VERDICT_NO,
-	VERDICT_YES,
-	VERDICT_UNTESTED,
+enum support {
+	SUPPORT_NO,
+	SUPPORT_YES,
+	SUPPORT_UNTESTED,
 };
 
 struct answer {
-	enum verdict verdict;
+	enum support support;
 	/* Why it could not be tested. */
 	const char *reason;
 };
 
-#define ANSWER_YES ((struct answer){ VERDICT_YES, NULL })
-#define ANSWER_NO ((struct answer){ VERDICT_NO, NULL })
-#define ANSWER_UNTESTED(reason) ((struct answer){ VERDICT_UNTESTED, reason })
+#define ANSWER_YES ((struct answer){ SUPPORT_YES, NULL })
+#define ANSWER_NO ((struct answer){ SUPPORT_NO, NULL })
+#define ANSWER_UNTESTED(reason) ((struct answer){ SUPPORT_UNTESTED, reason })
 
 /* Only a refusal that says something about the PMU is a no. */
 struct answer answer_from_errno(int errnum);
 
 /* A number, if the answer is yes. A no means 0. */
-struct measure {
+struct probed_number {
 	struct answer answer;
 	uint64_t value;
 };
@@ -71,14 +71,14 @@ struct pmu_survey {
 	/* The event that the trials were made with, or NULL if none opens. */
 	const char *event_name;
 	VECTOR(struct finding) findings;
-	struct measure max_precise;
-	struct measure max_group_size;
-	struct measure user_registers;
+	struct probed_number max_precise;
+	struct probed_number max_group_size;
+	struct probed_number user_registers;
 	/* Those that any sample can have, and those that need a precise event. */
-	struct measure interrupt_registers;
-	struct measure precise_interrupt_registers;
-	struct measure branch_depth;
-	struct measure counter_width;
+	struct probed_number interrupt_registers;
+	struct probed_number precise_interrupt_registers;
+	struct probed_number branch_depth;
+	struct probed_number counter_width;
 	/* By precise level. */
 	struct skid skids[PRECISE_LEVELS];
 	size_t skid_count;

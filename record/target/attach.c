@@ -5,7 +5,8 @@
 #include "record/target/sentinel.h"
 
 #define PATIENCE_NS (5 * NS_PER_SECOND)
-/* A thread with only some of the events gets this long to exit, which would settle the matter. */
+/* A thread with only some of the events gets this long to exit, which would negotiate the matter.
+ */
 #define PARTIAL_THREAD_GRACE_NS (10 * NS_PER_MS)
 #define NAP_US 200
 /* A listing can skip a thread while another exits. */
@@ -17,7 +18,7 @@ struct attacher {
 	/* The threads that the events were opened on. */
 	struct map opened;
 	u32_vector threads;
-	struct witness_set witnesses;
+	struct sentinel_set sentinels;
 	uint64_t deadline_ns;
 };
 
@@ -25,7 +26,7 @@ static void attacher_deinit(struct attacher *attacher)
 {
 	map_deinit(&attacher->opened);
 	vector_deinit(&attacher->threads);
-	witness_set_deinit(&attacher->witnesses);
+	sentinel_set_deinit(&attacher->sentinels);
 }
 
 static struct error *list_threads(struct attacher *attacher)
@@ -41,7 +42,7 @@ static struct error *open_thread(struct attacher *attacher, uint32_t tid)
 }
 
 /* Most processes start no thread in the moment that this takes. If one does, all is undone. */
-static struct error *try_without_witnesses(struct attacher *attacher, bool *ret_done)
+static struct error *try_without_sentinels(struct attacher *attacher, bool *ret_done)
 {
 	TRY(list_threads(attacher));
 	vector_for_each(tid, &attacher->threads)
@@ -60,19 +61,19 @@ static struct error *try_without_witnesses(struct attacher *attacher, bool *ret_
 	return NULL;
 }
 
-static struct error *open_witnessed(struct attacher *attacher, uint32_t tid)
+static struct error *open_with_sentinels(struct attacher *attacher, uint32_t tid)
 {
-	TRY(witness_set_add(&attacher->witnesses, tid, false));
+	TRY(sentinel_set_add(&attacher->sentinels, tid, false));
 	TRY(open_thread(attacher, tid));
-	TRY(witness_set_add(&attacher->witnesses, tid, true));
-	return witness_set_listen(&attacher->witnesses);
+	TRY(sentinel_set_add(&attacher->sentinels, tid, true));
+	return sentinel_set_listen(&attacher->sentinels);
 }
 
 /* Takes the events from a thread and all its heirs. The next listing finds them without any. */
 static void start_over(struct attacher *attacher, uint32_t origin)
 {
 	attacher->actions->close(attacher->actions->context, origin);
-	witness_set_dismiss(&attacher->witnesses, origin);
+	sentinel_set_dismiss(&attacher->sentinels, origin);
 	map_remove(&attacher->opened, origin);
 }
 
@@ -80,21 +81,21 @@ static void start_over(struct attacher *attacher, uint32_t origin)
  * Sees to one thread. `ret_covered` says that it had all the events already; otherwise it may
  * have started others that lack them.
  */
-static struct error *settle_thread(struct attacher *attacher, uint32_t tid, bool *ret_covered)
+static struct error *cover_thread(struct attacher *attacher, uint32_t tid, bool *ret_covered)
 {
 	*ret_covered = map_find(&attacher->opened, tid);
 	uint64_t grace_ns = clock_now_ns(CLOCK_MONOTONIC) + PARTIAL_THREAD_GRACE_NS;
 	for (; !*ret_covered; usleep(NAP_US)) {
 		/* In this order, a thread that has run has been heard. */
 		enum proc_progress progress = proc_read_progress(tid);
-		TRY(witness_set_listen(&attacher->witnesses));
-		const struct witness *shown = witness_set_shown_by(&attacher->witnesses, tid);
+		TRY(sentinel_set_listen(&attacher->sentinels));
+		const struct sentinel *shown = sentinel_set_shown_by(&attacher->sentinels, tid);
 		*ret_covered = shown && shown->is_second;
 		uint64_t now_ns = clock_now_ns(CLOCK_MONOTONIC);
 		if (*ret_covered || progress == PROC_GONE || now_ns >= attacher->deadline_ns)
 			break;
 		if (!shown && progress == PROC_HAS_RUN)
-			return open_witnessed(attacher, tid);
+			return open_with_sentinels(attacher, tid);
 		if (shown && now_ns >= grace_ns) {
 			start_over(attacher, shown->origin);
 			break;
@@ -103,21 +104,21 @@ static struct error *settle_thread(struct attacher *attacher, uint32_t tid, bool
 	return NULL;
 }
 
-static struct error *attach_with_witnesses(struct attacher *attacher, size_t *uncertain)
+static struct error *attach_with_sentinels(struct attacher *attacher, size_t *uncertain)
 {
-	TRY(witness_set_init(&attacher->witnesses));
+	TRY(sentinel_set_init(&attacher->sentinels));
 	attacher->deadline_ns = clock_now_ns(CLOCK_MONOTONIC) + PATIENCE_NS;
 	/* Those that are there before anything is opened can have inherited nothing. */
 	TRY(list_threads(attacher));
 	vector_for_each(tid, &attacher->threads)
-		TRY(open_witnessed(attacher, *tid));
+		TRY(open_with_sentinels(attacher, *tid));
 
 	for (int clean_listings = 0; clean_listings < CLEAN_LISTINGS;) {
 		size_t doubtful = 0;
 		TRY(list_threads(attacher));
 		vector_for_each(tid, &attacher->threads) {
 			bool covered;
-			TRY(settle_thread(attacher, *tid, &covered));
+			TRY(cover_thread(attacher, *tid, &covered));
 			doubtful += !covered;
 		}
 		clean_listings = doubtful ? 0 : clean_listings + 1;
@@ -126,7 +127,7 @@ static struct error *attach_with_witnesses(struct attacher *attacher, size_t *un
 			break;
 		}
 	}
-	*uncertain += attacher->witnesses.lost_some;
+	*uncertain += attacher->sentinels.lost_some;
 	return NULL;
 }
 
@@ -134,6 +135,6 @@ struct error *attach_process(uint32_t pid, const struct attach_actions *actions,
 {
 	AUTO(attacher_deinit) struct attacher attacher = { .pid = pid, .actions = actions };
 	bool done;
-	TRY(try_without_witnesses(&attacher, &done));
-	return done ? NULL : attach_with_witnesses(&attacher, uncertain);
+	TRY(try_without_sentinels(&attacher, &done));
+	return done ? NULL : attach_with_sentinels(&attacher, uncertain);
 }

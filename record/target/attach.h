@@ -1,7 +1,7 @@
 /*
  * Opens inherited events on every thread of a running process exactly once, without stopping it.
  * A thread that starts meanwhile may have inherited all of them, some or none: opening them on it
- * could count it twice, and not doing so could miss it. witness.h tells these cases apart.
+ * could count it twice, and not doing so could miss it. sentinel.h tells these cases apart.
  */
 #pragma once
 

@@ -1,7 +1,7 @@
 /*
- * A settled list of events, opened on every thread and CPU of a target, for counting or sampling.
- * An event is opened only on the CPUs that have it, and one that counts for a whole package is
- * opened on its own CPUs whatever the target. Unsupported events are left out.
+ * A negotiated list of events, opened on every thread and CPU of a target, for counting or
+ * sampling. An event is opened only on the CPUs that have it, and one that counts for a whole
+ * package is opened on its own CPUs whatever the target. Unsupported events are left out.
  */
 #pragma once
 

@@ -7,9 +7,9 @@
 #include "record/pmu/machine.h"
 #include "record/pmu/open.h"
 
-#define WITNESS_RING_SIZE (256 * KIB)
+#define SENTINEL_RING_SIZE (256 * KIB)
 
-static const struct perf_attr witness_attr = {
+static const struct perf_attr sentinel_attr = {
 	.type = PERF_TYPE_SOFTWARE,
 	.config = PERF_COUNT_SW_DUMMY,
 	.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_ID,
@@ -26,18 +26,18 @@ static struct error *open_failure(void)
 	return lacks_descriptors ? error_advise(err, "raise the limit with ulimit -n") : err;
 }
 
-struct error *witness_set_init(struct witness_set *set)
+struct error *sentinel_set_init(struct sentinel_set *set)
 {
 	TRY(machine_online_cpus(&set->storage, &set->cpus));
 	TRY_ALLOC(set->rings = arena_alloc(&set->storage, set->cpus.count * sizeof(*set->rings)));
-	struct perf_attr attr = witness_attr;
+	struct perf_attr attr = sentinel_attr;
 	attr.disabled = true;
 	for (size_t i = 0; i < set->cpus.count; i++) {
 		struct event_scope scope = { .cpu = (int)set->cpus.items[i] };
 		AUTO_CLOSE int fd = event_open(&attr, scope, -1);
 		if (fd < 0)
 			return open_failure();
-		size_t size = WITNESS_RING_SIZE;
+		size_t size = SENTINEL_RING_SIZE;
 		while (size > page_size() &&
 		       error_discard(ring_init(&set->rings[i], fd, size, false)))
 			size /= 2;
@@ -48,71 +48,71 @@ struct error *witness_set_init(struct witness_set *set)
 	return NULL;
 }
 
-void witness_set_deinit(struct witness_set *set)
+void sentinel_set_deinit(struct sentinel_set *set)
 {
-	vector_for_each(witness, &set->witnesses)
-		close_at(&witness->fd);
+	vector_for_each(sentinel, &set->sentinels)
+		close_at(&sentinel->fd);
 	for (size_t i = 0; set->rings && i < set->cpus.count && set->rings[i].control; i++) {
 		close(set->rings[i].fd);
 		ring_deinit(&set->rings[i]);
 	}
-	vector_deinit(&set->witnesses);
+	vector_deinit(&set->sentinels);
 	map_deinit(&set->by_id);
 	map_deinit(&set->by_thread);
 	arena_deinit(&set->storage);
 }
 
-struct error *witness_set_add(struct witness_set *set, uint32_t origin, bool is_second)
+struct error *sentinel_set_add(struct sentinel_set *set, uint32_t origin, bool is_second)
 {
 	for (size_t i = 0; i < set->cpus.count; i++) {
 		struct event_scope scope = { (pid_t)origin, (int)set->cpus.items[i], false };
-		AUTO_CLOSE int fd = event_open(&witness_attr, scope, -1);
+		AUTO_CLOSE int fd = event_open(&sentinel_attr, scope, -1);
 		if (fd < 0 && errno == ESRCH)
 			return NULL;
 		uint64_t id;
 		if (fd < 0 || ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, set->rings[i].fd) < 0 ||
 		    ioctl(fd, PERF_EVENT_IOC_ID, &id) < 0)
 			return open_failure();
-		TRY_ALLOC(vector_push(&set->witnesses, (struct witness){ origin, is_second, fd }));
+		TRY_ALLOC(vector_push(&set->sentinels, (struct sentinel){ origin, is_second, fd }));
 		take_fd(&fd);
-		TRY_ALLOC(map_put(&set->by_id, id, set->witnesses.count));
+		TRY_ALLOC(map_put(&set->by_id, id, set->sentinels.count));
 	}
 	return NULL;
 }
 
-void witness_set_dismiss(struct witness_set *set, uint32_t origin)
+void sentinel_set_dismiss(struct sentinel_set *set, uint32_t origin)
 {
-	vector_for_each(witness, &set->witnesses) {
-		if (witness->origin == origin)
-			close_at(&witness->fd);
+	vector_for_each(sentinel, &set->sentinels) {
+		if (sentinel->origin == origin)
+			close_at(&sentinel->fd);
 	}
 }
 
-static const struct witness *standing_witness(const struct witness_set *set, uint64_t number)
+static const struct sentinel *standing_sentinel(const struct sentinel_set *set, uint64_t number)
 {
-	const struct witness *witness = number ? &set->witnesses.items[number - 1] : NULL;
-	return witness && witness->fd >= 0 ? witness : NULL;
+	const struct sentinel *sentinel = number ? &set->sentinels.items[number - 1] : NULL;
+	return sentinel && sentinel->fd >= 0 ? sentinel : NULL;
 }
 
-const struct witness *witness_set_shown_by(const struct witness_set *set, uint32_t tid)
+const struct sentinel *sentinel_set_shown_by(const struct sentinel_set *set, uint32_t tid)
 {
-	return standing_witness(set, map_get(&set->by_thread, tid));
+	return standing_sentinel(set, map_get(&set->by_thread, tid));
 }
 
-static struct error *hear(struct witness_set *set, struct span bytes)
+static struct error *hear(struct sentinel_set *set, struct span bytes)
 {
 	struct kernel_record record;
-	if (!kernel_record_decode(&witness_attr, bytes, &record))
+	if (!kernel_record_decode(&sentinel_attr, bytes, &record))
 		return NULL;
 	set->lost_some |= record.type == PERF_RECORD_LOST;
 	uint64_t number = map_get(&set->by_id, record.origin.id);
-	const struct witness *known = witness_set_shown_by(set, record.origin.tid);
-	if (standing_witness(set, number) && !(known && known->is_second))
+	const struct sentinel *known = sentinel_set_shown_by(set, record.origin.tid);
+	if (standing_sentinel(set, number) && !(known && known->is_second))
 		TRY_ALLOC(map_put(&set->by_thread, record.origin.tid, number));
 	return NULL;
 }
 
-struct error *witness_set_listen(struct witness_set *set)
+struct error *sentinel_set_listen(struct sentinel_set *set)
 {
 	uint8_t scratch[RECORD_SIZE_LIMIT];
 	for (struct ring *ring = set->rings; ring < set->rings + set->cpus.count; ring++) {

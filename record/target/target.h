@@ -70,12 +70,12 @@ static inline bool target_is_tasks(const struct target *target)
 }
 
 /*
- * Sets `inherit`, `disabled` and `enable_on_exec`; call it before settling. With `from_exec`, a
+ * Sets `inherit`, `disabled` and `enable_on_exec`; call it before negotiating. With `from_exec`, a
  * command is measured from its exec on; otherwise only from event_set_enable().
  */
 void target_prepare_event(const struct target *target, struct event *event, bool from_exec);
 
-/* The scope for settling. `per_cpu` is as for event_set_open(). */
+/* The scope for negotiating. `per_cpu` is as for event_set_open(). */
 struct event_scope target_trial_scope(const struct target *target, bool per_cpu);
 
 /* Whether all the processes, threads or cgroups that were named are gone. Ask now and then. */

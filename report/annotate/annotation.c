@@ -16,7 +16,7 @@ struct amount {
 
 struct annotator {
 	struct annotation *annotation;
-	const struct code_range *range;
+	const struct sampled_range *range;
 	const struct annotation_options *options;
 	struct code_reader reader;
 	struct sources sources;
@@ -48,7 +48,7 @@ void annotation_deinit(struct annotation *annotation)
 {
 	vector_deinit(&annotation->rows);
 	vector_deinit(&annotation->hot_lines);
-	doubts_deinit(&annotation->doubts);
+	warnings_deinit(&annotation->warnings);
 	arena_deinit(&annotation->storage);
 	*annotation = (struct annotation){ 0 };
 }
@@ -65,22 +65,22 @@ static size_t instruction_at(const struct annotator *annotator, uint64_t elf_vad
 	return end ? end - 1 : 0;
 }
 
-static struct error *doubt_precision(struct doubts *doubts, const struct trace_event *event,
-				     uint64_t inexact, uint64_t samples)
+static struct error *warn_of_precision(struct warnings *warnings, const struct trace_event *event,
+				       uint64_t inexact, uint64_t samples)
 {
 	if (event->flags & EVENT_OFF_CPU || event->attr.type == PERF_TYPE_TRACEPOINT)
 		return NULL;
 	if (event->attr.type == PERF_TYPE_SOFTWARE && !event_counts_time(event))
 		return NULL;
 	if (!event->attr.precise_ip || event_counts_time(event))
-		return doubts_add(doubts, "imprecise",
-				  "%s is not precise: a sample often lands after the instruction "
-				  "that caused it",
-				  event->name);
+		return warnings_add(warnings, "imprecise",
+				    "%s is not precise: a sample often lands after the instruction "
+				    "that caused it",
+				    event->name);
 	if (!inexact)
 		return NULL;
-	return doubts_add(
-		doubts, "imprecise",
+	return warnings_add(
+		warnings, "imprecise",
 		"%s of these %s samples are not marked as precise, and may have landed late",
 		text_of_count(inexact).text, text_of_count(samples).text);
 }
@@ -90,7 +90,7 @@ static struct error *count_samples(struct annotator *annotator, const struct sum
 {
 	const struct trace *trace = annotator->reader.input->trace;
 	const struct symbolizer *symbolizer = annotator->reader.input->symbolizer;
-	const struct code_range *range = annotator->range;
+	const struct sampled_range *range = annotator->range;
 	struct annotation *annotation = annotator->annotation;
 	uint64_t inexact = 0, misplaced = 0;
 	TRY_ALLOC(vector_resize(&annotator->amounts, annotator->listing.instructions.count));
@@ -115,18 +115,18 @@ static struct error *count_samples(struct annotator *annotator, const struct sum
 			misplaced += sum->samples;
 	}
 	if (misplaced)
-		TRY(doubts_add(
-			&annotation->doubts, "misplaced",
+		TRY(warnings_add(
+			&annotation->warnings, "misplaced",
 			"%s samples lie inside an instruction: the code that ran differs from "
 			"this listing there",
 			text_of_count(misplaced).text));
-	return doubt_precision(&annotation->doubts, &trace->events.items[selection->event], inexact,
-			       annotation->samples);
+	return warn_of_precision(&annotation->warnings, &trace->events.items[selection->event],
+				 inexact, annotation->samples);
 }
 
 static struct error *find_lines(struct annotator *annotator)
 {
-	struct doubts *doubts = &annotator->annotation->doubts;
+	struct warnings *warnings = &annotator->annotation->warnings;
 	AUTO_VECTOR u64_vector offsets = { 0 };
 	vector_for_each(instruction, &annotator->listing.instructions)
 		TRY_ALLOC(vector_push(&offsets, offset_of(annotator, instruction->elf_vaddr)));
@@ -138,12 +138,12 @@ static struct error *find_lines(struct annotator *annotator)
 		code_reader_lines(&annotator->reader, &offsets, annotator->chains.items);
 	if (err) {
 		memset(annotator->chains.items, 0, offsets.count * sizeof(struct source_chain));
-		return doubts_add(doubts, "no-lines", "there are no source lines: %s",
-				  err->message);
+		return warnings_add(warnings, "no-lines", "there are no source lines: %s",
+				    err->message);
 	}
 	const struct debug_info *info = annotator->reader.debug_info;
 	const char *warning = info ? debug_info_warning(info) : NULL;
-	return warning ? doubts_add(doubts, "partial-lines", "%s", warning) : NULL;
+	return warning ? warnings_add(warnings, "partial-lines", "%s", warning) : NULL;
 }
 
 static struct error *add_row(struct annotator *annotator, enum annotation_kind kind, size_t depth,
@@ -288,17 +288,17 @@ static void link_jumps(struct annotator *annotator)
 	}
 }
 
-static struct error *doubt_files(struct annotator *annotator)
+static struct error *warn_of_files(struct annotator *annotator)
 {
-	struct doubts *doubts = &annotator->annotation->doubts;
+	struct warnings *warnings = &annotator->annotation->warnings;
 	const struct trace_module *module =
 		&annotator->reader.input->trace->modules.items[annotator->range->module];
-	TRY(sources_doubt_missing(&annotator->sources, doubts));
-	TRY(sources_doubt_found(&annotator->sources, doubts));
+	TRY(sources_warn_of_missing(&annotator->sources, warnings));
+	TRY(sources_warn_of_found(&annotator->sources, warnings));
 	if (module->kind != MODULE_KERNEL)
 		return NULL;
-	return doubts_add(
-		doubts, "patched",
+	return warnings_add(
+		warnings, "patched",
 		"this is the code in vmlinux; a running kernel patches some of its instructions");
 }
 
@@ -310,7 +310,7 @@ static int compare_heat(const void *left, const void *right)
 
 struct error *annotation_init(struct annotation *annotation, struct input *input,
 			      const struct sums *sums, const struct selection *selection,
-			      const struct code_range *range,
+			      const struct sampled_range *range,
 			      const struct annotation_options *options)
 {
 	AUTO(annotator_deinit)
@@ -334,7 +334,7 @@ struct error *annotation_init(struct annotation *annotation, struct input *input
 	vector_sort(&annotation->hot_lines, compare_heat);
 	annotation->address_width =
 		snprintf(NULL, 0, "%" PRIx64, vector_last(&annotation->rows)->elf_vaddr);
-	return doubt_files(&annotator);
+	return warn_of_files(&annotator);
 }
 
 void annotation_put_row(const struct annotation *annotation, size_t index, bool utf8,

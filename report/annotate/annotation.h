@@ -48,13 +48,13 @@ struct annotation {
 	/* Hexadecimal digits in the last address. */
 	int address_width;
 	/* About this function: skid, and missing or changed source. */
-	struct doubts doubts;
+	struct warnings warnings;
 	struct arena storage;
 };
 
 MUST_CHECK struct error *annotation_init(struct annotation *annotation, struct input *input,
 					 const struct sums *sums, const struct selection *selection,
-					 const struct code_range *range,
+					 const struct sampled_range *range,
 					 const struct annotation_options *options);
 void annotation_deinit(struct annotation *annotation);
 #define AUTO_ANNOTATION AUTO(annotation_deinit)

@@ -5,7 +5,7 @@
 
 static int compare_ranges(const void *left, const void *right)
 {
-	const struct code_range *a = left, *b = right;
+	const struct sampled_range *a = left, *b = right;
 	return COMPARE(b->period, a->period) ?: COMPARE(a->module, b->module) ?: COMPARE(a->offset, b->offset);
 }
 
@@ -20,7 +20,7 @@ struct error *code_ranges_find(struct input *input, const struct sums *sums,
 			continue;
 		uint32_t frame = trace->stacks.items[sum->key.stack].frame;
 		const struct resolved_frame *resolved = &input->symbolizer->frames.items[frame];
-		struct code_range range = {
+		struct sampled_range range = {
 			.function = resolved->function,
 			.module = trace->frames.items[frame].module,
 			.offset = resolved->function_offset,
@@ -83,7 +83,7 @@ static bool to_file_offset(const struct code_reader *reader, const struct binary
 	       binary_vaddr_to_offset(binary, offset - reader->vmlinux.slide, ret);
 }
 
-static bool read_packed(const struct code_reader *reader, const struct code_range *range,
+static bool read_packed(const struct code_reader *reader, const struct sampled_range *range,
 			struct machine_code *ret)
 {
 	const struct trace *trace = reader->input->trace;
@@ -100,7 +100,7 @@ static bool read_packed(const struct code_reader *reader, const struct code_rang
 	return !bytes.failed;
 }
 
-struct error *code_reader_read(struct code_reader *reader, const struct code_range *range,
+struct error *code_reader_read(struct code_reader *reader, const struct sampled_range *range,
 			       struct machine_code *ret)
 {
 	if (!range->size)

@@ -14,7 +14,7 @@
 #include "report/annotate/vmlinux.h"
 
 /* A function's place in one module, and the samples that fell in it. */
-struct code_range {
+struct sampled_range {
 	uint32_t function;
 	uint32_t module;
 	uint64_t offset;
@@ -24,7 +24,7 @@ struct code_range {
 	uint64_t period;
 };
 
-typedef VECTOR(struct code_range) code_range_vector;
+typedef VECTOR(struct sampled_range) code_range_vector;
 
 /* Appends the ranges that the selected samples fell in, heaviest first. NULL selects all. */
 MUST_CHECK struct error *code_ranges_find(struct input *input, const struct sums *sums,
@@ -54,7 +54,8 @@ void code_reader_deinit(struct code_reader *reader);
 const struct binary *code_reader_binary(struct code_reader *reader);
 
 MUST_CHECK struct error *code_reader_read(struct code_reader *reader,
-					  const struct code_range *range, struct machine_code *ret);
+					  const struct sampled_range *range,
+					  struct machine_code *ret);
 
 /* Fills in a chain for each of the module's offsets. Fails if there is no debug information. */
 MUST_CHECK struct error *code_reader_lines(struct code_reader *reader, const u64_vector *offsets,

@@ -108,8 +108,8 @@ const char *source_file_line(const struct source_file *file, uint32_t line)
 }
 
 /* Names the first file that is in a state, and counts the others. */
-static struct error *doubt_state(const struct sources *sources, enum source_state state,
-				 const char *kind, const char *problem, struct doubts *doubts)
+static struct error *warning_state(const struct sources *sources, enum source_state state,
+				   const char *kind, const char *problem, struct warnings *warnings)
 {
 	size_t count = 0;
 	const char *first = NULL;
@@ -118,24 +118,24 @@ static struct error *doubt_state(const struct sources *sources, enum source_stat
 			first = (*file)->path;
 	}
 	if (count > 1)
-		return doubts_add(doubts, kind, "%s, like %s, %s", first,
-				  count_of(count - 1, "other source file").text, problem);
-	return count ? doubts_add(doubts, kind, "%s %s", first, problem) : NULL;
+		return warnings_add(warnings, kind, "%s, like %s, %s", first,
+				    count_of(count - 1, "other source file").text, problem);
+	return count ? warnings_add(warnings, kind, "%s %s", first, problem) : NULL;
 }
 
-struct error *sources_doubt_found(const struct sources *sources, struct doubts *doubts)
+struct error *sources_warn_of_found(const struct sources *sources, struct warnings *warnings)
 {
-	TRY(doubt_state(sources, SOURCE_FILE_UNCHECKED, "source-unchecked",
-			"is this machine's copy, and may not be the one that was compiled",
-			doubts));
-	return doubt_state(sources, SOURCE_FILE_NEWER, "source-newer",
-			   "is newer than the binary, so the text shown may belong to other lines",
-			   doubts);
+	TRY(warning_state(sources, SOURCE_FILE_UNCHECKED, "source-unchecked",
+			  "is this machine's copy, and may not be the one that was compiled",
+			  warnings));
+	return warning_state(
+		sources, SOURCE_FILE_NEWER, "source-newer",
+		"is newer than the binary, so the text shown may belong to other lines", warnings);
 }
 
-struct error *sources_doubt_missing(const struct sources *sources, struct doubts *doubts)
+struct error *sources_warn_of_missing(const struct sources *sources, struct warnings *warnings)
 {
-	return doubt_state(sources, SOURCE_FILE_MISSING, "source-missing",
-			   "was not found\nif the source has moved, use --source-map OLD=NEW",
-			   doubts);
+	return warning_state(sources, SOURCE_FILE_MISSING, "source-missing",
+			     "was not found\nif the source has moved, use --source-map OLD=NEW",
+			     warnings);
 }

@@ -56,6 +56,7 @@ MUST_CHECK struct error *sources_find(struct sources *sources, uint32_t module,
 const char *source_file_line(const struct source_file *file, uint32_t line);
 
 /* Each adds warnings about the files asked for so far: those found, and those missing. */
-MUST_CHECK struct error *sources_doubt_found(const struct sources *sources, struct doubts *doubts);
-MUST_CHECK struct error *sources_doubt_missing(const struct sources *sources,
-					       struct doubts *doubts);
+MUST_CHECK struct error *sources_warn_of_found(const struct sources *sources,
+					       struct warnings *warnings);
+MUST_CHECK struct error *sources_warn_of_missing(const struct sources *sources,
+						 struct warnings *warnings);

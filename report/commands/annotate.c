@@ -27,7 +27,7 @@ static const struct option_spec own_options[] = {
 };
 
 /* What one run of the command works with. */
-struct job {
+struct annotate_job {
 	const struct annotate_options *options;
 	struct input *input;
 	struct sums sums;
@@ -39,14 +39,14 @@ struct job {
 	struct error *failure;
 };
 
-static void job_deinit(struct job *job)
+static void job_deinit(struct annotate_job *job)
 {
 	sums_deinit(&job->sums);
 	terminal_deinit(&job->terminal);
 	error_destroy(job->failure);
 }
 
-static void print_row(const struct job *job, const struct annotation *annotation,
+static void print_row(const struct annotate_job *job, const struct annotation *annotation,
 		      const struct annotation_row *row, const char *text)
 {
 	const struct terminal *terminal = &job->terminal;
@@ -67,8 +67,8 @@ static void print_heading(const struct terminal *terminal, const char *title)
 		title, terminal_style(terminal, STYLE_PLAIN));
 }
 
-static struct error *print_annotation(struct job *job, uint32_t event,
-				      const struct code_range *range,
+static struct error *print_annotation(struct annotate_job *job, uint32_t event,
+				      const struct sampled_range *range,
 				      const struct annotation *annotation)
 {
 	const struct terminal *terminal = &job->terminal;
@@ -82,7 +82,7 @@ static struct error *print_annotation(struct job *job, uint32_t event,
 	fputs(job->printed ? "\n" : "", terminal->out);
 	print_styled(terminal, STYLE_BOLD, buffer_text(&text));
 	fputc('\n', terminal->out);
-	TRY(heading_print_doubts(terminal, &annotation->doubts));
+	TRY(header_print_warnings(terminal, &annotation->warnings));
 	job->printed = true;
 
 	if (annotation->hot_lines.count)
@@ -99,7 +99,7 @@ static struct error *print_annotation(struct job *job, uint32_t event,
 	return buffer_check(&text);
 }
 
-static bool is_wanted(const struct job *job, const struct code_range *range)
+static bool is_wanted(const struct annotate_job *job, const struct sampled_range *range)
 {
 	const struct function *function = &job->input->symbolizer->functions.items[range->function];
 	const char *symbol = job->options->symbol;
@@ -107,7 +107,7 @@ static bool is_wanted(const struct job *job, const struct code_range *range)
 }
 
 /* A name can stand for several functions, and one that cannot be shown must not hide the rest. */
-static struct error *annotate_event(struct job *job, uint32_t event)
+static struct error *annotate_event(struct annotate_job *job, uint32_t event)
 {
 	struct selection selection = { .event = event };
 	AUTO_VECTOR code_range_vector ranges = { 0 };
@@ -127,7 +127,7 @@ static struct error *annotate_event(struct job *job, uint32_t event)
 }
 
 /* Finds the hottest function of the event with the most samples, or checks the name given. */
-static struct error *choose_function(struct job *job)
+static struct error *choose_function(struct annotate_job *job)
 {
 	struct selection busiest = { 0 };
 	for (uint32_t event = 0; event < job->sums.events.count; event++) {
@@ -157,16 +157,16 @@ static struct error *choose_function(struct job *job)
 
 static struct error *annotate(struct input *input, const struct annotate_options *options)
 {
-	AUTO(job_deinit) struct job job = { .options = options, .input = input };
-	AUTO_DOUBTS struct doubts doubts = { 0 };
+	AUTO(job_deinit) struct annotate_job job = { .options = options, .input = input };
+	AUTO_WARNINGS struct warnings warnings = { 0 };
 	TRY(sums_add(&job.sums, input));
 	TRY(choose_function(&job));
-	TRY(doubts_collect(&doubts, input, &job.sums));
+	TRY(warnings_collect(&warnings, input, &job.sums));
 	terminal_init(&job.terminal, stdout);
 	if (!options->no_pager)
 		terminal_start_pager(&job.terminal);
-	TRY(heading_print_doubts(&job.terminal, &doubts));
-	job.printed = doubts.all.count;
+	TRY(header_print_warnings(&job.terminal, &warnings));
+	job.printed = warnings.all.count;
 	for (uint32_t event = 0; event < job.sums.events.count; event++)
 		TRY(annotate_event(&job, event));
 	return take_ptr(&job.failure);

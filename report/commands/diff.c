@@ -43,7 +43,7 @@ static const struct option_spec specs[] = {
 };
 
 /* Completes the list of traces, of which the first `runs` are from before the change. */
-static struct error *settle_paths(struct arguments *arguments, const struct operands *operands,
+static struct error *choose_paths(struct arguments *arguments, const struct operands *operands,
 				  string_vector *paths)
 {
 	for (size_t i = 0; i < operands->count; i++)
@@ -65,7 +65,7 @@ static struct error *print(const struct diff *diff, const struct arguments *argu
 {
 	double limit = arguments->percent_limit;
 	if (arguments->format != FORMAT_TEXT) {
-		doubts_print(&diff->doubts);
+		warnings_print(&diff->warnings);
 		(arguments->format == FORMAT_CSV ? diff_print_csv : diff_print_json)(diff, limit,
 										     stdout);
 		return NULL;
@@ -108,7 +108,7 @@ static struct error *gate(const struct diff *diff, double percent)
 {
 	for (enum diff_side side = 0; side < DIFF_SIDES; side++)
 		TRY(check_side_is_whole(diff->inputs[side]->trace, &diff->sums[side]));
-	if (doubts_have(&diff->doubts, "other-ending"))
+	if (warnings_have(&diff->warnings, "other-ending"))
 		return error_new("--fail-above needs runs that ended with the same exit status");
 	vector_for_each(event, &diff->events) {
 		const struct diff_row *row = diff_find_regression(event, percent);
@@ -172,7 +172,7 @@ static struct error *run(int argc, char **argv)
 	    strcmp(page, "-") != 0)
 		return error_usage("-o writes a web page, so its name must end in .html\n"
 				   "for the table, redirect the standard output");
-	TRY(settle_paths(&arguments, &operands, &input_options.paths));
+	TRY(choose_paths(&arguments, &operands, &input_options.paths));
 	return compare(&input_options, &arguments);
 }
 

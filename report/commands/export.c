@@ -21,7 +21,7 @@ static const char *const format_names[] = { "folded", "pprof", "firefox", "html"
 
 static struct error *export_html(struct export *export, FILE *out)
 {
-	return html_write_profile(export->input, &export->doubts, out);
+	return html_write_profile(export->input, &export->warnings, out);
 }
 
 static const struct format {
@@ -97,7 +97,7 @@ static struct error *write_file(struct export *export, const struct export_optio
 static void export_deinit(struct export *export)
 {
 	sums_deinit(&export->sums);
-	doubts_deinit(&export->doubts);
+	warnings_deinit(&export->warnings);
 }
 
 static struct error *run(int argc, char **argv)
@@ -137,12 +137,12 @@ static struct error *run(int argc, char **argv)
 	TRY(sums_add(&export.sums, &input));
 	if (options.format == FORMAT_AUX) {
 		TRY(export_aux(&export, options.output));
-		TRY(doubts_collect_recorded(&export.doubts, input.trace));
+		TRY(warnings_collect_recorded(&export.warnings, input.trace));
 	} else {
 		TRY(write_file(&export, &options));
-		TRY(doubts_collect(&export.doubts, &input, &export.sums));
+		TRY(warnings_collect(&export.warnings, &input, &export.sums));
 	}
-	doubts_print(&export.doubts);
+	warnings_print(&export.warnings);
 	return NULL;
 }
 

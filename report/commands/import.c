@@ -50,7 +50,7 @@ static struct error *summarize(const char *path, const struct locator_options *l
 	AUTO_SUMS struct sums sums = { 0 };
 	TRY(sums_add(&sums, &input));
 	TRY(sums_resolve(&sums, &input, false, NAME_FUNCTIONS));
-	TRY(doubts_warn(&input, &sums));
+	TRY(warnings_collect_and_print(&input, &sums));
 	uint64_t samples = 0;
 	vector_for_each(event, &sums.events)
 		samples += event->samples - event->members;

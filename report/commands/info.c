@@ -20,7 +20,7 @@ static const struct option_spec specs[] = {
 	{ 0 },
 };
 
-static struct error *verdict(const struct trace_info *info)
+static struct error *verification_error(const struct trace_info *info)
 {
 	vector_for_each(recording, &info->trace->recordings) {
 		if (!recording->complete)
@@ -35,7 +35,7 @@ static struct error *print(const struct input *input, const struct arguments *ar
 	AUTO(trace_info_deinit) struct trace_info info = { 0 };
 	TRY(trace_info_init(&info, input, arguments->verify));
 	if (arguments->format == FORMAT_JSON) {
-		doubts_print(&info.doubts);
+		warnings_print(&info.warnings);
 		trace_info_print_json(&info, stdout);
 	} else {
 		AUTO_TERMINAL struct terminal terminal;
@@ -44,7 +44,7 @@ static struct error *print(const struct input *input, const struct arguments *ar
 		if (arguments->verify && info.complete)
 			puts("\nVerified: every checksum matches, and every part decodes.");
 	}
-	return arguments->verify ? verdict(&info) : NULL;
+	return arguments->verify ? verification_error(&info) : NULL;
 }
 
 static struct error *run(int argc, char **argv)

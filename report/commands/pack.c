@@ -63,18 +63,18 @@ static struct error *pack(struct input *input, const struct options *options)
 	TRY(choose_output(input->trace, &path));
 	AUTO_OUTPUT_FILE struct output_file file = { 0 };
 	AUTO_DESTROY(trace_writer) struct trace_writer *writer = NULL;
-	AUTO_DOUBTS struct doubts doubts = { 0 };
+	AUTO_WARNINGS struct warnings warnings = { 0 };
 	struct pack_summary summary;
 	TRY(output_file_init(&file, path));
 	TRY(trace_writer_create(file.fd, path, &writer));
-	TRY(pack_trace(input, &options->pack, writer, &doubts, &summary));
+	TRY(pack_trace(input, &options->pack, writer, &warnings, &summary));
 	/* A trace that is packed in place loses nothing, so NAME.old can stay the one before it. */
 	const struct trace_recording *recording = input->trace->recordings.items;
 	TRY(output_file_publish(&file,
 				recording->damaged_parts || !is_same_file(path, recording->path)));
 	if (!recording->complete)
-		TRY(doubts_collect_recorded(&doubts, input->trace));
-	doubts_print(&doubts);
+		TRY(warnings_collect_recorded(&warnings, input->trace));
+	warnings_print(&warnings);
 	if (!options->quiet)
 		print_summary(&summary, path, trace_writer_size(writer));
 	return NULL;

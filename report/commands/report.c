@@ -107,7 +107,7 @@ static void take_graph_order(struct report_options *options, struct operands *op
 	operands->count = kept;
 }
 
-static struct error *settle(struct arguments *arguments)
+static struct error *complete_arguments(struct arguments *arguments)
 {
 	struct report_options *options = &arguments->report;
 	options->children &= !arguments->no_children;
@@ -147,7 +147,7 @@ static struct error *print(struct input *input, const struct arguments *argument
 	AUTO(report_deinit) struct report report = { 0 };
 	TRY(report_init(&report, input, &arguments->report));
 	if (arguments->report.format != FORMAT_TEXT) {
-		doubts_print(&report.doubts);
+		warnings_print(&report.warnings);
 		if (arguments->report.format == FORMAT_CSV)
 			report_print_csv(&report, stdout);
 		else
@@ -190,7 +190,7 @@ static struct error *run(int argc, char **argv)
 		return NULL;
 	const struct report_options *options = &arguments.report;
 	take_graph_order(&arguments.report, &operands);
-	TRY(settle(&arguments));
+	TRY(complete_arguments(&arguments));
 	bool is_tree = options->tree || options->calls;
 	input_options.filter.match_callers = options->children || is_tree;
 	input_options.filter.match_inlined |= is_tree && input_options.inlines != INLINE_NEVER;

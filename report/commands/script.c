@@ -110,7 +110,7 @@ static struct error *resolve(struct input *input, const struct arguments *argume
 	TRY(sums_resolve(&sums, input, has_stacks, detail));
 	/* For the frames of branches and data. */
 	TRY(symbolizer_resolve_all(input->symbolizer, NAME_FUNCTIONS));
-	return doubts_warn(input, &sums);
+	return warnings_collect_and_print(input, &sums);
 }
 
 static struct error *print(struct input *input, const struct arguments *arguments)

@@ -50,7 +50,7 @@ void diff_deinit(struct diff *diff)
 	vector_for_each(event, &diff->events)
 		vector_deinit(&event->rows);
 	vector_deinit(&diff->events);
-	doubts_deinit(&diff->doubts);
+	warnings_deinit(&diff->warnings);
 	arena_deinit(&diff->storage);
 }
 
@@ -204,10 +204,10 @@ static struct error *compare_event(struct diff *diff, const struct noise_model *
 	TRY(add_side(&matcher, DIFF_AFTER));
 	TRY(noise_judge(model, event));
 	vector_sort(&event->rows, compare_rows);
-	if (!event->is_uneven || doubts_have(&diff->doubts, "busy-machine"))
+	if (!event->is_uneven || warnings_have(&diff->warnings, "busy-machine"))
 		return NULL;
-	return doubts_add(
-		&diff->doubts, "uneven",
+	return warnings_add(
+		&diff->warnings, "uneven",
 		"many functions moved in %s, and one run of each version cannot tell "
 		"whether the machine did that; only large changes are marked\n"
 		"compare several runs (--runs), or say that the machine is quiet (--noise 10)",
@@ -276,8 +276,8 @@ static struct error *compare_events(struct diff *diff, const struct noise_model 
 		return explain_nothing_in_common(diff->inputs[DIFF_AFTER], buffer_text(&unmatched));
 	if (!unmatched.size)
 		return NULL;
-	return doubts_add(&diff->doubts, "unmatched-event", "not every event can be compared%s",
-			  buffer_text(&unmatched));
+	return warnings_add(&diff->warnings, "unmatched-event", "not every event can be compared%s",
+			    buffer_text(&unmatched));
 }
 
 static bool was_busy(const struct trace *trace)
@@ -304,25 +304,25 @@ static struct error *choose_model(struct diff *diff, const struct diff_options *
 	ret->drift = BUSY_NOISE_PERCENT / 100;
 	if (MIN(ret->runs[DIFF_BEFORE], ret->runs[DIFF_AFTER]) > 1)
 		return NULL;
-	return doubts_add(
-		&diff->doubts, "busy-machine",
+	return warnings_add(
+		&diff->warnings, "busy-machine",
 		"the program had to compete for CPUs, which can change its speed by half\n"
 		"compare several runs of each version (--runs), or use an idle machine");
 }
 
-/* Leaves the advice out if an earlier doubt gives the same. */
-static int length_without_repeats(const struct doubts *doubts, const char *text)
+/* Leaves the advice out if an earlier warning gives the same. */
+static int length_without_repeats(const struct warnings *warnings, const char *text)
 {
 	const char *advice = strchrnul(text, '\n');
-	vector_for_each(doubt, &doubts->all) {
-		if (strcmp(strchrnul(doubt->text, '\n'), advice) == 0)
+	vector_for_each(warning, &warnings->all) {
+		if (strcmp(strchrnul(warning->text, '\n'), advice) == 0)
 			return advice - text;
 	}
 	return INT_MAX;
 }
 
 /* A run that crashed or was stopped has done less work. A perf.data file does not tell. */
-static struct error *doubt_endings(struct diff *diff)
+static struct error *warning_endings(struct diff *diff)
 {
 	const char *first_path = NULL, *first_status = NULL;
 	for (enum diff_side side = 0; side < DIFF_SIDES; side++) {
@@ -334,10 +334,10 @@ static struct error *doubt_endings(struct diff *diff)
 			if (!recorded_by_pmrec(trace, run))
 				continue;
 			if (first_status && strcmp(status, first_status) != 0)
-				return doubts_add(&diff->doubts, "other-ending",
-						  "the runs may not have done the same work: the "
-						  "exit status is %s in %s, and %s in %s",
-						  first_status, first_path, status, path);
+				return warnings_add(&diff->warnings, "other-ending",
+						    "the runs may not have done the same work: the "
+						    "exit status is %s in %s, and %s in %s",
+						    first_status, first_path, status, path);
 			first_path = path;
 			first_status = status;
 		}
@@ -345,32 +345,34 @@ static struct error *doubt_endings(struct diff *diff)
 	return NULL;
 }
 
-/* A doubt that only one side has says which. */
-static struct error *collect_doubts(struct diff *diff)
+/* A warning that only one side has says which. */
+static struct error *collect_warnings(struct diff *diff)
 {
-	AUTO_DOUBTS struct doubts before = { 0 };
-	AUTO_DOUBTS struct doubts after = { 0 };
-	struct doubts *sides[DIFF_SIDES] = { &before, &after };
+	AUTO_WARNINGS struct warnings before = { 0 };
+	AUTO_WARNINGS struct warnings after = { 0 };
+	struct warnings *sides[DIFF_SIDES] = { &before, &after };
 	for (enum diff_side side = 0; side < DIFF_SIDES; side++)
-		TRY(doubts_collect(sides[side], diff->inputs[side], &diff->sums[side]));
+		TRY(warnings_collect(sides[side], diff->inputs[side], &diff->sums[side]));
 	for (enum diff_side side = 0; side < DIFF_SIDES; side++) {
-		vector_for_each(doubt, &sides[side]->all) {
+		vector_for_each(warning, &sides[side]->all) {
 			uint32_t id;
-			bool shared =
-				intern_find(&sides[!side]->texts, span_of_string(doubt->text), &id);
-			TRY(doubts_add(&diff->doubts, doubt->kind, "%s%s%.*s",
-				       shared ? "" : side_names[side], shared ? "" : ": ",
-				       shared ? INT_MAX
-					      : length_without_repeats(&diff->doubts, doubt->text),
-				       doubt->text));
+			bool shared = intern_find(&sides[!side]->texts,
+						  span_of_string(warning->text), &id);
+			TRY(warnings_add(
+				&diff->warnings, warning->kind, "%s%s%.*s",
+				shared ? "" : side_names[side], shared ? "" : ": ",
+				shared ? INT_MAX
+				       : length_without_repeats(&diff->warnings, warning->text),
+				warning->text));
 		}
 	}
 	const char *old_cpu = trace_property(diff->inputs[DIFF_BEFORE]->trace, 0, PROPERTY_CPU);
 	const char *new_cpu = trace_property(diff->inputs[DIFF_AFTER]->trace, 0, PROPERTY_CPU);
 	if (!old_cpu || !new_cpu || strcmp(old_cpu, new_cpu) == 0)
 		return NULL;
-	return doubts_add(&diff->doubts, "other-machine",
-			  "the traces come from different processors: %s and %s", old_cpu, new_cpu);
+	return warnings_add(&diff->warnings, "other-machine",
+			    "the traces come from different processors: %s and %s", old_cpu,
+			    new_cpu);
 }
 
 struct error *diff_init(struct diff *diff, struct input *before, struct input *after,
@@ -384,8 +386,8 @@ struct error *diff_init(struct diff *diff, struct input *before, struct input *a
 				 input->options->inlines == INLINE_ALWAYS ? NAME_INLINES
 									  : NAME_FUNCTIONS));
 	}
-	TRY(collect_doubts(diff));
-	TRY(doubt_endings(diff));
+	TRY(collect_warnings(diff));
+	TRY(warning_endings(diff));
 	struct noise_model model;
 	TRY(choose_model(diff, options, &model));
 	return compare_events(diff, &model);

@@ -74,7 +74,7 @@ struct diff {
 	/* By module, whether the other side has it too. */
 	u32_vector counterparts[DIFF_SIDES];
 	/* Of both sides, and of the comparison. */
-	struct doubts doubts;
+	struct warnings warnings;
 	struct arena storage;
 };
 

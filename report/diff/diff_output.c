@@ -119,9 +119,9 @@ struct error *diff_print_text(const struct diff *diff, double percent_limit,
 		struct terminal rest = *terminal;
 		rest.width -= rest.width > strlen(label) ? strlen(label) : 0;
 		fputs(label, terminal->out);
-		TRY(heading_print(&rest, diff->inputs[side]));
+		TRY(header_print(&rest, diff->inputs[side]));
 	}
-	TRY(heading_print_doubts(terminal, &diff->doubts));
+	TRY(header_print_warnings(terminal, &diff->warnings));
 	vector_for_each(event, &diff->events)
 		TRY(print_event(event, percent_limit, terminal));
 	return NULL;
@@ -175,7 +175,7 @@ void diff_print_json(const struct diff *diff, double percent_limit, FILE *out)
 {
 	struct json_writer json = { .out = out, .line_depth = 4 };
 	json_begin_object(&json, NULL);
-	doubts_put_json(&diff->doubts, &json);
+	warnings_put_json(&diff->warnings, &json);
 	json_begin_array(&json, "events");
 	vector_for_each(event, &diff->events) {
 		json_begin_object(&json, NULL);

@@ -5,8 +5,8 @@
 /* How many standard deviations make a change real, when only one thing is tested. */
 #define SIGMAS 3.0
 /* Functions with this many samples on each side tell how the machine behaved. */
-#define WITNESS_SAMPLES 30
-#define ENOUGH_WITNESSES 5
+#define CONTROL_MIN_SAMPLES 30
+#define ENOUGH_CONTROLS 5
 /* With this many runs in all, scatter is at most so many times what they show among themselves. */
 #define ENOUGH_RUNS 4
 #define SCATTER_MARGIN 1.5
@@ -37,7 +37,7 @@ struct judge {
 	double drift, scatter;
 	/* What averaging the runs leaves of those. */
 	double averaging;
-	/* The drift that the witnesses show, if there are enough. */
+	/* The drift that the controls show, if there are enough. */
 	bool has_consensus;
 	struct estimate consensus;
 };
@@ -85,13 +85,13 @@ static double median(double_vector *values)
 	return (values->items[(values->count - 1) / 2] + values->items[values->count / 2]) / 2;
 }
 
-static bool is_witness(const struct diff_row *row)
+static bool is_control(const struct diff_row *row)
 {
-	return MIN(row->samples[DIFF_BEFORE], row->samples[DIFF_AFTER]) >= WITNESS_SAMPLES;
+	return MIN(row->samples[DIFF_BEFORE], row->samples[DIFF_AFTER]) >= CONTROL_MIN_SAMPLES;
 }
 
 /*
- * Whether the witnesses lie further apart than this scatter explains. The surest of them count
+ * Whether the controls lie further apart than this scatter explains. The surest of them count
  * the most; but outliers are capped and the strongest is left out, for they may be real changes.
  */
 static bool exceeds_scatter(const struct judge *judge, const struct diff_event *event,
@@ -99,7 +99,7 @@ static bool exceeds_scatter(const struct judge *judge, const struct diff_event *
 {
 	double excess = 0, strongest = 0, weights = 0;
 	vector_for_each(row, &event->rows) {
-		if (!is_witness(row))
+		if (!is_control(row))
 			continue;
 		struct estimate change = change_of(row, judge->total);
 		double weight = 1 / (change.variance + scatter * judge->averaging);
@@ -162,26 +162,26 @@ static double scatter_limit(const struct judge *judge, const struct diff_event *
 		return variance_of(judge->model->most_scatter);
 	scratch->count = 0;
 	vector_for_each(row, &event->rows) {
-		if (is_witness(row))
+		if (is_control(row))
 			scratch->items[scratch->count++] =
 				learn_from_runs(judge, row, judge->total, judge->scatter);
 	}
 	return square(SCATTER_MARGIN) * median(scratch);
 }
 
-static struct error *hear_witnesses(struct judge *judge, const struct diff_event *event)
+static struct error *measure_drift(struct judge *judge, const struct diff_event *event)
 {
 	AUTO_VECTOR double_vector changes = { 0 };
 	double sampling = 0;
 	vector_for_each(row, &event->rows) {
-		if (!is_witness(row))
+		if (!is_control(row))
 			continue;
 		struct estimate change = change_of(row, judge->total);
 		TRY_ALLOC(vector_push(&changes, change.value));
 		sampling += change.variance;
 	}
 	double count = (double)changes.count;
-	judge->has_consensus = count >= ENOUGH_WITNESSES;
+	judge->has_consensus = count >= ENOUGH_CONTROLS;
 	if (!judge->has_consensus)
 		return NULL;
 	judge->consensus.value = median(&changes);
@@ -288,7 +288,7 @@ struct error *noise_judge(const struct noise_model *model, struct diff_event *ev
 			      1.0 / (double)model->runs[DIFF_AFTER]) /
 			     2,
 	};
-	TRY(hear_witnesses(&judge, event));
+	TRY(measure_drift(&judge, event));
 	event->is_uneven = judge.scatter > square(SCATTER_MARGIN) * variance_of(model->scatter) &&
 			   model->runs[DIFF_BEFORE] + model->runs[DIFF_AFTER] < ENOUGH_RUNS;
 	judge.drift = learn_from_runs(&judge, total, NULL, judge.drift);

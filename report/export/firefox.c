@@ -237,19 +237,19 @@ static void write_categories(struct json_writer *json)
 	json_end_array(json);
 }
 
-static void write_warnings(const struct doubts *doubts, struct json_writer *json)
+static void write_warnings(const struct warnings *warnings, struct json_writer *json)
 {
-	if (!doubts->all.count)
+	if (!warnings->all.count)
 		return;
 	json_begin_array(json, "extra");
 	json_begin_object(json, NULL);
 	json_put_string(json, "label", "Warnings");
 	json_begin_array(json, "entries");
-	vector_for_each(doubt, &doubts->all) {
+	vector_for_each(warning, &warnings->all) {
 		json_begin_object(json, NULL);
-		json_put_string(json, "label", doubt->kind);
+		json_put_string(json, "label", warning->kind);
 		json_put_string(json, "format", "string");
-		json_put_string(json, "value", doubt->text);
+		json_put_string(json, "value", warning->text);
 		json_end_object(json);
 	}
 	json_end_array(json);
@@ -270,7 +270,7 @@ static double sampling_interval_ms(const struct timeline *timeline)
 	return event_counts_time(event) ? milliseconds(event->attr.sample_period) : 1;
 }
 
-static void write_meta(const struct timeline *timeline, const struct doubts *doubts,
+static void write_meta(const struct timeline *timeline, const struct warnings *warnings,
 		       struct json_writer *json)
 {
 	const struct trace *trace = timeline->input->trace;
@@ -299,7 +299,7 @@ static void write_meta(const struct timeline *timeline, const struct doubts *dou
 	write_categories(json);
 	json_begin_array(json, "markerSchema");
 	json_end_array(json);
-	write_warnings(doubts, json);
+	write_warnings(warnings, json);
 	json_end_object(json);
 }
 
@@ -330,13 +330,13 @@ struct error *export_firefox(struct export *export, FILE *out)
 	struct input *input = export->input;
 	TRY(sums_resolve(&export->sums, input, true,
 			 input_expands_inlines(input) ? NAME_INLINES : NAME_LINES));
-	TRY(doubts_collect(&export->doubts, input, &export->sums));
+	TRY(warnings_collect(&export->warnings, input, &export->sums));
 	AUTO(timeline_deinit) struct timeline timeline = { .input = input, .start_ns = UINT64_MAX };
 	TRY(collect(&timeline));
 
 	struct json_writer json = { .out = out, .line_depth = 1 };
 	json_begin_object(&json, NULL);
-	write_meta(&timeline, &export->doubts, &json);
+	write_meta(&timeline, &export->warnings, &json);
 	write_libs(input->trace, &json);
 	json_begin_array(&json, "threads");
 	vector_for_each(track, &timeline.tracks)

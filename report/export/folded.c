@@ -95,7 +95,7 @@ static bool is_hybrid_twin(const struct perf_attr *a, const struct perf_attr *b)
 
 /* The format has one weight, so it holds the first event unless the user has chosen. */
 static struct error *choose_events(const struct input *input, const struct sums *sums,
-				   struct doubts *doubts, bool_vector *ret)
+				   struct warnings *warnings, bool_vector *ret)
 {
 	TRY_ALLOC(vector_resize(ret, sums->events.count));
 	const struct trace_event *first = NULL;
@@ -109,16 +109,16 @@ static struct error *choose_events(const struct input *input, const struct sums 
 				 is_hybrid_twin(&first->attr, &event->attr);
 		left_out |= !ret->items[id];
 		if (ret->items[id] && event_counts_time(event) != event_counts_time(first))
-			TRY(doubts_add(doubts, "events",
-				       "%s and %s are added together, though only one is a time",
-				       first->name, event->name));
+			TRY(warnings_add(warnings, "events",
+					 "%s and %s are added together, though only one is a time",
+					 first->name, event->name));
 	}
 	if (!left_out)
 		return NULL;
-	return doubts_add(doubts, "events",
-			  "folded stacks hold one event, and these are for %s\n"
-			  "choose another with --event; several are added together",
-			  first->name);
+	return warnings_add(warnings, "events",
+			    "folded stacks hold one event, and these are for %s\n"
+			    "choose another with --event; several are added together",
+			    first->name);
 }
 
 static int compare_lines(const void *a, const void *b)
@@ -131,7 +131,7 @@ struct error *export_folded(struct export *export, FILE *out)
 {
 	struct input *input = export->input;
 	AUTO_VECTOR bool_vector chosen = { 0 };
-	TRY(choose_events(input, &export->sums, &export->doubts, &chosen));
+	TRY(choose_events(input, &export->sums, &export->warnings, &chosen));
 	TRY(sums_resolve(&export->sums, input, true,
 			 input_expands_inlines(input) ? NAME_INLINES : NAME_FUNCTIONS));
 

@@ -13,7 +13,7 @@ struct export
 	/* The samples, added up by region too. Their frames are not resolved yet. */
 	struct sums sums;
 	/* What a format has to add to the warnings that follow the export. */
-	struct doubts doubts;
+	struct warnings warnings;
 };
 
 MUST_CHECK struct error *export_folded(struct export *export, FILE *out);

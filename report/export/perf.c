@@ -13,14 +13,14 @@ static struct error *warn_of_lost_names(struct export *export)
 	const struct trace *trace = export->input->trace;
 	vector_for_each(module, &trace->modules)
 		if (module->kind == MODULE_FILE && module->identity.kind == IDENTITY_HASH)
-			TRY(doubts_add(
-				&export->doubts, "unverified",
+			TRY(warnings_add(
+				&export->warnings, "unverified",
 				"%s has no build-id, so perf will not notice if it is rebuilt",
 				module->path));
 	vector_for_each(symbol, &trace->symbols)
 		if (trace->modules.items[symbol->module].kind == MODULE_ANONYMOUS)
-			return doubts_add(
-				&export->doubts, "jit",
+			return warnings_add(
+				&export->warnings, "jit",
 				"a perf.data file has no place for the names of JIT code\n"
 				"perf reads them from /tmp/perf-PID.map, if that is there");
 	return NULL;
@@ -39,10 +39,10 @@ static struct error *warn_of_deep_stacks(struct export *export)
 	deepest = MIN(deepest, export->input->options->max_stack ?: SIZE_MAX);
 	if (deepest <= PERF_MAX_STACK_DEPTH)
 		return NULL;
-	return doubts_add(&export->doubts, "depth",
-			  "perf shows only %d frames of a stack, and says nothing of the rest\n"
-			  "give 'perf report' and 'perf script' the option --max-stack %zu",
-			  PERF_MAX_STACK_DEPTH, deepest);
+	return warnings_add(&export->warnings, "depth",
+			    "perf shows only %d frames of a stack, and says nothing of the rest\n"
+			    "give 'perf report' and 'perf script' the option --max-stack %zu",
+			    PERF_MAX_STACK_DEPTH, deepest);
 }
 
 struct error *export_perf(struct export *export, FILE *out)

@@ -339,11 +339,12 @@ static struct error *write_description(struct pprof *pprof, struct export *expor
 	TRY(input_span(export->input, &span));
 	write_number(pprof, PROFILE_TIME, export_wall_time_ns(pprof->trace, 0, span.start_ns));
 	write_number(pprof, PROFILE_DURATION, span.end_ns - span.start_ns);
-	TRY(doubts_collect(&export->doubts, export->input, &export->sums));
+	TRY(warnings_collect(&export->warnings, export->input, &export->sums));
 	AUTO_BUFFER struct buffer text = { 0 };
-	vector_for_each(doubt, &export->doubts.all) {
+	vector_for_each(warning, &export->warnings.all) {
 		buffer_clear(&text);
-		buffer_printf(&text, "warning: %.*s", (int)strcspn(doubt->text, "\n"), doubt->text);
+		buffer_printf(&text, "warning: %.*s", (int)strcspn(warning->text, "\n"),
+			      warning->text);
 		write_number(pprof, PROFILE_COMMENT, string_id(pprof, buffer_text(&text)));
 	}
 	return buffer_check(&text);

@@ -46,15 +46,15 @@ static const char *trace_title(const struct trace *trace)
 
 /* Starts the document, and leaves the object of its data open. */
 static struct error *begin_page(struct json_writer *json, const struct page *page,
-				const char *title, const struct doubts *doubts)
+				const char *title, const struct warnings *warnings)
 {
 	page_write_opening(json->out);
 	json_begin_object(json, NULL);
 	json_put_string(json, "generator", "pmrec " PMREC_VERSION);
 	TRY(page_put_text(json, "title", title, false));
 	json_begin_array(json, "warnings");
-	vector_for_each(doubt, &doubts->all)
-		TRY(page_put_text(json, NULL, doubt->text, true));
+	vector_for_each(warning, &warnings->all)
+		TRY(page_put_text(json, NULL, warning->text, true));
 	json_end_array(json);
 	return page_put_json(page, json);
 }
@@ -144,7 +144,7 @@ static struct error *quote_hot_lines(struct page *page, struct sources *sources)
 	return NULL;
 }
 
-struct error *html_write_profile(struct input *input, struct doubts *doubts, FILE *out)
+struct error *html_write_profile(struct input *input, struct warnings *warnings, FILE *out)
 {
 	AUTO_PAGE struct page page = { 0 };
 	AUTO_SUMS struct sums sums = { 0 };
@@ -156,11 +156,11 @@ struct error *html_write_profile(struct input *input, struct doubts *doubts, FIL
 		return error_new("there are no samples to show%s",
 				 input->filter.columns ? ": none passes the filters" : "");
 	TRY(quote_hot_lines(&page, &sources));
-	TRY(doubts_collect(doubts, input, &sums));
-	TRY(sources_doubt_found(&sources, doubts));
+	TRY(warnings_collect(warnings, input, &sums));
+	TRY(sources_warn_of_found(&sources, warnings));
 
 	struct json_writer json = { .out = out, .line_depth = 1, .for_html = true };
-	TRY(begin_page(&json, &page, trace_title(input->trace), doubts));
+	TRY(begin_page(&json, &page, trace_title(input->trace), warnings));
 	json_begin_array(&json, "facts");
 	TRY(put_profile_facts(&json, input));
 	json_end_array(&json);
@@ -255,7 +255,8 @@ struct error *html_write_diff(struct diff *diff, FILE *out)
 	page_merge_cells(&page);
 
 	struct json_writer json = { .out = out, .line_depth = 1, .for_html = true };
-	TRY(begin_page(&json, &page, trace_title(diff->inputs[DIFF_AFTER]->trace), &diff->doubts));
+	TRY(begin_page(&json, &page, trace_title(diff->inputs[DIFF_AFTER]->trace),
+		       &diff->warnings));
 	json_begin_array(&json, "facts");
 	TRY(put_side_fact(&json, "Before", diff->inputs[DIFF_BEFORE]->trace));
 	TRY(put_side_fact(&json, "After", diff->inputs[DIFF_AFTER]->trace));

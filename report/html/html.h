@@ -6,8 +6,9 @@
 
 #include "report/diff/diff.h"
 
-/* Adds the page's warnings to `doubts` too. */
-MUST_CHECK struct error *html_write_profile(struct input *input, struct doubts *doubts, FILE *out);
+/* Adds the page's warnings to `warnings` too. */
+MUST_CHECK struct error *html_write_profile(struct input *input, struct warnings *warnings,
+					    FILE *out);
 
 /* With a differential flame graph. */
 MUST_CHECK struct error *html_write_diff(struct diff *diff, FILE *out);

@@ -51,7 +51,7 @@ struct trace_info {
 	struct holding holdings[HOLDING_COUNT];
 	/* By module id, the samples that fell in it. */
 	u64_vector module_samples;
-	struct doubts doubts;
+	struct warnings warnings;
 	/* Why the first block that would not decode did not. */
 	struct error *failure;
 };

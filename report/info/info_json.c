@@ -134,6 +134,6 @@ void trace_info_print_json(const struct trace_info *info, FILE *out)
 		json_put_u64(&json, info->holdings[kind].key, info->holdings[kind].count);
 	json_end_object(&json);
 	put_binaries(&json, info);
-	doubts_put_json(&info->doubts, &json);
+	warnings_put_json(&info->warnings, &json);
 	json_end_object(&json);
 }

@@ -8,7 +8,7 @@ void trace_info_deinit(struct trace_info *info)
 		vector_deinit(&stream->gaps);
 	vector_deinit(&info->aux_streams);
 	vector_deinit(&info->module_samples);
-	doubts_deinit(&info->doubts);
+	warnings_deinit(&info->warnings);
 	error_destroy(info->failure);
 }
 
@@ -139,10 +139,10 @@ struct error *trace_info_init(struct trace_info *info, const struct input *input
 	TRY(read_blocks(info, verify));
 	read_records(info);
 	TRY(read_aux(info));
-	TRY(doubts_collect_recorded(&info->doubts, trace));
+	TRY(warnings_collect_recorded(&info->warnings, trace));
 	info->complete &= !info->failure && !info->sums.unreadable_blocks;
 	if (info->failure)
-		return doubts_add(&info->doubts, "damaged", "a part could not be decoded: %s",
-				  info->failure->message);
+		return warnings_add(&info->warnings, "damaged", "a part could not be decoded: %s",
+				    info->failure->message);
 	return NULL;
 }

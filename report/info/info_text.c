@@ -213,7 +213,7 @@ struct error *trace_info_print_text(const struct trace_info *info, const struct 
 		add_sizes(&table, info->trace);
 	}
 	TRY(table_print(&table, terminal));
-	if (info->doubts.all.count)
+	if (info->warnings.all.count)
 		fputc('\n', terminal->out);
-	return heading_print_doubts(terminal, &info->doubts);
+	return header_print_warnings(terminal, &info->warnings);
 }

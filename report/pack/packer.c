@@ -9,11 +9,11 @@ struct module_work {
 	uint64_t samples;
 };
 
-struct packer {
+struct trace_packer {
 	struct input *input;
 	const struct pack_options *options;
 	struct trace_writer *writer;
-	struct doubts *doubts;
+	struct warnings *warnings;
 	struct pack_summary *summary;
 	struct sources sources;
 	/* By module id. */
@@ -21,7 +21,7 @@ struct packer {
 	uint64_t samples;
 };
 
-static void packer_deinit(struct packer *packer)
+static void packer_deinit(struct trace_packer *packer)
 {
 	vector_for_each(module, &packer->modules) {
 		vector_deinit(&module->frames);
@@ -39,7 +39,7 @@ static void module_packer_deinit(struct module_packer *packer)
 	vector_deinit(&packer->lines);
 }
 
-static struct error *divide_work(struct packer *packer)
+static struct error *divide_work(struct trace_packer *packer)
 {
 	const struct trace *trace = packer->input->trace;
 	AUTO_SUMS struct sums sums = { 0 };
@@ -80,18 +80,18 @@ static struct error *pack_code(struct module_packer *packer, struct pack_summary
 	return NULL;
 }
 
-static struct error *doubt_module(struct packer *packer, uint32_t id, const char *what,
-				  const char *reason)
+static struct error *warn_of_module(struct trace_packer *packer, uint32_t id, const char *what,
+				    const char *reason)
 {
 	double share = percent_of(packer->modules.items[id].samples, packer->samples);
 	if (share < NOTABLE_PERCENT)
 		return NULL;
-	return doubts_add(packer->doubts, "not-packed",
-			  "%s of %s (%.1f%% of the samples) not packed: %s", what,
-			  module_name(packer->input->trace, id), share, reason);
+	return warnings_add(packer->warnings, "not-packed",
+			    "%s of %s (%.1f%% of the samples) not packed: %s", what,
+			    module_name(packer->input->trace, id), share, reason);
 }
 
-static struct error *pack_module(struct packer *packer, uint32_t id)
+static struct error *pack_module(struct trace_packer *packer, uint32_t id)
 {
 	struct input *input = packer->input;
 	AUTO(module_packer_deinit)
@@ -118,25 +118,25 @@ static struct error *pack_module(struct packer *packer, uint32_t id)
 		TRY(pack_sources(&module, &packer->sources, packer->summary));
 
 	if (no_code)
-		return doubt_module(packer, id, "code", no_code->message);
+		return warn_of_module(packer, id, "code", no_code->message);
 	if (no_lines)
-		return doubt_module(packer, id, "lines", no_lines->message);
+		return warn_of_module(packer, id, "lines", no_lines->message);
 	const char *partial =
 		module.reader.debug_info ? debug_info_warning(module.reader.debug_info) : NULL;
-	return partial ? doubt_module(packer, id, "some lines", partial) : NULL;
+	return partial ? warn_of_module(packer, id, "some lines", partial) : NULL;
 }
 
 struct error *pack_trace(struct input *input, const struct pack_options *options,
-			 struct trace_writer *writer, struct doubts *doubts,
+			 struct trace_writer *writer, struct warnings *warnings,
 			 struct pack_summary *ret)
 {
 	*ret = (struct pack_summary){ 0 };
 	AUTO(packer_deinit)
-	struct packer packer = {
+	struct trace_packer packer = {
 		.input = input,
 		.options = options,
 		.writer = writer,
-		.doubts = doubts,
+		.warnings = warnings,
 		.summary = ret,
 		.sources = { .input = input, .for_sharing = true },
 	};
@@ -149,8 +149,8 @@ struct error *pack_trace(struct input *input, const struct pack_options *options
 		if (packer.modules.items[id].frames.count)
 			TRY(pack_module(&packer, id));
 	}
-	TRY(sources_doubt_missing(&packer.sources, doubts));
-	TRY(sources_doubt_found(&packer.sources, doubts));
+	TRY(sources_warn_of_missing(&packer.sources, warnings));
+	TRY(sources_warn_of_found(&packer.sources, warnings));
 	/* Packing must not make a trace that was cut short look whole. */
 	return complete ? trace_writer_finish(writer) : trace_writer_flush(writer);
 }

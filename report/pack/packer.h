@@ -20,9 +20,9 @@ struct pack_summary {
 	uint64_t source_lines;
 };
 
-/* The input must be one recording. What could not be packed is added to `doubts`. */
+/* The input must be one recording. What could not be packed is added to `warnings`. */
 MUST_CHECK struct error *pack_trace(struct input *input, const struct pack_options *options,
-				    struct trace_writer *writer, struct doubts *doubts,
+				    struct trace_writer *writer, struct warnings *warnings,
 				    struct pack_summary *ret);
 
 /* The rest is for pack's own files, which work on one module at a time. */

@@ -56,7 +56,7 @@ struct report {
 	struct input *input;
 	struct sums sums;
 	VECTOR(struct event_report) sections;
-	struct doubts doubts;
+	struct warnings warnings;
 };
 
 MUST_CHECK struct error *report_init(struct report *report, struct input *input,

@@ -202,7 +202,7 @@ void report_print_json(const struct report *report, FILE *stream)
 	struct json_report out = { .json = { .out = stream, .line_depth = 4 }, .report = report };
 	struct json_writer *json = &out.json;
 	json_begin_object(json, NULL);
-	doubts_put_json(&report->doubts, json);
+	warnings_put_json(&report->warnings, json);
 	json_begin_array(json, "events");
 	vector_for_each(section, &report->sections) {
 		out.section = section;

@@ -11,7 +11,7 @@ void report_deinit(struct report *report)
 	}
 	vector_deinit(&report->sections);
 	sums_deinit(&report->sums);
-	doubts_deinit(&report->doubts);
+	warnings_deinit(&report->warnings);
 }
 
 uint64_t report_whole(const struct report *report, uint32_t event)
@@ -107,7 +107,7 @@ static struct error *add_section(struct report *report, uint32_t event)
 }
 
 /* Says so when the view needs something that was not recorded. */
-static struct error *doubt_view(struct report *report)
+static struct error *warn_of_view(struct report *report)
 {
 	const struct report_options *options = report->options;
 	bool has_samples = false, has_stacks = false;
@@ -129,7 +129,7 @@ static struct error *doubt_view(struct report *report)
 		lacking = "data addresses\nrecord with -d";
 	if (!lacking || !has_samples)
 		return NULL;
-	return doubts_add(&report->doubts, "not-recorded", "the trace has no %s", lacking);
+	return warnings_add(&report->warnings, "not-recorded", "the trace has no %s", lacking);
 }
 
 static struct error *check_calls(const struct report *report)
@@ -177,6 +177,6 @@ struct error *report_init(struct report *report, struct input *input,
 	}
 	if (options->calls)
 		TRY(check_calls(report));
-	TRY(doubts_collect(&report->doubts, input, &report->sums));
-	return doubt_view(report);
+	TRY(warnings_collect(&report->warnings, input, &report->sums));
+	return warn_of_view(report);
 }

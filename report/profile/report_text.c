@@ -207,8 +207,8 @@ static struct error *print_table(const struct report *report, const struct event
 
 struct error *report_print_text(const struct report *report, const struct terminal *terminal)
 {
-	TRY(heading_print(terminal, report->input));
-	TRY(heading_print_doubts(terminal, &report->doubts));
+	TRY(header_print(terminal, report->input));
+	TRY(header_print_warnings(terminal, &report->warnings));
 	vector_for_each(section, &report->sections) {
 		if (section->shown_by_leader)
 			continue;

@@ -4,7 +4,7 @@
  *
  * A name embedded in the trace comes first, then one from a local file of the same identity.
  * Without either, the function is called `binary+0xoffset`. Missing files are not errors: they
- * are kept for each module, and doubts.h reports them.
+ * are kept for each module, and warnings.h reports them.
  *
  * The trace may grow between calls. Ids and strings last as long as the symbolizer.
  */

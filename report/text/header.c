@@ -59,7 +59,7 @@ static struct error *describe_one(const struct trace *trace, struct buffer *deta
 	return NULL;
 }
 
-struct error *heading_print(const struct terminal *terminal, const struct input *input)
+struct error *header_print(const struct terminal *terminal, const struct input *input)
 {
 	const struct trace *trace = input->trace;
 	AUTO_BUFFER struct buffer details = { 0 };
@@ -96,11 +96,12 @@ static void print_wrapped(const struct terminal *terminal, char *line, size_t co
 	fputc('\n', terminal->out);
 }
 
-struct error *heading_print_doubts(const struct terminal *terminal, const struct doubts *doubts)
+struct error *header_print_warnings(const struct terminal *terminal,
+				    const struct warnings *warnings)
 {
 	static const char label[] = "warning: ", indent[] = "  ";
-	vector_for_each(doubt, &doubts->all) {
-		AUTO_FREE char *copy = strdup(doubt->text);
+	vector_for_each(warning, &warnings->all) {
+		AUTO_FREE char *copy = strdup(warning->text);
 		TRY_ALLOC(copy);
 		char *rest = copy;
 		print_styled(terminal, STYLE_YELLOW, label);

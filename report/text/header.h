@@ -1,4 +1,4 @@
-/* The parts that the text views share: what was recorded, the doubts, and the output formats. */
+/* The parts that the text views share: what was recorded, the warnings, and the output formats. */
 #pragma once
 
 #include "common/cli/table.h"
@@ -19,9 +19,9 @@ extern const char *const record_formats[];
 void print_styled(const struct terminal *terminal, enum style style, const char *text);
 
 /* One line: what was recorded, for how long, where and when. */
-MUST_CHECK struct error *heading_print(const struct terminal *terminal, const struct input *input);
-MUST_CHECK struct error *heading_print_doubts(const struct terminal *terminal,
-					      const struct doubts *doubts);
+MUST_CHECK struct error *header_print(const struct terminal *terminal, const struct input *input);
+MUST_CHECK struct error *header_print_warnings(const struct terminal *terminal,
+					       const struct warnings *warnings);
 
 /* When a recording began, as "2026-01-31 12:00:00 UTC", or empty if it does not say. */
 struct short_text recording_date(const struct trace *trace, uint32_t recording,

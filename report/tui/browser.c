@@ -11,19 +11,19 @@ struct error *browser_check(void)
 	return error_new("the browser needs a terminal\n'pmrec report' prints a profile as text");
 }
 
-static void session_deinit(struct session *session)
+static void session_deinit(struct browser_session *session)
 {
 	screen_deinit(&session->screen);
 	for (size_t i = 0; i < ARRAY_SIZE(session->panes); i++)
 		pane_deinit(&session->panes[i]);
 	view_deinit(&session->view);
-	doubts_deinit(&session->doubts);
-	doubts_deinit(&session->annotation_doubts);
+	warnings_deinit(&session->warnings);
+	warnings_deinit(&session->annotation_warnings);
 	sums_deinit(&session->sums);
 	buffer_deinit(&session->search);
 }
 
-struct error *session_relist(struct session *session, bool recount)
+struct error *session_relist(struct browser_session *session, bool recount)
 {
 	if (recount)
 		TRY(view_update(&session->view));
@@ -32,14 +32,14 @@ struct error *session_relist(struct session *session, bool recount)
 	TRY(view_list_functions(&session->view, &fresh));
 	pane_replace(&session->panes[0], &fresh);
 	bool has_tree = session->view.tree.nodes.count;
-	/* Building the tree can bring new doubts, such as a missing debug file. */
+	/* Building the tree can bring new warnings, such as a missing debug file. */
 	if (!recount && has_tree == had_tree)
 		return NULL;
-	doubts_deinit(&session->doubts);
-	return doubts_collect(&session->doubts, session->view.input, &session->sums);
+	warnings_deinit(&session->warnings);
+	return warnings_collect(&session->warnings, session->view.input, &session->sums);
 }
 
-static struct error *refresh(struct session *session, uint64_t now_ns)
+static struct error *refresh(struct browser_session *session, uint64_t now_ns)
 {
 	session->next_refresh_ns = now_ns + session->source->refresh_ns;
 	TRY(live_sum(session->source->live, &session->sums));
@@ -47,7 +47,7 @@ static struct error *refresh(struct session *session, uint64_t now_ns)
 }
 
 /* Takes in what the recorder has sent, and refreshes when that is due. */
-static struct error *follow_recorder(struct session *session, bool *ret_changed)
+static struct error *follow_recorder(struct browser_session *session, bool *ret_changed)
 {
 	struct child_recorder *recorder = session->source->recorder;
 	struct live *live = session->source->live;
@@ -68,7 +68,7 @@ static struct error *follow_recorder(struct session *session, bool *ret_changed)
 	return refresh(session, now_ns);
 }
 
-static int timeout_ms(const struct session *session)
+static int timeout_ms(const struct browser_session *session)
 {
 	if (!session->source || !session->source->recorder->pid || session->paused)
 		return -1;
@@ -77,7 +77,7 @@ static int timeout_ms(const struct session *session)
 	return (int)(MIN(left_ns, 60 * NS_PER_SECOND) / NS_PER_MS) + 1;
 }
 
-static struct error *wait_and_act(struct session *session, bool *ret_changed)
+static struct error *wait_and_act(struct browser_session *session, bool *ret_changed)
 {
 	const struct child_recorder *recorder = session->source ? session->source->recorder : NULL;
 	struct pollfd watched[] = {
@@ -97,7 +97,7 @@ static struct error *wait_and_act(struct session *session, bool *ret_changed)
 	return recorder ? follow_recorder(session, ret_changed) : NULL;
 }
 
-static struct error *run(struct session *session)
+static struct error *run(struct browser_session *session)
 {
 	TRY(screen_init(&session->screen));
 	for (bool changed = true; !session->done;) {
@@ -112,7 +112,7 @@ struct error *browse_trace(struct input *input, bool by_total)
 {
 	TRY(browser_check());
 	AUTO(session_deinit)
-	struct session session = {
+	struct browser_session session = {
 		.view = { .input = input, .sums = &session.sums, .by_total = by_total }
 	};
 	TRY(sums_add(&session.sums, input));
@@ -123,8 +123,9 @@ struct error *browse_trace(struct input *input, bool by_total)
 struct error *browse_live(const struct live_source *source)
 {
 	AUTO(session_deinit)
-	struct session session = { .view = { .input = &source->live->input, .sums = &session.sums },
-				   .source = source };
+	struct browser_session session = {
+		.view = { .input = &source->live->input, .sums = &session.sums }, .source = source
+	};
 	TRY(refresh(&session, clock_now_ns(CLOCK_MONOTONIC)));
 	return run(&session);
 }

@@ -17,7 +17,7 @@ struct layout {
 };
 
 struct painter {
-	struct session *session;
+	struct browser_session *session;
 	struct browser_screen *screen;
 	const struct pane *pane;
 	struct layout layout;
@@ -27,7 +27,7 @@ struct painter {
 	unsigned int highlight;
 };
 
-static struct layout lay_out(const struct session *session, const struct pane *pane)
+static struct layout lay_out(const struct browser_session *session, const struct pane *pane)
 {
 	struct layout layout = { 0 };
 	if (pane->kind != PANE_TEXT) {
@@ -45,20 +45,20 @@ static struct layout lay_out(const struct session *session, const struct pane *p
 	return layout;
 }
 
-static bool bar_shows_total(const struct session *session, const struct pane_row *row)
+static bool bar_shows_total(const struct browser_session *session, const struct pane_row *row)
 {
 	return row->has_total && (!row->has_self || session->view.by_total);
 }
 
 /* Headings and source lines have no bar. */
-static double bar_share(const struct session *session, const struct pane_row *row)
+static double bar_share(const struct browser_session *session, const struct pane_row *row)
 {
 	if (bar_shows_total(session, row))
 		return row->total;
 	return row->style == STYLE_PLAIN ? row->self : 0;
 }
 
-static double longest_bar(const struct session *session, const struct pane *pane)
+static double longest_bar(const struct browser_session *session, const struct pane *pane)
 {
 	double longest = 1;
 	vector_for_each(row, &pane->rows)
@@ -91,7 +91,7 @@ static const char *glyph(const struct painter *painter, const char *utf8, const 
 
 static void put_status(const struct painter *painter, struct buffer *out)
 {
-	const struct session *session = painter->session;
+	const struct browser_session *session = painter->session;
 	if (!session->source)
 		return;
 	if (session->paused)
@@ -145,12 +145,12 @@ static void draw_title(struct painter *painter)
 
 static void draw_warning(struct painter *painter)
 {
-	const struct doubts *own = &painter->session->annotation_doubts,
-			    *all = &painter->session->doubts;
+	const struct warnings *own = &painter->session->annotation_warnings,
+			      *all = &painter->session->warnings;
 	size_t count = own->all.count + all->all.count;
 	if (!count)
 		return;
-	/* An annotation's last doubt is its most particular: the first is about skid. */
+	/* An annotation's last warning is its most particular: the first is about skid. */
 	const char *text = own->all.count ? vector_last(&own->all)->text : all->all.items[0].text;
 	AUTO_BUFFER struct buffer line = { 0 };
 	buffer_printf(&line, " %zu warning%s (w): %.*s", count, count == 1 ? "" : "s",
@@ -264,7 +264,7 @@ static const char *const *hints_for(enum pane_kind kind)
 
 static void draw_footer(struct painter *painter, int y)
 {
-	struct session *session = painter->session;
+	struct browser_session *session = painter->session;
 	begin_line(painter, y, 0);
 	put(painter, STYLE_PLAIN, " ", 1);
 	if (session->searching) {
@@ -286,7 +286,7 @@ static void draw_footer(struct painter *painter, int y)
 	}
 }
 
-void session_draw(struct session *session)
+void session_draw(struct browser_session *session)
 {
 	struct pane *pane = session_pane(session);
 	struct painter painter = {

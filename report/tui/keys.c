@@ -42,7 +42,7 @@ static size_t text_width(void)
 }
 
 /* Puts a pane over the present one, and takes it over. Text replaces text. */
-static void push(struct session *session, struct pane *pane)
+static void push(struct browser_session *session, struct pane *pane)
 {
 	if (session_pane(session)->kind != PANE_TEXT)
 		session->level++;
@@ -51,15 +51,15 @@ static void push(struct session *session, struct pane *pane)
 	*pane = (struct pane){ 0 };
 }
 
-static void pop(struct session *session)
+static void pop(struct browser_session *session)
 {
 	if (session_pane(session)->kind == PANE_ANNOTATION)
-		doubts_deinit(&session->annotation_doubts);
+		warnings_deinit(&session->annotation_warnings);
 	pane_deinit(session_pane(session));
 	session->level--;
 }
 
-static struct error *show_text(struct session *session, const char *title, const char *text)
+static struct error *show_text(struct browser_session *session, const char *title, const char *text)
 {
 	AUTO_PANE struct pane pane = { .kind = PANE_TEXT, .title = title };
 	TRY(pane_add_text(&pane, STYLE_PLAIN, text, text_width()));
@@ -67,7 +67,7 @@ static struct error *show_text(struct session *session, const char *title, const
 	return NULL;
 }
 
-static struct error *show_help(struct session *session)
+static struct error *show_help(struct browser_session *session)
 {
 	TRY(show_text(session, "Keys", help));
 	vector_for_each(row, &session_pane(session)->rows)
@@ -75,18 +75,18 @@ static struct error *show_help(struct session *session)
 	return NULL;
 }
 
-static struct error *show_warnings(struct session *session)
+static struct error *show_warnings(struct browser_session *session)
 {
 	AUTO_BUFFER struct buffer text = { 0 };
-	vector_for_each(doubt, &session->annotation_doubts.all)
-		buffer_printf(&text, "%s\n\n", doubt->text);
-	vector_for_each(doubt, &session->doubts.all)
-		buffer_printf(&text, "%s\n\n", doubt->text);
+	vector_for_each(warning, &session->annotation_warnings.all)
+		buffer_printf(&text, "%s\n\n", warning->text);
+	vector_for_each(warning, &session->warnings.all)
+		buffer_printf(&text, "%s\n\n", warning->text);
 	TRY(buffer_check(&text));
 	return show_text(session, "Warnings", text.size ? buffer_text(&text) : "There are none.");
 }
 
-static struct error *show_choices(struct session *session, int key)
+static struct error *show_choices(struct browser_session *session, int key)
 {
 	AUTO_PANE struct pane pane = { 0 };
 	TRY((key == 't' ? view_list_threads : view_list_binaries)(&session->view, &pane));
@@ -94,12 +94,12 @@ static struct error *show_choices(struct session *session, int key)
 	return NULL;
 }
 
-static struct error *annotate(struct session *session, uint32_t function)
+static struct error *annotate(struct browser_session *session, uint32_t function)
 {
 	AUTO_PANE struct pane pane = { 0 };
 	AUTO_DESTROY(error)
 	struct error *err = view_annotate(&session->view, function, session->screen.utf8, &pane,
-					  &session->annotation_doubts);
+					  &session->annotation_warnings);
 	if (err)
 		return show_text(session, "Annotate", err->message);
 	pane.top = pane.cursor - MIN(pane.cursor, (size_t)LINES / 2);
@@ -108,13 +108,13 @@ static struct error *annotate(struct session *session, uint32_t function)
 }
 
 /* After a zoom or a change of order, the list starts again at its head. */
-static struct error *recount(struct session *session)
+static struct error *recount(struct browser_session *session)
 {
 	pane_deinit(&session->panes[0]);
 	return session_relist(session, true);
 }
 
-static struct error *toggle(struct session *session, const struct pane_row *row)
+static struct error *toggle(struct browser_session *session, const struct pane_row *row)
 {
 	if (row->fold == FOLD_OPEN)
 		map_remove(&session->view.open_rows, row->identity);
@@ -125,7 +125,7 @@ static struct error *toggle(struct session *session, const struct pane_row *row)
 	return session_relist(session, false);
 }
 
-static struct error *close_or_climb(struct session *session, const struct pane_row *row)
+static struct error *close_or_climb(struct browser_session *session, const struct pane_row *row)
 {
 	if (row->fold == FOLD_OPEN)
 		return toggle(session, row);
@@ -137,7 +137,8 @@ static struct error *close_or_climb(struct session *session, const struct pane_r
 	return NULL;
 }
 
-static struct error *press_on_function(struct session *session, const struct pane_row *row, int key)
+static struct error *press_on_function(struct browser_session *session, const struct pane_row *row,
+				       int key)
 {
 	struct view *view = &session->view;
 	switch (key) {
@@ -157,7 +158,7 @@ static struct error *press_on_function(struct session *session, const struct pan
 	}
 }
 
-static struct error *press_in_functions(struct session *session, int key)
+static struct error *press_in_functions(struct browser_session *session, int key)
 {
 	struct view *view = &session->view;
 	const struct pane_row *row = pane_current(session_pane(session));
@@ -184,7 +185,7 @@ static struct error *press_in_functions(struct session *session, int key)
 	}
 }
 
-static struct error *choose(struct session *session)
+static struct error *choose(struct browser_session *session)
 {
 	const struct pane *pane = session_pane(session);
 	const struct pane_row *row = pane_current(pane);
@@ -211,7 +212,7 @@ static void press_in_annotation(struct pane *pane, int key)
 	}
 }
 
-static void search_from(struct session *session, int64_t start, int step)
+static void search_from(struct browser_session *session, int64_t start, int step)
 {
 	if (!pane_search(session_pane(session), buffer_text(&session->search), start, step) &&
 	    session->search.size)
@@ -219,7 +220,7 @@ static void search_from(struct session *session, int64_t start, int step)
 }
 
 /* Keys arrive as bytes, so a character beyond ASCII comes in several. */
-static void press_in_search(struct session *session, int key)
+static void press_in_search(struct browser_session *session, int key)
 {
 	struct buffer *search = &session->search;
 	if (key == KEY_BACKSPACE || key == KEY_DELETE || key == CONTROL('h')) {
@@ -258,7 +259,7 @@ static int64_t distance_of(int key)
 	return 0;
 }
 
-static void press_while_live(struct session *session, int key)
+static void press_while_live(struct browser_session *session, int key)
 {
 	if (key == 'z')
 		live_forget(session->source->live, UINT64_MAX);
@@ -266,7 +267,7 @@ static void press_while_live(struct session *session, int key)
 	session->next_refresh_ns = 0;
 }
 
-static struct error *press_in_pane(struct session *session, int key)
+static struct error *press_in_pane(struct browser_session *session, int key)
 {
 	struct pane *pane = session_pane(session);
 	if (pane->kind == PANE_FUNCTIONS) {
@@ -282,7 +283,7 @@ static struct error *press_in_pane(struct session *session, int key)
 	return NULL;
 }
 
-static struct error *press(struct session *session, int key)
+static struct error *press(struct browser_session *session, int key)
 {
 	struct pane *pane = session_pane(session);
 	session->notice = NULL;
@@ -311,7 +312,7 @@ static struct error *press(struct session *session, int key)
 	return NULL;
 }
 
-struct error *session_read_keys(struct session *session)
+struct error *session_read_keys(struct browser_session *session)
 {
 	for (int key; !session->done && (key = getch()) != ERR;) {
 		if (key != KEY_RESIZE)

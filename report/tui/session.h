@@ -9,10 +9,10 @@
 /* The rows that are not the pane's: the title, the warning, the headings and the hints. */
 #define FRAME_ROWS 4
 
-struct session {
+struct browser_session {
 	struct browser_screen screen;
 	struct sums sums;
-	struct doubts doubts;
+	struct warnings warnings;
 	struct view view;
 
 	/* The functions, under perhaps a list or an annotation, under perhaps the help or warnings.
@@ -20,7 +20,7 @@ struct session {
 	struct pane panes[3];
 	size_t level;
 	/* Those of the annotation that is open. */
-	struct doubts annotation_doubts;
+	struct warnings annotation_warnings;
 
 	struct buffer search;
 	/* The search is being typed, and began with the cursor here. */
@@ -36,15 +36,15 @@ struct session {
 	uint64_t next_refresh_ns;
 };
 
-static inline struct pane *session_pane(struct session *session)
+static inline struct pane *session_pane(struct browser_session *session)
 {
 	return &session->panes[session->level];
 }
 
 /* Lists the functions again; with `recount`, after adding them up again. */
-MUST_CHECK struct error *session_relist(struct session *session, bool recount);
+MUST_CHECK struct error *session_relist(struct browser_session *session, bool recount);
 
 /* Handles the keys that are waiting. */
-MUST_CHECK struct error *session_read_keys(struct session *session);
+MUST_CHECK struct error *session_read_keys(struct browser_session *session);
 
-void session_draw(struct session *session);
+void session_draw(struct browser_session *session);

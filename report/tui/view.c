@@ -166,13 +166,13 @@ static struct error *list_annotation(const struct annotation *annotation, bool u
 }
 
 struct error *view_annotate(struct view *view, uint32_t function, bool utf8, struct pane *ret,
-			    struct doubts *ret_doubts)
+			    struct warnings *ret_warnings)
 {
 	struct selection selection = view_selection(view);
 	AUTO_VECTOR code_range_vector ranges = { 0 };
 	TRY(code_ranges_find(view->input, view->sums, &selection, &ranges));
 	const char *name = view->input->symbolizer->functions.items[function].name;
-	const struct code_range *chosen = NULL;
+	const struct sampled_range *chosen = NULL;
 	uint64_t elsewhere = 0;
 	vector_for_each(range, &ranges) {
 		if (range->function == function && chosen)
@@ -186,13 +186,13 @@ struct error *view_annotate(struct view *view, uint32_t function, bool utf8, str
 	AUTO_ANNOTATION struct annotation annotation = { 0 };
 	TRY(annotation_init(&annotation, view->input, view->sums, &selection, chosen,
 			    &(struct annotation_options){ 0 }));
-	vector_for_each(doubt, &annotation.doubts.all)
-		TRY(doubts_add(ret_doubts, doubt->kind, "%s", doubt->text));
+	vector_for_each(warning, &annotation.warnings.all)
+		TRY(warnings_add(ret_warnings, warning->kind, "%s", warning->text));
 	if (elsewhere)
-		TRY(doubts_add(ret_doubts, "other-builds",
-			       "%s samples are in other builds of this function, which 'pmrec "
-			       "annotate' shows",
-			       text_of_count(elsewhere).text));
+		TRY(warnings_add(ret_warnings, "other-builds",
+				 "%s samples are in other builds of this function, which 'pmrec "
+				 "annotate' shows",
+				 text_of_count(elsewhere).text));
 	ret->kind = PANE_ANNOTATION;
 	TRY_ALLOC(ret->title = arena_strdup(&ret->storage, name));
 	return list_annotation(&annotation, utf8, ret);

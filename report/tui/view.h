@@ -48,6 +48,6 @@ MUST_CHECK struct error *view_list_threads(struct view *view, struct pane *ret);
 MUST_CHECK struct error *view_list_binaries(struct view *view, struct pane *ret);
 /* Leaves the cursor on the hottest instruction. */
 MUST_CHECK struct error *view_annotate(struct view *view, uint32_t function, bool utf8,
-				       struct pane *ret, struct doubts *ret_doubts);
+				       struct pane *ret, struct warnings *ret_warnings);
 /* In outline.c: the functions, with the callers and callees of those that are open. */
 MUST_CHECK struct error *view_list_functions(struct view *view, struct pane *ret);

@@ -2,7 +2,7 @@
 
 #include "common/base/text.h"
 
-/* For each kind of doubt. Further binaries are summed up in one line. */
+/* For each kind of warning. Further binaries are summed up in one line. */
 #define MOST_BINARIES_LISTED 4
 
 enum fault {
@@ -94,8 +94,8 @@ static const char *advice_for(enum fault fault, const struct symbolizer *symboli
 	}
 }
 
-static struct error *doubt_fault(struct doubts *doubts, const struct symbolizer *symbolizer,
-				 module_counts *counts, enum fault fault, uint64_t total)
+static struct error *warn_of_fault(struct warnings *warnings, const struct symbolizer *symbolizer,
+				   module_counts *counts, enum fault fault, uint64_t total)
 {
 	/* A name that may be wrong, unlike one that is missing, does not show in its row. */
 	double threshold = fault == FAULT_UNVERIFIED ? 0 : NOTABLE_PERCENT;
@@ -107,10 +107,10 @@ static struct error *doubt_fault(struct doubts *doubts, const struct symbolizer 
 		double share = percent_of(worst->faulty[fault], total);
 		if (!worst->faulty[fault] || share < threshold)
 			break;
-		TRY(doubts_add(doubts, faults[fault].kind, "%.1f%% of the samples, in %s, %s\n%s",
-			       share, module_name(symbolizer->trace, worst->module),
-			       faults[fault].predicate,
-			       advice_for(fault, symbolizer, worst->module)));
+		TRY(warnings_add(
+			warnings, faults[fault].kind, "%.1f%% of the samples, in %s, %s\n%s", share,
+			module_name(symbolizer->trace, worst->module), faults[fault].predicate,
+			advice_for(fault, symbolizer, worst->module)));
 		worst->faulty[fault] = 0;
 	}
 	uint64_t rest = 0, binaries = 0;
@@ -120,14 +120,14 @@ static struct error *doubt_fault(struct doubts *doubts, const struct symbolizer 
 	}
 	if (!rest || percent_of(rest, total) < threshold)
 		return NULL;
-	return doubts_add(doubts, faults[fault].kind, "%.1f%% of the samples, in %s %s%s, %s",
-			  percent_of(rest, total), text_of_count(binaries).text,
-			  listed ? "more " : "", binaries == 1 ? "binary" : "binaries",
-			  faults[fault].predicate);
+	return warnings_add(warnings, faults[fault].kind, "%.1f%% of the samples, in %s %s%s, %s",
+			    percent_of(rest, total), text_of_count(binaries).text,
+			    listed ? "more " : "", binaries == 1 ? "binary" : "binaries",
+			    faults[fault].predicate);
 }
 
-static struct error *doubt_namesakes(struct doubts *doubts, const struct trace *trace,
-				     const module_counts *counts)
+static struct error *warn_of_namesakes(struct warnings *warnings, const struct trace *trace,
+				       const module_counts *counts)
 {
 	AUTO_INTERN_TABLE struct intern_table names = { 0 };
 	vector_for_each(count, counts) {
@@ -139,16 +139,16 @@ static struct error *doubt_namesakes(struct doubts *doubts, const struct trace *
 		uint32_t id;
 		TRY_ALLOC(intern(&names, span_of_string(module->name), &id));
 		if (id < known)
-			TRY(doubts_add(doubts, "same-name",
-				       "different binaries are called %s; their functions of one "
-				       "name are counted together",
-				       module->name));
+			TRY(warnings_add(warnings, "same-name",
+					 "different binaries are called %s; their functions of one "
+					 "name are counted together",
+					 module->name));
 	}
 	return NULL;
 }
 
-struct error *doubts_collect_names(struct doubts *doubts, struct input *input,
-				   const struct sums *sums)
+struct error *warnings_collect_names(struct warnings *warnings, struct input *input,
+				     const struct sums *sums)
 {
 	const struct symbolizer *symbolizer = input->symbolizer;
 	TRY(sums_resolve(sums, input, false, NAME_FUNCTIONS));
@@ -162,13 +162,13 @@ struct error *doubts_collect_names(struct doubts *doubts, struct input *input,
 		total += sum->samples;
 	}
 	for (enum fault fault = 0; fault < FAULT_COUNT; fault++)
-		TRY(doubt_fault(doubts, symbolizer, &counts, fault, total));
+		TRY(warn_of_fault(warnings, symbolizer, &counts, fault, total));
 	for (uint32_t module = 1; module < counts.count; module++) {
 		const char *problem = symbolizer_problems(symbolizer, module).partial_lines;
 		if (problem)
-			TRY(doubts_add(doubts, "no-debug-info",
-				       "the debug information of %s is incomplete\n%s",
-				       module_name(input->trace, module), problem));
+			TRY(warnings_add(warnings, "no-debug-info",
+					 "the debug information of %s is incomplete\n%s",
+					 module_name(input->trace, module), problem));
 	}
-	return doubt_namesakes(doubts, input->trace, &counts);
+	return warn_of_namesakes(warnings, input->trace, &counts);
 }

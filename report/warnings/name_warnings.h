@@ -1,7 +1,7 @@
-/* The part of doubts_collect() that is about names: missing, guessed or unverified ones. */
+/* The part of warnings_collect() that is about names: missing, guessed or unverified ones. */
 #pragma once
 
 #include "report/warnings/warnings.h"
 
-MUST_CHECK struct error *doubts_collect_names(struct doubts *doubts, struct input *input,
-					      const struct sums *sums);
+MUST_CHECK struct error *warnings_collect_names(struct warnings *warnings, struct input *input,
+						const struct sums *sums);

@@ -1,4 +1,5 @@
-/* The list itself, and the doubts about the recording and its samples. See also name_doubts.c. */
+/* The list itself, and the warnings about the recording and its samples. See also name_warnings.c.
+ */
 #include "report/warnings/warnings.h"
 
 #include <math.h>
@@ -9,14 +10,14 @@
 
 #define ENOUGH_SAMPLES 100
 
-void doubts_deinit(struct doubts *doubts)
+void warnings_deinit(struct warnings *warnings)
 {
-	vector_deinit(&doubts->all);
-	intern_table_deinit(&doubts->texts);
-	*doubts = (struct doubts){ 0 };
+	vector_deinit(&warnings->all);
+	intern_table_deinit(&warnings->texts);
+	*warnings = (struct warnings){ 0 };
 }
 
-struct error *doubts_add(struct doubts *doubts, const char *kind, const char *format, ...)
+struct error *warnings_add(struct warnings *warnings, const char *kind, const char *format, ...)
 {
 	AUTO_ARENA struct arena storage = { 0 };
 	va_list arguments;
@@ -24,48 +25,49 @@ struct error *doubts_add(struct doubts *doubts, const char *kind, const char *fo
 	const char *text = arena_vprintf(&storage, format, arguments);
 	va_end(arguments);
 	uint32_t id;
-	TRY_ALLOC(text && intern(&doubts->texts, span_of_string(text), &id));
-	if (id == doubts->all.count)
-		TRY_ALLOC(vector_push(&doubts->all,
-				      (struct doubt){ kind, intern_text(&doubts->texts, id) }));
+	TRY_ALLOC(text && intern(&warnings->texts, span_of_string(text), &id));
+	if (id == warnings->all.count)
+		TRY_ALLOC(vector_push(&warnings->all,
+				      (struct warning){ kind, intern_text(&warnings->texts, id) }));
 	return NULL;
 }
 
-bool doubts_have(const struct doubts *doubts, const char *kind)
+bool warnings_have(const struct warnings *warnings, const char *kind)
 {
-	vector_for_each(doubt, &doubts->all) {
-		if (strcmp(doubt->kind, kind) == 0)
+	vector_for_each(warning, &warnings->all) {
+		if (strcmp(warning->kind, kind) == 0)
 			return true;
 	}
 	return false;
 }
 
-static struct error *doubt_files(struct doubts *doubts, const struct trace *trace)
+static struct error *warn_of_files(struct warnings *warnings, const struct trace *trace)
 {
 	vector_for_each(recording, &trace->recordings) {
 		if (recording->damaged_parts)
-			TRY(doubts_add(doubts, "damaged",
-				       "%s is damaged in %s; the rest is shown, and may lack "
-				       "samples or names",
-				       recording->path,
-				       count_of(recording->damaged_parts, "place").text));
+			TRY(warnings_add(warnings, "damaged",
+					 "%s is damaged in %s; the rest is shown, and may lack "
+					 "samples or names",
+					 recording->path,
+					 count_of(recording->damaged_parts, "place").text));
 		/* A stream has no bytes of its own, and no end until it is over. */
 		if (!recording->has_end && recording->bytes.size)
-			TRY(doubts_add(doubts, "incomplete",
-				       "%s is incomplete: it is still being written, its recorder "
-				       "was killed, or the file was cut short",
-				       recording->path));
+			TRY(warnings_add(
+				warnings, "incomplete",
+				"%s is incomplete: it is still being written, its recorder "
+				"was killed, or the file was cut short",
+				recording->path));
 	}
 	return NULL;
 }
 
 /* `samples` is how many were kept, or 0 if that is not known. */
-static struct error *doubt_losses(struct doubts *doubts, const struct trace *trace,
-				  uint64_t samples)
+static struct error *warn_of_losses(struct warnings *warnings, const struct trace *trace,
+				    uint64_t samples)
 {
 	static const struct {
 		enum tally_kind kind;
-		const char *doubt, *noun, *what_happened;
+		const char *warning, *noun, *what_happened;
 	} losses[] = {
 		{ TALLY_LOST_RING, "lost", "sample",
 		  "lost to a full ring\nrecord with a larger -m or a lower -F" },
@@ -79,28 +81,29 @@ static struct error *doubt_losses(struct doubts *doubts, const struct trace *tra
 	for (size_t i = 0; i < ARRAY_SIZE(losses); i++) {
 		uint64_t lost = trace_total(trace, losses[i].kind);
 		char share[16] = "";
-		if (samples && strcmp(losses[i].doubt, "lost") == 0)
+		if (samples && strcmp(losses[i].warning, "lost") == 0)
 			snprintf(share, sizeof(share), " (%.2f%%)",
 				 percent_of(lost, samples + trace_lost_samples(trace)));
 		if (lost)
-			TRY(doubts_add(doubts, losses[i].doubt, "%s%s %s",
-				       count_of(lost, losses[i].noun).text, share,
-				       losses[i].what_happened));
+			TRY(warnings_add(warnings, losses[i].warning, "%s%s %s",
+					 count_of(lost, losses[i].noun).text, share,
+					 losses[i].what_happened));
 	}
 	uint64_t missed = trace_total(trace, TALLY_MISSED);
 	if (percent_of(missed, samples + missed) >= NOTABLE_PERCENT)
-		TRY(doubts_add(doubts, "missed", "the kernel missed %s more, such as timer ticks",
-			       count_of(missed, "sample").text));
+		TRY(warnings_add(warnings, "missed",
+				 "the kernel missed %s more, such as timer ticks",
+				 count_of(missed, "sample").text));
 	uint64_t throttles = trace_total(trace, TALLY_THROTTLES);
 	if (throttles)
-		TRY(doubts_add(doubts, "throttled",
-			       "the kernel throttled sampling %s, so the busiest code is "
-			       "under-counted\nrecord with a lower -F or a larger -c",
-			       count_of(throttles, "time").text));
+		TRY(warnings_add(warnings, "throttled",
+				 "the kernel throttled sampling %s, so the busiest code is "
+				 "under-counted\nrecord with a lower -F or a larger -c",
+				 count_of(throttles, "time").text));
 	return NULL;
 }
 
-static struct error *doubt_multiplexing(struct doubts *doubts, const struct trace *trace)
+static struct error *warn_of_multiplexing(struct warnings *warnings, const struct trace *trace)
 {
 	for (size_t id = 1; id < trace->events.count; id++) {
 		const struct trace_event *event = &trace->events.items[id];
@@ -109,33 +112,34 @@ static struct error *doubt_multiplexing(struct doubts *doubts, const struct trac
 				     event->attr.type != PERF_TYPE_TRACEPOINT;
 		double running = percent_of(totals[TALLY_TIME_RUNNING], totals[TALLY_TIME_ENABLED]);
 		if (needs_counter && totals[TALLY_TIME_ENABLED] && running < 100 - NOTABLE_PERCENT)
-			TRY(doubts_add(doubts, "multiplexed",
-				       "%s had a counter for only %.1f%% of the time, and its "
-				       "periods are not scaled up\nthere were more events than "
-				       "counters, or the program also ran on another type of core",
-				       event->name, running));
+			TRY(warnings_add(
+				warnings, "multiplexed",
+				"%s had a counter for only %.1f%% of the time, and its "
+				"periods are not scaled up\nthere were more events than "
+				"counters, or the program also ran on another type of core",
+				event->name, running));
 	}
 	return NULL;
 }
 
-static struct error *doubt_recording(struct doubts *doubts, const struct trace *trace,
-				     uint64_t samples)
+static struct error *warn_of_recording(struct warnings *warnings, const struct trace *trace,
+				       uint64_t samples)
 {
 	vector_for_each(notice, &trace->notices) {
 		if (notice->kind != NOTICE_NOTE)
-			TRY(doubts_add(doubts,
-				       notice->kind == NOTICE_SUBSTITUTION ? "substitution"
-									   : "notice",
-				       "%s", notice->text));
+			TRY(warnings_add(warnings,
+					 notice->kind == NOTICE_SUBSTITUTION ? "substitution"
+									     : "notice",
+					 "%s", notice->text));
 	}
-	TRY(doubt_files(doubts, trace));
-	TRY(doubt_losses(doubts, trace, samples));
-	return doubt_multiplexing(doubts, trace);
+	TRY(warn_of_files(warnings, trace));
+	TRY(warn_of_losses(warnings, trace, samples));
+	return warn_of_multiplexing(warnings, trace);
 }
 
-struct error *doubts_collect_recorded(struct doubts *doubts, const struct trace *trace)
+struct error *warnings_collect_recorded(struct warnings *warnings, const struct trace *trace)
 {
-	return doubt_recording(doubts, trace, 0);
+	return warn_of_recording(warnings, trace, 0);
 }
 
 static const char *more_about(const struct trace *trace, const struct trace_event *event,
@@ -150,8 +154,8 @@ static const char *more_about(const struct trace *trace, const struct trace_even
 		       : "\nthose waits began before the recording, or came too fast";
 }
 
-static struct error *doubt_stacks(struct doubts *doubts, const struct trace *trace,
-				  const struct trace_event *event, const struct event_sum *sum)
+static struct error *warn_of_stacks(struct warnings *warnings, const struct trace *trace,
+				    const struct trace_event *event, const struct event_sum *sum)
 {
 	static const char *const causes[STACK_END_COUNT] = {
 		[STACK_CUT_SNAPSHOT] =
@@ -175,27 +179,29 @@ static struct error *doubt_stacks(struct doubts *doubts, const struct trace *tra
 	for (enum stack_end end = 0; end < STACK_END_COUNT; end++) {
 		double share = percent_of(sum->stack_ends[end], sum->samples);
 		if (causes[end] && share >= NOTABLE_PERCENT)
-			TRY(doubts_add(doubts, "cut-stacks", "%.1f%% of the stacks of %s (%s) %s%s",
-				       share, event->name, text_of_count(sum->stack_ends[end]).text,
-				       causes[end], more_about(trace, event, end)));
+			TRY(warnings_add(warnings, "cut-stacks",
+					 "%.1f%% of the stacks of %s (%s) %s%s", share, event->name,
+					 text_of_count(sum->stack_ends[end]).text, causes[end],
+					 more_about(trace, event, end)));
 	}
 	return NULL;
 }
 
-static struct error *doubt_event(struct doubts *doubts, const struct trace *trace,
-				 const struct trace_event *event, const struct event_sum *sum)
+static struct error *warn_of_event(struct warnings *warnings, const struct trace *trace,
+				   const struct trace_event *event, const struct event_sum *sum)
 {
 	/* Members repeat their leader's samples. */
 	if (!sum->samples || sum->members == sum->samples)
 		return NULL;
 	bool is_census = sum->period == sum->samples || event->flags & EVENT_OFF_CPU;
 	if (sum->samples < ENOUGH_SAMPLES && !is_census)
-		TRY(doubts_add(doubts, "few-samples",
-			       "too few samples: with %s of %s, a share can be off by %.0f points\n"
-			       "record for longer, or with a higher -F",
-			       text_of_count(sum->samples).text, event->name,
-			       100 / sqrt((double)sum->samples)));
-	return doubt_stacks(doubts, trace, event, sum);
+		TRY(warnings_add(
+			warnings, "few-samples",
+			"too few samples: with %s of %s, a share can be off by %.0f points\n"
+			"record for longer, or with a higher -F",
+			text_of_count(sum->samples).text, event->name,
+			100 / sqrt((double)sum->samples)));
+	return warn_of_stacks(warnings, trace, event, sum);
 }
 
 /* Only the program's first caller tells: a chain often ends in rubbish, beyond main(). */
@@ -211,8 +217,8 @@ static bool has_unmapped_caller(const struct trace *trace, uint32_t stack)
 	return false;
 }
 
-static struct error *doubt_frame_pointers(struct doubts *doubts, const struct trace *trace,
-					  const struct sums *sums, uint64_t samples)
+static struct error *warn_of_frame_pointers(struct warnings *warnings, const struct trace *trace,
+					    const struct sums *sums, uint64_t samples)
 {
 	uint64_t broken = 0;
 	vector_for_each(sum, &sums->all) {
@@ -224,15 +230,17 @@ static struct error *doubt_frame_pointers(struct doubts *doubts, const struct tr
 	}
 	if (percent_of(broken, samples) < NOTABLE_PERCENT)
 		return NULL;
-	return doubts_add(doubts, "cut-stacks",
-			  "%.1f%% of the stacks have a caller that is no code, so trees and totals "
-			  "are wrong\n"
-			  "the program lacks frame pointers: use 'pmrec record -g', or build it "
-			  "with -fno-omit-frame-pointer",
-			  percent_of(broken, samples));
+	return warnings_add(
+		warnings, "cut-stacks",
+		"%.1f%% of the stacks have a caller that is no code, so trees and totals "
+		"are wrong\n"
+		"the program lacks frame pointers: use 'pmrec record -g', or build it "
+		"with -fno-omit-frame-pointer",
+		percent_of(broken, samples));
 }
 
-static struct error *doubt_filter(struct doubts *doubts, const struct input *input, bool kept_any)
+static struct error *warn_of_filter(struct warnings *warnings, const struct input *input,
+				    bool kept_any)
 {
 	AUTO_BUFFER struct buffer text = { 0 };
 	filter_list_unmatched(&input->filter, input->symbolizer, &text);
@@ -249,10 +257,11 @@ static struct error *doubt_filter(struct doubts *doubts, const struct input *inp
 				      (double)span.end_ns / NS_PER_SECOND);
 	}
 	TRY(buffer_check(&text));
-	return text.size ? doubts_add(doubts, "filter", "%s", buffer_text(&text)) : NULL;
+	return text.size ? warnings_add(warnings, "filter", "%s", buffer_text(&text)) : NULL;
 }
 
-struct error *doubts_collect(struct doubts *doubts, struct input *input, const struct sums *sums)
+struct error *warnings_collect(struct warnings *warnings, struct input *input,
+			       const struct sums *sums)
 {
 	AUTO_SUMS struct sums own = { 0 };
 	if (!sums) {
@@ -266,43 +275,44 @@ struct error *doubts_collect(struct doubts *doubts, struct input *input, const s
 		kept += event->samples;
 		members += event->members;
 	}
-	TRY(doubt_recording(doubts, trace, sums->by & SUM_BY_BRANCH ? 0 : all - members));
+	TRY(warn_of_recording(warnings, trace, sums->by & SUM_BY_BRANCH ? 0 : all - members));
 	if (sums->unreadable_blocks)
-		TRY(doubts_add(doubts, "damaged", "%s of samples could not be decoded",
-			       count_of(sums->unreadable_blocks, "block").text));
+		TRY(warnings_add(warnings, "damaged", "%s of samples could not be decoded",
+				 count_of(sums->unreadable_blocks, "block").text));
 	if (!all)
-		return doubts_add(doubts, "no-samples", "the trace has no samples");
-	TRY(doubt_filter(doubts, input, kept));
+		return warnings_add(warnings, "no-samples", "the trace has no samples");
+	TRY(warn_of_filter(warnings, input, kept));
 	for (size_t id = 1; id < sums->events.count; id++)
-		TRY(doubt_event(doubts, trace, &trace->events.items[id], &sums->events.items[id]));
-	TRY(doubt_frame_pointers(doubts, trace, sums, kept));
+		TRY(warn_of_event(warnings, trace, &trace->events.items[id],
+				  &sums->events.items[id]));
+	TRY(warn_of_frame_pointers(warnings, trace, sums, kept));
 	if (sums->events.items[0].samples)
-		TRY(doubts_add(doubts, "damaged", "the event of %s is not known",
-			       count_of(sums->events.items[0].samples, "sample").text));
-	return doubts_collect_names(doubts, input, sums);
+		TRY(warnings_add(warnings, "damaged", "the event of %s is not known",
+				 count_of(sums->events.items[0].samples, "sample").text));
+	return warnings_collect_names(warnings, input, sums);
 }
 
-void doubts_print(const struct doubts *doubts)
+void warnings_print(const struct warnings *warnings)
 {
-	vector_for_each(doubt, &doubts->all)
-		message_print("warning", "%s", doubt->text);
+	vector_for_each(warning, &warnings->all)
+		message_print("warning", "%s", warning->text);
 }
 
-struct error *doubts_warn(struct input *input, const struct sums *sums)
+struct error *warnings_collect_and_print(struct input *input, const struct sums *sums)
 {
-	AUTO_DOUBTS struct doubts doubts = { 0 };
-	TRY(doubts_collect(&doubts, input, sums));
-	doubts_print(&doubts);
+	AUTO_WARNINGS struct warnings warnings = { 0 };
+	TRY(warnings_collect(&warnings, input, sums));
+	warnings_print(&warnings);
 	return NULL;
 }
 
-void doubts_put_json(const struct doubts *doubts, struct json_writer *json)
+void warnings_put_json(const struct warnings *warnings, struct json_writer *json)
 {
 	json_begin_array(json, "warnings");
-	vector_for_each(doubt, &doubts->all) {
+	vector_for_each(warning, &warnings->all) {
 		json_begin_object(json, NULL);
-		json_put_string(json, "kind", doubt->kind);
-		json_put_string(json, "text", doubt->text);
+		json_put_string(json, "kind", warning->kind);
+		json_put_string(json, "text", warning->text);
 		json_end_object(json);
 	}
 	json_end_array(json);

@@ -116,7 +116,7 @@ static void skid_counts_instructions_after_the_branch(UNUSED void **state)
 	assert_int_equal(skid.median, 3);
 	assert_int_equal(skid.percentile_90, 10);
 	samples.count = 0;
-	assert_int_equal(skid_from_samples(&samples, &loop).answer.verdict, VERDICT_UNTESTED);
+	assert_int_equal(skid_from_samples(&samples, &loop).answer.support, SUPPORT_UNTESTED);
 }
 
 int main(void)

@@ -1,5 +1,5 @@
 /*
- * Settling against simulated drivers, for the rules of hardware that neither an ordinary machine
+ * Negotiating against simulated drivers, for the rules of hardware that neither an ordinary machine
  * nor the lab has. This file's event_open() takes the place of the system call.
  */
 #include <errno.h>
@@ -72,8 +72,8 @@ static void write_file(const struct fixture *fixture, const char *name, const ch
 }
 
 /* `model` holds what a command would add to each attr. */
-static struct error *settle(struct fixture *fixture, driver *kernel, const char *events,
-			    struct perf_attr model, bool strict)
+static struct error *negotiate(struct fixture *fixture, driver *kernel, const char *events,
+			       struct perf_attr model, bool strict)
 {
 	current_driver = kernel;
 	event_list_deinit(&fixture->list);
@@ -87,10 +87,10 @@ static struct error *settle(struct fixture *fixture, driver *kernel, const char 
 		attr->inherit = model.inherit;
 		attr->disabled = event_is_leader(*event);
 	}
-	const struct settle_options options = {
-		model.sample_period ? SETTLE_SAMPLING : SETTLE_COUNTING, strict, { .cpu = -1 }
+	const struct negotiate_options options = {
+		model.sample_period ? NEGOTIATE_SAMPLING : NEGOTIATE_COUNTING, strict, { .cpu = -1 }
 	};
-	return event_list_settle(&fixture->list, &options);
+	return event_list_negotiate(&fixture->list, &options);
 }
 
 static const struct perf_attr sampling = { .sample_period = 100003 };
@@ -131,12 +131,12 @@ static void ibs_gets_its_filter_and_a_period_that_it_can_use(void **state)
 	struct fixture *fixture = *state;
 	write_file(fixture, "cpu/type", "4");
 	write_file(fixture, "ibs_op/type", "11");
-	assert_ok(settle(fixture, amd, "cycles:upp", sampling, false));
+	assert_ok(negotiate(fixture, amd, "cycles:upp", sampling, false));
 	assert_string_equal(event_at(fixture, 0)->name, "cycles:u");
 	assert_only_notice(fixture, "lowered to precise level 0");
 
 	write_file(fixture, "ibs_op/format/swfilt", "config2:0");
-	assert_ok(settle(fixture, amd, "cycles:uP,instructions:uP", sampling, true));
+	assert_ok(negotiate(fixture, amd, "cycles:uP,instructions:uP", sampling, true));
 	const struct event *cycles = event_at(fixture, 0);
 	assert_int_equal(cycles->attr.precise_ip, 2);
 	assert_int_equal(cycles->attr.sample_period, 100000);
@@ -151,7 +151,7 @@ static void the_modifier_p_keeps_a_group_off_ibs(void **state)
 	write_file(fixture, "cpu/type", "4");
 	write_file(fixture, "ibs_op/type", "11");
 	write_file(fixture, "ibs_op/format/swfilt", "config2:0");
-	assert_ok(settle(fixture, amd, "{cycles,instructions}:uP", sampling, true));
+	assert_ok(negotiate(fixture, amd, "{cycles,instructions}:uP", sampling, true));
 	assert_int_equal(event_list_group_size(&fixture->list, 0), 2);
 	assert_int_equal(event_at(fixture, 0)->attr.precise_ip, 0);
 	assert_int_equal(event_at(fixture, 0)->attr.config2, 0);
@@ -161,13 +161,14 @@ static void a_pmu_that_only_samples_is_not_called_missing(void **state)
 {
 	struct fixture *fixture = *state;
 	write_file(fixture, "ibs_op/type", "11");
-	assert_error(settle(fixture, amd, "ibs_op//u", sampling, false), "cannot tell user mode");
-	assert_ok(settle(fixture, amd, "ibs_op//", counting, false));
+	assert_error(negotiate(fixture, amd, "ibs_op//u", sampling, false),
+		     "cannot tell user mode");
+	assert_ok(negotiate(fixture, amd, "ibs_op//", counting, false));
 	assert_non_null(strstr(event_at(fixture, 0)->unsupported, "cannot count it"));
 
 	AUTO(bench_deinit) struct bench bench;
 	assert_ok(bench_init(&bench, &fixture->list, event_at(fixture, 0)->pmu));
-	assert_int_equal(bench.opens.verdict, VERDICT_YES);
+	assert_int_equal(bench.opens.support, SUPPORT_YES);
 }
 
 static int old_big_little(const struct perf_attr *attr, UNUSED const struct perf_attr *leader)
@@ -184,7 +185,7 @@ static void arms_core_types_get_generic_events_by_their_own_codes(void **state)
 	write_file(fixture, "a72/type", "9");
 	write_file(fixture, "a72/cpus", "1");
 	write_file(fixture, "a72/events/cpu_cycles", "config=0x11");
-	assert_ok(settle(fixture, old_big_little, "cycles:P", sampling, true));
+	assert_ok(negotiate(fixture, old_big_little, "cycles:P", sampling, true));
 	for (size_t i = 0; i < 2; i++) {
 		assert_int_equal(event_at(fixture, i)->attr.type, 8 + i);
 		assert_int_equal(event_at(fixture, i)->attr.config, 0x11);
@@ -199,11 +200,11 @@ static void intels_code_for_cycles_is_replaced_on_amd(void **state)
 	write_file(fixture, "cpu/type", "4");
 	assert_ok(event_list_parse_core(&fixture->list, "r003c:upp"));
 	struct event *event = event_at(fixture, 0);
-	struct settle_options options = { .strict = true };
-	struct settler settler = { &fixture->list, &options, .cpu.vendor = CPU_VENDOR_AMD };
-	assert_error(cycles_check_code(&settler, event), "AMD does not define");
+	struct negotiate_options options = { .strict = true };
+	struct negotiator negotiator = { &fixture->list, &options, .cpu.vendor = CPU_VENDOR_AMD };
+	assert_error(cycles_check_code(&negotiator, event), "AMD does not define");
 	options.strict = false;
-	assert_ok(cycles_check_code(&settler, event));
+	assert_ok(cycles_check_code(&negotiator, event));
 	assert_string_equal(event->name, "cycles:upp");
 	assert_int_equal(event->attr.type, PERF_TYPE_HARDWARE);
 	assert_only_notice(fixture, "r003c:upp is recorded as cycles");
@@ -225,14 +226,14 @@ static void events_get_the_leaders_that_they_need(void **state)
 	write_file(fixture, "cpu/type", "4");
 	write_file(fixture, "cpu/events/mem-loads-aux", "config=0x8203");
 	write_file(fixture, "cpu/events/slots", "config=0x400");
-	assert_ok(settle(fixture, sapphire_rapids, "r01cd:pp,rc0", sampling, true));
+	assert_ok(negotiate(fixture, sapphire_rapids, "r01cd:pp,rc0", sampling, true));
 	const struct event *helper = event_at(fixture, 0), *loads = event_at(fixture, 1);
 	assert_true(helper->helper && helper->attr.disabled && helper->attr.sample_period == 0);
 	assert_true(loads->leader == helper && !loads->attr.disabled &&
 		    loads->attr.precise_ip == 2);
 	assert_true(event_is_leader(event_at(fixture, 2)));
 
-	assert_ok(settle(fixture, sapphire_rapids, "r8000,{r8000,slots}", counting, true));
+	assert_ok(negotiate(fixture, sapphire_rapids, "r8000,{r8000,slots}", counting, true));
 	assert_int_equal(fixture->list.events.count, 4);
 	for (size_t i = 0; i < 4; i++) {
 		assert_string_equal(event_at(fixture, i)->name, i % 2 ? "r8000" : "slots");
@@ -259,14 +260,15 @@ static void an_old_kernel_loses_only_what_is_optional(void **state)
 	struct perf_attr model = sampling;
 	model.build_id = model.inherit = 1;
 	model.read_format = ABI_FORMAT_LOST | PERF_FORMAT_ID;
-	assert_ok(settle(fixture, old_kernel, "r01", model, true));
+	assert_ok(negotiate(fixture, old_kernel, "r01", model, true));
 	const struct perf_attr *attr = &event_at(fixture, 0)->attr;
 	assert_true(!attr->build_id && attr->exclude_guest && attr->read_format == PERF_FORMAT_ID);
-	assert_error(settle(fixture, old_kernel, "cs/config3=1/", sampling, false), "this config3");
+	assert_error(negotiate(fixture, old_kernel, "cs/config3=1/", sampling, false),
+		     "this config3");
 
 	model.sample_type = PERF_SAMPLE_READ;
-	assert_error(settle(fixture, old_kernel, "{r01,r02}:S", model, true), "Linux 6.12");
-	assert_ok(settle(fixture, old_kernel, "{r01,r02}:S", model, false));
+	assert_error(negotiate(fixture, old_kernel, "{r01,r02}:S", model, true), "Linux 6.12");
+	assert_ok(negotiate(fixture, old_kernel, "{r01,r02}:S", model, false));
 	assert_false(event_at(fixture, 1)->attr.inherit);
 	assert_only_notice(fixture, "misses threads and children");
 }
@@ -284,18 +286,19 @@ static void a_core_type_that_lacks_an_event_is_left_out(void **state)
 	write_file(fixture, "cpu_core/cpus", "0");
 	write_file(fixture, "cpu_atom/type", "10");
 	write_file(fixture, "cpu_atom/cpus", "1");
-	assert_ok(settle(fixture, hybrid, "LLC-loads", sampling, false));
+	assert_ok(negotiate(fixture, hybrid, "LLC-loads", sampling, false));
 	assert_int_equal(fixture->list.events.count, 1);
 	assert_string_equal(event_at(fixture, 0)->pmu_name, "cpu_core");
 	assert_only_notice(fixture, "not recorded on the CPUs of cpu_atom");
-	assert_error(settle(fixture, hybrid, "r99", sampling, false), "does not have this event");
+	assert_error(negotiate(fixture, hybrid, "r99", sampling, false),
+		     "does not have this event");
 }
 
 static void a_counted_group_goes_on_without_its_refused_leader(void **state)
 {
 	struct fixture *fixture = *state;
 	write_file(fixture, "cpu/type", "4");
-	assert_ok(settle(fixture, hybrid, "{r99,r01,r02}", counting, false));
+	assert_ok(negotiate(fixture, hybrid, "{r99,r01,r02}", counting, false));
 	assert_int_equal(event_list_group_size(&fixture->list, 0), 2);
 	assert_string_equal(event_at(fixture, 0)->name, "r01");
 	assert_true(event_at(fixture, 0)->attr.disabled);
@@ -307,7 +310,7 @@ static void an_event_of_both_threads_is_pointed_out(void **state)
 	struct fixture *fixture = *state;
 	write_file(fixture, "cpu/type", "4");
 	write_file(fixture, "cpu/format/any", "config:21");
-	assert_ok(settle(fixture, hybrid, "r01,cpu/r01,any/", counting, false));
+	assert_ok(negotiate(fixture, hybrid, "r01,cpu/r01,any/", counting, false));
 	assert_only_notice(fixture, "cpu/r01,any/ counts both threads");
 }
 

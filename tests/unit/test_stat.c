@@ -82,10 +82,10 @@ static struct series series_of(const struct reading *readings, size_t count)
 	struct measure measure = { .name = "event", .unit = "", .supported = true };
 	const struct plan plan = { .measures = { .items = &measure, .count = 1 } };
 	AUTO_RESULTS struct results results = { .plan = &plan };
-	struct place *place;
+	struct count_place *place;
 	assert_ok(results_place(&results, EVERYWHERE, &place));
 	for (size_t i = 0; i < count; i++)
-		sum_add(&place->sums[0], readings[i], 1);
+		count_sum_add(&place->sums[0], readings[i], 1);
 	results_close_run(&results, 1);
 	return place->series[0];
 }

@@ -15,7 +15,7 @@
 /* About the length of the dynamic linker's entry code. */
 #define ENTRY_CODE_SIZE 96
 
-struct table {
+struct cfi_table {
 	bool loaded;
 	struct image image;
 	/* Only .debug_frame needs the Dwarf, which then owns `frames`. */
@@ -27,7 +27,7 @@ struct table {
 struct cfi_tables {
 	/* libdw's look-ups fill caches of its own. They are rare, so one lock will do. */
 	pthread_mutex_t lock;
-	struct table eh_frame, debug_frame;
+	struct cfi_table eh_frame, debug_frame;
 	bool is_go;
 	bool symbols_loaded;
 	struct symtab *symbols;
@@ -47,7 +47,7 @@ struct error *cfi_create(const struct binary *binary, const struct locator *loca
 	return NULL;
 }
 
-static void table_deinit(struct table *table)
+static void table_deinit(struct cfi_table *table)
 {
 	if (!table->handle.dwarf)
 		dwarf_cfi_end(table->frames);
@@ -67,7 +67,7 @@ void cfi_destroy(struct cfi *cfi)
 	free(cfi);
 }
 
-static struct error *load_eh_frame(const struct cfi *cfi, struct table *table)
+static struct error *load_eh_frame(const struct cfi *cfi, struct cfi_table *table)
 {
 	const struct image_part parts[] = {
 		{ ".eh_frame_hdr", .section = binary_section(cfi->binary, ".eh_frame_hdr") },
@@ -79,7 +79,7 @@ static struct error *load_eh_frame(const struct cfi *cfi, struct table *table)
 	return NULL;
 }
 
-static struct error *load_debug_frame(const struct cfi *cfi, struct table *table)
+static struct error *load_debug_frame(const struct cfi *cfi, struct cfi_table *table)
 {
 	AUTO_DESTROY(binary) struct binary *debug_file = NULL;
 	if (!binary_has_content(cfi->binary, DEBUG_FRAMES))
@@ -93,8 +93,8 @@ static struct error *load_debug_frame(const struct cfi *cfi, struct table *table
 	return NULL;
 }
 
-static Dwarf_Frame *table_find(const struct cfi *cfi, struct table *table,
-			       struct error *(*load)(const struct cfi *, struct table *),
+static Dwarf_Frame *table_find(const struct cfi *cfi, struct cfi_table *table,
+			       struct error *(*load)(const struct cfi *, struct cfi_table *),
 			       uint64_t elf_vaddr)
 {
 	/* A table that cannot be read shows as stacks that end for want of information. */
