@@ -1,39 +1,7 @@
 /* Writes results as text, CSV or JSON: once at the end, or once for each interval. */
 #pragma once
 
-#include "common/cli/json.h"
-#include "record/stat/counters.h"
-
-enum stat_format {
-	STAT_TEXT,
-	STAT_CSV,
-	STAT_JSON,
-};
-
-/* Set the members down to `out`, and leave the rest zeroed. */
-struct stat_printer {
-	enum stat_format format;
-	const char *target;
-	enum breakdown breakdown;
-	bool has_cgroups;
-	bool has_regions;
-	bool has_intervals;
-	bool has_repeats;
-	FILE *out;
-
-	bool started;
-	struct json_writer json;
-};
-
-/* How long the whole measurement took. */
-struct run_times {
-	/* Over the runs, in seconds. */
-	struct series elapsed;
-	/* Sums over the runs, known only for a command. */
-	bool has_cpu_times;
-	double user_seconds;
-	double system_seconds;
-};
+#include "record/commands/stat_output.h"
 
 /* `time` is when the interval ended, in seconds from the start. */
 MUST_CHECK struct error *printer_put_results(struct stat_printer *printer,

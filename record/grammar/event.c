@@ -1,6 +1,5 @@
 #include "record/grammar/event.h"
 
-#include "record/grammar/resolver.h"
 #include "record/pmu/generic.h"
 
 void event_list_deinit(struct event_list *list)

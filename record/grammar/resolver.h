@@ -16,18 +16,6 @@ struct lookup {
 	const struct spelling *spelling;
 };
 
-struct event_resolver {
-	/* A PMU's event by a name that sysfs lacks. Leaves ret->name NULL if there is none. */
-	struct error *(*find_alias)(struct event_resolver *resolver, struct pmu *pmu,
-				    const char *name, struct pmu_alias *ret);
-	/* Adds the events of a spelling that the core cannot place, or none if it is unknown. */
-	struct error *(*add_events)(struct event_resolver *resolver, const struct lookup *lookup);
-	/* Offers its names as corrections, and may add advice to the error, which it returns. */
-	struct error *(*advise)(struct event_resolver *resolver, struct suggestion *suggestion,
-				struct error *err);
-	void (*destroy)(struct event_resolver *resolver);
-};
-
 /* Appends the events of a spelling, with its terms applied but not its modifiers. */
 MUST_CHECK struct error *lookup_spelling(const struct lookup *lookup);
 

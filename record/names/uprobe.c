@@ -4,7 +4,7 @@
 #include <limits.h>
 
 #include "common/binary/elf/demangle.h"
-#include "common/binary/elf/symbol_list.h"
+#include "common/binary/elf/symtab.h"
 #include "record/grammar/terms.h"
 
 /* A name without a slash is a file here, or else a program in PATH. */

@@ -7,25 +7,6 @@
 #include "record/opening/refusal.h"
 #include "record/pmu/generic.h"
 
-#define INTEL_CYCLES 0x3c
-#define AMD_CYCLES 0x76
-#define ARM_CYCLES 0x11
-
-static bool has_code(const struct event *event, uint64_t code)
-{
-	return event_is_on_core_pmu(event) && !attr_is_generic_hardware(&event->attr) &&
-	       event->attr.config == code;
-}
-
-bool event_is_cycles(const struct event *event)
-{
-	if (event->attr.type == PERF_TYPE_HARDWARE)
-		return (uint32_t)event->attr.config == PERF_COUNT_HW_CPU_CYCLES;
-	if (host_is(ARCH_ARM64))
-		return has_code(event, ARM_CYCLES);
-	return has_code(event, INTEL_CYCLES) || has_code(event, AMD_CYCLES);
-}
-
 static struct error *become(struct negotiator *negotiator, struct event *event, const char *name)
 {
 	struct generic_event generic;
@@ -42,7 +23,7 @@ static struct error *become(struct negotiator *negotiator, struct event *event, 
 struct error *cycles_check_code(struct negotiator *negotiator, struct event *event)
 {
 	struct event_list *list = negotiator->list;
-	if (!event->pmu || !has_code(event, INTEL_CYCLES))
+	if (!event->pmu || !event_has_code(event, INTEL_CYCLES))
 		return NULL;
 	if (host_is(ARCH_ARM64))
 		return event_list_notice(list, EVENT_NOTICE_PLAIN, event,

@@ -1,13 +1,11 @@
 /*
  * Cycles is the one event that has a stand-in: where a machine cannot sample it, the kernel's timer
- * gives much the same profile. Its raw codes differ by vendor.
+ * gives much the same profile.
  */
 #pragma once
 
-#include "record/opening/fallback.h"
-
-/* By any of its names or codes. */
-bool event_is_cycles(const struct event *event);
+#include "record/opening/cycle_codes.h"
+#include "record/opening/negotiator.h"
 
 /* Deals with Intel's code for cycles on CPUs where it means something else, or nothing. */
 MUST_CHECK struct error *cycles_check_code(struct negotiator *negotiator, struct event *event);

@@ -20,16 +20,6 @@ static const struct perf_attr optional_features[] = {
 	{ .text_poke = 1 }, { .remove_on_exec = 1 },
 };
 
-struct event_scope negotiator_scope(const struct negotiator *negotiator, const struct event *event)
-{
-	struct event_scope scope = negotiator->options->scope;
-	if (event->system_wide)
-		return (struct event_scope){ .pid = -1, .cpu = (int)event->cpus.items[0] };
-	if (scope.cpu >= 0 && !event_allows_cpu(event, scope.cpu))
-		scope.cpu = (int)event->cpus.items[0];
-	return scope;
-}
-
 static struct error *limit_rate(struct negotiator *negotiator, struct event *event)
 {
 	struct perf_attr *attr = &event->attr;

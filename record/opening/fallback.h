@@ -4,19 +4,7 @@
  */
 #pragma once
 
-#include "record/opening/liveness.h"
-#include "record/opening/negotiate.h"
-#include "record/pmu/machine.h"
-
-struct negotiator {
-	struct event_list *list;
-	const struct negotiate_options *options;
-	struct cpu_identity cpu;
-	struct liveness liveness;
-};
-
-/* The options' scope, moved to where the event can open. */
-struct event_scope negotiator_scope(const struct negotiator *negotiator, const struct event *event);
+#include "record/opening/negotiator.h"
 
 /* Makes the changes that are known to be needed without opening the event. */
 MUST_CHECK struct error *fallback_prepare(struct negotiator *negotiator, struct event *event);

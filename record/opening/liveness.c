@@ -1,6 +1,6 @@
 #include "record/opening/liveness.h"
 
-#include "record/opening/cycles.h"
+#include "record/opening/cycle_codes.h"
 #include "record/opening/trial.h"
 
 static struct perf_attr in_user_mode(const struct event *event)

@@ -10,29 +10,7 @@
  */
 #pragma once
 
-#include "record/grammar/event.h"
-#include "record/pmu/open.h"
-
-enum negotiate_mode {
-	/* Cycles may become cpu-clock and precision may drop. Any other refusal is an error. */
-	NEGOTIATE_SAMPLING,
-	/*
-	 * No event is swapped, and one that is refused is marked `unsupported`. Only what stops
-	 * every event, such as a forbidden target, is an error.
-	 */
-	NEGOTIATE_COUNTING,
-};
-
-struct negotiate_options {
-	enum negotiate_mode mode;
-	/* Refuse instead of substituting. */
-	bool strict;
-	/*
-	 * One scope like those that will be opened: pid 0 for a command that is yet to start. Its
-	 * CPU is replaced for events that cannot use it.
-	 */
-	struct event_scope scope;
-};
+#include "record/opening/negotiator.h"
 
 /* Sets `has_aux` for PMUs of any name. Call it before completing the attrs of a recording. */
 void event_list_probe_aux(struct event_list *list);

@@ -3,6 +3,7 @@
 
 #include "common/base/perf_abi.h"
 #include "common/base/text.h"
+#include "record/pmu/attr_kinds.h"
 #include "record/pmu/pmu.h"
 
 struct generic_event {
@@ -25,29 +26,3 @@ const char *generic_event_sysfs_name(uint32_t type, uint64_t config, struct pmu 
 
 /* Reads a raw code such as r003c or r0x3c. */
 bool raw_code_parse(const char *name, uint64_t *ret);
-
-static inline bool attr_is_clock(const struct perf_attr *attr)
-{
-	return attr->type == PERF_TYPE_SOFTWARE && (attr->config == PERF_COUNT_SW_CPU_CLOCK ||
-						    attr->config == PERF_COUNT_SW_TASK_CLOCK);
-}
-
-/* These happen inside the kernel, so without it they open and then read 0 for ever. */
-static inline bool attr_is_blind(const struct perf_attr *attr)
-{
-	return attr->type == PERF_TYPE_SOFTWARE && attr->exclude_kernel &&
-	       (attr->config == PERF_COUNT_SW_CONTEXT_SWITCHES ||
-		attr->config == PERF_COUNT_SW_CPU_MIGRATIONS ||
-		attr->config == PERF_COUNT_SW_CGROUP_SWITCHES);
-}
-
-static inline bool attr_is_dummy(const struct perf_attr *attr)
-{
-	return attr->type == PERF_TYPE_SOFTWARE && attr->config == PERF_COUNT_SW_DUMMY;
-}
-
-/* Such an event names its PMU, on a hybrid machine, in the upper half of config. */
-static inline bool attr_is_generic_hardware(const struct perf_attr *attr)
-{
-	return attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE;
-}

@@ -9,7 +9,7 @@
 
 #include "common/base/arch.h"
 #include "common/base/text.h"
-#include "record/pmu/generic.h"
+#include "record/pmu/attr_kinds.h"
 
 #define DEVICES_FOLDER "bus/event_source/devices"
 

@@ -12,29 +12,6 @@
 #define CANDIDATE_LIMIT 8
 #define PROBE_PERIOD 1
 
-struct answer answer_from_errno(int errnum)
-{
-	switch (errnum) {
-	case 0:
-		return ANSWER_YES;
-	case EACCES:
-	case EPERM:
-		return ANSWER_UNTESTED("not permitted");
-	case ENOSYS:
-		return ANSWER_UNTESTED("perf_event_open is unavailable");
-	case EBUSY:
-	case ENOSPC:
-		return ANSWER_UNTESTED("the PMU is in use");
-	case EMFILE:
-	case ENFILE:
-		return ANSWER_UNTESTED("too many open files");
-	case ENOMEM:
-		return ANSWER_UNTESTED("out of memory");
-	default:
-		return ANSWER_NO;
-	}
-}
-
 /* What breakpoints, uprobes, kprobes and tracepoints are set on. */
 static __attribute__((noinline)) void probed_function(void)
 {

@@ -6,8 +6,10 @@
 
 #include <sched.h>
 
+#include "record/grammar/event.h"
 #include "record/opening/trial.h"
-#include "record/sysinfo/survey.h"
+#include "record/pmu/machine.h"
+#include "record/sysinfo/findings.h"
 
 struct bench {
 	struct event_list *events;

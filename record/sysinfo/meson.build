@@ -1,6 +1,7 @@
 sources += files(
   'abilities.c',
   'bench.c',
+  'findings.c',
   'probes.c',
   'skid.c',
   'survey.c',

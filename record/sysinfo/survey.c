@@ -6,14 +6,6 @@
 #include "record/opening/refusal.h"
 #include "record/sysinfo/bench.h"
 
-struct answer pmu_survey_answer(const struct pmu_survey *survey, const char *key)
-{
-	const struct finding *finding = survey->findings.items;
-	while (strcmp(finding->key, key) != 0)
-		finding++;
-	return finding->answer;
-}
-
 static void pmu_survey_deinit(struct pmu_survey *survey)
 {
 	vector_deinit(&survey->instances);

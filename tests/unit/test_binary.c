@@ -5,7 +5,7 @@
 #include "common/base/file.h"
 #include "common/binary/dwarf/debug_info.h"
 #include "common/binary/elf/symtab.h"
-#include "common/binary/unwind/rules.h"
+#include "common/binary/unwind/cfi.h"
 #include "tests/unit/unit.h"
 
 #define OWN_PATH "/proc/self/exe"

@@ -10,6 +10,7 @@
 
 #include "common/base/arch.h"
 #include "record/opening/cycles.h"
+#include "record/opening/negotiate.h"
 #include "record/sysinfo/bench.h"
 #include "tests/unit/unit.h"
 

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "common/base/intern.h"
-#include "common/binary/dwarf/debug_info.h"
 #include "common/binary/dwarf/query.h"
 #include "common/binary/dwarf/source.h"
+#include "common/binary/dwarf/source_chain.h"
 
 /* Far more than a unit's header and first entry take. */
 #define UNIT_ROOT_BYTES (16 * KIB)

@@ -1,6 +1,5 @@
 /*
- * An open ELF file, 32-bit or 64-bit: its identity, its layout and its bytes. Opening reads only
- * the headers (and the whole file once, if it has no build-id to identify it).
+ * An open ELF file, 32-bit or 64-bit: its identity, its layout and its bytes. open.h makes one.
  *
  * The file is never mapped, and every read checks that it is still the file that was opened. So
  * one that is truncated or rewritten in place gives errors, never SIGBUS or another build's bytes.
@@ -70,14 +69,6 @@ struct binary {
 	struct arena names;
 };
 
-MUST_CHECK struct error *binary_open(const char *path, struct binary **ret);
-/* Takes `fd` over, even if it fails. Debug files are looked for beside `path`. */
-MUST_CHECK struct error *binary_open_fd(int fd, const char *path, struct binary **ret);
-/* Copies the bytes. */
-MUST_CHECK struct error *binary_open_memory(struct span bytes, const char *name,
-					    struct binary **ret);
-/* The vdso of this process, and so of every process with the same word size on this kernel. */
-MUST_CHECK struct error *binary_open_own_vdso(struct binary **ret);
 void binary_destroy(struct binary *binary);
 DEFINE_AUTO_DESTROY(binary)
 
@@ -105,3 +96,13 @@ MUST_CHECK struct error *binary_scan(const struct binary *binary,
 
 /* The section of that name, or NULL if it is missing or has no contents in this file. */
 const struct section *binary_section(const struct binary *binary, const char *name);
+
+enum debug_content {
+	DEBUG_SYMBOLS, /* .symtab */
+	DEBUG_DWARF,   /* .debug_info */
+	DEBUG_FRAMES,  /* .debug_frame */
+	DEBUG_CODE,    /* .text */
+	DEBUG_ANYTHING,
+};
+
+bool binary_has_content(const struct binary *binary, enum debug_content content);

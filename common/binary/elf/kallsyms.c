@@ -3,7 +3,6 @@
 #include <errno.h>
 
 #include "common/base/text.h"
-#include "common/binary/elf/headers.h"
 #include "common/binary/elf/kallsyms_cache.h"
 
 #define READ_SIZE (16 * KIB)
@@ -244,11 +243,4 @@ struct error *kallsyms_use_cache(struct kallsyms *kallsyms, uint64_t text_addr)
 	TRY(read_past(kallsyms, UINT64_MAX));
 	kallsyms_cache_save(text_addr, &kallsyms->entries);
 	return NULL;
-}
-
-struct identity running_kernel_identity(void)
-{
-	AUTO_BUFFER struct buffer notes = { 0 };
-	error_discard(file_read("/sys/kernel/notes", MIB, &notes));
-	return notes_build_id(buffer_span(&notes));
 }

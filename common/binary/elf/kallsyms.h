@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "common/binary/elf/kernel_identity.h"
 #include "common/binary/elf/symtab.h"
 
 #define KALLSYMS_PATH "/proc/kallsyms"
@@ -37,6 +38,3 @@ MUST_CHECK struct error *kallsyms_text_start(struct kallsyms *kallsyms, uint64_t
 
 /* For the running kernel's list: answers from kallsyms_cache.h, which it fills if need be. */
 MUST_CHECK struct error *kallsyms_use_cache(struct kallsyms *kallsyms, uint64_t text_addr);
-
-/* The running kernel's build-id, if it tells. */
-struct identity running_kernel_identity(void);

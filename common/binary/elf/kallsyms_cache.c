@@ -8,7 +8,7 @@
 
 #include "common/base/cursor.h"
 #include "common/base/output_file.h"
-#include "common/binary/elf/kallsyms.h"
+#include "common/binary/elf/kernel_identity.h"
 
 /*
  * The file is a checksum of the rest; the key; and for each symbol its address, its type and its

@@ -4,49 +4,7 @@
 
 #include "common/base/cursor.h"
 #include "common/base/text.h"
-#include "common/binary/elf/search.h"
 #include "common/binary/elf/section.h"
-
-const struct option_spec locator_option_specs[] = {
-	{ 0, "symfs", "DIR", "look for the recorded machine's files under DIR",
-	  OPTION_AT(TEXT, struct locator_options, symfs) },
-	{ 0, "debug-dir", "DIR", "look for debug files and unstripped binaries in DIR",
-	  OPTION_AT(LIST, struct locator_options, debug_dirs) },
-	{ 0, "debuginfod", NULL, "fetch missing files from the servers in DEBUGINFOD_URLS",
-	  OPTION_AT(FLAG, struct locator_options, debuginfod) },
-	{ 0, "source-map", "OLD=NEW", "find files that were compiled under OLD under NEW",
-	  OPTION_AT(LIST, struct locator_options, source_maps) },
-	{ 0, "kallsyms", "FILE", "name the kernel's functions in a perf.data file from FILE",
-	  OPTION_AT(TEXT, struct locator_options, kallsyms) },
-	{ 0 },
-};
-
-void locator_options_deinit(struct locator_options *options)
-{
-	vector_deinit(&options->debug_dirs);
-	vector_deinit(&options->source_maps);
-}
-
-static struct error *check_folder(const char *option, const char *path)
-{
-	struct stat status;
-	if (stat(path, &status) != 0)
-		return error_from_errno("%s %s", option, path);
-	return S_ISDIR(status.st_mode) ? NULL : error_new("%s %s: not a folder", option, path);
-}
-
-static struct error *check_options(const struct locator_options *options)
-{
-	if (options->symfs)
-		TRY(check_folder("--symfs", options->symfs));
-	vector_for_each(folder, &options->debug_dirs)
-		TRY(check_folder("--debug-dir", *folder));
-	vector_for_each(map, &options->source_maps) {
-		if (!strchr(*map, '='))
-			return error_usage("--source-map takes OLD=NEW, not '%s'", *map);
-	}
-	return NULL;
-}
 
 struct error *locator_create(const struct locator_options *options, struct locator **ret)
 {
@@ -55,7 +13,7 @@ struct error *locator_create(const struct locator_options *options, struct locat
 	pthread_mutex_init(&locator->index->lock, NULL);
 	if (options)
 		locator->options = *options;
-	TRY(check_options(&locator->options));
+	TRY(locator_options_check(&locator->options));
 	if (locator->options.debuginfod)
 		TRY(downloader_create(&locator->downloader));
 	*ret = take_ptr(&locator);
@@ -76,31 +34,9 @@ void locator_destroy(struct locator *locator)
 	free(locator);
 }
 
-const struct locator *locator_or_default(const struct locator *locator)
-{
-	static const struct locator defaults;
-	return locator ?: &defaults;
-}
-
 const char *locator_kallsyms(const struct locator *locator)
 {
 	return locator_or_default(locator)->options.kallsyms;
-}
-
-bool binary_has_content(const struct binary *binary, enum debug_content content)
-{
-	switch (content) {
-	case DEBUG_SYMBOLS:
-		return binary_section(binary, ".symtab");
-	case DEBUG_DWARF:
-		return binary_section(binary, ".debug_info");
-	case DEBUG_FRAMES:
-		return binary_section(binary, ".debug_frame");
-	case DEBUG_CODE:
-		return !binary->debug_only;
-	default:
-		return true;
-	}
 }
 
 /* perf's cache has a folder for each build-id, or in old versions the file itself. */
@@ -225,6 +161,14 @@ static struct error *missing_debug_file(struct search *search, const struct bina
 			    packaged && !search->locator->downloader ? " or --debuginfod" : "");
 }
 
+static struct error *open_embedded(const struct binary *binary, const struct section *section,
+				   struct binary **ret)
+{
+	AUTO_BUFFER struct buffer contents = { 0 };
+	TRY(section_unpack_xz(binary, section, &contents));
+	return binary_open_memory(buffer_span(&contents), binary->path, ret);
+}
+
 struct error *locator_find_debug_file(const struct locator *locator, const struct binary *binary,
 				      enum debug_content content, struct binary **ret)
 {
@@ -249,7 +193,7 @@ struct error *locator_find_debug_file(const struct locator *locator, const struc
 
 	const struct section *embedded = binary_section(binary, ".gnu_debugdata");
 	if (!search.found && embedded && content == DEBUG_SYMBOLS)
-		return section_open_embedded(binary, embedded, ret);
+		return open_embedded(binary, embedded, ret);
 	return missing_debug_file(&search, binary, link, ret);
 }
 

@@ -7,37 +7,15 @@
  */
 #pragma once
 
-#include "common/base/arena.h"
-#include "common/binary/elf/binary.h"
-#include "common/cli/options.h"
-
-struct locator_options {
-	/* A copy of the recorded machine's files, by whole path or by base name. */
-	const char *symfs;
-	/* Searched like /usr/lib/debug, and for unstripped copies. */
-	string_vector debug_dirs;
-	/* OLD=NEW prefixes of source paths. */
-	string_vector source_maps;
-	/* A copy of the recorded machine's /proc/kallsyms, for perf.data files. */
-	const char *kallsyms;
-	/* Ask the servers in DEBUGINFOD_URLS for what is not here. */
-	bool debuginfod;
-};
-
-/* --symfs, --debug-dir, --source-map and the like, for a struct locator_options. */
-extern const struct option_spec locator_option_specs[];
-void locator_options_deinit(struct locator_options *options);
-
-struct locator;
+#include "common/binary/elf/locator_options.h"
+#include "common/binary/elf/open.h"
+#include "common/binary/elf/search.h"
 
 /* Borrows what the options point to. Fails on a missing folder, or if debuginfod cannot work. */
 MUST_CHECK struct error *locator_create(const struct locator_options *options,
 					struct locator **ret);
 void locator_destroy(struct locator *locator);
 DEFINE_AUTO_DESTROY(locator)
-
-/* Where perf keeps copies of what it has recorded, as a string to free, or NULL. */
-char *perf_cache_folder(void);
 
 /* With --symfs, a file that cannot be checked is never taken from its recorded path. */
 bool locator_has_symfs(const struct locator *locator);
@@ -51,16 +29,6 @@ const char *locator_kallsyms(const struct locator *locator);
  */
 MUST_CHECK struct error *locator_find_binary(const struct locator *locator, const char *path,
 					     const struct identity *identity, struct binary **ret);
-
-enum debug_content {
-	DEBUG_SYMBOLS, /* .symtab */
-	DEBUG_DWARF,   /* .debug_info */
-	DEBUG_FRAMES,  /* .debug_frame */
-	DEBUG_CODE,    /* .text */
-	DEBUG_ANYTHING,
-};
-
-bool binary_has_content(const struct binary *binary, enum debug_content content);
 
 /* Another file that has `content` for `binary`. */
 MUST_CHECK struct error *locator_find_debug_file(const struct locator *locator,

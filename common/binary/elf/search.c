@@ -7,9 +7,16 @@
 
 #include "common/base/file.h"
 #include "common/base/text.h"
+#include "common/binary/elf/open.h"
 
 #define MAX_INDEX_DEPTH 6
 #define MAX_INDEX_ENTRIES 20000
+
+const struct locator *locator_or_default(const struct locator *locator)
+{
+	static const struct locator defaults;
+	return locator ?: &defaults;
+}
 
 void search_deinit(struct search *search)
 {

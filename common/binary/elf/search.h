@@ -6,8 +6,9 @@
 
 #include <pthread.h>
 
+#include "common/binary/elf/binary.h"
 #include "common/binary/elf/debuginfod.h"
-#include "common/binary/elf/locator.h"
+#include "common/binary/elf/locator_options.h"
 
 #define SYSTEM_DEBUG_DIR "/usr/lib/debug"
 
@@ -30,6 +31,9 @@ struct locator {
 	struct downloader *downloader;
 	struct file_index *index;
 };
+
+/* Where perf keeps copies of what it has recorded, as a string to free, or NULL. */
+char *perf_cache_folder(void);
 
 /* The default locator stands in for NULL. */
 const struct locator *locator_or_default(const struct locator *locator);

@@ -136,25 +136,22 @@ struct error *section_load(const struct binary *binary, const struct section *se
 	return NULL;
 }
 
-struct error *section_open_embedded(const struct binary *binary, const struct section *section,
-				    struct binary **ret)
+struct error *section_unpack_xz(const struct binary *binary, const struct section *section,
+				struct buffer *ret)
 {
 	AUTO_ARENA struct arena storage = { 0 };
 	struct span packed;
 	TRY(section_load(binary, section, &storage, &packed));
 
 	AUTO(lzma_end) lzma_stream stream = { .next_in = packed.data, .avail_in = packed.size };
-	AUTO_BUFFER struct buffer contents = { 0 };
 	lzma_ret status = lzma_stream_decoder(&stream, MAX_EMBEDDED_SIZE, 0);
-	while (status == LZMA_OK && contents.size < MAX_EMBEDDED_SIZE) {
+	while (status == LZMA_OK && ret->size < MAX_EMBEDDED_SIZE) {
 		stream.avail_out = 64 * KIB;
-		TRY_ALLOC(stream.next_out = buffer_extend(&contents, stream.avail_out));
+		TRY_ALLOC(stream.next_out = buffer_extend(ret, stream.avail_out));
 		status = lzma_code(&stream, LZMA_FINISH);
-		contents.size = stream.total_out;
+		ret->size = stream.total_out;
 	}
-	if (status != LZMA_STREAM_END)
-		return damaged(binary, section);
-	return binary_open_memory(buffer_span(&contents), binary->path, ret);
+	return status == LZMA_STREAM_END ? NULL : damaged(binary, section);
 }
 
 bool section_is_plt(const struct section *section)

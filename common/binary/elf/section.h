@@ -1,6 +1,7 @@
 /* The contents of a binary's sections, inflated if they are compressed with zlib or zstd. */
 #pragma once
 
+#include "common/base/buffer.h"
 #include "common/binary/elf/binary.h"
 
 bool section_is_compressed(const struct section *section);
@@ -16,9 +17,9 @@ MUST_CHECK struct error *section_read(const struct binary *binary, const struct 
 MUST_CHECK struct error *section_load(const struct binary *binary, const struct section *section,
 				      struct arena *storage, struct span *ret);
 
-/* Opens the small, xz-compressed symbol file that a .gnu_debugdata section holds. */
-MUST_CHECK struct error *section_open_embedded(const struct binary *binary,
-					       const struct section *section, struct binary **ret);
+/* Fills an empty buffer with the small, xz-compressed symbol file that .gnu_debugdata holds. */
+MUST_CHECK struct error *section_unpack_xz(const struct binary *binary,
+					   const struct section *section, struct buffer *ret);
 
 /* Whether the section holds the stubs through which other binaries are called. */
 bool section_is_plt(const struct section *section);

@@ -1,6 +1,6 @@
 /* The part of the locator that finds files by the paths they had when they were compiled. */
 #include "common/base/text.h"
-#include "common/binary/elf/search.h"
+#include "common/binary/elf/locator.h"
 
 struct places {
 	struct arena *storage;

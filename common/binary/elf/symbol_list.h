@@ -4,7 +4,17 @@
 #include <elf.h>
 
 #include "common/base/cursor.h"
-#include "common/binary/elf/symtab.h"
+#include "common/binary/elf/binary.h"
+
+struct symbol {
+	/* A file offset, or for the kernel a runtime address. */
+	uint64_t offset;
+	uint64_t size;
+	/* Mangled, without a version. */
+	const char *name;
+};
+
+typedef VECTOR(struct symbol) symbol_vector;
 
 struct candidate {
 	/* The size is 0 for a label in assembly code. */
@@ -32,11 +42,6 @@ MUST_CHECK struct error *symbol_list_add_table(candidate_vector *list, struct ar
 /* Appends a `name@plt` for each stub. The ifuncs must be on the list already. */
 MUST_CHECK struct error *symbol_list_add_plt(candidate_vector *list, struct arena *names,
 					     const struct binary *binary);
-
-/* Appends every name, aliases included. Of the table, only `names` and `stripped` are filled. */
-MUST_CHECK struct error *symtab_list_candidates(struct symtab *symtab, const struct binary *binary,
-						const struct locator *locator,
-						candidate_vector *ret);
 
 /* Fills `ret` with a nameless symbol for each function in .eh_frame, in no order. */
 MUST_CHECK struct error *symbol_list_unwind_ranges(const struct binary *binary, symbol_vector *ret);

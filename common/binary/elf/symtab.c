@@ -2,8 +2,6 @@
 
 #include <errno.h>
 
-#include "common/binary/elf/symbol_list.h"
-
 static uint64_t end_of(const struct symbol *symbol)
 {
 	return symbol->offset + symbol->size;

@@ -9,16 +9,7 @@
 #pragma once
 
 #include "common/binary/elf/locator.h"
-
-struct symbol {
-	/* A file offset, or for the kernel a runtime address. */
-	uint64_t offset;
-	uint64_t size;
-	/* Mangled, without a version. */
-	const char *name;
-};
-
-typedef VECTOR(struct symbol) symbol_vector;
+#include "common/binary/elf/symbol_list.h"
 
 struct symtab {
 	symbol_vector symbols;
@@ -32,6 +23,11 @@ MUST_CHECK struct error *symtab_load(const struct binary *binary, const struct l
 				     struct symtab **ret);
 void symtab_destroy(struct symtab *symtab);
 DEFINE_AUTO_DESTROY(symtab)
+
+/* Appends every name, aliases included. Of the table, only `names` and `stripped` are filled. */
+MUST_CHECK struct error *symtab_list_candidates(struct symtab *symtab, const struct binary *binary,
+						const struct locator *locator,
+						candidate_vector *ret);
 
 /* In sorted symbols that do not overlap, the one that holds `offset`, or NULL. */
 const struct symbol *symbols_find(const symbol_vector *symbols, uint64_t offset);

@@ -9,7 +9,6 @@
 #include "common/binary/elf/section.h"
 #include "common/binary/elf/symtab.h"
 #include "common/binary/unwind/frame_rule.h"
-#include "common/binary/unwind/rules.h"
 
 #define CODE_WINDOW 16
 /* About the length of the dynamic linker's entry code. */

@@ -6,11 +6,32 @@
 #pragma once
 
 #include "common/binary/elf/locator.h"
+#include "common/binary/unwind/machine.h"
 
-struct cfi;
+struct cfi {
+	/* Tells this from an earlier one at the same address, whose rules may still be cached. */
+	uint64_t serial;
+	const struct binary *binary;
+	const struct locator *locator;
+	struct cfi_tables *tables;
+};
 
 /* Borrows the binary and the locator. */
 MUST_CHECK struct error *cfi_create(const struct binary *binary, const struct locator *locator,
 				    struct cfi **ret);
 void cfi_destroy(struct cfi *cfi);
 DEFINE_AUTO_DESTROY(cfi)
+
+/* For a return address, `file_offset` is that of the byte before it. */
+void cfi_find_rule(struct cfi *cfi, const struct machine *machine, uint64_t file_offset,
+		   bool interrupted, struct rule *ret);
+
+/* Turns `state` into the caller's, for an offset whose rule is RULE_EXPRESSIONS. */
+bool cfi_evaluate(struct cfi *cfi, uint64_t file_offset, struct frame_state *state);
+
+/*
+ * Whether a call ends at `file_offset`, and for a direct one its target's offset. A call through
+ * the PLT counts as indirect.
+ */
+enum call_kind cfi_call_before(const struct cfi *cfi, const struct machine *machine,
+			       uint64_t file_offset, uint64_t *ret);

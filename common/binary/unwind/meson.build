@@ -5,5 +5,6 @@ sources += files(
   'frame_rule.c',
   'guess.c',
   'unwinder.c',
+  'walk.c',
   'x86.c',
 )

@@ -7,31 +7,9 @@
  */
 #pragma once
 
-#include "common/binary/unwind/cfi.h"
+#include "common/binary/unwind/walk.h"
 
 #define UNWIND_MAX_FRAMES 4096
-
-/* What is mapped at a runtime address. */
-struct unwind_code {
-	/* NULL for JIT code, and for a file that could not be opened. */
-	struct cfi *cfi;
-	uint64_t file_offset;
-};
-
-struct unwind_input {
-	/* Of the process: ARCH_X86_32 for PERF_SAMPLE_REGS_ABI_32 on x86-64. */
-	enum arch arch;
-	/* The event's sample_regs_user, and the sample's value for each of its bits. */
-	uint64_t register_mask;
-	struct span registers;
-	/* The part of the snapshot that the kernel filled, which starts at the stack pointer. */
-	struct span stack;
-	/* Gives false if no code is mapped at the address. */
-	bool (*locate)(void *context, uint64_t runtime_addr, struct unwind_code *ret);
-	void *context;
-	/* 0 means UNWIND_MAX_FRAMES. */
-	size_t max_frames;
-};
 
 struct unwind_frame {
 	uint64_t runtime_addr;
