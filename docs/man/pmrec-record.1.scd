@@ -60,6 +60,10 @@ on. With another target a command only says how long to record. *-a*, *-C* and
 	Running processes, with all their threads, and the children that they start
 	from now on. They are not stopped, and may be in a container.
 
+*--with-children*
+	With *-p*, also the descendants that are running already, such as a server's
+	workers. Without it pmrec says how many it leaves out.
+
 *-t*, *--tid* _tids_
 	Running threads, and only those.
 

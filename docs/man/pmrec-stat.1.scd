@@ -59,6 +59,10 @@ sampling, and are dropped with a notice.
 *-p*, *--pid* _PIDS_
 	Running processes, with their threads and new children.
 
+*--with-children*
+	With *-p*, also the descendants that are running already, such as a server's
+	workers. Without it pmrec says how many it leaves out.
+
 *-t*, *--tid* _TIDS_
 	Running threads, and only those.
 

@@ -241,6 +241,9 @@ static struct error *run(const struct stat_options *options, char **command, int
 			     : counters_prepare(&plan, &target, breakdown));
 	if (!options->quiet)
 		print_notices(&plan, options->format);
+	if (!options->quiet && target.skipped_children)
+		message_print("note", SKIPPED_CHILDREN_NOTICE, target.description,
+			      target.skipped_children);
 	if (!options->quiet && breakdown == BREAKDOWN_THREAD && target.kind == TARGET_PROCESSES)
 		message_print("note", "--per-thread counts only the threads that exist now");
 

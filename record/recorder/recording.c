@@ -133,6 +133,10 @@ static struct error *add_warnings(struct recording *recording)
 				    "processes outside this PID namespace count as swapper, and "
 				    "their functions have no names\n"
 				    "run pmrec on the host, or in a container with --pid=host"));
+	if (recording->target.skipped_children)
+		TRY(metadata_notice(metadata, NOTICE_WARNING, SKIPPED_CHILDREN_NOTICE,
+				    recording->target.description,
+				    recording->target.skipped_children));
 	if (!recording->sampling.uncertain_threads && !recording->side_band.uncertain_threads)
 		return NULL;
 	return metadata_notice(

@@ -129,6 +129,15 @@ static struct error *open_process(struct opener *opener, uint32_t pid)
 	return NULL;
 }
 
+/* A child that began since the target was listed has the events only if its parent had by then. */
+static struct error *count_late_children(const struct opener *opener)
+{
+	AUTO_VECTOR u32_vector late = { 0 };
+	TRY(proc_list_descendants(&opener->target->ids, &late));
+	opener->set->uncertain_threads += late.count;
+	return NULL;
+}
+
 static struct error *open_target(struct opener *opener, pid_t command_pid)
 {
 	const struct target *target = opener->target;
@@ -139,7 +148,7 @@ static struct error *open_target(struct opener *opener, pid_t command_pid)
 	vector_for_each(id, &target->ids)
 		TRY(target->kind == TARGET_PROCESSES ? open_process(opener, *id)
 						     : open_thread(opener, *id));
-	return NULL;
+	return target->with_children ? count_late_children(opener) : NULL;
 }
 
 static struct error *check_all_opened(const struct opener *opener)

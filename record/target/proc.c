@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "common/base/file.h"
+#include "common/base/map.h"
 #include "common/base/text.h"
 
 /* The kernel's PROC_PID_INIT_INO. */
@@ -70,6 +71,39 @@ bool proc_read_task(uint32_t tid, struct proc_task *ret)
 	};
 	snprintf(ret->name, sizeof(ret->name), "%s", name);
 	return true;
+}
+
+struct family_link {
+	uint32_t pid;
+	uint32_t parent_pid;
+};
+
+struct error *proc_list_descendants(const u32_vector *ancestors, u32_vector *ret)
+{
+	/* The files that list a thread's children are an option that some kernels lack. */
+	AUTO_VECTOR u32_vector everyone = { 0 };
+	AUTO_VECTOR VECTOR(struct family_link) links = { 0 };
+	TRY(proc_list_processes(&everyone));
+	vector_for_each(pid, &everyone) {
+		struct proc_task task;
+		if (*pid != (uint32_t)getpid() && proc_read_task(*pid, &task) &&
+		    (task.state != 'Z' || task.thread_count > 1))
+			TRY_ALLOC(
+				vector_push(&links, (struct family_link){ *pid, task.parent_pid }));
+	}
+	AUTO_MAP struct map family = { 0 };
+	vector_for_each(pid, ancestors)
+		TRY_ALLOC(map_slot(&family, *pid));
+	/* Ids wrap around, so a child can come before its parent, and need another pass. */
+	for (size_t known = 0; known != family.count;) {
+		known = family.count;
+		vector_for_each(link, &links) {
+			if (map_find(&family, link->parent_pid) && !map_find(&family, link->pid))
+				TRY_ALLOC(map_slot(&family, link->pid) &&
+					  vector_push(ret, link->pid));
+		}
+	}
+	return NULL;
 }
 
 enum proc_progress proc_read_progress(uint32_t tid)

@@ -20,6 +20,12 @@ struct proc_task {
 /* Returns false if there is no such thread. */
 bool proc_read_task(uint32_t tid, struct proc_task *ret);
 
+/*
+ * Appends the running descendants of `ancestors` that are not among them, parents first. pmrec
+ * and what it started are left out, since the user's shell may be an ancestor.
+ */
+MUST_CHECK struct error *proc_list_descendants(const u32_vector *ancestors, u32_vector *ret);
+
 enum proc_progress {
 	PROC_GONE,
 	PROC_NOT_RUN_YET,

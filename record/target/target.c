@@ -12,6 +12,8 @@
 const struct option_spec target_option_specs[] = {
 	{ 'p', "pid", "PIDS", "running processes, with their threads and new children",
 	  AT(LIST, pids) },
+	{ 0, "with-children", NULL, "with -p, also the children that are running already",
+	  AT(FLAG, with_children) },
 	{ 't', "tid", "TIDS", "running threads, and only those", AT(LIST, tids) },
 	{ 'a', "all-cpus", NULL, "everything that runs on the machine", AT(FLAG, all_cpus) },
 	{ 'C', "cpu", "CPUS", "everything that runs on these CPUs, such as 0-3,8", AT(TEXT, cpus) },
@@ -154,6 +156,22 @@ static struct error *choose_cpus(struct target *target, const char *text)
 	return NULL;
 }
 
+static struct error *find_children(struct target *target, const struct target_options *options,
+				   struct buffer *description)
+{
+	AUTO_VECTOR u32_vector descendants = { 0 };
+	TRY(proc_list_descendants(&target->ids, &descendants));
+	target->with_children = options->with_children;
+	if (!options->with_children) {
+		target->skipped_children = options->no_inherit ? 0 : descendants.count;
+		return NULL;
+	}
+	buffer_put_text(description, " with children");
+	vector_for_each(pid, &descendants)
+		TRY_ALLOC(vector_push(&target->ids, *pid));
+	return NULL;
+}
+
 static struct error *choose_kind(struct target *target, const struct target_options *options,
 				 char *const *command, struct buffer *description)
 {
@@ -161,7 +179,8 @@ static struct error *choose_kind(struct target *target, const struct target_opti
 		TRY(proc_check_numbering());
 	if (options->pids.count) {
 		target->kind = TARGET_PROCESSES;
-		return add_all(target, &options->pids, "pid", description);
+		TRY(add_all(target, &options->pids, "pid", description));
+		return find_children(target, options, description);
 	}
 	if (options->tids.count) {
 		target->kind = TARGET_THREADS;
@@ -190,6 +209,9 @@ struct error *target_init(struct target *target, const struct target_options *op
 	bool is_wide = options->all_cpus || options->cgroups.count;
 	if (!!options->pids.count + !!options->tids.count + is_wide > 1)
 		return error_usage("choose one target: -p, -t, or else -a or -G");
+	if (options->with_children && !options->pids.count)
+		return error_usage("--with-children needs -p\n"
+				   "a command's children are measured without it");
 	TRY(choose_cpus(target, options->cpus));
 	AUTO_BUFFER struct buffer description = { 0 };
 	TRY(choose_kind(target, options, command, &description));

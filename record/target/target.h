@@ -15,9 +15,10 @@ struct target_options {
 	const char *cpus;
 	bool all_cpus;
 	bool no_inherit;
+	bool with_children;
 };
 
-/* -p, -t, -a, -C, -G and -i, for a struct target_options. */
+/* -p, -t, -a, -C, -G, -i and --with-children, for a struct target_options. */
 extern const struct option_spec target_option_specs[];
 void target_options_deinit(struct target_options *options);
 
@@ -35,6 +36,11 @@ struct target_cgroup {
 	int fd;
 };
 
+/* What to say of `skipped_children`; its arguments are the description and that number. */
+#define SKIPPED_CHILDREN_NOTICE                                                               \
+	"the descendants that %s has already (%zu) are not measured\nadd --with-children to " \
+	"include them"
+
 /* A zeroed target may be passed to target_deinit(). */
 struct target {
 	enum target_kind kind;
@@ -46,6 +52,10 @@ struct target {
 	bool cpus_chosen;
 	/* New threads and children are measured too. */
 	bool inherit;
+	/* `ids` has the descendants that the processes had already. */
+	bool with_children;
+	/* How many such descendants are left out, where the user may not expect it. */
+	size_t skipped_children;
 	/* "./app -n 3", "pid 12", "all CPUs" */
 	const char *description;
 	struct arena storage;
