@@ -14,4 +14,5 @@ sources += base_sources + files(
   'output_file.c',
   'parallel.c',
   'spawn.c',
+  'syscall_name.c',
 )
