@@ -13,7 +13,14 @@ import xxhash
 import zstandard
 
 WORD = 2**64
+REQUIRED = 1
+# How many columns pmrec 1.0.0 knows of each table that it knows.
+COLUMNS_OF_1_0_0 = dict(enumerate([2, 2, 8, 3, 6, 2, 3, 12, 4, 2, 2, 5, 8, 9, 31, 7, 5, 4], 1))
 SPECIFICATION = Path(__file__).resolve().parent.parent / "docs" / "format.md"
+
+
+class Refused(Exception):
+    """The trace has a required table that the reader does not know."""
 
 
 def tables():
@@ -24,6 +31,15 @@ def tables():
         described = [(c.split()[0], "*" in c, c.partition("→")[2]) for c in columns.split(", ")]
         found[int(number)] = (name, described)
     return found
+
+
+def tables_of_1_0_0():
+    """The same, as the first release knows them."""
+    return {
+        number: (name, described[: COLUMNS_OF_1_0_0[number]])
+        for number, (name, described) in tables().items()
+        if number in COLUMNS_OF_1_0_0
+    }
 
 
 def varint(source):
@@ -78,6 +94,8 @@ def rows(payload, described):
     while source.tell() < len(payload):
         number = varint(source)
         column = io.BytesIO(source.read(varint(source)))
+        if number >= len(described):
+            continue
         transform = column.read(1)[0]
         values = list(undo(transform, packed_numbers(column, count), first_id, columns))
         if described[number][1]:
@@ -93,7 +111,7 @@ def chunks(data):
     position, expected = 16, 0
     while position < len(data):
         header = struct.unpack_from("<4sHHIIIQI", data, position)
-        magic, table, _, sequence, epoch, size, checksum, seal = header
+        magic, table, flags, sequence, epoch, size, checksum, seal = header
         payload = data[position + 32 : position + 32 + size]
         assert (magic, sequence, checksum) == (
             b"\xfaPMC",
@@ -104,15 +122,19 @@ def chunks(data):
         position, expected = position + 32 + size, expected + 1
         assert (table == 0) == (position == len(data))
         if table:
-            yield table, epoch, payload
+            yield table, flags, epoch, payload
 
 
-def read(path):
+def read(path, schemas=None):
     """{table: [row]} of a complete trace. A row is a dictionary, with rows in place of ids."""
-    schemas = tables()
+    schemas = schemas or tables()
     trace = {name: [] for name, _ in schemas.values()}
     ids = {}
-    for table, epoch, payload in chunks(Path(path).read_bytes()):
+    for table, flags, epoch, payload in chunks(Path(path).read_bytes()):
+        if table not in schemas:
+            if flags & REQUIRED:
+                raise Refused(table)
+            continue
         name, described = schemas[table]
         first_id, values = rows(payload, described)
         for index, row_values in enumerate(values):

@@ -38,6 +38,7 @@ struct error *table_builder_add(struct table_builder *builder, const struct sche
 		uint64_t number = number_of(field, member);
 		if (!number)
 			continue;
+		builder->features |= BIT(field->feature);
 		struct builder_column *column = &builder->columns[i];
 		if (column->values.count < builder->row_count)
 			TRY_ALLOC(vector_resize(&column->values, builder->row_count));
@@ -105,7 +106,7 @@ struct error *table_builder_encode(struct table_builder *builder, const struct s
 		columns[i].values.count = 0;
 		buffer_clear(&columns[i].bytes);
 	}
-	builder->row_count = builder->byte_count = 0;
+	builder->row_count = builder->byte_count = builder->features = 0;
 	TRY(buffer_check(&encoded));
 	return buffer_check(out);
 }

@@ -14,6 +14,8 @@ struct builder_column {
 struct table_builder {
 	size_t row_count;
 	size_t byte_count;
+	/* The BIT() of each feature that the rows use. */
+	uint64_t features;
 	struct builder_column columns[TABLE_MAX_COLUMNS];
 };
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "common/base/arena.h"
+#include "format/trace/columns.h"
 #include "format/trace/packing.h"
-#include "format/trace/scan.h"
 
 /* A payload, split into its columns, which are still packed. */
 struct payload_layout {

@@ -3,26 +3,63 @@
 
 #define UNKNOWN "[unknown]"
 
-#define APPEND(vector, row, ret)                                     \
-	({                                                           \
-		*(ret) = (uint32_t)(vector)->count;                  \
-		vector_push(vector, row) ? NULL : error_no_memory(); \
-	})
+/* The vector of a table's rows, whatever their type. */
+typedef struct __attribute__((may_alias)) {
+	uint8_t *items;
+	size_t count;
+	size_t capacity;
+} row_vector;
+
+static row_vector *rows_of(struct trace *trace, const struct schema *schema)
+{
+	return (row_vector *)((uint8_t *)trace + schema->vector_offset);
+}
+
+static struct error *append(struct trace *trace, enum trace_table table, const void *row,
+			    uint32_t *ret)
+{
+	const struct schema *schema = schema_of(table);
+	row_vector *rows = rows_of(trace, schema);
+	TRY_ALLOC(rows->count < rows->capacity ||
+		  vector_grow(&rows->items, &rows->capacity, rows->count + 1, schema->row_size));
+	memcpy(rows->items + rows->count * schema->row_size, row, schema->row_size);
+	*ret = (uint32_t)rows->count++;
+	return NULL;
+}
+
+static struct error *append_empty_row(struct trace *trace, enum trace_table table)
+{
+	const struct schema *schema = schema_of(table);
+	union trace_row row = { 0 };
+	for (size_t i = 0; i < schema->field_count; i++) {
+		if (schema->fields[i].kind == FIELD_TEXT)
+			*(const char **)(row.bytes + schema->fields[i].offset) = "";
+	}
+	uint32_t index;
+	return append(trace, table, &row, &index);
+}
 
 struct error *definitions_add_unknown(struct trace *trace)
 {
-	struct trace_event event = {
-		.name = UNKNOWN, .requested = UNKNOWN, .pmu = "", .format = ""
-	};
-	struct trace_module module = { .path = UNKNOWN, .name = UNKNOWN };
-	struct trace_thread thread = { .tid = TRACE_NONE, .comm = UNKNOWN };
-	TRY_ALLOC(vector_push(&trace->events, event) && vector_add(&trace->totals) &&
-		  vector_push(&trace->modules, module) &&
-		  vector_push(&trace->processes, (struct trace_process){ .pid = TRACE_NONE }) &&
-		  vector_push(&trace->threads, thread) && vector_add(&trace->frames) &&
-		  vector_add(&trace->stacks) &&
-		  vector_push(&trace->regions, (struct trace_region){ .name = "" }));
+	for (enum trace_table table = 0; table < TRACE_TABLE_COUNT; table++) {
+		if (schema_of(table)->flags & TABLE_HAS_IDS)
+			TRY(append_empty_row(trace, table));
+	}
+	TRY_ALLOC(vector_add(&trace->totals));
+	trace->events.items[0].name = trace->events.items[0].requested = UNKNOWN;
+	trace->modules.items[0].path = trace->modules.items[0].name = UNKNOWN;
+	trace->processes.items[0].pid = trace->threads.items[0].tid = TRACE_NONE;
+	trace->threads.items[0].comm = UNKNOWN;
 	return NULL;
+}
+
+void definitions_free(struct trace *trace)
+{
+	for (enum trace_table table = 0; table < TRACE_TABLE_COUNT; table++) {
+		if (schema_of(table)->vector_offset)
+			free(rows_of(trace, schema_of(table))->items);
+	}
+	vector_deinit(&trace->totals);
 }
 
 static struct error *index_of_key(struct intern_table *keys, const struct buffer *key,
@@ -58,7 +95,8 @@ static struct error *add_module(struct trace *trace, struct trace_module module,
 	buffer_put_u32(&key, module.kind);
 	buffer_put(&key, &module.identity, sizeof(module.identity));
 	/* Runtime addresses, and files that cannot be told apart, hold for one recording only. */
-	if (!module_has_file_offsets(&module) || module.identity.kind == IDENTITY_NONE) {
+	if (module.kind != MODULE_MANAGED &&
+	    (!module_has_file_offsets(&module) || module.identity.kind == IDENTITY_NONE)) {
 		buffer_put_u32(&key, module.recording);
 		buffer_put_u64(&key, module.serial);
 	}
@@ -84,46 +122,47 @@ static struct error *add_mapping(struct trace *trace, const struct trace_mapping
 	return NULL;
 }
 
-struct error *definitions_add(struct trace *trace, enum trace_table table,
-			      const union trace_row *row, uint32_t *ret)
+static void add_tally(struct trace *trace, const struct trace_tally *tally)
 {
-	trace->loader->needs_sorting |= table == TRACE_SYMBOLS || table >= TRACE_LINES;
+	if (tally->kind < TALLY_KIND_COUNT)
+		trace->totals.items[tally->event].of[tally->kind] += tally->amount;
+}
+
+static struct error *check_feature(const struct trace_feature *row)
+{
+	for (enum trace_feature_id feature = 0; feature < FEATURE_COUNT; feature++) {
+		if (strcmp(row->name, trace_feature_name(feature)) == 0)
+			return NULL;
+	}
+	return error_new("it uses the feature '%s', which this pmrec does not know\n"
+			 "install a newer pmrec",
+			 row->name);
+}
+
+struct error *definitions_add(struct trace *trace, enum trace_table table, const void *row,
+			      uint32_t *ret)
+{
+	if (schema_of(table)->flags & TABLE_SORTED) {
+		/* What a lost module held is dropped, or it could name another lost one's frames.
+		 */
+		const uint32_t *module = row;
+		if (!*module)
+			return NULL;
+		trace->loader->needs_sorting = true;
+	}
 	switch (table) {
-	case TRACE_PROPERTIES:
-		return APPEND(&trace->properties, row->property, ret);
-	case TRACE_NOTICES:
-		return APPEND(&trace->notices, row->notice, ret);
+	case TRACE_FEATURES:
+		return check_feature(row);
 	case TRACE_EVENTS:
-		return add_event(trace, &row->event, ret);
+		return add_event(trace, row, ret);
 	case TRACE_TALLIES:
-		if (row->tally.kind < TALLY_KIND_COUNT)
-			trace->totals.items[row->tally.event].of[row->tally.kind] +=
-				row->tally.amount;
+		add_tally(trace, row);
 		return NULL;
 	case TRACE_MODULES:
-		return add_module(trace, row->module, ret);
-	case TRACE_PROCESSES:
-		return APPEND(&trace->processes, row->process, ret);
-	case TRACE_THREADS:
-		return APPEND(&trace->threads, row->thread, ret);
+		return add_module(trace, *(const struct trace_module *)row, ret);
 	case TRACE_MAPPINGS:
-		return add_mapping(trace, &row->mapping);
-	case TRACE_FRAMES:
-		return APPEND(&trace->frames, row->frame, ret);
-	case TRACE_STACKS:
-		return APPEND(&trace->stacks, row->stack, ret);
-	case TRACE_REGIONS:
-		return APPEND(&trace->regions, row->region, ret);
-	/* What a lost module held is dropped, or it could name the frames of another lost one. */
-	case TRACE_SYMBOLS:
-		return row->symbol.module ? APPEND(&trace->symbols, row->symbol, ret) : NULL;
-	case TRACE_LINES:
-		return row->line.module ? APPEND(&trace->lines, row->line, ret) : NULL;
-	case TRACE_CODE:
-		return row->code.module ? APPEND(&trace->code, row->code, ret) : NULL;
-	case TRACE_SOURCES:
-		return APPEND(&trace->sources, row->source, ret);
+		return add_mapping(trace, row);
 	default:
-		return NULL;
+		return schema_of(table)->vector_offset ? append(trace, table, row, ret) : NULL;
 	}
 }

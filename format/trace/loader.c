@@ -44,16 +44,9 @@ void trace_destroy(struct trace *trace)
 {
 	if (!trace)
 		return;
-	void *arrays[] = {
-		trace->recordings.items, trace->events.items,	 trace->totals.items,
-		trace->modules.items,	 trace->processes.items, trace->threads.items,
-		trace->frames.items,	 trace->stacks.items,	 trace->regions.items,
-		trace->properties.items, trace->notices.items,	 trace->mappings.items,
-		trace->sources.items,	 trace->blocks.items,	 trace->symbols.items,
-		trace->lines.items,	 trace->code.items,
-	};
-	for (size_t i = 0; i < ARRAY_SIZE(arrays); i++)
-		free(arrays[i]);
+	definitions_free(trace);
+	vector_deinit(&trace->recordings);
+	vector_deinit(&trace->blocks);
 	loader_destroy(trace->loader);
 	free(trace);
 }
@@ -79,11 +72,16 @@ static void translate_row(const struct trace_loader *loader, const struct schema
 {
 	for (const struct field *field = schema->fields;
 	     field < schema->fields + schema->field_count; field++) {
-		if (field->kind != FIELD_ID)
+		if (!field->target)
 			continue;
-		uint32_t *id = (void *)((uint8_t *)row + field->offset);
-		*id = ids_translate(loader_ids(loader, loader->epochs.count - 1, field->target),
-				    *id);
+		const u32_vector *ids = loader_ids(loader, loader->epochs.count - 1, field->target);
+		void *member = (uint8_t *)row + field->offset;
+		/* A list of ids has been copied to the loader's storage, and so can be changed. */
+		struct span list = field->kind == FIELD_IDS ? *(struct span *)member
+							    : span_of(member, sizeof(uint32_t));
+		uint32_t *id = (uint32_t *)list.data;
+		for (size_t i = 0; i < list.size / sizeof(*id); i++)
+			id[i] = ids_translate(ids, id[i]);
 	}
 }
 
@@ -152,7 +150,7 @@ static struct error *load_chunk(struct trace *trace, const struct chunk *chunk)
 		CHUNK_HEADER_SIZE + chunk->payload.size;
 	struct payload_layout layout;
 	TRY(payload_layout_parse(chunk->payload, &layout));
-	if (chunk->table >= TRACE_RECORDS && chunk->table <= TRACE_SAMPLES)
+	if (schema_of(chunk->table)->flags & TABLE_SCANNED)
 		return keep_block(trace, chunk, layout.row_count);
 	return load_definitions(trace, chunk->table, &layout);
 }

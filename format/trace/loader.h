@@ -3,11 +3,12 @@
 
 #include "format/trace/chunk.h"
 #include "format/trace/decoder.h"
+#include "format/trace/trace.h"
 
 /* For each table, the index of each stored id. A definition that was lost has index 0. */
 struct epoch {
 	u32_vector ids[TRACE_TABLE_COUNT];
-	/* Events outlive epochs: their ids are kept in the recording's first, which this names. */
+	/* The recording's first epoch, which keeps the ids that outlive epochs. */
 	uint32_t first_epoch;
 };
 
@@ -50,7 +51,7 @@ struct trace_loader {
 static inline const u32_vector *loader_ids(const struct trace_loader *loader, uint32_t epoch,
 					   enum trace_table table)
 {
-	if (table == TRACE_EVENTS)
+	if (schema_of(table)->flags & TABLE_OUTLIVES_EPOCHS)
 		epoch = loader->epochs.items[epoch].first_epoch;
 	return &loader->epochs.items[epoch].ids[table];
 }
@@ -64,7 +65,9 @@ static inline uint32_t ids_translate(const u32_vector *ids, uint64_t stored_id)
 MUST_CHECK struct error *definitions_add_unknown(struct trace *trace);
 /* Adds a row whose ids are translated already. `ret` receives its index, if rows have ids. */
 MUST_CHECK struct error *definitions_add(struct trace *trace, enum trace_table table,
-					 const union trace_row *row, uint32_t *ret);
+					 const void *row, uint32_t *ret);
+/* Frees the arrays. */
+void definitions_free(struct trace *trace);
 /* Sorts the tables that are searched by offset, and drops their repeats. */
 void lookup_prepare(struct trace *trace);
 

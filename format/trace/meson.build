@@ -8,6 +8,7 @@ sources += files(
   'packing.c',
   'scan.c',
   'schema.c',
+  'table_order.c',
   'transform.c',
   'writer.c',
 )

@@ -12,7 +12,7 @@
 #include "common/base/identity.h"
 #include "common/base/perf_abi.h"
 
-/* In the order in which they may refer to each other. */
+/* The numbers only name the tables. What each is like, and what it refers to, is in schema.c. */
 enum trace_table {
 	TRACE_END = 0,
 	TRACE_PROPERTIES = 1,
@@ -33,7 +33,26 @@ enum trace_table {
 	TRACE_LINES = 16,
 	TRACE_CODE = 17,
 	TRACE_SOURCES = 18,
+	TRACE_FEATURES = 19,
+	TRACE_FUNCTIONS = 20,
 	TRACE_TABLE_COUNT,
+};
+
+/*
+ * Something new in an old table that a reader must know, or else it would show a wrong result.
+ * A reader refuses a trace that uses a feature it does not know. A trace stores them by name.
+ */
+enum trace_feature_id {
+	FEATURE_NONE,
+	/* Events state their unit. */
+	FEATURE_UNITS,
+	/* Frames name a row of the functions table. */
+	FEATURE_MANAGED_FRAMES,
+	FEATURE_COUNT,
+};
+
+struct trace_feature {
+	const char *name;
 };
 
 /* A fact about the recording. A later row replaces an earlier one with the same key. */
@@ -87,6 +106,15 @@ enum trace_event_flags {
 	EVENT_AUX = 4,
 };
 
+/* What an event's periods measure. */
+enum event_unit {
+	/* It follows from the attr and the flags, as for every event that the kernel counts. */
+	UNIT_UNSTATED = 0,
+	UNIT_COUNT = 1,
+	UNIT_NANOSECONDS = 2,
+	UNIT_BYTES = 3,
+};
+
 struct trace_event {
 	/* What was recorded ("cpu-clock:u"), and what was asked for ("r003c:upp"). */
 	const char *name;
@@ -99,7 +127,21 @@ struct trace_event {
 	struct perf_attr requested_attr;
 	/* A tracepoint's `format` file. */
 	const char *format;
+	/* An enum event_unit. Read it through event_unit(). */
+	uint32_t unit;
 };
+
+/* Never UNIT_UNSTATED. A unit from a later pmrec is taken for a count. */
+static inline enum event_unit event_unit(const struct trace_event *event)
+{
+	if (event->unit != UNIT_UNSTATED)
+		return event->unit <= UNIT_BYTES ? (enum event_unit)event->unit : UNIT_COUNT;
+	const struct perf_attr *attr = &event->attr;
+	bool is_clock =
+		attr->type == PERF_TYPE_SOFTWARE && (attr->config == PERF_COUNT_SW_CPU_CLOCK ||
+						     attr->config == PERF_COUNT_SW_TASK_CLOCK);
+	return is_clock || event->flags & EVENT_OFF_CPU ? UNIT_NANOSECONDS : UNIT_COUNT;
+}
 
 enum tally_kind {
 	/* Samples lost: to a full ring, in the PMU's driver, and because pmrec fell behind. */
@@ -141,6 +183,8 @@ enum module_kind {
 	MODULE_KERNEL = 3,
 	/* A loadable module or a BPF program. */
 	MODULE_KERNEL_EXTENSION = 4,
+	/* Code that an interpreter runs, such as a Python file. It has no addresses. */
+	MODULE_MANAGED = 5,
 };
 
 enum trace_module_flags {
@@ -207,15 +251,34 @@ enum trace_frame_flags {
 	FRAME_DATA = 4,
 };
 
-/* An address made independent of its process. With module 0, `offset` is the runtime address. */
+/* A function that has no machine code of its own, such as a Python function. */
+struct trace_function {
+	/* As shown: "Parser.parse". */
+	const char *name;
+	/* The path of its source, and the line where it begins. Empty and 0 if unknown. */
+	const char *file;
+	uint32_t first_line;
+};
+
+/*
+ * A place in code or data. A native frame is an address made independent of its process; with
+ * module 0, `offset` is the runtime address. A managed frame is a line of a `function`: its
+ * module is of the kind MODULE_MANAGED, and `offset` is the line's number, or 0 if unknown.
+ */
 struct trace_frame {
 	uint32_t module;
-	/* The mapping's slot. In anonymous memory it tells apart JIT code that reuses an address.
-	 */
+	/* The mapping's slot. In anonymous memory it tells apart JIT code at one address. */
 	uint32_t slot;
 	uint32_t flags;
 	uint64_t offset;
+	/* 0 in a native frame. */
+	uint32_t function;
 };
+
+static inline bool frame_is_managed(const struct trace_frame *frame)
+{
+	return frame->function != 0;
+}
 
 /* The offset at which to look up a frame's function and line. */
 static inline uint64_t frame_lookup_offset(const struct trace_frame *frame)
@@ -399,6 +462,7 @@ enum sample_column {
 	COLUMN_INTERRUPT_REGS,
 	COLUMN_USER_STACK,
 	COLUMN_AUX,
+	SAMPLE_COLUMN_COUNT,
 };
 
 struct sample_branch {

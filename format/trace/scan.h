@@ -1,5 +1,5 @@
 /*
- * Reads the tables that stay compressed in a loaded trace: samples, records and AUX data. Ids
+ * Reads the tables that stay compressed in a loaded trace, such as samples and records. Ids
  * come out as indices into the trace's arrays.
  *
  * There are two ways. A block reader gives chosen columns of one block as arrays, which is the
@@ -9,26 +9,8 @@
  */
 #pragma once
 
-#include "format/trace/schema.h"
+#include "format/trace/columns.h"
 #include "format/trace/trace.h"
-
-#define ALL_COLUMNS UINT64_MAX
-
-/* Valid until its reader is next used. */
-struct columns {
-	size_t count;
-	/* By column, such as COLUMN_PERIOD. Set for those that were asked for. */
-	const uint64_t *values[TABLE_MAX_COLUMNS];
-	/* For a column of bytes, `values` holds where each row's bytes end in here. */
-	const uint8_t *bytes[TABLE_MAX_COLUMNS];
-};
-
-static inline struct span columns_bytes(const struct columns *columns, unsigned int column,
-					size_t row)
-{
-	uint64_t start = row ? columns->values[column][row - 1] : 0;
-	return span_of(columns->bytes[column] + start, columns->values[column][row] - start);
-}
 
 struct block_reader;
 

@@ -1,5 +1,7 @@
 #include "format/trace/schema.h"
 
+#include "format/trace/trace.h"
+
 #define MEMBER_SIZE(row, member) sizeof(((struct trace_##row *)0)->member)
 #define FIELD(row, member, ...)                                                                   \
 	{                                                                                         \
@@ -7,11 +9,13 @@
 		__VA_ARGS__                                                                       \
 	}
 
-#define NUMBER(row, member, how)                                                          \
+/* Both can be given more members of the field at their end, such as `.feature`. */
+#define NUMBER(row, member, how, ...)                                                     \
 	FIELD(row, member, .kind = MEMBER_SIZE(row, member) == 4 ? FIELD_U32 : FIELD_U64, \
-	      .transform = TRANSFORM_##how)
-#define ID(row, member, table, how) \
-	FIELD(row, member, .kind = FIELD_ID, .target = TRACE_##table, .transform = TRANSFORM_##how)
+	      .transform = TRANSFORM_##how, __VA_ARGS__)
+#define ID(row, member, table, how, ...)                              \
+	FIELD(row, member, .kind = FIELD_ID, .target = TRACE_##table, \
+	      .transform = TRANSFORM_##how, __VA_ARGS__)
 #define IDS(row, member, table) FIELD(row, member, .kind = FIELD_IDS, .target = TRACE_##table)
 #define TEXT(row, member) FIELD(row, member, .kind = FIELD_TEXT)
 #define BYTES(row, member) FIELD(row, member, .kind = FIELD_BYTES)
@@ -36,6 +40,7 @@ static const struct field event_fields[] = {
 	STRUCT(event, attr),
 	STRUCT(event, requested_attr),
 	TEXT(event, format),
+	NUMBER(event, unit, NONE, .feature = FEATURE_UNITS),
 };
 
 static const struct field tally_fields[] = {
@@ -80,6 +85,7 @@ static const struct field frame_fields[] = {
 	NUMBER(frame, slot, NONE),
 	NUMBER(frame, flags, NONE),
 	NUMBER(frame, offset, NONE),
+	ID(frame, function, FUNCTIONS, FRESH, .feature = FEATURE_MANAGED_FRAMES),
 };
 
 static const struct field stack_fields[] = {
@@ -165,37 +171,72 @@ static const struct field source_fields[] = {
 	TEXT(source, text),
 };
 
-_Static_assert(ARRAY_SIZE(sample_fields) == COLUMN_AUX + 1, "enum sample_column lists the fields");
-_Static_assert(ARRAY_SIZE(sample_fields) <= TABLE_MAX_COLUMNS, "the widest table fits");
+static const struct field feature_fields[] = {
+	TEXT(feature, name),
+};
 
-#define TABLE(row, title)                                                                 \
-	.name = (title), .fields = row##_fields, .field_count = ARRAY_SIZE(row##_fields), \
-	.row_size = sizeof(struct trace_##row)
+static const struct field function_fields[] = {
+	TEXT(function, name),
+	TEXT(function, file),
+	NUMBER(function, first_line, NONE),
+};
+
+_Static_assert(ARRAY_SIZE(sample_fields) == SAMPLE_COLUMN_COUNT, "enum sample_column lists them");
+_Static_assert(ARRAY_SIZE(sample_fields) <= TABLE_MAX_COLUMNS, "the widest table fits");
+_Static_assert(sizeof(struct trace_event) <= sizeof(union trace_row), "the largest row fits");
+_Static_assert(TRACE_TABLE_COUNT <= TRACE_MAX_TABLES, "a set of tables fits in a word");
+
+#define TABLE(row, title, table_flags)                                   \
+	.name = (title), .flags = (table_flags), .fields = row##_fields, \
+	.field_count = ARRAY_SIZE(row##_fields), .row_size = sizeof(struct trace_##row)
 #define RECORDING(row) .recording_offset = offsetof(struct trace_##row, recording)
+#define LOADED_INTO(vector) .vector_offset = offsetof(struct trace, vector)
+
+/* The usual kinds of table that a reader cannot do without. */
+#define DEFINITIONS (TABLE_REQUIRED | TABLE_HAS_IDS)
+#define TIMED_ROWS (TABLE_REQUIRED | TABLE_SCANNED)
 
 static const struct schema schemas[TRACE_TABLE_COUNT] = {
-	[TRACE_END] = { .name = "end" },
-	[TRACE_PROPERTIES] = { TABLE(property, "properties"), RECORDING(property) },
-	[TRACE_NOTICES] = { TABLE(notice, "notices"), RECORDING(notice) },
-	[TRACE_EVENTS] = { TABLE(event, "events") },
-	[TRACE_TALLIES] = { TABLE(tally, "tallies") },
-	[TRACE_MODULES] = { TABLE(module, "modules"), RECORDING(module) },
-	[TRACE_PROCESSES] = { TABLE(process, "processes"), RECORDING(process) },
-	[TRACE_THREADS] = { TABLE(thread, "threads") },
-	[TRACE_MAPPINGS] = { TABLE(mapping, "mappings") },
-	[TRACE_FRAMES] = { TABLE(frame, "frames") },
-	[TRACE_STACKS] = { TABLE(stack, "stacks") },
-	[TRACE_REGIONS] = { TABLE(region, "regions") },
-	[TRACE_SYMBOLS] = { TABLE(symbol, "symbols") },
-	[TRACE_RECORDS] = { TABLE(record, "records"), RECORDING(record) },
-	[TRACE_AUX] = { TABLE(aux, "AUX data"), RECORDING(aux) },
-	[TRACE_SAMPLES] = { TABLE(sample, "samples") },
-	[TRACE_LINES] = { TABLE(line, "lines") },
-	[TRACE_CODE] = { TABLE(code, "code") },
-	[TRACE_SOURCES] = { TABLE(source, "sources") },
+	[TRACE_END] = { .name = "end", .flags = TABLE_REQUIRED },
+	[TRACE_PROPERTIES] = { TABLE(property, "properties", TABLE_REQUIRED), RECORDING(property),
+			       LOADED_INTO(properties) },
+	[TRACE_NOTICES] = { TABLE(notice, "notices", TABLE_REQUIRED), RECORDING(notice),
+			    LOADED_INTO(notices) },
+	[TRACE_EVENTS] = { TABLE(event, "events", DEFINITIONS | TABLE_OUTLIVES_EPOCHS),
+			   LOADED_INTO(events) },
+	[TRACE_TALLIES] = { TABLE(tally, "tallies", TABLE_REQUIRED) },
+	[TRACE_MODULES] = { TABLE(module, "modules", DEFINITIONS), RECORDING(module),
+			    LOADED_INTO(modules) },
+	[TRACE_PROCESSES] = { TABLE(process, "processes", DEFINITIONS), RECORDING(process),
+			      LOADED_INTO(processes) },
+	[TRACE_THREADS] = { TABLE(thread, "threads", DEFINITIONS), LOADED_INTO(threads) },
+	[TRACE_MAPPINGS] = { TABLE(mapping, "mappings", TABLE_REQUIRED), LOADED_INTO(mappings) },
+	[TRACE_FRAMES] = { TABLE(frame, "frames", DEFINITIONS), LOADED_INTO(frames) },
+	[TRACE_STACKS] = { TABLE(stack, "stacks", DEFINITIONS), LOADED_INTO(stacks) },
+	[TRACE_REGIONS] = { TABLE(region, "regions", DEFINITIONS), LOADED_INTO(regions) },
+	[TRACE_SYMBOLS] = { TABLE(symbol, "symbols", TABLE_REQUIRED | TABLE_SORTED),
+			    LOADED_INTO(symbols) },
+	[TRACE_RECORDS] = { TABLE(record, "records", TIMED_ROWS), RECORDING(record) },
+	[TRACE_AUX] = { TABLE(aux, "AUX data", TIMED_ROWS), RECORDING(aux) },
+	[TRACE_SAMPLES] = { TABLE(sample, "samples", TIMED_ROWS) },
+	[TRACE_LINES] = { TABLE(line, "lines", TABLE_SORTED), LOADED_INTO(lines) },
+	[TRACE_CODE] = { TABLE(code, "code", TABLE_SORTED), LOADED_INTO(code) },
+	[TRACE_SOURCES] = { TABLE(source, "sources", 0), LOADED_INTO(sources) },
+	[TRACE_FEATURES] = { TABLE(feature, "features", TABLE_REQUIRED) },
+	[TRACE_FUNCTIONS] = { TABLE(function, "functions", DEFINITIONS), LOADED_INTO(functions) },
 };
 
 const struct schema *schema_of(enum trace_table table)
 {
 	return &schemas[table];
+}
+
+const char *trace_feature_name(enum trace_feature_id feature)
+{
+	static const char *const names[FEATURE_COUNT] = {
+		[FEATURE_NONE] = "",
+		[FEATURE_UNITS] = "units",
+		[FEATURE_MANAGED_FRAMES] = "managed-frames",
+	};
+	return names[feature];
 }

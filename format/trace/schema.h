@@ -1,12 +1,15 @@
 /*
- * How each table's struct maps to columns. The writer and the reader both work from these
- * descriptions, so a new column is one line here and one in docs/format.md.
+ * How each table's struct maps to columns, and what else there is to know about a table. The
+ * writer and the reader work from these descriptions alone, so a new column or table needs no code
+ * in either. docs/architecture.md has the recipe.
  */
 #pragma once
 
 #include "format/trace/rows.h"
 
-#define TABLE_MAX_COLUMNS 32
+/* A set of tables or of columns is one word. The format itself allows more. */
+#define TRACE_MAX_TABLES 64
+#define TABLE_MAX_COLUMNS 64
 #define TABLE_MAX_ROWS 65536
 /* Of one column in one chunk, before compression. */
 #define COLUMN_MAX_BYTES (32 * MIB)
@@ -16,7 +19,6 @@ enum field_kind {
 	FIELD_U64,
 	/* A uint32_t id of a row in `target`. */
 	FIELD_ID,
-	/* The kinds from here on are stored as bytes. */
 	FIELD_TEXT,
 	FIELD_BYTES,
 	/* A span of 32-bit ids of rows in `target`. */
@@ -44,44 +46,50 @@ struct field {
 	enum field_kind kind;
 	enum transform transform;
 	enum trace_table target;
+	/* What a trace uses as soon as this column is not 0 or empty in some row. */
+	enum trace_feature_id feature;
 	size_t offset;
 	size_t size;
 };
 
+enum table_flags {
+	/* Its rows are numbered, so that other rows can refer to them. */
+	TABLE_HAS_IDS = 1,
+	/* Its ids hold for the whole recording, not just for their epoch. */
+	TABLE_OUTLIVES_EPOCHS = 2,
+	/* A reader that does not know the table must refuse the trace, and not skip the chunk. */
+	TABLE_REQUIRED = 4,
+	/* It grows with time, so it stays compressed and is read through scan.h. It has no ids. */
+	TABLE_SCANNED = 8,
+	/* Its rows begin with a module, and the reader sorts them to search them by offset. */
+	TABLE_SORTED = 16,
+};
+
 struct schema {
 	const char *name;
+	unsigned int flags;
 	const struct field *fields;
 	size_t field_count;
 	size_t row_size;
 	/* Where the row's `recording` member is, or 0 if it has none. */
 	size_t recording_offset;
+	/* Where in struct trace the vector of its loaded rows is, or 0 if it has none. */
+	size_t vector_offset;
 };
 
+/* The schemas form an array, indexed by table number. */
 const struct schema *schema_of(enum trace_table table);
+
+/* A feature's name in a trace. */
+const char *trace_feature_name(enum trace_feature_id feature);
 
 static inline bool field_is_bytes(const struct field *field)
 {
-	return field->kind >= FIELD_TEXT;
+	return field->kind != FIELD_U32 && field->kind != FIELD_U64 && field->kind != FIELD_ID;
 }
 
 /* Room for a row of any table. */
 union trace_row {
-	struct trace_property property;
-	struct trace_notice notice;
-	struct trace_event event;
-	struct trace_tally tally;
-	struct trace_module module;
-	struct trace_process process;
-	struct trace_thread thread;
-	struct trace_mapping mapping;
-	struct trace_frame frame;
-	struct trace_stack stack;
-	struct trace_region region;
-	struct trace_symbol symbol;
-	struct trace_record record;
-	struct trace_aux aux;
-	struct trace_sample sample;
-	struct trace_line line;
-	struct trace_code code;
-	struct trace_source source;
+	uint8_t bytes[512];
+	uint64_t alignment;
 };

@@ -31,7 +31,7 @@ struct trace_recording {
 	uint64_t table_bytes[TRACE_TABLE_COUNT];
 };
 
-/* A chunk of samples, records or AUX data. */
+/* A chunk of a table that stays compressed. */
 struct trace_block {
 	enum trace_table table;
 	uint32_t recording;
@@ -53,6 +53,7 @@ struct trace {
 	VECTOR(struct trace_module) modules;
 	VECTOR(struct trace_process) processes;
 	VECTOR(struct trace_thread) threads;
+	VECTOR(struct trace_function) functions;
 	VECTOR(struct trace_frame) frames;
 	VECTOR(struct trace_stack) stacks;
 	VECTOR(struct trace_region) regions;

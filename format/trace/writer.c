@@ -4,6 +4,7 @@
 #include "format/trace/builder.h"
 #include "format/trace/chunk.h"
 #include "format/trace/decoder.h"
+#include "format/trace/table_order.h"
 
 #define AUX_ROW_BYTES (4 * MIB)
 
@@ -20,19 +21,15 @@ struct trace_writer {
 	/* How many rows each table has in this epoch, written or not. */
 	uint32_t row_counts[TRACE_TABLE_COUNT];
 	struct table_builder builders[TRACE_TABLE_COUNT];
+	struct table_order order;
+	/* The BIT() of each feature that has been announced. */
+	uint64_t features;
 
 	struct packer packer;
 	struct buffer payload;
 	/* Whole chunks, gathered for one write. */
 	struct buffer output;
 };
-
-/* Other tables' rows are never referred to, so they need no ids. */
-static bool table_has_ids(enum trace_table table)
-{
-	return table == TRACE_EVENTS ||
-	       (table >= TRACE_MODULES && table <= TRACE_REGIONS && table != TRACE_MAPPINGS);
-}
 
 /* After a failure the file or the rows may end anywhere, so nothing more may follow. */
 static struct error *note_failure(struct trace_writer *writer, struct error *err)
@@ -68,6 +65,8 @@ static struct error *create(int fd, struct buffer *memory, const char *name,
 	TRY_ALLOC(writer && (writer->name = strdup(name)));
 	writer->fd = fd;
 	writer->memory = memory;
+	writer->features = BIT(FEATURE_NONE);
+	table_order_init(&writer->order, schema_of(0), TRACE_TABLE_COUNT);
 	chunk_put_file_header(&writer->output);
 	TRY(write_output(writer));
 	*ret = take_ptr(&writer);
@@ -104,41 +103,87 @@ static void put_chunk(struct trace_writer *writer, uint16_t table, uint16_t flag
 	chunk_put(&writer->output, &chunk);
 }
 
-/* A table refers only to itself and to those before it. */
-static struct error *flush_through(struct trace_writer *writer, enum trace_table last)
+/* Turns the rows that a table holds back into a chunk. */
+static struct error *put_table(struct trace_writer *writer, enum trace_table table)
+{
+	const struct schema *schema = schema_of(table);
+	struct table_builder *builder = &writer->builders[table];
+	if (!builder->row_count)
+		return NULL;
+	uint64_t first_id = schema->flags & TABLE_HAS_IDS
+				    ? writer->row_counts[table] - builder->row_count + 1
+				    : 0;
+	buffer_clear(&writer->payload);
+	TRY(note_failure(writer, table_builder_encode(builder, schema, first_id, &writer->packer,
+						      &writer->payload)));
+	put_chunk(writer, table, schema->flags & TABLE_REQUIRED ? CHUNK_REQUIRED : 0,
+		  buffer_span(&writer->payload));
+	return NULL;
+}
+
+/* Announces those of a set of features that are new, ahead of every row that is held back. */
+static struct error *put_features(struct trace_writer *writer, uint64_t features)
+{
+	for (enum trace_feature_id feature = 0; feature < FEATURE_COUNT; feature++) {
+		struct trace_feature row = { trace_feature_name(feature) };
+		if (features & ~writer->features & BIT(feature))
+			TRY(note_failure(writer,
+					 table_builder_add(&writer->builders[TRACE_FEATURES],
+							   schema_of(TRACE_FEATURES), &row)));
+	}
+	writer->features |= features;
+	return put_table(writer, TRACE_FEATURES);
+}
+
+/*
+ * Writes every table that rows can refer to or that describes them, and the scanned tables whose
+ * BIT() is in `wanted`. The other scanned tables wait, since large chunks compress better.
+ */
+static struct error *flush_tables(struct trace_writer *writer, uint64_t wanted)
 {
 	TRY(check_usable(writer));
-	for (enum trace_table table = TRACE_PROPERTIES; table <= last; table++) {
-		struct table_builder *builder = &writer->builders[table];
-		if (!builder->row_count)
+	for (size_t i = 0; i < TRACE_TABLE_COUNT; i++) {
+		enum trace_table table = writer->order.tables[i];
+		if (schema_of(table)->flags & TABLE_SCANNED && !(wanted & BIT(table)))
 			continue;
-		uint64_t first_id = table_has_ids(table)
-					    ? writer->row_counts[table] - builder->row_count + 1
-					    : 0;
-		buffer_clear(&writer->payload);
-		TRY(note_failure(writer, table_builder_encode(builder, schema_of(table), first_id,
-							      &writer->packer, &writer->payload)));
-		put_chunk(writer, table, table < TRACE_LINES ? CHUNK_REQUIRED : 0,
-			  buffer_span(&writer->payload));
+		TRY(put_features(writer, writer->builders[table].features));
+		TRY(put_table(writer, table));
 	}
 	return write_output(writer);
 }
 
 struct error *trace_writer_flush(struct trace_writer *writer)
 {
-	return flush_through(writer, TRACE_TABLE_COUNT - 1);
+	return flush_tables(writer, UINT64_MAX);
+}
+
+static bool holds_rows_of(const struct trace_writer *writer, uint64_t tables)
+{
+	for (; tables; tables &= tables - 1) {
+		if (writer->builders[__builtin_ctzll(tables)].row_count)
+			return true;
+	}
+	return false;
 }
 
 struct error *trace_writer_add(struct trace_writer *writer, enum trace_table table, const void *row,
 			       uint32_t *ret)
 {
 	TRY(check_usable(writer));
+	if (holds_rows_of(writer, writer->order.circles[table]))
+		TRY(flush_tables(writer, 0));
 	struct table_builder *builder = &writer->builders[table];
 	TRY(note_failure(writer, table_builder_add(builder, schema_of(table), row)));
 	writer->row_counts[table]++;
 	if (ret)
 		*ret = writer->row_counts[table];
-	return table_builder_is_full(builder) ? flush_through(writer, table) : NULL;
+	return table_builder_is_full(builder) ? flush_tables(writer, BIT(table)) : NULL;
+}
+
+struct error *trace_writer_require(struct trace_writer *writer, enum trace_feature_id feature)
+{
+	TRY(check_usable(writer));
+	return put_features(writer, BIT(feature));
 }
 
 struct error *trace_writer_property(struct trace_writer *writer, const char *key,
@@ -190,22 +235,24 @@ struct error *trace_writer_aux(struct trace_writer *writer, const struct trace_a
 struct error *trace_writer_new_epoch(struct trace_writer *writer)
 {
 	TRY(trace_writer_flush(writer));
-	uint32_t event_count = writer->row_counts[TRACE_EVENTS];
-	memset(writer->row_counts, 0, sizeof(writer->row_counts));
-	writer->row_counts[TRACE_EVENTS] = event_count;
+	for (enum trace_table table = 0; table < TRACE_TABLE_COUNT; table++) {
+		if (!(schema_of(table)->flags & TABLE_OUTLIVES_EPOCHS))
+			writer->row_counts[table] = 0;
+	}
 	writer->epoch++;
 	return NULL;
 }
 
 static struct error *copy_chunk(struct trace_writer *writer, const struct chunk *chunk)
 {
-	if (chunk->table == TRACE_EVENTS) {
+	if (chunk->table < TRACE_TABLE_COUNT &&
+	    schema_of(chunk->table)->flags & TABLE_OUTLIVES_EPOCHS) {
 		struct payload_layout layout;
 		TRY(payload_layout_parse(chunk->payload, &layout));
-		if (layout.first_id + layout.row_count <=
-		    (size_t)writer->row_counts[TRACE_EVENTS] + 1)
+		uint32_t *defined = &writer->row_counts[chunk->table];
+		if (layout.first_id + layout.row_count <= (size_t)*defined + 1)
 			return NULL;
-		writer->row_counts[TRACE_EVENTS] = layout.first_id + layout.row_count - 1;
+		*defined = layout.first_id + layout.row_count - 1;
 	}
 	put_chunk(writer, chunk->table, chunk->flags, chunk->payload);
 	return write_output(writer);

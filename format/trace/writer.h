@@ -34,6 +34,12 @@ MUST_CHECK PRINTF_LIKE(3) struct error *trace_writer_property(struct trace_write
 MUST_CHECK PRINTF_LIKE(3) struct error *trace_writer_notice(struct trace_writer *writer,
 							    enum notice_kind kind,
 							    const char *format, ...);
+/*
+ * Makes readers that do not know a feature refuse the trace. Call it before adding rows with a new
+ * flag or kind that they would misread. A column with a `.feature` in schema.c needs no call.
+ */
+MUST_CHECK struct error *trace_writer_require(struct trace_writer *writer,
+					      enum trace_feature_id feature);
 /* Does nothing for an amount of 0. */
 MUST_CHECK struct error *trace_writer_tally(struct trace_writer *writer, enum tally_kind kind,
 					    uint32_t event, uint64_t amount);

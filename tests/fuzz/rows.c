@@ -113,9 +113,9 @@ static void put_definitions(struct buffer *out)
 	PUT(TRACE_THREADS, trace_thread, 2, 11, "child");
 	PUT(TRACE_MAPPINGS, trace_mapping, .process = 1, .module = 1, .start = 0x400000,
 	    .size = 0x1000, .protection = 5);
-	PUT(TRACE_FRAMES, trace_frame, 1, 0, FRAME_RETURN, 0x14);
-	PUT(TRACE_FRAMES, trace_frame, 1, 0, 0, 0x21);
-	PUT(TRACE_FRAMES, trace_frame, 2, 0, 0, 0xffffffff81000010);
+	PUT(TRACE_FRAMES, trace_frame, 1, 0, FRAME_RETURN, 0x14, 0);
+	PUT(TRACE_FRAMES, trace_frame, 1, 0, 0, 0x21, 0);
+	PUT(TRACE_FRAMES, trace_frame, 2, 0, 0, 0xffffffff81000010, 0);
 	for (uint32_t frame = 1; frame <= 3; frame++)
 		PUT(TRACE_STACKS, trace_stack, frame - 1, frame);
 	PUT(TRACE_REGIONS, trace_region, 0, "outer");
@@ -145,7 +145,7 @@ void rows_put_example(struct buffer *out)
 		    .branch_frames = span_of((uint32_t[]){ 1, 2 }, 8),
 		    .branch_flags = span_of((uint64_t[]){ 1 }, 8));
 	buffer_put_u8(out, TRACE_END);
-	PUT(TRACE_FRAMES, trace_frame, 0, 0, 0, 0x1234);
+	PUT(TRACE_FRAMES, trace_frame, 0, 0, 0, 0x1234, 0);
 	PUT(TRACE_STACKS, trace_stack, 0, 1);
 	PUT(TRACE_SAMPLES, trace_sample, .event = 1, .stack = 1, .time_ns = 8500, .period = 1);
 }

@@ -63,7 +63,11 @@ static void check_blocks(const struct trace *trace, bool is_valid)
 	for (enum trace_table table = TRACE_RECORDS; table <= TRACE_SAMPLES; table++) {
 		AUTO_TRACE_SCAN struct trace_scan scan;
 		trace_scan_init(&scan, trace, table);
-		union trace_row row;
+		union {
+			struct trace_sample sample;
+			struct trace_record record;
+			struct trace_aux aux;
+		} row;
 		for (size_t i = 0; i < MAX_ROWS_CHECKED && trace_scan_next(&scan, &row); i++) {
 			if (table == TRACE_SAMPLES)
 				check_sample(trace, &row.sample);
