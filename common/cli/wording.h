@@ -15,9 +15,3 @@ static inline struct phrase count_of(uint64_t count, const char *noun)
 		 count == 1 ? "" : "s");
 	return phrase;
 }
-
-/* A sum of periods, as a duration or as a count. */
-static inline struct short_text text_of_period(uint64_t period, bool is_time)
-{
-	return is_time ? text_of_duration(period) : text_of_count(period);
-}

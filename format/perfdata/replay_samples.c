@@ -60,6 +60,14 @@ static uint64_t frame_address(const struct sample_replay *state, uint32_t thread
 	return trace_runtime_addr(state->trace, thread, &state->trace->frames.items[frame]);
 }
 
+/* A stack without the managed frames at its leaf, since perf.data holds only addresses. */
+static uint32_t skip_managed(const struct trace *trace, uint32_t stack)
+{
+	while (frame_is_managed(&trace->frames.items[trace->stacks.items[stack].frame]))
+		stack = trace->stacks.items[stack].caller;
+	return stack;
+}
+
 static void put_callchain(struct sample_replay *state, const struct trace_sample *sample,
 			  bool kernel_only)
 {
@@ -68,18 +76,20 @@ static void put_callchain(struct sample_replay *state, const struct trace_sample
 	bool in_kernel = mode == PERF_RECORD_MISC_KERNEL;
 	buffer_clear(&state->callchain);
 	uint64_t left = MIN(state->replay->options.max_stack - 1, MAX_CALLCHAIN) + 1;
-	for (uint32_t id = sample->stack; id && left--; id = trace->stacks.items[id].caller) {
+	uint32_t leaf = skip_managed(trace, sample->stack);
+	for (uint32_t id = leaf; id && left--;
+	     id = skip_managed(trace, trace->stacks.items[id].caller)) {
 		uint32_t frame_id = trace->stacks.items[id].frame;
 		const struct trace_frame *frame = &trace->frames.items[frame_id];
 		bool was_in_kernel = in_kernel;
 		/* The user's part starts with the one frame that is not a return address. */
 		if (frame->module)
 			in_kernel = module_is_kernel(&trace->modules.items[frame->module]);
-		else if (id != sample->stack && !(frame->flags & FRAME_RETURN))
+		else if (id != leaf && !(frame->flags & FRAME_RETURN))
 			in_kernel = false;
 		if (kernel_only && !in_kernel)
 			break;
-		if (id == sample->stack || in_kernel != was_in_kernel)
+		if (id == leaf || in_kernel != was_in_kernel)
 			buffer_put_u64(&state->callchain,
 				       in_kernel ? PERF_CONTEXT_KERNEL : PERF_CONTEXT_USER);
 		buffer_put_u64(&state->callchain, frame_address(state, sample->thread, frame_id));
@@ -134,7 +144,7 @@ static struct error *name_thread(struct sample_replay *state, const struct trace
 
 static struct error *emit_sample(struct sample_replay *state, const struct trace_sample *sample)
 {
-	uint32_t leaf = state->trace->stacks.items[sample->stack].frame;
+	uint32_t leaf = state->trace->stacks.items[skip_managed(state->trace, sample->stack)].frame;
 	struct kernel_record record = {
 		.type = PERF_RECORD_SAMPLE,
 		.misc = (uint16_t)sample->flags,

@@ -103,6 +103,8 @@ const struct trace_code *trace_find_code(const struct trace *trace, uint32_t mod
 uint64_t trace_runtime_addr(const struct trace *trace, uint32_t thread,
 			    const struct trace_frame *frame)
 {
+	if (frame_is_managed(frame))
+		return 0;
 	if (!module_has_file_offsets(&trace->modules.items[frame->module]))
 		return frame->offset;
 	struct placement_key key = { trace->threads.items[thread].process, frame->module,

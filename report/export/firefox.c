@@ -134,10 +134,14 @@ static struct error *write_samples(const struct timeline *timeline, const struct
 				   struct firefox_tables *tables, struct json_writer *json)
 {
 	const struct trace_event *event = &timeline->input->trace->events.items[track->event];
-	bool is_time = event_counts_time(event);
+	enum event_unit unit = event_unit(event);
+	bool is_time = unit == UNIT_NANOSECONDS;
 	json_begin_object(json, "samples");
 	json_put_u64(json, "length", track->samples.count);
-	json_put_string(json, "weightType", is_time ? "tracing-ms" : "samples");
+	json_put_string(json, "weightType",
+			is_time		     ? "tracing-ms"
+			: unit == UNIT_BYTES ? "bytes"
+					     : "samples");
 	json_begin_array(json, "stack");
 	vector_for_each(sample, &track->samples) {
 		uint32_t row;
@@ -158,7 +162,7 @@ static struct error *write_samples(const struct timeline *timeline, const struct
 			json_put_u64(json, NULL, sample->period);
 	}
 	json_end_array(json);
-	if (is_time && !(event->flags & EVENT_OFF_CPU))
+	if (event_is_cpu_time(event))
 		write_cpu_times(track, json);
 	json_end_object(json);
 	return NULL;
@@ -267,7 +271,7 @@ static double sampling_interval_ms(const struct timeline *timeline)
 		return 1;
 	if (event->attr.freq)
 		return 1000.0 / (double)event->attr.sample_freq;
-	return event_counts_time(event) ? milliseconds(event->attr.sample_period) : 1;
+	return event_is_cpu_time(event) ? milliseconds(event->attr.sample_period) : 1;
 }
 
 static void write_meta(const struct timeline *timeline, const struct warnings *warnings,

@@ -108,10 +108,14 @@ static struct error *choose_events(const struct input *input, const struct sums 
 		ret->items[id] = event == first || input->filter.events.count ||
 				 is_hybrid_twin(&first->attr, &event->attr);
 		left_out |= !ret->items[id];
-		if (ret->items[id] && event_counts_time(event) != event_counts_time(first))
+		if (ret->items[id] && event_unit(event) != event_unit(first))
 			TRY(warnings_add(warnings, "events",
-					 "%s and %s are added together, though only one is a time",
-					 first->name, event->name));
+					 "%s and %s are added together, though only one is %s",
+					 first->name, event->name,
+					 event_unit(first) == UNIT_NANOSECONDS ||
+							 event_unit(event) == UNIT_NANOSECONDS
+						 ? "a time"
+						 : "in bytes"));
 	}
 	if (!left_out)
 		return NULL;

@@ -169,7 +169,7 @@ static struct error *place_modules(struct pprof *pprof)
 static struct error *write_location(struct pprof *pprof, uint32_t frame_id, uint64_t id)
 {
 	const struct trace_frame *frame = &pprof->trace->frames.items[frame_id];
-	uint64_t offset = frame_lookup_offset(frame);
+	uint64_t offset = frame_is_managed(frame) ? 0 : frame_lookup_offset(frame);
 	struct placement *placement = &pprof->placements.items[frame->module];
 	if (frame->module && !placement->id)
 		placement->id = ++pprof->mapping_count;
@@ -268,7 +268,7 @@ static struct error *write_sample(struct pprof *pprof, const struct sum *sum, st
 /* Fleet stores know "cpu" by name, and keep colons and slashes for their own syntax. */
 static void put_type_name(struct buffer *out, const struct trace_event *event, bool is_first)
 {
-	if (is_first && event_counts_time(event) && !(event->flags & EVENT_OFF_CPU)) {
+	if (is_first && event_is_cpu_time(event)) {
 		buffer_put_text(out, "cpu");
 		return;
 	}
@@ -295,7 +295,7 @@ static struct error *write_sample_types(struct pprof *pprof, const struct sums *
 		buffer_put_text(&name, "_samples");
 		uint64_t samples = string_id(pprof, is_first ? "samples" : buffer_text(&name));
 		uint64_t count = string_id(pprof, "count");
-		uint64_t unit = event_counts_time(event) ? string_id(pprof, "nanoseconds") : count;
+		uint64_t unit = string_id(pprof, unit_spelling(event_unit(event))->name);
 		write_bytes(pprof, PROFILE_SAMPLE_TYPE, MESSAGE(pprof, samples, count));
 		write_bytes(pprof, PROFILE_SAMPLE_TYPE, MESSAGE(pprof, type, unit));
 		if (is_first) {

@@ -111,7 +111,7 @@ static void add_event(struct table *table, const struct trace_info *info, uint32
 			      text_of_count(attr->sample_period).text);
 	if (sum->samples)
 		buffer_printf(&text, ", %s in all",
-			      text_of_period(sum->period, event_counts_time(event)).text);
+			      text_of_period(sum->period, event_unit(event)).text);
 	if (attr->precise_ip || sum->exact)
 		buffer_printf(&text, "\nprecise level %d, %.1f%% exact", (int)attr->precise_ip,
 			      percent_of(sum->exact, sum->samples));

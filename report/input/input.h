@@ -3,8 +3,7 @@
  * the filter.
  *
  *	AUTO_INPUT_OPTIONS struct input_options options = { 0 };
- *	const struct option_group groups[] = { { "Options", own, &values }, INPUT_GROUPS(&options)
- *};
+ *	const struct option_group groups[] = { INPUT_GROUPS(&options) };
  *	...
  *	AUTO_INPUT struct input input = { 0 };
  *	TRY(input_open(&input, &options, &operands));
@@ -13,6 +12,7 @@
 
 #include "format/trace/scan.h"
 #include "report/input/filter.h"
+#include "report/input/unit.h"
 
 enum inline_choice {
 	/* Tables show real functions; trees and exports expand inlined calls. */

@@ -146,7 +146,9 @@ struct error *pack_trace(struct input *input, const struct pack_options *options
 			      &complete));
 	TRY(trace_writer_new_epoch(writer));
 	for (uint32_t id = 1; id < packer.modules.count; id++) {
-		if (packer.modules.items[id].frames.count)
+		/* Managed frames have their names and lines in the trace already. */
+		if (packer.modules.items[id].frames.count &&
+		    input->trace->modules.items[id].kind != MODULE_MANAGED)
 			TRY(pack_module(&packer, id));
 	}
 	TRY(sources_warn_of_missing(&packer.sources, warnings));

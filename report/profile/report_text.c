@@ -29,12 +29,9 @@ static struct error *print_summary(const struct report *report, const struct eve
 	else
 		buffer_printf(&text, ": %s",
 			      count_of(sum->samples, branches ? "branch record" : "sample").text);
-	bool is_time = event_counts_time(event);
 	if (sum->samples)
-		buffer_printf(&text, ", %s %s", text_of_period(sum->period, is_time).text,
-			      event->flags & EVENT_OFF_CPU ? "blocked"
-			      : is_time			   ? "of CPU time"
-							   : "events");
+		buffer_printf(&text, ", %s%s", text_of_period(sum->period, event_unit(event)).text,
+			      event_total_suffix(event));
 	if (sum->samples && (sum->exact || event->attr.precise_ip))
 		buffer_printf(&text, ", %.1f%% exact", percent_of(sum->exact, sum->samples));
 	describe_stacks(sum, &text);
@@ -83,7 +80,8 @@ struct layout {
 	const struct report *report;
 	const struct event_report *section;
 	const struct terminal *terminal;
-	bool bars, time, latency;
+	bool bars, latency;
+	const struct unit_spelling *unit;
 	/* 1 leaves out a Command column that would say the same in every row. */
 	size_t first_key;
 };
@@ -107,8 +105,8 @@ static void add_columns(const struct layout *layout, struct table *table)
 	}
 	if (layout->bars)
 		table_add_column(table, "", TABLE_LEFT);
-	if (layout->time)
-		table_add_column(table, "Time", TABLE_RIGHT);
+	if (layout->unit->title)
+		table_add_column(table, layout->unit->title, TABLE_RIGHT);
 	table_add_column(table, "Samples", TABLE_RIGHT);
 	if (layout->latency)
 		table_add_column(table, "Latency", TABLE_RIGHT);
@@ -148,8 +146,9 @@ static void add_row(const struct layout *layout, const struct histogram_row *row
 			       text_of_bar(percent_of(row->total_period, whole) / 100,
 					   layout->terminal->utf8)
 				       .text);
-	if (layout->time)
-		table_add_cell(table, STYLE_PLAIN, "%s", text_of_duration(row->total_period).text);
+	if (layout->unit->title)
+		table_add_cell(table, STYLE_PLAIN, "%s",
+			       layout->unit->format(row->total_period).text);
 	table_add_cell(table, STYLE_DIM, "%s", text_of_count(row->total_samples).text);
 	if (layout->latency)
 		table_add_cell(table, STYLE_PLAIN, "%.1f",
@@ -171,7 +170,7 @@ static struct error *print_table(const struct report *report, const struct event
 		.section = section,
 		.terminal = terminal,
 		.bars = terminal->width >= NARROWEST_WITH_BARS,
-		.time = event_counts_time(&trace->events.items[section->event]),
+		.unit = unit_spelling(event_unit(&trace->events.items[section->event])),
 	};
 	layout.first_key = report->options->is_default_view && terminal->width &&
 			   terminal->width < NARROWEST_WITH_EVERY_KEY;

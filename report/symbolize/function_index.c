@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "common/base/text.h"
 #include "common/binary/elf/demangle.h"
 
 struct sighting {
@@ -27,6 +28,9 @@ struct function_identity {
 	/* Tells apart static functions of one name, and the unnamed functions of two builds. */
 	uint32_t rank;
 	uint32_t flags;
+	/* The text of a managed function's file, and its first line. */
+	uint32_t file;
+	uint32_t first_line;
 };
 
 void function_index_deinit(struct function_index *index)
@@ -90,6 +94,12 @@ static const char *spell(struct arena *storage, const struct function *function,
 			 enum name_length length)
 {
 	const char *name = function->short_name;
+	if (function->flags & FUNCTION_MANAGED && length != LENGTH_SHORT) {
+		const char *path = function->file ?: "";
+		return arena_printf(storage, "%s (%s:%" PRIu32 ")", name,
+				    length == LENGTH_WITH_OFFSET ? path : text_base_name(path),
+				    function->first_line);
+	}
 	if (length != LENGTH_SHORT)
 		name = demangle(storage, function->mangled, DEMANGLE_FULL);
 	if (name && length == LENGTH_WITH_OFFSET && function->size)
@@ -100,11 +110,10 @@ static const char *spell(struct arena *storage, const struct function *function,
 }
 
 /* Lengthens a function's name, and that of whichever had it first, until the two differ. */
-static struct error *claim_name(struct symbolizer *symbolizer, uint32_t module_name_id, uint32_t id,
+static struct error *claim_name(struct function_index *index, uint32_t module_name_id, uint32_t id,
 				enum name_length length)
 {
-	struct function_index *index = symbolizer->index;
-	struct function *function = &symbolizer->functions.items[id];
+	struct function *function = &index->functions->items[id];
 	const char *name = spell(&index->storage, function, length);
 	TRY_ALLOC(name);
 	function->name = name;
@@ -120,16 +129,16 @@ static struct error *claim_name(struct symbolizer *symbolizer, uint32_t module_n
 	uint64_t owner = *slot;
 	*slot = owner ? contested : id;
 	if (owner && owner != contested)
-		TRY(claim_name(symbolizer, module_name_id, owner, length + 1));
-	return owner ? claim_name(symbolizer, module_name_id, id, length + 1) : NULL;
+		TRY(claim_name(index, module_name_id, owner, length + 1));
+	return owner ? claim_name(index, module_name_id, id, length + 1) : NULL;
 }
 
-static const char *name_of_address(struct symbolizer *symbolizer, uint32_t module, uint64_t offset)
+static const char *name_of_address(struct function_index *index, uint32_t module, uint64_t offset)
 {
-	struct arena *storage = &symbolizer->index->storage;
+	struct arena *storage = &index->storage;
 	if (module)
-		return arena_printf(storage, "%s+0x%" PRIx64,
-				    module_name(symbolizer->trace, module), offset);
+		return arena_printf(storage, "%s+0x%" PRIx64, module_name(index->trace, module),
+				    offset);
 	return offset ? arena_printf(storage, "0x%" PRIx64, offset) : "[unknown]";
 }
 
@@ -146,21 +155,24 @@ static const char *name_key(struct function_index *index, const char *mangled)
 	return mangled;
 }
 
-static struct error *identify(struct symbolizer *symbolizer, const struct function *function,
+static struct error *identify(struct function_index *index, const struct function *function,
 			      struct function_identity *ret)
 {
-	struct function_index *index = symbolizer->index;
 	*ret = (struct function_identity){ .flags = function->flags };
-	TRY(text_id(index, module_name(symbolizer->trace, function->module), &ret->module_name));
+	TRY(text_id(index, module_name(index->trace, function->module), &ret->module_name));
 	TRY_ALLOC(function->mangled);
+	if (function->flags & FUNCTION_MANAGED) {
+		ret->first_line = function->first_line;
+		TRY(text_id(index, function->file ?: "", &ret->file));
+		return text_id(index, function->mangled, &ret->key);
+	}
 	TRY(text_id(index, name_key(index, function->mangled), &ret->key));
 	if (function->flags & FUNCTION_UNNAMED) {
 		ret->rank = function->module;
 		return NULL;
 	}
 	/* A JIT compiles one function many times over. */
-	bool generated =
-		symbolizer->trace->modules.items[function->module].kind == MODULE_ANONYMOUS;
+	bool generated = index->trace->modules.items[function->module].kind == MODULE_ANONYMOUS;
 	if (generated)
 		return NULL;
 	if (!function->size) {
@@ -173,15 +185,14 @@ static struct error *identify(struct symbolizer *symbolizer, const struct functi
 	return rank_of_place(index, place, &ret->rank);
 }
 
-static struct error *find_or_add(struct symbolizer *symbolizer, struct function function,
+static struct error *find_or_add(struct function_index *index, struct function function,
 				 uint32_t *ret)
 {
-	struct function_index *index = symbolizer->index;
 	struct function_identity identity;
-	TRY(identify(symbolizer, &function, &identity));
+	TRY(identify(index, &function, &identity));
 	TRY_ALLOC(intern(&index->identities, span_of(&identity, sizeof(identity)), ret));
-	if (*ret < symbolizer->functions.count) {
-		struct function *known = &symbolizer->functions.items[*ret];
+	if (*ret < index->functions->count) {
+		struct function *known = &index->functions->items[*ret];
 		if (!known->size && function.size) {
 			known->module = function.module;
 			known->offset = function.offset;
@@ -192,17 +203,16 @@ static struct error *find_or_add(struct symbolizer *symbolizer, struct function 
 	uint32_t mangled_id;
 	TRY(text_id(index, function.mangled, &mangled_id));
 	function.mangled = intern_text(&index->texts, mangled_id);
-	function.short_name = function.flags & FUNCTION_UNNAMED
+	function.short_name = function.flags & (FUNCTION_UNNAMED | FUNCTION_MANAGED)
 				      ? function.mangled
 				      : demangle(&index->storage, function.mangled, DEMANGLE_SHORT);
-	TRY_ALLOC(function.short_name && vector_push(&symbolizer->functions, function));
-	return claim_name(symbolizer, identity.module_name, *ret, LENGTH_SHORT);
+	TRY_ALLOC(function.short_name && vector_push(index->functions, function));
+	return claim_name(index, identity.module_name, *ret, LENGTH_SHORT);
 }
 
-struct error *function_index_add(struct symbolizer *symbolizer, uint32_t module,
+struct error *function_index_add(struct function_index *index, uint32_t module,
 				 const struct symbol *symbol, uint32_t flags, uint32_t *ret)
 {
-	struct function_index *index = symbolizer->index;
 	struct sighting sighting = { symbol->name, symbol->offset, module, flags };
 	uint32_t id;
 	TRY_ALLOC(intern(&index->sightings, span_of(&sighting, sizeof(sighting)), &id));
@@ -216,10 +226,22 @@ struct error *function_index_add(struct symbolizer *symbolizer, uint32_t module,
 				     .size = symbol->size,
 				     .flags = flags };
 	if (!*symbol->name) {
-		function.mangled = name_of_address(symbolizer, module, symbol->offset);
+		function.mangled = name_of_address(index, module, symbol->offset);
 		function.flags |= FUNCTION_UNNAMED;
 	}
-	TRY(find_or_add(symbolizer, function, ret));
+	TRY(find_or_add(index, function, ret));
 	TRY_ALLOC(vector_push(&index->sighted_functions, *ret));
 	return NULL;
+}
+
+struct error *function_index_add_managed(struct function_index *index,
+					 const struct trace_frame *frame, uint32_t *ret)
+{
+	const struct trace_function *row = &index->trace->functions.items[frame->function];
+	struct function function = { .mangled = *row->name ? row->name : "[unknown]",
+				     .module = frame->module,
+				     .flags = FUNCTION_MANAGED,
+				     .first_line = row->first_line };
+	TRY(function_index_file(index, row->file, &function.file));
+	return find_or_add(index, function, ret);
 }

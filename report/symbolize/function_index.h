@@ -3,9 +3,13 @@
 
 #include "common/binary/elf/symtab.h"
 #include "report/symbolize/file_labels.h"
-#include "report/symbolize/symbolizer.h"
+#include "report/symbolize/function.h"
 
 struct function_index {
+	/* Set these first. New functions are appended to `functions`. */
+	const struct trace *trace;
+	function_vector *functions;
+
 	/* Sightings of a symbol, and by their id the function: spares hashing long names. */
 	struct intern_table sightings;
 	u32_vector sighted_functions;
@@ -32,9 +36,13 @@ void function_index_deinit(struct function_index *index);
  * Finds or adds a function. The symbol's name is empty if there is none, and its size is 0 for an
  * inlined call. `flags` is FUNCTION_GUESSED or 0.
  */
-MUST_CHECK struct error *function_index_add(struct symbolizer *symbolizer, uint32_t module,
+MUST_CHECK struct error *function_index_add(struct function_index *index, uint32_t module,
 					    const struct symbol *symbol, uint32_t flags,
 					    uint32_t *ret);
+
+/* The same for the function of a managed frame. */
+MUST_CHECK struct error *function_index_add_managed(struct function_index *index,
+						    const struct trace_frame *frame, uint32_t *ret);
 
 /* The one copy of a path. NULL and empty text give NULL. */
 MUST_CHECK struct error *function_index_file(struct function_index *index, const char *path,

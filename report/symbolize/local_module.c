@@ -14,6 +14,9 @@ void local_module_deinit(struct local_module *local)
 static struct error *find_binary(const struct trace_module *module, const struct locator *locator,
 				 struct binary **ret)
 {
+	if (module->kind == MODULE_MANAGED)
+		return error_new("%s is run by an interpreter, and has no machine code",
+				 module->name);
 	if (module->kind == MODULE_ANONYMOUS)
 		return error_new("no file holds the code of %s", module->name);
 	/* Whatever is at that path now could only give the names of functions that never ran. */

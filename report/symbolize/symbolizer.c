@@ -39,6 +39,8 @@ struct error *symbolizer_create(const struct trace *trace, const struct locator 
 	symbolizer->locator = locator;
 	symbolizer->index = calloc(1, sizeof(*symbolizer->index));
 	TRY_ALLOC(symbolizer->index);
+	symbolizer->index->trace = trace;
+	symbolizer->index->functions = &symbolizer->functions;
 	/* The unknown frame comes first, so that its function has the id 0. */
 	TRY(symbolizer_resolve(symbolizer, (uint32_t[]){ 0 }, 1, NAME_INLINES));
 	*ret = take_ptr(&symbolizer);
@@ -211,7 +213,7 @@ static struct error *add_function(struct symbolizer *symbolizer, uint32_t frame_
 				  const struct symbol *symbol, uint32_t *ret)
 {
 	const struct trace_frame *frame = &symbolizer->trace->frames.items[frame_id];
-	return function_index_add(symbolizer, frame->module, symbol,
+	return function_index_add(symbolizer->index, frame->module, symbol,
 				  frame->flags & FRAME_GUESSED ? FUNCTION_GUESSED : 0, ret);
 }
 
@@ -248,6 +250,22 @@ static struct error *store_calls(struct symbolizer *symbolizer, const struct req
 	return NULL;
 }
 
+/* The trace says all there is to know about a managed frame, so it needs no batch. */
+static struct error *resolve_managed(struct symbolizer *symbolizer, uint32_t id)
+{
+	const struct trace_frame *frame = &symbolizer->trace->frames.items[id];
+	struct call call = { .frame = id, .line = (uint32_t)MIN(frame->offset, UINT32_MAX) };
+	TRY(function_index_add_managed(symbolizer->index, frame, &call.function));
+	call.file = symbolizer->functions.items[call.function].file;
+	symbolizer->frames.items[id] =
+		(struct resolved_frame){ .function = call.function,
+					 .first_call = symbolizer->calls.count,
+					 .call_count = 1,
+					 .detail = NAME_INLINES };
+	TRY_ALLOC(vector_push(&symbolizer->calls, call));
+	return NULL;
+}
+
 /* Those that need files come first, and the largest first, since it takes longest. */
 static int compare_module_batches(const void *left, const void *right)
 {
@@ -267,7 +285,10 @@ struct error *symbolizer_resolve(struct symbolizer *symbolizer, const uint32_t *
 		if (resolved->detail >= detail)
 			continue;
 		resolved->detail = detail;
-		TRY(batch_add(&batch, frames[i]));
+		if (frame_is_managed(&symbolizer->trace->frames.items[frames[i]]))
+			TRY(resolve_managed(symbolizer, frames[i]));
+		else
+			TRY(batch_add(&batch, frames[i]));
 	}
 	vector_sort(&batch.modules, compare_module_batches);
 	size_t needy = 0;
@@ -312,12 +333,6 @@ bool symbolizer_expand(const struct symbolizer *symbolizer, uint32_t frame, bool
 const char *symbolizer_file_label(const struct symbolizer *symbolizer, const char *file)
 {
 	return file_labels_get(&symbolizer->index->file_labels, file);
-}
-
-const char *module_name(const struct trace *trace, uint32_t module)
-{
-	const char *name = trace->modules.items[module].name;
-	return module && *name ? name : "[unknown]";
 }
 
 size_t function_name_stem(const char *name)

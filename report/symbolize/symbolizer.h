@@ -4,42 +4,15 @@
  *
  * A name embedded in the trace comes first, then one from a local file of the same identity.
  * Without either, the function is called `binary+0xoffset`. Missing files are not errors: they
- * are kept for each module, and warnings.h reports them.
+ * are kept for each module, and warnings.h reports them. A managed frame carries its function, file
+ * and line with it, and comes out like a native frame that has debug information.
  *
  * The trace may grow between calls. Ids and strings last as long as the symbolizer.
  */
 #pragma once
 
 #include "common/binary/elf/locator.h"
-#include "format/trace/trace.h"
-
-enum function_flags {
-	/* No symbol names it. */
-	FUNCTION_UNNAMED = 1,
-	/* Named after the file that was mapped there earlier. The name ends in " (guessed)". */
-	FUNCTION_GUESSED = 2,
-};
-
-/*
- * Binaries of one name, such as two builds or two hosts' kernels, share their named functions.
- * A function that is inlined in places has the same id there. Function 0 is "[unknown]".
- */
-struct function {
-	/*
-	 * As shown. Where functions of one binary would share it, each gains its parameters, or
-	 * else `@0xoffset`; so it can change with each batch.
-	 */
-	const char *name;
-	/* Demangled, with nothing added. */
-	const char *short_name;
-	/* As in the symbol table, or the same as `name` if it is unnamed. */
-	const char *mangled;
-	/* Where it was first seen. The size is 0 for a bare address, or if only seen inlined. */
-	uint32_t module;
-	uint64_t offset;
-	uint64_t size;
-	uint32_t flags;
-};
+#include "report/symbolize/function.h"
 
 /* Each includes the one before. */
 enum name_detail {
@@ -81,7 +54,7 @@ struct symbolizer {
 	const struct trace *trace;
 	const struct locator *locator;
 	/* By function id. */
-	VECTOR(struct function) functions;
+	function_vector functions;
 	/* By frame id. */
 	VECTOR(struct resolved_frame) frames;
 	call_vector calls;
@@ -121,9 +94,6 @@ MUST_CHECK bool symbolizer_expand(const struct symbolizer *symbolizer, uint32_t 
 
 /* A call's file as shown: its base name, behind as many folders as tell it from the others. */
 const char *symbolizer_file_label(const struct symbolizer *symbolizer, const char *file);
-
-/* A module's name as shown, or "[unknown]". */
-const char *module_name(const struct trace *trace, uint32_t module);
 
 /* The length of a name without what the optimizer appends, which changes from build to build. */
 size_t function_name_stem(const char *name);
