@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import harness
+import skips
 
 
 @pytest.fixture(autouse=True)
@@ -41,6 +42,17 @@ def phases():
     return harness.workload("phases.c")
 
 
+def skip_reason(report):
+    return " ".join(report.longrepr[2].removeprefix("Skipped: ").split())
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport():
+    report = (yield).get_result()
+    if report.skipped and skips.is_failure(reason := skip_reason(report)):
+        report.outcome, report.longrepr = "failed", skips.explain(reason)
+
+
 class TapReporter:
     def __init__(self):
         self.count = 0
@@ -56,8 +68,7 @@ class TapReporter:
     def emit(self, report):
         self.count += 1
         name = report.nodeid.split("::")[-1].replace("#", "")
-        reason = report.longrepr[2].removeprefix("Skipped: ") if report.skipped else ""
-        skip = f" # SKIP {' '.join(reason.split())}" if report.skipped else ""
+        skip = f" # SKIP {skip_reason(report)}" if report.skipped else ""
         print(f"{'not ok' if report.failed else 'ok'} {self.count} {name}{skip}", flush=True)
         if report.failed:
             print(f"{name}:\n{report.longreprtext}", file=sys.stderr, flush=True)

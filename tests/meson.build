@@ -19,6 +19,7 @@ unit_tests = [
 # cli/test_NAME.py
 cli_tests = [
   'annotate',
+  'compatibility',
   'corpus',
   'diff',
   'event_grammar',
@@ -42,6 +43,7 @@ cli_tests = [
   'report',
   'robustness',
   'script',
+  'skips',
   'stacks',
   'stat',
   'sysinfo',

@@ -2,16 +2,27 @@
 
 import argparse
 import json
+import sys
 from collections import Counter
 from pathlib import Path
+
+import skips
+
+
+def count_skip(program: str, line: str) -> str:
+    reason = line.partition("# SKIP")[2].strip()
+    if skips.is_failure(reason):
+        print(f"FAILED: {program}: {line}: {skips.explain(reason)}")
+        return "failed"
+    print(f"skipped: {program}: {line}")
+    return "skipped"
 
 
 def count_program(result: dict[str, str]) -> Counter[str]:
     counts: Counter[str] = Counter()
     for line in result.get("stdout", "").splitlines():
         if line.startswith(("ok ", "not ok ")) and "# SKIP" in line:
-            counts["skipped"] += 1
-            print(f"skipped: {result['name']}: {line.partition(' ')[2]}")
+            counts[count_skip(result["name"], line.partition(" ")[2])] += 1
         elif line.startswith("ok "):
             counts["passed"] += 1
         elif line.startswith("not ok "):
@@ -20,7 +31,7 @@ def count_program(result: dict[str, str]) -> Counter[str]:
     if result["result"] not in ("OK", "SKIP") and not counts["failed"]:
         counts["failed"] += 1
     if not counts:
-        counts["passed" if result["result"] == "OK" else "skipped"] += 1
+        counts["passed" if result["result"] == "OK" else count_skip(result["name"], "")] += 1
     return counts
 
 
@@ -39,6 +50,7 @@ def main() -> None:
             counts += count_program(json.loads(line))
     failed = max(counts["failed"], arguments.failed_steps)
     print(f"{counts['passed']} passed, {failed} failed, {counts['skipped']} skipped")
+    sys.exit(1 if failed else 0)
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import PMREC, pmrec, run, sysctl, unprivileged, workload
+from harness import PMREC, need_root, pmrec, run, sysctl, unprivileged, workload
 
 pytestmark = pytest.mark.usefixtures("perf_events")
 DEVICES = Path("/sys/bus/event_source/devices")
@@ -78,8 +78,9 @@ def test_a_container_that_blocks_the_system_call_is_recognized():
 
 
 def test_a_pmu_that_only_counts_says_so():
-    if os.geteuid() != 0 or not (DEVICES / "msr/events/tsc").exists():
-        pytest.skip("needs root and the msr PMU")
+    need_root("the msr PMU")
+    if not (DEVICES / "msr/events/tsc").exists():
+        pytest.skip("this kernel has no msr PMU")
     assert "counts this event, but cannot sample it" in refusal("-e", "msr/tsc/")
     assert (
         "cannot tell user mode from the kernel" in pmrec("stat", "-e", "msr/tsc/u", "true").stderr

@@ -193,10 +193,8 @@ static void arms_core_types_get_generic_events_by_their_own_codes(void **state)
 	}
 }
 
-static void intels_code_for_cycles_is_replaced_on_amd(void **state)
+static UNUSED void intels_code_for_cycles_is_replaced_on_amd(void **state)
 {
-	if (!host_is(ARCH_X86_64))
-		skip();
 	struct fixture *fixture = *state;
 	write_file(fixture, "cpu/type", "4");
 	assert_ok(event_list_parse_core(&fixture->list, "r003c:upp"));
@@ -324,7 +322,9 @@ int main(void)
 		TEST(the_modifier_p_keeps_a_group_off_ibs),
 		TEST(a_pmu_that_only_samples_is_not_called_missing),
 		TEST(arms_core_types_get_generic_events_by_their_own_codes),
+#ifdef __x86_64__
 		TEST(intels_code_for_cycles_is_replaced_on_amd),
+#endif
 		TEST(events_get_the_leaders_that_they_need),
 		TEST(an_old_kernel_loses_only_what_is_optional),
 		TEST(a_core_type_that_lacks_an_event_is_left_out),
