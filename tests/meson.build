@@ -35,6 +35,7 @@ cli_tests = [
   'main',
   'manual',
   'names',
+  'origin',
   'record',
   'record_history',
   'record_targets',

@@ -13,7 +13,8 @@ pmrec-annotate - show a function's source lines and instructions with their samp
 Lists the hottest lines of a function, and then its instructions, each under the
 source line that it comes from. Without _symbol_, the function is the hottest one
 of the event that has the most samples. There is a listing for each event, and
-for each function of that name.
+for each function of that name. Time that a thread was blocked counts at the call
+through which its own code left for the system: the *origin* of *pmrec-report*(1).
 
 An operand is a trace if it is *-*, ends in *.pmr*, or names a file that is not
 executable. Any other is the symbol, as *pmrec report* shows it or mangled.

@@ -22,13 +22,17 @@ name, without parameters or suffixes such as *.isra.0*. Binaries that only one s
 _app-old_ and _app-new_, are matched with each other. In a binary that was rebuilt,
 all code without symbols is one row, *[unnamed]*.
 
+Time that a thread was blocked (*record --off-cpu*) is a cost of the wait's *origin*:
+the innermost function of the program itself, as in *pmrec-report*(1).
+
 # NOISE
 
 Three things move a function's cost between runs of one program: which instants were
 sampled; drift, when the machine runs everything slower or faster; and scatter,
 because that hits some code harder than other code. Sampling noise follows from the
 counts. Drift and scatter start from the *--noise* allowance, and are then estimated
-from the other functions and from repeated runs.
+from the other functions and from repeated runs. Waits are measured, not sampled, so
+each millisecond of one counts as a sample.
 
 A function has changed if it moved by at least three standard deviations, both in
 absolute terms and against the other functions, or if the whole program moved further

@@ -113,8 +113,8 @@ of the name. A value that matches nothing gets a warning.
 	may be a path, such as _outer/inner_.
 
 *-d*, *--dso* _NAMES_; *-S*, *--symbol* _NAMES_
-	By the sampled binary and function. With *--children*, *-g* or *--calls*, any
-	frame of the stack may match. A function's name also stands for the optimizer's
+	By the sampled binary and function, or by those of a wait's *origin*. With
+	*--children*, *-g* or *--calls*, any frame of the stack may match. A function's name also stands for the optimizer's
 	copies of it, such as _name.isra.0_ and _name.cold_.
 
 # FINDING FILES
@@ -156,12 +156,14 @@ A file is used only if its build-id, content hash or debuglink checksum matches.
 *srcfile*, *srcline*
 	The base name, and _file.c_:_123_, of the innermost line. Files with one base
 	name get as many folders as tell them apart. Code without lines is shown as *??* with
-	its binary or function.
+	its binary or function. A table with either key shows a wait at its *origin*.
 
 *origin*, *via*
-	For *record -g*: the innermost function outside the kernel and the shared C and
-	C++ runtime libraries, and the function that it calls. Every blocked thread stands
-	in the scheduler, so the default text table of *off-cpu* is by *comm,origin,via*.
+	For *record -g*: the innermost function outside the kernel, the shared C
+	library and the standard libraries of C++, Rust and Go, and the function that it
+	calls. Every blocked thread stands in the scheduler, so the default text table of
+	*off-cpu* is by *comm,origin,via*. The browser, the web page's tables,
+	*pmrec-annotate*(1) and *pmrec-diff*(1) charge a wait to its origin too.
 
 *mem*, *tlb*, *snoop*, *locked*, *symbol_daddr*, *dso_daddr*, *daddr*
 	For *record -d*: where the data was found, and what it is. Text adds the mean

@@ -23,6 +23,7 @@ struct builder {
 	const struct sums *sums;
 	const struct histogram_options *options;
 	bool thread_decides_context;
+	bool by_origin;
 	struct buffer text;
 	/* The keys' values, and contexts and places as arrays of their ids. */
 	struct intern_table values, contexts, places;
@@ -196,11 +197,13 @@ static struct error *count_sum(struct builder *builder, const struct sum *sum,
 {
 	const struct input *input = builder->input;
 	uint32_t frame = input->trace->stacks.items[sum->key.stack].frame;
+	const struct call *call = builder->by_origin
+					  ? sum_charged_call(input, &sum->key)
+					  : symbolizer_innermost(input->symbolizer, frame);
 	uint32_t context;
 	TRY(find_context(builder, sum, &context));
 	struct histogram_row *row;
-	TRY(find_row(builder, sum, context, input->symbolizer->frames.items[frame].first_call,
-		     &row));
+	TRY(find_row(builder, sum, context, call - input->symbolizer->calls.items, &row));
 	if (member) {
 		if (row)
 			row->member_periods[member - builder->histogram->members.items] +=
@@ -294,6 +297,7 @@ struct error *histogram_init(struct histogram *histogram, struct input *input,
 		.sums = sums,
 		.options = options,
 		.thread_decides_context = !needs_callers && !sort_keys_sum_by(&options->keys),
+		.by_origin = options->by_origin || sort_keys_detail(&options->keys) == NAME_LINES,
 	};
 	TRY_ALLOC(vector_resize(&builder.contexts_by_thread, trace->threads.count));
 	TRY_ALLOC(vector_resize(&builder.places_by_call, input->symbolizer->calls.count));

@@ -13,6 +13,8 @@ struct histogram_options {
 	bool children;
 	/* Inlined calls are functions of their own. */
 	bool inlines;
+	/* A wait's self time goes to its origin, as it always does in a table of source lines. */
+	bool by_origin;
 	/* Add the periods of the other events in the group that this event leads. */
 	bool group;
 };

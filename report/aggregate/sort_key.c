@@ -4,7 +4,7 @@
 
 #include "common/base/text.h"
 #include "report/aggregate/data_source.h"
-#include "report/aggregate/origin.h"
+#include "report/symbolize/origin.h"
 
 #define DEEPEST_REGION_SHOWN 64
 

@@ -1,6 +1,7 @@
 #include "report/aggregate/sums.h"
 
 #include "common/base/parallel.h"
+#include "report/symbolize/origin.h"
 
 #define MOST_SLICES_IN_WAIT 1000000
 
@@ -149,7 +150,7 @@ static bool apply_filter(const struct filter *filter, const struct columns *colu
 	sample.region = filter->columns & BIT(COLUMN_REGION) ? values[COLUMN_REGION][row] : 0;
 	sample.time_ns = filter->columns & BIT(COLUMN_TIME) ? values[COLUMN_TIME][row] : 0;
 	bool in_context = filter_keeps_context(filter, &sample);
-	bool kept = in_context && filter_keeps_stack(filter, sum->key.stack);
+	bool kept = in_context && filter_keeps_stack(filter, sum->key.event, sum->key.stack);
 	filter_trim_wait(filter, &sample);
 	event->all_samples += !kept;
 	event->all_period += sum->period - (kept ? sample.period : 0);
@@ -328,29 +329,94 @@ struct error *sums_add(struct sums *sums, const struct input *input)
 	return NULL;
 }
 
+static bool is_wait(const struct input *input, const struct sum_key *sum)
+{
+	return input->filter.waits.items[sum->event];
+}
+
+uint32_t sum_charged_stack(const struct input *input, const struct sum_key *sum)
+{
+	return is_wait(input, sum) ? origin_of(input->symbolizer, sum->stack).stack : sum->stack;
+}
+
+const struct call *sum_charged_call(const struct input *input, const struct sum_key *sum)
+{
+	uint32_t frame = input->trace->stacks.items[sum_charged_stack(input, sum)].frame;
+	return is_wait(input, sum) ? origin_call(input->symbolizer, frame)
+				   : symbolizer_innermost(input->symbolizer, frame);
+}
+
+/* The frames that are to be resolved, and the stacks that have been searched for them. */
+struct wanted_frames {
+	bool *frames;
+	bool *stacks;
+};
+
+static void wanted_frames_deinit(struct wanted_frames *wanted)
+{
+	free(wanted->frames);
+	free(wanted->stacks);
+}
+
+static void want_whole_stack(struct wanted_frames *wanted, const struct trace *trace, uint32_t id)
+{
+	for (; id && !wanted->stacks[id]; id = trace->stacks.items[id].caller)
+		wanted->stacks[id] = wanted->frames[trace->stacks.items[id].frame] = true;
+}
+
+/* Resolves the wanted frames, and leaves none wanted. */
+static struct error *resolve_wanted(struct wanted_frames *wanted, struct input *input,
+				    enum name_detail detail)
+{
+	/* In the order of their ids, so that function ids do not depend on the threads' timing. */
+	AUTO_VECTOR u32_vector frames = { 0 };
+	for (uint32_t id = 0; id < input->trace->frames.count; id++) {
+		if (wanted->frames[id])
+			TRY_ALLOC(vector_push(&frames, id));
+		wanted->frames[id] = false;
+	}
+	return symbolizer_resolve(input->symbolizer, frames.items, frames.count, detail);
+}
+
+/* Finding an origin takes the names of a whole stack, and finding its line its inlined calls. */
+static struct error *resolve_origins(const struct sums *sums, struct input *input,
+				     struct wanted_frames *wanted, enum name_detail detail)
+{
+	const struct trace *trace = input->trace;
+	vector_for_each(sum, &sums->all) {
+		if (is_wait(input, &sum->key))
+			want_whole_stack(wanted, trace, sum->key.stack);
+	}
+	TRY(resolve_wanted(wanted, input, NAME_FUNCTIONS));
+	if (detail < NAME_LINES)
+		return NULL;
+	vector_for_each(sum, &sums->all) {
+		if (is_wait(input, &sum->key))
+			wanted->frames[origin_of(input->symbolizer, sum->key.stack).own] = true;
+	}
+	return resolve_wanted(wanted, input, NAME_INLINES);
+}
+
 struct error *sums_resolve(const struct sums *sums, struct input *input, bool callers,
 			   enum name_detail detail)
 {
 	const struct trace *trace = input->trace;
-	AUTO_FREE bool *visited = calloc(trace->stacks.count, sizeof(*visited));
-	AUTO_FREE bool *wanted = calloc(trace->frames.count, sizeof(*wanted));
-	TRY_ALLOC(visited && wanted);
-	visited[0] = true;
+	AUTO(wanted_frames_deinit)
+	struct wanted_frames wanted = { calloc(trace->frames.count, sizeof(bool)),
+					calloc(trace->stacks.count, sizeof(bool)) };
+	TRY_ALLOC(wanted.frames && wanted.stacks);
+	bool has_waits = false;
 	vector_for_each(sum, &sums->all) {
-		wanted[sum->key.data_frame] = wanted[sum->key.from_frame] = true;
-		wanted[sum->key.to_frame] = true;
-		for (uint32_t id = sum->key.stack; !visited[id];) {
-			visited[id] = wanted[trace->stacks.items[id].frame] = true;
-			id = callers ? trace->stacks.items[id].caller : 0;
-		}
+		const struct sum_key *key = &sum->key;
+		wanted.frames[key->data_frame] = wanted.frames[key->from_frame] = true;
+		wanted.frames[key->to_frame] = true;
+		wanted.frames[trace->stacks.items[key->stack].frame] = true;
+		if (callers)
+			want_whole_stack(&wanted, trace, key->stack);
+		has_waits |= is_wait(input, key);
 	}
-	/* In the order of their ids, so that function ids do not depend on the threads' timing. */
-	AUTO_VECTOR u32_vector frames = { 0 };
-	for (uint32_t id = 0; id < trace->frames.count; id++) {
-		if (wanted[id])
-			TRY_ALLOC(vector_push(&frames, id));
-	}
-	return symbolizer_resolve(input->symbolizer, frames.items, frames.count, detail);
+	TRY(resolve_wanted(&wanted, input, detail));
+	return has_waits ? resolve_origins(sums, input, &wanted, detail) : NULL;
 }
 
 bool event_sum_has_stacks(const struct event_sum *event)

@@ -95,7 +95,9 @@ static struct error *count_samples(struct annotator *annotator, const struct sum
 	uint64_t inexact = 0, misplaced = 0;
 	TRY_ALLOC(vector_resize(&annotator->amounts, annotator->listing.instructions.count));
 	vector_for_each(sum, &sums->all) {
-		uint32_t id = trace->stacks.items[sum->key.stack].frame;
+		uint32_t id =
+			trace->stacks.items[sum_charged_stack(annotator->reader.input, &sum->key)]
+				.frame;
 		const struct trace_frame *frame = &trace->frames.items[id];
 		uint64_t distance = frame_lookup_offset(frame) - range->offset;
 		if (!selection_keeps(selection, sum) || frame->module != range->module ||

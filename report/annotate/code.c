@@ -18,7 +18,7 @@ struct error *code_ranges_find(struct input *input, const struct sums *sums,
 	vector_for_each(sum, &sums->all) {
 		if (selection && !selection_keeps(selection, sum))
 			continue;
-		uint32_t frame = trace->stacks.items[sum->key.stack].frame;
+		uint32_t frame = trace->stacks.items[sum_charged_stack(input, &sum->key)].frame;
 		const struct resolved_frame *resolved = &input->symbolizer->frames.items[frame];
 		struct sampled_range range = {
 			.function = resolved->function,

@@ -147,6 +147,8 @@ static void add_cost(struct diff_row *row, enum diff_side side, const struct tra
 	uint32_t run =
 		trace->processes.items[trace->threads.items[sum->key.thread].process].recording;
 	row->samples[side] += sum->samples;
+	if (trace->events.items[sum->key.event].flags & EVENT_OFF_CPU)
+		row->blocked_ns[side] += sum->period;
 	row->cost[side] += (double)sum->period / (double)trace->recordings.count;
 	row->run_costs[side][run] += (double)sum->period;
 }
@@ -164,9 +166,9 @@ static struct error *add_side(struct matcher *matcher, enum diff_side side)
 	vector_for_each(sum, &diff->sums[side].all) {
 		if (sum->key.event != event->ids[side])
 			continue;
-		uint32_t frame = trace->stacks.items[sum->key.stack].frame;
-		uint32_t function = inlines ? symbolizer_innermost(symbolizer, frame)->function
-					    : symbolizer->frames.items[frame].function;
+		const struct call *call = sum_charged_call(diff->inputs[side], &sum->key);
+		uint32_t function =
+			inlines ? call->function : symbolizer->frames.items[call->frame].function;
 		if (!matcher->rows.items[function])
 			TRY(match_function(matcher, side, function));
 		add_cost(&event->rows.items[matcher->rows.items[function] - 1], side, trace, sum);

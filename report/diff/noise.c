@@ -22,6 +22,9 @@
 /* In the kernel, a program also pays for what its neighbours do. */
 #define SMALLEST_KERNEL_CHANGE_PER_DRIFT 0.25
 
+/* How far the scheduler and the timers move a wait. */
+#define WAIT_GRAIN_NS 1e6
+
 /* A logarithm of after over before, and its variance. */
 struct estimate {
 	double value;
@@ -53,20 +56,30 @@ static double variance_of(double allowance)
 	return square(log1p(allowance) / SIGMAS);
 }
 
+/*
+ * How many samples a row's cost rests on. Waits are measured, not sampled: one long wait is known
+ * as well as a function that was sampled once in each grain of its time.
+ */
+static double evidence_of(const struct diff_row *row, enum diff_side side)
+{
+	return row->blocked_ns[side] ? (double)row->blocked_ns[side] / WAIT_GRAIN_NS
+				     : (double)row->samples[side];
+}
+
 /* Half a sample is added to each side, so that a side with none still has a logarithm. */
 static struct estimate change_of(const struct diff_row *row, const struct diff_row *total)
 {
 	struct estimate change = { 0 };
 	for (enum diff_side side = 0; side < DIFF_SIDES; side++) {
 		const struct diff_row *weighed = row->cost[side] > 0 ? row : total;
-		double samples = (double)row->samples[side] + 0.5;
-		double weight = weighed->cost[side] / (double)MAX(weighed->samples[side], 1);
+		double samples = evidence_of(row, side) + 0.5;
+		double weight = weighed->cost[side] / (evidence_of(weighed, side) ?: 1);
 		change.value += (side == DIFF_AFTER ? 1 : -1) * log(samples * fmax(weight, 1e-9));
 		change.variance += 1 / samples;
 	}
 	/* Far from no change, a score test is the better guide: it gives new functions their due.
 	 */
-	double before = (double)row->samples[DIFF_BEFORE], after = (double)row->samples[DIFF_AFTER];
+	double before = evidence_of(row, DIFF_BEFORE), after = evidence_of(row, DIFF_AFTER);
 	double odds = (after + 0.5) / (before + 0.5) / exp(change.value);
 	double deviation = square(after - before * odds) / (odds * (before + after));
 	if (deviation > square(SIGMAS))
@@ -87,7 +100,8 @@ static double median(double_vector *values)
 
 static bool is_control(const struct diff_row *row)
 {
-	return MIN(row->samples[DIFF_BEFORE], row->samples[DIFF_AFTER]) >= CONTROL_MIN_SAMPLES;
+	return fmin(evidence_of(row, DIFF_BEFORE), evidence_of(row, DIFF_AFTER)) >=
+	       CONTROL_MIN_SAMPLES;
 }
 
 /*
@@ -131,8 +145,8 @@ static double learn_from_runs(const struct judge *judge, const struct diff_row *
 	double excess = 0, freedom = 0;
 	for (enum diff_side side = 0; side < DIFF_SIDES; side++) {
 		double runs = (double)judge->model->runs[side], sum = 0, squares = 0;
-		double samples = (double)row->samples[side];
-		double rest_samples = whole ? (double)whole->samples[side] - samples : INFINITY;
+		double samples = evidence_of(row, side);
+		double rest_samples = whole ? evidence_of(whole, side) - samples : INFINITY;
 		if (samples < runs || rest_samples < runs)
 			continue;
 		double least = row->cost[side] / samples;
@@ -215,6 +229,7 @@ static struct estimate drift_beside(const struct judge *judge, const struct diff
 		struct diff_row rest = *judge->total;
 		for (enum diff_side side = 0; side < DIFF_SIDES; side++) {
 			rest.samples[side] -= row->samples[side];
+			rest.blocked_ns[side] -= row->blocked_ns[side];
 			rest.cost[side] -= row->cost[side];
 		}
 		seen = change_of(&rest, judge->total);
@@ -247,8 +262,8 @@ static enum verdict test_against_others(const struct judge *judge, struct estima
 /* The chance of a false alarm is shared out by size, so a small function must stand out further. */
 static double threshold_for(const struct diff_row *row, const struct diff_row *total)
 {
-	double own = (double)row->samples[DIFF_BEFORE] + (double)row->samples[DIFF_AFTER];
-	double all = (double)total->samples[DIFF_BEFORE] + (double)total->samples[DIFF_AFTER];
+	double own = evidence_of(row, DIFF_BEFORE) + evidence_of(row, DIFF_AFTER);
+	double all = evidence_of(total, DIFF_BEFORE) + evidence_of(total, DIFF_AFTER);
 	return sqrt(square(SIGMAS) + 2 * log(fmax(all / own / 2, 1)));
 }
 

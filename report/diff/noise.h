@@ -10,7 +10,7 @@
  */
 #pragma once
 
-#include "report/diff/diff.h"
+#include "report/diff/diff_rows.h"
 
 struct noise_model {
 	size_t runs[DIFF_SIDES];

@@ -4,7 +4,8 @@
 
 static bool filter_keeps_sample(const void *filter, const struct trace_sample *sample)
 {
-	return filter_keeps_context(filter, sample) && filter_keeps_stack(filter, sample->stack);
+	return filter_keeps_context(filter, sample) &&
+	       filter_keeps_stack(filter, sample->event, sample->stack);
 }
 
 /* perf looks names up by itself, and so cannot have all that the trace has. */

@@ -138,10 +138,32 @@ static bool find_thread(struct builder *builder, uint32_t thread, uint32_t *ret)
 	       INTERN_KEY(&page->threads, key, ret);
 }
 
-static bool find_line(struct builder *builder, uint32_t stack, uint32_t *ret)
+/* Climbs from the node where a sum's stack ends to that of the call which it is charged to. */
+static uint32_t find_charged_node(const struct builder *builder, const struct sum_key *sum,
+				  uint32_t node)
 {
-	const struct call *call = symbolizer_innermost(builder->series->input->symbolizer,
-						       builder->trace->stacks.items[stack].frame);
+	const struct input *input = builder->series->input;
+	const struct trace_stack *stacks = builder->trace->stacks.items;
+	uint32_t charged = sum_charged_stack(input, sum), steps = 0;
+	uint64_t frames = 0;
+	for (uint32_t id = sum->stack; id != charged; id = stacks[id].caller, frames++)
+		steps += builder->inlines
+				 ? input->symbolizer->frames.items[stacks[id].frame].call_count
+				 : 1;
+	/* The page does not hold the origin of a stack that is shown only in part. */
+	if (!builder->series->has_stacks || frames >= (input->options->max_stack ?: UINT64_MAX))
+		return node;
+	if (builder->inlines)
+		steps += sum_charged_call(input, sum) -
+			 symbolizer_innermost(input->symbolizer, stacks[charged].frame);
+	while (steps--)
+		node = ((const struct page_node *)page_key(&builder->page->nodes, node))->caller;
+	return node;
+}
+
+static bool find_line(struct builder *builder, const struct sum_key *sum, uint32_t *ret)
+{
+	const struct call *call = sum_charged_call(builder->series->input, sum);
 	if (!call->file || !call->line)
 		return true;
 	struct page_line key = { .line = call->line, .module = call_module(builder, call) };
@@ -158,9 +180,10 @@ static struct error *find_site(struct builder *builder, const struct sum_key *su
 	if (!*known) {
 		struct page_site key = { .event = series->page_event };
 		TRY(find_node(builder, sum, &key.node));
+		key.charged_node = find_charged_node(builder, sum, key.node);
 		if (!series->diff)
 			TRY_ALLOC(find_thread(builder, sum->thread, &key.thread) &&
-				  find_line(builder, sum->stack, &key.line));
+				  find_line(builder, sum, &key.line));
 		TRY_ALLOC(INTERN_KEY(&builder->page->sites, key, ret));
 		*known = (uint64_t)*ret + 1;
 	}

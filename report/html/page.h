@@ -43,7 +43,10 @@ struct page_node {
 struct page_site {
 	uint32_t event;
 	uint32_t thread;
+	/* Where the stack ends, and the node and line that bear the cost: for a wait, its origin.
+	 */
 	uint32_t node;
+	uint32_t charged_node;
 	uint32_t line;
 };
 

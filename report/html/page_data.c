@@ -140,6 +140,7 @@ static struct error *put_tree(const struct page *page, struct json_writer *json)
 		pack_number(&packed, site->event);
 		pack_number(&packed, site->thread);
 		pack_number(&packed, site->node);
+		pack_number(&packed, site->node - site->charged_node);
 		pack_number(&packed, site->line);
 	}
 	return put_and_clear(json, "sites", &packed);

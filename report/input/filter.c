@@ -6,6 +6,7 @@
 
 #include "common/base/text.h"
 #include "report/input/time_range.h"
+#include "report/symbolize/origin.h"
 
 #define HIGHEST_CPU 65535
 
@@ -169,6 +170,7 @@ void filter_deinit(struct filter *filter)
 	vector_deinit(&filter->regions);
 	vector_deinit(&filter->cpus);
 	vector_deinit(&filter->stacks);
+	vector_deinit(&filter->origins);
 	vector_deinit(&filter->times);
 	vector_deinit(&filter->waits);
 	vector_deinit(&filter->terms);
@@ -299,6 +301,10 @@ static struct error *update_stacks(struct filter *filter, struct symbolizer *sym
 			     filter->stacks.items[stack->caller]);
 		TRY_ALLOC(vector_push(&filter->stacks, kept));
 	}
+	bool has_waits = memchr(filter->waits.items, true, filter->waits.count);
+	for (uint32_t id = filter->origins.count; has_waits && id < trace->stacks.count; id++)
+		TRY_ALLOC(
+			vector_push(&filter->origins, frames.items[origin_of(symbolizer, id).own]));
 	return NULL;
 }
 

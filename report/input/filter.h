@@ -42,6 +42,8 @@ struct filter {
 	uint64_t columns;
 	/* What passes, by id. Each is empty unless such a filter is given. */
 	bool_vector events, threads, regions, cpus, stacks;
+	/* By stack, whether its origin passes. Empty unless the trace has waits. */
+	bool_vector origins;
 	/* In order, and none overlaps another. */
 	VECTOR(struct time_range) times;
 	/* By event id, whether its samples are waits, which last for their period. */
@@ -71,10 +73,11 @@ uint64_t filter_kept_ns(const struct filter *filter, uint64_t start_ns, uint64_t
 /* Cuts a wait down to what --time keeps of it. */
 void filter_trim_wait(const struct filter *filter, struct trace_sample *sample);
 
-/* --dso and --symbol. */
-static inline bool filter_keeps_stack(const struct filter *filter, uint32_t stack)
+/* --dso and --symbol. A wait also passes if its origin does. */
+static inline bool filter_keeps_stack(const struct filter *filter, uint32_t event, uint32_t stack)
 {
-	return !filter->stacks.count || filter->stacks.items[stack];
+	return !filter->stacks.count || filter->stacks.items[stack] ||
+	       (filter->waits.items[event] && filter->origins.items[stack]);
 }
 
 /* Whether one call passes --dso and --symbol. */

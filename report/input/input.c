@@ -178,7 +178,7 @@ bool input_next_sample(const struct input *input, struct trace_scan *scan, struc
 	scan->wanted |= input->filter.columns | BIT(COLUMN_EVENT) | BIT(COLUMN_PERIOD);
 	while (trace_scan_next(scan, ret)) {
 		if (filter_keeps_context(&input->filter, ret) &&
-		    filter_keeps_stack(&input->filter, ret->stack)) {
+		    filter_keeps_stack(&input->filter, ret->event, ret->stack)) {
 			filter_trim_wait(&input->filter, ret);
 			return true;
 		}

@@ -2,5 +2,6 @@ sources += files(
   'file_labels.c',
   'function_index.c',
   'local_module.c',
+  'origin.c',
   'symbolizer.c',
 )

@@ -23,22 +23,6 @@ static void session_deinit(struct browser_session *session)
 	buffer_deinit(&session->search);
 }
 
-struct error *session_relist(struct browser_session *session, bool recount)
-{
-	if (recount)
-		TRY(view_update(&session->view));
-	bool had_tree = session->view.tree.nodes.count;
-	AUTO_PANE struct pane fresh = { 0 };
-	TRY(view_list_functions(&session->view, &fresh));
-	pane_replace(&session->panes[0], &fresh);
-	bool has_tree = session->view.tree.nodes.count;
-	/* Building the tree can bring new warnings, such as a missing debug file. */
-	if (!recount && has_tree == had_tree)
-		return NULL;
-	warnings_deinit(&session->warnings);
-	return warnings_collect(&session->warnings, session->view.input, &session->sums);
-}
-
 static struct error *refresh(struct browser_session *session, uint64_t now_ns)
 {
 	session->next_refresh_ns = now_ns + session->source->refresh_ns;

@@ -4,7 +4,7 @@ config.set10('HAVE_NCURSES', ncurses.found())
 sources += files('live.c', 'outline.c', 'pane.c', 'recorder.c', 'view.c')
 if ncurses.found()
   dependencies += ncurses
-  sources += files('browser.c', 'draw.c', 'keys.c', 'screen.c')
+  sources += files('browser.c', 'draw.c', 'keys.c', 'screen.c', 'session.c')
 else
   sources += files('browser_absent.c')
 endif

@@ -24,8 +24,11 @@ static bool keeps_binary(const void *context, const struct sum *sum)
 {
 	const struct view *view = context;
 	const struct trace *trace = view->input->trace;
-	uint32_t module = trace->frames.items[trace->stacks.items[sum->key.stack].frame].module;
-	return !view->zoom_binary || strcmp(module_name(trace, module), view->zoom_binary) == 0;
+	if (!view->zoom_binary)
+		return true;
+	uint32_t frame = trace->stacks.items[sum_charged_stack(view->input, &sum->key)].frame;
+	uint32_t module = trace->frames.items[frame].module;
+	return strcmp(module_name(trace, module), view->zoom_binary) == 0;
 }
 
 static bool keeps_both(const void *context, const struct sum *sum)
@@ -70,6 +73,7 @@ struct error *view_update(struct view *view)
 		.keys = { { SORT_DSO, SORT_SYMBOL }, 2 },
 		.children = view_has_stacks(view),
 		.inlines = view->input->options->inlines == INLINE_ALWAYS,
+		.by_origin = true,
 	};
 	call_tree_deinit(&view->tree);
 	histogram_deinit(&view->functions);
@@ -134,7 +138,8 @@ struct error *view_list_threads(struct view *view, struct pane *ret)
 struct error *view_list_binaries(struct view *view, struct pane *ret)
 {
 	struct histogram_options options = { .selection = { view->event, keeps_thread, view },
-					     .keys = { { SORT_DSO }, 1 } };
+					     .keys = { { SORT_DSO }, 1 },
+					     .by_origin = true };
 	*ret = (struct pane){ .kind = PANE_BINARIES, .title = "Binary" };
 	return list_choices(view, &options, "All binaries", ret);
 }

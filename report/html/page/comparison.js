@@ -102,9 +102,12 @@ function changeColumns(event) {
 function realChange([before, after], rows) {
   const { tree, selfSamples, totalSamples } = after;
   const changed = new Set(rows.filter((row) => row.verdict !== "noise").map((row) => row.func));
-  const selfWeight = after.selfWeight.map((weight, node) =>
-    changed.has(tree.func[node]) ? weight - before.selfWeight[node] : 0,
-  );
+  const { node, charged } = tree.profile.sites;
+  const selfWeight = new Float64Array(tree.size);
+  for (let site = 0; site < node.length; site++) {
+    if (changed.has(tree.func[tree.nodeOf[charged[site]]]))
+      selfWeight[tree.nodeOf[node[site]]] += after.siteWeight[site] - before.siteWeight[site];
+  }
   return { tree, selfSamples, totalSamples, selfWeight, totalWeight: tree.accumulate(selfWeight) };
 }
 

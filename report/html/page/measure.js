@@ -47,11 +47,17 @@ export class Measure {
     this.siteSamples = siteSamples;
     this.selfWeight = new Float64Array(tree.size);
     this.selfSamples = new Float64Array(tree.size);
+    // The flame graph draws whole stacks, but the tables charge a wait to its origin.
+    this.chargedWeight = new Float64Array(tree.size);
+    this.chargedSamples = new Float64Array(tree.size);
     for (let site = 0; site < siteWeight.length; site++) {
       if (!siteWeight[site] && !siteSamples[site]) continue;
       const node = tree.nodeOf[tree.profile.sites.node[site]];
       this.selfWeight[node] += siteWeight[site];
       this.selfSamples[node] += siteSamples[site];
+      const charged = tree.nodeOf[tree.profile.sites.charged[site]];
+      this.chargedWeight[charged] += siteWeight[site];
+      this.chargedSamples[charged] += siteSamples[site];
     }
     this.totalWeight = tree.accumulate(this.selfWeight);
     this.totalSamples = tree.accumulate(this.selfSamples);
@@ -82,8 +88,8 @@ export class Measure {
       if (!this.holds(node)) continue;
       const func = tree.func[node];
       held[func] = 1;
-      self[func] += this.selfWeight[node];
-      samples[func] += this.selfSamples[node];
+      self[func] += this.chargedWeight[node];
+      samples[func] += this.chargedSamples[node];
       if (!tree.recursive[node]) total[func] += this.totalWeight[node];
     }
     return [...functions.keys()]
@@ -131,7 +137,7 @@ export class Measure {
     for (let site = 0; site < sites.line.length; site++) {
       const line = sites.line[site];
       if (!line || !(this.siteSamples[site] || this.siteWeight[site])) continue;
-      const func = tree.func[tree.nodeOf[sites.node[site]]];
+      const func = tree.func[tree.nodeOf[sites.charged[site]]];
       const key = line * functions.length + func;
       let row = rows.get(key);
       if (!row) rows.set(key, (row = { func, line, weight: 0, samples: 0 }));

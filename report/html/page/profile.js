@@ -37,7 +37,8 @@
  * @property {SourceLine[]} lines Line 0 stands for "unknown".
  * @property {string} nodes For each call tree node after the root: the distance back to its
  *   caller, its function, and whether the call was inlined.
- * @property {string} sites For each place where samples fell: event, thread, node and line.
+ * @property {string} sites For each place where samples fell: event, thread, node, the
+ *   distance back to the node that bears the cost (for a wait, its origin), and line.
  * @property {string[]} slices For each slice of time, and each site with samples in it: the
  *   step from the site before, the samples, and the weight.
  * @property {boolean} [inlinedAtFirst] Whether --inline was given, for the table.
@@ -89,11 +90,13 @@ function unpackNodes(packed) {
 export function loadProfile(json) {
   /** @type {PageData} */
   const data = JSON.parse(json);
-  const [event, thread, node, line] = unpack(data.sites, 4).map((ids) => Int32Array.from(ids));
+  const sites = unpack(data.sites, 5).map((ids) => Int32Array.from(ids));
+  const [event, thread, node, back, line] = sites;
+  const charged = node.map((id, site) => id - back[site]);
   return {
     ...data,
     nodes: unpackNodes(data.nodes),
-    sites: { event, thread, node, line },
+    sites: { event, thread, node, charged, line },
     slices: data.slices.map(unpackSlice),
   };
 }

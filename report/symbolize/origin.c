@@ -1,4 +1,4 @@
-#include "report/aggregate/origin.h"
+#include "report/symbolize/origin.h"
 
 #include "common/base/text.h"
 
@@ -7,8 +7,23 @@ enum rank {
 	RANK_SCHEDULER,
 	RANK_KERNEL,
 	RANK_RUNTIME,
+	RANK_STANDARD_LIBRARY,
 	RANK_OWN,
 };
+
+/* C++, Rust and Go compile their standard libraries' locks and sleeps into the program. */
+static bool is_standard_library(const struct function *function)
+{
+	static const char *const prefixes[] = {
+		"std::",   "__gthread_", "__gnu_cxx::", "__libcpp_", "core::",	"<std::",
+		"<core::", "<&std::",	 "runtime.",	"syscall.",  "runtime/"
+	};
+	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++) {
+		if (text_starts_with(function->short_name, prefixes[i]))
+			return true;
+	}
+	return false;
+}
 
 static enum rank rank_of(const struct symbolizer *symbolizer, uint32_t frame)
 {
@@ -26,21 +41,35 @@ static enum rank rank_of(const struct symbolizer *symbolizer, uint32_t frame)
 		if (text_starts_with(module->name, runtimes[i]))
 			return RANK_RUNTIME;
 	}
-	return module->kind == MODULE_VDSO ? RANK_RUNTIME : RANK_OWN;
+	if (module->kind == MODULE_VDSO)
+		return RANK_RUNTIME;
+	return is_standard_library(symbolizer_function(symbolizer, frame)) ? RANK_STANDARD_LIBRARY
+									   : RANK_OWN;
 }
 
 struct origin origin_of(const struct symbolizer *symbolizer, uint32_t stack)
 {
 	const struct trace_stack *stacks = symbolizer->trace->stacks.items;
-	struct origin origin = { stacks[stack].frame, stacks[stack].frame };
+	struct origin origin = { stacks[stack].frame, stack, stacks[stack].frame };
 	enum rank best = rank_of(symbolizer, origin.own);
 	for (; best < RANK_OWN && stacks[stack].caller; stack = stacks[stack].caller) {
 		uint32_t frame = stacks[stacks[stack].caller].frame;
 		enum rank rank = rank_of(symbolizer, frame);
 		if (rank > best) {
 			best = rank;
-			origin = (struct origin){ frame, stacks[stack].frame };
+			origin =
+				(struct origin){ frame, stacks[stack].caller, stacks[stack].frame };
 		}
 	}
 	return origin;
+}
+
+const struct call *origin_call(const struct symbolizer *symbolizer, uint32_t frame)
+{
+	const struct call *calls = symbolizer_innermost(symbolizer, frame);
+	for (uint32_t i = 0; i < symbolizer->frames.items[frame].call_count; i++) {
+		if (!is_standard_library(&symbolizer->functions.items[calls[i].function]))
+			return &calls[i];
+	}
+	return calls;
 }
