@@ -35,6 +35,8 @@ enum trace_table {
 	TRACE_SOURCES = 18,
 	TRACE_FEATURES = 19,
 	TRACE_FUNCTIONS = 20,
+	TRACE_STATES = 21,
+	TRACE_ARGUMENTS = 22,
 	TRACE_TABLE_COUNT,
 };
 
@@ -81,6 +83,11 @@ struct trace_property {
 #define PROPERTY_PMU_PREFIX "pmu."	       /* "pmu.NAME" is that PMU's type */
 #define PROPERTY_AUXTRACE_INFO "auxtrace-info" /* binary: the body of perf's AUXTRACE_INFO */
 #define PROPERTY_TIME_CONV "time-conv"	       /* binary: the body of perf's TIME_CONV */
+
+/* The process that the recorder started. */
+#define PROPERTY_COMMAND_PID "command-pid"
+/* "1" if wake-ups were recorded, so that a thread's wait for a CPU is told from being blocked. */
+#define PROPERTY_WAKERS "wakers"
 
 enum notice_kind {
 	/* Worth knowing; shown by info. */
@@ -164,6 +171,10 @@ enum tally_kind {
 	TALLY_TIME_RUNNING = 11,
 	/* How often the command had to give up its CPU to another task. */
 	TALLY_PREEMPTIONS = 12,
+	/* Records of context switches and wake-ups that were lost. They are no samples. */
+	TALLY_LOST_SWITCHES = 13,
+	/* Short waits that have no sample of their own, because another stands for them. */
+	TALLY_THINNED_WAITS = 14,
 	TALLY_KIND_COUNT,
 };
 
@@ -221,6 +232,48 @@ struct trace_thread {
 	uint32_t process;
 	uint32_t tid;
 	const char *comm;
+};
+
+/* How a process was started. A later row of the same process replaces an earlier one. */
+struct trace_arguments {
+	uint32_t process;
+	/* For a process that is older than the recording, and so has no FORK; else TRACE_NONE. */
+	uint32_t parent_pid;
+	/* Each argument ends with a NUL. Empty if they are not known. */
+	struct span text;
+};
+
+enum thread_state {
+	/* The recording was paused, or records were lost. */
+	THREAD_UNKNOWN = 0,
+	THREAD_RUNNING = 1,
+	/* Waiting for a CPU. */
+	THREAD_RUNNABLE = 2,
+	THREAD_BLOCKED = 3,
+	THREAD_EXITED = 4,
+};
+
+enum state_cause {
+	CAUSE_NONE = 0,
+	/* What woke the thread. */
+	CAUSE_THREAD = 1,
+	CAUSE_INTERRUPT = 2,
+	CAUSE_TIMER = 3,
+	CAUSE_PREEMPTED = 4,
+	CAUSE_CREATED = 5,
+	/* Nothing changed: the thread was found in this state, or a new file states it again. */
+	CAUSE_FOUND = 6,
+};
+
+/* A thread's state from `time_ns` until its next row. Follow a thread by its tid. */
+struct trace_state {
+	uint32_t thread;
+	uint32_t state;
+	uint32_t cause;
+	/* The thread that woke or created it. That one may have exited, or have no states at all.
+	 */
+	uint32_t waker;
+	uint64_t time_ns;
 };
 
 struct trace_mapping {
@@ -374,6 +427,8 @@ enum stack_end {
 #define SAMPLE_STACK_END_SHIFT 16
 /* A further count of the sample before it, for another member of the group: no sample itself. */
 #define SAMPLE_MEMBER 0x100000
+/* A piece of a wait that had not ended by the end of this piece. */
+#define SAMPLE_WAIT_CONTINUES 0x200000
 
 static inline enum stack_end sample_stack_end(uint64_t flags)
 {
@@ -427,6 +482,18 @@ struct trace_sample {
 	/* Only with --keep-stacks. */
 	struct span user_stack;
 	struct span aux;
+
+	/* These are for off-CPU samples, whose `data_addr` is the futex. See syscall_name.h. */
+	uint32_t syscall;
+	/* An enum state_cause, with the waking thread and its stack. Only a last piece has them. */
+	uint32_t wake_cause;
+	uint32_t waker;
+	uint32_t waker_stack;
+	/* How long the wait had lasted before this piece of it. */
+	uint64_t waited_ns;
+	/* Where waits were thinned: how many this one stands for, and its own length. Else 0. */
+	uint32_t wait_count;
+	uint64_t wait_ns;
 };
 
 /* The columns of the samples table, in the order of the members above. */
@@ -462,6 +529,13 @@ enum sample_column {
 	COLUMN_INTERRUPT_REGS,
 	COLUMN_USER_STACK,
 	COLUMN_AUX,
+	COLUMN_SYSCALL,
+	COLUMN_WAKE_CAUSE,
+	COLUMN_WAKER,
+	COLUMN_WAKER_STACK,
+	COLUMN_WAITED,
+	COLUMN_WAIT_COUNT,
+	COLUMN_WAIT_LENGTH,
 	SAMPLE_COLUMN_COUNT,
 };
 

@@ -150,6 +150,13 @@ static const struct field sample_fields[] = {
 	BYTES(sample, interrupt_regs),
 	BYTES(sample, user_stack),
 	BYTES(sample, aux),
+	NUMBER(sample, syscall, NONE),
+	NUMBER(sample, wake_cause, NONE),
+	ID(sample, waker, THREADS, NONE),
+	ID(sample, waker_stack, STACKS, NONE),
+	NUMBER(sample, waited_ns, NONE),
+	NUMBER(sample, wait_count, NONE),
+	NUMBER(sample, wait_ns, NONE),
 };
 
 static const struct field line_fields[] = {
@@ -179,6 +186,17 @@ static const struct field function_fields[] = {
 	TEXT(function, name),
 	TEXT(function, file),
 	NUMBER(function, first_line, NONE),
+};
+
+static const struct field state_fields[] = {
+	ID(state, thread, THREADS, NONE), NUMBER(state, state, NONE),	 NUMBER(state, cause, NONE),
+	ID(state, waker, THREADS, NONE),  NUMBER(state, time_ns, DELTA),
+};
+
+static const struct field arguments_fields[] = {
+	ID(arguments, process, PROCESSES, DELTA),
+	NUMBER(arguments, parent_pid, NONE),
+	BYTES(arguments, text),
 };
 
 _Static_assert(ARRAY_SIZE(sample_fields) == SAMPLE_COLUMN_COUNT, "enum sample_column lists them");
@@ -224,6 +242,8 @@ static const struct schema schemas[TRACE_TABLE_COUNT] = {
 	[TRACE_SOURCES] = { TABLE(source, "sources", 0), LOADED_INTO(sources) },
 	[TRACE_FEATURES] = { TABLE(feature, "features", TABLE_REQUIRED) },
 	[TRACE_FUNCTIONS] = { TABLE(function, "functions", DEFINITIONS), LOADED_INTO(functions) },
+	[TRACE_STATES] = { TABLE(state, "states", TIMED_ROWS) },
+	[TRACE_ARGUMENTS] = { TABLE(arguments, "arguments", 0), LOADED_INTO(arguments) },
 };
 
 const struct schema *schema_of(enum trace_table table)

@@ -62,6 +62,7 @@ struct trace {
 	VECTOR(struct trace_property) properties;
 	VECTOR(struct trace_notice) notices;
 	VECTOR(struct trace_mapping) mappings;
+	VECTOR(struct trace_arguments) arguments;
 	VECTOR(struct trace_source) sources;
 	VECTOR(struct trace_block) blocks;
 

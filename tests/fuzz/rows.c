@@ -1,5 +1,8 @@
 #include "tests/fuzz/rows.h"
 
+#include <sys/syscall.h>
+
+#include "common/base/syscall_name.h"
 #include "format/trace/schema.h"
 #include "format/trace/writer.h"
 
@@ -129,10 +132,46 @@ static void put_definitions(struct buffer *out)
 	PUT(TRACE_SOURCES, trace_source, "app.c", 1, 0, "one\ntwo\nthree\n");
 }
 
+/* One thread starts another and wakes it from a long wait, then from thinned short ones. */
+static void put_waits(struct buffer *out)
+{
+	put_property(out, PROPERTY_WAKERS, "1");
+	put_property(out, PROPERTY_COMMAND_PID, "11");
+	PUT(TRACE_EVENTS, trace_event, .name = "off-cpu", .flags = EVENT_OFF_CPU);
+	PUT(TRACE_ARGUMENTS, trace_arguments, 1, 1, span_of("app\0-v", sizeof("app\0-v")));
+	PUT(TRACE_STATES, trace_state, 1, THREAD_RUNNING, CAUSE_FOUND, 0, 100);
+	PUT(TRACE_STATES, trace_state, 2, THREAD_RUNNABLE, CAUSE_CREATED, 1, 200);
+	PUT(TRACE_STATES, trace_state, 2, THREAD_RUNNING, CAUSE_NONE, 0, 300);
+	PUT(TRACE_STATES, trace_state, 2, THREAD_BLOCKED, CAUSE_NONE, 0, 400);
+	PUT(TRACE_STATES, trace_state, 2, THREAD_RUNNABLE, CAUSE_THREAD, 1, 2400);
+	PUT(TRACE_STATES, trace_state, 2, THREAD_RUNNING, CAUSE_NONE, 0, 2500);
+	PUT(TRACE_STATES, trace_state, 2, THREAD_EXITED, CAUSE_NONE, 0, 8000);
+	struct trace_sample wait = { .event = 3,
+				     .thread = 2,
+				     .stack = 3,
+				     .flags = SAMPLE_WAIT_CONTINUES,
+				     .time_ns = 400,
+				     .period = 1000,
+				     .data_addr = 0x400021,
+				     .data_frame = 2,
+				     .syscall = syscall_of_number(SYS_futex, false) };
+	put_row(out, TRACE_SAMPLES, &wait);
+	wait.time_ns += wait.waited_ns = wait.period;
+	wait.flags = 0;
+	wait.wake_cause = CAUSE_THREAD;
+	wait.waker = wait.waker_stack = 1;
+	put_row(out, TRACE_SAMPLES, &wait);
+	PUT(TRACE_SAMPLES, trace_sample, .event = 3, .thread = 2, .stack = 2, .time_ns = 3000,
+	    .period = 500, .wake_cause = CAUSE_TIMER, .wait_count = 5, .wait_ns = 90);
+	PUT(TRACE_TALLIES, trace_tally, TALLY_THINNED_WAITS, 3, 4);
+	PUT(TRACE_TALLIES, trace_tally, TALLY_LOST_SWITCHES, 0, 2);
+}
+
 void rows_put_example(struct buffer *out)
 {
 	put_events(out);
 	put_definitions(out);
+	put_waits(out);
 	PUT(TRACE_RECORDS, trace_record, .type = PERF_RECORD_EXIT, .event = 1, .time_ns = 8000,
 	    .body = span_of((uint32_t[6]){ 11, 10, 11, 10 }, 24));
 	PUT(TRACE_AUX, trace_aux, .event = 1, .time_ns = 500, .data = span_of_string("packets"));
