@@ -49,7 +49,7 @@ def interruption() -> Rows:
             [float(output([*recorder, *loop])) for recorder in recorders(3989, with_stacks)]
             for _ in range(RUNS)
         ]
-        ours, theirs = map(statistics.median, zip(*runs))
+        ours, theirs = (statistics.median(tool) for tool in zip(*runs))
         yield compare(f"a sample's cost to its thread, {title}", ours, theirs, "µs")
 
 

@@ -25,7 +25,7 @@ def flat_trace() -> str:
 def flat() -> Rows:
     ours, theirs = flat_trace(), record("flat.data", [*FAST, "-z"], python_for(7))
     yield compare_sizes("CPython, flat", ours, theirs, 2)
-    views = {
+    views: dict[str, tuple[list[str], float]] = {
         f"flat report of {info(ours)['samples']:,} samples": ([], 25),
         "the same by source line": (["--sort", "srcline"], 12),
     }
