@@ -15,23 +15,24 @@
 
 #define KERNEL_TYPES_PATH "/sys/kernel/btf/vmlinux"
 
-#define LIBBPF_FUNCTIONS(EACH)                 \
-	EACH(bpf_link__destroy)                \
-	EACH(bpf_map__set_max_entries)         \
-	EACH(bpf_map_lookup_elem)              \
-	EACH(bpf_map_update_elem)              \
-	EACH(bpf_object__close)                \
-	EACH(bpf_object__find_map_by_name)     \
-	EACH(bpf_object__find_map_fd_by_name)  \
-	EACH(bpf_object__find_program_by_name) \
-	EACH(bpf_object__load)                 \
-	EACH(bpf_object__open_mem)             \
-	EACH(bpf_program__attach)              \
-	EACH(bpf_program__fd)                  \
-	EACH(bpf_program__set_autoload)        \
-	EACH(libbpf_set_print)                 \
-	EACH(ring_buffer__consume)             \
-	EACH(ring_buffer__free)                \
+#define LIBBPF_FUNCTIONS(EACH)                   \
+	EACH(bpf_link__destroy)                  \
+	EACH(bpf_map__set_max_entries)           \
+	EACH(bpf_map_lookup_elem)                \
+	EACH(bpf_map_update_elem)                \
+	EACH(bpf_object__close)                  \
+	EACH(bpf_object__find_map_by_name)       \
+	EACH(bpf_object__find_map_fd_by_name)    \
+	EACH(bpf_object__find_program_by_name)   \
+	EACH(bpf_object__load)                   \
+	EACH(bpf_object__open_mem)               \
+	EACH(bpf_program__attach)                \
+	EACH(bpf_program__attach_raw_tracepoint) \
+	EACH(bpf_program__fd)                    \
+	EACH(bpf_program__set_autoload)          \
+	EACH(libbpf_set_print)                   \
+	EACH(ring_buffer__consume)               \
+	EACH(ring_buffer__free)                  \
 	EACH(ring_buffer__new)
 
 // NOLINTNEXTLINE(bugprone-macro-parentheses): `name` is the member being declared
@@ -144,10 +145,14 @@ int bpf_module_program_fd(const struct bpf_module *module, const char *program)
 	return module->libbpf.bpf_program__fd(find_program(module, program));
 }
 
-struct error *bpf_module_attach(struct bpf_module *module, const char *program)
+struct error *bpf_module_attach(struct bpf_module *module, const char *program,
+				const char *tracepoint)
 {
 	TRY_ALLOC(vector_reserve(&module->links, module->links.count + 1));
-	struct bpf_link *link = module->libbpf.bpf_program__attach(find_program(module, program));
+	const struct bpf_program *found = find_program(module, program);
+	struct bpf_link *link =
+		tracepoint ? module->libbpf.bpf_program__attach_raw_tracepoint(found, tracepoint)
+			   : module->libbpf.bpf_program__attach(found);
 	if (!link)
 		return error_from_errno("cannot attach the BPF program %s", program);
 	module->links.items[module->links.count++] = link;
@@ -223,7 +228,8 @@ int bpf_module_program_fd(UNUSED const struct bpf_module *module, UNUSED const c
 	return -1;
 }
 
-struct error *bpf_module_attach(UNUSED struct bpf_module *module, UNUSED const char *program)
+struct error *bpf_module_attach(UNUSED struct bpf_module *module, UNUSED const char *program,
+				UNUSED const char *tracepoint)
 {
 	return unavailable();
 }

@@ -27,8 +27,12 @@ MUST_CHECK struct error *bpf_module_load(struct bpf_module *module);
 
 /* For PERF_EVENT_IOC_SET_BPF. The descriptor stays the module's. */
 int bpf_module_program_fd(const struct bpf_module *module, const char *program);
-/* Attaches a program to what its section names, such as tp_btf/sched_waking. */
-MUST_CHECK struct error *bpf_module_attach(struct bpf_module *module, const char *program);
+/*
+ * Attaches a program to a raw `tracepoint`, or with NULL to what its section names, such as
+ * tp_btf/sched_waking. The error has ENOENT if the kernel has no such tracepoint.
+ */
+MUST_CHECK struct error *bpf_module_attach(struct bpf_module *module, const char *program,
+					   const char *tracepoint);
 
 /* The key and the value have the sizes that the map declares. False if that fails. */
 bool bpf_module_put(const struct bpf_module *module, const char *map, const void *key,
