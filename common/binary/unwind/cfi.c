@@ -11,6 +11,8 @@
 #include "common/binary/unwind/frame_rule.h"
 
 #define CODE_WINDOW 16
+/* A function has made room for its variables within so many bytes of its start. */
+#define PROLOGUE_WINDOW 96
 /* About the length of the dynamic linker's entry code. */
 #define ENTRY_CODE_SIZE 96
 
@@ -244,4 +246,18 @@ enum call_kind cfi_call_before(const struct cfi *cfi, const struct machine *mach
 	enum call_kind kind = machine->decode_call(before, &distance);
 	*ret = file_offset + distance;
 	return kind == CALL_DIRECT && is_in_plt(cfi->binary, *ret) ? CALL_INDIRECT : kind;
+}
+
+bool cfi_find_locals(struct cfi *cfi, const struct machine *machine, uint64_t file_offset,
+		     struct code_range *ret_function, uint32_t *ret_size)
+{
+	pthread_mutex_lock(&cfi->tables->lock);
+	struct code_range function = *ret_function = find_range(cfi, file_offset);
+	pthread_mutex_unlock(&cfi->tables->lock);
+	if (!function.is_function || !machine->locals_size)
+		return false;
+	uint8_t prologue[PROLOGUE_WINDOW];
+	size_t size = MIN(sizeof(prologue), function.size);
+	*ret_size = machine->locals_size(read_code(cfi->binary, function.start, size, prologue));
+	return true;
 }

@@ -35,3 +35,7 @@ bool cfi_evaluate(struct cfi *cfi, uint64_t file_offset, struct frame_state *sta
  */
 enum call_kind cfi_call_before(const struct cfi *cfi, const struct machine *machine,
 			       uint64_t file_offset, uint64_t *ret);
+
+/* The function around an offset, and the bytes of local variables that its prologue reserves. */
+bool cfi_find_locals(struct cfi *cfi, const struct machine *machine, uint64_t file_offset,
+		     struct code_range *ret_function, uint32_t *ret_size);

@@ -5,6 +5,8 @@
 #include "common/binary/unwind/walk.h"
 
 #define MAX_SCANNED_WORDS 512
+/* Of the stack pointer at a call. */
+#define STACK_ALIGNMENT 16
 
 static uint64_t stack_pointer(const struct walk *walk)
 {
@@ -123,4 +125,53 @@ bool guess_in_range(struct walk *walk, const struct code_range *range)
 	    !guess_by_scanning(walk, range, record))
 		*walk = caller;
 	return true;
+}
+
+/* Whether the return address in `slot` follows a call of just this function. */
+static bool is_called_from(const struct walk *walk, const struct code_range *function,
+			   uint64_t slot, bool *ret_follows_call)
+{
+	struct frame_state probe = walk->state;
+	struct unwind_code code;
+	uint64_t return_addr, target;
+	*ret_follows_call = false;
+	if (!frame_read(&probe, slot, &return_addr) ||
+	    !walk_locate(walk, false, &return_addr, &code) || !code.cfi)
+		return false;
+	enum call_kind kind =
+		cfi_call_before(code.cfi, probe.machine, code.file_offset + 1, &target);
+	*ret_follows_call = kind != CALL_NONE;
+	return kind == CALL_DIRECT && code.cfi == walk->code.cfi && target == function->start;
+}
+
+bool guess_frame_pointer(struct walk *walk, const struct rule *rule)
+{
+	const struct machine *machine = walk->state.machine;
+	struct code_range function;
+	uint32_t locals_size;
+	if (!cfi_find_locals(walk->code.cfi, machine, walk->code.file_offset, &function,
+			     &locals_size))
+		return false;
+	/* The saved registers are at the top of the frame, and the variables lie below them. */
+	int lowest_slot = 0;
+	for (size_t i = 0; i < machine->saved_count; i++)
+		lowest_slot = MIN(lowest_slot, rule->slots[i]);
+	uint64_t expected_addr =
+		align_up(stack_pointer(walk) + locals_size - lowest_slot, STACK_ALIGNMENT);
+	/*
+	 * Where the prologue puts the return address, any call will do. Pushed arguments or
+	 * alloca() move it further up, among stale ones, and there only a call of this function
+	 * counts.
+	 */
+	for (size_t i = 0; i < MAX_SCANNED_WORDS; i++) {
+		uint64_t frame_addr = expected_addr + i * STACK_ALIGNMENT;
+		bool follows_call;
+		if (is_called_from(walk, &function, frame_addr + rule->slots[0], &follows_call) ||
+		    (i == 0 && follows_call)) {
+			frame_set(&walk->state, machine->frame_pointer,
+				  frame_addr - rule->frame_offset);
+			return true;
+		}
+	}
+	return false;
 }

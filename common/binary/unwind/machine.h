@@ -103,6 +103,9 @@ struct machine {
 
 	/* Gives false unless the instructions leave no doubt. */
 	bool (*recognize)(const struct bare_code *code, struct rule *ret);
+	/* How many bytes of local variables a function's first instructions reserve. May be NULL.
+	 */
+	uint32_t (*locals_size)(struct span prologue);
 	/* Whether `before` ends with a call, and for a direct one how far from there it goes. */
 	enum call_kind (*decode_call)(const uint8_t before[MACHINE_CALL_BYTES], int64_t *ret);
 };

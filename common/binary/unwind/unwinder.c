@@ -176,6 +176,13 @@ static bool advance(struct walk *walk, const struct rule *rule)
 			   &state->registers[state->machine->program_counter], &walk->code);
 }
 
+static bool lacks_frame_pointer(const struct walk *walk, const struct rule *rule)
+{
+	uint8_t frame_pointer = walk->state.machine->frame_pointer;
+	return rule->kind == RULE_OFFSETS && rule->base_register == frame_pointer &&
+	       !frame_knows(&walk->state, frame_pointer);
+}
+
 void unwinder_walk(struct unwinder *unwinder, const struct unwind_input *input,
 		   struct unwind_result *ret)
 {
@@ -188,6 +195,8 @@ void unwinder_walk(struct unwinder *unwinder, const struct unwind_input *input,
 
 	size_t limit = MIN(input->max_frames ?: UNWIND_MAX_FRAMES, UNWIND_MAX_FRAMES);
 	bool guessed = false;
+	/* The frames before a frame pointer had to be worked out, or 0. */
+	size_t certain_count = 0;
 	while (ret->count < limit) {
 		const struct rule *rule = find_rule(unwinder, &walk);
 		/* A signal handler returns to the very start of its trampoline, behind no call. */
@@ -199,7 +208,12 @@ void unwinder_walk(struct unwinder *unwinder, const struct unwind_input *input,
 			return;
 		}
 		guessed |= rule->kind == RULE_FRAME_POINTER || rule->kind == RULE_UNKNOWN;
+		if (lacks_frame_pointer(&walk, rule) && guess_frame_pointer(&walk, rule))
+			certain_count = certain_count ?: ret->count;
 		if (!advance(&walk, rule)) {
+			/* A wrong frame pointer leads nowhere, so what followed it is in doubt. */
+			if (certain_count && !walk.state.ran_out)
+				ret->count = certain_count;
 			ret->end = walk.state.ran_out ? UNWIND_SNAPSHOT_TOO_SMALL
 						      : UNWIND_NO_INFORMATION;
 			return;

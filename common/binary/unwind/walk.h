@@ -42,3 +42,9 @@ bool walk_locate(const struct walk *walk, bool interrupted, uint64_t *runtime_ad
 /* Each turns the state into the likely caller's, or leaves the registers alone and gives false. */
 bool guess_by_frame_pointer(struct walk *walk);
 bool guess_in_range(struct walk *walk, const struct code_range *range);
+
+/*
+ * Of a sleeping thread, /proc tells only the stack pointer and the address. This works out the
+ * frame pointer of a function whose `rule` needs it, or gives false.
+ */
+bool guess_frame_pointer(struct walk *walk, const struct rule *rule);

@@ -34,6 +34,8 @@ enum {
 
 #define ENDBR "\xf3\x0f\x1e"
 #define ENDBR_SIZE 4
+#define SUBTRACT_BYTE_FROM_RSP "\x48\x83\xec"
+#define LONG_SUBTRACTION_SIZE 7
 
 /* The return address is on the stack, under `pushed` other words. */
 static bool pushed_words(const struct machine *machine, int pushed, struct rule *ret)
@@ -126,6 +128,23 @@ static enum call_kind decode_call(const uint8_t before[MACHINE_CALL_BYTES], int6
 	return CALL_NONE;
 }
 
+/* Compilers mix other instructions into a prologue, so this looks for the one that matters. */
+static uint32_t locals_size_64(struct span code)
+{
+	for (; code.size >= LONG_SUBTRACTION_SIZE; code.data++, code.size--) {
+		const uint8_t *operand = code.data + strlen(SUBTRACT_BYTE_FROM_RSP);
+		uint32_t size;
+		memcpy(&size, operand, sizeof(size));
+		if (CODE_STARTS_WITH(code, SUBTRACT_BYTE_FROM_RSP))
+			return *operand;
+		if (CODE_STARTS_WITH(code, "\x48\x81\xec")) /* sub $size, %rsp */
+			return size;
+		if (CODE_STARTS_WITH(code, "\x48\x83\xc4\x80")) /* add $-128, %rsp */
+			return 128;
+	}
+	return 0;
+}
+
 const struct machine machine_x86_64 = {
 	.arch = ARCH_X86_64,
 	.word_size = 8,
@@ -144,6 +163,7 @@ const struct machine machine_x86_64 = {
 			      RCX, RSP, RIP },
 	.signal_register_count = 17,
 	.recognize = recognize_64,
+	.locals_size = locals_size_64,
 	.decode_call = decode_call,
 };
 
