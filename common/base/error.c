@@ -98,6 +98,32 @@ struct error *error_first(struct error *first, struct error *second)
 	return first;
 }
 
+bool errno_is_shortage(int errnum)
+{
+	return errnum == ENOMEM || errnum == EMFILE || errnum == ENFILE || errnum == EIO;
+}
+
+bool error_is_shortage(const struct error *err)
+{
+	return err && errno_is_shortage(err->errnum);
+}
+
+struct error *error_only_shortage(struct error *err)
+{
+	if (error_is_shortage(err))
+		return err;
+	error_destroy(err);
+	return NULL;
+}
+
+bool error_keep_shortage(struct error **shortage, struct error *err)
+{
+	if (!err)
+		return false;
+	*shortage = error_first(*shortage, error_only_shortage(err));
+	return true;
+}
+
 bool error_discard(struct error *err)
 {
 	bool failed = err != NULL;

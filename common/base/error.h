@@ -35,7 +35,24 @@ DEFINE_AUTO_DESTROY(error)
 /* Returns the first of two results that is an error, and destroys the other. */
 MUST_CHECK struct error *error_first(struct error *first, struct error *second);
 
-/* For steps that may fail without consequence: destroys the error and says if there was one. */
+/*
+ * A shortage is a failure of the machine: no memory, no descriptor, or an I/O error. It says
+ * nothing about the input, so it must never be taken for "damaged" or "not found".
+ */
+bool errno_is_shortage(int errnum);
+/* False for NULL. */
+bool error_is_shortage(const struct error *err);
+
+/* For a step whose input may be missing or bad: returns a shortage, and destroys other errors. */
+MUST_CHECK struct error *error_only_shortage(struct error *err);
+
+/*
+ * The same for code that cannot return an error: the first shortage is kept in `*shortage`, which
+ * its owner must return in the end. Says whether there was an error of any kind.
+ */
+bool error_keep_shortage(struct error **shortage, struct error *err);
+
+/* For steps whose failure changes no result: destroys the error and says if there was one. */
 bool error_discard(struct error *err);
 
 /* Returns from the calling function if the expression gives an error. */
@@ -44,6 +61,18 @@ bool error_discard(struct error *err);
 		struct error *tried_error_ = (expression); \
 		if (tried_error_)                          \
 			return tried_error_;               \
+	})
+
+/*
+ * For a step whose input may be missing or bad. Returns a shortage from the calling function, and
+ * otherwise tells whether the step succeeded.
+ */
+#define TRY_OPTIONAL(expression)                              \
+	({                                                    \
+		struct error *optional_error_ = (expression); \
+		if (error_is_shortage(optional_error_))       \
+			return optional_error_;               \
+		!error_discard(optional_error_);              \
 	})
 
 /* Returns "out of memory" from the calling function if the expression is false or NULL. */
