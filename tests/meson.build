@@ -48,6 +48,7 @@ cli_tests = [
   'stacks',
   'stat',
   'sysinfo',
+  'tracepoint_formats',
   'tui',
 ]
 

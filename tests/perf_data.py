@@ -104,27 +104,40 @@ def write_file(*records, event=attr(), path="perf.data"):
     return path
 
 
+def tracepoint_format(number, fields, print_format):
+    """A field is a declaration, an offset and a size. The first 4 bytes hold the number."""
+    lines = [
+        f"\tfield:{field};\toffset:{offset};\tsize:{size};\tsigned:{field.startswith('int'):d};\n"
+        for field, offset, size in [("int common_type", 0, 4), *fields]
+    ]
+    head = f"name: e{number}\nID: {number}\nformat:\n{lines[0]}\n"
+    return f"{head}{''.join(lines[1:])}\nprint fmt: {print_format}\n"
+
+
 def write_tracepoints(print_formats, samples, path="perf.data"):
     """Each tracepoint has one field, `n`. A sample is a tracepoint's index and a value."""
+    texts = [tracepoint_format(n, [("int n", 4, 4)], f) for n, f in enumerate(print_formats, 1)]
+    return write_raw_tracepoints(texts, [(i, struct.pack("<i", n)) for i, n in samples], path)
+
+
+def write_raw_tracepoints(texts, samples, path="perf.data"):
+    """Takes formats numbered from 1. A sample is an index, and the data from byte 4 on."""
     events, formats = b"", b""
-    for number, print_format in enumerate(print_formats, 1):
+    for number, text in enumerate(texts, 1):
         event = attr(2, number, sample_type=IDENTIFIER | TID | TIME | RAW)
         events += record(64, event + struct.pack("<Q", number))
-        text = f"name: e{number}\nID: {number}\nformat:\n"
-        text += "\tfield:int common_type;\toffset:0;\tsize:4;\tsigned:1;\n\n"
-        text += "\tfield:int n;\toffset:4;\tsize:4;\tsigned:1;\n\n"
-        text += f"print fmt: {print_format}\n"
         formats += struct.pack("<Q", len(text)) + text.encode()
     data = b"\x17\x08\x44tracing0.6\0" + struct.pack("<BBI", 0, 8, 4096)
     data += b"header_page\0" + bytes(8) + b"header_event\0" + bytes(8)
-    data += struct.pack("<II2sI", 0, 1, b"s", len(print_formats)) + formats
+    data += struct.pack("<II2sI", 0, 1, b"s", len(texts)) + formats
     data += bytes(-len(data) % 8)
     content = b"PERFILE2\x10" + bytes(7) + events + record(66, struct.pack("<Q", len(data))) + data
-    content += b"".join(
-        record(9, struct.pack("<QiiQIii4x", index + 1, 1, 1, time, 12, index + 1, value), USER)
-        for time, (index, value) in enumerate(samples, 1)
-    )
-    Path(path).write_bytes(content)
+    records = [content]
+    for time, (index, raw) in enumerate(samples, 1):
+        raw += bytes(-len(raw) % 8)
+        head = struct.pack("<QiiQIi", index + 1, 1, 1, time, 4 + len(raw), index + 1)
+        records.append(record(9, head + raw, USER))
+    Path(path).write_bytes(b"".join(records))
     return path
 
 

@@ -28,7 +28,8 @@ its own line.
 *--format* *text*|*json*
 	JSON is one array, with an object on each line. Its *type* is *sample* or the
 	name of a kernel record. Times are *time_ns*, functions are *symbol*, addresses
-	are hexadecimal strings, and a tracepoint's values are in *fields*.
+	are hexadecimal strings, and a tracepoint's values are in *fields*. An array
+	of bytes is a list of numbers there, unless the tracepoint treats it as text.
 
 *--ns*
 	Show times to the nanosecond.
@@ -86,6 +87,13 @@ Those in brackets are not shown unless asked for.
 Tracepoints are decoded by libtraceevent, which is loaded when it is needed. A static
 pmrec, or one built without it, shows their bytes. Kernel addresses in tracepoint
 fields are not given names.
+
+A format is checked before it is used. If its fields overlap or do not fit the data, the
+bytes are shown. If its print format is damaged, or uses a variable or a function that
+only the kernel has, the fields are shown as _name_=_value_. Both come with a warning.
+Damage that leaves another valid format, as a perf.data file may have, cannot be seen.
+The library compares and divides as if no number were negative, so a print format that
+does so with a negative field gives wrong text; the JSON's *fields* are not affected.
 
 The library runs in a process of its own. If a damaged format makes it crash, use more
 than a second of CPU time or give more than 4 MiB for one sample, that event's fields

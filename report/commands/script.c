@@ -142,6 +142,11 @@ static struct error *print(struct input *input, const struct arguments *argument
 	if (script.tracepoints.problem)
 		message_print("warning", "tracepoint fields are shown as raw bytes: %s",
 			      script.tracepoints.problem);
+	if (script.tracepoints.listed_event)
+		message_print("warning",
+			      "the fields of %s are shown as name=value: its print format is "
+			      "damaged, or uses something that only the kernel can evaluate",
+			      script.tracepoints.listed_event);
 	return NULL;
 }
 

@@ -5,13 +5,15 @@
 #if HAVE_TRACEEVENT
 
 #include <dlfcn.h>
-#include <traceevent/event-parse.h>
+
+#include "report/script/tracepoint_format.h"
 
 /* The library trusts a string to end, and an array to be as long as its format says. */
 #define PADDING 4096
 
 struct parsed_format {
 	bool tried;
+	bool is_printable;
 	/* Each has its own, because two hosts may give one number to different tracepoints. */
 	struct tep_handle *handle;
 	struct tep_event *event;
@@ -32,8 +34,11 @@ struct traceevent_library {
 static struct traceevent_library *load_library(size_t event_count)
 {
 	void *handle = dlopen("libtraceevent.so.1", RTLD_LAZY);
-	if (!handle)
+	if (!handle) {
+		/* This is what sets errno. */
+		dlerror();
 		return NULL;
+	}
 	AUTO_FREE struct traceevent_library *library = malloc(sizeof(*library));
 	if (!library)
 		return NULL;
@@ -59,8 +64,13 @@ static const struct parsed_format *find_format(const struct traceevent *decoder,
 		enum arch arch = trace_arch(decoder->trace, 0);
 		library->set_long_size(format->handle,
 				       arch == ARCH_X86_32 || arch == ARCH_ARM32 ? 4 : 8);
-		if (library->parse_format(format->handle, &format->event, text, strlen(text), ""))
+		if (library->parse_format(format->handle, &format->event, text, strlen(text), "") ||
+		    !tracepoint_fields_are_sound(format->event)) {
 			format->event = NULL;
+		} else {
+			format->is_printable = tracepoint_print_is_sound(format->event);
+			tracepoint_mark_strings(format->event);
+		}
 	}
 	format->tried = true;
 	return format->event ? format : NULL;
@@ -85,6 +95,10 @@ static bool field_bytes(const struct tep_format_field *field, struct span raw, s
 
 static bool fields_fit(const struct tep_event *event, struct span raw)
 {
+	/* The data begins with the number of its tracepoint. */
+	struct cursor cur = cursor_of(raw);
+	if (cursor_u16(&cur) != event->id)
+		return false;
 	struct span bytes;
 	for (struct tep_format_field *field = event->format.fields; field; field = field->next) {
 		if (!field_bytes(field, raw, &bytes))
@@ -130,8 +144,10 @@ static void put_field(const struct tep_format_field *field, struct span raw, str
 	buffer_put(out, field->name, strlen(field->name) + 1);
 	buffer_put_u8(out, kind_of(field));
 	buffer_put_u8(out, is_number ? 0 : step);
-	buffer_put_varint(out, bytes.size);
+	bool needs_nul = kind_of(field) == VALUE_STRING;
+	buffer_put_varint(out, bytes.size + needs_nul);
 	buffer_put_span(out, bytes);
+	buffer_put_zeros(out, needs_nul);
 }
 
 enum traceevent_result traceevent_decode(struct traceevent *decoder, uint32_t event,
@@ -145,11 +161,14 @@ enum traceevent_result traceevent_decode(struct traceevent *decoder, uint32_t ev
 		return TRACEEVENT_BAD_FORMAT;
 	if (!fields_fit(format->event, raw))
 		return TRACEEVENT_BAD_DATA;
-	put_text(decoder->library, format, raw, out);
+	if (format->is_printable)
+		put_text(decoder->library, format, raw, out);
+	else
+		buffer_put_u8(out, 0);
 	for (struct tep_format_field *field = format->event->format.fields; field;
 	     field = field->next)
 		put_field(field, raw, out);
-	return TRACEEVENT_DECODED;
+	return format->is_printable ? TRACEEVENT_DECODED : TRACEEVENT_FIELDS_ONLY;
 }
 
 #else

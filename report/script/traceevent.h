@@ -8,6 +8,8 @@
 
 enum traceevent_result {
 	TRACEEVENT_DECODED,
+	/* The fields are decoded, but the print format cannot be trusted: the text is empty. */
+	TRACEEVENT_FIELDS_ONLY,
 	TRACEEVENT_NOT_BUILT,
 	TRACEEVENT_NOT_LOADED,
 	TRACEEVENT_BAD_FORMAT,
@@ -31,7 +33,9 @@ struct traceevent {
 /*
  * Appends the text that the kernel would print, with a NUL. Each field follows: its name with a
  * NUL, a byte for its kind, a byte for the size of an array's elements or else 0, and its data
- * behind a varint of their size. What was appended has no meaning unless the result is DECODED.
+ * behind a varint of their size; a string's data end with a NUL. What was appended has no meaning
+ * unless the result is DECODED or FIELDS_ONLY, and errno, if it was 0 before, does not tell of a
+ * shortage.
  */
 enum traceevent_result traceevent_decode(struct traceevent *decoder, uint32_t event,
 					 struct span raw, struct buffer *out);

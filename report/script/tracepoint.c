@@ -1,6 +1,8 @@
 #include "report/script/tracepoint.h"
 
+#include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/time.h>
@@ -14,6 +16,7 @@
 /* For one sample, which has at most 64 KiB of data and takes microseconds. */
 #define MAX_ANSWER_SIZE (4 * MIB)
 #define MAX_CPU_SECONDS 1
+#define SHELL_STATUS_KILLED (128 + SIGKILL)
 
 struct answer_header {
 	uint32_t result;
@@ -37,12 +40,19 @@ static bool gets_answer(const struct tracepoint_decoder *decoder, const struct t
 	       decoder->broken_count < TRACEPOINT_MAX_BROKEN;
 }
 
-/* No core file, no handler, and none of the library's messages, which are not safe to show. */
+/* The exit status is errno, by which a crash for lack of memory is told from a bad format. */
+static _Noreturn void end_child(UNUSED int signal_number)
+{
+	_exit(errno);
+}
+
+/* No core file, no report of a crash, and none of the library's messages, which are not safe to
+ * show. */
 static void prepare_to_die_quietly(int kept_fd)
 {
 	static const int fatal[] = { SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGPROF };
 	for (size_t i = 0; i < ARRAY_SIZE(fatal); i++)
-		signal(fatal[i], SIG_DFL);
+		signal(fatal[i], end_child);
 	sigset_t none;
 	sigemptyset(&none);
 	sigprocmask(SIG_SETMASK, &none, NULL);
@@ -66,9 +76,12 @@ static bool send_answer(struct traceevent *library, const struct trace_sample *s
 	buffer_clear(answer);
 	buffer_put_zeros(answer, sizeof(header));
 	limit_cpu_time(MAX_CPU_SECONDS);
+	errno = 0;
 	header.result = traceevent_decode(library, sample->event, sample->raw, answer);
 	limit_cpu_time(0);
-	if (answer->failed || answer->size > MAX_ANSWER_SIZE)
+	if (answer->failed)
+		errno = ENOMEM;
+	if (errno_is_shortage(errno) || answer->size > MAX_ANSWER_SIZE)
 		return false;
 	header.size = answer->size - sizeof(header);
 	memcpy(answer->data, &header, sizeof(header));
@@ -85,7 +98,7 @@ static _Noreturn void run_child(struct tracepoint_decoder *decoder, struct trace
 		    !send_answer(&library, &sample, &decoder->answer, fd))
 			break;
 	} while (input_next_sample(decoder->input, scan, &sample));
-	_exit(0);
+	end_child(0);
 }
 
 static struct error *start_child(struct tracepoint_decoder *decoder, struct trace_scan *scan,
@@ -112,41 +125,113 @@ static struct error *start_child(struct tracepoint_decoder *decoder, struct trac
 	return NULL;
 }
 
-/* The child ends when it cannot write. */
-static void stop_child(struct tracepoint_decoder *decoder)
+/* The child ends when it cannot write. Returns its exit status. */
+static int stop_child(struct tracepoint_decoder *decoder)
 {
 	if (decoder->answers)
 		fclose(decoder->answers);
-	if (decoder->child > 0)
-		spawn_wait(decoder->child);
+	int status = decoder->child > 0 ? spawn_wait(decoder->child) : 0;
 	decoder->answers = NULL;
 	decoder->child = 0;
+	return status;
 }
 
 void tracepoint_decoder_deinit(struct tracepoint_decoder *decoder)
 {
 	stop_child(decoder);
 	buffer_deinit(&decoder->answer);
+	buffer_deinit(&decoder->listed_fields);
 }
 
-static bool receive_answer(struct tracepoint_decoder *decoder)
+/* A field as traceevent_decode() lays it out. */
+struct decoded_field {
+	const char *name;
+	enum value_kind kind;
+	bool is_array;
+	/* Of each number in `bytes`: 1 to 8. */
+	size_t value_size;
+	struct span bytes;
+};
+
+static bool next_field(struct cursor *cur, struct decoded_field *ret)
 {
-	struct answer_header header;
-	if (fread(&header, sizeof(header), 1, decoder->answers) != 1 ||
-	    header.result >= TRACEEVENT_RESULT_COUNT || header.size > MAX_ANSWER_SIZE)
+	if (!cursor_remaining(cur))
+		return false;
+	ret->name = cursor_string(cur);
+	ret->kind = cursor_u8(cur);
+	size_t element_size = cursor_u8(cur);
+	ret->bytes = cursor_bytes(cur, cursor_varint(cur));
+	ret->is_array = element_size;
+	ret->value_size = element_size ?: ret->bytes.size;
+	return !cur->failed && ret->value_size && ret->value_size <= sizeof(uint64_t);
+}
+
+/* The number at byte `at` of a field, extended to 64 bits as its kind asks. */
+static uint64_t field_value(const struct decoded_field *field, size_t at)
+{
+	uint64_t value = 0;
+	memcpy(&value, field->bytes.data + at, field->value_size);
+	unsigned int unused_bits = 64 - 8 * field->value_size;
+	if (field->kind == VALUE_SIGNED)
+		value = (int64_t)(value << unused_bits) >> unused_bits;
+	return value;
+}
+
+static void list_field(const struct decoded_field *field, struct buffer *out)
+{
+	buffer_printf(out, "%s%s=", out->size ? " " : "", field->name);
+	if (field->kind == VALUE_STRING) {
+		struct cursor cur = cursor_of(field->bytes);
+		buffer_put_text(out, cursor_string(&cur));
+		return;
+	}
+	buffer_put_text(out, field->is_array ? "{" : "");
+	for (size_t at = 0; at + field->value_size <= field->bytes.size; at += field->value_size) {
+		buffer_put_text(out, at ? "," : "");
+		buffer_printf(out,
+			      field->kind == VALUE_POINTER  ? "0x%" PRIx64
+			      : field->kind == VALUE_SIGNED ? "%" PRId64
+							    : "%" PRIu64,
+			      field_value(field, at));
+	}
+	buffer_put_text(out, field->is_array ? "}" : "");
+}
+
+static struct error *list_fields(struct tracepoint_decoder *decoder, uint32_t event)
+{
+	buffer_clear(&decoder->listed_fields);
+	struct decoded_field field;
+	for (struct cursor cur = cursor_of(decoder->fields); next_field(&cur, &field);)
+		list_field(&field, &decoder->listed_fields);
+	decoder->text = buffer_text(&decoder->listed_fields);
+	decoder->listed_event = decoder->input->trace->events.items[event].name;
+	return buffer_check(&decoder->listed_fields);
+}
+
+static bool receive_answer(struct tracepoint_decoder *decoder, struct answer_header *header)
+{
+	if (fread(header, sizeof(*header), 1, decoder->answers) != 1 ||
+	    header->result >= TRACEEVENT_RESULT_COUNT || header->size > MAX_ANSWER_SIZE)
 		return false;
 	buffer_clear(&decoder->answer);
-	uint8_t *body = buffer_extend(&decoder->answer, header.size);
-	if (header.size && (!body || fread(body, header.size, 1, decoder->answers) != 1))
-		return false;
-	if (header.result != TRACEEVENT_DECODED) {
-		decoder->problem = problems[header.result];
-		return true;
-	}
-	struct cursor cur = cursor_of(buffer_span(&decoder->answer));
-	decoder->text = cursor_string(&cur);
-	decoder->fields = cursor_rest(&cur);
-	return true;
+	uint8_t *body = buffer_extend(&decoder->answer, header->size);
+	return !header->size || (body && fread(body, header->size, 1, decoder->answers) == 1);
+}
+
+/* The child has ended without an answer, through the fault of the machine or of the format. */
+static struct error *give_up_event(struct tracepoint_decoder *decoder, uint32_t event)
+{
+	int status = stop_child(decoder);
+	TRY(buffer_check(&decoder->answer));
+	if (status == SHELL_STATUS_KILLED)
+		return error_with_code(ENOMEM, "the process that decodes tracepoints was killed, "
+					       "perhaps for lack of memory");
+	if (errno_is_shortage(status))
+		return error_with_code(status, "cannot decode tracepoints: %s", strerror(status));
+	decoder->broken[decoder->broken_count++] = event;
+	decoder->problem =
+		"libtraceevent crashed or ran away on a tracepoint, whose format may be damaged";
+	return NULL;
 }
 
 struct error *tracepoint_decode(struct tracepoint_decoder *decoder, struct trace_scan *scan,
@@ -157,54 +242,52 @@ struct error *tracepoint_decode(struct tracepoint_decoder *decoder, struct trace
 		return NULL;
 	if (!decoder->answers)
 		TRY(start_child(decoder, scan, sample));
-	if (!receive_answer(decoder)) {
-		stop_child(decoder);
-		decoder->broken[decoder->broken_count++] = sample->event;
-		decoder->problem =
-			"libtraceevent crashed or ran away on a tracepoint, whose format "
-			"may be damaged";
+	struct answer_header header;
+	if (!receive_answer(decoder, &header))
+		return give_up_event(decoder, sample->event);
+	if (problems[header.result]) {
+		decoder->problem = problems[header.result];
+		return NULL;
 	}
-	return buffer_check(&decoder->answer);
+	struct cursor cur = cursor_of(buffer_span(&decoder->answer));
+	decoder->text = cursor_string(&cur);
+	decoder->fields = cursor_rest(&cur);
+	return header.result == TRACEEVENT_FIELDS_ONLY ? list_fields(decoder, sample->event) : NULL;
 }
 
-/* Of 1 to 8 bytes. */
-static void put_number(struct json_writer *json, const char *key, enum value_kind kind,
-		       struct span bytes)
+static void put_number(struct json_writer *json, const char *key, const struct decoded_field *field,
+		       size_t at)
 {
-	uint64_t value = 0;
-	memcpy(&value, bytes.data, bytes.size);
-	unsigned int unused_bits = 64 - 8 * bytes.size;
-	if (kind == VALUE_POINTER)
+	uint64_t value = field_value(field, at);
+	if (field->kind == VALUE_POINTER)
 		json_put_hex(json, key, value);
-	else if (kind == VALUE_SIGNED)
-		json_put_i64(json, key, (int64_t)(value << unused_bits) >> unused_bits);
+	else if (field->kind == VALUE_SIGNED)
+		json_put_i64(json, key, (int64_t)value);
 	else
 		json_put_u64(json, key, value);
 }
 
-static void put_field(struct json_writer *json, struct cursor *cur)
+static void put_field(struct json_writer *json, const struct decoded_field *field)
 {
-	const char *name = cursor_string(cur);
-	enum value_kind kind = cursor_u8(cur);
-	size_t step = cursor_u8(cur);
-	struct span bytes = cursor_bytes(cur, cursor_varint(cur));
-	if (kind == VALUE_STRING) {
-		AUTO_FREE char *text = strndup((const char *)bytes.data, bytes.size);
-		json_put_string(json, name, text);
-	} else if (step && step <= 8) {
-		json_begin_array(json, name);
-		for (size_t at = 0; at + step <= bytes.size; at += step)
-			put_number(json, NULL, kind, span_of(bytes.data + at, step));
+	if (field->kind == VALUE_STRING) {
+		struct cursor cur = cursor_of(field->bytes);
+		json_put_string(json, field->name, cursor_string(&cur));
+	} else if (field->is_array) {
+		json_begin_array(json, field->name);
+		for (size_t at = 0; at + field->value_size <= field->bytes.size;
+		     at += field->value_size)
+			put_number(json, NULL, field, at);
 		json_end_array(json);
-	} else if (bytes.size && bytes.size <= 8) {
-		put_number(json, name, kind, bytes);
+	} else {
+		put_number(json, field->name, field, 0);
 	}
 }
 
 void tracepoint_put_json(const struct tracepoint_decoder *decoder, struct json_writer *json)
 {
 	json_begin_object(json, "fields");
-	for (struct cursor cur = cursor_of(decoder->fields); cursor_remaining(&cur);)
-		put_field(json, &cur);
+	struct decoded_field field;
+	for (struct cursor cur = cursor_of(decoder->fields); next_field(&cur, &field);)
+		put_field(json, &field);
 	json_end_object(json);
 }

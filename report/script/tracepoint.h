@@ -21,11 +21,15 @@ struct tracepoint_decoder {
 	uint32_t broken[TRACEPOINT_MAX_BROKEN];
 	size_t broken_count;
 	struct buffer answer;
-	/* The present sample's fields as the kernel would print them. NULL if not decoded. */
+	/* "name=value ...", for a sample whose print format cannot be used. */
+	struct buffer listed_fields;
+	/* The present sample's fields as the kernel would print them, or listed, or else NULL. */
 	const char *text;
 	struct span fields;
 	/* Why some data could not be decoded, or NULL. */
 	const char *problem;
+	/* The name of an event whose fields were listed, or NULL. */
+	const char *listed_event;
 };
 
 void tracepoint_decoder_deinit(struct tracepoint_decoder *decoder);
