@@ -59,22 +59,30 @@ def x86(x86_session):
       precise_interrupts=1
                          0 does that only to precise events
       acr=0              1 offers acr_mask
+      topdown=0          1 offers slots and topdown-retiring. The latter needs the former as its
+                         leader, and then neither may sample
+      load_aux=0         1 offers mem-loads-aux, which must come before a mem-loads that samples
+                         its data source. Of two core types, only cpu_core has this and topdown
+      batch=0            up to 2048: precise samples wait until there are so many, where Intel's
+                         large PEBS would let them, or until their event is read or stopped
       branches=16        the depth of branch stacks, up to 32; 0 refuses them
       branch_from, branch_to, data_address
                          addresses for made-up branches and loads; the workload lab_targets.c sets
                          them to its own
+      precise_address    the address of each exact sample in user mode, while its call chain stays
+                         the interrupt's; the workload lab_skid.c sets it
 
     The AUX PMU:
       aux=1              0 leaves the machine without one
-      aux_name=lab_trace
+      aux_name=lab_trace it has Intel PT's terms, or Arm SPE's if its name starts with arm_spe
       aux_chunk=1000     bytes traced in each 0.5 ms, and at each resume
       aux_wrap_head=0    1 makes a snapshot's head an offset in the buffer, as Intel PT's is
       aux_sample=1, aux_pause=1, aux_output=1
                          0 takes the ability away
 
     A step's `journal` has the `attrs` that reached these PMUs during it, each with its `errno`, and
-    totals: samples, throttles, reloads, aux_bytes, aux_outputs, aux_truncations, aux_pauses and
-    aux_resumes.
+    totals: samples, throttles, reloads, batches, aux_bytes, aux_outputs, aux_truncations,
+    aux_pauses and aux_resumes.
     """
     x86_session.load()
     return x86_session

@@ -224,9 +224,9 @@ class ModuleGuest(Guest):
     def __init__(self, module: Path, folder: Path) -> None:
         super().__init__(X86, folder)
         self.parameters: dict[str, int | str] | None = None
-        # The module needs two functions that the kernel does not export.
+        # The module needs three functions that the kernel does not export.
         symbols = self.run(
-            "grep -m 2 -E ' (perf_event_overflow|perf_output_copy_aux)$' /proc/kallsyms",
+            "grep -m 3 -E ' perf_(event_overflow|event_output|output_copy_aux)$' /proc/kallsyms",
             files={"/lab.ko": module.read_bytes()},
         ).stdout
         lines = map(str.split, symbols.splitlines())

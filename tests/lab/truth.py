@@ -16,6 +16,9 @@ RATES = {
     "r82d0": 0.25,  # cpu/mem-stores/
     "r01c6": 0.2,  # with frontend=
     "r01b7": 0.01,  # with offcore_rsp=
+    "slots": 6.0,  # r0400
+    "topdown-retiring": 1.5,  # r8000
+    "mem-loads-aux": 0.03,  # r8203
 }
 
 # Precise samples of mem-loads and mem-stores take these in turn: offset from data_address, level

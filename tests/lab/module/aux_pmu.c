@@ -208,6 +208,14 @@ static struct attribute *formats[] = {
 	NULL,
 };
 
+/* The same for Arm SPE. */
+static struct attribute *spe_formats[] = {
+	TEXT_FILE("ts_enable", "config:0"),
+	TEXT_FILE("pa_enable", "config:1"),
+	TEXT_FILE("jitter", "config:16"),
+	NULL,
+};
+
 static struct attribute *caps[] = {
 	TEXT_FILE("mtc", "1"),
 	TEXT_FILE("mtc_periods", "249"),
@@ -217,8 +225,10 @@ static struct attribute *caps[] = {
 	NULL,
 };
 
+static struct attribute_group format_group = { .name = "format" };
+
 static const struct attribute_group *groups[] = {
-	&(struct attribute_group){ .name = "format", .attrs = formats },
+	&format_group,
 	&(struct attribute_group){ .name = "caps", .attrs = caps },
 	NULL,
 };
@@ -228,6 +238,7 @@ int aux_pmu_register(void)
 	int cpu;
 	for_each_possible_cpu(cpu)
 		interrupt_timer_init(&per_cpu(tracers, cpu).timer, tracer_tick);
+	format_group.attrs = strstarts(settings.aux_name, "arm_spe") ? spe_formats : formats;
 	aux_pmu = (struct pmu){
 		.module = THIS_MODULE,
 		.task_ctx_nr = perf_sw_context,

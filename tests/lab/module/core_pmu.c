@@ -53,6 +53,39 @@ static int check_group(struct perf_event *event)
 	return needed > settings.counters ? -EINVAL : 0;
 }
 
+static bool is_of_kind(const struct perf_event *event, const struct pmu *pmu, enum event_kind kind)
+{
+	return event->pmu == pmu && event_model_of(event)->kind == kind;
+}
+
+/* Since Ice Lake, a top-down metric counts in a group that slots leads, and neither may sample. */
+static int check_topdown(struct perf_event *event)
+{
+	struct perf_event *leader = event->group_leader;
+	if (!settings.topdown || !is_big_core(event->pmu) ||
+	    event_model_of(event)->kind != EVENT_METRIC)
+		return 0;
+	bool is_valid = is_of_kind(leader, event->pmu, EVENT_SLOTS) && !is_sampling_event(leader) &&
+			!is_sampling_event(event);
+	return is_valid ? 0 : -EINVAL;
+}
+
+/* Golden Cove gives the source of a load only if the auxiliary event is earlier in the group. */
+static int check_load(struct perf_event *event)
+{
+	struct perf_event *leader = event->group_leader, *sibling;
+	if (!settings.load_aux || !is_big_core(event->pmu) ||
+	    event_model_of(event)->kind != EVENT_LOAD ||
+	    !(event->attr.sample_type & PERF_SAMPLE_DATA_SRC))
+		return 0;
+	if (leader == event)
+		return -ENODATA;
+	bool has_aux = is_of_kind(leader, event->pmu, EVENT_LOAD_AUX);
+	for_each_sibling_event(sibling, leader)
+		has_aux |= is_of_kind(sibling, event->pmu, EVENT_LOAD_AUX);
+	return has_aux ? 0 : -ENODATA;
+}
+
 static int core_event_init(struct perf_event *event)
 {
 	const struct perf_event_attr *attr = &event->attr;
@@ -71,7 +104,8 @@ static int core_event_init(struct perf_event *event)
 		event->hw.sample_period = event->hw.last_period = period;
 		local64_set(&event->hw.period_left, period);
 	}
-	return journal_attr(event, check_features(event, model) ?: check_group(event));
+	int result = check_features(event, model) ?: check_topdown(event);
+	return journal_attr(event, result ?: check_load(event) ?: check_group(event));
 }
 
 static int core_register(const char *name, int type, const struct cpumask *cpus)

@@ -21,6 +21,9 @@ static struct attribute *events[] = {
 	TEXT_FILE("cache-references", "event=0x2e,umask=0x4f"),
 	TEXT_FILE("cache-misses", "event=0x2e,umask=0x41"),
 	TEXT_FILE("mem-loads", "event=0xcd,umask=0x1,ldlat=3"),
+	TEXT_FILE("mem-loads-aux", "event=0x03,umask=0x82"),
+	TEXT_FILE("slots", "event=0x00,umask=0x4"),
+	TEXT_FILE("topdown-retiring", "event=0x00,umask=0x80"),
 	TEXT_FILE("mem-stores", "event=0xd0,umask=0x82"),
 	TEXT_FILE("busy-time", "event=0x3c"),
 	TEXT_FILE("busy-time.scale", "1e-6"),
@@ -59,7 +62,11 @@ static struct attribute *top_level[] = { &dev_attr_cpus.attr, NULL };
 
 static umode_t visible_mode(struct kobject *object, struct attribute *file, int index)
 {
-	bool hidden = (!strcmp(file->name, "acr_mask") && !settings.acr) ||
+	bool is_big = is_big_core(dev_get_drvdata(kobj_to_dev(object)));
+	bool is_topdown = !strcmp(file->name, "slots") || strstarts(file->name, "topdown-");
+	bool hidden = (is_topdown && !(settings.topdown && is_big)) ||
+		      (!strcmp(file->name, "mem-loads-aux") && !(settings.load_aux && is_big)) ||
+		      (!strcmp(file->name, "acr_mask") && !settings.acr) ||
 		      (!strcmp(file->name, "branches") && !settings.branches) ||
 		      (!strcmp(file->name, "cpus") && !settings.hybrid);
 	return hidden ? 0 : file->mode;
@@ -67,7 +74,7 @@ static umode_t visible_mode(struct kobject *object, struct attribute *file, int 
 
 const struct attribute_group *core_groups[] = {
 	&(struct attribute_group){ .name = "format", .attrs = formats, .is_visible = visible_mode },
-	&(struct attribute_group){ .name = "events", .attrs = events },
+	&(struct attribute_group){ .name = "events", .attrs = events, .is_visible = visible_mode },
 	&(struct attribute_group){ .name = "caps", .attrs = caps, .is_visible = visible_mode },
 	&(struct attribute_group){ .attrs = top_level, .is_visible = visible_mode },
 	NULL,

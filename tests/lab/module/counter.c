@@ -33,7 +33,7 @@ static u64 free_running_count(const struct perf_event *event)
 	return mul_u64_u32_div(local_clock(), event_model_of(event)->per_us, NSEC_PER_USEC);
 }
 
-void counter_read(struct perf_event *event)
+static void update_count(struct perf_event *event)
 {
 	if (is_stopped(event))
 		return;
@@ -41,6 +41,13 @@ void counter_read(struct perf_event *event)
 	u64 delta = now - local64_xchg(&event->hw.prev_count, now);
 	local64_add(delta, &event->count);
 	local64_sub(delta, &event->hw.period_left);
+}
+
+void counter_read(struct perf_event *event)
+{
+	if (batch_takes(event))
+		batch_drain();
+	update_count(event);
 }
 
 static void reload(struct perf_event *event)
@@ -123,7 +130,7 @@ static void reload_dependents(struct perf_event *cause)
 		if (!event || event == cause || event->group_leader != cause->group_leader ||
 		    is_stopped(event) || !(event->attr.config2 & BIT_ULL(position)))
 			continue;
-		counter_read(event);
+		update_count(event);
 		reload(event);
 		arm_timer(event, MIN_INTERRUPT_GAP_NS);
 		journal_add(TOTAL_RELOADS, 1);
@@ -136,7 +143,7 @@ static enum hrtimer_restart counter_overflow(struct hrtimer *timer)
 	u64 period = event->hw.last_period;
 
 	/* A late interrupt shortens the next period, unless a whole one was missed. */
-	counter_read(event);
+	update_count(event);
 	event->hw.last_period = event->hw.sample_period;
 	if (local64_add_return(event->hw.sample_period, &event->hw.period_left) <= 0)
 		reload(event);
@@ -147,7 +154,7 @@ static enum hrtimer_restart counter_overflow(struct hrtimer *timer)
 		journal_add(TOTAL_THROTTLES, 1);
 		counter_stop(event, 0);
 	} else if (!is_stopped(event)) {
-		counter_read(event);
+		update_count(event);
 		arm_timer(event, MIN_INTERRUPT_GAP_NS);
 	}
 	return HRTIMER_NORESTART;

@@ -15,6 +15,9 @@ enum event_name {
 	STORES,
 	FRONTEND,
 	OFFCORE,
+	LOAD_AUX,
+	SLOTS,
+	RETIRING,
 };
 
 static const struct event_model models[] = {
@@ -30,6 +33,9 @@ static const struct event_model models[] = {
 	[STORES] = { 0x82d0, 250, 0, EVENT_STORE },
 	[FRONTEND] = { 0x01c6, 200, GENMASK_ULL(23, 0) },
 	[OFFCORE] = { 0x01b7, 10, GENMASK_ULL(37, 0) },
+	[LOAD_AUX] = { 0x8203, 30, 0, EVENT_LOAD_AUX },
+	[SLOTS] = { 0x0400, 6000, 0, EVENT_SLOTS },
+	[RETIRING] = { 0x8000, 1500, 0, EVENT_METRIC },
 };
 
 static const struct event_model *generic_model(u64 config)

@@ -20,6 +20,7 @@ static const char *const total_names[TOTAL_COUNT] = {
 	[TOTAL_RELOADS] = "reloads",	     [TOTAL_AUX_BYTES] = "aux_bytes",
 	[TOTAL_AUX_OUTPUTS] = "aux_outputs", [TOTAL_AUX_TRUNCATIONS] = "aux_truncations",
 	[TOTAL_AUX_PAUSES] = "aux_pauses",   [TOTAL_AUX_RESUMES] = "aux_resumes",
+	[TOTAL_BATCHES] = "batches",
 };
 
 static atomic64_t totals[TOTAL_COUNT];

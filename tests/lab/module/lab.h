@@ -13,16 +13,18 @@
 
 #define MAX_COUNTERS 16
 #define MAX_BRANCHES 32
+#define MAX_BATCH 2048
 
 /* main.c: the module's parameters, which tests/lab/conftest.py describes. */
 struct settings {
-	bool core, hybrid, counting, sampling, interrupts, precise_interrupts, acr;
-	unsigned int counters, max_precise, exact_percent, branches;
-	unsigned long branch_from, branch_to, data_address;
+	bool core, hybrid, counting, sampling, interrupts, precise_interrupts, acr, topdown,
+		load_aux;
+	unsigned int counters, max_precise, exact_percent, branches, batch;
+	unsigned long branch_from, branch_to, data_address, precise_address;
 	char *aux_name;
 	unsigned int aux_chunk;
 	bool aux, aux_wrap_head, aux_sample, aux_pause, aux_output;
-	unsigned long perf_event_overflow, perf_output_copy_aux;
+	unsigned long perf_event_overflow, perf_event_output, perf_output_copy_aux;
 };
 extern struct settings settings;
 
@@ -31,6 +33,9 @@ enum event_kind {
 	EVENT_PLAIN,
 	EVENT_LOAD,
 	EVENT_STORE,
+	EVENT_LOAD_AUX,
+	EVENT_SLOTS,
+	EVENT_METRIC,
 };
 
 struct event_model {
@@ -59,6 +64,12 @@ static inline struct core_pmu *core_pmu_of(struct pmu *pmu)
 	return container_of(pmu, struct core_pmu, pmu);
 }
 
+/* Only the big cores of a hybrid CPU have slots, and need the auxiliary load event. */
+static inline bool is_big_core(const struct pmu *pmu)
+{
+	return pmu->type == PERF_TYPE_RAW;
+}
+
 int core_pmus_register(void);
 void core_pmus_unregister(void);
 extern const struct attribute_group *core_groups[];
@@ -74,6 +85,14 @@ void counter_read(struct perf_event *event);
 /* sample.c: delivers the interrupted state. Returns true if the kernel throttles the event. */
 bool sample_deliver(struct perf_event *event, u64 period);
 
+/* batch.c: precise samples that wait in a buffer of the CPU's, as with Intel's large PEBS. */
+int batches_create(void);
+void batches_destroy(void);
+bool batch_takes(const struct perf_event *event);
+void batch_add(struct perf_event *event, const struct pt_regs *regs, u64 period);
+/* Writes this CPU's waiting samples to their rings. */
+void batch_drain(void);
+
 /* aux_pmu.c */
 int aux_pmu_register(void);
 void aux_pmu_unregister(void);
@@ -86,6 +105,7 @@ enum total {
 	TOTAL_SAMPLES,
 	TOTAL_THROTTLES,
 	TOTAL_RELOADS,
+	TOTAL_BATCHES,
 	TOTAL_AUX_BYTES,
 	TOTAL_AUX_OUTPUTS,
 	TOTAL_AUX_TRUNCATIONS,

@@ -29,6 +29,9 @@ SETTING(sampling, bool, 0444);
 SETTING(interrupts, bool, 0644);
 SETTING(precise_interrupts, bool, 0444);
 SETTING(acr, bool, 0444);
+SETTING(topdown, bool, 0444);
+SETTING(load_aux, bool, 0444);
+SETTING(batch, uint, 0444);
 SETTING(counters, uint, 0444);
 SETTING(max_precise, uint, 0444);
 SETTING(exact_percent, uint, 0444);
@@ -36,6 +39,7 @@ SETTING(branches, uint, 0444);
 SETTING(branch_from, ulong, 0644);
 SETTING(branch_to, ulong, 0644);
 SETTING(data_address, ulong, 0644);
+SETTING(precise_address, ulong, 0644);
 SETTING(aux, bool, 0444);
 SETTING(aux_name, charp, 0444);
 SETTING(aux_chunk, uint, 0444);
@@ -44,12 +48,14 @@ SETTING(aux_sample, bool, 0444);
 SETTING(aux_pause, bool, 0444);
 SETTING(aux_output, bool, 0444);
 SETTING(perf_event_overflow, ulong, 0);
+SETTING(perf_event_output, ulong, 0);
 SETTING(perf_output_copy_aux, ulong, 0);
 
 static bool settings_are_valid(void)
 {
-	return settings.perf_event_overflow && settings.perf_output_copy_aux &&
-	       settings.counters <= MAX_COUNTERS && settings.branches <= MAX_BRANCHES &&
+	return settings.perf_event_overflow && settings.perf_event_output &&
+	       settings.perf_output_copy_aux && settings.counters <= MAX_COUNTERS &&
+	       settings.branches <= MAX_BRANCHES && settings.batch <= MAX_BATCH &&
 	       settings.max_precise <= 3 && settings.exact_percent <= 100 &&
 	       (!settings.hybrid || num_online_cpus() >= 2);
 }
@@ -58,6 +64,7 @@ static void lab_exit(void)
 {
 	aux_pmu_unregister();
 	core_pmus_unregister();
+	batches_destroy();
 	journal_destroy();
 }
 
@@ -65,7 +72,7 @@ static int __init lab_init(void)
 {
 	if (!settings_are_valid())
 		return -EINVAL;
-	int result = journal_create();
+	int result = journal_create() ?: batches_create();
 	if (!result && settings.core)
 		result = core_pmus_register();
 	if (!result && settings.aux)

@@ -120,12 +120,24 @@ bool sample_deliver(struct perf_event *event, u64 period)
 	if (event->attr.precise_ip && is_exact(serial))
 		regs.flags |= PERF_EFLAGS_EXACT;
 
+	journal_add(TOTAL_SAMPLES, 1);
+	if (batch_takes(event)) {
+		batch_add(event, &regs, period);
+		return false;
+	}
+
 	struct perf_sample_data data;
 	perf_sample_data_init(&data, 0, period);
-	if (event->attr.precise_ip && event_model_of(event)->kind != EVENT_PLAIN)
-		add_memory_access(&data, event_model_of(event)->kind, serial);
+	/* As with PEBS and IBS, the kernel still walks the call chain from the interrupt's state.
+	 */
+	if (regs.flags & PERF_EFLAGS_EXACT && user_mode(&regs) && settings.precise_address) {
+		data.ip = settings.precise_address;
+		data.sample_flags |= PERF_SAMPLE_IP;
+	}
+	enum event_kind kind = event_model_of(event)->kind;
+	if (event->attr.precise_ip && (kind == EVENT_LOAD || kind == EVENT_STORE))
+		add_memory_access(&data, kind, serial);
 	if (has_branch_stack(event))
 		add_branches(&data, event, &regs);
-	journal_add(TOTAL_SAMPLES, 1);
 	return ((overflow_function *)settings.perf_event_overflow)(event, &data, &regs);
 }
