@@ -5,7 +5,7 @@ import json
 
 from harness import BUILD, parse_csv, pmrec, workload
 
-MISSING, SCALED, USER_ONLY, RDPMC = 1, 2, 4, 8
+MISSING, SCALED, USER_ONLY, RDPMC, SOME_CORES = 1, 2, 4, 8, 16
 
 
 @functools.cache

@@ -93,8 +93,9 @@ A scale that sysfs gives an event is not applied. The clocks count time in both
 modes, whatever *:u* or *:k* say. Later releases may add flags.
 
 *PMREC_COUNT_MISSING*
-	There is no value. The event never got a counter, or it happens only in the
-	kernel and the kernel is excluded.
+	There is no value. The event never got a counter; or it happens only in the
+	kernel and the kernel is excluded; or it is on a virtual PMU that always reads
+	0, which a trial at creation finds out.
 
 *PMREC_COUNT_SCALED*
 	The events took turns, so the value is an estimate.
@@ -105,13 +106,17 @@ modes, whatever *:u* or *:k* say. Later releases may add flags.
 *PMREC_COUNT_RDPMC*
 	The read needed no system call.
 
+*PMREC_COUNT_SOME_CORES*
+	Some of a hybrid CPU's core types lack the event. The value is for the time on
+	the others.
+
 Regions and sets use rdpmc when the kernel offers it for all of the events, which
 rules out software events. On arm64 that needs the sysctl
 kernel.perf_user_access=1. Otherwise they make one group read.
 
 A hybrid CPU has a further group for each core type, and their counts are added.
-An event of only one core type is scaled to the whole time like one that took
-turns; _raw_ is what it counted there.
+An event of only one core type is scaled to the time on that type alone. A pinned
+cycles event measures that time, and takes one counter there.
 
 # RETURN VALUE
 
@@ -134,15 +139,18 @@ pmrec warns whenever one of these costs a result.
 
 - There is room for some 100,000 pairs of a thread and a region, and for fewer
   with many events.
-- Under *stat*, each thread holds a descriptor for each event, numbered from 512
-  up where the limit allows. Closing them costs the calls that are open.
+- Under *stat*, each thread holds a descriptor for each event. Closing them costs
+  the calls that are open. They take at most a quarter of the program's soft limit,
+  and none of a limit up to 4,096 while there is room below the hard one: the
+  library raises the soft limit for one system call to put each above it. Threads
+  that find no room are timed but not counted.
+- The memory shared with pmrec takes 64 MiB of the program's address space.
 - Under *record*, some 390,000 calls can wait for the recorder, which takes them
   four times a second. Regions need a command that pmrec starts, in its own pid
   and time namespaces.
 
-A counter set does not notice a virtual PMU that always reads 0; *pmrec sysinfo*
-does. The rdpmc path is tested on arm64 in QEMU, and against a simulated page. The x86
-instruction itself has not been run.
+Hybrid CPUs are tested with a virtual PMU only. The rdpmc path is tested on arm64 in
+QEMU, and against a simulated page. The x86 instruction itself has not been run.
 
 # EXAMPLES
 

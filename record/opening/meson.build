@@ -1,11 +1,14 @@
-sources += files(
+# These need only libc, so that libpmrec can be built from them too.
+trial_sources = files(
   'cycle_codes.c',
+  'liveness.c',
+  'trial.c',
+)
+sources += trial_sources + files(
   'cycles.c',
   'fallback.c',
   'feature.c',
-  'liveness.c',
   'negotiate.c',
   'negotiator.c',
   'refusal.c',
-  'trial.c',
 )

@@ -25,7 +25,8 @@ static struct error *read_events(struct attachment *attachment)
 	AUTO_FREE char *events = strndup(channel->events, sizeof(channel->events));
 	TRY_ALLOC(events);
 	if (*events)
-		TRY(self_counters_parse(&attachment->list, events));
+		TRY(event_list_parse_core(&attachment->list, events));
+	TRY(self_counters_prepare(&attachment->list));
 	/* pmrec labels the counts, so they must not turn into user-mode ones behind its back. */
 	vector_for_each(event, &attachment->list.events)
 		(*event)->has_privilege_modifier = true;

@@ -136,7 +136,9 @@ static const char *uncounted_reason(int errnum)
 	if (errnum == EBUSY)
 		return "a pinned event found no free counter";
 	if (errnum == EMFILE)
-		return "each thread needs a descriptor for each event; raise 'ulimit -n'";
+		return "each thread needs a descriptor for each event, and the rest are left to "
+		       "the "
+		       "program; raise 'ulimit -n'";
 	return strerror(errnum);
 }
 

@@ -1,9 +1,11 @@
-sources += files('collector.c')
+sources += files('collector.c', 'core_types.c')
 
 # libpmrec. Its targets are in the top meson.build, so that they are built beside pmrec.
-library_sources = base_sources + pmu_sources + grammar_sources + files(
+library_sources = base_sources + pmu_sources + grammar_sources + trial_sources + files(
   'attachment.c',
+  'core_types.c',
   'counter_set.c',
+  'descriptors.c',
   'generation.c',
   'region.c',
   'self_counters.c',

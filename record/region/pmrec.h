@@ -29,14 +29,19 @@ void pmrec_region_end(const char *name);
 struct pmrec_counters;
 
 enum {
-	/* There is no value: the event never got a counter, or cannot be seen from user space. */
+	/*
+	 * There is no value: the event never got a counter, cannot be seen from user space, or is
+	 * on a virtual PMU that always reads 0.
+	 */
 	PMREC_COUNT_MISSING = 1,
 	/* The event had a counter for part of the time, so the value is an estimate. */
 	PMREC_COUNT_SCALED = 2,
 	/* The kernel's share is left out, because this user may not count it. */
 	PMREC_COUNT_USER_ONLY = 4,
 	/* It was read without a system call. */
-	PMREC_COUNT_RDPMC = 8
+	PMREC_COUNT_RDPMC = 8,
+	/* Some of a hybrid CPU's core types lack the event, and the time on those is left out. */
+	PMREC_COUNT_SOME_CORES = 16
 };
 
 struct pmrec_count {

@@ -1,6 +1,7 @@
 /*
  * The pmrec_region_* functions. Each thread has a table of the regions it has named, and no
- * stack: a region remembers how deep it is and where its outermost call began. Nothing is locked.
+ * stack: a region remembers how deep it is and where its outermost call began. A call takes no
+ * lock, except to place the descriptors when its thread opens counters.
  */
 #include <errno.h>
 
@@ -52,7 +53,11 @@ enum library_state {
 	STATE_ATTACHED,
 };
 
-/* The functions take no handle, so this much is per process. It is written once. */
+/*
+ * The region functions take no handle, so the library has global state: these, the fork counter in
+ * generation.c and the lock in descriptors.c. attach() sets all three of these before any call uses
+ * them, and only detach() changes `state` again.
+ */
 static _Atomic int state;
 static struct attachment attachment;
 static pthread_key_t thread_key;
@@ -67,7 +72,8 @@ static void open_counters(struct region_thread *thread)
 	self_counters_deinit(&thread->counters);
 	thread->opening++;
 	AUTO_DESTROY(error)
-	struct error *err = self_counters_init(&thread->counters, &attachment.list);
+	struct error *err =
+		self_counters_init(&thread->counters, &attachment.list, COUNTERS_OF_REGIONS);
 	if (err) {
 		thread->errnum = err->errnum;
 	} else if (!self_counters_switch(&thread->counters, true)) {

@@ -1,21 +1,19 @@
 #include "record/region/self_counters.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <sched.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 
 #include "format/kernel/counts.h"
 #include "record/pmu/generic.h"
 #include "record/pmu/open.h"
+#include "record/region/descriptors.h"
 #include "record/region/generation.h"
 #include "record/region/user_page.h"
 
 #define GROUP_FORMAT (READING_FORMAT | PERF_FORMAT_GROUP | PERF_FORMAT_ID)
 #define GROUP_WORDS(events) (3 + 2 * (events))
-#define HIGH_DESCRIPTOR 512
 
 /* Arm lets user space read only the counters of events that ask for it. */
 static struct error *ask_for_rdpmc(struct event_list *list, struct perf_attr *attr)
@@ -28,9 +26,8 @@ static struct error *ask_for_rdpmc(struct event_list *list, struct perf_attr *at
 	return NULL;
 }
 
-struct error *self_counters_parse(struct event_list *list, const char *text)
+struct error *self_counters_prepare(struct event_list *list)
 {
-	TRY(event_list_parse_core(list, text));
 	if (list->events.count > SELF_COUNTER_LIMIT)
 		return error_with_code(E2BIG, "more than %d events", SELF_COUNTER_LIMIT);
 	vector_for_each(item, &list->events) {
@@ -46,18 +43,6 @@ struct error *self_counters_parse(struct event_list *list, const char *text)
 			TRY(ask_for_rdpmc(list, &event->attr));
 	}
 	return NULL;
-}
-
-static int move_out_of_the_way(int fd)
-{
-	struct rlimit limit;
-	if (getrlimit(RLIMIT_NOFILE, &limit) < 0)
-		return fd;
-	int moved = fcntl(fd, F_DUPFD_CLOEXEC, (int)MIN(limit.rlim_cur / 2, HIGH_DESCRIPTOR));
-	if (moved < 0)
-		return fd;
-	close(fd);
-	return moved;
 }
 
 static void map_page(struct self_counter *counter)
@@ -83,8 +68,23 @@ static struct error *explain(const struct event *event)
 	return err;
 }
 
+/* Takes over the descriptor. Returns its new number, or -1 with errno set. */
+static int put_away(int fd, enum self_counters_purpose purpose)
+{
+	if (purpose == COUNTERS_OF_SET) {
+		int moved = descriptor_move_high(fd);
+		return moved < 0 ? fd : moved;
+	}
+	int moved = descriptor_move_aside(fd);
+	if (moved < 0) {
+		close(fd);
+		errno = EMFILE;
+	}
+	return moved;
+}
+
 static struct error *open_counter(const struct event *event, int leader_fd,
-				  struct self_counter *ret)
+				  enum self_counters_purpose purpose, struct self_counter *ret)
 {
 	const struct event_scope self = { .pid = 0, .cpu = -1 };
 	struct perf_attr attr = event->attr;
@@ -103,9 +103,11 @@ static struct error *open_counter(const struct event *event, int leader_fd,
 	/* A PMU that cannot leave the kernel out needs the permission that was refused. */
 	if (fd < 0 && user_only && errno == EINVAL)
 		errno = EACCES;
+	if (fd >= 0)
+		fd = put_away(fd, purpose);
 	if (fd < 0)
 		return explain(event);
-	*ret = (struct self_counter){ .fd = move_out_of_the_way(fd),
+	*ret = (struct self_counter){ .fd = fd,
 				      .user_only = user_only && !attr_is_clock(&attr),
 				      .blind = attr_is_blind(&attr) };
 	ioctl(ret->fd, PERF_EVENT_IOC_ID, &ret->id);
@@ -132,9 +134,14 @@ static void close_all(struct self_counters *counters)
 	}
 }
 
-/* A group runs only where all its events can, so each core type has its own. */
+/*
+ * A group runs only where all its events can, so each core type has its own. Pinning applies to a
+ * whole group, so a pinned one stays as it was spelled.
+ */
 static bool may_share_group(const struct event *leader, const struct event *event, bool merged)
 {
+	if (leader->leader->attr.pinned || event->leader->attr.pinned)
+		return event->leader == leader;
 	return merged ? event->cpus.items == leader->cpus.items : event->leader == leader;
 }
 
@@ -150,7 +157,8 @@ static struct error *open_all(struct self_counters *counters, const struct event
 			if (!may_share_group(events[first], events[i], merged))
 				continue;
 			struct self_counter *counter = &counters->items[counters->count];
-			TRY(open_counter(events[i], i == first ? -1 : leader->fd, counter));
+			TRY(open_counter(events[i], i == first ? -1 : leader->fd, counters->purpose,
+					 counter));
 			counter->index = i;
 			opened[i] = true;
 			leader->group_size++;
@@ -175,9 +183,11 @@ static bool gets_counters(struct self_counters *counters, const struct event_lis
 	return true;
 }
 
-struct error *self_counters_init(struct self_counters *counters, const struct event_list *list)
+struct error *self_counters_init(struct self_counters *counters, const struct event_list *list,
+				 enum self_counters_purpose purpose)
 {
 	*counters = (struct self_counters){
+		.purpose = purpose,
 		.items = calloc(list->events.count + 1, sizeof(*counters->items)),
 		.owner = pthread_self(),
 		.generation = process_generation(),

@@ -3,8 +3,8 @@
  * group, so that one read gives them all, or on a hybrid CPU one more for each core type. If they
  * do not fit on the PMU together, they are grouped as they were spelled and take turns.
  *
- * The program may close descriptors that it does not know of. So these are kept at high numbers,
- * where they are seldom reused, and are recognized by their event's id before they are trusted.
+ * The program may close descriptors that it does not know of. So these are kept at numbers that are
+ * seldom reused (descriptors.h), and are recognized by their event's id before they are trusted.
  */
 #pragma once
 
@@ -30,8 +30,16 @@ struct self_counter {
 	bool blind;
 };
 
+enum self_counters_purpose {
+	/* The program asked for them, so they may take any descriptors that its limit allows. */
+	COUNTERS_OF_SET,
+	/* pmrec did, so they fail with EMFILE rather than leave the program short. */
+	COUNTERS_OF_REGIONS,
+};
+
 /* A zeroed set is closed. */
 struct self_counters {
+	enum self_counters_purpose purpose;
 	/* Members follow their leader. */
 	struct self_counter *items;
 	size_t count;
@@ -41,12 +49,13 @@ struct self_counters {
 	bool used_rdpmc;
 };
 
-/* Parses events, and makes their attrs fit for self_counters_init(). */
-MUST_CHECK struct error *self_counters_parse(struct event_list *list, const char *text);
+/* Makes the attrs of parsed events fit for self_counters_init(). */
+MUST_CHECK struct error *self_counters_prepare(struct event_list *list);
 
 /* Opens a counter for each event, disabled. Errors carry their errno. */
 MUST_CHECK struct error *self_counters_init(struct self_counters *counters,
-					    const struct event_list *list);
+					    const struct event_list *list,
+					    enum self_counters_purpose purpose);
 /* Safe in a forked child, and after the program has closed the descriptors. */
 void self_counters_deinit(struct self_counters *counters);
 

@@ -1,5 +1,6 @@
 #include "record/stat/regions.h"
 
+#include "record/region/core_types.h"
 #include "record/region/self_counters.h"
 
 struct error *regions_prepare(struct plan *plan)
@@ -12,7 +13,8 @@ struct error *regions_prepare(struct plan *plan)
 				"of it\ncount it without --regions",
 				event->typed);
 	}
-	return plan_negotiate(plan, (struct event_scope){ .pid = 0, .cpu = -1 });
+	TRY(plan_negotiate(plan, (struct event_scope){ .pid = 0, .cpu = -1 }));
+	return core_types_add_timers(&plan->list);
 }
 
 struct error *regions_init(struct regions *regions, const struct plan *plan)
@@ -20,7 +22,7 @@ struct error *regions_init(struct regions *regions, const struct plan *plan)
 	*regions = (struct regions){ 0 };
 	AUTO_BUFFER struct buffer text = { 0 };
 	vector_for_each(item, &plan->list.events) {
-		const struct event *event = *item;
+		struct event *event = *item;
 		if (event->unsupported)
 			continue;
 		if (event_is_leader(event))
@@ -44,19 +46,13 @@ void regions_deinit(struct regions *regions)
 	vector_deinit(&regions->events);
 }
 
-/* Moves each core type's share of a spelling into the first one's reading. */
-static void join_core_types(const struct regions *regions, struct reading *totals)
+static bool is_first_of_spelling(const struct regions *regions, size_t index)
 {
-	for (size_t i = 0; i < regions->events.count; i++) {
-		const struct event *event = regions->events.items[i];
-		for (size_t first = 0; first < i && event->cpus.count; first++) {
-			if (regions->events.items[first]->spelling != event->spelling)
-				continue;
-			reading_add_share(&totals[first], totals[i]);
-			totals[i] = (struct reading){ 0 };
-			break;
-		}
+	for (size_t i = 0; i < index; i++) {
+		if (regions->events.items[i]->spelling == regions->events.items[index]->spelling)
+			return false;
 	}
+	return true;
 }
 
 static void add_slot(const struct regions *regions, const struct plan *plan,
@@ -68,10 +64,16 @@ static void add_slot(const struct regions *regions, const struct plan *plan,
 	for (size_t i = 0; i < regions->events.count; i++) {
 		const struct event *event = regions->events.items[i];
 		size_t measure;
-		if (!plan_find_measure(plan, event, &measure))
+		if (event->helper || !plan_find_measure(plan, event, &measure))
 			continue;
+		struct reading total = totals[i];
+		if (event->cpus.count && !is_first_of_spelling(regions, i))
+			continue;
+		if (event->cpus.count)
+			total = core_types_sum(&plan->list, regions->events.items, totals,
+					       regions->events.count, event->spelling);
 		struct count_sum *sum = &place->sums[measure];
-		count_sum_add(sum, slot->counted_calls ? totals[i] : READING_MISSED,
+		count_sum_add(sum, slot->counted_calls ? total : READING_MISSED,
 			      plan_scale_of(event));
 		sum->notes |= slot->uncounted_calls ? NOTE_INCOMPLETE : 0;
 	}
@@ -92,7 +94,6 @@ struct error *regions_read(const struct regions *regions, bool per_thread, struc
 		struct count_place *place;
 		TRY(results_place(results, key, &place));
 		snprintf(place->comm, sizeof(place->comm), "%s", per_thread ? slot.comm : "");
-		join_core_types(regions, totals);
 		add_slot(regions, results->plan, &slot, totals, place);
 	}
 	return NULL;

@@ -8,7 +8,7 @@
 struct regions {
 	struct collector collector;
 	/* The events that the library opens, in its order. */
-	VECTOR(const struct event *) events;
+	VECTOR(struct event *) events;
 };
 
 /* Negotiates the plan for single threads. */

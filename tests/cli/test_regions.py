@@ -80,6 +80,22 @@ def test_threads_that_exit_give_their_descriptors_back():
     assert calls(rows) == {"brief": 200} and "warning" not in notices
 
 
+def test_counters_take_none_of_the_programs_descriptors():
+    rows, notices = stat("--regions", "-e", "faults,task-clock", with_library("regions.c"), "crowd")
+    assert "lost 0 of 128\n" in notices and "lacks" not in notices
+    assert values(rows)["faults"] >= 100 * 10 and rows[0]["calls"] == "100"
+
+
+def test_counters_leave_most_of_a_hard_limit_and_say_what_that_costs():
+    rows, notices = regions("cramped")
+    assert "lost 32 of 128\n" in notices and "lacks the counts of some calls (68)" in notices
+    assert "ulimit -n" in notices and rows[0]["note"] == "incomplete"
+
+
+def test_marks_take_none_of_the_programs_descriptors():
+    assert "lost 0 of 128\n" in pmrec("record", with_library("regions.c"), "cramped").stderr
+
+
 def test_a_forked_child_counts_for_itself():
     rows, notices = regions("forks", "--per-thread")
     both = values([row for row in rows if row["region"] == "both"], "tid")

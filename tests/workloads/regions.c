@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
+#include <sched.h>
 #include <signal.h>
 #include <sys/resource.h>
 #include <sys/shm.h>
@@ -63,6 +64,56 @@ static void churn(void)
 	}
 }
 
+#define CROWD 100
+#define CROWD_SOFT_LIMIT 128
+
+static void *crowd_thread(void *barrier)
+{
+	touch_in("crowd", 10);
+	pthread_barrier_wait(barrier);
+	pthread_barrier_wait(barrier);
+	return NULL;
+}
+
+static int count_free_descriptors(void)
+{
+	int fds[CROWD_SOFT_LIMIT], count = 0;
+	while (count < CROWD_SOFT_LIMIT && (fds[count] = open("/dev/null", O_RDONLY)) >= 0)
+		count++;
+	for (int i = 0; i < count; i++)
+		close(fds[i]);
+	return count;
+}
+
+/* Says how many descriptors it has lost while all its threads are alive, and its limit then. */
+static void crowd_under(rlim_t hard_limit)
+{
+	struct rlimit limit = { CROWD_SOFT_LIMIT, hard_limit };
+	setrlimit(RLIMIT_NOFILE, &limit);
+	int before = count_free_descriptors();
+	pthread_barrier_t barrier;
+	pthread_barrier_init(&barrier, NULL, CROWD + 1);
+	pthread_t ids[CROWD];
+	for (size_t i = 0; i < CROWD; i++)
+		pthread_create(&ids[i], NULL, crowd_thread, &barrier);
+	pthread_barrier_wait(&barrier);
+	getrlimit(RLIMIT_NOFILE, &limit);
+	fprintf(stderr, "lost %d of %d\n", before - count_free_descriptors(), (int)limit.rlim_cur);
+	pthread_barrier_wait(&barrier);
+	for (size_t i = 0; i < CROWD; i++)
+		pthread_join(ids[i], NULL);
+}
+
+static void crowd(void)
+{
+	crowd_under(1024);
+}
+
+static void cramped(void)
+{
+	crowd_under(CROWD_SOFT_LIMIT);
+}
+
 static void recursive(void)
 {
 	for (int i = 0; i < 5; i++) {
@@ -89,8 +140,7 @@ static void forks(void)
 
 static void close_descriptors(void)
 {
-	for (int fd = 3; fd < 1024; fd++)
-		close(fd);
+	closefrom(3);
 }
 
 static void execs(void)
@@ -160,6 +210,22 @@ static void loops(void)
 	outside();
 }
 
+/* One region on the first CPU, one on the second, and one that is on each for as long. */
+static void wanders(void)
+{
+	pmrec_region_begin("both");
+	for (int cpu = 0; cpu < 2; cpu++) {
+		cpu_set_t one;
+		CPU_ZERO(&one);
+		CPU_SET(cpu, &one);
+		sched_setaffinity(0, sizeof(one), &one);
+		pmrec_region_begin(cpu ? "second" : "first");
+		spin_ms(150);
+		pmrec_region_end(cpu ? "second" : "first");
+	}
+	pmrec_region_end("both");
+}
+
 /* More marks than the ring holds, while the recorder is stopped. */
 static void flood(void)
 {
@@ -203,7 +269,8 @@ int main(int argc, char **argv)
 		{ "recursive", recursive }, { "forks", forks },	      { "execs", execs },
 		{ "closes", closes },	    { "crashes", crashes },   { "unbalanced", unbalanced },
 		{ "names", names },	    { "loops", loops },	      { "flood", flood },
-		{ "scribbles", scribbles }, { "outdated", outdated },
+		{ "scribbles", scribbles }, { "outdated", outdated }, { "crowd", crowd },
+		{ "cramped", cramped },	    { "wanders", wanders },
 	};
 	for (size_t i = 0; argc == 2 && i < ARRAY_SIZE(scenarios); i++) {
 		if (strcmp(argv[1], scenarios[i].name) == 0) {
