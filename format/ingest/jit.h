@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "format/ingest/tasks.h"
+#include "format/ingest/processes.h"
 
 void jit_destroy(struct jit *jit);
 

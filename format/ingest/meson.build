@@ -13,8 +13,8 @@ sources += files(
   'order.c',
   'regions.c',
   'resolve.c',
-  'samples.c',
-  'side_band.c',
+  'sample_rows.c',
+  'record_rows.c',
   'space.c',
-  'tasks.c',
+  'processes.c',
 )

@@ -5,7 +5,7 @@
 #include "format/ingest/jit.h"
 #include "format/ingest/kernel_space.h"
 #include "format/ingest/order.h"
-#include "format/ingest/tasks.h"
+#include "format/ingest/processes.h"
 
 /* A sample between its decoding and its row. */
 struct pending_sample {

@@ -1,4 +1,4 @@
-#include "format/ingest/tasks.h"
+#include "format/ingest/processes.h"
 
 #include <inttypes.h>
 #include <sys/mman.h>
