@@ -1,11 +1,8 @@
 #include "format/ingest/callers.h"
 
-/* The kernel's default for perf_event_max_stack. */
-#define DEFAULT_CHAIN_LIMIT 127U
-
-static enum address_mode mode_of_record(const struct kernel_record *record)
+static enum address_mode mode_of_sample(const struct sample *sample)
 {
-	switch (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) {
+	switch (sample->row.flags & PERF_RECORD_MISC_CPUMODE_MASK) {
 	case PERF_RECORD_MISC_USER:
 		return ADDRESS_USER;
 	case PERF_RECORD_MISC_KERNEL:
@@ -49,8 +46,8 @@ static struct error *add_first_address(struct callers *callers, uint64_t runtime
 static struct error *add_chain(const struct callers_source *source, bool with_user,
 			       struct callers *callers)
 {
-	struct span chain = source->record->sample.callchain;
-	enum address_mode mode = mode_of_record(source->record);
+	struct span chain = source->sample->chain;
+	enum address_mode mode = mode_of_sample(source->sample);
 	bool first = true;
 	size_t depth = 0;
 	for (size_t i = 0; i < chain.size / sizeof(uint64_t); i++) {
@@ -73,7 +70,7 @@ static struct error *add_chain(const struct callers_source *source, bool with_us
 		if (mode == ADDRESS_USER)
 			callers->end = STACK_UNCHECKED;
 	}
-	if (depth == (source->attr->sample_max_stack ?: DEFAULT_CHAIN_LIMIT))
+	if (depth && depth == source->sample->chain_limit)
 		callers->end = STACK_CUT_DEPTH;
 	return NULL;
 }
@@ -89,11 +86,11 @@ static bool locate_code(void *context, uint64_t runtime_addr, struct unwind_code
 	return true;
 }
 
-static enum arch arch_of_abi(enum arch machine, uint64_t abi)
+static enum arch arch_of_thread(enum arch machine, bool is_32_bit)
 {
-	if (abi == PERF_SAMPLE_REGS_ABI_32 && machine == ARCH_X86_64)
+	if (is_32_bit && machine == ARCH_X86_64)
 		return ARCH_X86_32;
-	return abi == PERF_SAMPLE_REGS_ABI_32 && machine == ARCH_ARM64 ? ARCH_ARM32 : machine;
+	return is_32_bit && machine == ARCH_ARM64 ? ARCH_ARM32 : machine;
 }
 
 static struct error *add_unwound(const struct callers_source *source, struct callers *callers)
@@ -105,20 +102,19 @@ static struct error *add_unwound(const struct callers_source *source, struct cal
 		[UNWIND_NO_INFORMATION] = STACK_CUT_NO_RULE,
 		[UNWIND_TOO_DEEP] = STACK_CUT_DEPTH,
 	};
-	const struct kernel_sample *sample = &source->record->sample;
-	struct cursor registers = cursor_of(sample->user_regs);
+	const struct stack_snapshot *snapshot = &source->sample->snapshot;
 	struct unwind_input input = {
-		.arch = arch_of_abi(source->modules->options->arch, cursor_u64(&registers)),
-		.register_mask = source->attr->sample_regs_user,
-		.stack = sample->user_stack,
+		.arch = arch_of_thread(source->modules->options->arch, snapshot->is_32_bit),
+		.register_mask = snapshot->register_mask,
+		.registers = snapshot->registers,
+		.stack = snapshot->bytes,
 		.locate = locate_code,
 		.context = (void *)source,
 	};
-	input.registers = cursor_rest(&registers);
 	struct unwind_result result;
 	unwinder_walk(source->unwinder, &input, &result);
 	/* Within execve, the registers are still those of a program that is no longer mapped. */
-	if (result.count && mode_of_record(source->record) == ADDRESS_KERNEL &&
+	if (result.count && mode_of_sample(source->sample) == ADDRESS_KERNEL &&
 	    !address_space_find(source->space, result.frames[0].runtime_addr))
 		return NULL;
 	callers->end = result.count ? ends[result.end] : STACK_CUT_NO_RULE;
@@ -146,16 +142,18 @@ static struct error *add_recorded_calls(struct span branches, struct callers *ca
 
 struct error *callers_collect(const struct callers_source *source, struct callers *ret)
 {
-	const struct kernel_sample *sample = &source->record->sample;
+	const struct sample *sample = source->sample;
 	ret->addresses.count = 0;
 	ret->end = STACK_NONE;
-	if (source->attr->sample_type & PERF_SAMPLE_IP)
-		TRY(add_address(ret, sample->ip, mode_of_record(source->record), true));
-	bool unwinds = attr_has_snapshots(source->attr) && sample->user_regs.size;
-	bool has_calls = (source->attr->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK) &&
-			 sample->branches.size;
+	if (sample->has_ip)
+		TRY(add_address(ret, sample->ip, mode_of_sample(sample), true));
+	bool unwinds = sample->snapshot.register_mask != 0;
+	bool has_calls = sample->branches_are_calls && sample->branches.size;
 	TRY(add_chain(source, !unwinds && !has_calls, ret));
 	if (unwinds)
-		return add_unwound(source, ret);
-	return has_calls ? add_recorded_calls(sample->branches, ret) : NULL;
+		TRY(add_unwound(source, ret));
+	else if (has_calls)
+		TRY(add_recorded_calls(sample->branches, ret));
+	ret->end = sample->end ?: ret->end;
+	return NULL;
 }

@@ -29,20 +29,18 @@ struct callers {
 	enum stack_end end;
 };
 
+static inline void callers_deinit(struct callers *callers)
+{
+	vector_deinit(&callers->addresses);
+}
+
 struct callers_source {
-	const struct perf_attr *attr;
-	const struct kernel_record *record;
+	const struct sample *sample;
 	const struct address_space *space;
 	struct module_table *modules;
 	/* Needed only for a sample with a snapshot. */
 	struct unwinder *unwinder;
 };
-
-static inline bool attr_has_snapshots(const struct perf_attr *attr)
-{
-	return (attr->sample_type & PERF_SAMPLE_STACK_USER) &&
-	       (attr->sample_type & PERF_SAMPLE_REGS_USER);
-}
 
 /* Replaces the contents of `ret`. Threads may call it at once, each with its own unwinder. */
 MUST_CHECK struct error *callers_collect(const struct callers_source *source, struct callers *ret);

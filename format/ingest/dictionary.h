@@ -5,6 +5,7 @@
 #pragma once
 
 #include "format/ingest/space.h"
+#include "format/trace/writer.h"
 
 struct dictionary {
 	struct trace_writer *writer;

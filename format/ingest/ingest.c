@@ -1,10 +1,40 @@
-#include "format/ingest/state.h"
+#include "format/ingest/ingest.h"
+
+#include "format/ingest/naming.h"
+#include "format/ingest/off_cpu.h"
+#include "format/ingest/record_rows.h"
 
 /*
  * Just short of 3/4 of 2^20, where the map of stacks would double. A flat recording, whose frames
  * weigh 4 with their stacks, stops just short of a doubling too.
  */
 #define DEFAULT_EPOCH_LIMIT 780000
+
+struct ingest {
+	struct ingest_options options;
+	/* The parts of the progress that no stage counts. */
+	struct ingest_progress progress;
+	/* Of the last record whose turn has come. */
+	uint64_t time_ns;
+
+	/* What the stages look things up in. */
+	struct event_table events;
+	struct module_table modules;
+	struct kernel_space kernel;
+	struct dictionary dictionary;
+	/* The dictionary's weight once the epoch had defined the live processes. */
+	size_t epoch_base_weight;
+
+	struct order_queue queue;
+	struct process_table processes;
+	struct off_cpu off_cpu;
+	struct stack_batch stacks;
+	struct sample_rows rows;
+
+	/* An input on its way into the queue, and a change on its way into the trace. */
+	struct buffer packed;
+	struct buffer record_body;
+};
 
 struct error *ingest_create(const struct ingest_options *options, struct trace_writer *writer,
 			    struct ingest **ret)
@@ -15,15 +45,18 @@ struct error *ingest_create(const struct ingest_options *options, struct trace_w
 	ingest->options.epoch_limit = options->epoch_limit ?: DEFAULT_EPOCH_LIMIT;
 	module_table_init(&ingest->modules, &ingest->options);
 	ingest->dictionary.writer = writer;
-	ingest->tasks = (struct task_table){ .modules = &ingest->modules,
-					     .dictionary = &ingest->dictionary };
 	ingest->kernel = (struct kernel_space){ .modules = &ingest->modules,
 						.dictionary = &ingest->dictionary };
-	struct trace_event made = {
-		.attr = { .sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU,
-			  .sample_id_all = 1 },
-	};
-	TRY_ALLOC(vector_resize(&ingest->sample_sums, 1) && vector_push(&ingest->events, made));
+	ingest->processes = (struct process_table){ .modules = &ingest->modules,
+						    .dictionary = &ingest->dictionary };
+	ingest->off_cpu =
+		(struct off_cpu){ .processes = &ingest->processes, .stacks = &ingest->stacks };
+	ingest->stacks =
+		(struct stack_batch){ .processes = &ingest->processes, .rows = &ingest->rows };
+	ingest->rows = (struct sample_rows){ .events = &ingest->events,
+					     .modules = &ingest->modules,
+					     .kernel = &ingest->kernel,
+					     .dictionary = &ingest->dictionary };
 	*ret = take_ptr(&ingest);
 	return NULL;
 }
@@ -32,49 +65,41 @@ void ingest_destroy(struct ingest *ingest)
 {
 	if (!ingest)
 		return;
-	for (size_t i = 0; i < SAMPLE_BATCH_SIZE; i++)
-		vector_deinit(&ingest->batch[i].callers.addresses);
-	for (size_t i = 0; i < PARALLEL_MAX_WORKERS; i++)
-		unwinder_destroy(ingest->unwinders[i]);
+	sample_rows_deinit(&ingest->rows);
+	stack_batch_deinit(&ingest->stacks);
+	process_table_deinit(&ingest->processes);
 	order_queue_deinit(&ingest->queue);
-	task_table_deinit(&ingest->tasks);
+	dictionary_deinit(&ingest->dictionary);
 	kernel_space_deinit(&ingest->kernel);
 	module_table_deinit(&ingest->modules);
-	dictionary_deinit(&ingest->dictionary);
-	vector_deinit(&ingest->events);
-	vector_deinit(&ingest->sample_sums);
-	arena_deinit(&ingest->event_strings);
-	map_deinit(&ingest->events_by_kernel_id);
-	map_deinit(&ingest->counts);
-	buffer_deinit(&ingest->made_record);
-	buffer_deinit(&ingest->branch_frames);
-	buffer_deinit(&ingest->branch_flags);
+	event_table_deinit(&ingest->events);
+	buffer_deinit(&ingest->packed);
+	buffer_deinit(&ingest->record_body);
 	free(ingest);
 }
 
 struct error *ingest_add_event(struct ingest *ingest, const struct trace_event *event,
 			       uint32_t *ret)
 {
-	struct trace_event copy = *event;
-	const char **texts[] = { &copy.name, &copy.requested, &copy.pmu, &copy.format };
-	for (size_t i = 0; i < ARRAY_SIZE(texts); i++)
-		TRY_ALLOC(*texts[i] = arena_strdup(&ingest->event_strings, *texts[i]));
-	*ret = (uint32_t)ingest->events.count;
-	TRY_ALLOC(vector_resize(&ingest->sample_sums, *ret + 1) &&
-		  vector_push(&ingest->events, copy));
+	TRY(event_table_add(&ingest->events, event, ingest->dictionary.writer, ret));
 	/* perf's BPF program has measured its waits already. */
 	bool is_measured = event->attr.type == PERF_TYPE_SOFTWARE &&
 			   event->attr.config == PERF_COUNT_SW_BPF_OUTPUT;
-	if ((event->flags & EVENT_OFF_CPU) && !is_measured && !ingest->off_cpu_event)
-		ingest->off_cpu_event = *ret;
-	return trace_writer_add(ingest->dictionary.writer, TRACE_EVENTS, &copy, NULL);
+	if ((event->flags & EVENT_OFF_CPU) && !is_measured && !ingest->off_cpu.event)
+		ingest->off_cpu.event = *ret;
+	return NULL;
+}
+
+const struct event_table *ingest_events(const struct ingest *ingest)
+{
+	return &ingest->events;
 }
 
 struct error *ingest_add_kernel_id(struct ingest *ingest, uint64_t kernel_id, uint32_t event)
 {
-	if (event == 0 || event >= ingest->events.count)
+	if (!event_table_has(&ingest->events, event))
 		return error_new("an id belongs to event %u, which is not defined", event);
-	TRY_ALLOC(!kernel_id || map_put(&ingest->events_by_kernel_id, kernel_id, event));
+	TRY_ALLOC(!kernel_id || map_put(&ingest->events.by_kernel_id, kernel_id, event));
 	return NULL;
 }
 
@@ -117,13 +142,16 @@ struct error *ingest_tally(struct ingest *ingest, enum tally_kind kind, uint32_t
 struct ingest_progress ingest_progress(const struct ingest *ingest)
 {
 	struct ingest_progress progress = ingest->progress;
+	progress.samples = ingest->rows.count;
+	memcpy(progress.stack_ends, ingest->rows.stack_ends, sizeof(progress.stack_ends));
+	progress.exits = ingest->processes.exit_count;
 	progress.queued_bytes = ingest->queue.bytes;
 	return progress;
 }
 
 struct sample_sum ingest_sample_sum(const struct ingest *ingest, uint32_t event)
 {
-	return ingest->sample_sums.items[event];
+	return ingest->events.all.items[event - 1].sum;
 }
 
 /* The writer has no ids but the events' at this point. */
@@ -135,17 +163,24 @@ static struct error *begin_epoch(struct ingest *ingest)
 		map_deinit(&(*module)->embedded);
 	}
 	TRY(kernel_space_redefine(&ingest->kernel));
-	TRY(task_table_redefine(&ingest->tasks));
+	TRY(process_table_redefine(&ingest->processes));
 	ingest->epoch_base_weight = ingest->dictionary.weight;
 	return NULL;
 }
 
-/* Keeps the memory bounded. A batch holds no ids, so this can come between any two records. */
+/* Writes the rows of all samples so far, and the symbols that they need. */
+static struct error *write_pending(struct ingest *ingest, bool last)
+{
+	TRY(stack_batch_flush(&ingest->stacks));
+	return naming_embed(&ingest->modules, &ingest->kernel, &ingest->dictionary, last);
+}
+
+/* Keeps the memory bounded. */
 static struct error *limit_epoch(struct ingest *ingest)
 {
 	if (ingest->dictionary.weight - ingest->epoch_base_weight < ingest->options.epoch_limit)
 		return NULL;
-	TRY(naming_embed(ingest));
+	TRY(write_pending(ingest, false));
 	TRY(trace_writer_new_epoch(ingest->dictionary.writer));
 	return begin_epoch(ingest);
 }
@@ -154,108 +189,134 @@ static struct error *limit_modules(struct ingest *ingest)
 {
 	if (!module_table_is_crowded(&ingest->modules))
 		return NULL;
-	TRY(naming_embed(ingest));
+	TRY(write_pending(ingest, false));
 	module_table_trim(&ingest->modules);
 	return NULL;
 }
 
-static struct error *process(struct ingest *ingest, const struct kernel_record *record,
-			     const struct queued_record *queued)
+struct error *ingest_apply_sample(struct ingest *ingest, const struct sample *sample)
 {
-	ingest->time_ns = MAX(ingest->time_ns, queued->time_ns);
-	TRY(limit_epoch(ingest));
-	if (record->type == PERF_RECORD_SAMPLE)
-		return samples_add(ingest, record, queued->event);
-	TRY(samples_finish_batch(ingest));
-	TRY(side_band_apply(ingest, record, queued->event, queued->module));
-	module_release(&ingest->modules, queued->module);
-	return NULL;
+	uint32_t event = sample->row.event;
+	if (!event_table_has(&ingest->events, event))
+		return ingest_tally(ingest, TALLY_MALFORMED, 0, 1);
+	struct sample_sum *sum = &ingest->events.all.items[event - 1].sum;
+	sum->count++;
+	sum->period += sample->row.period;
+	struct thread *thread;
+	TRY(process_table_thread(&ingest->processes, sample->pid, sample->tid, &thread));
+	return event == ingest->off_cpu.event ? off_cpu_note_stack(&ingest->off_cpu, thread, sample)
+					      : stack_batch_add(&ingest->stacks, thread, sample);
 }
 
-static struct error *enqueue(struct ingest *ingest, struct queued_record queued, bool copy)
+/* Processes outside this PID namespace all have the id 0, so their changes would mix. */
+static bool is_of_stranger(const struct ingest *ingest, const struct task_change *change)
 {
-	ingest->progress.latest_time_ns = MAX(ingest->progress.latest_time_ns, queued.time_ns);
-	return order_queue_push(&ingest->queue, queued, copy);
+	enum change_kind kind = change->kind;
+	return ingest->options.live && change->pid == 0 &&
+	       (kind == CHANGE_NAME || kind == CHANGE_EXEC || kind == CHANGE_FORK ||
+		kind == CHANGE_EXIT || kind == CHANGE_MAPPING);
 }
 
-static bool is_time(uint64_t time_ns)
+/* Gives a reference to the module of the file that a change maps, or NULL. */
+static struct error *open_file(struct ingest *ingest, const struct task_change *change,
+			       struct module **ret)
 {
-	return time_ns != 0 && time_ns != UINT64_MAX;
+	*ret = NULL;
+	return change->kind == CHANGE_MAPPING ? module_table_get_file(&ingest->modules, change, ret)
+					      : NULL;
 }
 
-static struct error *push(struct ingest *ingest, struct span bytes, uint32_t event, bool copy)
+/* Takes over the reference to `file`. */
+static struct error *apply_change(struct ingest *ingest, const struct task_change *change,
+				  struct module *file)
 {
-	const struct perf_attr *attr = &ingest->events.items[event].attr;
-	struct queued_record queued = { .time_ns = kernel_sample_time(attr, bytes),
-					.bytes = bytes,
-					.event = event };
-	/* Samples are many, and need no decoding until their turn. */
-	if (is_time(queued.time_ns))
-		return enqueue(ingest, queued, copy);
+	/* Samples have no snapshot of the kernel's mappings, since those seldom change. */
+	if (change->kind == CHANGE_KERNEL_MAPPING || change->kind == CHANGE_KERNEL_CODE) {
+		TRY(stack_batch_flush(&ingest->stacks));
+		TRY(kernel_space_apply(&ingest->kernel, change));
+	}
+	TRY(process_table_apply(&ingest->processes, change, file));
+	module_release(&ingest->modules, file);
+	TRY(off_cpu_apply(&ingest->off_cpu, change));
+	return record_rows_write(ingest->dictionary.writer, change, &ingest->record_body);
+}
 
-	struct kernel_record record;
-	if (!kernel_record_decode(attr, bytes, &record))
-		return ingest_tally(ingest, TALLY_MALFORMED, event, 1);
-	if (ingest->options.live && side_band_is_of_stranger(&record))
+struct error *ingest_apply_change(struct ingest *ingest, const struct task_change *change)
+{
+	if (is_of_stranger(ingest, change))
 		return NULL;
-	if (side_band_is_user_mapping(&record))
-		TRY(module_table_get_file(&ingest->modules, &record, &queued.module));
-	queued.time_ns = is_time(record.origin.time_ns) ? record.origin.time_ns : 0;
-	if (queued.time_ns)
-		return enqueue(ingest, queued, copy);
-	TRY(process(ingest, &record, &queued));
-	return samples_finish_batch(ingest);
+	struct module *file;
+	TRY(open_file(ingest, change, &file));
+	return apply_change(ingest, change, file);
 }
 
-static struct error *push_of_kernel(struct ingest *ingest, struct span bytes, bool copy)
+static struct error *handle(struct ingest *ingest, const struct queued_record *record)
 {
-	if (ingest->events.count < 2)
-		return ingest_tally(ingest, TALLY_MALFORMED, 0, 1);
-	uint64_t kernel_id = ingest->events.count > 2
-				     ? kernel_record_id(&ingest->events.items[1].attr, bytes)
-				     : 0;
-	uint32_t event = (uint32_t)map_get(&ingest->events_by_kernel_id, kernel_id);
-	/* A sample must not be counted for an event that may not be its own. */
-	struct cursor header = cursor_of(bytes);
-	if (kernel_id && !event && cursor_u32(&header) == PERF_RECORD_SAMPLE)
-		return ingest_tally(ingest, TALLY_MALFORMED, 0, 1);
-	return push(ingest, bytes, event ?: 1, copy);
+	ingest->time_ns = MAX(ingest->time_ns, record->time_ns);
+	TRY(limit_epoch(ingest));
+	return record->handler(ingest, record);
 }
 
-struct error *ingest_push(struct ingest *ingest, struct span record)
+struct error *ingest_push_record(struct ingest *ingest, struct queued_record record, bool copy)
 {
-	return push_of_kernel(ingest, record, true);
+	if (record.time_ns == 0 || record.time_ns == UINT64_MAX) {
+		record.time_ns = 0;
+		struct error *err = handle(ingest, &record);
+		return error_first(err, stack_batch_flush(&ingest->stacks));
+	}
+	ingest->progress.latest_time_ns = MAX(ingest->progress.latest_time_ns, record.time_ns);
+	return order_queue_push(&ingest->queue, record, copy);
 }
 
-struct error *ingest_push_in_place(struct ingest *ingest, struct span record)
+static struct error *push_packed(struct ingest *ingest, struct queued_record record)
 {
-	return push_of_kernel(ingest, record, false);
+	TRY(buffer_check(&ingest->packed));
+	record.bytes = buffer_span(&ingest->packed);
+	return ingest_push_record(ingest, record, true);
 }
 
-struct error *ingest_push_made(struct ingest *ingest, const struct kernel_record *record)
+static struct error *handle_sample(void *ingest, const struct queued_record *record)
 {
-	buffer_clear(&ingest->made_record);
-	if (!kernel_record_encode(&ingest->events.items[0].attr, record, &ingest->made_record))
-		return ingest_tally(ingest, TALLY_MALFORMED, 0, 1);
-	TRY(buffer_check(&ingest->made_record));
-	return push(ingest, buffer_span(&ingest->made_record), 0, true);
+	struct sample sample;
+	sample_unpack(record->bytes, &sample);
+	return ingest_apply_sample(ingest, &sample);
+}
+
+struct error *ingest_push_sample(struct ingest *ingest, const struct sample *sample)
+{
+	buffer_clear(&ingest->packed);
+	sample_pack(sample, &ingest->packed);
+	return push_packed(ingest, (struct queued_record){ .time_ns = sample->row.time_ns,
+							   .handler = handle_sample });
+}
+
+static struct error *handle_change(void *ingest, const struct queued_record *record)
+{
+	struct task_change change;
+	task_change_unpack(record->bytes, &change);
+	return apply_change(ingest, &change, record->context);
+}
+
+struct error *ingest_push_change(struct ingest *ingest, const struct task_change *change)
+{
+	if (is_of_stranger(ingest, change))
+		return NULL;
+	struct module *file;
+	TRY(open_file(ingest, change, &file));
+	buffer_clear(&ingest->packed);
+	task_change_pack(change, &ingest->packed);
+	return push_packed(ingest, (struct queued_record){ .time_ns = change->time_ns,
+							   .handler = handle_change,
+							   .context = file });
 }
 
 struct error *ingest_advance(struct ingest *ingest, uint64_t time_ns)
 {
 	size_t count = order_queue_sort(&ingest->queue, time_ns);
 	struct error *err = NULL;
-	for (size_t i = 0; i < count && !err; i++) {
-		const struct queued_record *queued = &ingest->queue.records.items[i];
-		struct kernel_record record;
-		if (kernel_record_decode(&ingest->events.items[queued->event].attr, queued->bytes,
-					 &record))
-			err = process(ingest, &record, queued);
-		else
-			err = ingest_tally(ingest, TALLY_MALFORMED, queued->event, 1);
-	}
-	err = err ?: samples_finish_batch(ingest);
-	ingest->batch_count = 0;
+	for (size_t i = 0; i < count && !err; i++)
+		err = handle(ingest, &ingest->queue.records.items[i]);
+	err = error_first(err, stack_batch_flush(&ingest->stacks));
 	order_queue_drop(&ingest->queue, time_ns);
 	/* The last call of all promises the end of time, which is no thread's waiting time. */
 	if (time_ns != UINT64_MAX)
@@ -263,26 +324,30 @@ struct error *ingest_advance(struct ingest *ingest, uint64_t time_ns)
 	return err ?: limit_modules(ingest);
 }
 
+struct error *ingest_end_waits(struct ingest *ingest)
+{
+	return off_cpu_end_waits(&ingest->off_cpu, ingest->time_ns);
+}
+
 struct error *ingest_flush(struct ingest *ingest)
 {
-	TRY(naming_embed(ingest));
+	TRY(write_pending(ingest, false));
 	return trace_writer_flush(ingest->dictionary.writer);
 }
 
 struct error *ingest_switch_writer(struct ingest *ingest, struct trace_writer *writer)
 {
-	TRY(off_cpu_flush(ingest, ingest->time_ns));
+	TRY(off_cpu_flush(&ingest->off_cpu, ingest->time_ns));
 	TRY(ingest_flush(ingest));
 	ingest->dictionary.writer = writer;
-	for (size_t event = 1; event < ingest->events.count; event++)
-		TRY(trace_writer_add(writer, TRACE_EVENTS, &ingest->events.items[event], NULL));
+	TRY(event_table_redefine(&ingest->events, writer));
 	return begin_epoch(ingest);
 }
 
 struct error *ingest_finish(struct ingest *ingest, uint64_t end_time_ns)
 {
 	TRY(ingest_advance(ingest, UINT64_MAX));
-	TRY(off_cpu_flush(ingest, end_time_ns ?: ingest->time_ns));
-	ingest->finished = true;
-	return ingest_flush(ingest);
+	TRY(off_cpu_flush(&ingest->off_cpu, end_time_ns ?: ingest->time_ns));
+	TRY(write_pending(ingest, true));
+	return trace_writer_flush(ingest->dictionary.writer);
 }

@@ -1,38 +1,23 @@
 /*
- * The pipeline from kernel records to a trace, for a live recording and for an import alike:
- * order by time, follow processes and their mappings, unwind, turn addresses into frames, give
- * everything an id, and embed the symbols that were hit.
+ * The pipeline from sources to a trace, for a live recording and for an import alike. Sources push
+ * the samples and task changes of input.h in any order, and these pass four stages:
  *
- * It also counts what LOST, LOST_SAMPLES and THROTTLE records say, adds a row for each member of
- * a sample that carries a group's counts, follows RECORD_REGION_* marks, and makes the samples of
- * an EVENT_OFF_CPU event: each lasts from a thread's blocking SWITCH record to its next one, with
- * the stack of that event's sample at the switch if there was one.
+ *	order.h        merges them by time
+ *	processes.h    follows tasks and their mappings, and gives each sample a snapshot of those
+ *	stacks.h       unwinds
+ *	sample_rows.h  turns addresses into frames, gives everything an id, and writes rows
  *
  * One thread at a time may use it. The caller may add rows of its own to the writer in between.
  */
 #pragma once
 
-#include "common/base/arch.h"
-#include "format/kernel/record.h"
-#include "format/trace/writer.h"
+#include "format/ingest/events.h"
+#include "format/ingest/input.h"
+#include "format/ingest/options.h"
+#include "format/ingest/order.h"
 
 struct kallsyms;
-struct locator;
 struct symtab;
-
-struct ingest_options {
-	enum arch arch;
-	/* The processes are running here and now, so /proc, the vdso and kallsyms are theirs. */
-	bool live;
-	/* Stores registers and stack snapshots too. */
-	bool keep_stacks;
-	/* Stores user registers even where they served for unwinding. */
-	bool keep_registers;
-	/* Finds binaries and debug files. It must outlive the pipeline. */
-	struct locator *locator;
-	/* How many definitions start a new epoch; 0 for the default. */
-	size_t epoch_limit;
-};
 
 struct ingest_progress {
 	/* Since the pipeline was created. Samples do not include group members. */
@@ -73,21 +58,27 @@ MUST_CHECK struct error *ingest_provide_symbols(struct ingest *ingest, const cha
 /* Gives the recorded kernel's symbols to a pipeline that is not live. Takes them over. */
 void ingest_provide_kallsyms(struct ingest *ingest, struct kallsyms *kallsyms);
 
-/*
- * Takes a copy of one whole record, in any order. A mapped file is opened at once. A record
- * without a time takes effect at once; a malformed one is counted.
- */
-MUST_CHECK struct error *ingest_push(struct ingest *ingest, struct span record);
-/* The same without the copy, for bytes that stay in place until ingest_finish(). */
-MUST_CHECK struct error *ingest_push_in_place(struct ingest *ingest, struct span record);
+const struct event_table *ingest_events(const struct ingest *ingest);
 
 /*
- * The same for a record that the caller made up, such as the COMM, FORK and MMAP2 of a process
- * read from /proc, or a region mark; not a sample. Kernel code is mapped under KERNEL_PID. A live
- * pipeline needs no such mappings: it names kernel addresses from kallsyms.
+ * Each takes a copy, in any order. An input without a time takes effect at once. A mapped file is
+ * opened at once. A live pipeline needs no mappings of the kernel: it names those from kallsyms.
  */
-MUST_CHECK struct error *ingest_push_made(struct ingest *ingest,
-					  const struct kernel_record *record);
+MUST_CHECK struct error *ingest_push_sample(struct ingest *ingest, const struct sample *sample);
+MUST_CHECK struct error *ingest_push_change(struct ingest *ingest,
+					    const struct task_change *change);
+
+/*
+ * For a source whose own records are more compact than the inputs that they stand for. When the
+ * record's turn comes, its handler is called with the pipeline as `owner`, and applies those
+ * inputs. Without `copy`, the bytes must stay in place until the pipeline has advanced past them.
+ */
+MUST_CHECK struct error *ingest_push_record(struct ingest *ingest, struct queued_record record,
+					    bool copy);
+/* Only for such handlers. A sample may borrow from the record's bytes, but from nothing else. */
+MUST_CHECK struct error *ingest_apply_sample(struct ingest *ingest, const struct sample *sample);
+MUST_CHECK struct error *ingest_apply_change(struct ingest *ingest,
+					     const struct task_change *change);
 
 /* Adds to a tally, in the trace and in the progress. */
 MUST_CHECK struct error *ingest_tally(struct ingest *ingest, enum tally_kind kind, uint32_t event,
@@ -115,11 +106,6 @@ MUST_CHECK struct error *ingest_switch_writer(struct ingest *ingest, struct trac
 MUST_CHECK struct error *ingest_finish(struct ingest *ingest, uint64_t end_time_ns);
 
 struct ingest_progress ingest_progress(const struct ingest *ingest);
-
-struct sample_sum {
-	uint64_t count;
-	uint64_t period;
-};
 
 /* The sample records of a defined event that have been processed. */
 struct sample_sum ingest_sample_sum(const struct ingest *ingest, uint32_t event);

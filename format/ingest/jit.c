@@ -3,8 +3,6 @@
 #include <inttypes.h>
 
 #include "common/base/clock.h"
-#include "common/base/text.h"
-#include "format/ingest/jit_files.h"
 
 #define MAX_WAITING_FRAMES 200000
 /* How often files are looked at, when the samples' clock cannot be read here and now. */
@@ -22,6 +20,8 @@ struct waiting_frame {
 struct jit {
 	uint32_t pid;
 	bool live;
+	/* Whether `files` is in use, and since when. */
+	bool started;
 	uint64_t created_ns;
 	struct jit_files files;
 	/* The files have been read up to this time, and before that, up to the other. */
@@ -49,49 +49,40 @@ static uint32_t slot_of_unknown(const struct jit_table *table)
 	return 2 * table->codes.count;
 }
 
+struct error *jit_create(uint32_t pid, bool live, struct jit **ret)
+{
+	TRY_ALLOC(*ret = malloc(sizeof(**ret)));
+	**ret = (struct jit){ .pid = pid, .live = live };
+	return NULL;
+}
+
 void jit_destroy(struct jit *jit)
 {
 	if (!jit)
 		return;
-	jit_files_deinit(&jit->files);
+	if (jit->started)
+		jit_files_deinit(&jit->files);
 	vector_deinit(&jit->waiting);
 	map_deinit(&jit->waiting_index);
 	free(jit);
 }
 
-bool module_is_jit(const struct module *module)
+static void start(struct jit *jit, uint64_t time_ns)
 {
-	return module->row.kind == MODULE_ANONYMOUS &&
-	       text_starts_with(module->row.name, JIT_MODULE_PREFIX);
-}
-
-static struct error *own_module(struct task_table *tasks, struct process *process, uint64_t time_ns,
-				struct module **ret)
-{
-	TRY(task_table_anonymous_module(tasks, process, "//anon", true, ret));
-	if ((*ret)->jit)
-		return NULL;
-	struct jit *jit = (*ret)->jit = malloc(sizeof(*jit));
-	TRY_ALLOC(jit);
-	*jit = (struct jit){ process->pid, tasks->modules->options->live, .created_ns = time_ns };
+	if (jit->started)
+		return;
+	jit->started = true;
+	jit->created_ns = time_ns;
 	jit_files_init(&jit->files, jit->pid, jit->live, time_ns);
-	return NULL;
 }
 
-struct error *jit_note_mapping(struct task_table *tasks, const struct kernel_record *record)
+void jit_note_mapping(struct jit *jit, const struct task_change *change)
 {
-	const struct kernel_mmap *mmap = &record->mmap;
-	struct process *process = task_table_find_thread(tasks, mmap->pid, mmap->tid)->process;
-	const struct mapping *mapping = address_space_find(&process->space, mmap->start);
-	if (!mapping || !(module_is_jit(mapping->module) || jit_is_dump(mmap)))
-		return NULL;
-	struct module *module;
-	TRY(own_module(tasks, process, record->origin.time_ns, &module));
-	if (jit_is_dump(mmap)) {
-		jit_files_add_dump(&module->jit->files, mmap, module->jit->live);
-		module->jit->read_ns = 0;
+	start(jit, change->time_ns);
+	if (jit_is_dump(&change->mapping)) {
+		jit_files_add_dump(&jit->files, change, jit->live);
+		jit->read_ns = 0;
 	}
-	return NULL;
 }
 
 /* What is new in a file without times has been written since it was last read. */
@@ -133,13 +124,11 @@ static struct error *wait_for_name(struct jit *jit, struct waiting_frame frame)
 	return NULL;
 }
 
-struct error *jit_place_frame(struct task_table *tasks, struct process *process, uint64_t time_ns,
-			      struct module **module, struct trace_frame *frame)
+struct error *jit_place_frame(struct jit *jit, struct jit *ancestor, uint64_t time_ns,
+			      struct trace_frame *frame, bool *is_ancestors)
 {
-	struct module *mapped = *module;
-	if (!mapped->jit || mapped->jit->pid != process->pid)
-		TRY(own_module(tasks, process, time_ns, module));
-	struct jit *jit = (*module)->jit;
+	*is_ancestors = false;
+	start(jit, time_ns);
 	TRY(read_up_to(jit, time_ns));
 	uint64_t runtime_addr = frame_lookup_offset(frame);
 	struct jit_code *code = jit_table_find(&jit->files.table, runtime_addr, time_ns);
@@ -151,12 +140,12 @@ struct error *jit_place_frame(struct task_table *tasks, struct process *process,
 		return NULL;
 	}
 	/* A child still runs what its parent had compiled before the fork. */
-	if (mapped != *module && mapped->jit) {
-		TRY(read_up_to(mapped->jit, time_ns));
-		code = jit_table_find(&mapped->jit->files.table, runtime_addr, jit->created_ns);
+	if (ancestor != jit) {
+		TRY(read_up_to(ancestor, time_ns));
+		code = jit_table_find(&ancestor->files.table, runtime_addr, jit->created_ns);
 		if (code && code->time_ns <= jit->created_ns) {
-			*module = mapped;
-			frame->slot = slot_of_code(&mapped->jit->files.table, code);
+			*is_ancestors = true;
+			frame->slot = slot_of_code(&ancestor->files.table, code);
 			return NULL;
 		}
 	}
@@ -166,38 +155,37 @@ struct error *jit_place_frame(struct task_table *tasks, struct process *process,
 							  time_ns, before_files });
 }
 
-static struct error *embed_code(struct dictionary *dictionary, struct module *module, uint32_t slot,
+static struct error *embed_code(struct jit *jit, const struct jit_output *output, uint32_t slot,
 				const struct jit_code *code)
 {
-	uint64_t *written = map_slot(&module->embedded,
-				     map_pair(slot, code - module->jit->files.table.codes.items));
+	uint64_t *written =
+		map_slot(output->embedded, map_pair(slot, code - jit->files.table.codes.items));
 	TRY_ALLOC(written);
-	struct trace_symbol row = { module->id, slot, code->runtime_addr, code->size, code->name };
-	return (*written)++ ? NULL
-			    : trace_writer_add(dictionary->writer, TRACE_SYMBOLS, &row, NULL);
+	struct trace_symbol row = { output->module_id, slot, code->runtime_addr, code->size,
+				    code->name };
+	return (*written)++ ? NULL : trace_writer_add(output->writer, TRACE_SYMBOLS, &row, NULL);
 }
 
 /* Where pieces of code overlap, a slot cannot hold both, so each address is named by itself. */
-static struct error *embed_waiting(struct dictionary *dictionary, struct module *module,
+static struct error *embed_waiting(struct jit *jit, const struct jit_output *output,
 				   const struct waiting_frame *frame, const struct jit_code *first)
 {
 	if (!first->overlaps)
-		return embed_code(dictionary, module, frame->slot, first);
+		return embed_code(jit, output, frame->slot, first);
 	const struct jit_code *last =
-		jit_table_find(&module->jit->files.table, frame->runtime_addr, frame->last_ns);
+		jit_table_find(&jit->files.table, frame->runtime_addr, frame->last_ns);
 	AUTO_BUFFER struct buffer name = { 0 };
 	buffer_put_text(&name, first->name);
 	if (strcmp(first->name, last->name) != 0)
 		buffer_printf(&name, " or %s", last->name);
-	struct trace_symbol row = { module->id, frame->slot, frame->runtime_addr, 1,
+	struct trace_symbol row = { output->module_id, frame->slot, frame->runtime_addr, 1,
 				    buffer_text(&name) };
 	TRY(buffer_check(&name));
-	return trace_writer_add(dictionary->writer, TRACE_SYMBOLS, &row, NULL);
+	return trace_writer_add(output->writer, TRACE_SYMBOLS, &row, NULL);
 }
 
-static struct error *retry_waiting(struct dictionary *dictionary, struct module *module)
+static struct error *retry_waiting(struct jit *jit, const struct jit_output *output)
 {
-	struct jit *jit = module->jit;
 	size_t kept = 0;
 	map_clear(&jit->waiting_index);
 	vector_for_each(frame, &jit->waiting) {
@@ -205,7 +193,7 @@ static struct error *retry_waiting(struct dictionary *dictionary, struct module 
 			jit_table_find(&jit->files.table, frame->runtime_addr, frame->first_ns);
 		if (code) {
 			jit->named_afterwards |= frame->before_files && jit->files.dump.fd < 0;
-			TRY(embed_waiting(dictionary, module, frame, code));
+			TRY(embed_waiting(jit, output, frame, code));
 			continue;
 		}
 		jit->waiting.items[kept++] = *frame;
@@ -231,37 +219,43 @@ static const char *cause_of_ambiguity(const struct jit *jit)
 	return NULL;
 }
 
-static struct error *warn_once(struct dictionary *dictionary, struct jit *jit)
+static struct error *warn_once(struct jit *jit, const struct jit_output *output)
 {
 	const char *cause = cause_of_ambiguity(jit);
 	if (jit->warned || !cause)
 		return NULL;
 	jit->warned = true;
-	return trace_writer_notice(dictionary->writer, NOTICE_WARNING,
+	return trace_writer_notice(output->writer, NOTICE_WARNING,
 				   "names of JIT code in process %" PRIu32
 				   " may be missing or wrong: %s",
 				   jit->pid, cause);
 }
 
-struct error *jit_embed(struct dictionary *dictionary, struct module *module, bool last)
+bool jit_has_waiting_frames(const struct jit *jit)
 {
-	struct jit *jit = module->jit;
-	const struct jit_table *table = &jit->files.table;
-	if (!module->id && !jit->waiting.count)
-		return NULL;
-	if (jit->waiting.count || last)
-		TRY(jit_files_read(&jit->files, jit->read_ns, last));
-	/* Nothing ties a file that is here now to a process that was recorded earlier. */
-	if (!jit->live && table->codes.count)
-		module->row.flags |= MODULE_UNVERIFIED;
-	TRY(dictionary_module(dictionary, module));
-	vector_for_each(hit, &module->hits) {
-		if (hit->slot % 2)
-			TRY(embed_code(dictionary, module, hit->slot,
-				       &table->codes.items[hit->slot / 2]));
-	}
-	vector_deinit(&module->hits);
-	if (jit->tried_count != table->codes.count)
-		TRY(retry_waiting(dictionary, module));
-	return warn_once(dictionary, jit);
+	return jit->waiting.count > 0;
+}
+
+struct error *jit_catch_up(struct jit *jit, bool last)
+{
+	bool needs_names = jit->started && (jit->waiting.count || last);
+	return needs_names ? jit_files_read(&jit->files, jit->read_ns, last) : NULL;
+}
+
+bool jit_is_unverified(const struct jit *jit)
+{
+	return !jit->live && jit->files.table.codes.count;
+}
+
+struct error *jit_embed_slot(struct jit *jit, const struct jit_output *output, uint32_t slot)
+{
+	return slot % 2 ? embed_code(jit, output, slot, &jit->files.table.codes.items[slot / 2])
+			: NULL;
+}
+
+struct error *jit_embed_waiting(struct jit *jit, const struct jit_output *output)
+{
+	if (jit->tried_count != jit->files.table.codes.count)
+		TRY(retry_waiting(jit, output));
+	return warn_once(jit, output);
 }

@@ -5,21 +5,41 @@
  */
 #pragma once
 
-#include "format/ingest/processes.h"
+#include "format/ingest/jit_files.h"
+#include "format/trace/writer.h"
 
+/* One process's JIT. It looks at no file before its first mapping or frame. */
+struct jit;
+
+MUST_CHECK struct error *jit_create(uint32_t pid, bool live, struct jit **ret);
 void jit_destroy(struct jit *jit);
 
-/* Whether a module holds code that some process's JIT may name. */
-bool module_is_jit(const struct module *module);
+/* Follows a mapping of code or of a jitdump file that the process has made. */
+void jit_note_mapping(struct jit *jit, const struct task_change *change);
 
-/* Follows a mapping that a process has made, which may announce a jitdump file. */
-MUST_CHECK struct error *jit_note_mapping(struct task_table *tasks,
-					  const struct kernel_record *record);
+/*
+ * Gives a frame in JIT code its slot. After a fork, the memory can still be that of `ancestor`,
+ * which is otherwise `jit` itself. `*is_ancestors` then says whether the slot is one of its own.
+ */
+MUST_CHECK struct error *jit_place_frame(struct jit *jit, struct jit *ancestor, uint64_t time_ns,
+					 struct trace_frame *frame, bool *is_ancestors);
 
-/* Gives a frame in JIT code its slot. After a fork, `*module` can change to the child's own. */
-MUST_CHECK struct error *jit_place_frame(struct task_table *tasks, struct process *process,
-					 uint64_t time_ns, struct module **module,
-					 struct trace_frame *frame);
+/* Where the symbols of a JIT's module go. */
+struct jit_output {
+	struct trace_writer *writer;
+	uint32_t module_id;
+	/* The symbols written in this epoch. */
+	struct map *embedded;
+};
 
-/* Writes the names that have become known. With `last`, the JIT will announce no more. */
-MUST_CHECK struct error *jit_embed(struct dictionary *dictionary, struct module *module, bool last);
+bool jit_has_waiting_frames(const struct jit *jit);
+/* Reads the names that waiting frames may need. With `last`, the JIT will announce no more. */
+MUST_CHECK struct error *jit_catch_up(struct jit *jit, bool last);
+/* Whether it has names from a file that nothing ties to the recorded process. */
+bool jit_is_unverified(const struct jit *jit);
+
+/* Writes the name of a slot that was hit, if it stands for known code. */
+MUST_CHECK struct error *jit_embed_slot(struct jit *jit, const struct jit_output *output,
+					uint32_t slot);
+/* Writes the names that waiting frames have got, and a warning if names are in doubt. */
+MUST_CHECK struct error *jit_embed_waiting(struct jit *jit, const struct jit_output *output);

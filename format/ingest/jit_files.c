@@ -102,16 +102,17 @@ static void open_map(struct jit_files *files)
 		give_up(files, &files->map, error_new("/tmp/%s %s", name, fault));
 }
 
-bool jit_is_dump(const struct kernel_mmap *mapping)
+bool jit_is_dump(const struct mapped_range *mapping)
 {
 	const char *name = text_base_name(mapping->path);
 	return text_starts_with(name, "jit-") && text_ends_with(name, ".dump");
 }
 
-void jit_files_add_dump(struct jit_files *files, const struct kernel_mmap *mapping, bool live)
+void jit_files_add_dump(struct jit_files *files, const struct task_change *change, bool live)
 {
+	const struct mapped_range *mapping = &change->mapping;
 	char in_root[PATH_MAX + 32];
-	snprintf(in_root, sizeof(in_root), "/proc/%" PRIu32 "/root%s", mapping->pid, mapping->path);
+	snprintf(in_root, sizeof(in_root), "/proc/%" PRIu32 "/root%s", change->pid, mapping->path);
 	const char *paths[] = { in_root, mapping->path };
 	for (size_t i = !live; i < ARRAY_SIZE(paths) && files->dump.fd < 0; i++) {
 		AUTO_CLOSE int fd = -1;

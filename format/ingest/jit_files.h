@@ -7,7 +7,7 @@
 
 #include "common/base/buffer.h"
 #include "common/runtimes/jit_table.h"
-#include "format/kernel/record.h"
+#include "format/ingest/input.h"
 
 struct jit_file {
 	int fd;
@@ -36,8 +36,8 @@ void jit_files_init(struct jit_files *files, uint32_t pid, bool live, uint64_t t
 void jit_files_deinit(struct jit_files *files);
 
 /* A JIT announces its jitdump file by mapping it. */
-bool jit_is_dump(const struct kernel_mmap *mapping);
-void jit_files_add_dump(struct jit_files *files, const struct kernel_mmap *mapping, bool live);
+bool jit_is_dump(const struct mapped_range *mapping);
+void jit_files_add_dump(struct jit_files *files, const struct task_change *change, bool live);
 
 /* Reads what is new. Code without a time of its own gets `time_ns`. With `last`, none follows. */
 MUST_CHECK struct error *jit_files_read(struct jit_files *files, uint64_t time_ns, bool last);

@@ -33,9 +33,9 @@ static char *extension_name(struct arena *storage, const char *path)
 	return name;
 }
 
-static struct error *apply_mapping(struct kernel_space *kernel, const struct kernel_record *record)
+static struct error *apply_mapping(struct kernel_space *kernel, const struct task_change *change)
 {
-	const char *path = record->mmap.path;
+	const char *path = change->mapping.path;
 	/* perf maps the trampolines of page-table isolation under their symbol's name. */
 	bool proper = text_starts_with(path, "[kernel.kallsyms") ||
 		      text_starts_with(path, "__entry_SYSCALL_64");
@@ -45,9 +45,9 @@ static struct error *apply_mapping(struct kernel_space *kernel, const struct ker
 	struct module *module;
 	TRY(module_table_add(kernel->modules, proper ? MODULE_KERNEL : MODULE_KERNEL_EXTENSION,
 			     path, name, &module));
-	if (record->mmap.build_id.kind)
-		module->row.identity = record->mmap.build_id;
-	struct mapping mapping = mapping_of_record(record, module);
+	if (change->mapping.build_id.kind)
+		module->row.identity = change->mapping.build_id;
+	struct mapping mapping = mapping_of_change(change, module);
 	/* That is what perf writes when it may not see the kernel's addresses. */
 	if (proper && !mapping.row.start && !mapping.row.size)
 		mapping.row.size = UINT64_MAX;
@@ -55,19 +55,17 @@ static struct error *apply_mapping(struct kernel_space *kernel, const struct ker
 }
 
 /* A BPF program is a module with one symbol. */
-static struct error *apply_symbol(struct kernel_space *kernel, const struct kernel_record *record)
+static struct error *apply_symbol(struct kernel_space *kernel, const struct task_change *change)
 {
-	const struct kernel_ksymbol *code = &record->symbol;
-	if (code->flags & PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER)
-		return NULL;
+	const struct mapped_range *code = &change->mapping;
 	struct module *module;
-	TRY(module_table_add(kernel->modules, MODULE_KERNEL_EXTENSION, code->name, code->name,
+	TRY(module_table_add(kernel->modules, MODULE_KERNEL_EXTENSION, code->path, code->path,
 			     &module));
 	TRY_ALLOC(module->symtab = calloc(1, sizeof(*module->symtab)));
 	TRY_ALLOC(vector_push(&module->symtab->symbols,
 			      (struct symbol){ code->start, code->size, module->row.name }));
 	struct trace_mapping row = {
-		.time_ns = record->origin.time_ns,
+		.time_ns = change->time_ns,
 		.start = code->start,
 		.size = MIN(code->size, UINT64_MAX - code->start),
 		.protection = PROT_READ | PROT_EXEC,
@@ -109,9 +107,9 @@ static struct error *map_live_kernel(struct kernel_space *kernel)
 	return dictionary_mapping(kernel->dictionary, 0, &kernel->live_kernel);
 }
 
-struct error *kernel_space_apply(struct kernel_space *kernel, const struct kernel_record *record)
+struct error *kernel_space_apply(struct kernel_space *kernel, const struct task_change *change)
 {
-	return (record->type == PERF_RECORD_KSYMBOL ? apply_symbol : apply_mapping)(kernel, record);
+	return (change->kind == CHANGE_KERNEL_CODE ? apply_symbol : apply_mapping)(kernel, change);
 }
 
 struct error *kernel_space_symbol(struct kernel_space *kernel, uint64_t runtime_addr,
@@ -159,7 +157,8 @@ struct error *kernel_space_redefine(struct kernel_space *kernel)
 {
 	if (kernel->live_kernel.module)
 		TRY(dictionary_mapping(kernel->dictionary, 0, &kernel->live_kernel));
-	vector_for_each(mapping, &kernel->space.mappings)
+	const struct mapping *mapping = NULL;
+	while ((mapping = address_space_next(&kernel->space, mapping)))
 		TRY(dictionary_mapping(kernel->dictionary, 0, mapping));
 	return NULL;
 }

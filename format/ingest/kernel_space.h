@@ -23,9 +23,9 @@ struct kernel_space {
 
 void kernel_space_deinit(struct kernel_space *kernel);
 
-/* For the kernel's MMAP and MMAP2 records, and for KSYMBOL. */
+/* For CHANGE_KERNEL_MAPPING and CHANGE_KERNEL_CODE. */
 MUST_CHECK struct error *kernel_space_apply(struct kernel_space *kernel,
-					    const struct kernel_record *record);
+					    const struct task_change *change);
 
 /* The module that holds an address, or NULL. */
 MUST_CHECK struct error *kernel_space_find(struct kernel_space *kernel, uint64_t runtime_addr,

@@ -19,10 +19,10 @@ static bool was_written_since(const struct stat *status, uint64_t time_ns)
 	return time_ns && mapping_age < LONGEST_DELAY_NS && file_age < mapping_age;
 }
 
-static struct binary *open_candidate(const struct kernel_record *record, const char *candidate,
+static struct binary *open_candidate(const struct task_change *change, const char *candidate,
 				     const char *path)
 {
-	const struct kernel_mmap *mapping = &record->mmap;
+	const struct mapped_range *mapping = &change->mapping;
 	AUTO_CLOSE int fd = -1;
 	struct stat status;
 	if (!candidate || error_discard(file_open_regular(candidate, &fd)) ||
@@ -30,7 +30,7 @@ static struct binary *open_candidate(const struct kernel_record *record, const c
 		return NULL;
 	/* Devices are not compared, because overlay file systems and btrfs report others. */
 	if (!mapping->build_id.kind &&
-	    (status.st_ino != mapping->inode || was_written_since(&status, record->origin.time_ns)))
+	    (status.st_ino != mapping->inode || was_written_since(&status, change->time_ns)))
 		return NULL;
 	AUTO_DESTROY(binary) struct binary *binary = NULL;
 	if (error_discard(binary_open_fd(take_fd(&fd), path, &binary)) ||
@@ -52,37 +52,37 @@ static bool is_own_root(const char *root)
 	       (theirs.st_dev == ours.st_dev && theirs.st_ino == ours.st_ino);
 }
 
-struct binary *mapped_file_open_live(const struct kernel_record *record, const char *path)
+struct binary *mapped_file_open_live(const struct task_change *change, const char *path)
 {
-	const struct kernel_mmap *mapping = &record->mmap;
+	const struct mapped_range *mapping = &change->mapping;
 	if (strcmp(path, VDSO_PATH) == 0)
 		return mapping->start > UINT32_MAX ? open_own_vdso() : NULL;
 	AUTO_ARENA struct arena paths = { 0 };
-	const char *root = arena_printf(&paths, "/proc/%" PRIu32 "/root", mapping->pid);
+	const char *root = arena_printf(&paths, "/proc/%" PRIu32 "/root", change->pid);
 	const char *candidates[] = {
 		arena_printf(&paths, "/proc/%" PRIu32 "/map_files/%" PRIx64 "-%" PRIx64,
-			     mapping->pid, mapping->start, mapping->start + mapping->size),
+			     change->pid, mapping->start, mapping->start + mapping->size),
 		root ? arena_printf(&paths, "%s%s", root, path) : NULL,
-		arena_printf(&paths, "/proc/%" PRIu32 "/exe", mapping->pid),
+		arena_printf(&paths, "/proc/%" PRIu32 "/exe", change->pid),
 		path,
 	};
 	struct binary *binary = NULL;
 	for (size_t i = 0; i < ARRAY_SIZE(candidates) && !binary; i++)
-		binary = open_candidate(record, candidates[i], path);
+		binary = open_candidate(change, candidates[i], path);
 	if (binary && root && !is_own_root(root))
 		binary_set_root(binary, root);
 	return binary;
 }
 
-bool mapped_file_is_another(const struct kernel_record *record, const char *path,
+bool mapped_file_is_another(const struct task_change *change, const char *path,
 			    const struct binary *binary, uint64_t device)
 {
-	const struct kernel_mmap *mapping = &record->mmap;
+	const struct mapped_range *mapping = &change->mapping;
 	if (device != map_pair(mapping->major, mapping->minor))
 		return true;
 	/* The subvolumes of btrfs share the device as well. */
 	char rooted[PATH_MAX + 32];
-	snprintf(rooted, sizeof(rooted), "/proc/%" PRIu32 "/root%s", mapping->pid, path);
+	snprintf(rooted, sizeof(rooted), "/proc/%" PRIu32 "/root%s", change->pid, path);
 	struct stat status;
 	return path[0] == '/' && stat(rooted, &status) == 0 && status.st_ino == mapping->inode &&
 	       ((uint64_t)status.st_size != binary->size ||

@@ -5,18 +5,19 @@
 #pragma once
 
 #include "common/binary/elf/binary.h"
-#include "format/ingest/ingest.h"
+#include "format/ingest/input.h"
+#include "format/ingest/options.h"
 
 #define VDSO_PATH "[vdso]"
 
-/* For a mapping that a process here has just made. `path` is the record's, tidied. */
-struct binary *mapped_file_open_live(const struct kernel_record *record, const char *path);
+/* For a mapping that a process here has just made. `path` is the change's, tidied. */
+struct binary *mapped_file_open_live(const struct task_change *change, const char *path);
 
 /*
  * Whether such a mapping, which has the path and inode number of an earlier one on `device`, is
  * yet not of that one's `binary`. In two containers, different files can have both in common.
  */
-bool mapped_file_is_another(const struct kernel_record *record, const char *path,
+bool mapped_file_is_another(const struct task_change *change, const char *path,
 			    const struct binary *binary, uint64_t device);
 
 /* For a mapping from another time or machine. `inode` is 0 if unknown. */

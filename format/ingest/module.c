@@ -153,20 +153,20 @@ static bool is_file_path(const char *path)
 	return (path[0] && path[0] != '[') || strcmp(path, VDSO_PATH) == 0;
 }
 
-static struct error *get_live_file(struct module_table *table, const struct kernel_record *record,
+static struct error *get_live_file(struct module_table *table, const struct task_change *change,
 				   const char *path, struct module **ret)
 {
-	const struct kernel_mmap *mapping = &record->mmap;
+	const struct mapped_range *mapping = &change->mapping;
 	/* Processes of both word sizes call their different vdsos by one name. */
 	uint64_t inode =
 		strcmp(path, VDSO_PATH) == 0 ? mapping->start > UINT32_MAX : mapping->inode;
 	struct module *known = find_file(table, path, &mapping->build_id, inode);
 	if (known && known->binary && !mapping->build_id.kind &&
-	    mapped_file_is_another(record, path, known->binary, known->device))
+	    mapped_file_is_another(change, path, known->binary, known->device))
 		known = NULL;
 	AUTO_DESTROY(binary) struct binary *binary = NULL;
 	if (!known || !known->binary)
-		binary = mapped_file_open_live(record, path);
+		binary = mapped_file_open_live(change, path);
 	/* A JIT that keeps its code from being writable maps it from such a file. */
 	if (!binary && !known && text_starts_with(path, "/memfd:"))
 		return NULL;
@@ -188,26 +188,26 @@ static struct error *get_live_file(struct module_table *table, const struct kern
 	return NULL;
 }
 
-struct error *module_table_get_file(struct module_table *table, const struct kernel_record *mapping,
+struct error *module_table_get_file(struct module_table *table, const struct task_change *change,
 				    struct module **ret)
 {
 	*ret = NULL;
-	const char *given = mapping->mmap.path;
+	const char *given = change->mapping.path;
 	if (!is_file_path(given))
 		return NULL;
 	if (table->options->live) {
 		size_t suffix = text_ends_with(given, DELETED_SUFFIX) ? strlen(DELETED_SUFFIX) : 0;
 		AUTO_FREE char *path = strndup(given, strlen(given) - suffix);
 		TRY_ALLOC(path);
-		return get_live_file(table, mapping, path, ret);
+		return get_live_file(table, change, path, ret);
 	}
 	struct module *known =
-		find_file(table, given, &mapping->mmap.build_id, mapping->mmap.inode);
+		find_file(table, given, &change->mapping.build_id, change->mapping.inode);
 	if (known)
 		*ret = module_hold(known);
 	else
-		TRY(add_file(table, given, &mapping->mmap.build_id, ret));
-	(*ret)->inode = mapping->mmap.inode;
+		TRY(add_file(table, given, &change->mapping.build_id, ret));
+	(*ret)->inode = change->mapping.inode;
 	return NULL;
 }
 

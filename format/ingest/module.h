@@ -11,7 +11,8 @@
 #include "common/base/intern.h"
 #include "common/binary/elf/symtab.h"
 #include "common/binary/unwind/cfi.h"
-#include "format/ingest/ingest.h"
+#include "format/ingest/input.h"
+#include "format/ingest/options.h"
 
 /* A place in a module that was hit, and may need a symbol. */
 struct module_hit {
@@ -74,7 +75,7 @@ MUST_CHECK struct error *module_table_add(struct module_table *table, enum modul
 					  const char *path, const char *name, struct module **ret);
 /* The module of a mapped file or the vdso, opened at once if live. NULL for other memory. */
 MUST_CHECK struct error *module_table_get_file(struct module_table *table,
-					       const struct kernel_record *mapping,
+					       const struct task_change *change,
 					       struct module **ret);
 
 /* The advice for a path, or NULL. With `create`, NULL means that memory ran out. */

@@ -1,4 +1,6 @@
-#include "format/ingest/state.h"
+#include "format/ingest/naming.h"
+
+#include "format/ingest/jit.h"
 
 static int compare_hits(const void *left, const void *right)
 {
@@ -6,7 +8,7 @@ static int compare_hits(const void *left, const void *right)
 	return COMPARE(a->offset, b->offset) ?: COMPARE(a->slot, b->slot);
 }
 
-static struct error *embed_symbol(struct ingest *ingest, struct module *module,
+static struct error *embed_symbol(struct dictionary *dictionary, struct module *module,
 				  const struct symbol *symbol)
 {
 	uint64_t *written = map_slot(&module->embedded, symbol->offset);
@@ -14,39 +16,55 @@ static struct error *embed_symbol(struct ingest *ingest, struct module *module,
 	if ((*written)++)
 		return NULL;
 	struct trace_symbol row = { module->id, 0, symbol->offset, symbol->size, symbol->name };
-	return trace_writer_add(ingest->dictionary.writer, TRACE_SYMBOLS, &row, NULL);
+	return trace_writer_add(dictionary->writer, TRACE_SYMBOLS, &row, NULL);
 }
 
-static struct error *embed_module(struct ingest *ingest, struct module *module)
+static struct error *embed_module(struct module_table *modules, struct kernel_space *kernel,
+				  struct dictionary *dictionary, struct module *module)
 {
-	const struct symtab *symtab = module_symbols(&ingest->modules, module);
+	const struct symtab *symtab = module_symbols(modules, module);
 	bool in_kernel =
 		module->row.kind == MODULE_KERNEL || module->row.kind == MODULE_KERNEL_EXTENSION;
-	TRY(dictionary_module(&ingest->dictionary, module));
+	TRY(dictionary_module(dictionary, module));
 	/* In order, the offsets and the names of neighbours compress better. */
 	vector_sort(&module->hits, compare_hits);
 	vector_for_each(hit, &module->hits) {
 		const struct symbol *symbol = symtab ? symtab_find(symtab, hit->offset) : NULL;
 		struct kallsyms_symbol found;
 		if (!symbol && in_kernel) {
-			TRY(kernel_space_symbol(&ingest->kernel, hit->offset, &found));
+			TRY(kernel_space_symbol(kernel, hit->offset, &found));
 			symbol = found.symbol.name ? &found.symbol : NULL;
 		}
 		if (symbol)
-			TRY(embed_symbol(ingest, module, symbol));
+			TRY(embed_symbol(dictionary, module, symbol));
 	}
 	vector_deinit(&module->hits);
 	return NULL;
 }
 
-struct error *naming_embed(struct ingest *ingest)
+static struct error *embed_jit(struct dictionary *dictionary, struct module *module, bool last)
 {
-	vector_for_each(module, &ingest->modules.all) {
+	if (!module->id && !jit_has_waiting_frames(module->jit))
+		return NULL;
+	TRY(jit_catch_up(module->jit, last));
+	if (jit_is_unverified(module->jit))
+		module->row.flags |= MODULE_UNVERIFIED;
+	TRY(dictionary_module(dictionary, module));
+	struct jit_output output = { dictionary->writer, module->id, &module->embedded };
+	vector_for_each(hit, &module->hits)
+		TRY(jit_embed_slot(module->jit, &output, hit->slot));
+	vector_deinit(&module->hits);
+	return jit_embed_waiting(module->jit, &output);
+}
+
+struct error *naming_embed(struct module_table *modules, struct kernel_space *kernel,
+			   struct dictionary *dictionary, bool last)
+{
+	vector_for_each(module, &modules->all) {
 		if ((*module)->jit)
-			TRY(jit_embed(&ingest->dictionary, *module,
-				      ingest->finished || !(*module)->references));
+			TRY(embed_jit(dictionary, *module, last || !(*module)->references));
 		else if ((*module)->hits.count)
-			TRY(embed_module(ingest, *module));
+			TRY(embed_module(modules, kernel, dictionary, *module));
 	}
 	return NULL;
 }

@@ -1,64 +1,85 @@
-#include "format/ingest/state.h"
+#include "format/ingest/off_cpu.h"
 
-/* Writes the time that a blocked thread has waited, up to `time_ns`. */
-static struct error *write_wait(struct ingest *ingest, struct thread *thread, uint64_t time_ns)
+/* Makes a sample of the time that a blocked thread has waited, up to `time_ns`. */
+static struct error *add_wait(struct off_cpu *off_cpu, struct thread *thread, uint64_t time_ns)
 {
-	if (!thread->blocked_since_ns || time_ns <= thread->blocked_since_ns)
+	if (!thread->blocked.since_ns || time_ns <= thread->blocked.since_ns)
 		return NULL;
-	struct callers *callers = &thread->blocked_callers;
-	if (!callers->addresses.count)
-		callers->end = STACK_MISSING;
-	bool in_kernel =
-		callers->addresses.count && callers->addresses.items[0].mode == ADDRESS_KERNEL;
-	struct trace_sample row = {
-		.event = ingest->off_cpu_event,
-		.cpu = thread->blocked_cpu,
-		.flags = in_kernel ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER,
-		.time_ns = thread->blocked_since_ns,
-		.period = time_ns - thread->blocked_since_ns,
+	struct sample wait = {
+		.row = { .event = off_cpu->event,
+			 .cpu = thread->blocked.cpu,
+			 .flags = PERF_RECORD_MISC_USER,
+			 .time_ns = thread->blocked.since_ns,
+			 .period = time_ns - thread->blocked.since_ns },
+		.end = STACK_MISSING,
+		.stack_use = thread->blocked.has_stack ? STACK_USE_SAVED : STACK_USE_OWN,
 	};
-	thread->blocked_since_ns = time_ns;
-	TRY(samples_place(ingest, thread, callers, &row));
-	return trace_writer_add(ingest->dictionary.writer, TRACE_SAMPLES, &row, NULL);
+	thread->blocked.since_ns = time_ns;
+	return stack_batch_add(off_cpu->stacks, thread, &wait);
 }
 
-struct error *off_cpu_switch(struct ingest *ingest, const struct kernel_record *record)
+static void end_wait(struct thread *thread)
 {
-	const struct record_origin *origin = &record->origin;
+	thread->blocked.since_ns = 0;
+	thread->blocked.has_stack = false;
+}
+
+struct error *off_cpu_note_stack(struct off_cpu *off_cpu, struct thread *thread,
+				 const struct sample *sample)
+{
+	struct sample stack = *sample;
+	stack.stack_use = STACK_USE_SAVE;
+	thread->blocked.has_stack = true;
+	return stack_batch_add(off_cpu->stacks, thread, &stack);
+}
+
+static struct error *apply_switch(struct off_cpu *off_cpu, const struct task_change *change)
+{
 	/* Thread 0 is every CPU's idle loop, and a thread that is nearly gone has no number. */
-	if (!ingest->off_cpu_event || origin->tid == 0 || origin->tid == TRACE_NONE)
+	if (change->tid == 0 || change->tid == TRACE_NONE)
 		return NULL;
 	struct thread *thread;
-	TRY(task_table_thread(&ingest->tasks, origin->pid, origin->tid, &thread));
-	bool leaves = record->misc & PERF_RECORD_MISC_SWITCH_OUT;
-	if (leaves && !(record->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT) &&
-	    !thread->exit_time_ns) {
-		thread->blocked_since_ns = origin->time_ns;
-		thread->blocked_cpu = origin->cpu;
+	TRY(process_table_thread(off_cpu->processes, change->pid, change->tid, &thread));
+	if (change->kind == CHANGE_BLOCK && !thread->has_exited) {
+		thread->blocked.since_ns = change->time_ns;
+		thread->blocked.cpu = change->cpu;
 		return NULL;
 	}
-	if (!leaves)
-		TRY(write_wait(ingest, thread, origin->time_ns));
-	thread->blocked_since_ns = 0;
-	thread->blocked_callers.addresses.count = 0;
+	if (change->kind == CHANGE_RUN)
+		TRY(add_wait(off_cpu, thread, change->time_ns));
+	end_wait(thread);
 	return NULL;
 }
 
-struct error *off_cpu_flush(struct ingest *ingest, uint64_t time_ns)
+struct error *off_cpu_apply(struct off_cpu *off_cpu, const struct task_change *change)
 {
-	size_t position = 0;
-	for (struct thread *thread; (thread = task_table_next_thread(&ingest->tasks, &position));)
-		TRY(write_wait(ingest, thread, time_ns));
+	if (!off_cpu->event)
+		return NULL;
+	enum change_kind kind = change->kind;
+	if (kind == CHANGE_BLOCK || kind == CHANGE_PREEMPT || kind == CHANGE_RUN)
+		return apply_switch(off_cpu, change);
+	struct thread *thread =
+		process_table_find_thread(off_cpu->processes, change->pid, change->tid);
+	if (kind == CHANGE_EXIT && thread)
+		end_wait(thread);
 	return NULL;
 }
 
-struct error *ingest_end_waits(struct ingest *ingest)
+struct error *off_cpu_flush(struct off_cpu *off_cpu, uint64_t time_ns)
 {
-	TRY(off_cpu_flush(ingest, ingest->time_ns));
 	size_t position = 0;
-	for (struct thread *thread; (thread = task_table_next_thread(&ingest->tasks, &position));) {
-		thread->blocked_since_ns = 0;
-		thread->blocked_callers.addresses.count = 0;
-	}
+	struct thread *thread;
+	while ((thread = process_table_next_thread(off_cpu->processes, &position)))
+		TRY(add_wait(off_cpu, thread, time_ns));
+	return NULL;
+}
+
+struct error *off_cpu_end_waits(struct off_cpu *off_cpu, uint64_t time_ns)
+{
+	TRY(off_cpu_flush(off_cpu, time_ns));
+	size_t position = 0;
+	struct thread *thread;
+	while ((thread = process_table_next_thread(off_cpu->processes, &position)))
+		end_wait(thread);
 	return NULL;
 }

@@ -19,8 +19,7 @@ static struct error *copy_bytes(struct order_queue *queue, struct queued_record 
 {
 	size_t size = record->bytes.size;
 	if (size > BLOCK_SIZE)
-		return error_new("a record of %zu bytes is larger than any that the kernel writes",
-				 size);
+		return error_new("a record of %zu bytes is too large to be put in order", size);
 	if (!queue->blocks.count || size > BLOCK_SIZE - vector_last(&queue->blocks)->used) {
 		TRY_ALLOC(vector_reserve(&queue->blocks, queue->blocks.count + 1));
 		uint8_t *data = queue->spare_blocks.count

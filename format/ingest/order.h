@@ -1,20 +1,28 @@
-/* Holds records from many rings until it is safe to put them in order of time. */
+/*
+ * The first stage: holds the inputs of all sources until it is safe to put them in order of time.
+ * What their bytes mean is their sources' business.
+ */
 #pragma once
 
 #include "common/base/error.h"
 #include "common/base/vector.h"
 
-struct module;
+struct queued_record;
+
+/* Turns a record whose turn has come into what it stands for. `owner` is the queue's. */
+typedef struct error *record_handler(void *owner, const struct queued_record *record);
 
 struct queued_record {
 	uint64_t time_ns;
 	/* Breaks ties in favour of what came first. */
 	uint64_t arrival;
 	struct span bytes;
-	/* 0 for a record that pmrec made. */
-	uint32_t event;
-	/* What a mapping maps, if that is known already. The record holds a reference. */
-	struct module *module;
+	record_handler *handler;
+	/* Whatever else the handler needs. */
+	union {
+		uint32_t event;
+		void *context;
+	};
 };
 
 struct order_block {

@@ -3,104 +3,153 @@
 #include <inttypes.h>
 #include <sys/mman.h>
 
+#include "format/ingest/jit.h"
+
 /* When this many threads have exited, the older half are forgotten. */
 #define MAX_EXITED_THREADS 256
 /* Programs can give each piece of anonymous memory a name of its own. */
 #define MAX_ANONYMOUS_MODULES 64
 
-static struct process *find_process(const struct task_table *tasks, uint32_t pid)
+static struct process *find_process(const struct process_table *table, uint32_t pid)
 {
-	return (struct process *)(uintptr_t)map_get(&tasks->processes, pid);
+	return (struct process *)(uintptr_t)map_get(&table->processes, pid);
 }
 
-static struct thread *find_thread(const struct task_table *tasks, uint32_t tid)
+static struct thread *find_thread(const struct process_table *table, uint32_t tid)
 {
-	return (struct thread *)(uintptr_t)map_get(&tasks->threads, tid);
+	return (struct thread *)(uintptr_t)map_get(&table->threads, tid);
 }
 
-struct thread *task_table_next_thread(const struct task_table *tasks, size_t *position)
+struct thread *process_table_next_thread(const struct process_table *table, size_t *position)
 {
-	const struct map_entry *entry = map_next(&tasks->threads, position);
+	const struct map_entry *entry = map_next(&table->threads, position);
 	return entry ? (struct thread *)(uintptr_t)entry->value : NULL;
 }
 
-static void process_clear(struct task_table *tasks, struct process *process)
+static void process_clear(struct process_table *table, struct process *process)
 {
-	address_space_deinit(&process->space, tasks->modules);
+	address_space_deinit(&process->space, table->modules);
 	vector_for_each(module, &process->anonymous)
-		module_release(tasks->modules, *module);
+		module_release(table->modules, *module);
 	vector_deinit(&process->anonymous);
+	process->jit_module = NULL;
 }
 
-static void thread_close_regions(struct thread *thread)
+static void thread_release(struct thread *thread)
 {
-	vector_for_each(name, &thread->regions)
-		free(*name);
-	vector_deinit(&thread->regions);
-	thread->region_id = 0;
-}
-
-/* A process goes with its last thread. The caller removes the thread from the map. */
-static void thread_destroy(struct task_table *tasks, struct thread *thread)
-{
-	if (thread->process && --thread->process->thread_count == 0) {
-		map_remove(&tasks->processes, thread->process->pid);
-		process_clear(tasks, thread->process);
-		free(thread->process);
-	}
-	thread_close_regions(thread);
-	vector_deinit(&thread->blocked_callers.addresses);
+	if (--thread->references)
+		return;
+	region_stack_deinit(&thread->regions);
+	callers_deinit(&thread->saved_stack);
 	map_deinit(&thread->counts);
 	free(thread);
 }
 
-static void forget_thread(struct task_table *tasks, struct thread *thread)
+/* A process goes with its last thread. The caller removes the thread from the map. */
+static void thread_detach(struct process_table *table, struct thread *thread)
 {
-	map_remove(&tasks->threads, thread->tid);
-	thread_destroy(tasks, thread);
+	if (thread->process && --thread->process->thread_count == 0) {
+		map_remove(&table->processes, thread->process->pid);
+		process_clear(table, thread->process);
+		free(thread->process);
+	}
+	thread->process = NULL;
+	thread_release(thread);
 }
 
-void task_table_deinit(struct task_table *tasks)
+static void forget_thread(struct process_table *table, struct thread *thread)
+{
+	map_remove(&table->threads, thread->tid);
+	thread_detach(table, thread);
+}
+
+void process_table_deinit(struct process_table *table)
 {
 	size_t position = 0;
-	for (struct thread *thread; (thread = task_table_next_thread(tasks, &position));)
-		thread_destroy(tasks, thread);
-	map_deinit(&tasks->threads);
-	map_deinit(&tasks->processes);
-	vector_deinit(&tasks->exited);
+	for (struct thread *thread; (thread = process_table_next_thread(table, &position));)
+		thread_detach(table, thread);
+	map_deinit(&table->threads);
+	map_deinit(&table->processes);
+	vector_deinit(&table->exited);
+}
+
+static struct error *add_anonymous_module(struct process_table *table, struct process *process,
+					  const char *path, const char *name, struct module **ret)
+{
+	TRY(module_table_add(table->modules, MODULE_ANONYMOUS, path, name, ret));
+	TRY_ALLOC(vector_push(&process->anonymous, *ret));
+	return NULL;
+}
+
+static struct error *ensure_jit_module(struct process_table *table, struct process *process)
+{
+	if (process->jit_module)
+		return NULL;
+	char name[32];
+	snprintf(name, sizeof(name), "[JIT] tid %" PRId32, (int32_t)process->pid);
+	struct module *module;
+	TRY(add_anonymous_module(table, process, "//anon", name, &module));
+	TRY(jit_create(process->pid, table->modules->options->live, &module->jit));
+	process->jit_module = module;
+	return NULL;
+}
+
+/* The process's module for memory that no file backs. The process holds the reference. */
+static struct error *find_anonymous_module(struct process_table *table, struct process *process,
+					   const char *path, bool executable, struct module **ret)
+{
+	/* The kernel's own pages in a process, such as [vsyscall], hold no JIT's code. */
+	bool special = path[0] == '[' && !strchr(path, ':') && strcmp(path, "[heap]") != 0 &&
+		       strcmp(path, "[stack]") != 0;
+	if (executable && !special) {
+		TRY(ensure_jit_module(table, process));
+		*ret = process->jit_module;
+		return NULL;
+	}
+	if (process->anonymous.count >= MAX_ANONYMOUS_MODULES)
+		path = "//anon";
+	vector_for_each(module, &process->anonymous) {
+		*ret = *module;
+		if (strcmp((*module)->row.name, path) == 0)
+			return NULL;
+	}
+	return add_anonymous_module(table, process, path, path, ret);
 }
 
 /* Starts the process afresh, with its parent's mappings or with none. */
-static struct error *process_begin(struct task_table *tasks, struct process *process,
+static struct error *process_begin(struct process_table *table, struct process *process,
 				   const struct process *parent)
 {
-	process_clear(tasks, process);
+	process_clear(table, process);
 	if (parent)
-		TRY(address_space_copy(&process->space, &parent->space));
+		process->space = address_space_copy(&parent->space);
+	if (parent && parent->jit_module)
+		TRY(ensure_jit_module(table, process));
 	struct trace_process row = { .pid = process->pid, .parent = parent ? parent->id : 0 };
-	return dictionary_add(tasks->dictionary, TRACE_PROCESSES, &row, &process->id);
+	return dictionary_add(table->dictionary, TRACE_PROCESSES, &row, &process->id);
 }
 
 /* A process that this makes is not begun yet: its id is 0. */
-static struct error *add_thread(struct task_table *tasks, uint32_t pid, uint32_t tid,
+static struct error *add_thread(struct process_table *table, uint32_t pid, uint32_t tid,
 				struct thread **ret)
 {
-	struct thread *earlier = find_thread(tasks, tid);
+	struct thread *earlier = find_thread(table, tid);
 	if (earlier)
-		forget_thread(tasks, earlier);
+		forget_thread(table, earlier);
 	AUTO_FREE struct thread *created = calloc(1, sizeof(*created));
-	TRY_ALLOC(created && map_put(&tasks->threads, tid, (uintptr_t)created));
+	TRY_ALLOC(created && map_put(&table->threads, tid, (uintptr_t)created));
 	struct thread *thread = *ret = take_ptr(&created);
 	thread->tid = tid;
+	thread->references = 1;
 	if (tid)
 		snprintf(thread->comm, sizeof(thread->comm), ":%" PRId32, (int32_t)tid);
 	else
 		strcpy(thread->comm, "swapper");
 
-	thread->process = find_process(tasks, pid);
+	thread->process = find_process(table, pid);
 	if (!thread->process) {
 		AUTO_FREE struct process *process = calloc(1, sizeof(*process));
-		TRY_ALLOC(process && map_put(&tasks->processes, pid, (uintptr_t)process));
+		TRY_ALLOC(process && map_put(&table->processes, pid, (uintptr_t)process));
 		process->pid = pid;
 		thread->process = take_ptr(&process);
 	}
@@ -108,112 +157,82 @@ static struct error *add_thread(struct task_table *tasks, uint32_t pid, uint32_t
 	return NULL;
 }
 
-struct thread *task_table_find_thread(const struct task_table *tasks, uint32_t pid, uint32_t tid)
+struct thread *process_table_find_thread(const struct process_table *table, uint32_t pid,
+					 uint32_t tid)
 {
-	struct thread *thread = find_thread(tasks, tid);
+	struct thread *thread = find_thread(table, tid);
 	return thread && thread->process && thread->process->pid == pid ? thread : NULL;
 }
 
-struct error *task_table_thread(struct task_table *tasks, uint32_t pid, uint32_t tid,
-				struct thread **ret)
+struct error *process_table_thread(struct process_table *table, uint32_t pid, uint32_t tid,
+				   struct thread **ret)
 {
-	*ret = task_table_find_thread(tasks, pid, tid);
+	*ret = process_table_find_thread(table, pid, tid);
 	if (*ret)
 		return NULL;
-	TRY(add_thread(tasks, pid, tid, ret));
-	return (*ret)->process->id ? NULL : process_begin(tasks, (*ret)->process, NULL);
+	TRY(add_thread(table, pid, tid, ret));
+	return (*ret)->process->id ? NULL : process_begin(table, (*ret)->process, NULL);
 }
 
-struct error *task_table_thread_id(struct task_table *tasks, struct thread *thread, uint32_t *ret)
+struct error *process_table_thread_id(struct process_table *table, struct thread *thread,
+				      uint32_t *ret)
 {
 	if (!thread->id || thread->process_id != thread->process->id) {
 		thread->process_id = thread->process->id;
 		struct trace_thread row = { thread->process_id, thread->tid, thread->comm };
-		TRY(dictionary_add(tasks->dictionary, TRACE_THREADS, &row, &thread->id));
+		TRY(dictionary_add(table->dictionary, TRACE_THREADS, &row, &thread->id));
 	}
 	*ret = thread->id;
 	return NULL;
 }
 
-static struct error *apply_comm(struct task_table *tasks, const struct kernel_record *record)
+static struct error *apply_name(struct process_table *table, const struct task_change *change)
 {
-	bool was_known = find_process(tasks, record->comm.pid) != NULL;
+	bool was_known = find_process(table, change->pid) != NULL;
 	struct thread *thread;
-	TRY(task_table_thread(tasks, record->comm.pid, record->comm.tid, &thread));
-	snprintf(thread->comm, sizeof(thread->comm), "%s", record->comm.name);
+	TRY(process_table_thread(table, change->pid, change->tid, &thread));
+	snprintf(thread->comm, sizeof(thread->comm), "%s", change->name);
 	thread->id = 0;
-	if (!(record->misc & PERF_RECORD_MISC_COMM_EXEC) || !was_known)
+	if (change->kind != CHANGE_EXEC || !was_known)
 		return NULL;
 	/* A thread that calls exec takes over the id of its leader, which has exited for that. */
-	thread->exit_time_ns = 0;
-	thread_close_regions(thread);
-	return process_begin(tasks, thread->process, NULL);
+	thread->has_exited = false;
+	region_stack_deinit(&thread->regions);
+	return process_begin(table, thread->process, NULL);
 }
 
-static struct error *apply_fork(struct task_table *tasks, const struct kernel_record *record)
+static struct error *apply_fork(struct process_table *table, const struct task_change *change)
 {
-	const struct kernel_task *task = &record->task;
-	/* A made-up record tells of a task that was there already, and may be known. */
-	bool made_up = record->misc & PERF_RECORD_MISC_FORK_EXEC;
-	struct thread *thread = find_thread(tasks, task->tid);
-	if (task->tid == task->parent_tid || (made_up && thread && !thread->exit_time_ns))
+	struct thread *thread = find_thread(table, change->tid);
+	bool is_known = change->fork.existed && thread && !thread->has_exited;
+	if (change->tid == change->fork.parent_tid || is_known)
 		return NULL;
-	TRY(add_thread(tasks, task->pid, task->tid, &thread));
-	const struct thread *creator = find_thread(tasks, task->parent_tid);
+	TRY(add_thread(table, change->pid, change->tid, &thread));
+	const struct thread *creator = find_thread(table, change->fork.parent_tid);
 	if (creator && creator->comm[0] != ':')
 		memcpy(thread->comm, creator->comm, sizeof(thread->comm));
-	if (task->pid != task->parent_pid && task->pid == task->tid)
-		return process_begin(tasks, thread->process,
-				     made_up ? NULL : find_process(tasks, task->parent_pid));
-	return thread->process->id ? NULL : process_begin(tasks, thread->process, NULL);
+	const struct process *parent = find_process(table, change->fork.parent_pid);
+	if (change->pid != change->fork.parent_pid && change->pid == change->tid)
+		return process_begin(table, thread->process, change->fork.existed ? NULL : parent);
+	return thread->process->id ? NULL : process_begin(table, thread->process, NULL);
 }
 
-static struct error *apply_exit(struct task_table *tasks, const struct kernel_task *task)
+static struct error *apply_exit(struct process_table *table, uint32_t tid)
 {
-	struct thread *thread = find_thread(tasks, task->tid);
+	table->exit_count++;
+	struct thread *thread = find_thread(table, tid);
 	if (!thread)
 		return NULL;
-	thread->exit_time_ns = task->time_ns ?: 1;
-	thread->blocked_since_ns = 0;
-	TRY_ALLOC(vector_push(&tasks->exited, task->tid));
-	if (tasks->exited.count < MAX_EXITED_THREADS)
+	thread->has_exited = true;
+	TRY_ALLOC(vector_push(&table->exited, tid));
+	if (table->exited.count < MAX_EXITED_THREADS)
 		return NULL;
 	for (size_t i = 0; i < MAX_EXITED_THREADS / 2; i++) {
-		thread = find_thread(tasks, tasks->exited.items[i]);
-		if (thread && thread->exit_time_ns)
-			forget_thread(tasks, thread);
+		thread = find_thread(table, table->exited.items[i]);
+		if (thread && thread->has_exited)
+			forget_thread(table, thread);
 	}
-	TRY_ALLOC(vector_splice(&tasks->exited, 0, MAX_EXITED_THREADS / 2, 0));
-	return NULL;
-}
-
-struct error *task_table_apply(struct task_table *tasks, const struct kernel_record *record)
-{
-	if (record->type == PERF_RECORD_COMM)
-		return apply_comm(tasks, record);
-	return record->type == PERF_RECORD_FORK ? apply_fork(tasks, record)
-						: apply_exit(tasks, &record->task);
-}
-
-struct error *task_table_anonymous_module(struct task_table *tasks, struct process *process,
-					  const char *path, bool executable, struct module **ret)
-{
-	char jit_name[32];
-	snprintf(jit_name, sizeof(jit_name), JIT_MODULE_PREFIX "%" PRId32, (int32_t)process->pid);
-	/* The kernel's own pages in a process, such as [vsyscall], hold no JIT's code. */
-	bool special = path[0] == '[' && !strchr(path, ':') && strcmp(path, "[heap]") != 0 &&
-		       strcmp(path, "[stack]") != 0;
-	const char *name = executable && !special ? jit_name : path;
-	if (name != jit_name && process->anonymous.count >= MAX_ANONYMOUS_MODULES)
-		name = path = "//anon";
-	vector_for_each(module, &process->anonymous) {
-		*ret = *module;
-		if (strcmp((*module)->row.name, name) == 0)
-			return NULL;
-	}
-	TRY(module_table_add(tasks->modules, MODULE_ANONYMOUS, name == jit_name ? "//anon" : path,
-			     name, ret));
-	TRY_ALLOC(vector_push(&process->anonymous, *ret));
+	TRY_ALLOC(vector_splice(&table->exited, 0, MAX_EXITED_THREADS / 2, 0));
 	return NULL;
 }
 
@@ -231,34 +250,91 @@ static bool guess_moved_code(const struct address_space *space, struct mapping *
 	return true;
 }
 
-struct error *task_table_map(struct task_table *tasks, const struct kernel_record *record,
-			     struct module *module)
+static struct error *apply_mapping(struct process_table *table, const struct task_change *change,
+				   struct module *file)
 {
 	struct thread *thread;
-	TRY(task_table_thread(tasks, record->mmap.pid, record->mmap.tid, &thread));
+	TRY(process_table_thread(table, change->pid, change->tid, &thread));
 	struct process *process = thread->process;
-	struct mapping mapping = mapping_of_record(record, module);
+	struct mapping mapping = mapping_of_change(change, file);
 	bool executable = mapping.row.protection & PROT_EXEC;
-	if (!module && !(executable && guess_moved_code(&process->space, &mapping)))
-		TRY(task_table_anonymous_module(tasks, process, record->mmap.path, executable,
-						&mapping.module));
-	TRY(address_space_map(&process->space, tasks->modules, &mapping));
-	return dictionary_mapping(tasks->dictionary, process->id, &mapping);
+	if (!file && !(executable && guess_moved_code(&process->space, &mapping)))
+		TRY(find_anonymous_module(table, process, change->mapping.path, executable,
+					  &mapping.module));
+	TRY(address_space_map(&process->space, table->modules, &mapping));
+	if (mapping.module->jit || jit_is_dump(&change->mapping)) {
+		TRY(ensure_jit_module(table, process));
+		jit_note_mapping(process->jit_module->jit, change);
+	}
+	return dictionary_mapping(table->dictionary, process->id, &mapping);
 }
 
-struct error *task_table_redefine(struct task_table *tasks)
+static struct error *apply_region(struct process_table *table, const struct task_change *change)
+{
+	struct thread *thread;
+	TRY(process_table_thread(table, change->pid, change->tid, &thread));
+	return change->kind == CHANGE_REGION_BEGIN
+		       ? region_stack_begin(&thread->regions, change->name)
+		       : region_stack_end(&thread->regions, change->name);
+}
+
+struct error *process_table_apply(struct process_table *table, const struct task_change *change,
+				  struct module *file)
+{
+	switch (change->kind) {
+	case CHANGE_NAME:
+	case CHANGE_EXEC:
+		return apply_name(table, change);
+	case CHANGE_FORK:
+		return apply_fork(table, change);
+	case CHANGE_EXIT:
+		return apply_exit(table, change->tid);
+	case CHANGE_MAPPING:
+		return apply_mapping(table, change, file);
+	case CHANGE_REGION_BEGIN:
+	case CHANGE_REGION_END:
+		return apply_region(table, change);
+	default:
+		return NULL;
+	}
+}
+
+struct error *process_table_capture(struct process_table *table, struct thread *thread,
+				    bool needs_ids, struct sample_context *ret)
+{
+	*ret = (struct sample_context){ .thread = thread };
+	if (needs_ids) {
+		TRY(process_table_thread_id(table, thread, &ret->thread_id));
+		TRY(region_stack_id(&thread->regions, table->dictionary, &ret->region_id));
+	}
+	thread->references++;
+	ret->space = address_space_copy(&thread->process->space);
+	if (thread->process->jit_module)
+		ret->jit_module = module_hold(thread->process->jit_module);
+	return NULL;
+}
+
+void process_table_release(struct process_table *table, struct sample_context *context)
+{
+	thread_release(context->thread);
+	address_space_deinit(&context->space, table->modules);
+	module_release(table->modules, context->jit_module);
+}
+
+struct error *process_table_redefine(struct process_table *table)
 {
 	size_t position = 0;
-	for (struct thread *thread; (thread = task_table_next_thread(tasks, &position));)
-		thread->id = thread->region_id = 0;
+	for (struct thread *thread; (thread = process_table_next_thread(table, &position));)
+		thread->id = thread->regions.id = 0;
 	position = 0;
-	for (const struct map_entry *entry; (entry = map_next(&tasks->processes, &position));) {
+	for (const struct map_entry *entry; (entry = map_next(&table->processes, &position));) {
 		struct process *process = (struct process *)(uintptr_t)entry->value;
 		struct trace_process row = { .pid = process->pid };
-		TRY(dictionary_add(tasks->dictionary, TRACE_PROCESSES, &row, &process->id));
-		TRY(address_space_reset_slots(&process->space));
-		vector_for_each(mapping, &process->space.mappings)
-			TRY(dictionary_mapping(tasks->dictionary, process->id, mapping));
+		TRY(dictionary_add(table->dictionary, TRACE_PROCESSES, &row, &process->id));
+		TRY(address_space_trim_slots(&process->space));
+		const struct mapping *mapping = NULL;
+		while ((mapping = address_space_next(&process->space, mapping)))
+			TRY(dictionary_mapping(table->dictionary, process->id, mapping));
 	}
 	return NULL;
 }

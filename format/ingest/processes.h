@@ -1,14 +1,12 @@
 /*
- * The processes and threads that the records tell of, as of the record being processed: mappings
- * are copied at a fork and cleared at an exec. Each change is written to the trace.
+ * The second stage: the processes and threads as of the input whose turn it is. Mappings are copied
+ * at a fork and cleared at an exec, and each change is written to the trace. A sample leaves this
+ * stage with a context, which keeps what was true at its time while the stage moves on.
  */
 #pragma once
 
 #include "format/ingest/callers.h"
-#include "format/ingest/dictionary.h"
-
-/* How the name of the module for a process's executable anonymous memory begins. */
-#define JIT_MODULE_PREFIX "[JIT] tid "
+#include "format/ingest/regions.h"
 
 struct process {
 	uint32_t pid;
@@ -18,63 +16,78 @@ struct process {
 	struct address_space space;
 	/* Its modules for memory that no file backs, each with a reference. */
 	VECTOR(struct module *) anonymous;
+	/* The one of those that is executable. It has one if any such memory is in its space. */
+	struct module *jit_module;
 };
 
 struct thread {
 	uint32_t tid;
+	/* The table has one, and so has each context. */
+	size_t references;
+	/* NULL once the table has forgotten the thread. */
 	struct process *process;
 	char comm[64];
 	/* Its row in this epoch, or 0; and the process id that the row names. */
 	uint32_t id;
 	uint32_t process_id;
-	/* The time of its EXIT record, or 0. */
-	uint64_t exit_time_ns;
+	bool has_exited;
+	struct region_stack regions;
 
-	/* The open regions, outermost first; and the innermost's id in this epoch, or 0. */
-	VECTOR(char *) regions;
-	uint32_t region_id;
+	/* What off_cpu.c knows: since when it has been blocked, or 0, and if a sample told where.
+	 */
+	struct {
+		uint64_t since_ns;
+		uint32_t cpu;
+		bool has_stack;
+	} blocked;
 
-	/* Since when it has been blocked, or 0; and where, if a sample told. */
-	uint64_t blocked_since_ns;
-	uint32_t blocked_cpu;
-	struct callers blocked_callers;
-
+	/* What sample_rows.c knows. It is as of the last row written, and so can lag the rest. */
+	struct callers saved_stack;
 	/* The last count of each inherited event, by the kernel's id. */
 	struct map counts;
 };
 
-struct task_table {
+/* It holds references to all that it points to. */
+struct sample_context {
+	struct thread *thread;
+	/* Ids of this epoch, so no context may outlast it. */
+	uint32_t thread_id;
+	uint32_t region_id;
+	struct address_space space;
+	struct module *jit_module;
+};
+
+struct process_table {
 	struct module_table *modules;
 	struct dictionary *dictionary;
 	struct map processes;
 	struct map threads;
 	/* Threads are kept a little beyond their exit, since samples of their end come after it. */
 	u32_vector exited;
+	uint64_t exit_count;
 };
 
-void task_table_deinit(struct task_table *tasks);
+void process_table_deinit(struct process_table *table);
 
-struct thread *task_table_find_thread(const struct task_table *tasks, uint32_t pid, uint32_t tid);
+struct thread *process_table_find_thread(const struct process_table *table, uint32_t pid,
+					 uint32_t tid);
 /* Finds a thread, or makes one that has a number for its name. */
-MUST_CHECK struct error *task_table_thread(struct task_table *tasks, uint32_t pid, uint32_t tid,
-					   struct thread **ret);
+MUST_CHECK struct error *process_table_thread(struct process_table *table, uint32_t pid,
+					      uint32_t tid, struct thread **ret);
 /* Visits the threads in no order: start `position` at 0 and call until NULL. */
-struct thread *task_table_next_thread(const struct task_table *tasks, size_t *position);
+struct thread *process_table_next_thread(const struct process_table *table, size_t *position);
 /* The thread's id in this epoch. */
-MUST_CHECK struct error *task_table_thread_id(struct task_table *tasks, struct thread *thread,
-					      uint32_t *ret);
+MUST_CHECK struct error *process_table_thread_id(struct process_table *table, struct thread *thread,
+						 uint32_t *ret);
 
-/* For COMM, FORK and EXIT records. */
-MUST_CHECK struct error *task_table_apply(struct task_table *tasks,
-					  const struct kernel_record *record);
-/* For a process's MMAP or MMAP2. `module` is NULL for memory that no file backs. */
-MUST_CHECK struct error *task_table_map(struct task_table *tasks,
-					const struct kernel_record *record, struct module *module);
+/* Follows the changes that concern it. `file` is what a mapping maps, or NULL if it is no file. */
+MUST_CHECK struct error *process_table_apply(struct process_table *table,
+					     const struct task_change *change, struct module *file);
 
-/* The process's module for memory that no file backs. The process holds the reference. */
-MUST_CHECK struct error *task_table_anonymous_module(struct task_table *tasks,
-						     struct process *process, const char *path,
-						     bool executable, struct module **ret);
+/* The context of a sample that is taken now. Only one that becomes a row needs ids. */
+MUST_CHECK struct error *process_table_capture(struct process_table *table, struct thread *thread,
+					       bool needs_ids, struct sample_context *ret);
+void process_table_release(struct process_table *table, struct sample_context *context);
 
 /* Defines every process and its mappings again, for a new epoch. */
-MUST_CHECK struct error *task_table_redefine(struct task_table *tasks);
+MUST_CHECK struct error *process_table_redefine(struct process_table *table);

@@ -1,88 +1,55 @@
-#include "format/ingest/state.h"
+#include "format/ingest/record_rows.h"
 
-static bool is_mapping(const struct kernel_record *record)
+#include "format/kernel/record.h"
+
+/* The table holds bodies as the kernel lays them out, where text is padded to whole words. */
+static void put_padded(struct buffer *body, const char *text)
 {
-	return record->type == PERF_RECORD_MMAP || record->type == PERF_RECORD_MMAP2;
+	size_t length = strlen(text);
+	buffer_put(body, text, length);
+	buffer_put_zeros(body, align_up(length + 1, sizeof(uint64_t)) - length);
 }
 
-static bool is_of_guest(const struct kernel_record *record)
+/* Leaves the type 0 for a change that has no row. */
+static void describe(const struct task_change *change, struct trace_record *row,
+		     struct buffer *body)
 {
-	return (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) >= PERF_RECORD_MISC_GUEST_KERNEL;
-}
-
-bool side_band_is_user_mapping(const struct kernel_record *record)
-{
-	return is_mapping(record) && !is_of_guest(record) && record->mmap.pid != KERNEL_PID &&
-	       (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_KERNEL;
-}
-
-bool side_band_is_of_stranger(const struct kernel_record *record)
-{
-	if (record->type == PERF_RECORD_FORK || record->type == PERF_RECORD_EXIT)
-		return record->task.pid == 0;
-	if (record->type == PERF_RECORD_COMM)
-		return record->comm.pid == 0;
-	return side_band_is_user_mapping(record) && record->mmap.pid == 0;
-}
-
-static struct error *count_lost(struct ingest *ingest, const struct kernel_lost *lost,
-				uint32_t event)
-{
-	event = map_get(&ingest->events_by_kernel_id, lost->id) ?: event;
-	const struct trace_event *loser = &ingest->events.items[event];
-	/* Lost switches cost waits, and no names. */
-	bool side_band =
-		loser->flags & EVENT_SIDE_BAND && (loser->attr.mmap || !loser->attr.context_switch);
-	return ingest_tally(ingest, side_band ? TALLY_LOST_SIDE_BAND : TALLY_LOST_RING, event,
-			    lost->count);
-}
-
-static struct error *follow(struct ingest *ingest, const struct kernel_record *record,
-			    uint32_t event)
-{
-	switch (record->type) {
-	case PERF_RECORD_COMM:
-	case PERF_RECORD_FORK:
-	case PERF_RECORD_EXIT:
-		ingest->progress.exits += record->type == PERF_RECORD_EXIT;
-		return task_table_apply(&ingest->tasks, record);
-	case PERF_RECORD_KSYMBOL:
-		return kernel_space_apply(&ingest->kernel, record);
-	case PERF_RECORD_LOST:
-		return count_lost(ingest, &record->lost, event);
-	case PERF_RECORD_LOST_SAMPLES:
-		return ingest_tally(ingest, TALLY_LOST_DRIVER, event, record->lost.count);
-	case PERF_RECORD_THROTTLE:
-		return ingest_tally(ingest, TALLY_THROTTLES, event, 1);
-	case PERF_RECORD_SWITCH:
-	case PERF_RECORD_SWITCH_CPU_WIDE:
-		return off_cpu_switch(ingest, record);
-	case RECORD_REGION_BEGIN:
-	case RECORD_REGION_END:
-		return regions_apply(ingest, record);
+	switch (change->kind) {
+	case CHANGE_NAME:
+	case CHANGE_EXEC:
+		row->type = PERF_RECORD_COMM;
+		row->misc = change->kind == CHANGE_EXEC ? PERF_RECORD_MISC_COMM_EXEC : 0;
+		buffer_put_u32(body, change->pid);
+		buffer_put_u32(body, change->tid);
+		put_padded(body, change->name);
+		break;
+	case CHANGE_BLOCK:
+		row->type = PERF_RECORD_SWITCH;
+		row->misc = PERF_RECORD_MISC_SWITCH_OUT;
+		break;
+	case CHANGE_REGION_BEGIN:
+	case CHANGE_REGION_END:
+		row->type = change->kind == CHANGE_REGION_BEGIN ? RECORD_REGION_BEGIN
+								: RECORD_REGION_END;
+		put_padded(body, change->name);
+		break;
 	default:
-		return NULL;
+		break;
 	}
 }
 
-struct error *side_band_apply(struct ingest *ingest, const struct kernel_record *record,
-			      uint32_t event, struct module *module)
+struct error *record_rows_write(struct trace_writer *writer, const struct task_change *change,
+				struct buffer *scratch)
 {
-	if (side_band_is_user_mapping(record))
-		return task_table_map(&ingest->tasks, record, module)
-			       ?: jit_note_mapping(&ingest->tasks, record);
-	if (is_mapping(record) && !is_of_guest(record))
-		return kernel_space_apply(&ingest->kernel, record);
-	TRY(follow(ingest, record, event));
-	struct trace_record row = {
-		.type = record->type,
-		.misc = record->misc,
-		.event = event,
-		.pid = record->origin.pid,
-		.tid = record->origin.tid,
-		.cpu = record->origin.cpu,
-		.time_ns = record->origin.time_ns,
-		.body = record->body,
-	};
-	return trace_writer_add(ingest->dictionary.writer, TRACE_RECORDS, &row, NULL);
+	if (change->record.type)
+		return trace_writer_add(writer, TRACE_RECORDS, &change->record, NULL);
+	struct trace_record row = { .pid = change->pid,
+				    .tid = change->tid,
+				    .cpu = change->cpu,
+				    .time_ns = change->time_ns };
+	buffer_clear(scratch);
+	describe(change, &row, scratch);
+	TRY(buffer_check(scratch));
+	row.body = buffer_span(scratch);
+	return row.type ? trace_writer_add(writer, TRACE_RECORDS, &row, NULL) : NULL;
 }

@@ -1,38 +1,47 @@
-#include "format/ingest/state.h"
+#include "format/ingest/regions.h"
 
 /* A program that never ends its regions must not grow the recorder. */
 #define MAX_REGION_DEPTH 256
 
-struct error *regions_apply(struct ingest *ingest, const struct kernel_record *record)
+void region_stack_deinit(struct region_stack *regions)
 {
-	struct thread *thread;
-	TRY(task_table_thread(&ingest->tasks, record->origin.pid, record->origin.tid, &thread));
-	AUTO_FREE char *name = strndup((const char *)record->body.data, record->body.size);
-	TRY_ALLOC(name);
-	thread->region_id = 0;
-	if (record->type == RECORD_REGION_BEGIN) {
-		if (thread->regions.count < MAX_REGION_DEPTH)
-			TRY_ALLOC(vector_push(&thread->regions, take_ptr(&name)));
+	vector_for_each(name, &regions->names)
+		free(*name);
+	vector_deinit(&regions->names);
+	*regions = (struct region_stack){ 0 };
+}
+
+struct error *region_stack_begin(struct region_stack *regions, const char *name)
+{
+	if (regions->names.count == MAX_REGION_DEPTH)
 		return NULL;
-	}
-	/* Regions that overlap end out of turn; an end without a beginning is ignored. */
-	for (size_t i = thread->regions.count; i--;) {
-		if (strcmp(thread->regions.items[i], name) == 0) {
-			free(thread->regions.items[i]);
-			TRY_ALLOC(vector_splice(&thread->regions, i, 1, 0));
+	regions->id = 0;
+	AUTO_FREE char *copy = strdup(name);
+	TRY_ALLOC(copy && vector_push(&regions->names, take_ptr(&copy)));
+	return NULL;
+}
+
+struct error *region_stack_end(struct region_stack *regions, const char *name)
+{
+	regions->id = 0;
+	for (size_t i = regions->names.count; i--;) {
+		char *open = regions->names.items[i];
+		if (strcmp(open, name) == 0) {
+			TRY_ALLOC(vector_splice(&regions->names, i, 1, 0));
+			free(open);
 			break;
 		}
 	}
 	return NULL;
 }
 
-struct error *regions_id(struct ingest *ingest, struct thread *thread, uint32_t *ret)
+struct error *region_stack_id(struct region_stack *regions, struct dictionary *dictionary,
+			      uint32_t *ret)
 {
-	if (!thread->region_id) {
-		vector_for_each(name, &thread->regions)
-			TRY(dictionary_region(&ingest->dictionary, thread->region_id, *name,
-					      &thread->region_id));
+	if (!regions->id) {
+		vector_for_each(name, &regions->names)
+			TRY(dictionary_region(dictionary, regions->id, *name, &regions->id));
 	}
-	*ret = thread->region_id;
+	*ret = regions->id;
 	return NULL;
 }

@@ -1,15 +1,17 @@
 /*
  * What is mapped where in one address space. The kernel never reports an munmap, so a mapping
- * lasts until a later one covers it.
+ * lasts until a later one covers it. A copy, for a fork or for a sample that waits to be unwound,
+ * costs nothing and never changes with its original, so other threads search it without a lock.
  */
 #pragma once
 
 #include "format/ingest/module.h"
+#include "format/ingest/shared_tree.h"
 
 struct mapping {
 	/* Its `process` and `module` ids are filled in when it is written. */
 	struct trace_mapping row;
-	/* The mapping holds a reference. */
+	/* A mapping in a space holds a reference. */
 	struct module *module;
 	/* Anonymous memory that took the place of this module's code. */
 	bool guessed;
@@ -17,29 +19,40 @@ struct mapping {
 
 /* A zeroed space is empty. */
 struct address_space {
-	/* Sorted, and never overlapping. */
-	VECTOR(struct mapping) mappings;
+	/* By start. They never overlap. */
+	struct tree_node *mappings;
+	size_t mapping_count;
 	/* For each module, its number of slots; for each place of a module, its slot plus 1. */
-	struct map slots;
+	struct tree_node *slots;
+	size_t place_count;
 };
 
 void address_space_deinit(struct address_space *space, struct module_table *modules);
 
-/* Fills an empty space as a fork does. */
-MUST_CHECK struct error *address_space_copy(struct address_space *space,
-					    const struct address_space *parent);
-/* Forgets the slots of mappings that are gone. Only a new epoch may reuse those. */
-MUST_CHECK struct error *address_space_reset_slots(struct address_space *space);
+/* An immutable snapshot of `space`, which is itself a space that can go its own way. */
+struct address_space address_space_copy(const struct address_space *space);
 
-/* Gives the mapping its slot, takes a reference to its module, and puts it over the others. */
+/* Forgets the slots of mappings that are gone, if they are many. Only a new epoch may reuse them.
+ */
+MUST_CHECK struct error *address_space_trim_slots(struct address_space *space);
+
+/* Gives the mapping its slot, and puts a copy of it over the others. */
 MUST_CHECK struct error *address_space_map(struct address_space *space,
 					   struct module_table *modules, struct mapping *mapping);
 
 const struct mapping *address_space_find(const struct address_space *space, uint64_t runtime_addr);
+/* The mapping above `previous`, or with NULL the lowest. NULL after the last. */
+const struct mapping *address_space_next(const struct address_space *space,
+					 const struct mapping *previous);
 
 static inline uint64_t mapping_end(const struct mapping *mapping)
 {
 	return mapping->row.start + mapping->row.size;
+}
+
+static inline bool mapping_holds(const struct mapping *mapping, uint64_t runtime_addr)
+{
+	return runtime_addr - mapping->row.start < mapping->row.size;
 }
 
 static inline bool mapping_has_file_offsets(const struct mapping *mapping)
@@ -55,5 +68,4 @@ static inline uint64_t mapping_offset(const struct mapping *mapping, uint64_t ru
 		       : runtime_addr;
 }
 
-/* The mapping that an MMAP or MMAP2 record tells of. */
-struct mapping mapping_of_record(const struct kernel_record *record, struct module *module);
+struct mapping mapping_of_change(const struct task_change *change, struct module *module);

@@ -302,6 +302,15 @@ bool kernel_record_decode(const struct perf_attr *attr, struct span bytes,
 	return !wire.in.failed;
 }
 
+bool kernel_record_decode_body(struct kernel_record *record)
+{
+	if (record->type == PERF_RECORD_SAMPLE)
+		return false;
+	struct wire wire = { .in = cursor_of(record->body) };
+	move_body(&wire, &(struct perf_attr){ 0 }, record);
+	return !wire.in.failed;
+}
+
 bool kernel_record_encode(const struct perf_attr *attr, const struct kernel_record *record,
 			  struct buffer *out)
 {

@@ -9,7 +9,7 @@
 #include "common/base/identity.h"
 #include "common/base/perf_abi.h"
 
-/* pmrec's own records, which travel with the kernel's. Their body is the region's name. */
+/* In a trace's table of records, the types of region marks. Their body is the region's name. */
 #define RECORD_REGION_BEGIN 0x7001
 #define RECORD_REGION_END 0x7002
 
@@ -133,6 +133,9 @@ struct kernel_record {
 /* `bytes` is one whole record. Returns false if it is malformed. Never allocates. */
 MUST_CHECK bool kernel_record_decode(const struct perf_attr *attr, struct span bytes,
 				     struct kernel_record *ret);
+
+/* Fills in the member for the type from `body`, for any record but a sample. False if malformed. */
+MUST_CHECK bool kernel_record_decode_body(struct kernel_record *record);
 
 /* Appends the record. Returns false, having added nothing, if it would exceed 65,535 bytes. */
 MUST_CHECK bool kernel_record_encode(const struct perf_attr *attr,

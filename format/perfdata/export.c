@@ -57,8 +57,7 @@ static struct error *write_scratch(struct exporter *exporter, uint32_t type)
 	return NULL;
 }
 
-static struct error *write_replayed(void *exporter, UNUSED const struct kernel_record *record,
-				    struct span bytes)
+static struct error *write_replayed(void *exporter, struct span bytes)
 {
 	write_bytes(exporter, bytes);
 	return NULL;

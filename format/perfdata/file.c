@@ -1,7 +1,6 @@
 #include "format/perfdata/file.h"
 
 #include "common/base/text.h"
-#include "format/perfdata/import.h"
 
 /* Before Linux 3.4 the magic was this, in either byte order. */
 #define FIRST_MAGIC "PERFFILE"

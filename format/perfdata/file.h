@@ -65,3 +65,6 @@ const struct perfdata_event *perfdata_file_decode(const struct perfdata_file *fi
 
 /* A feature's text: a length, then that many bytes that include a NUL. "" if it is malformed. */
 const char *perfdata_read_text(struct cursor *cur);
+
+/* Whether the bytes start as a perf.data file does, even one that cannot be read. */
+bool perfdata_recognize(struct span bytes);

@@ -10,6 +10,7 @@
 #include "format/perfdata/off_cpu.h"
 #include "format/perfdata/properties.h"
 #include "format/perfdata/simpleperf.h"
+#include "format/sources/kernel_records.h"
 
 /* Records copied out of compressed data wait for the end of a round, but only up to this much. */
 #define MAX_QUEUED_BYTES (1024 * MIB)
@@ -22,7 +23,6 @@ struct importer {
 	struct perfdata_file file;
 	struct simpleperf_symbols symbols;
 	struct deferred_chains deferred;
-	struct buffer rewritten;
 	struct recorded_kernel kernel;
 	bool has_kernel_names;
 	uint32_t sampling_event;
@@ -54,7 +54,6 @@ static void importer_deinit(struct importer *importer)
 	perfdata_file_deinit(&importer->file);
 	map_deinit(&importer->aux_ends);
 	deferred_chains_deinit(&importer->deferred);
-	buffer_deinit(&importer->rewritten);
 }
 
 static struct error *add_events(struct importer *importer)
@@ -106,12 +105,9 @@ static struct error *name_kernel(struct importer *importer, const struct kernel_
 	return NULL;
 }
 
-static struct error *push(struct importer *importer, const struct perfdata_record *record)
+static struct error *limit_copies(struct importer *importer, const struct perfdata_record *copied)
 {
-	if (record->in_place)
-		return ingest_push_in_place(importer->ingest, record->bytes);
-	TRY(ingest_push(importer->ingest, record->bytes));
-	importer->copied_bytes += record->bytes.size;
+	importer->copied_bytes += copied->bytes.size;
 	if (importer->copied_bytes < MAX_QUEUED_BYTES / 8)
 		return NULL;
 	importer->copied_bytes = 0;
@@ -122,15 +118,17 @@ static struct error *push(struct importer *importer, const struct perfdata_recor
 	return ingest_advance(importer->ingest, progress.latest_time_ns);
 }
 
-static struct error *push_rewritten(struct importer *importer, const struct perf_attr *attr,
-				    const struct kernel_record *record)
+static struct error *push(struct importer *importer, const struct perfdata_record *record)
 {
-	buffer_clear(&importer->rewritten);
-	if (!kernel_record_encode(attr, record, &importer->rewritten))
-		return ingest_tally(importer->ingest, TALLY_MALFORMED, 0, 1);
-	TRY(buffer_check(&importer->rewritten));
-	return push(importer,
-		    &(struct perfdata_record){ .bytes = buffer_span(&importer->rewritten) });
+	if (record->in_place)
+		return kernel_records_push_in_place(importer->ingest, record->bytes);
+	TRY(kernel_records_push(importer->ingest, record->bytes));
+	return limit_copies(importer, record);
+}
+
+static uint32_t id_of(const struct importer *importer, const struct perfdata_event *event)
+{
+	return event - importer->file.events.items + 1;
 }
 
 static struct error *import_sample(struct importer *importer, const struct perfdata_record *record)
@@ -142,16 +140,18 @@ static struct error *import_sample(struct importer *importer, const struct perfd
 		perfdata_file_decode(&importer->file, record->bytes, &decoded);
 	if (!event)
 		return ingest_tally(importer->ingest, TALLY_MALFORMED, 0, 1);
+	struct perf_attr attr = event->attr;
 	if (perfdata_is_off_cpu(event)) {
-		struct perf_attr attr = perfdata_off_cpu_attr(event);
+		attr = perfdata_off_cpu_attr(event);
 		uint64_t end_time_ns = ingest_progress(importer->ingest).latest_time_ns;
-		return perfdata_off_cpu_unwrap(&decoded, end_time_ns)
-			       ? push_rewritten(importer, &attr, &decoded)
-			       : ingest_tally(importer->ingest, TALLY_MALFORMED, 0, 1);
+		if (!perfdata_off_cpu_unwrap(&decoded, end_time_ns))
+			return ingest_tally(importer->ingest, TALLY_MALFORMED, 0, 1);
+		decoded.sample.raw = span_of("", 0);
+	} else if (!deferred_chains_complete(&importer->deferred, &decoded)) {
+		return push(importer, record);
 	}
-	return deferred_chains_complete(&importer->deferred, &decoded)
-		       ? push_rewritten(importer, &event->attr, &decoded)
-		       : push(importer, record);
+	TRY(kernel_records_push_decoded(importer->ingest, id_of(importer, event), &attr, &decoded));
+	return limit_copies(importer, record);
 }
 
 static struct error *import_loss(struct importer *importer, const struct perfdata_record *record)
@@ -164,7 +164,7 @@ static struct error *import_loss(struct importer *importer, const struct perfdat
 	if (record->type == PERF_RECORD_LOST) {
 		/* perf's events share a ring, and this is of whichever one wrote to it next. */
 		importer->ring_losses += decoded.lost.count;
-		uint32_t id = event - importer->file.events.items + 1;
+		uint32_t id = id_of(importer, event);
 		bool has_samples =
 			!(perfdata_event_row(&importer->file, event).flags & EVENT_SIDE_BAND);
 		return ingest_tally(importer->ingest, TALLY_LOST_RING,
@@ -190,7 +190,9 @@ static bool is_narrow_vdso(const struct perfdata_file *file, const struct kernel
 static struct error *import_mapping(struct importer *importer, const struct perfdata_record *record)
 {
 	struct kernel_record decoded;
-	if (!perfdata_file_decode(&importer->file, record->bytes, &decoded))
+	const struct perfdata_event *event =
+		perfdata_file_decode(&importer->file, record->bytes, &decoded);
+	if (!event)
 		return push(importer, record);
 
 	struct kernel_mmap *mapping = &decoded.mmap;
@@ -198,14 +200,11 @@ static struct error *import_mapping(struct importer *importer, const struct perf
 	    !importer->has_kernel_names && text_starts_with(mapping->path, PERFDATA_KERNEL_NAME))
 		TRY(name_kernel(importer, mapping));
 	importer->lacks_mappings |= record->misc & PERF_RECORD_MISC_PROC_MAP_PARSE_TIMEOUT;
-	struct kernel_mmap given = *mapping;
 	if (is_narrow_vdso(&importer->file, mapping))
 		mapping->path = "[vdso32]";
 	TRY(simpleperf_symbols_provide(&importer->symbols, mapping, importer->ingest));
-	if (mapping->offset == given.offset && mapping->path == given.path)
-		return push(importer, record);
-	decoded.body = span_of("", 0);
-	return ingest_push_made(importer->ingest, &decoded);
+	return kernel_records_push_decoded(importer->ingest, id_of(importer, event), &event->attr,
+					   &decoded);
 }
 
 /*

@@ -5,9 +5,8 @@
  */
 #pragma once
 
+#include "format/sources/import_options.h"
 #include "format/trace/writer.h"
-
-struct locator;
 
 struct perfdata_input {
 	/* The file, or in the directory format the one called "data". */
@@ -18,16 +17,6 @@ struct perfdata_input {
 	/* The path of the list that `perf record --kcore` put in the folder, or NULL. */
 	const char *kallsyms;
 };
-
-struct import_options {
-	/* Finds the binaries that the recording names. */
-	struct locator *locator;
-	/* Stores stack snapshots too, so that they can be unwound again. */
-	bool keep_stacks;
-};
-
-/* Whether the bytes start as a perf.data file does, even one that cannot be read. */
-bool perfdata_recognize(struct span bytes);
 
 /*
  * Writes the whole trace. A file that is damaged or cut short gives what it holds, with a warning

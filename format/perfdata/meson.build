@@ -14,5 +14,4 @@ sources += files(
   'source.c',
   'stream.c',
   'tracing_data.c',
-  'unwind_again.c',
 )

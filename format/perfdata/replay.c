@@ -3,12 +3,12 @@
 #include <sys/mman.h>
 
 #include "format/perfdata/layout.h"
+#include "format/sources/stored.h"
 
 #define MAX_CPUS 8192
 
 /* Changes an attr to describe the records that are replayed instead of those that were taken. */
-static void adapt_attr(struct perf_attr *attr, const struct trace_event *event, bool has_times,
-		       bool for_unwinding)
+static void adapt_attr(struct perf_attr *attr, const struct trace_event *event, bool has_times)
 {
 	uint64_t type = attr->sample_type;
 	type |= PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_PERIOD;
@@ -22,24 +22,22 @@ static void adapt_attr(struct perf_attr *attr, const struct trace_event *event, 
 		type &= ~(uint64_t)PERF_SAMPLE_BRANCH_STACK;
 		attr->branch_sample_type = 0;
 	}
-	if (!for_unwinding) {
-		if (unwound) {
-			type &= ~(uint64_t)(PERF_SAMPLE_STACK_USER | PERF_SAMPLE_REGS_USER);
-			attr->sample_regs_user = attr->sample_stack_user = 0;
-		}
-		if (event->flags & EVENT_OFF_CPU) {
-			type &= ~(uint64_t)PERF_SAMPLE_RAW;
-			attr->type = PERF_TYPE_SOFTWARE;
-			attr->config = PERF_COUNT_SW_CONTEXT_SWITCHES;
-		}
-		attr->exclude_callchain_user = false;
-		/* A reader takes a chain of just that length to be cut. */
-		if (unwound)
-			attr->sample_max_stack = UINT16_MAX;
-		/* These only tell the kernel what to do, and older versions of perf refuse them. */
-		attr->branch_sample_type &= ~ABI_SAMPLE_BRANCH_COUNTERS;
-		attr->aux_start_paused = attr->aux_pause = attr->aux_resume = false;
+	if (unwound) {
+		type &= ~(uint64_t)(PERF_SAMPLE_STACK_USER | PERF_SAMPLE_REGS_USER);
+		attr->sample_regs_user = attr->sample_stack_user = 0;
 	}
+	if (event->flags & EVENT_OFF_CPU) {
+		type &= ~(uint64_t)PERF_SAMPLE_RAW;
+		attr->type = PERF_TYPE_SOFTWARE;
+		attr->config = PERF_COUNT_SW_CONTEXT_SWITCHES;
+	}
+	attr->exclude_callchain_user = false;
+	/* A reader takes a chain of just that length to be cut. */
+	if (unwound)
+		attr->sample_max_stack = UINT16_MAX;
+	/* These only tell the kernel what to do, and older versions of perf refuse them. */
+	attr->branch_sample_type &= ~ABI_SAMPLE_BRANCH_COUNTERS;
+	attr->aux_start_paused = attr->aux_pause = attr->aux_resume = false;
 	attr->sample_type = type;
 	attr->sample_id_all = true;
 	attr->defer_callchain = attr->defer_output = attr->write_backward = false;
@@ -80,8 +78,7 @@ struct error *replay_init(struct replay *replay, const struct trace *trace,
 		all_types |= event->attr.sample_type;
 	vector_for_each(event, &trace->events) {
 		TRY_ALLOC(vector_push(&replay->attrs, event->attr));
-		adapt_attr(vector_last(&replay->attrs), event, all_types & PERF_SAMPLE_TIME,
-			   options->for_unwinding);
+		adapt_attr(vector_last(&replay->attrs), event, all_types & PERF_SAMPLE_TIME);
 	}
 	TRY(count_cpus(replay, TRACE_SAMPLES));
 	TRY(count_cpus(replay, TRACE_RECORDS));
@@ -106,21 +103,18 @@ struct error *replay_emit(struct replay *replay, uint32_t event, struct kernel_r
 	const struct perf_attr *attr = &replay->attrs.items[event];
 	while (!kernel_record_encode(attr, record, &replay->encoded)) {
 		/* The replay's added fields can push a full record over the limit. */
-		struct span *part = record->sample.user_stack.size ? &record->sample.user_stack
-								   : &record->sample.callchain;
+		struct span *part = &record->sample.callchain;
 		if (record->type != PERF_RECORD_SAMPLE || !part->size)
 			return error_new("a record is too long for the kernel's format");
 		part->size -= MIN(part->size, MAX(part->size / 1024, 1) * sizeof(uint64_t));
 	}
 	TRY(buffer_check(&replay->encoded));
-	return replay->sink(replay->sink_context, record, buffer_span(&replay->encoded));
+	return replay->sink(replay->sink_context, buffer_span(&replay->encoded));
 }
 
 /* Losses are replayed from the tallies, by whoever needs them. Call chains are whole already. */
-static bool is_replayed(const struct replay *replay, uint32_t type)
+static bool is_replayed(uint32_t type)
 {
-	if (type == RECORD_REGION_BEGIN || type == RECORD_REGION_END)
-		return replay->options.for_unwinding;
 	return type && type < PERFDATA_FIRST_TOOL_RECORD && type != PERF_RECORD_SAMPLE &&
 	       type != PERF_RECORD_LOST && type != PERF_RECORD_LOST_SAMPLES &&
 	       type != PERF_RECORD_READ && type != ABI_RECORD_CALLCHAIN_DEFERRED;
@@ -141,8 +135,8 @@ static struct error *replay_records(struct replay *replay)
 				    .time_ns = row.time_ns },
 			.body = row.body,
 		};
-		bool may_be_empty = row.type == PERF_RECORD_SWITCH || row.type > UINT8_MAX;
-		if (is_replayed(replay, row.type) && (row.body.size || may_be_empty))
+		bool may_be_empty = row.type == PERF_RECORD_SWITCH;
+		if (is_replayed(row.type) && (row.body.size || may_be_empty))
 			TRY(replay_emit(replay, row.event, &record));
 	}
 	return trace_scan_check(&scan);
@@ -182,69 +176,13 @@ static struct kernel_record mapping_record(const struct trace *trace,
 	return record;
 }
 
-typedef VECTOR(struct trace_mapping) mapping_vector;
-
-static int compare_wider_first(const void *a, const void *b)
-{
-	return COMPARE(((const struct trace_mapping *)b)->size,
-		       ((const struct trace_mapping *)a)->size);
-}
-
-/* A live recording names kernel modules without mappings. These ones just cover their frames. */
-static struct error *infer_extensions(const struct trace *trace, mapping_vector *ret)
-{
-	TRY_ALLOC(vector_resize(ret, trace->modules.count));
-	vector_for_each(frame, &trace->frames) {
-		if (trace->modules.items[frame->module].kind != MODULE_KERNEL_EXTENSION)
-			continue;
-		struct trace_mapping *mapping = &ret->items[frame->module];
-		uint64_t address = frame_lookup_offset(frame);
-		uint64_t end = MAX(mapping->start + mapping->size, address + 2);
-		mapping->start = mapping->module ? MIN(mapping->start, address) : address;
-		mapping->size = end - mapping->start;
-		mapping->module = frame->module;
-	}
-	vector_for_each(mapping, &trace->mappings)
-		ret->items[mapping->module] = (struct trace_mapping){ 0 };
-	vector_sort(ret, compare_wider_first);
-	return NULL;
-}
-
-/* A live recording's kernel reaches to the end of memory, but perf's maps must not overlap. */
-static void end_before_extensions(struct kernel_mmap *kernel, const mapping_vector *extensions)
-{
-	vector_for_each(extension, extensions)
-		if (extension->module && extension->start > kernel->start && kernel->offset)
-			kernel->size = MIN(kernel->size, extension->start - kernel->start);
-}
-
 static struct error *replay_mappings(struct replay *replay)
 {
-	const struct trace *trace = replay->trace;
-	AUTO_VECTOR mapping_vector extensions = { 0 };
-	TRY(infer_extensions(trace, &extensions));
-	/* Each epoch of a trace lists the mappings that are still in use again. */
-	AUTO_INTERN_TABLE struct intern_table seen = { 0 };
-	vector_for_each(mapping, &trace->mappings) {
-		struct kernel_record record = mapping_record(trace, mapping);
-		uint64_t key[] = { map_pair(record.mmap.pid, mapping->module), mapping->time_ns,
-				   mapping->start, mapping->size, mapping->offset };
-		size_t known = seen.keys.count;
-		uint32_t id;
-		TRY_ALLOC(intern(&seen, span_of(key, sizeof(key)), &id));
-		const struct trace_module *module = &trace->modules.items[mapping->module];
-		if (module->kind == MODULE_KERNEL)
-			end_before_extensions(&record.mmap, &extensions);
-		/* Code that a KSYMBOL record announced has been replayed with that record. */
-		bool is_announced =
-			module->kind == MODULE_KERNEL_EXTENSION && !strpbrk(module->path, "/[");
-		if (id == known && mapping->module && !is_announced)
-			TRY(replay_emit(replay, 0, &record));
-	}
-	vector_for_each(mapping, &extensions) {
-		struct kernel_record record = mapping_record(trace, mapping);
-		if (mapping->module)
-			TRY(replay_emit(replay, 0, &record));
+	AUTO_VECTOR mapping_vector mappings = { 0 };
+	TRY(stored_mappings(replay->trace, &mappings));
+	vector_for_each(mapping, &mappings) {
+		struct kernel_record record = mapping_record(replay->trace, mapping);
+		TRY(replay_emit(replay, 0, &record));
 	}
 	return NULL;
 }

@@ -1,6 +1,6 @@
 /*
- * Turns a trace of one recording back into kernel records, for perf or for another pass through
- * the pipeline. Every record carries its event's id, and unwound stacks become call chains.
+ * Turns a trace of one recording back into kernel records, for perf. Every record carries its
+ * event's id, and unwound stacks become call chains.
  *
  * Task changes come first, then mappings, then samples, so that a reader that sorts by time and
  * keeps the order of equals sees a process's mappings after its fork and before its samples.
@@ -11,8 +11,6 @@
 #include "format/trace/scan.h"
 
 struct replay_options {
-	/* Gives stack snapshots instead of the frames that were unwound from them, and regions. */
-	bool for_unwinding;
 	/* Chooses samples. NULL keeps all. */
 	bool (*keeps)(const void *context, const struct trace_sample *sample);
 	const void *keeps_context;
@@ -20,9 +18,8 @@ struct replay_options {
 	uint64_t max_stack;
 };
 
-/* Receives each record and its encoding, which last only for the call. */
-typedef struct error *replay_sink(void *context, const struct kernel_record *record,
-				  struct span bytes);
+/* Receives each record, whose bytes last only for the call. */
+typedef struct error *replay_sink(void *context, struct span bytes);
 
 struct replay {
 	const struct trace *trace;

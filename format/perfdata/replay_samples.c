@@ -1,5 +1,7 @@
 #include "format/perfdata/replay.h"
 
+#include "format/sources/stored.h"
+
 /* More frames than this do not fit in a record. */
 #define MAX_CALLCHAIN (UINT16_MAX / sizeof(uint64_t))
 
@@ -55,67 +57,6 @@ static uint64_t gather_counts(struct sample_replay *state, const struct trace_sa
 	return kept;
 }
 
-static uint64_t frame_address(const struct sample_replay *state, uint32_t thread, uint32_t frame)
-{
-	return trace_runtime_addr(state->trace, thread, &state->trace->frames.items[frame]);
-}
-
-/* A stack without the managed frames at its leaf, since perf.data holds only addresses. */
-static uint32_t skip_managed(const struct trace *trace, uint32_t stack)
-{
-	while (frame_is_managed(&trace->frames.items[trace->stacks.items[stack].frame]))
-		stack = trace->stacks.items[stack].caller;
-	return stack;
-}
-
-static void put_callchain(struct sample_replay *state, const struct trace_sample *sample,
-			  bool kernel_only)
-{
-	const struct trace *trace = state->trace;
-	uint16_t mode = sample->flags & PERF_RECORD_MISC_CPUMODE_MASK;
-	bool in_kernel = mode == PERF_RECORD_MISC_KERNEL;
-	buffer_clear(&state->callchain);
-	uint64_t left = MIN(state->replay->options.max_stack - 1, MAX_CALLCHAIN) + 1;
-	uint32_t leaf = skip_managed(trace, sample->stack);
-	for (uint32_t id = leaf; id && left--;
-	     id = skip_managed(trace, trace->stacks.items[id].caller)) {
-		uint32_t frame_id = trace->stacks.items[id].frame;
-		const struct trace_frame *frame = &trace->frames.items[frame_id];
-		bool was_in_kernel = in_kernel;
-		/* The user's part starts with the one frame that is not a return address. */
-		if (frame->module)
-			in_kernel = module_is_kernel(&trace->modules.items[frame->module]);
-		else if (id != leaf && !(frame->flags & FRAME_RETURN))
-			in_kernel = false;
-		if (kernel_only && !in_kernel)
-			break;
-		if (id == leaf || in_kernel != was_in_kernel)
-			buffer_put_u64(&state->callchain,
-				       in_kernel ? PERF_CONTEXT_KERNEL : PERF_CONTEXT_USER);
-		buffer_put_u64(&state->callchain, frame_address(state, sample->thread, frame_id));
-	}
-}
-
-static void put_branches(struct sample_replay *state, const struct trace_sample *sample,
-			 struct kernel_sample *ret)
-{
-	buffer_clear(&state->branches);
-	size_t count = sample_branch_count(sample->branch_frames);
-	for (size_t i = 0; i < count; i++) {
-		struct sample_branch branch =
-			sample_branch(sample->branch_frames, sample->branch_flags, i);
-		buffer_put_u64(&state->branches,
-			       frame_address(state, sample->thread, branch.from_frame));
-		buffer_put_u64(&state->branches,
-			       frame_address(state, sample->thread, branch.to_frame));
-		buffer_put_u64(&state->branches, branch.flags);
-	}
-	ret->branches = buffer_span(&state->branches);
-	size_t size = count * sizeof(uint64_t);
-	if (count && sample->branch_flags.size == 2 * size)
-		ret->branch_counters = span_of(sample->branch_flags.data + size, size);
-}
-
 static struct record_origin sample_origin(const struct trace *trace,
 					  const struct trace_sample *sample)
 {
@@ -144,12 +85,11 @@ static struct error *name_thread(struct sample_replay *state, const struct trace
 
 static struct error *emit_sample(struct sample_replay *state, const struct trace_sample *sample)
 {
-	uint32_t leaf = state->trace->stacks.items[skip_managed(state->trace, sample->stack)].frame;
 	struct kernel_record record = {
 		.type = PERF_RECORD_SAMPLE,
 		.misc = (uint16_t)sample->flags,
 		.origin = sample_origin(state->trace, sample),
-		.sample = { .ip = frame_address(state, sample->thread, leaf),
+		.sample = { .ip = stored_ip(state->trace, sample),
 			    .data_addr = sample->data_addr,
 			    .period = sample->period,
 			    .counts = buffer_span(&state->counts),
@@ -166,11 +106,11 @@ static struct error *emit_sample(struct sample_replay *state, const struct trace
 			    .code_page_size = sample->code_page_size,
 			    .aux = sample->aux },
 	};
-	if (state->replay->options.for_unwinding)
-		record.sample.user_stack = sample->user_stack;
-	put_callchain(state, sample, record.sample.user_stack.size != 0);
+	size_t limit = MIN(state->replay->options.max_stack - 1, MAX_CALLCHAIN) + 1;
+	stored_chain(state->trace, sample, limit, false, &state->callchain);
 	record.sample.callchain = buffer_span(&state->callchain);
-	put_branches(state, sample, &record.sample);
+	stored_branches(state->trace, sample, &state->branches, &record.sample.branch_counters);
+	record.sample.branches = buffer_span(&state->branches);
 	TRY_ALLOC(!state->counts.failed && !state->callchain.failed && !state->branches.failed);
 	return replay_emit(state->replay, sample->event, &record);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/base/file.h"
+#include "format/perfdata/file.h"
 #include "format/perfdata/import.h"
 
 /* A zeroed source is empty. */

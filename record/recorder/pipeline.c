@@ -2,6 +2,7 @@
 
 #include <sys/eventfd.h>
 
+#include "format/sources/kernel_records.h"
 #include "record/recorder/region_marks.h"
 #include "record/recorder/synthesize.h"
 
@@ -186,7 +187,7 @@ static struct error *take_entry(struct pipeline *pipeline, enum entry_kind kind,
 	switch (kind) {
 	case ENTRY_RECORDS:
 		for (struct span record; (record = kernel_record_next(&cur)).size;)
-			TRY(ingest_push(pipeline->ingest, record));
+			TRY(kernel_records_push(pipeline->ingest, record));
 		return NULL;
 	case ENTRY_AUX:
 		return take_aux(pipeline, &cur);

@@ -16,15 +16,15 @@ struct error *region_marks_push(struct collector *collector, const struct trace_
 	/* The program decides what the ring holds, so the times alone need not end the loop. */
 	for (size_t left = CHANNEL_RING_CELLS;
 	     left && mark.time_ns <= until_ns && collector_next_mark(collector, &mark); left--) {
-		struct kernel_record record = {
-			.type = mark.is_end ? RECORD_REGION_END : RECORD_REGION_BEGIN,
-			.origin = { .pid = mark.pid,
-				    .tid = mark.tid,
-				    .cpu = UINT32_MAX,
-				    .time_ns = trace_clock_at(clock, mark.time_ns) },
-			.body = span_of(mark.name, strlen(mark.name) + 1),
+		struct task_change change = {
+			.kind = mark.is_end ? CHANGE_REGION_END : CHANGE_REGION_BEGIN,
+			.pid = mark.pid,
+			.tid = mark.tid,
+			.cpu = TRACE_NONE,
+			.time_ns = trace_clock_at(clock, mark.time_ns),
+			.name = mark.name,
 		};
-		TRY(ingest_push_made(ingest, &record));
+		TRY(ingest_push_change(ingest, &change));
 	}
 	return NULL;
 }

@@ -28,7 +28,7 @@ static bool take_number(char **text, int base, char separator, uint64_t *ret)
 	return true;
 }
 
-bool parse_maps_line(char *line, struct kernel_mmap *ret)
+bool parse_maps_line(char *line, struct mapped_range *ret)
 {
 	uint64_t start, end, offset, major, minor, inode;
 	if (!take_number(&line, 16, '-', &start) || !take_number(&line, 16, ' ', &end) ||
@@ -41,7 +41,7 @@ bool parse_maps_line(char *line, struct kernel_mmap *ret)
 		return false;
 	line += strspn(line, " ");
 	bool is_anonymous = !*line || strncmp(line, "[anon:", 6) == 0;
-	*ret = (struct kernel_mmap){
+	*ret = (struct mapped_range){
 		.start = start,
 		.size = end - start,
 		.offset = is_anonymous ? start : offset,
@@ -57,13 +57,13 @@ bool parse_maps_line(char *line, struct kernel_mmap *ret)
 }
 
 static struct error *push(const struct synthesizer *synthesizer, uint32_t tid,
-			  struct kernel_record *record)
+			  struct task_change change)
 {
-	record->origin = (struct record_origin){ .pid = synthesizer->pid,
-						 .tid = tid,
-						 .cpu = TRACE_NONE,
-						 .time_ns = synthesizer->time_ns };
-	return ingest_push_made(synthesizer->ingest, record);
+	change.pid = synthesizer->pid;
+	change.tid = tid;
+	change.cpu = TRACE_NONE;
+	change.time_ns = synthesizer->time_ns;
+	return ingest_push_change(synthesizer->ingest, &change);
 }
 
 /* Mappings that cannot be read belong to a process that is gone, or that is not ours to see. */
@@ -78,14 +78,10 @@ static struct error *push_mappings(struct synthesizer *synthesizer, uint32_t tid
 	TRY(buffer_check(&synthesizer->text));
 	bool wants_data = synthesizer->recording->plan.side_band.events.items[0]->attr.mmap_data;
 	for (char *rest = (char *)synthesizer->text.data, *line; (line = strsep(&rest, "\n"));) {
-		struct kernel_record record = { .type = PERF_RECORD_MMAP2 };
-		if (!parse_maps_line(line, &record.mmap))
-			continue;
-		bool is_code = record.mmap.protection & PROT_EXEC;
-		record.misc = PERF_RECORD_MISC_USER | (is_code ? 0 : PERF_RECORD_MISC_MMAP_DATA);
-		record.mmap.pid = record.mmap.tid = synthesizer->pid;
-		if (is_code || wants_data)
-			TRY(push(synthesizer, synthesizer->pid, &record));
+		struct task_change change = { .kind = CHANGE_MAPPING };
+		if (parse_maps_line(line, &change.mapping) &&
+		    (wants_data || change.mapping.protection & PROT_EXEC))
+			TRY(push(synthesizer, synthesizer->pid, change));
 	}
 	return NULL;
 }
@@ -110,14 +106,10 @@ static bool starts_blocked(const struct recording *recording, uint32_t tid, char
 static struct error *push_thread(const struct synthesizer *synthesizer, uint32_t tid,
 				 const struct proc_task *task)
 {
-	struct kernel_record comm = { .type = PERF_RECORD_COMM,
-				      .comm = { synthesizer->pid, tid, task->name } };
-	TRY(push(synthesizer, tid, &comm));
+	TRY(push(synthesizer, tid, (struct task_change){ CHANGE_NAME, .name = task->name }));
 	if (!starts_blocked(synthesizer->recording, tid, task->state))
 		return NULL;
-	struct kernel_record blocked = { .type = PERF_RECORD_SWITCH,
-					 .misc = PERF_RECORD_MISC_SWITCH_OUT };
-	return push(synthesizer, tid, &blocked);
+	return push(synthesizer, tid, (struct task_change){ .kind = CHANGE_BLOCK });
 }
 
 static struct error *push_process(struct synthesizer *synthesizer, uint32_t pid)

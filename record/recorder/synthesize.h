@@ -1,6 +1,6 @@
 /*
  * The threads and mappings that a target had before recording began, read from /proc and given to
- * the pipeline as the records that the kernel would have written. The side-band event must be
+ * the pipeline as task changes. The side-band event must be
  * running already. Each process is stamped with the time before it was read, so that whatever it
  * did meanwhile or later is applied on top, and nothing is missed.
  */
@@ -13,4 +13,4 @@ MUST_CHECK struct error *synthesize_processes(const struct recording *recording,
 					      struct ingest *ingest);
 
 /* One line of /proc/PID/maps, which is changed and then pointed to. False if it is malformed. */
-MUST_CHECK bool parse_maps_line(char *line, struct kernel_mmap *ret);
+MUST_CHECK bool parse_maps_line(char *line, struct mapped_range *ret);

@@ -4,7 +4,7 @@
 #include "common/cli/message.h"
 #include "format/open.h"
 #include "format/perfdata/source.h"
-#include "format/perfdata/unwind_again.h"
+#include "format/sources/unwind_again.h"
 #include "report/commands/commands.h"
 #include "report/warnings/warnings.h"
 

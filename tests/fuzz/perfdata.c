@@ -2,6 +2,7 @@
 #include <zstd.h>
 
 #include "format/kernel/record.h"
+#include "format/perfdata/file.h"
 #include "format/perfdata/import.h"
 #include "format/perfdata/layout.h"
 #include "tests/fuzz/trace.h"

@@ -5,7 +5,7 @@
 #include <sys/mman.h>
 
 #include "common/binary/unwind/unwinder.h"
-#include "format/ingest/ingest.h"
+#include "format/sources/kernel_records.h"
 #include "tests/fuzz/trace.h"
 
 struct setup {
@@ -29,6 +29,26 @@ static void check_round_trip(const struct perf_attr *attr, struct span bytes)
 	REQUIRE(again.type == record.type && again.origin.time_ns == record.origin.time_ns);
 }
 
+/* Region marks do not come from the kernel, but the input lays them out as if they did. */
+static struct error *push_record(struct ingest *ingest, const struct perf_attr *attr,
+				 struct span bytes)
+{
+	struct kernel_record record;
+	if (!kernel_record_decode(attr, bytes, &record) ||
+	    (record.type != RECORD_REGION_BEGIN && record.type != RECORD_REGION_END))
+		return kernel_records_push(ingest, bytes);
+	struct cursor body = cursor_of(record.body);
+	struct task_change mark = {
+		.kind = record.type == RECORD_REGION_BEGIN ? CHANGE_REGION_BEGIN
+							   : CHANGE_REGION_END,
+		.pid = record.origin.pid,
+		.tid = record.origin.tid,
+		.time_ns = record.origin.time_ns,
+		.name = cursor_string(&body),
+	};
+	return ingest_push_change(ingest, &mark);
+}
+
 static struct error *push_records(struct ingest *ingest, const struct setup *setup,
 				  struct cursor *cur)
 {
@@ -36,7 +56,7 @@ static struct error *push_records(struct ingest *ingest, const struct setup *set
 	for (uint32_t count = 1; (record = kernel_record_next(cur)).size; count++) {
 		AUTO_FREE struct span copy = copy_exactly(record);
 		check_round_trip(&setup->attr, copy);
-		TRY(ingest_push(ingest, copy));
+		TRY(push_record(ingest, &setup->attr, copy));
 		if (setup->records_between_flushes && count % setup->records_between_flushes == 0) {
 			TRY(ingest_advance(ingest, ingest_progress(ingest).latest_time_ns));
 			TRY(ingest_flush(ingest));

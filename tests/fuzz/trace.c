@@ -2,7 +2,7 @@
 #include <sys/mman.h>
 
 #include "format/perfdata/export.h"
-#include "format/perfdata/unwind_again.h"
+#include "format/sources/unwind_again.h"
 #include "format/trace/chunk.h"
 #include "format/trace/scan.h"
 #include "tests/fuzz/rows.h"

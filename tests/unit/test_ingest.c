@@ -3,7 +3,7 @@
 
 #include <sys/mman.h>
 
-#include "format/ingest/ingest.h"
+#include "format/sources/kernel_records.h"
 #include "format/trace/scan.h"
 
 struct rig {
@@ -43,7 +43,7 @@ static void push(struct rig *rig, uint64_t time_ns, uint32_t pid, struct kernel_
 	record.misc |= PERF_RECORD_MISC_USER;
 	AUTO_BUFFER struct buffer bytes = { 0 };
 	assert_true(kernel_record_encode(&rig->attr, &record, &bytes));
-	assert_ok(ingest_push(rig->ingest, buffer_span(&bytes)));
+	assert_ok(kernel_records_push(rig->ingest, buffer_span(&bytes)));
 }
 
 static void map(struct rig *rig, uint64_t time_ns, uint32_t pid, uint64_t start, uint64_t size,
@@ -70,6 +70,12 @@ static void sample(struct rig *rig, uint64_t time_ns, uint32_t pid, uint64_t ip)
 {
 	push(rig, time_ns, pid,
 	     (struct kernel_record){ .type = PERF_RECORD_SAMPLE, .sample.ip = ip });
+}
+
+static void mark(struct rig *rig, uint64_t time_ns, enum change_kind kind, const char *name)
+{
+	struct task_change change = { kind, .pid = 1, .tid = 1, .time_ns = time_ns, .name = name };
+	assert_ok(ingest_push_change(rig->ingest, &change));
 }
 
 static void describe(struct rig *rig, const struct trace_sample *row)
@@ -213,14 +219,11 @@ static void regions_nest_for_each_thread(UNUSED void **state)
 {
 	AUTO(rig_deinit) struct rig rig;
 	rig_init(&rig, 0, 0);
-	push(&rig, 1, 1,
-	     (struct kernel_record){ RECORD_REGION_BEGIN, .body = span_of_string("8 bytes.") });
-	push(&rig, 2, 1,
-	     (struct kernel_record){ RECORD_REGION_BEGIN, .body = span_of_string("inner") });
+	mark(&rig, 1, CHANGE_REGION_BEGIN, "8 bytes.");
+	mark(&rig, 2, CHANGE_REGION_BEGIN, "inner");
 	sample(&rig, 3, 1, 1);
 	sample(&rig, 3, 2, 2);
-	push(&rig, 4, 1,
-	     (struct kernel_record){ RECORD_REGION_END, .body = span_of_string("inner") });
+	mark(&rig, 4, CHANGE_REGION_END, "inner");
 	sample(&rig, 5, 1, 3);
 	assert_string_equal(read_back(&rig), ":1 [unknown]+1@1 in inner in 8 bytes.\n"
 					     ":2 [unknown]+2@2\n"
@@ -235,7 +238,7 @@ static void losses_and_malformed_records_are_counted(UNUSED void **state)
 	push(&rig, 2, 1,
 	     (struct kernel_record){ .type = PERF_RECORD_LOST_SAMPLES, .lost.count = 2 });
 	struct perf_event_header bare = { PERF_RECORD_SAMPLE, 0, sizeof(bare) };
-	assert_ok(ingest_push(rig.ingest, span_of(&bare, sizeof(bare))));
+	assert_ok(kernel_records_push(rig.ingest, span_of(&bare, sizeof(bare))));
 	assert_string_equal(read_back(&rig), "");
 	assert_int_equal(trace_lost_samples(rig.trace), 9);
 	assert_int_equal(trace_total(rig.trace, TALLY_MALFORMED), 1);

@@ -137,7 +137,7 @@ static void test_snapshots_repeat_nothing_with_either_kind_of_head(UNUSED void *
 
 static void test_lines_of_maps(UNUSED void **state)
 {
-	struct kernel_mmap mapping;
+	struct mapped_range mapping;
 	char file[] = "7f00-8f00 r-xp 00002000 fe:1a 77      /tmp/a b (deleted)";
 	assert_true(parse_maps_line(file, &mapping));
 	assert_true(mapping.start == 0x7f00 && mapping.size == 0x1000 && mapping.offset == 0x2000);

@@ -1,47 +1,12 @@
-#include "format/perfdata/unwind_again.h"
+#include "format/sources/unwind_again.h"
 
-#include "format/ingest/ingest.h"
-#include "format/perfdata/replay.h"
+#include "common/base/intern.h"
+#include "format/sources/trace_rows.h"
+#include "format/trace/scan.h"
 
-#define SAMPLES_PER_ADVANCE 256
 #define AMBIGUOUS UINT64_MAX
 
-struct feeder {
-	struct ingest *ingest;
-	uint64_t snapshots;
-};
-
-static struct error *feed(void *context, const struct kernel_record *record, struct span bytes)
-{
-	struct feeder *feeder = context;
-	TRY(ingest_push(feeder->ingest, bytes));
-	if (record->type != PERF_RECORD_SAMPLE || !record->sample.user_stack.size)
-		return NULL;
-	/* Everything else has been pushed, and samples with snapshots are in order of time. */
-	if (++feeder->snapshots % SAMPLES_PER_ADVANCE || !record->origin.time_ns)
-		return NULL;
-	return ingest_advance(feeder->ingest, record->origin.time_ns - 1);
-}
-
-static struct error *define(const struct replay *replay, struct ingest *ingest)
-{
-	const struct trace *trace = replay->trace;
-	for (uint32_t id = 1; id < trace->events.count; id++) {
-		struct trace_event event = trace->events.items[id];
-		event.attr = replay->attrs.items[id];
-		uint32_t added;
-		TRY(ingest_add_event(ingest, &event, &added));
-		for (uint32_t i = 0; i < replay->ids_per_event; i++)
-			TRY(ingest_add_kernel_id(ingest, replay_id(replay, id, TRACE_NONE) + i,
-						 added));
-	}
-	vector_for_each(module, &trace->modules)
-		if (module->identity.kind != IDENTITY_NONE)
-			TRY(ingest_expect_build_id(ingest, module->path, &module->identity));
-	return NULL;
-}
-
-/* What is not replayed. Throttling is counted again from its records. */
+/* What does not pass through the pipeline. */
 static struct error *copy_rest(const struct trace *trace, struct trace_writer *writer)
 {
 	vector_for_each(property, &trace->properties)
@@ -50,9 +15,8 @@ static struct error *copy_rest(const struct trace *trace, struct trace_writer *w
 		TRY(trace_writer_add(writer, TRACE_NOTICES, notice, NULL));
 	for (uint32_t event = 0; event < trace->totals.count; event++)
 		for (enum tally_kind kind = 0; kind < TALLY_KIND_COUNT; kind++)
-			if (kind != TALLY_THROTTLES)
-				TRY(trace_writer_tally(writer, kind, event,
-						       trace->totals.items[event].of[kind]));
+			TRY(trace_writer_tally(writer, kind, event,
+					       trace->totals.items[event].of[kind]));
 	AUTO_TRACE_SCAN struct trace_scan scan;
 	trace_scan_init(&scan, trace, TRACE_AUX);
 	struct trace_aux piece;
@@ -61,18 +25,9 @@ static struct error *copy_rest(const struct trace *trace, struct trace_writer *w
 	return trace_scan_check(&scan);
 }
 
-/* A wait that had no stack is made again from the context switches alone. */
-static bool has_stack(UNUSED const void *context, const struct trace_sample *sample)
-{
-	return sample->stack != 0;
-}
-
 static struct error *unwind(const struct trace *trace, const struct import_options *options,
 			    struct buffer *ret)
 {
-	AUTO_REPLAY struct replay replay;
-	struct replay_options replay_options = { .for_unwinding = true, .keeps = has_stack };
-	TRY(replay_init(&replay, trace, &replay_options));
 	AUTO_DESTROY(trace_writer) struct trace_writer *writer = NULL;
 	TRY(trace_writer_create_in_memory(ret, &writer));
 	struct ingest_options ingest_options = { .arch = trace_arch(trace, 0),
@@ -80,10 +35,9 @@ static struct error *unwind(const struct trace *trace, const struct import_optio
 						 .locator = options->locator };
 	AUTO_DESTROY(ingest) struct ingest *ingest = NULL;
 	TRY(ingest_create(&ingest_options, writer, &ingest));
-	TRY(define(&replay, ingest));
-	struct feeder feeder = { .ingest = ingest };
-	TRY(replay_run(&replay, feed, &feeder));
-	if (!feeder.snapshots)
+	uint64_t snapshots;
+	TRY(trace_rows_push(trace, ingest, &snapshots));
+	if (!snapshots)
 		return error_new("it is a trace already, and has no stack snapshots to unwind\n"
 				 "record with -g --keep-stacks to keep them");
 	TRY(ingest_finish(ingest, 0));

@@ -1,0 +1,141 @@
+/*
+ * What a source hands to the pipeline: samples, and changes to the tasks that they are taken in.
+ * Neither says where it came from, so the kernel's rings, a perf.data file, /proc and an older
+ * trace all look alike from here on. Text and spans are borrowed. What a source lacks stays zero.
+ */
+#pragma once
+
+#include "common/base/buffer.h"
+#include "format/kernel/counts.h"
+#include "format/trace/rows.h"
+
+/* A thread's user registers and the top of its stack, from which its callers can be worked out. */
+struct stack_snapshot {
+	/* The thread runs the 32-bit variant of the recording's architecture. */
+	bool is_32_bit;
+	/* perf's numbers of the registers, one bit each; 0 if there is nothing to unwind. */
+	uint64_t register_mask;
+	/* A 64-bit word for each of those bits. */
+	struct span registers;
+	/* From the stack pointer upwards. */
+	struct span bytes;
+};
+
+static inline bool attr_has_snapshots(const struct perf_attr *attr)
+{
+	return (attr->sample_type & PERF_SAMPLE_STACK_USER) &&
+	       (attr->sample_type & PERF_SAMPLE_REGS_USER);
+}
+
+/* The snapshot in a sample of an event with this attr, from the fields of those names in a row. */
+struct stack_snapshot stack_snapshot_of(const struct perf_attr *attr, struct span user_regs,
+					struct span user_stack);
+
+enum stack_use {
+	/* The sample becomes a row, with its own stack. */
+	STACK_USE_OWN,
+	/* It becomes no row. Its thread remembers the stack, for the wait that begins there. */
+	STACK_USE_SAVE,
+	/* It becomes a row, with the stack that its thread has remembered. */
+	STACK_USE_SAVED,
+};
+
+struct sample {
+	uint32_t pid;
+	uint32_t tid;
+	/*
+	 * The event, time, CPU, period and whatever else is stored as it is. `flags` holds the
+	 * PERF_RECORD_MISC_* mode of the sampled address. The pipeline fills in the ids.
+	 */
+	struct trace_sample row;
+
+	/* The stack is the sampled address, then the chain, then what the snapshot unwinds to. */
+	bool has_ip;
+	uint64_t ip;
+	/*
+	 * 64-bit addresses, leaf first: where the code was stopped, then return addresses. A
+	 * PERF_CONTEXT_* marker among them starts a part in another mode.
+	 */
+	struct span chain;
+	/* A chain of just this many addresses has been cut. 0 if there is no limit. */
+	uint32_t chain_limit;
+	/* How the stack ends, if the source knows better than the pipeline can tell. */
+	enum stack_end end;
+	struct stack_snapshot snapshot;
+	enum stack_use stack_use;
+
+	/* An array of struct perf_branch_entry, newest first, and a word of counters for each. */
+	struct span branches;
+	struct span branch_counters;
+	/* The branches are the calls that have not returned, and so give the user's stack. */
+	bool branches_are_calls;
+	/* The running totals of the event's group. */
+	struct counts counts;
+};
+
+/* A range of addresses, and what is mapped there. */
+struct mapped_range {
+	uint64_t start;
+	uint64_t size;
+	uint64_t offset;
+	/* The file is known by its device and inode, or else by its build-id. */
+	uint32_t major;
+	uint32_t minor;
+	uint64_t inode;
+	uint64_t inode_generation;
+	struct identity build_id;
+	/* As for mmap(). */
+	uint32_t protection;
+	uint32_t flags;
+	const char *path;
+};
+
+enum change_kind {
+	/* Nothing that the pipeline follows. Only the change's `record` is kept. */
+	CHANGE_NONE,
+	/* The thread has a new `name`; by an exec, also a new address space. */
+	CHANGE_NAME,
+	CHANGE_EXEC,
+	CHANGE_FORK,
+	CHANGE_EXIT,
+	/* A `mapping` of the process, or of the kernel or one of its modules. */
+	CHANGE_MAPPING,
+	CHANGE_KERNEL_MAPPING,
+	/* The kernel has made a function, such as a BPF program. `mapping.path` is its name. */
+	CHANGE_KERNEL_CODE,
+	/* The thread leaves its CPU to wait, is made to leave it, or gets one. */
+	CHANGE_BLOCK,
+	CHANGE_PREEMPT,
+	CHANGE_RUN,
+	/* The thread enters or leaves the region `name`. */
+	CHANGE_REGION_BEGIN,
+	CHANGE_REGION_END,
+};
+
+struct task_change {
+	enum change_kind kind;
+	/* Of the task that changes. The CPU may be TRACE_NONE. */
+	uint32_t pid;
+	uint32_t tid;
+	uint32_t cpu;
+	uint64_t time_ns;
+	const char *name;
+	struct {
+		uint32_t parent_pid;
+		uint32_t parent_tid;
+		/* The task was there before the recording, and its mappings follow. */
+		bool existed;
+	} fork;
+	struct mapped_range mapping;
+	/* The kernel's record of it, to keep in the trace. Its type is 0 if there was none. */
+	struct trace_record record;
+};
+
+/*
+ * To outlast its source's memory, an input is packed together with all that it borrows. Unpacking
+ * gives an input that borrows from those bytes instead.
+ */
+void sample_pack(const struct sample *sample, struct buffer *out);
+void sample_unpack(struct span bytes, struct sample *ret);
+void task_change_pack(const struct task_change *change, struct buffer *out);
+void task_change_unpack(struct span bytes, struct task_change *ret);

@@ -1,0 +1,22 @@
+/*
+ * From runtime addresses to ids. An address becomes a frame, which is a module and an offset in it
+ * and so is shared by all processes; a list of frames becomes a stack.
+ */
+#pragma once
+
+#include "format/ingest/kernel_space.h"
+#include "format/ingest/processes.h"
+
+/* What the addresses of one sample are looked up in. */
+struct resolver {
+	struct module_table *modules;
+	struct kernel_space *kernel;
+	struct dictionary *dictionary;
+	const struct sample_context *context;
+	uint64_t time_ns;
+};
+
+MUST_CHECK struct error *resolve_frame(const struct resolver *resolver, struct address address,
+				       uint32_t *ret);
+MUST_CHECK struct error *resolve_stack(const struct resolver *resolver,
+				       const struct callers *callers, uint32_t *ret);

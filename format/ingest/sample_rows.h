@@ -1,0 +1,27 @@
+/* The last stage: gives a sample's frames and stack their ids, and writes its row. */
+#pragma once
+
+#include "format/ingest/events.h"
+#include "format/ingest/resolve.h"
+
+struct sample_rows {
+	const struct event_table *events;
+	struct module_table *modules;
+	struct kernel_space *kernel;
+	struct dictionary *dictionary;
+
+	/* The rows written, without those of group members, and how their stacks end. */
+	uint64_t count;
+	uint64_t stack_ends[STACK_END_COUNT];
+	/* The last count of each event that is not inherited, by the kernel's id. */
+	struct map counts;
+	struct buffer branch_frames;
+	struct buffer branch_flags;
+};
+
+void sample_rows_deinit(struct sample_rows *rows);
+
+/* Samples must come in their order. `callers` may be left with other contents. */
+MUST_CHECK struct error *sample_rows_write(struct sample_rows *rows, const struct sample *sample,
+					   const struct sample_context *context,
+					   struct callers *callers);
