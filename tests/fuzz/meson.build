@@ -35,6 +35,8 @@ test(
   timeout: 600,
 )
 
+executable('write_trace', 'write_trace.c', link_with: fuzz_targets, dependencies: internal)
+
 # It needs clang and code compiled for libFuzzer, which ./run sees to.
 executable(
   'fuzzer',
