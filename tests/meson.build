@@ -26,6 +26,7 @@ cli_tests = [
   'event_names',
   'event_opening',
   'export',
+  'extensions',
   'fixtures',
   'html',
   'import',

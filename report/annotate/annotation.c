@@ -70,9 +70,9 @@ static struct error *warn_of_precision(struct warnings *warnings, const struct t
 {
 	if (event->flags & EVENT_OFF_CPU || event->attr.type == PERF_TYPE_TRACEPOINT)
 		return NULL;
-	if (event->attr.type == PERF_TYPE_SOFTWARE && !event_counts_time(event))
+	if (event->attr.type == PERF_TYPE_SOFTWARE && !event_is_cpu_time(event))
 		return NULL;
-	if (!event->attr.precise_ip || event_counts_time(event))
+	if (!event->attr.precise_ip || event_is_cpu_time(event))
 		return warnings_add(warnings, "imprecise",
 				    "%s is not precise: a sample often lands after the instruction "
 				    "that caused it",

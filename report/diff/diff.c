@@ -197,7 +197,7 @@ static struct error *compare_event(struct diff *diff, const struct noise_model *
 	struct diff_event *event = vector_add(&diff->events);
 	TRY_ALLOC(event);
 	*event = (struct diff_event){ .name = row->name,
-				      .counts_time = event_counts_time(row),
+				      .unit = event_unit(row),
 				      .ids = { before, after },
 				      .total = { .dso = "", .symbol = "[total]" } };
 	TRY(allocate_runs(diff, &event->total));

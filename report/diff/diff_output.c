@@ -32,8 +32,7 @@ struct short_text diff_row_growth_text(const struct diff_row *row)
 
 static struct short_text text_of_cost(const struct diff_event *event, double cost)
 {
-	return text_of_period((uint64_t)fmin(fabs(cost) + 0.5, (double)INT64_MAX),
-			      event->counts_time ? UNIT_NANOSECONDS : UNIT_COUNT);
+	return text_of_period((uint64_t)fmin(fabs(cost) + 0.5, (double)INT64_MAX), event->unit);
 }
 
 static void add_row(struct table *table, const struct diff_event *event, const struct diff_row *row)

@@ -3,6 +3,7 @@
 
 #include "common/base/error.h"
 #include "common/base/vector.h"
+#include "format/trace/rows.h"
 
 enum diff_side {
 	DIFF_BEFORE,
@@ -44,7 +45,7 @@ static inline double diff_row_change(const struct diff_row *row)
 /* An event that both sides have. */
 struct diff_event {
 	const char *name;
-	bool counts_time;
+	enum event_unit unit;
 	/* Its id in each side's trace. */
 	uint32_t ids[DIFF_SIDES];
 	struct diff_row total;

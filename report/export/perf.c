@@ -12,6 +12,11 @@ static bool filter_keeps_sample(const void *filter, const struct trace_sample *s
 static struct error *warn_of_lost_names(struct export *export)
 {
 	const struct trace *trace = export->input->trace;
+	if (trace->functions.count > 1)
+		TRY(warnings_add(&export->warnings, "managed",
+				 "a perf.data file holds only addresses, so interpreted functions "
+				 "are left out\n"
+				 "the formats pprof, firefox and folded keep them"));
 	vector_for_each(module, &trace->modules)
 		if (module->kind == MODULE_FILE && module->identity.kind == IDENTITY_HASH)
 			TRY(warnings_add(

@@ -101,7 +101,7 @@ static struct error *add_events(struct page *page, struct input *input, const st
 			.has_stacks = event_sum_has_stacks(sum),
 		};
 		TRY_ALLOC(vector_push(&page->events,
-				      (struct page_event){ event->name, event_counts_time(event),
+				      (struct page_event){ event->name, event_unit(event),
 							   series.has_stacks,
 							   event->flags & EVENT_OFF_CPU }));
 		TRY(page_add(page, &series));
@@ -241,9 +241,8 @@ static struct error *add_compared_event(struct page *page, struct diff *diff,
 		};
 		TRY(page_add(page, &series));
 	}
-	TRY_ALLOC(vector_push(
-		&page->events,
-		(struct page_event){ .name = event->name, .counts_time = event->counts_time }));
+	TRY_ALLOC(vector_push(&page->events,
+			      (struct page_event){ .name = event->name, .unit = event->unit }));
 	return NULL;
 }
 

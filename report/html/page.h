@@ -60,7 +60,7 @@ struct page_cell {
 
 struct page_event {
 	const char *name;
-	bool counts_time;
+	enum event_unit unit;
 	bool has_stacks;
 	bool is_wait;
 };

@@ -45,7 +45,7 @@ static struct error *put_events(const struct page *page, struct json_writer *jso
 	vector_for_each(event, &page->events) {
 		json_begin_object(json, NULL);
 		TRY(page_put_text(json, "name", event->name, false));
-		json_put_bool(json, "isTime", event->counts_time);
+		json_put_string(json, "unit", unit_spelling(event->unit)->name);
 		json_put_bool(json, "hasStacks", event->has_stacks);
 		json_put_bool(json, "isWait", event->is_wait);
 		json_end_object(json);

@@ -212,11 +212,3 @@ bool recorded_by_pmrec(const struct trace *trace, uint32_t recording)
 	const char *tool = trace_property(trace, recording, PROPERTY_TOOL);
 	return !tool || text_starts_with(tool, "pmrec");
 }
-
-bool event_counts_time(const struct trace_event *event)
-{
-	const struct perf_attr *attr = &event->attr;
-	return event->flags & EVENT_OFF_CPU ||
-	       (attr->type == PERF_TYPE_SOFTWARE && (attr->config == PERF_COUNT_SW_CPU_CLOCK ||
-						     attr->config == PERF_COUNT_SW_TASK_CLOCK));
-}

@@ -101,6 +101,3 @@ const char *thread_comm(const struct trace *trace, uint32_t thread);
 
 /* As opposed to one that was converted from a perf.data file, now or earlier. */
 bool recorded_by_pmrec(const struct trace *trace, uint32_t recording);
-
-/* Whether the event's periods are nanoseconds. */
-bool event_counts_time(const struct trace_event *event);

@@ -210,6 +210,9 @@ void report_print_json(const struct report *report, FILE *stream)
 		json_put_string(json, "name", event_name(report->input->trace, section->event));
 		json_put_u64(json, "samples", section->sum->samples);
 		json_put_u64(json, "period", section->sum->period);
+		enum event_unit unit =
+			event_unit(&report->input->trace->events.items[section->event]);
+		json_put_string(json, "unit", unit_spelling(unit)->name);
 		json_put_u64(json, "exact_samples", section->sum->exact);
 		if (report->options->keys.count)
 			put_rows(&out);

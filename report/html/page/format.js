@@ -21,15 +21,30 @@ export function formatShare(part, whole) {
 }
 
 /**
+ * @param {number} amount
+ * @param {string[]} units Each is `factor` times the one before.
+ * @param {number} factor
+ * @param {number} digits
+ */
+function formatScaled(amount, units, factor, digits) {
+  let step = 0;
+  while (step < units.length - 1 && amount >= factor ** (step + 1)) step++;
+  const value = amount / factor ** step;
+  const rounded = value < 10 ** digits ? Number(value.toPrecision(digits)) : Math.round(value);
+  return amount ? `${rounded} ${units[step]}` : "0";
+}
+
+/**
  * @param {number} nanoseconds
  * @param {number} digits
  */
 export function formatDuration(nanoseconds, digits = 3) {
-  const units = ["ns", "µs", "ms", "s"];
-  const step = Math.max(0, Math.min(3, Math.floor(Math.log10(nanoseconds) / 3)));
-  const value = nanoseconds / 1000 ** step;
-  const rounded = value < 10 ** digits ? Number(value.toPrecision(digits)) : Math.round(value);
-  return nanoseconds ? `${rounded} ${units[step]}` : "0";
+  return formatScaled(nanoseconds, ["ns", "µs", "ms", "s"], 1000, digits);
+}
+
+/** @param {number} bytes */
+function formatSize(bytes) {
+  return formatScaled(bytes, ["B", "KiB", "MiB", "GiB"], 1024, 3);
 }
 
 /**
@@ -38,7 +53,8 @@ export function formatDuration(nanoseconds, digits = 3) {
  * @param {import("./profile.js").ProfileEvent} event
  */
 export function formatWeight(weight, event) {
-  return event.isTime ? formatDuration(weight) : formatCount(weight);
+  const formats = { count: formatCount, nanoseconds: formatDuration, bytes: formatSize };
+  return formats[event.unit](weight);
 }
 
 /**

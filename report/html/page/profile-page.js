@@ -103,7 +103,7 @@ export class ProfilePage {
     const whole =
       selection.thread < 0 && selection.to - selection.from === this.profile.slices.length;
     const weight = formatWeight(measure.weight, measure.event);
-    const amount = measure.event.isTime ? weight : `${weight} events`;
+    const amount = measure.event.unit === "count" ? `${weight} events` : weight;
     byId("totals").textContent = `${formatSamples(measure.samples)} · ${amount}`;
     byId("clear").hidden = whole;
     const matches = applySearch(measure);

@@ -4,7 +4,7 @@
 /**
  * @typedef {object} ProfileEvent
  * @property {string} name
- * @property {boolean} isTime Whether periods are nanoseconds.
+ * @property {"count" | "nanoseconds" | "bytes"} unit What periods measure.
  * @property {boolean} hasStacks
  * @property {boolean} isWait Whether samples are times that a thread was blocked.
  *
