@@ -63,6 +63,62 @@ static struct error *add_encoding(const struct lookup *lookup, const struct pfm_
 	return terms_apply(lookup, pmu, NULL, event);
 }
 
+static bool are_same_event(const struct pfm_encoding *a, const struct pfm_encoding *b)
+{
+	return a->type == b->type && a->config == b->config && a->config1 == b->config1 &&
+	       a->config2 == b->config2;
+}
+
+/*
+ * Whether libpfm4 reads `suffix` as a part of the event's name. A modifier that it shares with
+ * pmrec, such as :u, leaves the event alone and takes a value. A unit mask takes none.
+ */
+static struct error *is_part_of_name(struct names *names, const char *name, struct span suffix,
+				     bool *ret)
+{
+	char *longer = arena_printf(&names->storage, "%s%.*s", name, (int)suffix.size, suffix.data);
+	char *valued = longer ? arena_printf(&names->storage, "%s=1", longer) : NULL;
+	TRY_ALLOC(valued);
+	struct pfm_encoding with, without;
+	*ret = !error_discard(pfm_encode(names->pfm, longer, &with)) &&
+	       (error_discard(pfm_encode(names->pfm, name, &without)) ||
+		!are_same_event(&with, &without) ||
+		error_discard(pfm_encode(names->pfm, valued, &with)));
+	return NULL;
+}
+
+/*
+ * libpfm4 writes unit masks and its own modifiers after colons, in any letter case, so pmrec's
+ * modifiers can spell one: L2_LINES_IN:S. Each field is tried after all that precedes it, and
+ * after the bare event too, which finds a unit mask that libpfm4 would not combine with the others.
+ */
+static struct error *refuse_ambiguity(struct names *names, const struct spelling *spelling)
+{
+	const char *name = spelling->name.text;
+	if (spelling->has_terms)
+		return NULL;
+	const char *after_pmu = strstr(name, "::") ? strstr(name, "::") + 2 : name;
+	const char *bare =
+		arena_copy(&names->storage, span_of(name, strchrnul(after_pmu, ':') - name));
+	TRY_ALLOC(bare);
+	const char *modifiers = spelling->name.at + strlen(name);
+	const char *end = spelling->whole.at + strlen(spelling->whole.text);
+	for (const char *field = modifiers, *next; field < end; field = next) {
+		next = memchr(field + 1, ':', end - field - 1) ?: end;
+		bool alone, together;
+		TRY(is_part_of_name(names, bare, span_of(field, next - field), &alone));
+		TRY(is_part_of_name(names, name, span_of(modifiers, next - modifiers), &together));
+		int length = (int)(next - field - 1);
+		if (length && (alone || together))
+			return error_usage(
+				"%s: '%.*s' is a part of the event to libpfm4, and a modifier to "
+				"pmrec\nwrite %s.%.*s for the first, or {%s}:%.*s for the second",
+				spelling->whole.text, length, field + 1, name, length, field + 1,
+				name, length, field + 1);
+	}
+	return NULL;
+}
+
 static struct error *add_from_pfm(struct names *names, const struct lookup *lookup)
 {
 	if (!names->pfm_loaded)
@@ -77,6 +133,7 @@ static struct error *add_from_pfm(struct names *names, const struct lookup *look
 		return error_usage("%s: 'e' means edge to libpfm4 and exclusive to pmrec\n"
 				   "write :e=1 for edge, or {EVENT}:e for exclusive",
 				   lookup->spelling->whole.text);
+	TRY(refuse_ambiguity(names, lookup->spelling));
 	if (!err)
 		return add_encoding(lookup, &encoding);
 	if (err->errnum != ENOENT)

@@ -40,13 +40,31 @@ struct error *vendor_table_note(struct vendor_table *table, struct error *err)
 	return NULL;
 }
 
+/* HiSilicon's units have several numbered parts: "hisi_sccl,ddrc" is for hisi_sccl3_ddrc0. */
+static bool has_numbered_parts(const char *name, const char *unit)
+{
+	while (*unit) {
+		size_t length = strcspn(unit, ",");
+		if (strncmp(name, unit, length) != 0)
+			return false;
+		name += length + strspn(name + length, "0123456789_");
+		unit += length + (unit[length] == ',');
+	}
+	return !*name;
+}
+
+static bool is_unit(const char *name, const char *unit)
+{
+	return strcmp(name, unit) == 0 ||
+	       (text_starts_with(name, "uncore_") && strcmp(name + strlen("uncore_"), unit) == 0);
+}
+
 bool vendor_event_is_for(const struct vendor_event *event, const struct pmu *pmu)
 {
-	if (strcmp(event->unit, pmu->family) == 0 && !pmu->is_core)
-		return true;
+	if (!pmu->is_core && strchr(event->unit, ','))
+		return has_numbered_parts(pmu->name, event->unit);
 	if (!pmu->is_core)
-		return text_starts_with(pmu->family, "uncore_") &&
-		       strcmp(event->unit, pmu->family + strlen("uncore_")) == 0;
+		return is_unit(pmu->family, event->unit) || is_unit(pmu->name, event->unit);
 	/* With its small cores switched off, a hybrid CPU has one PMU, named cpu. */
 	if (pmu->set->core_count <= 1 && strcmp(pmu->name, "cpu") == 0)
 		return strcmp(event->unit, "cpu") == 0 || strcmp(event->unit, "cpu_core") == 0;

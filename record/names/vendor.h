@@ -12,7 +12,10 @@
 
 struct vendor_event {
 	struct pmu_alias alias;
-	/* The family of its PMU, in lower case and perhaps without "uncore_". "cpu" is any core. */
+	/*
+	 * The family of its PMU or the name of one instance, in lower case and perhaps without
+	 * "uncore_". "cpu" is any core.
+	 */
 	const char *unit;
 	const char *description;
 };

@@ -136,6 +136,50 @@ def test_libpfm_names(skylake_by_libpfm):
     assert encode(edge + "=1", skylake_by_libpfm)[0]["config"] == 0x010400C0
 
 
+@pytest.mark.parametrize(
+    "spelling, word",
+    [
+        ("L2_LINES_IN:S", "S"),
+        ("L2_LINES_IN:I:u", "I"),
+        ("L2_LINES_IN:u:S", "S"),
+        ("UOPS_ISSUED:ANY:c=1:I", "I"),
+    ],
+)
+def test_a_modifier_that_libpfm_reads_otherwise_is_refused(skylake_by_libpfm, spelling, word):
+    haswell = {**skylake_by_libpfm, "LIBPFM_FORCE_PMU": "hsw"}
+    refusal = pmrec("list", "-e", spelling, env=haswell, status=2).stderr
+    assert f"'{word}' is a part of the event to libpfm4" in refusal
+    masked, modified = re.search(r"write (\S+) for the first, or (\S+) for", refusal).groups()
+    assert encode(masked, haswell)[0]["config"] != encode(modified, haswell)[0]["config"]
+
+
+def test_a_unit_mask_is_no_modifier_even_beside_one_that_excludes_it(skylake_by_libpfm):
+    haswell = {**skylake_by_libpfm, "LIBPFM_FORCE_PMU": "hsw"}
+    assert "'S' is a part" in pmrec("list", "-e", "L2_LINES_IN:E:S", env=haswell, status=2).stderr
+
+
+def test_modifiers_that_libpfm_lacks_or_shares_stay_modifiers(skylake_by_libpfm):
+    haswell = {**skylake_by_libpfm, "LIBPFM_FORCE_PMU": "hsw"}
+    rows = encode("L2_LINES_IN.S:u,L2_LINES_IN:k:pp,L2_LINES_IN:ALL:Su", haswell)
+    assert fields(rows, "config", "precise_ip") == [(0x2F1, 0), (0x7F1, 2), (0x7F1, 0)]
+
+
+def test_a_unit_may_name_one_instance_or_numbered_parts():
+    units = {"ONE": "cbox_0", "FREE": "imc_free_running_1", "ALL": "CBO", "DDR": "hisi_sccl,ddrc"}
+    Path("json").mkdir()
+    events = [{"EventName": name, "EventCode": "1", "Unit": unit} for name, unit in units.items()]
+    Path("json/uncore.json").write_text(json.dumps(events))
+    names = ["uncore_cbox_0", "uncore_cbox_1", "uncore_cbox_01", "uncore_imc_free_running_0"]
+    names += ["uncore_imc_free_running_1", "hisi_sccl3_ddrc0", "hisi_sccl3_l3c0"]
+    pmus = {
+        name: {"type": number, "cpumask": "0", "format/event": "config:0-7"}
+        for number, name in enumerate(names, 20)
+    }
+    env = {**make_sysfs("units", **pmus), "PMREC_EVENTS_DIR": "json"}
+    found = {name: sorted(row["type"] for row in encode(name, env)) for name in units}
+    assert found == {"ONE": [20], "FREE": [24], "ALL": [20, 21, 22], "DDR": [25]}
+
+
 # How libpfm4 spells what Intel's names hold.
 LIBPFM_SPELLINGS = [
     (r"^OFFCORE_RESPONSE\.", "OFFCORE_RESPONSE_0."),
