@@ -5,6 +5,7 @@
 #include <sys/resource.h>
 
 #include "common/base/clock.h"
+#include "record/drain/batches.h"
 
 /*
  * A mapping wakes the drain at once, so that its file is opened while it is still there. Then the
@@ -21,6 +22,8 @@ struct drain {
 	struct pollfd *polled;
 	struct copier copier;
 	uint64_t served_snapshot;
+	/* When batched samples were last delivered. */
+	uint64_t delivered_ns;
 
 	/* Guards the rest, and is held while events are enabled or disabled. */
 	pthread_mutex_t lock;
@@ -83,13 +86,27 @@ static void take_requests(struct drain *drain)
 	pthread_mutex_unlock(&drain->lock);
 }
 
+/* Delivering interrupts each CPU that is sampled, so the rounds that come in between skip it. */
+static void deliver_batches(struct drain *drain, bool is_snapshot)
+{
+	uint64_t now_ns = clock_now_ns(CLOCK_MONOTONIC);
+	if (!is_snapshot &&
+	    now_ns - drain->delivered_ns < drain->options.interval_ms * NS_PER_MS / 2)
+		return;
+	drain->delivered_ns = now_ns;
+	batches_deliver(drain->options.sampling);
+}
+
 static void run_round(struct drain *drain)
 {
 	take_requests(drain);
-	queue_lock(drain->copier.queue);
 	bool is_snapshot = drain->copier.round.snapshot || drain->copier.round.last;
+	if (drain->options.has_batches)
+		deliver_batches(drain, is_snapshot);
+	queue_lock(drain->copier.queue);
 	bool has_history = is_snapshot && copier_pause_history(&drain->copier);
 	drain->copier.round.time_ns = clock_now_ns(CLOCK_MONOTONIC);
+	drain->copier.round.complete_ns = drain->delivered_ns ?: drain->copier.round.time_ns;
 	drain->copier.history_size = 0;
 	uint64_t whole_since_ns = has_history ? copier_read_history(&drain->copier) : 0;
 	vector_for_each(channel, &drain->copier.rings->channels) {

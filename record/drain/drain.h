@@ -16,6 +16,8 @@ struct drain_options {
 	/* The events that pausing applies to, and whether they begin so. */
 	const struct event_set *sampling;
 	bool paused;
+	/* The hardware holds back samples of those events: see batches.h. */
+	bool has_batches;
 };
 
 struct drain;

@@ -1,4 +1,5 @@
 sources += files(
+  'batches.c',
   'copier.c',
   'drain.c',
   'queue.c',

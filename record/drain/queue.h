@@ -25,6 +25,8 @@ enum entry_kind {
 struct round {
 	/* When it began, on CLOCK_MONOTONIC. */
 	uint64_t time_ns;
+	/* The same, or an earlier time after which samples may still wait in the hardware. */
+	uint64_t complete_ns;
 	/* Records that the drain dropped in this round because the queue was full. */
 	uint64_t dropped_samples;
 	uint64_t dropped_side_band;

@@ -39,6 +39,8 @@ struct event {
 	struct perf_attr attr;
 	/* `attr` as it was before negotiating. */
 	struct perf_attr requested;
+	/* The bits of attr.config that terms have set, and that no later default may change. */
+	uint64_t config_from_terms;
 	enum event_rate rate;
 	/* The event itself unless it is a member. Members follow their leader in the list. */
 	struct event *leader;

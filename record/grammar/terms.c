@@ -124,6 +124,7 @@ static struct error *apply_common(const struct term_target *target, const struct
 		event->attr.aux_sample_size = (uint32_t)value;
 		return NULL;
 	default:
+		event->config_from_terms |= which == 0 ? UINT64_MAX : 0;
 		return term_number(target->source, term, attr_config_word(&event->attr, which));
 	}
 }
@@ -165,6 +166,7 @@ static struct error *apply_term(const struct term_target *target, const struct t
 	}
 	uint64_t value;
 	TRY(term_number(target->source, term, &value));
+	target->event->config_from_terms |= format->word == 0 ? format->mask : 0;
 	if (pmu_format_set(format, value, &target->event->attr))
 		return NULL;
 	uint64_t limit = pmu_format_limit(format);
@@ -284,6 +286,9 @@ static void set_trace_period(struct pmu *pmu, const char *name, const char *capa
 
 void terms_apply_defaults(struct pmu *pmu, struct perf_attr *attr)
 {
+	/* Buffers are per CPU, so only timestamps tell a decoder which thread a record is of. */
+	if (strcmp(pmu->family, "arm_spe") == 0)
+		set_if_present(pmu, "ts_enable", 1, attr);
 	if (strcmp(pmu->name, "intel_pt") != 0)
 		return;
 	set_if_present(pmu, "tsc", 1, attr);

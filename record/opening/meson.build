@@ -5,6 +5,7 @@ trial_sources = files(
   'trial.c',
 )
 sources += trial_sources + files(
+  'companions.c',
   'cycles.c',
   'fallback.c',
   'feature.c',

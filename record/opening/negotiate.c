@@ -1,16 +1,11 @@
 /* Negotiating groups and lists. What happens to a single event is in fallback.c. */
 #include "record/opening/negotiate.h"
 
+#include "record/opening/companions.h"
 #include "record/opening/fallback.h"
 #include "record/opening/refusal.h"
 #include "record/opening/trial.h"
 #include "record/pmu/generic.h"
-
-/* Intel's pseudo-encodings, all with event 0: umask 4, and the metrics from umask 0x80 on. */
-#define TOPDOWN_SLOTS 0x0400
-#define TOPDOWN_METRIC_MASK 0xf0ff
-#define TOPDOWN_METRIC 0x8000
-#define MEM_LOADS_AUX 0x8203
 
 typedef VECTOR(int) descriptor_vector;
 
@@ -34,65 +29,6 @@ void event_list_probe_aux(struct event_list *list)
 			event->has_aux = trial_map_aux(&attr, SCOPE_SELF) == 0;
 		}
 	}
-}
-
-/* The bits that the kernel takes from a group's leader. */
-static void take_leader_bits(struct perf_attr *attr, const struct perf_attr *leader)
-{
-	attr->disabled = leader->disabled;
-	attr->enable_on_exec = leader->enable_on_exec;
-	attr->pinned = leader->pinned;
-	attr->exclusive = leader->exclusive;
-}
-
-/* Moves an event of the list to `first`, to lead the `count` events that then start there. */
-static void promote(struct event_list *list, size_t first, size_t count, size_t index)
-{
-	struct event **events = list->events.items;
-	struct event *leader = events[index], *former = events[first];
-	memmove(events + first + 1, events + first, (index - first) * sizeof(*events));
-	events[first] = leader;
-	take_leader_bits(&leader->attr, &former->attr);
-	take_leader_bits(&former->attr, &(struct perf_attr){ 0 });
-	for (size_t i = first; i < first + count; i++)
-		events[i]->leader = leader;
-}
-
-/* Puts an event of `needy`'s PMU at the head of the group: the user's if it is there, else a new
- * one. */
-static struct error *lead_with(struct event_list *list, size_t first, const struct event *needy,
-			       const char *name, uint64_t config)
-{
-	size_t count = event_list_group_size(list, first);
-	for (size_t i = first; i < first + count; i++) {
-		const struct event *event = list->events.items[i];
-		if (event->pmu == needy->pmu && event->attr.config == config) {
-			if (i > first)
-				promote(list, first, count, i);
-			return NULL;
-		}
-	}
-	struct event *helper;
-	TRY(event_list_add(list, name, &helper));
-	helper->pmu = needy->pmu;
-	helper->pmu_name = needy->pmu_name;
-	helper->cpus = needy->cpus;
-	helper->has_privilege_modifier = needy->has_privilege_modifier;
-	helper->helper = true;
-	helper->attr = needy->attr;
-	helper->attr.config = config;
-	helper->attr.config1 = helper->attr.sample_period = 0;
-	helper->attr.freq = helper->attr.precise_ip = 0;
-	helper->requested = helper->attr;
-	promote(list, first, count + 1, list->events.count - 1);
-	return NULL;
-}
-
-static bool is_topdown_metric(const struct event *event)
-{
-	return event->pmu && event->pmu->is_core && !attr_is_generic_hardware(&event->attr) &&
-	       (event->attr.config & TOPDOWN_METRIC_MASK) == TOPDOWN_METRIC &&
-	       pmu_find_event_name(event->pmu, "slots");
 }
 
 static struct error *stop_inheriting(struct negotiator *negotiator, struct event **group,
@@ -126,8 +62,10 @@ static struct error *check_inheritance(struct negotiator *negotiator, struct eve
 	struct perf_attr plain = trial_plain_attr();
 	plain.inherit = 1;
 	plain.sample_type = PERF_SAMPLE_READ | PERF_SAMPLE_TID;
-	if (!(group[0]->attr.sample_type & PERF_SAMPLE_READ) ||
-	    trial_errno(&plain, SCOPE_SELF, -1) != EINVAL)
+	bool reads_counts = false;
+	for (size_t i = 0; i < count; i++)
+		reads_counts |= !!(group[i]->attr.sample_type & PERF_SAMPLE_READ);
+	if (!reads_counts || trial_errno(&plain, SCOPE_SELF, -1) != EINVAL)
 		return NULL;
 	return stop_inheriting(
 		negotiator, group, count,
@@ -162,31 +100,30 @@ static struct error *prepare_group(struct negotiator *negotiator, size_t first)
 {
 	struct event **group = negotiator->list->events.items + first;
 	size_t count = event_list_group_size(negotiator->list, first);
-	const struct event *metric = NULL;
 	for (size_t i = 0; i < count; i++) {
 		/* The parser has done this unless the period comes from the command. */
 		if (i > 0 && group[i]->ratio_to_previous && group[i]->rate == EVENT_RATE_DEFAULT &&
 		    negotiator->options->mode == NEGOTIATE_SAMPLING)
 			TRY(event_apply_ratio(group[i - 1], group[i]));
-		metric = is_topdown_metric(group[i]) ? group[i] : metric;
 	}
 	for (size_t i = 0; i < count; i++)
 		TRY(fallback_prepare(negotiator, group[i]));
 	TRY(check_inheritance(negotiator, group, count));
 	TRY(check_shared_scope(negotiator, group, count));
-	return metric ? lead_with(negotiator->list, first, metric, "slots", TOPDOWN_SLOTS) : NULL;
+	return companions_add_slots(negotiator->list, first);
 }
 
 static struct error *dissolve_weak_group(struct negotiator *negotiator, size_t first)
 {
 	struct event **group = negotiator->list->events.items + first;
 	size_t count = event_list_group_size(negotiator->list, first);
+	const struct event *sampler = companions_find_sampler(negotiator->list, first);
 	for (size_t i = 1; i < count; i++) {
 		struct perf_attr *attr = &group[i]->attr;
-		take_leader_bits(attr, &group[0]->attr);
+		attr_take_leader_bits(attr, &group[0]->attr);
 		if (attr->sample_period == 0) {
-			attr->freq = group[0]->attr.freq;
-			attr->sample_period = group[0]->attr.sample_period;
+			attr->freq = sampler->attr.freq;
+			attr->sample_period = sampler->attr.sample_period;
 		}
 		group[i]->leader = group[i];
 	}
@@ -205,7 +142,7 @@ static void leave_group(struct event_list *list, size_t first, size_t index)
 	memmove(events + index, events + index + 1, (end - index - 1) * sizeof(*events));
 	events[end - 1] = event;
 	if (index == first)
-		take_leader_bits(&events[first]->attr, &event->attr);
+		attr_take_leader_bits(&events[first]->attr, &event->attr);
 	for (size_t i = first; i < end - 1; i++)
 		events[i]->leader = events[first];
 	event->leader = event;
@@ -269,9 +206,8 @@ static struct error *handle_refusal(struct negotiator *negotiator, size_t first,
 {
 	struct event_list *list = negotiator->list;
 	struct event *event = list->events.items[index];
-	if (errnum == ENODATA && event->pmu && event->leader->attr.config != MEM_LOADS_AUX &&
-	    pmu_find_event_name(event->pmu, "mem-loads-aux"))
-		return lead_with(list, first, event, "mem-loads-aux", MEM_LOADS_AUX);
+	if (errnum == ENODATA && companions_lack_load_aux(list, first, index))
+		return companions_add_load_aux(list, first, index);
 	for (size_t i = first; i < index && event_is_on_core_pmu(event); i++) {
 		if (fallback_leave_ibs(negotiator, list->events.items[i]))
 			return NULL;

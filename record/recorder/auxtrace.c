@@ -14,6 +14,12 @@ enum auxtrace_kind {
 #define PT_SWITCHES_OF_TASKS 2
 #define PT_SWITCHES_OF_CPUS 3
 #define SPE_DEFAULT_PERIOD 4096
+/* Intel PT can be decoded only from a sync packet on. psb_period=N gives one every 2 KiB << N. */
+#define PT_SHORTEST_SYNC_PERIOD (2 * KIB)
+/* The first CPUs with Intel PT have no such term, and write them this often. */
+#define PT_EARLY_SYNC_PERIOD 256
+/* A piece that is not this much longer than the period may hold nothing after its sync packet. */
+#define PT_USEFUL_BYTES 256
 
 static enum auxtrace_kind kind_of(const struct event *event)
 {
@@ -34,6 +40,65 @@ uint64_t auxtrace_period(const struct event *event, uint64_t requested)
 	if (requested || kind_of(event) != AUXTRACE_ARM_SPE)
 		return requested ?: 1;
 	return pmu_read_number(event->pmu, "caps/min_interval", 10, SPE_DEFAULT_PERIOD);
+}
+
+static void complete_spe(struct event *tracer)
+{
+	/* The driver ignores these bits, but perf shows only the fields that they announce. */
+	const struct pmu_format *physical = pmu_find_format(tracer->pmu, "pa_enable");
+	tracer->attr.sample_type |= PERF_SAMPLE_DATA_SRC;
+	if (physical && pmu_format_get(physical, &tracer->attr))
+		tracer->attr.sample_type |= PERF_SAMPLE_PHYS_ADDR;
+}
+
+/* The least AUX data that an event's samples take from the tracer, or SIZE_MAX if none does. */
+static size_t smallest_sample(const struct event_list *list, const struct event *tracer)
+{
+	size_t size = SIZE_MAX;
+	vector_for_each(event, &list->events) {
+		if ((*event)->leader == tracer && (*event)->attr.aux_sample_size)
+			size = MIN(size, (*event)->attr.aux_sample_size);
+	}
+	return size;
+}
+
+static struct error *complete_intel_pt(struct event_list *list, struct event *tracer,
+				       size_t snapshot_size)
+{
+	size_t sample_size = smallest_sample(list, tracer);
+	const struct pmu_format *term = pmu_find_format(tracer->pmu, "psb_period");
+	if (term && sample_size != SIZE_MAX && !(tracer->config_from_terms & term->mask))
+		pmu_format_set(term, 0, &tracer->attr);
+
+	uint64_t exponent = term ? MIN(pmu_format_get(term, &tracer->attr), 15) : 0;
+	size_t period = pmu_read_number(tracer->pmu, "caps/topa_multiple_entries", 16, 0)
+				? PT_SHORTEST_SYNC_PERIOD << exponent
+				: PT_EARLY_SYNC_PERIOD;
+	size_t size = MIN(sample_size, snapshot_size);
+	if (size > period + PT_USEFUL_BYTES)
+		return NULL;
+	return event_list_notice(
+		list, EVENT_NOTICE_SUBSTITUTION, tracer,
+		"many AUX %s of %zu bytes cannot be decoded: %s has a sync point only every %zu "
+		"bytes\nmake them larger than %zu bytes%s",
+		size == sample_size ? "samples" : "snapshots", size, tracer->name, period,
+		period + PT_USEFUL_BYTES, exponent ? ", or lower the term psb_period" : "");
+}
+
+struct error *auxtrace_complete(struct event_list *list, size_t snapshot_size)
+{
+	vector_for_each(event, &list->events) {
+		if (kind_of(*event) == AUXTRACE_ARM_SPE)
+			complete_spe(*event);
+		else if (kind_of(*event) == AUXTRACE_INTEL_PT)
+			TRY(complete_intel_pt(list, *event, snapshot_size ?: SIZE_MAX));
+	}
+	return NULL;
+}
+
+bool auxtrace_follows_kernel_code(const struct event *event)
+{
+	return event->has_aux && !event->attr.exclude_kernel && kind_of(event) != AUXTRACE_ARM_SPE;
 }
 
 /* The kernel changes the page under a sequence lock. */

@@ -13,6 +13,16 @@ bool auxtrace_needs_perf_clock(const struct event *event);
 /* The period of an event with an AUX buffer. `requested` is that of -c, or 0. */
 uint64_t auxtrace_period(const struct event *event, uint64_t requested);
 
+/*
+ * Sets what decoders need in the tracers of a list whose attrs are otherwise complete, and warns of
+ * samples or snapshots too small to decode. `snapshot_size` is 0 without snapshots.
+ */
+MUST_CHECK struct error *auxtrace_complete(struct event_list *list, size_t snapshot_size);
+
+/* Whether decoding its trace takes the kernel's instructions, which the kernel patches as it runs.
+ */
+bool auxtrace_follows_kernel_code(const struct event *event);
+
 struct auxtrace_setup {
 	const struct event *event;
 	/* The first page of the event's ring. */
