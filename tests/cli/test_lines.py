@@ -87,6 +87,16 @@ def build_split(compiler, *flags):
     return Path("program").resolve()
 
 
+@pytest.mark.parametrize("compression", ["-gz=none", "-gz"])
+def test_split_dwarf_with_a_section_for_each_type(compression):
+    whole = chains_of(build_split("g++", "-gdwarf-5"))
+    split = build_split("g++", "-gdwarf-5", "-gsplit-dwarf", "-fdebug-types-section", compression)
+    assert run("readelf", "-SW", "inlining.dwo").stdout.count(".debug_info.dwo") > 1
+    survey(split)
+    chains, warnings = source_chains()
+    assert chains == whole and ".dwo" not in warnings
+
+
 @pytest.mark.parametrize("compiler", CXX_COMPILERS)
 @pytest.mark.parametrize("version", [4, 5])
 def test_split_dwarf_is_as_good_as_whole(compiler, version):

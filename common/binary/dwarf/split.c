@@ -5,6 +5,35 @@
 #include "common/base/cursor.h"
 #include "common/binary/elf/section.h"
 
+/*
+ * No linker has seen a .dwo file, so with -fdebug-types-section each unit is still in a section of
+ * its own. This joins the sections of one name, as a linker would.
+ */
+static struct error *load_joined(const struct binary *binary, const char *name,
+				 struct arena *storage, struct span *ret)
+{
+	size_t total = 0, size;
+	vector_for_each(section, &binary->sections) {
+		if (!section_holds(section, name))
+			continue;
+		TRY(section_measure(binary, section, &size));
+		if ((total += size) > BINARY_MAX_READ)
+			return error_new("the sections %s of %s are too large", name, binary->path);
+	}
+	uint8_t *bytes = arena_alloc(storage, total + 1);
+	TRY_ALLOC(bytes);
+	*ret = span_of(bytes, 0);
+	vector_for_each(section, &binary->sections) {
+		if (!section_holds(section, name))
+			continue;
+		TRY(section_measure(binary, section, &size));
+		size = MIN(size, total - ret->size);
+		TRY(section_read(binary, section, size, bytes + ret->size));
+		ret->size += size;
+	}
+	return NULL;
+}
+
 static struct error *split_file_load(struct split_file *file, const char *path)
 {
 	static const char *const names[SPLIT_SECTION_COUNT] = {
@@ -14,8 +43,7 @@ static struct error *split_file_load(struct split_file *file, const char *path)
 	AUTO_DESTROY(binary) struct binary *binary = NULL;
 	TRY(binary_open(path, &binary));
 	for (size_t i = 0; i < SPLIT_SECTION_COUNT; i++)
-		TRY(section_load(binary, binary_section(binary, names[i]), &file->storage,
-				 &file->sections[i]));
+		TRY(load_joined(binary, names[i], &file->storage, &file->sections[i]));
 	return NULL;
 }
 

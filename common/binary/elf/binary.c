@@ -110,10 +110,15 @@ static bool is_named(const struct section *section, const char *name)
 						    strcmp(section->name + 2, name + 1) == 0);
 }
 
+bool section_holds(const struct section *section, const char *name)
+{
+	return section->type != SHT_NOBITS && section->size && is_named(section, name);
+}
+
 const struct section *binary_section(const struct binary *binary, const char *name)
 {
 	vector_for_each(section, &binary->sections) {
-		if (section->type != SHT_NOBITS && section->size && is_named(section, name))
+		if (section_holds(section, name))
 			return section;
 	}
 	return NULL;

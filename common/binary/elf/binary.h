@@ -94,7 +94,9 @@ MUST_CHECK struct error *binary_scan(const struct binary *binary,
 				     void (*consume)(void *context, struct span bytes),
 				     void *context);
 
-/* The section of that name, or NULL if it is missing or has no contents in this file. */
+/* Whether a section has that name, and has its contents in this file. */
+bool section_holds(const struct section *section, const char *name);
+/* The first such section, or NULL. */
 const struct section *binary_section(const struct binary *binary, const char *name);
 
 enum debug_content {
