@@ -33,13 +33,18 @@ any of them.
 	its periods. The first event's are *samples* and, if it is a clock, *cpu*;
 	otherwise they are named after the event, with an underscore for each character
 	that is not a letter or digit. Samples have the labels *thread*, *tid*, *pid*,
-	*host* and *region*. Warnings become comments.
+	*host* and *region*. Warnings become comments. The duration of several traces runs
+	from the first start to the last end by the wall clock; if one has no date, it is
+	that of the longest. Functions have their first lines, so *go build -pgo* takes the
+	profile of a Go program that was recorded with *-g*.
 
 *firefox* (_.json_)
 	The Firefox Profiler's processed format, with a track for each thread and event,
-	and every sample at its time. Clock events are weighted in milliseconds. Warnings
-	are in the profile's information panel. Several traces share one time axis if
-	each knows its wall-clock time.
+	and every sample at its time. Clock events are weighted in milliseconds. A wait
+	is cut into samples of about 1 ms, so that a zoom weighs the part that it shows;
+	they are longer if there would be over a million. The 15 heaviest tracks of each
+	event are shown at first. Warnings are in the profile's information panel. Several
+	traces share one time axis if each knows its wall-clock time.
 
 *html* (_.html_)
 	One web page that works offline, with a flame graph, a timeline, the functions

@@ -573,6 +573,8 @@ struct trace_line {
 	const char *function;
 	const char *file;
 	uint32_t line;
+	/* Where the function is defined, or 0. */
+	uint32_t first_line;
 };
 
 /* A function's machine code. */

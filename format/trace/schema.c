@@ -160,9 +160,9 @@ static const struct field sample_fields[] = {
 };
 
 static const struct field line_fields[] = {
-	ID(line, module, MODULES, NONE), NUMBER(line, offset, DELTA), NUMBER(line, size, NONE),
-	NUMBER(line, depth, NONE),	 TEXT(line, function),	      TEXT(line, file),
-	NUMBER(line, line, NONE),
+	ID(line, module, MODULES, NONE), NUMBER(line, offset, DELTA),	 NUMBER(line, size, NONE),
+	NUMBER(line, depth, NONE),	 TEXT(line, function),		 TEXT(line, file),
+	NUMBER(line, line, NONE),	 NUMBER(line, first_line, NONE),
 };
 
 static const struct field code_fields[] = {

@@ -143,7 +143,7 @@ static struct error *find_packed_lines(struct code_reader *reader, const u64_vec
 		for (size_t depth = 0; depth < ret[i].count; depth++) {
 			struct source_frame frame = { text_or_null(lines[depth].function),
 						      text_or_null(lines[depth].file),
-						      lines[depth].line };
+						      lines[depth].line, lines[depth].first_line };
 			TRY_ALLOC(vector_push(&reader->frames, frame));
 		}
 	}
@@ -204,6 +204,6 @@ static bool same_text(const char *a, const char *b)
 
 bool source_frame_equal(const struct source_frame *a, const struct source_frame *b)
 {
-	return a->line == b->line && same_text(a->file, b->file) &&
-	       same_text(a->function, b->function);
+	return a->line == b->line && a->first_line == b->first_line &&
+	       same_text(a->file, b->file) && same_text(a->function, b->function);
 }

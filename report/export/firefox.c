@@ -5,128 +5,38 @@
 #include <inttypes.h>
 
 #include "report/export/firefox_tables.h"
-#include "report/export/formats.h"
-#include "report/export/wall_time.h"
+#include "report/export/firefox_timeline.h"
 
 #define GECKO_VERSION 28
 #define PROCESSED_VERSION 48
-
-struct timed_sample {
-	uint64_t time_ns;
-	uint64_t period;
-	uint32_t stack;
-	bool is_cut;
-};
-
-struct track {
-	/* Its latest row, which has the name that the thread ended with. */
-	uint32_t thread;
-	uint32_t event;
-	VECTOR(struct timed_sample) samples;
-};
-
-struct timeline {
-	const struct input *input;
-	struct intern_table track_keys;
-	VECTOR(struct track) tracks;
-	/* From a thread row and an event to the index of their track plus one. */
-	struct map track_numbers;
-	/* From a recording and a pid to the name of the main thread. */
-	struct map process_names;
-	/* By recording: what to add to its times, so that several share one axis. */
-	u64_vector shifts;
-	uint64_t start_ns;
-	bool has_wall_time;
-	bool several_events;
-};
-
-static void timeline_deinit(struct timeline *timeline)
-{
-	intern_table_deinit(&timeline->track_keys);
-	vector_for_each(track, &timeline->tracks)
-		vector_deinit(&track->samples);
-	vector_deinit(&timeline->tracks);
-	map_deinit(&timeline->track_numbers);
-	map_deinit(&timeline->process_names);
-	vector_deinit(&timeline->shifts);
-}
-
-static uint64_t process_key(const struct trace *trace, uint32_t thread)
-{
-	return map_pair(thread_recording(trace, thread), thread_pid(trace, thread));
-}
-
-static struct error *find_track(struct timeline *timeline, const struct trace_sample *sample,
-				struct track **ret)
-{
-	const struct trace *trace = timeline->input->trace;
-	uint64_t *number =
-		map_slot(&timeline->track_numbers, map_pair(sample->thread, sample->event));
-	TRY_ALLOC(number);
-	if (!*number) {
-		uint32_t tid = trace->threads.items[sample->thread].tid;
-		uint64_t key[] = { process_key(trace, sample->thread),
-				   map_pair(tid, sample->event) };
-		uint32_t index;
-		TRY_ALLOC(intern(&timeline->track_keys, span_of(key, sizeof(key)), &index));
-		TRY_ALLOC(vector_resize(&timeline->tracks, timeline->track_keys.keys.count));
-		timeline->tracks.items[index].thread = sample->thread;
-		timeline->tracks.items[index].event = sample->event;
-		timeline->several_events |= sample->event != timeline->tracks.items[0].event;
-		*number = index + 1;
-		if (tid == thread_pid(trace, sample->thread) ||
-		    !map_find(&timeline->process_names, key[0]))
-			TRY_ALLOC(map_put(&timeline->process_names, key[0],
-					  (uintptr_t)thread_comm(trace, sample->thread)));
-	}
-	*ret = &timeline->tracks.items[*number - 1];
-	return NULL;
-}
-
-static struct error *collect(struct timeline *timeline)
-{
-	const struct trace *trace = timeline->input->trace;
-	timeline->has_wall_time = true;
-	for (uint32_t recording = 0; recording < trace->recordings.count; recording++) {
-		TRY_ALLOC(vector_push(&timeline->shifts, export_wall_time_ns(trace, recording, 0)));
-		timeline->has_wall_time &= *vector_last(&timeline->shifts) != 0;
-	}
-
-	AUTO_TRACE_SCAN struct trace_scan scan;
-	trace_scan_init(&scan, trace, TRACE_SAMPLES);
-	scan.wanted = BIT(COLUMN_EVENT) | BIT(COLUMN_THREAD) | BIT(COLUMN_STACK) |
-		      BIT(COLUMN_FLAGS) | BIT(COLUMN_TIME) | BIT(COLUMN_PERIOD);
-	struct trace_sample sample;
-	while (input_next_sample(timeline->input, &scan, &sample)) {
-		struct track *track = NULL;
-		TRY(find_track(timeline, &sample, &track));
-		uint64_t shift =
-			timeline->has_wall_time ? timeline->shifts.items[scan.recording] : 0;
-		struct timed_sample timed = { sample.time_ns + shift, sample.period, sample.stack,
-					      export_marks_cut(timeline->input, sample.flags) };
-		TRY_ALLOC(vector_push(&track->samples, timed));
-		timeline->start_ns = MIN(timeline->start_ns, timed.time_ns);
-	}
-	return trace_scan_check(&scan);
-}
+#define NS_PER_MICROSECOND 1000
 
 static double milliseconds(uint64_t time_ns)
 {
 	return (double)time_ns / NS_PER_MS;
 }
 
-static int compare_times(const void *a, const void *b)
+/* Cycles pass only on a CPU, so at a fixed rate each of their samples stands for a known time. */
+static bool samples_cycles_by_rate(const struct trace_event *event)
 {
-	return COMPARE(((const struct timed_sample *)a)->time_ns,
-		       ((const struct timed_sample *)b)->time_ns);
+	const struct perf_attr *attr = &event->attr;
+	return attr->type == PERF_TYPE_HARDWARE && attr->freq && attr->sample_freq &&
+	       (uint32_t)attr->config == PERF_COUNT_HW_CPU_CYCLES;
 }
 
-/* The profiler draws its activity graphs from these, and hides the tracks that seem idle. */
-static void write_cpu_times(const struct track *track, struct json_writer *json)
+/* The profiler draws a track as busy all the time, unless it has these. A wait takes no CPU. */
+static void write_cpu_times(const struct trace_event *event, const struct track *track,
+			    struct json_writer *json)
 {
+	bool by_period = event_is_cpu_time(event), by_rate = samples_cycles_by_rate(event);
+	if (!by_period && !by_rate && !(event->flags & EVENT_OFF_CPU))
+		return;
+	uint64_t fixed_ns = by_rate ? NS_PER_SECOND / event->attr.sample_freq : 0;
 	json_begin_array(json, "threadCPUDelta");
-	vector_for_each(sample, &track->samples)
-		json_put_u64(json, NULL, (sample->period + 500) / 1000);
+	vector_for_each(sample, &track->samples) {
+		uint64_t time_ns = by_period ? sample->period : fixed_ns;
+		json_put_u64(json, NULL, (time_ns + NS_PER_MICROSECOND / 2) / NS_PER_MICROSECOND);
+	}
 	json_end_array(json);
 }
 
@@ -162,8 +72,7 @@ static struct error *write_samples(const struct timeline *timeline, const struct
 			json_put_u64(json, NULL, sample->period);
 	}
 	json_end_array(json);
-	if (event_is_cpu_time(event))
-		write_cpu_times(track, json);
+	write_cpu_times(event, track, json);
 	json_end_object(json);
 	return NULL;
 }
@@ -190,19 +99,17 @@ static void write_ids(const struct timeline *timeline, const struct track *track
 		json_put_i64(json, "tid", (int32_t)tid);
 }
 
-static struct error *write_track(const struct timeline *timeline, struct track *track,
-				 struct json_writer *json)
+static struct error *write_track(const struct timeline *timeline, const struct track *track,
+				 const definition_vector *definitions, struct json_writer *json)
 {
 	const struct trace *trace = timeline->input->trace;
-	vector_sort(&track->samples, compare_times);
 	AUTO_BUFFER struct buffer name = { 0 };
 	buffer_put_text(&name, thread_comm(trace, track->thread));
 	if (timeline->several_events)
 		buffer_printf(&name, " [%s]", trace->events.items[track->event].name);
 	json_begin_object(json, NULL);
 	json_put_string(json, "name", buffer_text(&name));
-	uint64_t process = map_get(&timeline->process_names, process_key(trace, track->thread));
-	json_put_string(json, "processName", (const char *)(uintptr_t)process);
+	json_put_string(json, "processName", timeline_process_name(timeline, track));
 	json_put_string(json, "processType", "default");
 	write_ids(timeline, track, json);
 	json_put_u64(json, "processStartupTime", 0);
@@ -213,7 +120,7 @@ static struct error *write_track(const struct timeline *timeline, struct track *
 	json_begin_array(json, "pausedRanges");
 	json_end_array(json);
 
-	AUTO(firefox_tables_deinit) struct firefox_tables tables = { 0 };
+	AUTO(firefox_tables_deinit) struct firefox_tables tables = { .definitions = definitions };
 	TRY(write_samples(timeline, track, &tables, json));
 	firefox_tables_write(&tables, json);
 	json_end_object(json);
@@ -300,6 +207,12 @@ static void write_meta(const struct timeline *timeline, const struct warnings *w
 	json_put_string(json, "eventDelay", "ms");
 	json_put_string(json, "threadCPUDelta", "\u00b5s");
 	json_end_object(json);
+	json_begin_array(json, "initialVisibleThreads");
+	for (size_t i = 0; i < timeline->tracks.count; i++) {
+		if (timeline->tracks.items[i].is_visible)
+			json_put_u64(json, NULL, i);
+	}
+	json_end_array(json);
 	write_categories(json);
 	json_begin_array(json, "markerSchema");
 	json_end_array(json);
@@ -332,11 +245,11 @@ static void write_libs(const struct trace *trace, struct json_writer *json)
 struct error *export_firefox(struct export *export, FILE *out)
 {
 	struct input *input = export->input;
-	TRY(sums_resolve(&export->sums, input, true,
-			 input_expands_inlines(input) ? NAME_INLINES : NAME_LINES));
+	AUTO_VECTOR definition_vector definitions = { 0 };
+	TRY(export_resolve_definitions(export, &definitions));
 	TRY(warnings_collect(&export->warnings, input, &export->sums));
-	AUTO(timeline_deinit) struct timeline timeline = { .input = input, .start_ns = UINT64_MAX };
-	TRY(collect(&timeline));
+	AUTO(timeline_deinit) struct timeline timeline = { 0 };
+	TRY(timeline_init(&timeline, input));
 
 	struct json_writer json = { .out = out, .line_depth = 1 };
 	json_begin_object(&json, NULL);
@@ -344,7 +257,7 @@ struct error *export_firefox(struct export *export, FILE *out)
 	write_libs(input->trace, &json);
 	json_begin_array(&json, "threads");
 	vector_for_each(track, &timeline.tracks)
-		TRY(write_track(&timeline, track, &json));
+		TRY(write_track(&timeline, track, &definitions, &json));
 	json_end_array(&json);
 	json_end_object(&json);
 	return NULL;

@@ -1,7 +1,5 @@
 #include "report/export/firefox_tables.h"
 
-#include "report/export/formats.h"
-
 #define NONE (-1)
 #define RESOURCE_LIBRARY 1
 
@@ -13,6 +11,7 @@ void firefox_tables_deinit(struct firefox_tables *tables)
 	intern_table_deinit(&tables->frames);
 	intern_table_deinit(&tables->stacks);
 	map_deinit(&tables->converted);
+	vector_deinit(&tables->frames_of_stack);
 	vector_deinit(&tables->calls);
 }
 
@@ -54,10 +53,12 @@ static struct error *push_call(struct firefox_tables *tables, const struct input
 		TRY(ADD_ROW(&tables->resources, &resource, module - 1, name));
 	}
 	TRY(add_string(tables, input->symbolizer->functions.items[call->function].name, &name));
-	TRY(add_string(tables, call->file, &file));
+	const struct definition *definition = &tables->definitions->items[call->function];
+	TRY(add_string(tables, definition->file, &file));
 	TRY(ADD_ROW(&tables->functions, &function, name, resource, file));
 	int64_t category = module_category(trace, module);
-	int64_t line = call->line ? (int64_t)call->line : NONE;
+	/* The source view would show a line of another file as a line of the function's. */
+	int64_t line = call->line && call->file == definition->file ? (int64_t)call->line : NONE;
 	TRY(ADD_ROW(&tables->frames, &frame, function, category, line, depth));
 	return ADD_ROW(&tables->stacks, stack, *stack, frame, category);
 }
@@ -77,8 +78,10 @@ struct error *firefox_tables_add_stack(struct firefox_tables *tables, const stru
 	uint64_t *converted = map_slot(&tables->converted, map_pair(is_cut, stack));
 	TRY_ALLOC(converted);
 	if (!*converted) {
-		TRY_ALLOC(input_expand_stack(input, stack, input_expands_inlines(input),
-					     &tables->calls));
+		TRY_ALLOC(input_expand_stack(input, stack, false, &tables->frames_of_stack));
+		tables->calls.count = 0;
+		vector_for_each(real, &tables->frames_of_stack)
+			TRY_ALLOC(export_expand_frame(input, real->frame, &tables->calls));
 		int64_t row = NONE, depth = 0;
 		if (is_cut)
 			TRY(add_cut_root(tables, &row));

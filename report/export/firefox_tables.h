@@ -1,11 +1,12 @@
 /*
  * The tables that each thread has in the Firefox Profiler's format: stacks of frames, frames in
- * functions, functions in binaries, and their strings. A zeroed set is empty.
+ * functions, functions in binaries, and their strings. A zeroed set with
+ * `definitions` is empty.
  */
 #pragma once
 
 #include "common/cli/json.h"
-#include "report/input/input.h"
+#include "report/export/functions.h"
 
 /* Indices into the profile's list of categories. */
 enum firefox_category {
@@ -17,10 +18,11 @@ enum firefox_category {
 
 /* Each row is an array of 64-bit columns, in which -1 stands for null. */
 struct firefox_tables {
+	const definition_vector *definitions;
 	struct intern_table strings, resources, functions, frames, stacks;
 	/* From a trace's stack, and whether it is cut, to its row plus one. */
 	struct map converted;
-	call_vector calls;
+	call_vector frames_of_stack, calls;
 };
 
 void firefox_tables_deinit(struct firefox_tables *tables);

@@ -6,7 +6,7 @@
 #include <sys/mman.h>
 
 #include "common/cli/escape.h"
-#include "report/export/formats.h"
+#include "report/export/functions.h"
 #include "report/export/wall_time.h"
 
 enum profile_field {
@@ -55,6 +55,7 @@ struct pprof {
 	/* Frames to locations, and functions with their files to functions. */
 	struct map locations;
 	struct intern_table functions;
+	definition_vector definitions;
 	VECTOR(struct placement) placements;
 	uint64_t mapping_count;
 	/* By event id: the first of its two values in a sample. */
@@ -70,6 +71,7 @@ static void pprof_deinit(struct pprof *pprof)
 	intern_table_deinit(&pprof->strings);
 	map_deinit(&pprof->locations);
 	intern_table_deinit(&pprof->functions);
+	vector_deinit(&pprof->definitions);
 	vector_deinit(&pprof->placements);
 	vector_deinit(&pprof->columns);
 	vector_deinit(&pprof->stack);
@@ -133,16 +135,16 @@ static uint64_t string_id(struct pprof *pprof, const char *text)
 }
 
 static uint64_t function_id(struct pprof *pprof, const char *name, const char *mangled,
-			    const char *file)
+			    const char *file, uint32_t first_line)
 {
 	uint64_t key[] = { string_id(pprof, name), string_id(pprof, mangled),
-			   string_id(pprof, file) };
+			   string_id(pprof, file), first_line };
 	size_t known = pprof->functions.keys.count;
 	uint32_t index = 0;
 	pprof->out_of_memory |= !intern(&pprof->functions, span_of(key, sizeof(key)), &index);
 	if (index == known)
 		write_bytes(pprof, PROFILE_FUNCTION,
-			    MESSAGE(pprof, index + 1, key[0], key[1], key[2]));
+			    MESSAGE(pprof, index + 1, key[0], key[1], key[2], key[3]));
 	return index + 1;
 }
 
@@ -180,12 +182,15 @@ static struct error *write_location(struct pprof *pprof, uint32_t frame_id, uint
 
 	const struct symbolizer *symbolizer = pprof->input->symbolizer;
 	pprof->calls.count = 0;
-	TRY_ALLOC(symbolizer_expand(symbolizer, frame_id, input_expands_inlines(pprof->input),
-				    &pprof->calls));
+	TRY_ALLOC(export_expand_frame(pprof->input, frame_id, &pprof->calls));
 	vector_for_each(call, &pprof->calls) {
 		const struct function *function = &symbolizer->functions.items[call->function];
+		/* Go's compiler names a call site by its distance from the function's first line.
+		 */
+		const struct definition *definition = &pprof->definitions.items[call->function];
 		uint64_t written =
-			function_id(pprof, function->name, function->mangled, call->file);
+			function_id(pprof, function->name, function->mangled, call->file,
+				    call->file == definition->file ? definition->first_line : 0);
 		put_bytes(&pprof->location, LOCATION_LINE, MESSAGE(pprof, written, call->line));
 	}
 	write_bytes(pprof, PROFILE_LOCATION, buffer_span(&pprof->location));
@@ -194,7 +199,7 @@ static struct error *write_location(struct pprof *pprof, uint32_t frame_id, uint
 
 static void write_cut_location(struct pprof *pprof, uint64_t id)
 {
-	uint64_t function = function_id(pprof, CUT_STACK_NAME, CUT_STACK_NAME, NULL);
+	uint64_t function = function_id(pprof, CUT_STACK_NAME, CUT_STACK_NAME, NULL, 0);
 	buffer_clear(&pprof->location);
 	buffer_put_span(&pprof->location, MESSAGE(pprof, id));
 	put_bytes(&pprof->location, LOCATION_LINE, MESSAGE(pprof, function));
@@ -333,12 +338,35 @@ static void write_mappings(struct pprof *pprof, bool programs)
 	}
 }
 
+/*
+ * Each recording's clock counts from its own machine's boot, so only the calendar can join their
+ * spans. If one has no date, they are taken to have run side by side.
+ */
+static struct error *write_times(struct pprof *pprof)
+{
+	struct time_range dated = { 0 };
+	uint64_t longest_ns = 0;
+	bool all_are_dated = true;
+	for (uint32_t recording = 0; recording < pprof->trace->recordings.count; recording++) {
+		struct time_range span;
+		TRY(recording_span(pprof->trace, recording, &span));
+		if (!span.end_ns)
+			continue;
+		uint64_t length_ns = span.end_ns - span.start_ns;
+		uint64_t start_ns = export_wall_time_ns(pprof->trace, recording, span.start_ns);
+		time_range_include(&dated, (struct time_range){ start_ns, start_ns + length_ns });
+		longest_ns = MAX(longest_ns, length_ns);
+		all_are_dated &= start_ns != 0;
+	}
+	write_number(pprof, PROFILE_TIME, all_are_dated ? dated.start_ns : 0);
+	write_number(pprof, PROFILE_DURATION,
+		     all_are_dated ? dated.end_ns - dated.start_ns : longest_ns);
+	return NULL;
+}
+
 static struct error *write_description(struct pprof *pprof, struct export *export)
 {
-	struct time_range span;
-	TRY(input_span(export->input, &span));
-	write_number(pprof, PROFILE_TIME, export_wall_time_ns(pprof->trace, 0, span.start_ns));
-	write_number(pprof, PROFILE_DURATION, span.end_ns - span.start_ns);
+	TRY(write_times(pprof));
 	TRY(warnings_collect(&export->warnings, export->input, &export->sums));
 	AUTO_BUFFER struct buffer text = { 0 };
 	vector_for_each(warning, &export->warnings.all) {
@@ -353,10 +381,9 @@ static struct error *write_description(struct pprof *pprof, struct export *expor
 struct error *export_pprof(struct export *export, FILE *out)
 {
 	struct input *input = export->input;
-	TRY(sums_resolve(&export->sums, input, true,
-			 input_expands_inlines(input) ? NAME_INLINES : NAME_LINES));
 	AUTO(pprof_deinit)
 	struct pprof pprof = { .input = input, .trace = input->trace, .out = out };
+	TRY(export_resolve_definitions(export, &pprof.definitions));
 	string_id(&pprof, "");
 	TRY(place_modules(&pprof));
 	TRY(write_sample_types(&pprof, &export->sums));

@@ -65,8 +65,10 @@ static struct error *write_chain(struct module_packer *packer, struct stretch st
 {
 	for (uint32_t depth = 0; depth < chain->count; depth++) {
 		const struct source_frame *frame = &chain->frames[depth];
-		struct trace_line row = { packer->written_id, stretch.offset, stretch.size, depth,
-					  frame->function,    frame->file,    frame->line };
+		struct trace_line row = { packer->written_id, stretch.offset,
+					  stretch.size,	      depth,
+					  frame->function,    frame->file,
+					  frame->line,	      frame->first_line };
 		TRY(trace_writer_add(packer->writer, TRACE_LINES, &row, NULL));
 		uint32_t file;
 		if (stretch.sampled && frame->file && frame->line)

@@ -104,8 +104,8 @@ static struct error *use_embedded_lines(const struct trace *trace, struct module
 	struct source_frame *frames = arena_alloc(&module->storage, count * sizeof(*frames));
 	TRY_ALLOC(frames);
 	for (size_t i = 0; i < count; i++)
-		frames[i] =
-			(struct source_frame){ lines[i].function, lines[i].file, lines[i].line };
+		frames[i] = (struct source_frame){ lines[i].function, lines[i].file, lines[i].line,
+						   lines[i].first_line };
 	request->chain = (struct source_chain){ frames, count };
 	return NULL;
 }
@@ -239,6 +239,7 @@ static struct error *store_calls(struct symbolizer *symbolizer, const struct req
 			const struct source_frame *source = &request->chain.frames[i];
 			TRY(function_index_file(symbolizer->index, source->file, &call.file));
 			call.line = source->line;
+			call.first_line = source->first_line;
 			bool named = source->function && *source->function;
 			struct symbol inlined = { .name = named ? source->function : "[inlined]" };
 			if (call.inlined)
@@ -320,7 +321,7 @@ bool symbolizer_expand(const struct symbolizer *symbolizer, uint32_t frame, bool
 	const struct resolved_frame *resolved = &symbolizer->frames.items[frame];
 	const struct call *calls = symbolizer_innermost(symbolizer, frame);
 	if (!inlines) {
-		struct call real = { frame, resolved->function, calls->file, calls->line, false };
+		struct call real = { frame, resolved->function, calls->file, .line = calls->line };
 		return vector_push(ret, real);
 	}
 	if (!vector_reserve(ret, ret->count + resolved->call_count))

@@ -32,6 +32,8 @@ struct call {
 	/* 0 if unknown. */
 	uint32_t line;
 	bool inlined;
+	/* The line at which a native function is defined. 0 if unknown, and below NAME_INLINES. */
+	uint32_t first_line;
 };
 
 typedef VECTOR(struct call) call_vector;

@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 import perf_data as made
+from binaries import build, survey
 from harness import (
     SCRATCH,
     SOURCE,
@@ -277,3 +278,86 @@ def test_a_filter_matches_the_inlined_calls_that_are_exported():
 def test_adding_a_time_to_a_count_gets_a_warning():
     folded = "export", "--format=folded", SOURCE / "tests/fixtures/v1/waits.pmr"
     assert "only one is a time" in pmrec(*folded, "-e", "cycles,off-cpu").stderr
+
+
+def pprof_of(*arguments):
+    pmrec("export", "-o", "out.pb.gz", *arguments)
+    return message(gzip.decompress(Path("out.pb.gz").read_bytes()))
+
+
+def one_second_of_a_host(path, uptime_s, date_s):
+    samples = [made.sample(KERNEL_TEXT, time=(uptime_s + i) * 10**9) for i in (0, 1)]
+    clock_data = struct.pack("<QIIQQ", 29, 1, 1, date_s * 10**9, uptime_s * 10**9)
+    return made.write_pipe(*[made.record(80, clock_data)] * bool(date_s), *samples, path=path)
+
+
+def test_pprof_joins_the_spans_of_hosts_by_the_calendar():
+    date = 1_700_000_000
+    old = one_second_of_a_host("old.data", 900_000, date + 2)
+    young = one_second_of_a_host("young.data", 50, date)
+    profile = pprof_of(old, young)
+    assert (profile[9], profile[10]) == ([date * 10**9], [3 * 10**9])
+    profile = pprof_of(old, one_second_of_a_host("undated.data", 50, 0))
+    assert (profile[9], profile[10]) == ([], [10**9])
+
+
+@pytest.mark.parametrize("packed", [False, True])
+def test_pprof_functions_have_their_first_lines(recorded, packed):
+    """`go build -pgo` refuses a profile without them."""
+    if packed:
+        pmrec("pack", "-o", "packed.pmr", recorded)
+    profile = pprof_of("packed.pmr" if packed else recorded)
+    strings = [text.decode() for text in profile[6]]
+    checked = set()
+    for function in map(message, profile[5]):
+        name = strings[function[2][0]]
+        if name in ("main", "three_quarters", "spin_ms") and function[5]:
+            source = SOURCE / "tests/workloads" / Path(strings[function[4][0]]).name
+            line = source.read_text().splitlines()[function[5][0] - 1]
+            assert re.match(rf"\S.* {name}\(.*\)$", line)
+            checked.add(name)
+    assert checked == {"main", "three_quarters", "spin_ms"}
+
+
+def firefox_of(*arguments):
+    pmrec("export", "-o", "out.json", *arguments)
+    return json.loads(Path("out.json").read_text())
+
+
+@pytest.mark.parametrize("options", [[], ["--no-inline"]])
+def test_firefox_has_one_function_for_each_name(options):
+    survey(build("inlining.cc", compiler="g++"))
+    (thread,) = firefox_of(*options)["threads"]
+    table, strings = thread["funcTable"], thread["stringArray"]
+    names = [strings[name] for name in table["name"]]
+    assert len(names) == len(set(names))
+    main = names.index("main")
+    assert strings[table["fileName"][main]].endswith("inlining.cc")
+    length = len((SOURCE / "tests/workloads/inlining.cc").read_text().splitlines())
+    frames = zip(thread["frameTable"]["func"], thread["frameTable"]["line"])
+    lines = {line for function, line in frames if function == main and line}
+    assert lines and max(lines) <= length
+
+
+def test_firefox_shows_a_wait_for_as_long_as_it_lasted():
+    """The fixture's one wait began at 5.798257602 s, and took 200,562,446 ns."""
+    trace = SOURCE / "tests/fixtures/v1/waits.pmr"
+
+    def waited_ms(samples, start_ms, end_ms):
+        first = samples["time"][0]
+        pairs = zip(samples["time"], samples["weight"])
+        return sum(weight for time, weight in pairs if start_ms <= time - first < end_ms)
+
+    profile = firefox_of(trace)
+    (index,) = [i for i, it in enumerate(profile["threads"]) if "[off-cpu]" in it["name"]]
+    samples = profile["threads"][index]["samples"]
+    assert sum(round(weight * 1e6) for weight in samples["weight"]) == 200_562_446
+    assert waited_ms(samples, 0, 10) == pytest.approx(10, abs=1.1)
+    assert waited_ms(samples, 100, 150) == pytest.approx(50, abs=1.1)
+    assert set(samples["threadCPUDelta"]) == {0}
+    assert index in profile["meta"]["initialVisibleThreads"]
+
+    parts = "--time", "5.80,5.81", "--time", "5.90,5.92"
+    (thread,) = firefox_of("-e", "off-cpu", *parts, trace)["threads"]
+    weights = [waited_ms(thread["samples"], *it) for it in [(0, 10), (10, 100), (100, 120)]]
+    assert weights == pytest.approx([10, 0, 20], abs=0.01)

@@ -24,6 +24,15 @@ static const char *function_name(Dwarf_Die *entry)
 	return dwarf_diename(entry) ?: linkage_name;
 }
 
+/* Not dwarf_decl_line(), in which old versions of libdw assert that the number is small. */
+static uint32_t first_line(Dwarf_Die *entry)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Word line = 0;
+	dwarf_formudata(dwarf_attr_integrate(entry, DW_AT_decl_line, &attribute), &line);
+	return line <= UINT32_MAX ? line : 0;
+}
+
 /* Moves the queries that `entry` covers into scope `number`, and says if there were any. */
 static bool claim_queries(const struct scope_walk *walk, Dwarf_Die *entry, uint32_t root,
 			  uint32_t number)
@@ -65,6 +74,7 @@ static struct error *enter_scope(struct scope_walk *walk, Dwarf_Die *entry, uint
 	}
 	struct scope *scope = vector_last(walk->scopes);
 	scope->function = function_name(entry);
+	scope->first_line = first_line(entry);
 	scope->call_file_number = entry_number(entry, DW_AT_call_file);
 	scope->call_line = entry_number(entry, DW_AT_call_line);
 	return NULL;

@@ -10,6 +10,7 @@
 struct scope {
 	/* Lives as long as the unit's image. NULL if unknown. */
 	const char *function;
+	uint32_t first_line;
 	uint32_t call_file_number;
 	uint32_t call_line;
 	/* These are one more than an index. A real function has no parent, and is its own root. */

@@ -10,6 +10,8 @@ struct source_frame {
 	const char *file;
 	/* 0 if unknown. */
 	uint32_t line;
+	/* The line at which the function is defined, or 0. */
+	uint32_t first_line;
 };
 
 /*

@@ -109,6 +109,7 @@ static struct error *make_chain(struct unit_reader *reader, struct unit_facts *f
 			break;
 		const struct scope *scope = &scopes[number - 1];
 		frame->function = scope->function;
+		frame->first_line = scope->first_line;
 		file_number = scope->call_file_number;
 		line = scope->call_line;
 		number = scope->parent;
