@@ -171,7 +171,7 @@ static struct error *ignore(UNUSED void *field, UNUSED const char *value)
 static const struct option_spec event_specs[] = {
 	{ 'e', "event", "EVENTS", "what to sample (default cycles:P); see pmrec list",
 	  AT(LIST, events) },
-	{ 'F', "freq", "HZ", "samples a second, or max (default 4000; 1000 with stacks)",
+	{ 'F', "freq", "HZ", "samples a second, or max (default 3907; 953 with stacks)",
 	  PARSED(frequency, parse_frequency) },
 	{ 'c', "count", "PERIOD", "take a sample after every PERIOD events", AT(NUMBER, period) },
 	{ 0, "all-user", NULL, "sample user mode only", AT(FLAG, all_user) },

@@ -1,23 +1,19 @@
 #include "record/recorder/event_plan.h"
 
-#include <inttypes.h>
 #include <time.h>
 
 #include "common/binary/unwind/unwinder.h"
 #include "record/opening/cycles.h"
 #include "record/opening/negotiate.h"
 #include "record/pmu/generic.h"
-#include "record/pmu/machine.h"
 #include "record/recorder/auxtrace.h"
+#include "record/recorder/rates.h"
 #include "record/ring/ring.h"
 
-#define DEFAULT_FREQUENCY 4000
-#define DEFAULT_STACK_FREQUENCY 1000
-/* The stacks a second that the default rate may bring from all CPUs together. */
-#define UNWINDING_CAPACITY 32000
-#define LOWEST_DEFAULT_FREQUENCY 99
 /* Room for everything in a sample but its stack snapshot and AUX data. */
 #define SAMPLE_FIELDS_SIZE (2 * KIB)
+/* The size of every field of a record is a multiple of this. */
+#define FIELD_ALIGNMENT 8
 
 struct planner {
 	struct event_plan *plan;
@@ -86,13 +82,15 @@ static void set_stack_fields(const struct planner *planner, struct event *event)
 					   PERF_SAMPLE_BRANCH_NO_FLAGS;
 	} else {
 		/* The kernel shortens a snapshot to fit, but forgets the fields that follow it. */
-		size_t limit = RECORD_SIZE_LIMIT - 8;
+		size_t limit = RECORD_SIZE_LIMIT - FIELD_ALIGNMENT;
 		if (attr->sample_regs_intr || attr->aux_sample_size)
-			limit -= SAMPLE_FIELDS_SIZE + align_up(attr->aux_sample_size, 8);
+			limit -= SAMPLE_FIELDS_SIZE +
+				 align_up(attr->aux_sample_size, FIELD_ALIGNMENT);
 		bool has_size = stacks.method == CALL_GRAPH_DWARF && stacks.size;
 		attr->exclude_callchain_user = 1;
 		attr->sample_type |= PERF_SAMPLE_STACK_USER;
-		attr->sample_stack_user = has_size ? MIN(align_up(stacks.size, 8), limit) : limit;
+		attr->sample_stack_user =
+			has_size ? MIN(align_up(stacks.size, FIELD_ALIGNMENT), limit) : limit;
 		attr->sample_regs_user |= unwind_register_mask(ARCH_HOST);
 	}
 }
@@ -276,29 +274,6 @@ static struct error *add_switch_events(const struct planner *planner)
 				 cause);
 }
 
-static struct error *choose_frequency(struct planner *planner)
-{
-	const struct record_options *options = planner->options;
-	enum call_graph method = options->stacks.method;
-	planner->frequency = options->frequency;
-	if (options->frequency || options->period)
-		return NULL;
-	planner->frequency = method ? DEFAULT_STACK_FREQUENCY : DEFAULT_FREQUENCY;
-	/* The kernel lowers its limit when interrupts are slow, and throttles rates close to it. */
-	int64_t limit = machine_setting("perf_event_max_sample_rate");
-	if (limit > 0)
-		planner->frequency = MIN(planner->frequency, (uint64_t)(limit + 1) / 2);
-	size_t cpus = planner->target->cpus.count;
-	if (method != CALL_GRAPH_DWARF || target_is_tasks(planner->target) ||
-	    cpus * planner->frequency <= UNWINDING_CAPACITY)
-		return NULL;
-	planner->frequency = MAX(UNWINDING_CAPACITY / cpus, LOWEST_DEFAULT_FREQUENCY);
-	return event_list_notice(&planner->plan->sampling, EVENT_NOTICE_PLAIN, NULL,
-				 "sampling at %" PRIu64 " Hz, so that unwinding keeps up with %zu "
-				 "CPUs; -F sets another rate",
-				 planner->frequency, cpus);
-}
-
 static struct error *negotiate(struct event_list *list, const struct target *target, bool strict)
 {
 	struct negotiate_options options = { NEGOTIATE_SAMPLING, strict,
@@ -331,10 +306,11 @@ struct error *event_plan_init(struct event_plan *plan, const struct record_optio
 	TRY(parse_events(&planner));
 	TRY(apply_aux_options(&planner));
 	TRY(add_switch_events(&planner));
-	TRY(choose_frequency(&planner));
+	TRY(rate_choose(options, target, &plan->sampling, &planner.frequency));
 	for (size_t i = 0; i < plan->sampling.events.count; i++)
 		TRY(complete_event(&planner, i));
 	TRY(negotiate(&plan->sampling, target, options->strict));
+	TRY(rate_hint_if_round(&plan->sampling));
 	return plan_side_band(&planner);
 }
 

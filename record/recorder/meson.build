@@ -7,6 +7,7 @@ sources += files(
   'metadata.c',
   'output_name.c',
   'pipeline.c',
+  'rates.c',
   'recording.c',
   'region_marks.c',
   'ring_sizes.c',

@@ -182,7 +182,7 @@ def test_throttling_is_shown_by_record_and_report(lab):
 def test_the_default_rate_keeps_clear_of_a_lowered_limit(lab):
     slow = {"perf_event_max_sample_rate": 1000}
     step = lab.run("pmrec record true", sysctls=slow)
-    assert (step.opened()[-1]["freq"], step.opened()[-1]["sample_period"]) == (1, 500)
+    assert (step.opened()[-1]["freq"], step.opened()[-1]["sample_period"]) == (1, 473)
 
 
 @pytest.mark.parametrize(
