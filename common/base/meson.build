@@ -13,6 +13,7 @@ sources += base_sources + files(
   'intern.c',
   'output_file.c',
   'parallel.c',
+  'replacement.c',
   'spawn.c',
   'syscall_name.c',
 )

@@ -18,9 +18,13 @@ the recording goes on: if pmrec is killed or the disk fills up, all but about
 the last second can be read.
 
 The recording ends when the command or every named process ends, after
-*--duration*, or at SIGINT, SIGTERM or SIGHUP, which the command receives too.
-A command that is still there a second later gets SIGTERM, and a second such
-signal to pmrec kills it.
+*--duration*, or at SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGALRM or SIGXCPU, which the
+command receives too. A command that is still there a second later gets SIGTERM,
+and a second such signal to pmrec kills it. If the command has a handler for
+SIGQUIT, as Java has, that signal is only passed on.
+
+The command starts only when the trace has been created. If it cannot start, earlier
+traces stay as they were.
 
 When the machine cannot sample what was asked for, cycles are replaced with
 *cpu-clock*, a precise level is lowered, or a frequency is clamped. Each of these
@@ -35,10 +39,13 @@ prints a notice, which also heads every report.
 	takes the samples, and each carries the counts of all.
 
 *-F*, *--freq* _hz_|*max*
-	Samples a second. The default is 4000, or 1000 with stacks, and at most half of
+	Samples a second. The default is 3907, or 953 with stacks, and less than half of
 	_kernel.perf_event_max_sample_rate_. It is lower, with a notice, for *-g* on
-	more than 32 whole CPUs. Tracepoints, breakpoints and uprobes record every hit
+	more than 33 whole CPUs. Tracepoints, breakpoints and uprobes record every hit
 	by default.
+
+	A round rate such as 1000 can lock on to a program that is paced by a clock, so
+	that every sample lands on the same part of its loop. Such a rate gets a notice.
 
 *-c*, *--count* _period_
 	Take a sample after every _period_ events; nanoseconds for *cpu-clock*.
@@ -192,7 +199,7 @@ Every sample has its address, thread, CPU, time and period.
 	Remove the oldest traces, so that _n_ complete ones remain.
 
 *--pack*
-	Run *pmrec-pack*(1) on the last trace.
+	Run *pmrec-pack*(1) on the last trace, with the options that find files.
 
 *-q*, *--quiet*
 	Print only substitutions, warnings and errors.

@@ -14,8 +14,10 @@
 	(PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR)
 
 /*
- * Each layout is spelled out once, as moves between the struct and a wire, which either reads
- * from `in` or, if `out` is set, writes there.
+ * Decoding and encoding share one description of each layout: moves between the struct and a wire,
+ * which reads from `in` or, if `out` is set, writes there. kernel_record_id() and
+ * kernel_sample_time() decode nothing, and work out where one field lies from the masks above. A
+ * change to the head of a sample or to the trailer must therefore be made in those masks too.
  */
 struct wire {
 	struct cursor in;

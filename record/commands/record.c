@@ -1,19 +1,62 @@
-/* pmrec record */
+/*
+ * pmrec record: parses the options, runs one session, packs the trace if asked to, and turns the
+ * outcome into an exit status.
+ */
+#include <assert.h>
+
 #include "common/base/spawn.h"
 #include "common/cli/message.h"
 #include "record/commands/commands.h"
 #include "record/commands/record_session.h"
 
-/* Packing belongs to the reporter, which the recorder does not link to. */
-static struct error *pack(const char *path)
+static bool add_option(string_vector *argv, struct arena *storage, const char *name,
+		       const char *value)
 {
-	const char *const argv[] = { "/proc/self/exe", "pack", "-q", "-i", path, NULL };
+	const char *word = value ? arena_printf(storage, "--%s=%s", name, value)
+				 : arena_printf(storage, "--%s", name);
+	return word && vector_push(argv, word);
+}
+
+/* Spells --symfs, --debug-dir and the like again, as the user gave them. */
+static struct error *add_locator_options(const struct locator_options *options,
+					 struct arena *storage, string_vector *argv)
+{
+	for (const struct option_spec *spec = locator_option_specs; spec->name; spec++) {
+		const void *field = (const char *)options + spec->offset;
+		if (spec->kind == OPTION_LIST) {
+			vector_for_each(value, (const string_vector *)field)
+				TRY_ALLOC(add_option(argv, storage, spec->name, *value));
+		} else if (spec->kind == OPTION_TEXT) {
+			const char *value = *(const char *const *)field;
+			TRY_ALLOC(!value || add_option(argv, storage, spec->name, value));
+		} else {
+			assert(spec->kind == OPTION_FLAG);
+			TRY_ALLOC(!*(const bool *)field ||
+				  add_option(argv, storage, spec->name, NULL));
+		}
+	}
+	return NULL;
+}
+
+/* Packing is the reporter's work. The recorder may not include it, so it runs `pmrec pack`. */
+static struct error *pack(const struct record_options *options, const char *path)
+{
+	AUTO_ARENA struct arena storage = { 0 };
+	AUTO_VECTOR string_vector argv = { 0 };
+	const char *const fixed[] = { "/proc/self/exe", "pack", "-q", "-i", path };
+	for (size_t i = 0; i < ARRAY_SIZE(fixed); i++)
+		TRY_ALLOC(vector_push(&argv, fixed[i]));
+	TRY(add_locator_options(&options->locator, &storage, &argv));
+	TRY_ALLOC(vector_push(&argv, NULL));
 	pid_t pid;
-	TRY(spawn_start(argv, (int[]){ -1, STDERR_FILENO, STDERR_FILENO }, &pid));
+	TRY(spawn_start(argv.items, (int[]){ -1, STDERR_FILENO, STDERR_FILENO }, &pid));
 	return spawn_wait(pid) == 0 ? NULL : error_new("%s is complete, but was not packed", path);
 }
 
-/* A command that only sets how long another target is measured has no status if it is cut short. */
+/*
+ * In `record -a sleep 10` the command is only a timer. If the user interrupts the recording, that
+ * command dies of the signal, which is no failure.
+ */
 static int status_to_pass_on(const struct record_session *session)
 {
 	bool is_timer = session->recording.target.kind != TARGET_COMMAND;
@@ -39,7 +82,7 @@ static int record(const struct record_options *options)
 	if (err)
 		return fail(err, EXIT_OWN_FAILURE);
 	pipeline_destroy(take_ptr(&session.pipeline));
-	err = options->pack ? pack(session.destination.path) : NULL;
+	err = options->pack ? pack(options, session.destination.path) : NULL;
 	if (err)
 		return fail(err, EXIT_OWN_FAILURE);
 	status_suggest_report(&session.status, &session.destination);

@@ -7,11 +7,14 @@
 #include "common/cli/message.h"
 #include "record/recorder/region_marks.h"
 
+/* How often the live line is drawn, and a target that is not a child is checked for its end. */
 #define TICK_NS (200 * NS_PER_MS)
-/* The live line spares short commands. */
+/* The live line appears only after this long, so that short commands never show it. */
 #define STATUS_DELAY_NS NS_PER_SECOND
 /* How long the trace stays open for the exit status of a command that was told to end. */
 #define EXIT_PATIENCE_MS 1000
+/* How long the last trace may take before another request to stop makes pmrec give it up. */
+#define WRITE_PATIENCE_NS NS_PER_SECOND
 
 static bool shares_stdout(int fd)
 {
@@ -56,6 +59,7 @@ void session_deinit(struct record_session *session)
 	supervisor_deinit(&session->supervisor);
 }
 
+/* When a timer is due; 0, for never, if it is not set or would overflow. */
 static uint64_t time_after(uint64_t time_ns, uint64_t wait_ns)
 {
 	return wait_ns == 0 || wait_ns > UINT64_MAX - time_ns ? 0 : time_ns + wait_ns;
@@ -64,6 +68,7 @@ static uint64_t time_after(uint64_t time_ns, uint64_t wait_ns)
 struct error *session_start(struct record_session *session)
 {
 	const struct record_options *options = session->options;
+	TRY(destination_secure(&session->destination));
 	status_print_notices(&session->status, &session->recording.metadata);
 	if (!options->quiet && !session->launch.pid && !options->duration_ns)
 		message_print(NULL, "recording %s; Ctrl-C stops",
@@ -77,9 +82,11 @@ struct error *session_start(struct record_session *session)
 	session->rotate_ns = time_after(session->start_ns, options->rotation.interval_ns);
 	if (!session->paused)
 		event_set_start(&session->recording.sampling);
+	/* The command goes last: any failure of pmrec's after that would have to end it. */
+	TRY(pipeline_start(session->pipeline, session->start_ns));
 	TRY(launch_release(&session->launch));
-	TRY(destination_publish(&session->destination));
-	return pipeline_start(session->pipeline, session->start_ns);
+	destination_confirm(&session->destination);
+	return NULL;
 }
 
 static void set_paused(struct record_session *session, bool paused)
@@ -116,7 +123,7 @@ static void obey_signals(struct record_session *session)
 			set_paused(session, !session->paused);
 		else if (received.number == SIGUSR2)
 			request_snapshot(session);
-		else if (signal_asks_to_stop(received.number))
+		else if (launch_must_stop_at(&session->launch, received))
 			session->interruption = received;
 		session->stopping =
 			session->interruption.number || launch_has_ended(&session->launch);
@@ -216,7 +223,7 @@ static void watch(struct record_session *session)
 /* A thread that is stuck in a write cannot be joined, so giving up on it ends the process. */
 static void wait_for_last_trace(struct record_session *session)
 {
-	uint64_t patience_ns = clock_now_ns(CLOCK_MONOTONIC) + NS_PER_SECOND;
+	uint64_t patience_ns = clock_now_ns(CLOCK_MONOTONIC) + WRITE_PATIENCE_NS;
 	while (!pipeline_news(session->pipeline).ended) {
 		wait_for_something(session, 0);
 		int number = supervisor_next_signal(&session->supervisor, 0).number;

@@ -110,7 +110,7 @@ static bool wait_until(struct run *run, uint64_t deadline_ns)
 	ppoll(&signals, 1, &timeout, NULL);
 
 	struct received_signal received = supervisor_next_signal(measurement->supervisor, 0);
-	if (signal_asks_to_stop(received.number)) {
+	if (launch_must_stop_at(&run->launch, received)) {
 		measurement->interrupted = true;
 		launch_forward(&run->launch, received);
 		/* What the command does on its way out is part of its counts. */

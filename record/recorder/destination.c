@@ -23,9 +23,15 @@ struct error *destination_init(struct destination *destination,
 	if (destination->is_stream && (options->rotation.enabled || options->pack))
 		return error_usage("%s needs a file, and %s is not one",
 				   options->pack ? "--pack" : "--switch-output", destination->path);
-	/* A flight recorder may wait for days, or be killed, before it has anything to write. */
-	if (options->overwrite && !destination->is_stream)
-		output_file_deinit(&destination->file);
+	if (!options->overwrite || destination->is_stream)
+		return NULL;
+	/*
+	 * A flight recorder may wait for days, or be killed, before it has anything to write. So it
+	 * only tries out that the file can take its name, and makes another one when it is needed.
+	 */
+	TRY(replacement_begin(&destination->replacement, &destination->file));
+	replacement_undo(&destination->replacement);
+	output_file_deinit(&destination->file);
 	return NULL;
 }
 
@@ -48,6 +54,7 @@ void destination_deinit(struct destination *destination)
 	vector_for_each(path, &destination->earlier_paths)
 		free(*path);
 	vector_deinit(&destination->earlier_paths);
+	replacement_undo(&destination->replacement);
 	output_file_deinit(&destination->file);
 	free(destination->path);
 }
@@ -84,12 +91,18 @@ struct error *destination_open(struct destination *destination, const struct met
 	return create_file_writer(destination, &destination->start, &destination->writer);
 }
 
-struct error *destination_publish(struct destination *destination)
+struct error *destination_secure(struct destination *destination)
 {
 	if (destination->options->overwrite)
 		return NULL;
 	TRY(trace_writer_flush(destination->writer));
-	return output_file_publish(&destination->file, true);
+	return replacement_begin(&destination->replacement, &destination->file);
+}
+
+void destination_confirm(struct destination *destination)
+{
+	replacement_confirm(&destination->replacement);
+	destination->confirmed = true;
 }
 
 /* Moves the pipeline on to a new writer, and hands back the one that it had. */
@@ -125,6 +138,7 @@ struct error *destination_age(struct destination *destination, uint64_t time_ns)
 	    trace_writer_size(destination->writer) < HISTORY_SIZE_LIMIT / SEGMENTS_PER_HISTORY)
 		return NULL;
 	TRY(next_segment(destination, time_ns));
+	/* Go back from the newest finished segment until the history is long or large enough. */
 	size_t first = destination->segments.count - 2, size = 0;
 	for (; first > 0; first--) {
 		const struct history_segment *segment = destination->segments.items[first];
@@ -219,7 +233,10 @@ struct error *destination_cut(struct destination *destination, uint64_t time_ns,
 	TRY(switch_writer(destination, time_ns, rotates, &previous));
 	TRY(complete(previous, ret));
 	TRY(put_aside(destination, &file, ret));
-	return destination_publish(destination);
+	if (!rotates)
+		return NULL;
+	TRY(trace_writer_flush(destination->writer));
+	return output_file_publish(&destination->file, true);
 }
 
 struct error *destination_finish(struct destination *destination, uint64_t time_ns,
@@ -236,6 +253,8 @@ struct error *destination_finish(struct destination *destination, uint64_t time_
 		TRY(metadata_write(closing, destination->writer));
 		TRY(complete(destination->writer, ret));
 	}
+	if (!destination->confirmed)
+		return NULL;
 	TRY(output_file_publish(&destination->file, true));
 	remove_oldest_traces(destination, destination->options->max_files - 1);
 	return NULL;

@@ -12,7 +12,7 @@
  */
 #pragma once
 
-#include "common/base/output_file.h"
+#include "common/base/replacement.h"
 #include "format/ingest/ingest.h"
 #include "record/recorder/metadata.h"
 #include "record/recorder/options.h"
@@ -46,6 +46,10 @@ struct destination {
 	/* It is a pipe or a device. */
 	bool is_stream;
 	struct output_file file;
+	/* Of an earlier trace by the first one. Only the main thread uses it. */
+	struct replacement replacement;
+	/* The command has started. Until then, a flight recorder replaces no file at its end. */
+	bool confirmed;
 	const struct metadata *metadata;
 	struct ingest *ingest;
 
@@ -59,7 +63,7 @@ struct destination {
 	uint64_t last_stamp;
 };
 
-/* Makes sure that the output can be written, without touching an earlier file. */
+/* Makes sure that the output can be written, and leaves an earlier file as it was. */
 MUST_CHECK struct error *destination_init(struct destination *destination,
 					  const struct record_options *options);
 void destination_deinit(struct destination *destination);
@@ -67,8 +71,12 @@ void destination_deinit(struct destination *destination);
 /* Makes the first writer. The caller then sets `ingest`, and `start` when sampling begins. */
 MUST_CHECK struct error *destination_open(struct destination *destination,
 					  const struct metadata *metadata);
-/* The recording has really begun, so an earlier trace may be moved aside. */
-MUST_CHECK struct error *destination_publish(struct destination *destination);
+/*
+ * Writes the start of the trace and gives it its name, which moves an earlier trace aside. Unless
+ * destination_confirm() follows, destination_deinit() puts that one back.
+ */
+MUST_CHECK struct error *destination_secure(struct destination *destination);
+void destination_confirm(struct destination *destination);
 
 /* In the functions below, the pipeline has been advanced to `time_ns`. */
 

@@ -7,6 +7,10 @@
 
 #include "common/base/clock.h"
 #include "common/cli/message.h"
+#include "record/target/proc.h"
+
+/* Tools such as timeout send one request twice within this time: to pmrec, then to its group. */
+#define REPEAT_WINDOW_NS (100 * NS_PER_MS)
 
 static bool prepare_child(const struct launch_options *options)
 {
@@ -130,10 +134,19 @@ static void send_signal(struct launch *launch, int number)
 
 void launch_forward(struct launch *launch, struct received_signal received)
 {
-	bool has_had_it = received.from_terminal && received.number == SIGINT &&
-			  getpgid(launch->pid) == getpgrp();
+	bool is_key = received.number == SIGINT || received.number == SIGQUIT;
+	bool has_had_it = received.from_terminal && is_key && getpgid(launch->pid) == getpgrp();
 	if (!has_had_it)
 		send_signal(launch, received.number);
+}
+
+bool launch_must_stop_at(struct launch *launch, struct received_signal received)
+{
+	if (received.number != SIGQUIT || !is_running(launch) ||
+	    !proc_handles_signal(launch->pid, SIGQUIT))
+		return signal_asks_to_stop(received.number);
+	launch_forward(launch, received);
+	return false;
 }
 
 void launch_dismiss(struct launch *launch)
@@ -153,8 +166,7 @@ bool launch_wait(struct launch *launch, int timeout_ms)
 			return false;
 		int left_ms = timeout_ms < 0 ? -1 : timeout_ms - waited_ms;
 		int number = supervisor_next_signal(launch->supervisor, left_ms).number;
-		/* Tools such as timeout send one request twice: to pmrec, then to its group. */
-		bool is_repeat = clock_now_ns(CLOCK_MONOTONIC) - start_ns < 100 * NS_PER_MS;
+		bool is_repeat = clock_now_ns(CLOCK_MONOTONIC) - start_ns < REPEAT_WINDOW_NS;
 		if (signal_asks_to_stop(number) && !is_repeat)
 			send_signal(launch, SIGKILL);
 	}

@@ -53,6 +53,12 @@ MUST_CHECK struct error *launch_release(struct launch *launch);
 /* Says whether the command has ended, without waiting. Call it after SIGCHLD. */
 bool launch_has_ended(struct launch *launch);
 
+/*
+ * Whether a signal ends the measurement. SIGQUIT does not if the command has a handler for it, as
+ * Java has for printing its threads: the signal is passed on, and the command decides.
+ */
+bool launch_must_stop_at(struct launch *launch, struct received_signal received);
+
 /* Passes a signal for which signal_asks_to_stop() holds on, unless the command has had it. */
 void launch_forward(struct launch *launch, struct received_signal received);
 

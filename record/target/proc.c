@@ -119,6 +119,13 @@ enum proc_progress proc_read_progress(uint32_t tid)
 	return times && strtoull(times, NULL, 10) ? PROC_HAS_RUN : PROC_NOT_RUN_YET;
 }
 
+bool proc_handles_signal(uint32_t pid, int number)
+{
+	AUTO_FREE char *status = read_task_file(pid, "status");
+	uint64_t handled = status ? strtoull(status_field(status, "\nSigCgt:"), NULL, 16) : 0;
+	return handled >> (number - 1) & 1;
+}
+
 bool proc_is_in_pid_namespace(void)
 {
 	struct stat status;

@@ -34,6 +34,8 @@ enum proc_progress {
 
 enum proc_progress proc_read_progress(uint32_t tid);
 
+bool proc_handles_signal(uint32_t pid, int number);
+
 /* Whether there are processes that have no id here, as in a container. */
 bool proc_is_in_pid_namespace(void);
 

@@ -23,8 +23,11 @@ struct error *supervisor_init(struct supervisor *supervisor)
 	for (size_t i = 0; i < ARRAY_SIZE(watched); i++)
 		sigaddset(&signals, watched[i]);
 	/* A blocked signal arrives even if it is ignored, which would defeat nohup. */
-	if (!is_ignored(SIGHUP))
-		sigaddset(&signals, SIGHUP);
+	static const int unless_ignored[] = { SIGHUP, SIGQUIT, SIGALRM, SIGXCPU };
+	for (size_t i = 0; i < ARRAY_SIZE(unless_ignored); i++) {
+		if (!is_ignored(unless_ignored[i]))
+			sigaddset(&signals, unless_ignored[i]);
+	}
 	supervisor->signal_fd = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
 	if (supervisor->signal_fd < 0)
 		return error_from_errno("cannot watch for signals");

@@ -11,7 +11,7 @@
 #include "common/base/error.h"
 
 struct supervisor {
-	/* Readable when SIGINT, SIGTERM, SIGHUP, SIGCHLD, SIGUSR1 or SIGUSR2 has arrived. */
+	/* Readable when a signal that asks to stop, SIGCHLD, SIGUSR1 or SIGUSR2 has arrived. */
 	int signal_fd;
 	sigset_t original_mask;
 	struct sigaction original_child_action;
@@ -41,7 +41,9 @@ void supervisor_restore(const struct supervisor *supervisor);
 /* Waits up to `timeout_ms` for a signal: 0 not at all, -1 for ever. */
 struct received_signal supervisor_next_signal(const struct supervisor *supervisor, int timeout_ms);
 
+/* The last two come from a time limit, such as a batch system's. */
 static inline bool signal_asks_to_stop(int number)
 {
-	return number == SIGINT || number == SIGTERM || number == SIGHUP;
+	return number == SIGINT || number == SIGTERM || number == SIGHUP || number == SIGQUIT ||
+	       number == SIGALRM || number == SIGXCPU;
 }
