@@ -42,13 +42,22 @@ static size_t own_index(const struct event_table *events, uint32_t first,
 	return event == first ? 0 : counts->count;
 }
 
+/*
+ * Whichever event samples, the members that never do have no other way into the trace. The leader
+ * need not be that event: it may be slots, mem-loads-aux or a hardware tracer.
+ */
+static bool speaks_for(const struct event_table *events, const struct trace_event *sampler,
+		       uint32_t member)
+{
+	return !sampler->leader || (member && !event_table_row(events, member)->attr.sample_period);
+}
+
 struct error *group_counts_write(const struct group_reading *reading, struct trace_sample *row,
 				 struct trace_writer *writer)
 {
 	const struct event_table *events = reading->events;
 	const struct trace_event *event = event_table_row(events, row->event);
 	const struct counts counts = reading->sample->counts;
-	/* A member that samples by itself reads the whole group too; its own count is enough. */
 	uint32_t first = counts.count > 1 && event->leader ? event->leader : row->event;
 	double share = 1;
 	size_t own = own_index(events, first, &counts, row->event);
@@ -64,10 +73,13 @@ struct error *group_counts_write(const struct group_reading *reading, struct tra
 	}
 	TRY(trace_writer_add(writer, TRACE_SAMPLES, row, NULL));
 
-	for (size_t i = 1; i < counts.count && !event->leader; i++) {
+	for (size_t i = 0; i < counts.count; i++) {
 		struct count count = counts_at(&counts, i);
+		uint32_t id = event_of_count(events, first, i, count);
+		if (i == own || !speaks_for(events, event, id))
+			continue;
 		struct trace_sample member = {
-			.event = event_of_count(events, first, i, count),
+			.event = id,
 			.cpu = row->cpu,
 			.thread = row->thread,
 			.stack = row->stack,
