@@ -155,7 +155,7 @@ static struct error *write_piped_feature(struct exporter *exporter, enum perfdat
 	AUTO_BUFFER struct buffer content = { 0 };
 	TRY(features_put(&exporter->replay, feature, &content));
 	TRY(buffer_check(&content));
-	if (!content.size)
+	if (!content.size && !features_is_flagged(&exporter->replay, feature))
 		return NULL;
 	if (feature == FEATURE_BUILD_ID) {
 		write_bytes(exporter, buffer_span(&content));
@@ -216,7 +216,7 @@ static struct error *write_features(struct exporter *exporter)
 			buffer_put_u64(&contents, exporter->aux_index.size / sizeof(*sections));
 			buffer_put_span(&contents, buffer_span(&exporter->aux_index));
 		}
-		if (contents.size == start)
+		if (contents.size == start && !features_is_flagged(&exporter->replay, feature))
 			continue;
 		exporter->header.features[0] |= BIT(feature);
 		sections[count++] = (struct perfdata_section){ start, contents.size - start };

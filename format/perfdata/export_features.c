@@ -60,7 +60,11 @@ static struct error *put_tracing_data(const struct trace *trace, struct buffer *
 static void put_build_ids(const struct trace *trace, struct buffer *out)
 {
 	vector_for_each(module, &trace->modules) {
-		if (!perfdata_holds(&module->identity))
+		/*
+		 * perf looks for a vdso of this list only in its cache. One that is not listed it
+		 * copies from its own process, and checks against the build-id in the mapping.
+		 */
+		if (!perfdata_holds(&module->identity) || module->kind == MODULE_VDSO)
 			continue;
 		struct span path = span_of_string(
 			module->kind == MODULE_KERNEL ? PERFDATA_KERNEL_NAME : module->path);
@@ -171,6 +175,14 @@ static void put_property(const struct trace *trace, const char *key, struct buff
 	const char *value = trace_property(trace, 0, key);
 	if (value)
 		put_text(out, value);
+}
+
+bool features_is_flagged(const struct replay *replay, enum perfdata_feature feature)
+{
+	bool has_branches = false;
+	vector_for_each(attr, &replay->attrs)
+		has_branches |= !!(attr->sample_type & PERF_SAMPLE_BRANCH_STACK);
+	return feature == FEATURE_BRANCH_STACK && has_branches;
 }
 
 struct error *features_put(const struct replay *replay, enum perfdata_feature feature,

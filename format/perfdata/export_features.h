@@ -14,3 +14,6 @@ void features_put_ids(const struct replay *replay, uint32_t event, struct buffer
 /* Appends a feature; nothing, if the trace has nothing to say for it. */
 MUST_CHECK struct error *features_put(const struct replay *replay, enum perfdata_feature feature,
 				      struct buffer *out);
+
+/* Whether a feature that has no content is present. perf shows its branch view only with one. */
+bool features_is_flagged(const struct replay *replay, enum perfdata_feature feature);

@@ -169,7 +169,8 @@ static struct kernel_record mapping_record(const struct trace *trace,
 	};
 	if (!(record.mmap.protection & PROT_EXEC))
 		record.misc |= PERF_RECORD_MISC_MMAP_DATA;
-	if (mapping->process && module->kind == MODULE_FILE && perfdata_holds(&module->identity)) {
+	bool is_binary = module->kind == MODULE_FILE || module->kind == MODULE_VDSO;
+	if (mapping->process && is_binary && perfdata_holds(&module->identity)) {
 		record.misc |= PERF_RECORD_MISC_MMAP_BUILD_ID;
 		record.mmap.build_id = module->identity;
 	}

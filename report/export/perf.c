@@ -51,11 +51,31 @@ static struct error *warn_of_deep_stacks(struct export *export)
 			    PERF_MAX_STACK_DEPTH, deepest);
 }
 
+/* perf takes AUX data only with a description of its tracer, which pmrec has for PT and SPE. */
+static struct error *refuse_undescribed_aux(const struct input *input)
+{
+	const struct trace *trace = input->trace;
+	const bool_vector *kept = &input->filter.events;
+	if (trace_property_bytes(trace, 0, PROPERTY_AUXTRACE_INFO).size)
+		return NULL;
+	for (size_t id = 1; id < trace->events.count; id++) {
+		const struct trace_event *event = &trace->events.items[id];
+		if (event->flags & EVENT_AUX && (!kept->count || kept->items[id]))
+			return error_new("a perf.data file cannot hold the AUX data of %s: pmrec "
+					 "describes only Intel PT and Arm SPE to perf\n"
+					 "--format aux gives the bytes, and --event NAME exports "
+					 "another event without them",
+					 event->name);
+	}
+	return NULL;
+}
+
 struct error *export_perf(struct export *export, FILE *out)
 {
 	const struct input *input = export->input;
 	if (input->trace->recordings.count > 1)
 		return error_usage("a perf.data file holds one recording\nexport each by itself");
+	TRY(refuse_undescribed_aux(input));
 	TRY(warn_of_lost_names(export));
 	TRY(warn_of_deep_stacks(export));
 	struct replay_options options = { .keeps = filter_keeps_sample,
