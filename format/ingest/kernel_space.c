@@ -2,15 +2,26 @@
 
 #include <sys/mman.h>
 
+#include "common/base/file.h"
 #include "common/base/text.h"
 
 #define KERNEL_HALF BIT(63)
+#define MODULES_PATH "/proc/modules"
+
+enum modules_column {
+	MODULES_NAME,
+	MODULES_SIZE,
+	/* It is 0 for a user who may not see the kernel's addresses. */
+	MODULES_ADDRESS = 5,
+	MODULES_COLUMN_COUNT,
+};
 
 void kernel_space_deinit(struct kernel_space *kernel)
 {
 	address_space_deinit(&kernel->space, kernel->modules);
 	kallsyms_destroy(kernel->kallsyms);
 	vector_deinit(&kernel->extensions);
+	vector_deinit(&kernel->listed);
 }
 
 /* Takes over the reference to the mapping's module. */
@@ -137,6 +148,46 @@ static struct error *find_extension(struct kernel_space *kernel, const char *nam
 	return NULL;
 }
 
+static struct error *list_module(struct kernel_space *kernel, char *line)
+{
+	const char *columns[MODULES_COLUMN_COUNT];
+	for (size_t i = 0; i < ARRAY_SIZE(columns); i++)
+		columns[i] = strsep(&line, " ") ?: "";
+	struct mapping mapping = { .row.protection = PROT_READ | PROT_EXEC };
+	if (!text_to_u64(columns[MODULES_SIZE], &mapping.row.size) ||
+	    !text_to_u64(columns[MODULES_ADDRESS], &mapping.row.start) || !mapping.row.start)
+		return NULL;
+	TRY(find_extension(kernel, columns[MODULES_NAME], &mapping.module));
+	TRY_ALLOC(vector_push(&kernel->listed, mapping));
+	return NULL;
+}
+
+static int compare_starts(const void *left, const void *right)
+{
+	const struct mapping *a = left, *b = right;
+	return COMPARE(a->row.start, b->row.start);
+}
+
+struct error *kernel_space_map_running(struct kernel_space *kernel)
+{
+	if (kernel->live_kernel.module)
+		return NULL;
+	TRY(map_live_kernel(kernel));
+	AUTO_FREE char *text = NULL;
+	TRY_OPTIONAL(file_read_text(MODULES_PATH, &text));
+	for (char *rest = text, *line; (line = strsep(&rest, "\n"));)
+		TRY(list_module(kernel, line));
+	vector_sort(&kernel->listed, compare_starts);
+	vector_for_each(mapping, &kernel->listed) {
+		/* The size includes the module's data, which lies elsewhere since Linux 6.4. */
+		if (mapping != vector_last(&kernel->listed))
+			mapping->row.size =
+				MIN(mapping->row.size, mapping[1].row.start - mapping->row.start);
+		TRY(dictionary_mapping(kernel->dictionary, 0, mapping));
+	}
+	return NULL;
+}
+
 struct error *kernel_space_find(struct kernel_space *kernel, uint64_t runtime_addr,
 				struct module **ret)
 {
@@ -157,6 +208,8 @@ struct error *kernel_space_redefine(struct kernel_space *kernel)
 {
 	if (kernel->live_kernel.module)
 		TRY(dictionary_mapping(kernel->dictionary, 0, &kernel->live_kernel));
+	vector_for_each(listed, &kernel->listed)
+		TRY(dictionary_mapping(kernel->dictionary, 0, listed));
 	const struct mapping *mapping = NULL;
 	while ((mapping = address_space_next(&kernel->space, mapping)))
 		TRY(dictionary_mapping(kernel->dictionary, 0, mapping));

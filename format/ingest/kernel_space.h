@@ -19,6 +19,8 @@ struct kernel_space {
 	struct mapping live_kernel;
 	/* The modules that only kallsyms told of, each with a reference. */
 	VECTOR(struct module *) extensions;
+	/* Where the running kernel's modules lie. They are for decoders, and name no address. */
+	VECTOR(struct mapping) listed;
 };
 
 void kernel_space_deinit(struct kernel_space *kernel);
@@ -26,6 +28,12 @@ void kernel_space_deinit(struct kernel_space *kernel);
 /* For CHANGE_KERNEL_MAPPING and CHANGE_KERNEL_CODE. */
 MUST_CHECK struct error *kernel_space_apply(struct kernel_space *kernel,
 					    const struct task_change *change);
+
+/*
+ * Defines the mappings of the running kernel and all its modules now. A hardware trace hits them
+ * without any sample to say so, and its decoder needs them.
+ */
+MUST_CHECK struct error *kernel_space_map_running(struct kernel_space *kernel);
 
 /* The module that holds an address, or NULL. */
 MUST_CHECK struct error *kernel_space_find(struct kernel_space *kernel, uint64_t runtime_addr,

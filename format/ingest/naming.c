@@ -1,6 +1,7 @@
 #include "format/ingest/naming.h"
 
 #include "format/ingest/jit.h"
+#include "format/trace/trace.h"
 
 static int compare_hits(const void *left, const void *right)
 {
@@ -19,24 +20,31 @@ static struct error *embed_symbol(struct dictionary *dictionary, struct module *
 	return trace_writer_add(dictionary->writer, TRACE_SYMBOLS, &row, NULL);
 }
 
+struct error *naming_find_symbol(struct module_table *modules, struct kernel_space *kernel,
+				 struct module *module, uint64_t offset, struct symbol *ret)
+{
+	const struct symtab *symtab = module_symbols(modules, module);
+	const struct symbol *symbol = symtab ? symtab_find(symtab, offset) : NULL;
+	struct kallsyms_symbol found = { 0 };
+	if (!symbol && module_is_kernel(&module->row))
+		TRY(kernel_space_symbol(kernel, offset, &found));
+	*ret = symbol ? *symbol : found.symbol;
+	return NULL;
+}
+
 static struct error *embed_module(struct module_table *modules, struct kernel_space *kernel,
 				  struct dictionary *dictionary, struct module *module)
 {
-	const struct symtab *symtab = module_symbols(modules, module);
-	bool in_kernel =
-		module->row.kind == MODULE_KERNEL || module->row.kind == MODULE_KERNEL_EXTENSION;
+	/* This comes first, since it may find that the module cannot be read. */
+	module_symbols(modules, module);
 	TRY(dictionary_module(dictionary, module));
 	/* In order, the offsets and the names of neighbours compress better. */
 	vector_sort(&module->hits, compare_hits);
 	vector_for_each(hit, &module->hits) {
-		const struct symbol *symbol = symtab ? symtab_find(symtab, hit->offset) : NULL;
-		struct kallsyms_symbol found;
-		if (!symbol && in_kernel) {
-			TRY(kernel_space_symbol(kernel, hit->offset, &found));
-			symbol = found.symbol.name ? &found.symbol : NULL;
-		}
-		if (symbol)
-			TRY(embed_symbol(dictionary, module, symbol));
+		struct symbol symbol;
+		TRY(naming_find_symbol(modules, kernel, module, hit->offset, &symbol));
+		if (symbol.name)
+			TRY(embed_symbol(dictionary, module, &symbol));
 	}
 	vector_deinit(&module->hits);
 	return NULL;

@@ -6,3 +6,8 @@
 /* Writes what has been hit since the last call. With `last`, no JIT will announce any more. */
 MUST_CHECK struct error *naming_embed(struct module_table *modules, struct kernel_space *kernel,
 				      struct dictionary *dictionary, bool last);
+
+/* The symbol at an offset of a module that is not a JIT's. Its name is NULL if there is none. */
+MUST_CHECK struct error *naming_find_symbol(struct module_table *modules,
+					    struct kernel_space *kernel, struct module *module,
+					    uint64_t offset, struct symbol *ret);

@@ -4,6 +4,7 @@
 
 #include "common/base/text.h"
 #include "format/ingest/mapped_file.h"
+#include "format/kernel/batches.h"
 #include "format/perfdata/deferred.h"
 #include "format/perfdata/events.h"
 #include "format/perfdata/kernel_names.h"
@@ -207,13 +208,22 @@ static struct error *import_mapping(struct importer *importer, const struct perf
 					   &decoded);
 }
 
+static bool may_hold_batches(const struct perfdata_file *file)
+{
+	vector_for_each(event, &file->events) {
+		if (attr_allows_batches(&event->attr) && !event->attr.use_clockid)
+			return true;
+	}
+	return false;
+}
+
 /*
  * A round ends when perf has drained every ring once. A record can be older than one of the round
- * before, but not than any of the round before that.
+ * before, but not than any of the round before that, unless the hardware has held it back.
  */
 static struct error *finish_round(struct importer *importer)
 {
-	if (!importer->follows_rounds)
+	if (!importer->follows_rounds || may_hold_batches(&importer->file))
 		return NULL;
 	if (importer->watermark_ns)
 		TRY(ingest_advance(importer->ingest, importer->watermark_ns));

@@ -3,23 +3,10 @@
  * to branch_target, and every made-up memory access hit sampled_table. Then it spins in
  * touch_table.
  */
-#include <stdio.h>
-#include <stdlib.h>
-
+#include "tests/workloads/lab_parameter.h"
 #include "tests/workloads/spin.h"
 
 static char sampled_table[256];
-
-static void set_parameter(const char *name, uintptr_t address)
-{
-	char path[100];
-	snprintf(path, sizeof(path), "/sys/module/lab/parameters/%s", name);
-	FILE *file = fopen(path, "w");
-	if (!file || fprintf(file, "%#lx\n", (unsigned long)address) < 0 || fclose(file)) {
-		perror(path);
-		exit(1);
-	}
-}
 
 static DISTINCT void touch_table(void)
 {
@@ -40,14 +27,14 @@ static DISTINCT void branch_source(void)
 
 int main(void)
 {
-	set_parameter("branch_from", (uintptr_t)branch_source);
-	set_parameter("branch_to", (uintptr_t)branch_target);
-	set_parameter("data_address", (uintptr_t)sampled_table);
+	set_lab_parameter("branch_from", (uintptr_t)branch_source);
+	set_lab_parameter("branch_to", (uintptr_t)branch_target);
+	set_lab_parameter("data_address", (uintptr_t)sampled_table);
 	branch_source();
 
 	/* The next program has other addresses. */
-	set_parameter("branch_from", 0);
-	set_parameter("branch_to", 0);
-	set_parameter("data_address", 0);
+	set_lab_parameter("branch_from", 0);
+	set_lab_parameter("branch_to", 0);
+	set_lab_parameter("data_address", 0);
 	return 0;
 }
