@@ -71,9 +71,9 @@ def survey(binary, most=3000):
     return [address for address, _ in places]
 
 
-def surveyed_names(binary):
+def surveyed_names(binary, most=3000):
     """The function that pmrec gives each address."""
-    addresses = survey(binary)
+    addresses = survey(binary, most)
     samples = pmrec_json("script", "-F", "ip,sym")
     return dict(zip(addresses, (sample["symbol"] for sample in samples), strict=True))
 

@@ -21,6 +21,7 @@ cli_tests = [
   'annotate',
   'compatibility',
   'corpus',
+  'demangling',
   'diff',
   'event_grammar',
   'event_names',

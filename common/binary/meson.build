@@ -1,3 +1,4 @@
+subdir('demangle')
 subdir('elf')
 subdir('dwarf')
 subdir('unwind')

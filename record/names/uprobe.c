@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <limits.h>
 
-#include "common/binary/elf/demangle.h"
+#include "common/binary/demangle/demangle.h"
 #include "common/binary/elf/symtab.h"
 #include "record/grammar/terms.h"
 

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "common/base/text.h"
-#include "common/binary/elf/demangle.h"
+#include "common/binary/demangle/demangle.h"
 #include "report/annotate/sources.h"
 
 /* Deeper inlining is not indented further. */

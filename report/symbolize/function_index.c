@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "common/base/text.h"
-#include "common/binary/elf/demangle.h"
+#include "common/binary/demangle/demangle.h"
 
 struct sighting {
 	const char *name;
@@ -145,9 +145,12 @@ static const char *name_of_address(struct function_index *index, uint32_t module
 /*
  * A constructor or destructor has several mangled names, which differ in a digit, and its symbol
  * and its inlined calls seldom have the same one. "D0", which also frees the object, stays apart.
+ * The instances of a generic Rust function differ only in a hash, which is never shown.
  */
 static const char *name_key(struct function_index *index, const char *mangled)
 {
+	if (name_is_rust(mangled))
+		return demangle(&index->storage, mangled, DEMANGLE_SHORT);
 	for (const char *c = mangled; mangled[0] == '_' && (c = strpbrk(c + 1, "CD"));) {
 		if (c[1] >= '1' && c[1] <= '4' && c[2] && strchr("EIB", c[2]))
 			return demangle(&index->storage, mangled, DEMANGLE_FULL);
@@ -171,9 +174,9 @@ static struct error *identify(struct function_index *index, const struct functio
 		ret->rank = function->module;
 		return NULL;
 	}
-	/* A JIT compiles one function many times over. */
+	/* A JIT compiles one function many times over, and rustc does that to a generic one. */
 	bool generated = index->trace->modules.items[function->module].kind == MODULE_ANONYMOUS;
-	if (generated)
+	if (generated || name_is_rust(function->mangled))
 		return NULL;
 	if (!function->size) {
 		bool has_namesakes =

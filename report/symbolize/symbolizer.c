@@ -1,6 +1,7 @@
 #include "report/symbolize/symbolizer.h"
 
 #include "common/base/parallel.h"
+#include "common/binary/demangle/demangle.h"
 #include "report/symbolize/function_index.h"
 #include "report/symbolize/local_module.h"
 
@@ -352,7 +353,8 @@ size_t function_name_stem(const char *name)
 bool function_has_name(const struct function *function, const char *name)
 {
 	return strcmp(name, function->name) == 0 || strcmp(name, function->short_name) == 0 ||
-	       strcmp(name, function->mangled) == 0;
+	       strcmp(name, function->mangled) == 0 ||
+	       shared_code_mentions(function->short_name, name);
 }
 
 struct error *symbolizer_binary(struct symbolizer *symbolizer, uint32_t module,

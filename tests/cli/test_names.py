@@ -67,7 +67,7 @@ def test_every_kind_of_symbol(compiler, linker):
     [
         ("aarch64-linux-gnu-gcc", ()),
         ("aarch64-linux-gnu-gcc", ("-mbranch-protection=standard", "-Wl,-z,pac-plt")),
-        ("gcc", ("-m32",)),
+        ("i686-linux-gnu-gcc", ()),
         ("gcc", ("-fcf-protection", "-Wl,-z,ibtplt,-z,now")),
     ],
     ids=str,

@@ -1,7 +1,7 @@
 /* A binary: its headers, symbols, lines and inlined calls, and unwinding through its code. */
 #include "common/base/file.h"
+#include "common/binary/demangle/demangle.h"
 #include "common/binary/dwarf/debug_info.h"
-#include "common/binary/elf/demangle.h"
 #include "common/binary/elf/symtab.h"
 #include "common/binary/unwind/unwinder.h"
 #include "tests/fuzz/target.h"

@@ -1,8 +1,9 @@
 /* Demangling, kernel symbols and JIT files, from text and bytes in memory. */
 #include "common/base/buffer.h"
-#include "common/binary/elf/demangle.h"
+#include "common/binary/demangle/demangle.h"
 #include "common/binary/elf/kallsyms.h"
 #include "common/runtimes/jit_table.h"
+#include "config.h"
 #include "tests/unit/unit.h"
 
 static void test_demangling(UNUSED void **state)
@@ -14,9 +15,22 @@ static void test_demangling(UNUSED void **state)
 		{ "_ZNK1A3getEv.cold", "A::get.cold", "A::get() const.cold" },
 		{ "_Znwm@plt", "operator new@plt", "operator new(unsigned long)@plt" },
 		{ "_ZN3app22_$LT$impl$u20$a..B$GT$3run17h0123456789abcdefE.llvm.7",
-		  "app::<impl a::B>::run.llvm.7",
-		  "app::<impl a::B>::run::h0123456789abcdef.llvm.7" },
-		{ "_RNvNtCs0_3app4maps3run", "app::maps::run", "app[2]::maps::run" },
+		  "app::<impl a::B>::run", "app::<impl a::B>::run" },
+		{ "_RNvNtCs0_3app4maps3run", "app::maps::run", "app::maps::run" },
+		{ "_D3app__T6crunchTlZQkFNbNilZv", "app.crunch!(long).crunch",
+		  "app.crunch!(long).crunch(long)" },
+		{ "_Dmain", "D main", "D main" },
+		{ "_DYNAMIC", "_DYNAMIC", "_DYNAMIC" },
+		{ "camlStdlib__List__map_480", "Stdlib.List.map", "Stdlib.List.map_480" },
+		{ "camlApp.$2b$2b_12", "App.++", "App.++_12" },
+		{ "camlApp$add_up_12", "App.add_up", "App.add_up_12" },
+		{ "caml_alloc__x", "caml_alloc__x", "caml_alloc__x" },
+		{ "_Z1ai@shared@b", "a (shared with b)", "a(int) (shared with b)" },
+		{ "a@shared@_Z1bi@3", "a (shared with b and 3 more)",
+		  "a (shared with b(int) and 3 more)" },
+#if HAVE_LLVM_DEMANGLE
+		{ "_Z8by_valueITnDaLi3EEvv", "by_value<3>", "by_value<3>()" },
+#endif
 	};
 	AUTO_ARENA struct arena storage = { 0 };
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
@@ -32,6 +46,19 @@ static void test_demangling_bomb_stays_mangled(UNUSED void **state)
 	const char *name = "_Z1f1PIiiE";
 	for (const char *id = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXY"; *id; id++)
 		name = arena_printf(&storage, "%sS_IS%c_S%c_E", name, *id, *id);
+	assert_ptr_equal(demangle(&storage, name, DEMANGLE_FULL), name);
+
+	/* The same behind a template parameter that only LLVM's demangler reads. */
+	name = "_Z1fITnDaLi3EEv1PIiiE";
+	for (const char *id = "123456789ABCDEFGHIJKLMNOPQRSTUVWXY"; *id; id++)
+		name = arena_printf(&storage, "%sS0_IS%c_S%c_E", name, *id, *id);
+	assert_ptr_equal(demangle(&storage, name, DEMANGLE_FULL), name);
+
+	/* In D, each parameter is a map from the one before to the same. */
+	name = "_D1a1fFHiiHQeQg";
+	for (int i = 0; i < 60; i++)
+		name = arena_printf(&storage, "%sHQgQi", name);
+	name = arena_printf(&storage, "%sZv", name);
 	assert_ptr_equal(demangle(&storage, name, DEMANGLE_FULL), name);
 }
 

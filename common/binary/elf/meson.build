@@ -1,7 +1,6 @@
 sources += files(
   'binary.c',
   'debuginfod.c',
-  'demangle.c',
   'headers.c',
   'image.c',
   'kallsyms.c',
@@ -14,6 +13,7 @@ sources += files(
   'search.c',
   'section.c',
   'sectionless.c',
+  'shared_code.c',
   'source_paths.c',
   'symbol_list.c',
   'symtab.c',
@@ -22,7 +22,6 @@ sources += files(
 
 # libdw loads zlib and liblzma anyway, so they add nothing to start-up.
 dependencies += [
-  cc.find_library('iberty', has_headers: 'libiberty/demangle.h'),
   dependency('liblzma', static: static),
   dependency('zlib', static: static),
 ]

@@ -78,6 +78,7 @@ static bool place(const struct binary *binary, const struct binary *file, const 
 	/* The lowest bit of an Arm function's address says that it is Thumb code. */
 	uint64_t elf_vaddr = entry->st_value & ~(uint64_t)(function && binary->arch == ARCH_ARM32);
 	*ret = (struct candidate){ .symbol.size = entry->st_size,
+				   .function = function,
 				   .indirect = type == STT_GNU_IFUNC };
 	if (!entry->st_size && (type == STT_OBJECT || !(ret->room = room_after(file, entry))))
 		return false;
@@ -115,6 +116,7 @@ struct error *symbol_list_add_table(candidate_vector *list, struct arena *names,
 		}
 		candidate.symbol.name = name;
 		candidate.local = ELF64_ST_BIND(entry.st_info) == STB_LOCAL;
+		candidate.fallback = old_version || ELF64_ST_BIND(entry.st_info) == STB_WEAK;
 		candidate.rank = rank_of(&entry, name, old_version);
 		TRY_ALLOC(vector_push(list, candidate));
 	}

@@ -21,7 +21,10 @@ struct candidate {
 	struct symbol symbol;
 	/* Of several names for one range, the lowest rank is the best known. */
 	uint32_t rank;
+	bool function;
 	bool local;
+	/* Weak, or of an old version: it stands in where no other definition does. */
+	bool fallback;
 	/* An ifunc's name, at the address of its resolver. */
 	bool indirect;
 	/* For a label: the bytes from it to the end of its section. */

@@ -2,6 +2,8 @@
 
 #include <errno.h>
 
+#include "common/binary/elf/shared_code.h"
+
 static uint64_t end_of(const struct symbol *symbol)
 {
 	return symbol->offset + symbol->size;
@@ -153,6 +155,7 @@ struct error *symtab_load(const struct binary *binary, const struct locator *loc
 
 	vector_sort(&list, compare_candidates);
 	vector_sort(&functions, compare_symbols);
+	TRY(symbol_list_mark_shared(&list, &symtab->names));
 	size_labels(&list, &functions, symtab->stripped);
 	TRY(flatten(&list, &named));
 	TRY(fill_gaps(&named, &functions, &symtab->symbols));

@@ -1,6 +1,7 @@
 /*
  * The functions and data objects of one binary, as sorted ranges of file offsets that do not
- * overlap. Of several names for one range the best known is kept, and PLT stubs are `name@plt`.
+ * overlap. Of several names for one range the best known is kept, with a mark if it is of several
+ * functions (shared_code.h), and PLT stubs are `name@plt`.
  * A function that only the unwind tables know has an empty name. An offset outside every range
  * has no symbol: it is never given to the one before.
  *
