@@ -9,7 +9,10 @@
 #include <sys/auxv.h>
 #include <ucontext.h>
 
+#include "common/binary/elf/section.h"
 #include "common/binary/unwind/expression.h"
+#include "common/binary/unwind/frame_rule.h"
+#include "common/binary/unwind/plain_rule.h"
 #include "common/binary/unwind/unwinder.h"
 #include "tests/unit/unit.h"
 
@@ -215,6 +218,72 @@ static void test_expressions(UNUSED void **state)
 	assert_false(expression_evaluate(&underflow, 1, &frame, 0, &value));
 }
 
+static struct eh_frame load_section(const struct binary *binary, const char *name,
+				    struct arena *storage)
+{
+	const struct section *section = binary_section(binary, name);
+	struct eh_frame loaded = { .elf_vaddr = section ? section->elf_vaddr : 0,
+				   .is_64_bit = binary->is_64_bit };
+	if (section)
+		assert_ok(section_load(binary, section, storage, &loaded.bytes));
+	return loaded;
+}
+
+/* Returns whether the rule at the address is a plain one. */
+static bool check_plain_rule(Dwarf_CFI *theirs, const struct eh_function *function,
+			     const struct machine *machine, uint64_t elf_vaddr)
+{
+	struct rule plain, expected;
+	if (!plain_rule_find(function, machine, elf_vaddr, &plain))
+		return false;
+	AUTO_FREE Dwarf_Frame *row = NULL;
+	assert_int_equal(dwarf_cfi_addrframe(theirs, elf_vaddr, &row), 0);
+	frame_rule_compact(row, machine, &expected);
+	assert_int_equal(plain.kind, expected.kind);
+	assert_int_equal(plain.base_register, expected.base_register);
+	assert_int_equal(plain.frame_offset, expected.frame_offset);
+	assert_memory_equal(plain.slots, expected.slots, sizeof(plain.slots));
+	return true;
+}
+
+static void check_plain_rules(const struct binary *binary, size_t *tried, size_t *plain)
+{
+	const struct machine *machine = binary->arch == ARCH_ARM64    ? &machine_arm64
+					: binary->arch == ARCH_X86_64 ? &machine_x86_64
+								      : &machine_x86_32;
+	AUTO_ARENA struct arena storage = { 0 };
+	struct eh_frame entries = load_section(binary, ".eh_frame", &storage);
+	struct eh_frame index = load_section(binary, ".eh_frame_hdr", &storage);
+	elf_version(EV_CURRENT);
+	Elf *elf = elf_begin(binary->fd, ELF_C_READ, NULL);
+	Dwarf_CFI *theirs = dwarf_getcfi_elf(elf);
+	for (uint64_t offset = 0; theirs && offset < entries.bytes.size;) {
+		struct eh_function function, found;
+		if (!eh_frame_read(&entries, &offset, &function) || !function.size)
+			continue;
+		uint64_t last = function.elf_vaddr + function.size - 1;
+		if (index.bytes.size) {
+			assert_true(eh_frame_find(&entries, &index, last, &found));
+			assert_int_equal(found.elf_vaddr, function.elf_vaddr);
+		}
+		/* Rules change at every instruction of a prologue, and seldom after it. */
+		for (uint64_t at = 0; at < function.size; at += 1 + at / 16, ++*tried)
+			*plain += check_plain_rule(theirs, &function, machine,
+						   function.elf_vaddr + at);
+	}
+	dwarf_cfi_end(theirs);
+	elf_end(elf);
+}
+
+static void test_plain_rules_are_those_of_libdw(UNUSED void **state)
+{
+	size_t tried = 0, plain = 0;
+	for (size_t i = 0; i < fixture.module_count; i++)
+		check_plain_rules(fixture.modules[i].binary, &tried, &plain);
+	assert_true(tried > 10000);
+	assert_true(plain > tried * 9 / 10);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -223,6 +292,7 @@ int main(void)
 		cmocka_unit_test(test_short_snapshot_is_never_complete),
 		cmocka_unit_test(test_damaged_snapshots_end),
 		cmocka_unit_test(test_expressions),
+		cmocka_unit_test(test_plain_rules_are_those_of_libdw),
 	};
 	return cmocka_run_group_tests(tests, set_up, tear_down);
 }

@@ -1,6 +1,7 @@
 sources += files(
   'binary.c',
   'debuginfod.c',
+  'eh_frame.c',
   'headers.c',
   'image.c',
   'kallsyms.c',

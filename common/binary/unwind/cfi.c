@@ -1,6 +1,7 @@
 #include "common/binary/unwind/cfi.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 
 #include "common/base/clock.h"
 #include "common/base/map.h"
@@ -9,6 +10,7 @@
 #include "common/binary/elf/section.h"
 #include "common/binary/elf/symtab.h"
 #include "common/binary/unwind/frame_rule.h"
+#include "common/binary/unwind/plain_rule.h"
 
 #define CODE_WINDOW 16
 /* A function has made room for its variables within so many bytes of its start. */
@@ -17,7 +19,8 @@
 #define ENTRY_CODE_SIZE 96
 
 struct cfi_table {
-	bool loaded;
+	/* Set last, so that a thread which sees it may read the image without the lock. */
+	atomic_bool loaded;
 	struct image image;
 	/* Only .debug_frame needs the Dwarf, which then owns `frames`. */
 	struct dwarf_handle handle;
@@ -26,9 +29,11 @@ struct cfi_table {
 
 /* Each part is loaded when the ones before it have no answer. */
 struct cfi_tables {
-	/* libdw's look-ups fill caches of its own. They are rare, so one lock will do. */
+	/* For loading, and for libdw's look-ups, which fill caches. Plain rules need no lock. */
 	pthread_mutex_t lock;
 	struct cfi_table eh_frame, debug_frame;
+	/* The two sections in the image of `eh_frame`. */
+	struct eh_frame index, entries;
 	bool is_go;
 	bool symbols_loaded;
 	struct symtab *symbols;
@@ -75,6 +80,13 @@ static struct error *load_eh_frame(const struct cfi *cfi, struct cfi_table *tabl
 		{ ".eh_frame", .section = binary_section(cfi->binary, ".eh_frame") },
 	};
 	TRY(image_init(&table->image, cfi->binary, parts, ARRAY_SIZE(parts), 1));
+	struct eh_frame *sections[] = { &cfi->tables->index, &cfi->tables->entries };
+	for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
+		if (parts[i].section)
+			*sections[i] = (struct eh_frame){ table->image.contents[i],
+							  parts[i].section->elf_vaddr,
+							  cfi->binary->is_64_bit };
+	}
 	table->handle.elf = image_open(&table->image);
 	table->frames = dwarf_getcfi_elf(table->handle.elf);
 	return NULL;
@@ -211,9 +223,23 @@ static void find_bare_rule(const struct cfi *cfi, const struct machine *machine,
 		*ret = (struct rule){ RULE_UNKNOWN, .range = range };
 }
 
+static bool find_plain_rule(const struct cfi *cfi, const struct machine *machine,
+			    uint64_t file_offset, struct rule *ret)
+{
+	const struct cfi_tables *tables = cfi->tables;
+	uint64_t elf_vaddr;
+	struct eh_function function;
+	return atomic_load(&tables->eh_frame.loaded) && !tables->is_go &&
+	       binary_offset_to_vaddr(cfi->binary, file_offset, &elf_vaddr) &&
+	       eh_frame_find(&tables->entries, &tables->index, elf_vaddr, &function) &&
+	       plain_rule_find(&function, machine, elf_vaddr, ret);
+}
+
 void cfi_find_rule(struct cfi *cfi, const struct machine *machine, uint64_t file_offset,
 		   bool interrupted, struct rule *ret)
 {
+	if (find_plain_rule(cfi, machine, file_offset, ret))
+		return;
 	pthread_mutex_lock(&cfi->tables->lock);
 	AUTO_FREE Dwarf_Frame *row = find_row(cfi, file_offset);
 	if (row)

@@ -4,6 +4,7 @@ sources += files(
   'expression.c',
   'frame_rule.c',
   'guess.c',
+  'plain_rule.c',
   'unwinder.c',
   'walk.c',
   'x86.c',

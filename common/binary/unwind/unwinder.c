@@ -4,6 +4,8 @@
 #include "common/base/map.h"
 
 #define CACHE_SETS 16384
+#define CACHE_LINE_SIZE 64
+#define PREFETCH_DISTANCE (2 * KIB)
 
 struct cached_rule {
 	uint64_t serial;
@@ -183,6 +185,19 @@ static bool lacks_frame_pointer(const struct walk *walk, const struct rule *rule
 	       !frame_knows(&walk->state, frame_pointer);
 }
 
+/*
+ * Another CPU wrote the snapshot, long ago, and each frame must be read before the next can be
+ * found. Fetching ahead overlaps those waits for memory. Returns how far it has fetched.
+ */
+static size_t prefetch_stack(const struct frame_state *state, size_t fetched)
+{
+	uint64_t position = state->registers[state->machine->stack_pointer] - state->stack_addr;
+	size_t end = MIN(position + PREFETCH_DISTANCE, state->stack.size);
+	for (fetched = MAX(fetched, position); fetched < end; fetched += CACHE_LINE_SIZE)
+		__builtin_prefetch(state->stack.data + fetched);
+	return fetched;
+}
+
 void unwinder_walk(struct unwinder *unwinder, const struct unwind_input *input,
 		   struct unwind_result *ret)
 {
@@ -197,7 +212,9 @@ void unwinder_walk(struct unwinder *unwinder, const struct unwind_input *input,
 	bool guessed = false;
 	/* The frames before a frame pointer had to be worked out, or 0. */
 	size_t certain_count = 0;
+	size_t fetched = 0;
 	while (ret->count < limit) {
+		fetched = prefetch_stack(&walk.state, fetched);
 		const struct rule *rule = find_rule(unwinder, &walk);
 		/* A signal handler returns to the very start of its trampoline, behind no call. */
 		unwinder->frames[ret->count++] =

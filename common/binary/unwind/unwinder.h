@@ -3,7 +3,8 @@
  * arm64 and 32-bit x86 on any host. It follows call frame information, and caches what that says
  * about each address as a compact rule. Where there is none it tries frame pointers, and says so.
  *
- * Each thread needs its own unwinder. Its memory is fixed, and a walk allocates only on a miss.
+ * Each thread needs its own unwinder. Its memory is fixed, and a walk through ordinary code takes
+ * no lock and allocates nothing.
  */
 #pragma once
 
