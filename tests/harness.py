@@ -14,6 +14,8 @@ from pathlib import Path
 
 import pytest
 
+from runtimes import find_runtime
+
 SOURCE = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("PMREC_BUILD", SOURCE / "build")).resolve()
 WORKLOADS = SOURCE / "tests" / "workloads"
@@ -43,6 +45,11 @@ def need_root(reason):
 
 def need_program(name):
     return shutil.which(name) or pytest.skip(f"{name} is not installed")
+
+
+def need_runtime(name):
+    """The folder of a runtime from tests/runtimes.txt."""
+    return find_runtime(name) or pytest.skip(f"{name} is not installed: run tests/install-runtimes test")
 
 
 def need_feature(name):
