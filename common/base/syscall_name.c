@@ -3,6 +3,13 @@
 /* From this number on, every architecture has the same calls. */
 #define FIRST_COMMON_CALL 424
 
+#define X86_64_FUTEX 202
+#define ARM64_FUTEX 98
+#define FUTEX_WAIT_CALL 455
+/* 32-bit x86 and Arm agree on these. */
+#define COMPAT_FUTEX 240
+#define COMPAT_FUTEX_TIME64 422
+
 /* Arrays of text, not of pointers, which would have to be relocated at every start. */
 typedef char call_name[24];
 
@@ -134,4 +141,13 @@ const char *syscall_name(enum arch arch, uint32_t call)
 	if (arch == ARCH_X86_64)
 		return look_up(x86_64_calls, ARRAY_SIZE(x86_64_calls), number);
 	return arch == ARCH_ARM64 ? look_up(arm64_calls, ARRAY_SIZE(arm64_calls), number) : NULL;
+}
+
+bool syscall_is_futex(enum arch arch, uint32_t call)
+{
+	uint32_t number = syscall_number(call);
+	if (call & SYSCALL_COMPAT)
+		return number == COMPAT_FUTEX || number == COMPAT_FUTEX_TIME64;
+	return number == FUTEX_WAIT_CALL ||
+	       number == (arch == ARCH_X86_64 ? X86_64_FUTEX : ARM64_FUTEX);
 }

@@ -31,3 +31,6 @@ static inline uint32_t syscall_number(uint32_t call)
 
 /* NULL if it is no call, or one without a known name, as most of 32-bit programs are. */
 const char *syscall_name(enum arch arch, uint32_t call);
+
+/* Whether the call's first argument is the address of a futex. */
+bool syscall_is_futex(enum arch arch, uint32_t call);

@@ -117,14 +117,10 @@ Every sample has its address, thread, CPU, time and period.
 	holds whatever secrets the stacks did. Implies *-g*.
 
 *--off-cpu*
-	Add the event *off-cpu*: a sample for each time that a thread was blocked,
-	weighted by the nanoseconds until it ran again. Being preempted does not count.
-	Implies *-g*. The stacks need root, or _kernel.perf_event_paranoid_ at 1 or less;
-	otherwise there is only each thread's blocked time. A thread that is blocked
-	when pmrec attaches has no stack for that wait, and with *-a* or after a pause
-	that wait is left out. When switches come faster than their stacks can be read,
-	some waits have no stack; their time still counts. With *-C*, a wait lasts until
-	the thread is back on one of those CPUs.
+	Record the wall clock too: when each thread runs, waits for a CPU and is
+	blocked. The event *off-cpu* has a sample for each wait, weighted by its
+	nanoseconds, with its stack, system call, futex and waker. Implies *-g*. See
+	*WAITS* for what needs privilege.
 
 *--switch-events*
 	Keep a record of every context switch.
@@ -198,6 +194,15 @@ Every sample has its address, thread, CPU, time and period.
 *--switch-max-files* _n_
 	Remove the oldest traces, so that _n_ complete ones remain.
 
+*--arguments*
+	Keep the arguments of every process, whatever the target. By default only those
+	of the command and its descendants are kept, each up to 32 KiB. They are read
+	from _/proc_, so a process that lives for less than a few milliseconds may show
+	only its name.
+
+*--no-arguments*
+	Keep no arguments, not even the command's: they can hold secrets.
+
 *--pack*
 	Run *pmrec-pack*(1) on the last trace, with the options that find files.
 
@@ -254,6 +259,42 @@ The terms *aux-output*, *aux-sample-size* and *aux-action*=*start-paused*,
 
 The command is given *PMREC_CHANNEL*, through which the regions that it marks
 reach the trace; see *libpmrec*(3).
+
+# WAITS
+
+What *--off-cpu* records depends on who asks. pmrec says what is missing.
+
+[[ *recorded*
+:[ *for*
+|  each wait's length, and the time spent preempted
+:  anyone
+|  the stack, system call and futex of a wait of 10 ms or more, and of a thread that was asleep already
+:  anyone who may trace the process, as *ptrace*(2) and _kernel.yama.ptrace_scope_ have it
+|  the stack of a shorter wait, and the kernel's part of a stack
+:  root, CAP_PERFMON, or _kernel.perf_event_paranoid_ at 1 or less
+|  the waker, its stack, the time of the wake-up, and a shorter wait's system call and futex
+:  root, or CAP_BPF and CAP_PERFMON; with libbpf, and Linux 5.15 or later with BTF
+
+Wakers come from a BPF program. It needs no tracefs, and is gone when pmrec is.
+A wake-up by an interrupt or a timer is named as that; one over a loopback
+connection is the sender's. Of a waker outside the target, the name and the
+kernel's part of the stack are known. Without wakers, a wait includes the time
+from its wake-up until the thread gets a CPU.
+
+A long wait's stack is read from the thread's memory while it sleeps, without
+stopping it, and is used only if the thread did not run meanwhile. Up to 3,000
+are read in a second, and some are missed if pmrec itself has to wait for a CPU.
+On arm64, where this is untested, such a stack is cut at a function that has not
+saved its return address.
+
+Above about 4,000 waits a second, wakers' and waiters' stacks are taken for a
+random share of the waits under 10 ms, and those are weighted to stand for the
+rest. Each thread's count and total stay exact, and so does the order of
+wake-ups. This takes the BPF program too.
+
+A wait that lasts is written in pieces, at each flush and in each rotated file,
+and counts once. If records of switches are lost, the time until the loss ends
+is unknown, and is counted as no wait.
 
 # EXIT STATUS
 

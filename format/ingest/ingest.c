@@ -9,6 +9,8 @@
  * weigh 4 with their stacks, stops just short of a doubling too.
  */
 #define DEFAULT_EPOCH_LIMIT 780000
+/* A flush writes a piece of each wait that is this old. Younger ones are left to end whole. */
+#define LASTING_WAIT_NS (100 * NS_PER_MS)
 
 struct ingest {
 	struct ingest_options options;
@@ -49,8 +51,9 @@ struct error *ingest_create(const struct ingest_options *options, struct trace_w
 						.dictionary = &ingest->dictionary };
 	ingest->processes = (struct process_table){ .modules = &ingest->modules,
 						    .dictionary = &ingest->dictionary };
-	ingest->off_cpu =
-		(struct off_cpu){ .processes = &ingest->processes, .stacks = &ingest->stacks };
+	ingest->off_cpu = (struct off_cpu){ .options = &ingest->options,
+					    .stacks = &ingest->stacks,
+					    .states.processes = &ingest->processes };
 	ingest->stacks =
 		(struct stack_batch){ .processes = &ingest->processes, .rows = &ingest->rows };
 	ingest->rows = (struct sample_rows){ .events = &ingest->events,
@@ -65,6 +68,7 @@ void ingest_destroy(struct ingest *ingest)
 {
 	if (!ingest)
 		return;
+	state_rows_deinit(&ingest->off_cpu.states);
 	sample_rows_deinit(&ingest->rows);
 	stack_batch_deinit(&ingest->stacks);
 	process_table_deinit(&ingest->processes);
@@ -85,7 +89,8 @@ struct error *ingest_add_event(struct ingest *ingest, const struct trace_event *
 	/* perf's BPF program has measured its waits already. */
 	bool is_measured = event->attr.type == PERF_TYPE_SOFTWARE &&
 			   event->attr.config == PERF_COUNT_SW_BPF_OUTPUT;
-	if ((event->flags & EVENT_OFF_CPU) && !is_measured && !ingest->off_cpu.event)
+	if ((event->flags & EVENT_OFF_CPU) && !is_measured && !ingest->options.waits.are_measured &&
+	    !ingest->off_cpu.event)
 		ingest->off_cpu.event = *ret;
 	return NULL;
 }
@@ -134,6 +139,7 @@ struct error *ingest_tally(struct ingest *ingest, enum tally_kind kind, uint32_t
 	struct ingest_progress *progress = &ingest->progress;
 	progress->lost_samples += kind <= TALLY_LOST_RECORDER ? amount : 0;
 	progress->lost_side_band += kind == TALLY_LOST_SIDE_BAND ? amount : 0;
+	progress->lost_switches += kind == TALLY_LOST_SWITCHES ? amount : 0;
 	progress->throttles += kind == TALLY_THROTTLES ? amount : 0;
 	progress->malformed += kind == TALLY_MALFORMED ? amount : 0;
 	return trace_writer_tally(ingest->dictionary.writer, kind, event, amount);
@@ -144,6 +150,7 @@ struct ingest_progress ingest_progress(const struct ingest *ingest)
 	struct ingest_progress progress = ingest->progress;
 	progress.samples = ingest->rows.count;
 	memcpy(progress.stack_ends, ingest->rows.stack_ends, sizeof(progress.stack_ends));
+	progress.thinned_waits = ingest->rows.thinned_count;
 	progress.exits = ingest->processes.exit_count;
 	progress.queued_bytes = ingest->queue.bytes;
 	return progress;
@@ -158,6 +165,7 @@ struct sample_sum ingest_sample_sum(const struct ingest *ingest, uint32_t event)
 static struct error *begin_epoch(struct ingest *ingest)
 {
 	dictionary_reset(&ingest->dictionary);
+	off_cpu_begin_epoch(&ingest->off_cpu);
 	vector_for_each(module, &ingest->modules.all) {
 		(*module)->id = 0;
 		map_deinit(&(*module)->embedded);
@@ -172,6 +180,7 @@ static struct error *begin_epoch(struct ingest *ingest)
 static struct error *write_pending(struct ingest *ingest, bool last)
 {
 	TRY(stack_batch_flush(&ingest->stacks));
+	TRY(sample_rows_flush(&ingest->rows));
 	return naming_embed(&ingest->modules, &ingest->kernel, &ingest->dictionary, last);
 }
 
@@ -180,6 +189,7 @@ static struct error *limit_epoch(struct ingest *ingest)
 {
 	if (ingest->dictionary.weight - ingest->epoch_base_weight < ingest->options.epoch_limit)
 		return NULL;
+	TRY(off_cpu_flush(&ingest->off_cpu, ingest->time_ns, LASTING_WAIT_NS));
 	TRY(write_pending(ingest, false));
 	TRY(trace_writer_new_epoch(ingest->dictionary.writer));
 	return begin_epoch(ingest);
@@ -204,8 +214,15 @@ struct error *ingest_apply_sample(struct ingest *ingest, const struct sample *sa
 	sum->period += sample->row.period;
 	struct thread *thread;
 	TRY(process_table_thread(&ingest->processes, sample->pid, sample->tid, &thread));
-	return event == ingest->off_cpu.event ? off_cpu_note_stack(&ingest->off_cpu, thread, sample)
-					      : stack_batch_add(&ingest->stacks, thread, sample);
+	if (event == ingest->off_cpu.event)
+		return off_cpu_note_stack(&ingest->off_cpu, thread, sample);
+	TRY(off_cpu_note_running(&ingest->off_cpu, thread, sample->row.time_ns));
+	return stack_batch_add(&ingest->stacks, thread, sample);
+}
+
+struct error *ingest_apply_wait_detail(struct ingest *ingest, const struct wait_detail *detail)
+{
+	return off_cpu_note_detail(&ingest->off_cpu, detail);
 }
 
 /* Processes outside this PID namespace all have the id 0, so their changes would mix. */
@@ -226,6 +243,12 @@ static struct error *open_file(struct ingest *ingest, const struct task_change *
 					      : NULL;
 }
 
+static bool is_switch(const struct task_change *change)
+{
+	enum change_kind kind = change->kind;
+	return kind == CHANGE_BLOCK || kind == CHANGE_PREEMPT || kind == CHANGE_RUN;
+}
+
 /* Takes over the reference to `file`. */
 static struct error *apply_change(struct ingest *ingest, const struct task_change *change,
 				  struct module *file)
@@ -238,6 +261,10 @@ static struct error *apply_change(struct ingest *ingest, const struct task_chang
 	TRY(process_table_apply(&ingest->processes, change, file));
 	module_release(&ingest->modules, file);
 	TRY(off_cpu_apply(&ingest->off_cpu, change));
+	if (change->kind == CHANGE_STATE)
+		return state_rows_copy(&ingest->off_cpu.states, change);
+	if (ingest->options.waits.drop_switch_records && is_switch(change))
+		return NULL;
 	return record_rows_write(ingest->dictionary.writer, change, &ingest->record_body);
 }
 
@@ -324,30 +351,41 @@ struct error *ingest_advance(struct ingest *ingest, uint64_t time_ns)
 	return err ?: limit_modules(ingest);
 }
 
-struct error *ingest_end_waits(struct ingest *ingest)
+struct error *ingest_list_recorded_threads(const struct ingest *ingest, u32_vector *ret)
 {
-	return off_cpu_end_waits(&ingest->off_cpu, ingest->time_ns);
+	/* On a whole machine, most threads sleep through the recording and are left out of it. */
+	const struct wait_options *options = &ingest->options.waits;
+	bool all_count = options->cover_every_task && !options->cover_machine;
+	size_t position = 0;
+	const struct thread *thread;
+	while ((thread = process_table_next_thread(&ingest->processes, &position))) {
+		if (!thread->has_exited && (all_count || thread->waiting.is_recorded))
+			TRY_ALLOC(vector_push(ret, thread->tid));
+	}
+	return NULL;
 }
 
 struct error *ingest_flush(struct ingest *ingest)
 {
+	TRY(off_cpu_flush(&ingest->off_cpu, ingest->time_ns, LASTING_WAIT_NS));
 	TRY(write_pending(ingest, false));
 	return trace_writer_flush(ingest->dictionary.writer);
 }
 
 struct error *ingest_switch_writer(struct ingest *ingest, struct trace_writer *writer)
 {
-	TRY(off_cpu_flush(&ingest->off_cpu, ingest->time_ns));
+	TRY(off_cpu_flush(&ingest->off_cpu, ingest->time_ns, 0));
 	TRY(ingest_flush(ingest));
 	ingest->dictionary.writer = writer;
 	TRY(event_table_redefine(&ingest->events, writer));
-	return begin_epoch(ingest);
+	TRY(begin_epoch(ingest));
+	return state_rows_restate(&ingest->off_cpu.states, ingest->time_ns);
 }
 
 struct error *ingest_finish(struct ingest *ingest, uint64_t end_time_ns)
 {
 	TRY(ingest_advance(ingest, UINT64_MAX));
-	TRY(off_cpu_flush(&ingest->off_cpu, end_time_ns ?: ingest->time_ns));
+	TRY(off_cpu_flush(&ingest->off_cpu, end_time_ns ?: ingest->time_ns, 0));
 	TRY(write_pending(ingest, true));
 	return trace_writer_flush(ingest->dictionary.writer);
 }

@@ -24,6 +24,8 @@ struct ingest_progress {
 	uint64_t samples;
 	uint64_t lost_samples;
 	uint64_t lost_side_band;
+	uint64_t lost_switches;
+	uint64_t thinned_waits;
 	uint64_t throttles;
 	uint64_t malformed;
 	uint64_t exits;
@@ -79,6 +81,8 @@ MUST_CHECK struct error *ingest_push_record(struct ingest *ingest, struct queued
 MUST_CHECK struct error *ingest_apply_sample(struct ingest *ingest, const struct sample *sample);
 MUST_CHECK struct error *ingest_apply_change(struct ingest *ingest,
 					     const struct task_change *change);
+MUST_CHECK struct error *ingest_apply_wait_detail(struct ingest *ingest,
+						  const struct wait_detail *detail);
 
 /* Adds to a tally, in the trace and in the progress. */
 MUST_CHECK struct error *ingest_tally(struct ingest *ingest, enum tally_kind kind, uint32_t event,
@@ -87,10 +91,10 @@ MUST_CHECK struct error *ingest_tally(struct ingest *ingest, enum tally_kind kin
 /* Promises that every record up to this time has been pushed, and processes them. */
 MUST_CHECK struct error *ingest_advance(struct ingest *ingest, uint64_t time_ns);
 
-/* Switches go unrecorded from the time processed so far: the waits of blocked threads end here. */
-MUST_CHECK struct error *ingest_end_waits(struct ingest *ingest);
+/* Appends the tids of the living threads whose switches are known to be recorded. */
+MUST_CHECK struct error *ingest_list_recorded_threads(const struct ingest *ingest, u32_vector *ret);
 
-/* Writes out what has been processed, with its symbols. */
+/* Writes out what has been processed, with its symbols, and the waits that have lasted so far. */
 MUST_CHECK struct error *ingest_flush(struct ingest *ingest);
 
 /*

@@ -55,6 +55,7 @@ void task_change_pack(const struct task_change *change, struct buffer *out)
 	buffer_put(out, change, sizeof(*change));
 	put_string(out, change->name);
 	put_string(out, change->mapping.path);
+	buffer_put_span(out, change->arguments.text);
 	buffer_put_span(out, change->record.body);
 }
 
@@ -64,5 +65,6 @@ void task_change_unpack(struct span bytes, struct task_change *ret)
 	cursor_copy(&cur, ret, sizeof(*ret));
 	ret->name = cursor_string(&cur);
 	ret->mapping.path = cursor_string(&cur);
+	ret->arguments.text = cursor_bytes(&cur, ret->arguments.text.size);
 	ret->record.body = cursor_rest(&cur);
 }

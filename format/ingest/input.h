@@ -38,6 +38,8 @@ enum stack_use {
 	STACK_USE_SAVE,
 	/* It becomes a row, with the stack that its thread has remembered. */
 	STACK_USE_SAVED,
+	/* It becomes no row, but the waker and its stack in the next wait of `waiter_tid`. */
+	STACK_USE_WAKER,
 };
 
 struct sample {
@@ -63,6 +65,9 @@ struct sample {
 	enum stack_end end;
 	struct stack_snapshot snapshot;
 	enum stack_use stack_use;
+	uint32_t waiter_tid;
+	/* For a wait: a sample with STACK_USE_WAKER has come before it. */
+	bool has_waker_stack;
 
 	/* An array of struct perf_branch_entry, newest first, and a word of counters for each. */
 	struct span branches;
@@ -107,6 +112,17 @@ enum change_kind {
 	CHANGE_BLOCK,
 	CHANGE_PREEMPT,
 	CHANGE_RUN,
+	/* /proc shows the thread in this state, which counts only if its switches have not told. */
+	CHANGE_FOUND_RUNNING,
+	CHANGE_FOUND_BLOCKED,
+	/* No switches are recorded from a pause until it is resumed, nor in a gap `until_ns`. */
+	CHANGE_PAUSE,
+	CHANGE_RESUME,
+	CHANGE_GAP,
+	/* The thread enters a `state` that was worked out before. */
+	CHANGE_STATE,
+	/* The process has these `arguments`, and maybe a `fork.parent_pid` that existed. */
+	CHANGE_ARGUMENTS,
 	/* The thread enters or leaves the region `name`. */
 	CHANGE_REGION_BEGIN,
 	CHANGE_REGION_END,
@@ -127,8 +143,56 @@ struct task_change {
 		bool existed;
 	} fork;
 	struct mapped_range mapping;
+	uint64_t until_ns;
+	struct {
+		enum thread_state state;
+		enum state_cause cause;
+		/* If there is a waker, its name is `name`. */
+		uint32_t waker_pid;
+		uint32_t waker_tid;
+	} state;
+	struct {
+		/* Each ends with a NUL. */
+		struct span text;
+		/* They count only if the process's last fork or exec was at this time. Or 0. */
+		uint64_t began_ns;
+	} arguments;
 	/* The kernel's record of it, to keep in the trace. Its type is 0 if there was none. */
 	struct trace_record record;
+};
+
+/* A task that the pipeline may never have heard of. */
+struct task_name {
+	uint32_t pid;
+	uint32_t tid;
+	const char *comm;
+};
+
+enum wait_detail_kind {
+	/* The thread is about to block in a system call, and this wait is kept at these `odds`. */
+	DETAIL_BLOCK,
+	/* It is woken in that call, by a `cause` and maybe a `waker`, whose `stack` may follow. */
+	DETAIL_WAKE,
+	DETAIL_WAKER_STACK,
+	/* Its call and `stack` were read, from `reading_began_ns` until `time_ns`. */
+	DETAIL_SLEEPER,
+	/* It is about to exit, and not of its own accord. */
+	DETAIL_KILLED,
+};
+
+/* What a source knows about a thread's wait beyond its switches. */
+struct wait_detail {
+	enum wait_detail_kind kind;
+	uint32_t tid;
+	uint64_t time_ns;
+	/* As in syscall_name.h, and the call's first argument. */
+	uint32_t syscall;
+	uint64_t argument;
+	uint32_t odds;
+	enum state_cause cause;
+	struct task_name waker;
+	uint64_t reading_began_ns;
+	const struct sample *stack;
 };
 
 /*

@@ -21,4 +21,6 @@ sources += files(
   'shared_tree.c',
   'space.c',
   'stacks.c',
+  'state_rows.c',
+  'thinning.c',
 )

@@ -5,6 +5,20 @@
 
 struct locator;
 
+/* How an EVENT_OFF_CPU event and the switches were recorded. */
+struct wait_options {
+	/* The event's samples are whole waits already, and CHANGE_STATE gives the states. */
+	bool are_measured;
+	/* Short waits that have no DETAIL_BLOCK were left out at random. */
+	bool are_thinned;
+	/* Switches are recorded for every task whose fork or exec is; and that is every task there
+	 * is. */
+	bool cover_every_task;
+	bool cover_machine;
+	/* Leaves out the kernel's records of switches, which the states replace. */
+	bool drop_switch_records;
+};
+
 struct ingest_options {
 	enum arch arch;
 	/* The processes are running here and now, so /proc, the vdso and kallsyms are theirs. */
@@ -13,6 +27,10 @@ struct ingest_options {
 	bool keep_stacks;
 	/* Stores user registers even where they served for unwinding. */
 	bool keep_registers;
+	struct wait_options waits;
+	/* The command's process and its arguments, in case it ends before they can be read. */
+	uint32_t command_pid;
+	struct span command_arguments;
 	/* Finds binaries and debug files. It must outlive the pipeline. */
 	struct locator *locator;
 	/* How many definitions start a new epoch; 0 for the default. */

@@ -15,7 +15,7 @@ static struct process *find_process(const struct process_table *table, uint32_t 
 	return (struct process *)(uintptr_t)map_get(&table->processes, pid);
 }
 
-static struct thread *find_thread(const struct process_table *table, uint32_t tid)
+struct thread *process_table_find_tid(const struct process_table *table, uint32_t tid)
 {
 	return (struct thread *)(uintptr_t)map_get(&table->threads, tid);
 }
@@ -33,6 +33,7 @@ static void process_clear(struct process_table *table, struct process *process)
 		module_release(table->modules, *module);
 	vector_deinit(&process->anonymous);
 	process->jit_module = NULL;
+	buffer_deinit(&process->arguments);
 }
 
 static void thread_release(struct thread *thread)
@@ -133,7 +134,7 @@ static struct error *process_begin(struct process_table *table, struct process *
 static struct error *add_thread(struct process_table *table, uint32_t pid, uint32_t tid,
 				struct thread **ret)
 {
-	struct thread *earlier = find_thread(table, tid);
+	struct thread *earlier = process_table_find_tid(table, tid);
 	if (earlier)
 		forget_thread(table, earlier);
 	AUTO_FREE struct thread *created = calloc(1, sizeof(*created));
@@ -160,7 +161,7 @@ static struct error *add_thread(struct process_table *table, uint32_t pid, uint3
 struct thread *process_table_find_thread(const struct process_table *table, uint32_t pid,
 					 uint32_t tid)
 {
-	struct thread *thread = find_thread(table, tid);
+	struct thread *thread = process_table_find_tid(table, tid);
 	return thread && thread->process && thread->process->pid == pid ? thread : NULL;
 }
 
@@ -186,6 +187,53 @@ struct error *process_table_thread_id(struct process_table *table, struct thread
 	return NULL;
 }
 
+/* A process that has no FORK record in this file says here who its parent is. */
+static struct error *write_arguments(struct process_table *table, const struct process *process,
+				     bool with_parent)
+{
+	struct trace_arguments row = { process->id, TRACE_NONE, buffer_span(&process->arguments) };
+	if (with_parent && process->parent_pid)
+		row.parent_pid = process->parent_pid;
+	if (!row.text.size && row.parent_pid == TRACE_NONE)
+		return NULL;
+	return trace_writer_add(table->dictionary->writer, TRACE_ARGUMENTS, &row, NULL);
+}
+
+static struct error *set_arguments(struct process_table *table, struct process *process,
+				   struct span text, bool with_parent)
+{
+	if (!with_parent && span_equal(text, buffer_span(&process->arguments)))
+		return NULL;
+	buffer_clear(&process->arguments);
+	buffer_put_span(&process->arguments, text);
+	return buffer_check(&process->arguments) ?: write_arguments(table, process, with_parent);
+}
+
+/* What was read after another exec, or after the exit, may be another program's. */
+static struct error *apply_arguments(struct process_table *table, const struct task_change *change)
+{
+	struct process *process = find_process(table, change->pid);
+	const struct thread *leader = process_table_find_thread(table, change->pid, change->pid);
+	uint64_t began_ns = change->arguments.began_ns;
+	if (!process ||
+	    (began_ns && (began_ns != process->began_ns || !leader || leader->has_exited)))
+		return NULL;
+	if (change->fork.existed)
+		process->parent_pid = change->fork.parent_pid;
+	return set_arguments(table, process, change->arguments.text, change->fork.existed);
+}
+
+static struct error *note_exec(struct process_table *table, struct process *process,
+			       uint64_t time_ns)
+{
+	const struct ingest_options *options = table->modules->options;
+	process->began_ns = time_ns;
+	if (process->pid != options->command_pid || table->has_seen_command)
+		return NULL;
+	table->has_seen_command = true;
+	return set_arguments(table, process, options->command_arguments, false);
+}
+
 static struct error *apply_name(struct process_table *table, const struct task_change *change)
 {
 	bool was_known = find_process(table, change->pid) != NULL;
@@ -193,34 +241,39 @@ static struct error *apply_name(struct process_table *table, const struct task_c
 	TRY(process_table_thread(table, change->pid, change->tid, &thread));
 	snprintf(thread->comm, sizeof(thread->comm), "%s", change->name);
 	thread->id = 0;
-	if (change->kind != CHANGE_EXEC || !was_known)
+	if (change->kind != CHANGE_EXEC)
 		return NULL;
 	/* A thread that calls exec takes over the id of its leader, which has exited for that. */
 	thread->has_exited = false;
 	region_stack_deinit(&thread->regions);
-	return process_begin(table, thread->process, NULL);
+	if (was_known)
+		TRY(process_begin(table, thread->process, NULL));
+	return note_exec(table, thread->process, change->time_ns);
 }
 
 static struct error *apply_fork(struct process_table *table, const struct task_change *change)
 {
-	struct thread *thread = find_thread(table, change->tid);
+	struct thread *thread = process_table_find_tid(table, change->tid);
 	bool is_known = change->fork.existed && thread && !thread->has_exited;
 	if (change->tid == change->fork.parent_tid || is_known)
 		return NULL;
 	TRY(add_thread(table, change->pid, change->tid, &thread));
-	const struct thread *creator = find_thread(table, change->fork.parent_tid);
+	const struct thread *creator = process_table_find_tid(table, change->fork.parent_tid);
 	if (creator && creator->comm[0] != ':')
 		memcpy(thread->comm, creator->comm, sizeof(thread->comm));
 	const struct process *parent = find_process(table, change->fork.parent_pid);
-	if (change->pid != change->fork.parent_pid && change->pid == change->tid)
+	if (change->pid != change->fork.parent_pid && change->pid == change->tid) {
+		thread->process->began_ns = change->time_ns;
+		thread->process->parent_pid = change->fork.parent_pid;
 		return process_begin(table, thread->process, change->fork.existed ? NULL : parent);
+	}
 	return thread->process->id ? NULL : process_begin(table, thread->process, NULL);
 }
 
 static struct error *apply_exit(struct process_table *table, uint32_t tid)
 {
 	table->exit_count++;
-	struct thread *thread = find_thread(table, tid);
+	struct thread *thread = process_table_find_tid(table, tid);
 	if (!thread)
 		return NULL;
 	thread->has_exited = true;
@@ -228,7 +281,7 @@ static struct error *apply_exit(struct process_table *table, uint32_t tid)
 	if (table->exited.count < MAX_EXITED_THREADS)
 		return NULL;
 	for (size_t i = 0; i < MAX_EXITED_THREADS / 2; i++) {
-		thread = find_thread(table, table->exited.items[i]);
+		thread = process_table_find_tid(table, table->exited.items[i]);
 		if (thread && thread->has_exited)
 			forget_thread(table, thread);
 	}
@@ -289,6 +342,8 @@ struct error *process_table_apply(struct process_table *table, const struct task
 		return apply_fork(table, change);
 	case CHANGE_EXIT:
 		return apply_exit(table, change->tid);
+	case CHANGE_ARGUMENTS:
+		return apply_arguments(table, change);
 	case CHANGE_MAPPING:
 		return apply_mapping(table, change, file);
 	case CHANGE_REGION_BEGIN:
@@ -331,6 +386,7 @@ struct error *process_table_redefine(struct process_table *table)
 		struct process *process = (struct process *)(uintptr_t)entry->value;
 		struct trace_process row = { .pid = process->pid };
 		TRY(dictionary_add(table->dictionary, TRACE_PROCESSES, &row, &process->id));
+		TRY(write_arguments(table, process, true));
 		TRY(address_space_trim_slots(&process->space));
 		const struct mapping *mapping = NULL;
 		while ((mapping = address_space_next(&process->space, mapping)))

@@ -7,12 +7,18 @@
 
 #include "format/ingest/callers.h"
 #include "format/ingest/regions.h"
+#include "format/ingest/wait_state.h"
 
 struct process {
 	uint32_t pid;
 	/* In this epoch. */
 	uint32_t id;
 	size_t thread_count;
+	/* The time of its fork or last exec, and the arguments that it has had since, if known. */
+	uint64_t began_ns;
+	struct buffer arguments;
+	/* 0 if unknown. */
+	uint32_t parent_pid;
 	struct address_space space;
 	/* Its modules for memory that no file backs, each with a reference. */
 	VECTOR(struct module *) anonymous;
@@ -33,13 +39,7 @@ struct thread {
 	bool has_exited;
 	struct region_stack regions;
 
-	/* What off_cpu.c knows: since when it has been blocked, or 0, and if a sample told where.
-	 */
-	struct {
-		uint64_t since_ns;
-		uint32_t cpu;
-		bool has_stack;
-	} blocked;
+	struct wait_state waiting;
 
 	/* What sample_rows.c knows. It is as of the last row written, and so can lag the rest. */
 	struct callers saved_stack;
@@ -65,10 +65,12 @@ struct process_table {
 	/* Threads are kept a little beyond their exit, since samples of their end come after it. */
 	u32_vector exited;
 	uint64_t exit_count;
+	bool has_seen_command;
 };
 
 void process_table_deinit(struct process_table *table);
 
+struct thread *process_table_find_tid(const struct process_table *table, uint32_t tid);
 struct thread *process_table_find_thread(const struct process_table *table, uint32_t pid,
 					 uint32_t tid);
 /* Finds a thread, or makes one that has a number for its name. */

@@ -23,10 +23,6 @@ static void describe(const struct task_change *change, struct trace_record *row,
 		buffer_put_u32(body, change->tid);
 		put_padded(body, change->name);
 		break;
-	case CHANGE_BLOCK:
-		row->type = PERF_RECORD_SWITCH;
-		row->misc = PERF_RECORD_MISC_SWITCH_OUT;
-		break;
 	case CHANGE_REGION_BEGIN:
 	case CHANGE_REGION_END:
 		row->type = change->kind == CHANGE_REGION_BEGIN ? RECORD_REGION_BEGIN

@@ -22,6 +22,33 @@ static const struct mapping *owner_of_data(const struct resolver *resolver,
 	return owned ? before : mapping;
 }
 
+/*
+ * Most recordings know only where code is mapped. That places a binary's variables too, since they
+ * follow its code at a distance that its file gives. Returns their module, or NULL.
+ */
+static struct module *place_variable(const struct resolver *resolver, struct trace_frame *frame)
+{
+	const struct mapping *code = address_space_below(&resolver->context->space, frame->offset);
+	if (!code || code->module->row.kind != MODULE_FILE || !(code->row.protection & PROT_EXEC))
+		return NULL;
+	module_open(resolver->modules, code->module);
+	const struct binary *binary = code->module->binary;
+	/* A mapping starts at a page, which may begin with the end of another segment. */
+	for (size_t i = 0; binary && i < binary->segments.count; i++) {
+		const struct segment *segment = &binary->segments.items[i];
+		if (!segment->executable ||
+		    code->row.offset >= segment->file_offset + segment->file_size)
+			continue;
+		uint64_t elf_vaddr = mapping_offset(code, frame->offset) - segment->file_offset +
+				     segment->elf_vaddr;
+		if (!binary_vaddr_to_offset(binary, elf_vaddr, &frame->offset))
+			break;
+		frame->slot = code->row.slot;
+		return code->module;
+	}
+	return NULL;
+}
+
 /* Code in memory that a process got from its parent may have been compiled by either. */
 static struct error *place_in_jit(const struct resolver *resolver, struct module **module,
 				  struct trace_frame *frame)
@@ -53,6 +80,8 @@ struct error *resolve_frame(const struct resolver *resolver, struct address addr
 	} else if (address.mode == ADDRESS_KERNEL || address.mode == ADDRESS_EITHER) {
 		TRY(kernel_space_find(resolver->kernel, lookup_addr, &module));
 	}
+	if (!module && address.flags & FRAME_DATA)
+		module = place_variable(resolver, &frame);
 	return dictionary_frame(resolver->dictionary, module, frame, ret);
 }
 

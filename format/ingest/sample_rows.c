@@ -5,6 +5,8 @@
 void sample_rows_deinit(struct sample_rows *rows)
 {
 	map_deinit(&rows->counts);
+	map_deinit(&rows->wakers);
+	thinning_deinit(&rows->thinning);
 	buffer_deinit(&rows->branch_frames);
 	buffer_deinit(&rows->branch_flags);
 }
@@ -52,6 +54,50 @@ static struct callers *use_saved_stack(struct thread *thread, struct trace_sampl
 	return callers;
 }
 
+static struct error *save_waker(struct sample_rows *rows, const struct resolver *resolver,
+				const struct sample *sample, const struct callers *callers)
+{
+	uint32_t stack;
+	TRY(resolve_stack(resolver, callers, &stack));
+	TRY_ALLOC(map_put(&rows->wakers, sample->waiter_tid,
+			  map_pair(resolver->context->thread_id, stack)));
+	return NULL;
+}
+
+static void use_saved_waker(struct sample_rows *rows, uint32_t tid, struct trace_sample *row)
+{
+	uint64_t ids = map_get(&rows->wakers, tid);
+	map_remove(&rows->wakers, tid);
+	row->waker = row->waker ?: (uint32_t)(ids >> 32);
+	row->waker_stack = (uint32_t)ids;
+}
+
+static void count_row(struct sample_rows *rows, const struct trace_sample *row)
+{
+	/* A wait counts once, in however many pieces it is written. */
+	if (row->waited_ns)
+		return;
+	rows->count++;
+	rows->stack_ends[sample_stack_end(row->flags)]++;
+}
+
+static struct error *write_weighted(void *context, const struct trace_sample *row)
+{
+	struct sample_rows *rows = context;
+	count_row(rows, row);
+	rows->thinned_count += row->wait_count ? row->wait_count - 1 : 0;
+	return trace_writer_add(rows->dictionary->writer, TRACE_SAMPLES, row, NULL);
+}
+
+struct error *sample_rows_flush(struct sample_rows *rows)
+{
+	uint64_t before = rows->thinned_count;
+	uint32_t event = rows->thinning.held.count ? rows->thinning.held.items[0].event : 0;
+	TRY(thinning_flush(&rows->thinning, write_weighted, rows));
+	return trace_writer_tally(rows->dictionary->writer, TALLY_THINNED_WAITS, event,
+				  rows->thinned_count - before);
+}
+
 struct error *sample_rows_write(struct sample_rows *rows, const struct sample *sample,
 				const struct sample_context *context, struct callers *callers)
 {
@@ -64,6 +110,12 @@ struct error *sample_rows_write(struct sample_rows *rows, const struct sample *s
 		return NULL;
 	}
 	struct trace_sample row = sample->row;
+	struct resolver resolver = { rows->modules, rows->kernel, rows->dictionary, context,
+				     row.time_ns };
+	if (sample->stack_use == STACK_USE_WAKER)
+		return save_waker(rows, &resolver, sample, callers);
+	if (sample->has_waker_stack)
+		use_saved_waker(rows, thread->tid, &row);
 	if (sample->stack_use == STACK_USE_SAVED)
 		callers = use_saved_stack(thread, &row);
 	const struct perf_attr *attr = &event_table_row(rows->events, row.event)->attr;
@@ -72,11 +124,7 @@ struct error *sample_rows_write(struct sample_rows *rows, const struct sample *s
 	row.thread = context->thread_id;
 	row.region = context->region_id;
 	row.flags |= (uint32_t)callers->end << SAMPLE_STACK_END_SHIFT;
-	rows->count++;
-	rows->stack_ends[callers->end]++;
 
-	struct resolver resolver = { rows->modules, rows->kernel, rows->dictionary, context,
-				     row.time_ns };
 	TRY(resolve_stack(&resolver, callers, &row.stack));
 	if (row.data_addr) {
 		struct address address = { row.data_addr, ADDRESS_EITHER, FRAME_DATA };
@@ -84,6 +132,9 @@ struct error *sample_rows_write(struct sample_rows *rows, const struct sample *s
 	}
 	if (sample->branches.size)
 		TRY(resolve_branches(rows, &resolver, sample, &row));
+	if (row.wait_ns && rows->modules->options->waits.are_thinned)
+		return thinning_hold(&rows->thinning, &row);
+	count_row(rows, &row);
 	if (!sample->counts.count)
 		return trace_writer_add(rows->dictionary->writer, TRACE_SAMPLES, &row, NULL);
 	struct group_reading reading = { rows->events, sample,

@@ -125,10 +125,14 @@ struct error *address_space_map(struct address_space *space, struct module_table
 	return put_part(space, &values, mapping, start, end);
 }
 
+const struct mapping *address_space_below(const struct address_space *space, uint64_t runtime_addr)
+{
+	return mapping_of_node(shared_tree_at_most(space->mappings, runtime_addr));
+}
+
 const struct mapping *address_space_find(const struct address_space *space, uint64_t runtime_addr)
 {
-	const struct mapping *mapping =
-		mapping_of_node(shared_tree_at_most(space->mappings, runtime_addr));
+	const struct mapping *mapping = address_space_below(space, runtime_addr);
 	return mapping && mapping_holds(mapping, runtime_addr) ? mapping : NULL;
 }
 

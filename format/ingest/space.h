@@ -41,6 +41,8 @@ MUST_CHECK struct error *address_space_map(struct address_space *space,
 					   struct module_table *modules, struct mapping *mapping);
 
 const struct mapping *address_space_find(const struct address_space *space, uint64_t runtime_addr);
+/* The highest mapping that starts at or below an address, or NULL. */
+const struct mapping *address_space_below(const struct address_space *space, uint64_t runtime_addr);
 /* The mapping above `previous`, or with NULL the lowest. NULL after the last. */
 const struct mapping *address_space_next(const struct address_space *space,
 					 const struct mapping *previous);

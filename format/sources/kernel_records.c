@@ -2,6 +2,8 @@
 
 #include <sys/mman.h>
 
+#include "format/sources/wait_reports.h"
+
 /* The kernel's default for perf_event_max_stack. */
 #define DEFAULT_CHAIN_LIMIT 127U
 
@@ -165,11 +167,15 @@ static struct error *count_lost(struct ingest *ingest, uint32_t event,
 	const struct event_table *events = ingest_events(ingest);
 	event = event_table_find(events, lost->id) ?: event;
 	const struct trace_event *loser = event_table_row(events, event);
-	/* Lost switches cost waits, and no names. */
-	bool side_band =
-		loser->flags & EVENT_SIDE_BAND && (loser->attr.mmap || !loser->attr.context_switch);
-	return ingest_tally(ingest, side_band ? TALLY_LOST_SIDE_BAND : TALLY_LOST_RING, event,
-			    lost->count);
+	enum tally_kind kind =
+		loser->flags & EVENT_SIDE_BAND ? TALLY_LOST_SIDE_BAND : TALLY_LOST_RING;
+	bool is_dummy =
+		loser->attr.type == PERF_TYPE_SOFTWARE && loser->attr.config == PERF_COUNT_SW_DUMMY;
+	/* Switches that have a ring of their own cost neither samples nor names. */
+	if ((is_dummy && loser->attr.context_switch && !loser->attr.mmap) ||
+	    event_has_wait_reports(loser))
+		kind = TALLY_LOST_SWITCHES;
+	return ingest_tally(ingest, kind, event, lost->count);
 }
 
 static struct error *count(struct ingest *ingest, uint32_t event,
@@ -189,13 +195,18 @@ static struct error *count(struct ingest *ingest, uint32_t event,
 
 static struct error *handle_record(void *ingest, const struct queued_record *queued)
 {
-	const struct perf_attr *attr = &event_table_row(ingest_events(ingest), queued->event)->attr;
+	const struct trace_event *event = event_table_row(ingest_events(ingest), queued->event);
+	const struct perf_attr *attr = &event->attr;
 	struct kernel_record record;
 	if (!kernel_record_decode(attr, queued->bytes, &record))
 		return ingest_tally(ingest, TALLY_MALFORMED, queued->event, 1);
+	bool is_report = record.type == PERF_RECORD_SAMPLE && event_has_wait_reports(event);
+	if (is_report && !(attr->sample_type & PERF_SAMPLE_CALLCHAIN))
+		return wait_reports_apply(ingest, &record, NULL);
 	if (record.type == PERF_RECORD_SAMPLE) {
 		struct sample sample = sample_of_record(queued->event, attr, &record);
-		return ingest_apply_sample(ingest, &sample);
+		return is_report ? wait_reports_apply(ingest, &record, &sample)
+				 : ingest_apply_sample(ingest, &sample);
 	}
 	TRY(count(ingest, queued->event, &record));
 	struct task_change change = change_of_record(queued->event, &record);

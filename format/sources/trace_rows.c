@@ -56,6 +56,53 @@ static struct error *push_records(const struct trace *trace, struct ingest *inge
 	return trace_scan_check(&scan);
 }
 
+static uint32_t pid_of(const struct trace *trace, const struct trace_thread *thread)
+{
+	return trace->processes.items[thread->process].pid;
+}
+
+static struct error *push_states(const struct trace *trace, struct ingest *ingest)
+{
+	AUTO_TRACE_SCAN struct trace_scan scan;
+	trace_scan_init(&scan, trace, TRACE_STATES);
+	for (struct trace_state row; trace_scan_next(&scan, &row);) {
+		const struct trace_thread *thread = &trace->threads.items[row.thread];
+		const struct trace_thread *waker = &trace->threads.items[row.waker];
+		struct task_change change = {
+			CHANGE_STATE,
+			pid_of(trace, thread),
+			thread->tid,
+			TRACE_NONE,
+			row.time_ns,
+			.name = waker->comm,
+			.state = { row.state, row.cause, pid_of(trace, waker),
+				   row.waker ? waker->tid : 0 },
+		};
+		TRY(ingest_push_change(ingest, &change));
+	}
+	return trace_scan_check(&scan);
+}
+
+/* Arguments have no time of their own. Their process is certain to exist when it maps a file. */
+static struct error *push_arguments(const struct trace *trace, struct ingest *ingest)
+{
+	AUTO_MAP struct map times = { 0 };
+	vector_for_each(mapping, &trace->mappings)
+		TRY_ALLOC(map_put(&times, mapping->process, mapping->time_ns));
+	vector_for_each(row, &trace->arguments) {
+		struct task_change change = {
+			CHANGE_ARGUMENTS,
+			trace->processes.items[row->process].pid,
+			.time_ns = map_get(&times, row->process),
+			.fork = { row->parent_pid, .existed = row->parent_pid != TRACE_NONE },
+			.arguments.text = row->text,
+		};
+		if (change.time_ns)
+			TRY(ingest_push_change(ingest, &change));
+	}
+	return NULL;
+}
+
 static struct task_change change_of_mapping(const struct trace *trace,
 					    const struct trace_mapping *mapping)
 {
@@ -112,8 +159,8 @@ static struct error *name_thread(struct row_source *source, const struct sample 
 /* A row without what means something only in the trace that it is from. */
 static struct trace_sample without_ids(struct trace_sample row)
 {
-	row.thread = row.stack = row.region = row.data_frame = 0;
-	row.flags &= UINT16_MAX | SAMPLE_MEMBER;
+	row.thread = row.stack = row.region = row.data_frame = row.waker = row.waker_stack = 0;
+	row.flags &= UINT16_MAX | SAMPLE_MEMBER | SAMPLE_WAIT_CONTINUES;
 	row.branch_frames = row.branch_flags = span_of(NULL, 0);
 	return row;
 }
@@ -123,7 +170,7 @@ static struct error *sample_of_row(struct row_source *source, const struct trace
 {
 	const struct trace *trace = source->trace;
 	const struct trace_thread *thread = &trace->threads.items[row->thread];
-	*ret = (struct sample){ .pid = trace->processes.items[thread->process].pid,
+	*ret = (struct sample){ .pid = pid_of(trace, thread),
 				.tid = thread->tid,
 				.row = without_ids(*row),
 				.has_ip = row->stack != 0,
@@ -150,16 +197,33 @@ static struct error *push_member(struct row_source *source, const struct trace_s
 	return ingest_push_sample(source->ingest, &member);
 }
 
+static struct error *push_waker(struct row_source *source, const struct trace_sample *wait)
+{
+	struct trace_sample row = { .event = wait->event,
+				    .thread = wait->waker,
+				    .stack = wait->waker_stack,
+				    .flags = PERF_RECORD_MISC_KERNEL,
+				    .time_ns = wait->time_ns };
+	struct sample waker;
+	TRY(sample_of_row(source, &row, &waker));
+	waker.stack_use = STACK_USE_WAKER;
+	waker.waiter_tid = source->trace->threads.items[wait->thread].tid;
+	TRY(name_thread(source, &waker, row.thread));
+	return ingest_push_sample(source->ingest, &waker);
+}
+
 static struct error *push_sample(struct row_source *source, const struct trace_sample *row)
 {
 	const struct trace_event *event = &source->trace->events.items[row->event];
-	/* A wait that had no stack is made again from the context switches alone. */
-	if (!row->event || (event->flags & EVENT_OFF_CPU && !row->stack))
+	if (!row->event)
 		return NULL;
+	if (row->waker)
+		TRY(push_waker(source, row));
 	if (row->flags & SAMPLE_MEMBER && source->leader.size)
 		return push_member(source, row);
 	struct sample sample;
 	TRY(sample_of_row(source, row, &sample));
+	sample.has_waker_stack = row->waker != 0;
 	buffer_clear(&source->leader);
 	if (event->attr.sample_type & PERF_SAMPLE_READ)
 		sample_pack(&sample, &source->leader);
@@ -179,6 +243,8 @@ struct error *trace_rows_push(const struct trace *trace, struct ingest *ingest, 
 	/* At equal times, a process's mappings must follow its fork and precede its samples. */
 	TRY(push_records(trace, ingest));
 	TRY(push_mappings(trace, ingest));
+	TRY(push_arguments(trace, ingest));
+	TRY(push_states(trace, ingest));
 	AUTO(row_source_deinit) struct row_source source = { .trace = trace, .ingest = ingest };
 	AUTO_TRACE_SCAN struct trace_scan scan;
 	trace_scan_init(&scan, trace, TRACE_SAMPLES);

@@ -32,6 +32,7 @@ static struct error *unwind(const struct trace *trace, const struct import_optio
 	TRY(trace_writer_create_in_memory(ret, &writer));
 	struct ingest_options ingest_options = { .arch = trace_arch(trace, 0),
 						 .keep_stacks = options->keep_stacks,
+						 .waits.are_measured = true,
 						 .locator = options->locator };
 	AUTO_DESTROY(ingest) struct ingest *ingest = NULL;
 	TRY(ingest_create(&ingest_options, writer, &ingest));

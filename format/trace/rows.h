@@ -263,6 +263,8 @@ enum state_cause {
 	CAUSE_CREATED = 5,
 	/* Nothing changed: the thread was found in this state, or a new file states it again. */
 	CAUSE_FOUND = 6,
+	/* A signal or another thread's exit ended it. Known only where wake-ups are. */
+	CAUSE_KILLED = 7,
 };
 
 /* A thread's state from `time_ns` until its next row. Follow a thread by its tid. */

@@ -190,7 +190,7 @@ static const struct option_spec sample_specs[] = {
 	  AT(FLAG, user_stacks) },
 	{ 0, "keep-stacks", NULL, "store the stack memory too, to unwind it again later",
 	  AT(FLAG, keep_stacks) },
-	{ 0, "off-cpu", NULL, "the time that threads are blocked, with its stacks",
+	{ 0, "off-cpu", NULL, "where threads wait, for how long, and who wakes them",
 	  AT(FLAG, off_cpu) },
 	{ 0, "switch-events", NULL, "a record of every context switch", AT(FLAG, switch_events) },
 	{ 'd', "data", NULL, "the data's address and source", PARSED(sample_type, want_data) },
@@ -251,6 +251,10 @@ static const struct option_spec output_specs[] = {
 	{ 0, "switch-max-files", "N", "keep only the newest N traces", AT(NUMBER, max_files) },
 	{ 0, "flush-interval", "MS", "write at least this often (default 1000)",
 	  AT(MILLISECONDS, flush_interval_ns) },
+	{ 0, "arguments", NULL, "keep the arguments of processes that pmrec did not start, too",
+	  AT(FLAG, arguments) },
+	{ 0, "no-arguments", NULL, "keep no arguments, which may hold secrets",
+	  AT(FLAG, no_arguments) },
 	{ 0, "pack", NULL, "add lines, source and code at the end, as pmrec pack does",
 	  AT(FLAG, pack) },
 	{ 'q', "quiet", NULL, "print only warnings and errors", AT(FLAG, quiet) },
@@ -279,6 +283,8 @@ static struct error *check_combinations(const struct record_options *options)
 		return error_usage("-F and -c both set the rate: give one");
 	if (options->period > INT64_MAX)
 		return error_usage("-c: the kernel takes no period of 2^63 or more");
+	if (options->arguments && options->no_arguments)
+		return error_usage("--arguments and --no-arguments contradict each other");
 	if (options->all_user && options->all_kernel)
 		return error_usage("--all-user and --all-kernel leave nothing to sample");
 	if (options->keep_stacks && options->stacks.method != CALL_GRAPH_DWARF)
@@ -293,6 +299,18 @@ static struct error *check_combinations(const struct record_options *options)
 	if (options->pack && options->rotation.enabled)
 		return error_usage("--pack works on one trace, not with --switch-output\n"
 				   "run pmrec pack on the traces that you want to keep");
+	return NULL;
+}
+
+/* The command's arguments are the end of pmrec's command line, and are quoted alike. */
+static struct error *cut_command_line(struct record_options *options)
+{
+	AUTO_BUFFER struct buffer tail = { 0 };
+	spell_command(options->command + 1, &tail);
+	TRY(buffer_check(&tail));
+	if (tail.size)
+		options->command_line[strlen(options->command_line) - tail.size - strlen(" ")] =
+			'\0';
 	return NULL;
 }
 
@@ -333,6 +351,8 @@ struct error *record_options_parse(struct record_options *options, int argc, cha
 	options->command = operands.items;
 	options->helped = operands.helped;
 	apply_implications(options);
+	if (options->no_arguments && options->command[0])
+		TRY(cut_command_line(options));
 	return options->helped ? NULL : check_combinations(options);
 }
 

@@ -102,6 +102,17 @@ void status_warn(struct status *status, const struct finished_trace *trace, bool
 		message_print("warning",
 			      "%.1f%% of the samples were lost\nlower the rate (-F, -c), or %s",
 			      100 * lost / all, remedy);
+	if (GAINED(trace, lost_switches))
+		message_print("warning",
+			      "%s records of context switches were lost, so what threads did "
+			      "meanwhile is unknown\n%s",
+			      text_of_count(GAINED(trace, lost_switches)).text, remedy);
+	if (GAINED(trace, thinned_waits) && !status->options->quiet)
+		message_print(
+			"notice",
+			"threads blocked too often for every stack to be taken: %s short waits "
+			"are counted in the weights of others",
+			text_of_count(GAINED(trace, thinned_waits)).text);
 	if (GAINED(trace, lost_side_band))
 		message_print("warning",
 			      "%s mappings or task changes were lost, so names may be missing or "

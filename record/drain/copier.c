@@ -1,9 +1,11 @@
 #include "record/drain/copier.h"
 
-#include "format/kernel/record.h"
+#include "common/base/clock.h"
 #include "format/trace/rows.h"
 
 #define WORTH_TRIMMING (2 * KIB)
+/* More than the record of a switch or a wake-up takes, together with a LOST record. */
+#define SWITCH_RECORD_ROOM 256
 
 static const struct perf_attr *channel_attr(const struct channel *channel)
 {
@@ -59,6 +61,40 @@ static void note_loss(struct copier *copier, struct channel *channel, struct spa
 	}
 }
 
+static void show(const struct copier *copier, struct channel *channel, struct span bytes)
+{
+	struct kernel_record record;
+	const struct perf_attr *attr =
+		copier->observer.see ? decode(copier, channel, bytes, &record) : NULL;
+	if (!attr)
+		return;
+	copier->observer.see(copier->observer.context, &record, copier->round.time_ns);
+	if (attr->use_clockid)
+		channel->whole_ns = MAX(channel->whole_ns, record.origin.time_ns + 1);
+}
+
+/* With one switch missing, no thread's state is certain: the pipeline must know from when on. */
+static void note_gap(struct copier *copier, const struct channel *channel)
+{
+	struct round *round = &copier->round;
+	round->gap_start_ns = MIN(round->gap_start_ns ?: UINT64_MAX, channel->whole_ns);
+	round->gap_end_ns = clock_now_ns(CLOCK_MONOTONIC);
+}
+
+static void copy_switch(struct copier *copier, struct channel *channel, struct span bytes)
+{
+	bool is_loss = record_header(bytes).type == PERF_RECORD_LOST;
+	if (!is_loss && !has_room(copier, 5)) {
+		copier->round.dropped_switches++;
+		return;
+	}
+	buffer_put_span(&copier->queue->filling, bytes);
+	if (is_loss)
+		note_loss(copier, channel, bytes);
+	else
+		show(copier, channel, bytes);
+}
+
 static void copy_other_record(struct copier *copier, struct channel *channel, struct span bytes)
 {
 	uint32_t type = record_header(bytes).type;
@@ -74,6 +110,8 @@ static void copy_other_record(struct copier *copier, struct channel *channel, st
 	} else {
 		buffer_put_span(&copier->queue->filling, bytes);
 	}
+	if (type == PERF_RECORD_COMM || type == PERF_RECORD_FORK)
+		show(copier, channel, bytes);
 	if (type == PERF_RECORD_LOST || type == PERF_RECORD_AUX)
 		note_loss(copier, channel, bytes);
 }
@@ -82,18 +120,28 @@ void copier_read_ring(struct copier *copier, struct channel *channel)
 {
 	struct ring *ring = &channel->ring;
 	uint64_t head = ring_head(ring);
-	size_t fill = head - ring->position;
-	if (fill == 0)
+	uint64_t start = ring->position, dropped_before = copier->round.dropped_switches;
+	size_t fill = head - start;
+	if (fill == 0) {
+		channel->whole_ns = copier->round.time_ns;
 		return;
+	}
 	queue_begin_entry(copier->queue);
 	for (struct span bytes; (bytes = ring_next(ring, head, copier->scratch)).size;) {
 		channel->largest_record = MAX(channel->largest_record, bytes.size);
-		if (record_header(bytes).type == PERF_RECORD_SAMPLE)
+		if (channel->role == RING_SWITCHES)
+			copy_switch(copier, channel, bytes);
+		else if (record_header(bytes).type == PERF_RECORD_SAMPLE)
 			copy_sample(copier, channel, bytes);
 		else
 			copy_other_record(copier, channel, bytes);
 	}
+	bool was_full = ring_head(ring) - start + SWITCH_RECORD_ROOM > ring->size;
 	ring_release(ring);
+	if (channel->role == RING_SWITCHES &&
+	    (was_full || copier->round.dropped_switches != dropped_before))
+		note_gap(copier, channel);
+	channel->whole_ns = copier->round.time_ns;
 	queue_end_entry(copier->queue, ENTRY_RECORDS);
 	/* It may also have filled up while the round before was reading it. */
 	channel->ended_full =

@@ -5,13 +5,23 @@
  */
 #pragma once
 
+#include "format/kernel/record.h"
 #include "record/drain/queue.h"
 #include "record/drain/ring_set.h"
+
+/* Is shown what cannot wait for the pipeline, on the drain's thread. It must be quick. */
+struct record_observer {
+	/* For the records of switches, wake-ups, forks and execs. Times are those of the round. */
+	void (*see)(void *context, const struct kernel_record *record, uint64_t now_ns);
+	void (*end_round)(void *context, uint64_t now_ns);
+	void *context;
+};
 
 struct copier {
 	struct ring_set *rings;
 	struct queue *queue;
 	size_t budget;
+	struct record_observer observer;
 	/* What this round took from backward rings, which the budget does not apply to. */
 	size_t history_size;
 	struct round round;

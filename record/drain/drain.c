@@ -29,6 +29,7 @@ struct drain {
 	pthread_mutex_t lock;
 	bool paused;
 	uint64_t unreported_pause_ns;
+	uint64_t unreported_resume_ns;
 	bool stopping;
 	uint64_t requested_snapshot;
 };
@@ -78,9 +79,10 @@ static void copy_aux_snapshots(struct drain *drain)
 static void take_requests(struct drain *drain)
 {
 	pthread_mutex_lock(&drain->lock);
-	drain->copier.round =
-		(struct round){ .paused_ns = drain->unreported_pause_ns, .last = drain->stopping };
-	drain->unreported_pause_ns = 0;
+	drain->copier.round = (struct round){ .paused_ns = drain->unreported_pause_ns,
+					      .resumed_ns = drain->unreported_resume_ns,
+					      .last = drain->stopping };
+	drain->unreported_pause_ns = drain->unreported_resume_ns = 0;
 	if (drain->served_snapshot != drain->requested_snapshot)
 		drain->copier.round.snapshot = drain->served_snapshot = drain->requested_snapshot;
 	pthread_mutex_unlock(&drain->lock);
@@ -121,6 +123,9 @@ static void run_round(struct drain *drain)
 	queue_put_entry(drain->copier.queue, ENTRY_ROUND,
 			span_of(&drain->copier.round, sizeof(drain->copier.round)));
 	queue_unlock(drain->copier.queue);
+	const struct record_observer *observer = &drain->copier.observer;
+	if (observer->end_round)
+		observer->end_round(observer->context, drain->copier.round.time_ns);
 }
 
 /* Any descriptor of a ring serves to wait for it, until that descriptor's threads are gone. */
@@ -163,8 +168,7 @@ static bool wait_for_work(struct drain *drain, bool resting)
 static void *run_drain(void *argument)
 {
 	struct drain *drain = argument;
-	/* Where that is allowed, go before the programs that fill the rings. */
-	setpriority(PRIO_PROCESS, gettid(), -10);
+	setpriority(PRIO_PROCESS, gettid(), DRAIN_NICENESS);
 	for (bool resting = false; !drain->copier.round.last;) {
 		resting = wait_for_work(drain, resting);
 		run_round(drain);
@@ -195,6 +199,9 @@ struct error *drain_create(const struct drain_options *options, struct ring_set 
 	drain->copier.rings = rings;
 	drain->copier.queue = queue;
 	drain->copier.budget = options->budget;
+	drain->copier.observer = options->observer;
+	vector_for_each(channel, &rings->channels)
+		channel->whole_ns = clock_now_ns(CLOCK_MONOTONIC);
 	drain->paused = options->paused;
 	pthread_mutex_init(&drain->lock, NULL);
 	drain->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
@@ -222,6 +229,8 @@ void drain_pause(struct drain *drain, bool paused)
 	event_set_enable(drain->options.sampling, !paused);
 	if (paused && !drain->paused && !drain->unreported_pause_ns)
 		drain->unreported_pause_ns = clock_now_ns(CLOCK_MONOTONIC);
+	if (paused != drain->paused)
+		drain->unreported_resume_ns = paused ? 0 : clock_now_ns(CLOCK_MONOTONIC);
 	drain->paused = paused;
 	pthread_mutex_unlock(&drain->lock);
 	eventfd_write(drain->wake_fd, 1);

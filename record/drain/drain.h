@@ -18,6 +18,8 @@ struct drain_options {
 	bool paused;
 	/* The hardware holds back samples of those events: see batches.h. */
 	bool has_batches;
+	/* May be zeroed. */
+	struct record_observer observer;
 };
 
 struct drain;

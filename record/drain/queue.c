@@ -28,6 +28,11 @@ void queue_unlock(struct queue *queue)
 	pthread_cond_signal(&queue->ready);
 }
 
+void queue_unlock_quietly(struct queue *queue)
+{
+	pthread_mutex_unlock(&queue->lock);
+}
+
 void queue_begin_entry(struct queue *queue)
 {
 	queue->entry_start = queue->filling.size;

@@ -10,6 +10,9 @@
 #include "common/base/buffer.h"
 #include "common/base/cursor.h"
 
+/* Where that is allowed, the threads that fill the queue go before the programs that they watch. */
+#define DRAIN_NICENESS (-10)
+
 enum entry_kind {
 	/* Whole kernel records. */
 	ENTRY_RECORDS,
@@ -17,6 +20,9 @@ enum entry_kind {
 	ENTRY_AUX,
 	/* The 64-bit time from which on the backward rings' records, just before, are whole. */
 	ENTRY_HISTORY,
+	/* The inspector's answers: a struct sleeper or a struct arguments_entry, then its data. */
+	ENTRY_SLEEPER,
+	ENTRY_ARGUMENTS,
 	/* A struct round. */
 	ENTRY_ROUND,
 };
@@ -30,10 +36,16 @@ struct round {
 	/* Records that the drain dropped in this round because the queue was full. */
 	uint64_t dropped_samples;
 	uint64_t dropped_side_band;
+	uint64_t dropped_switches;
+	/* Switches may be missing between these times, if they are not 0. */
+	uint64_t gap_start_ns;
+	uint64_t gap_end_ns;
 	/* The number of the request for a snapshot that it serves, or 0. */
 	uint64_t snapshot;
 	/* When sampling was paused, if that was since the round before; otherwise 0. */
 	uint64_t paused_ns;
+	/* The same for when it was resumed, unless it has been paused again. */
+	uint64_t resumed_ns;
 	bool last;
 };
 
@@ -52,6 +64,8 @@ void queue_deinit(struct queue *queue);
 void queue_lock(struct queue *queue);
 /* Wakes the reader. */
 void queue_unlock(struct queue *queue);
+/* For entries that can wait for the next round. */
+void queue_unlock_quietly(struct queue *queue);
 /* What is appended between these two is an entry. An empty one is left out. */
 void queue_begin_entry(struct queue *queue);
 void queue_end_entry(struct queue *queue, enum entry_kind kind);

@@ -6,8 +6,8 @@ enum ring_role ring_role_of(const struct event *event)
 {
 	if (event->has_aux)
 		return RING_AUX;
-	if (event->places_waits)
-		return RING_WAIT_STACKS;
+	if (event->wait_role)
+		return event->wait_role == WAIT_ROLE_REPORTS ? RING_SWITCHES : RING_WAIT_STACKS;
 	if (event->attr.mmap)
 		return RING_SIDE_BAND;
 	return event->attr.context_switch ? RING_SWITCHES : RING_SAMPLES;

@@ -10,10 +10,12 @@
 
 enum ring_role {
 	RING_SAMPLES,
-	/* The stacks at context switches. A wait that has lost its stack still counts. */
+	/* The stacks at context switches and wake-ups. A wait that has lost its stack still counts.
+	 */
 	RING_WAIT_STACKS,
 	/* Mappings and task changes. */
 	RING_SIDE_BAND,
+	/* Context switches and wake-ups. */
 	RING_SWITCHES,
 	/* The records of one event that has an AUX buffer. */
 	RING_AUX,
@@ -40,6 +42,8 @@ struct channel {
 	bool ended_full;
 	size_t previous_fill;
 	size_t largest_record;
+	/* For switches: none is missing up to this time, on CLOCK_MONOTONIC. */
+	uint64_t whole_ns;
 	/* A full AUX buffer has stopped its event, and it was restarted in the last round. */
 	bool stalled;
 	bool restarted;

@@ -22,6 +22,17 @@ enum event_rate {
 };
 
 /* Strings are never NULL unless it says so, and last as long as the list. */
+/* What the recorder has added an event for, if its samples only tell about waits. */
+enum wait_role {
+	WAIT_ROLE_NONE,
+	/* The stack where a thread blocks. */
+	WAIT_ROLE_STACKS,
+	/* What the BPF program reports of waits and wake-ups, without and with the waker's stack.
+	 */
+	WAIT_ROLE_REPORTS,
+	WAIT_ROLE_WAKER_STACKS,
+};
+
 struct event {
 	/* As typed, or the value of its name= term. Shared by all the events of one spelling. */
 	const char *typed;
@@ -80,8 +91,7 @@ struct event {
 	 * samples.
 	 */
 	bool helper;
-	/* The recorder added it: its samples only say where threads block. */
-	bool places_waits;
+	enum wait_role wait_role;
 	/* Negotiating put another event in the place of the one that was asked for. */
 	bool substituted;
 	/* Negotiating had to exclude the kernel, which the spelling did not ask for. */

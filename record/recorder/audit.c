@@ -30,6 +30,8 @@ static struct error *tally_unreported_losses(const struct auditor *auditor,
 	    lost <= channel->reported_lost)
 		return NULL;
 	lost -= channel->reported_lost;
+	if (channel->role == RING_SWITCHES)
+		return ingest_tally(auditor->ingest, TALLY_LOST_SWITCHES, 0, lost);
 	if (channel->role == RING_SIDE_BAND)
 		return ingest_tally(auditor->ingest, TALLY_LOST_SIDE_BAND, 0, lost);
 	return ingest_tally(auditor->ingest, channel->ended_full ? TALLY_LOST_RING : TALLY_MISSED,

@@ -250,7 +250,8 @@ static struct error *add_switch_events(const struct planner *planner)
 	if (options->off_cpu && privileges_allow(&privileges, 1)) {
 		TRY(add_own_event(&plan->sampling, "context-switches/period=1/", "off-cpu",
 				  &event));
-		event->has_privilege_modifier = event->places_waits = true;
+		event->has_privilege_modifier = true;
+		event->wait_role = WAIT_ROLE_STACKS;
 		plan->off_cpu = event;
 	}
 	bool lacks_stacks = options->off_cpu && !plan->off_cpu;
@@ -265,13 +266,15 @@ static struct error *add_switch_events(const struct planner *planner)
 	if (!lacks_stacks)
 		return NULL;
 	plan->off_cpu = event;
-	const char *cause = "the stack at a context switch is for those who may profile the "
-			    "kernel\nuse sudo, or: sudo sysctl kernel.perf_event_paranoid=1";
+	const char *cause =
+		"that is for those who may profile the kernel\n"
+		"use sudo; for the stacks alone: sudo sysctl kernel.perf_event_paranoid=1";
 	if (options->strict)
-		return error_new("cannot record off-CPU stacks: %s", cause);
-	return event_list_notice(&plan->sampling, EVENT_NOTICE_SUBSTITUTION, event,
-				 "off-CPU time is recorded for each thread, without stacks: %s",
-				 cause);
+		return error_new("cannot record the stack at each context switch: %s", cause);
+	return event_list_notice(
+		&plan->sampling, EVENT_NOTICE_SUBSTITUTION, event,
+		"waits are recorded without their wakers, and those under 10 ms without stacks: %s",
+		cause);
 }
 
 static struct error *negotiate(struct event_list *list, const struct target *target, bool strict)
@@ -279,6 +282,20 @@ static struct error *negotiate(struct event_list *list, const struct target *tar
 	struct negotiate_options options = { NEGOTIATE_SAMPLING, strict,
 					     target_trial_scope(target, true) };
 	return event_list_negotiate(list, &options);
+}
+
+/* It comes after negotiating, since its events are copies of the one for the stacks of waits. */
+static struct error *plan_wakeups(struct event_plan *plan)
+{
+	if (!plan->off_cpu || plan->off_cpu->wait_role != WAIT_ROLE_STACKS)
+		return NULL;
+	AUTO_DESTROY(error) struct error *err = wakeups_create(&plan->wakeups);
+	if (!err)
+		return wakeups_add_events(&plan->sampling, plan->off_cpu);
+	return event_list_notice(&plan->sampling, EVENT_NOTICE_PLAIN, plan->off_cpu,
+				 "waits are recorded without their wakers, and short ones without "
+				 "their system calls: %s",
+				 err->message);
 }
 
 static struct error *plan_side_band(const struct planner *planner)
@@ -311,11 +328,13 @@ struct error *event_plan_init(struct event_plan *plan, const struct record_optio
 		TRY(complete_event(&planner, i));
 	TRY(negotiate(&plan->sampling, target, options->strict));
 	TRY(rate_hint_if_round(&plan->sampling));
+	TRY(plan_wakeups(plan));
 	return plan_side_band(&planner);
 }
 
 void event_plan_deinit(struct event_plan *plan)
 {
+	wakeups_destroy(plan->wakeups);
 	event_list_deinit(&plan->sampling);
 	event_list_deinit(&plan->side_band);
 	target_deinit(&plan->surroundings);

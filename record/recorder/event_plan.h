@@ -7,6 +7,7 @@
 #pragma once
 
 #include "record/recorder/options.h"
+#include "record/waits/wakeups.h"
 
 /* A zeroed plan may be passed to event_plan_deinit(). */
 struct event_plan {
@@ -16,6 +17,8 @@ struct event_plan {
 	struct target surroundings;
 	/* The event whose samples are blocked time, or NULL. */
 	const struct event *off_cpu;
+	/* NULL if wake-ups are not recorded. */
+	struct wakeups *wakeups;
 	/* The first event that has an AUX buffer, or NULL. */
 	const struct event *tracer;
 	/* The most bytes that a snapshot takes from an AUX buffer; 0 if there are no snapshots. */

@@ -14,4 +14,5 @@ sources += files(
   'synthesize.c',
   'totals.c',
   'trace_clock.c',
+  'watch.c',
 )

@@ -47,6 +47,9 @@ struct record_options {
 	bool keep_stacks;
 	bool off_cpu;
 	bool switch_events;
+	/* To keep the arguments of processes whatever the target, or not even a command's. */
+	bool arguments;
+	bool no_arguments;
 	/* PERF_SAMPLE_* bits that options ask for directly. */
 	uint64_t sample_type;
 	uint64_t branch_sample_type;
@@ -71,7 +74,7 @@ struct record_options {
 	bool quiet;
 	struct locator_options locator;
 
-	/* pmrec's whole command line, quoted. */
+	/* pmrec's command line, quoted. With `no_arguments` it ends at the command's name. */
 	char *command_line;
 	/* What to run; it ends with NULL and may be empty. */
 	char **command;

@@ -5,6 +5,7 @@
 #include "format/sources/kernel_records.h"
 #include "record/recorder/region_marks.h"
 #include "record/recorder/synthesize.h"
+#include "record/recorder/watch.h"
 
 /* How long after its time a record may still be on its way into a ring. */
 #define LATENESS_NS (20 * NS_PER_MS)
@@ -29,6 +30,7 @@ struct pipeline {
 
 	/* The thread's own. Times are on the trace's clock. */
 	struct trace_clock clock;
+	struct watch watch;
 	uint64_t advanced_ns;
 	uint64_t flushed_ns;
 	/* When the waiting side-band passed half its limit, or 0. */
@@ -92,6 +94,7 @@ static struct error *finish(struct pipeline *pipeline, uint64_t now_ns)
 			    &pipeline->closing));
 	TRY(region_marks_warn(&pipeline->recording->regions, !ending.was_paused,
 			      &pipeline->closing));
+	TRY(watch_audit(&pipeline->watch, &pipeline->closing));
 	TRY(ingest_finish(pipeline->ingest, end_ns));
 	struct finished_trace trace;
 	return announce(
@@ -138,10 +141,7 @@ static struct error *end_round(struct pipeline *pipeline, const struct round *ro
 	uint64_t now_ns = trace_clock_at(&pipeline->clock, round->time_ns);
 	TRY(region_marks_push(&pipeline->recording->regions, &pipeline->clock, round->time_ns,
 			      pipeline->ingest));
-	if (round->paused_ns && pipeline->recording->plan.off_cpu) {
-		TRY(advance(pipeline, trace_clock_at(&pipeline->clock, round->paused_ns)));
-		TRY(ingest_end_waits(pipeline->ingest));
-	}
+	TRY(watch_end_round(&pipeline->watch, round));
 	if (round->last)
 		return finish(pipeline, now_ns);
 	if (!round->snapshot)
@@ -193,6 +193,9 @@ static struct error *take_entry(struct pipeline *pipeline, enum entry_kind kind,
 		return take_aux(pipeline, &cur);
 	case ENTRY_HISTORY:
 		return begin_history(pipeline, cursor_u64(&cur));
+	case ENTRY_SLEEPER:
+	case ENTRY_ARGUMENTS:
+		return watch_take_answer(&pipeline->watch, kind, body);
 	case ENTRY_ROUND:
 		break;
 	}
@@ -240,6 +243,7 @@ static struct error *create_ingest(struct pipeline *pipeline)
 		.keep_registers = options->user_registers != 0,
 		.locator = pipeline->locator,
 	};
+	watch_set_ingest_options(pipeline->recording, &ingest_options);
 	TRY(ingest_create(&ingest_options, destination->writer, &pipeline->ingest));
 	destination->ingest = pipeline->ingest;
 	return recording_define_events(pipeline->recording, pipeline->ingest);
@@ -259,6 +263,8 @@ static struct error *set_up(struct pipeline *pipeline)
 		.sampling = &recording->sampling,
 		.paused = pipeline->options->delay_ns > 0,
 	};
+	pipeline->watch = (struct watch){ recording, &pipeline->clock, .ingest = pipeline->ingest };
+	TRY(watch_init(&pipeline->watch, &pipeline->queue, &options));
 	TRY(drain_create(&options, &recording->rings, &pipeline->queue, &pipeline->drain));
 	event_set_start(&recording->side_band);
 	return synthesize_processes(recording, pipeline->ingest);
@@ -295,6 +301,7 @@ void pipeline_destroy(struct pipeline *pipeline)
 		pthread_join(pipeline->thread, NULL);
 	}
 	drain_destroy(pipeline->drain);
+	watch_deinit(&pipeline->watch);
 	queue_deinit(&pipeline->queue);
 	ingest_destroy(pipeline->ingest);
 	locator_destroy(pipeline->locator);
@@ -312,6 +319,7 @@ struct error *pipeline_start(struct pipeline *pipeline, uint64_t start_ns)
 {
 	pipeline->flushed_ns = trace_clock_at(&pipeline->clock, start_ns);
 	pipeline->destination->start.time_ns = pipeline->flushed_ns;
+	TRY(watch_start(&pipeline->watch, pipeline->flushed_ns));
 	int errnum = pthread_create(&pipeline->thread, NULL, run_pipeline, pipeline);
 	if (errnum)
 		return error_new("cannot start the thread that writes the trace: %s",

@@ -29,6 +29,7 @@ void recording_deinit(struct recording *recording)
 	close_events(recording);
 	collector_deinit(&recording->regions);
 	metadata_deinit(&recording->metadata);
+	buffer_deinit(&recording->command_arguments);
 	event_plan_deinit(&recording->plan);
 	target_deinit(&recording->target);
 }
@@ -93,13 +94,30 @@ static struct error *describe_pmus(struct recording *recording)
 	return NULL;
 }
 
+static struct error *describe_target(struct recording *recording, pid_t command_pid)
+{
+	const struct record_options *options = recording->options;
+	struct metadata *metadata = &recording->metadata;
+	const char *description = recording->target.description;
+	if (recording->target.kind != TARGET_COMMAND)
+		return metadata_property(metadata, PROPERTY_TARGET, "%s", description);
+	recording->command_pid = (uint32_t)command_pid;
+	for (char **word = options->command; *word && !options->no_arguments; word++)
+		buffer_put(&recording->command_arguments, *word, strlen(*word) + 1);
+	TRY(buffer_check(&recording->command_arguments));
+	TRY(metadata_property(metadata, PROPERTY_COMMAND_PID, "%d", command_pid));
+	return metadata_property(metadata, PROPERTY_TARGET, "%s",
+				 options->no_arguments ? options->command[0] : description);
+}
+
 static struct error *describe(struct recording *recording)
 {
 	struct metadata *metadata = &recording->metadata;
 	TRY(metadata_describe_machine(metadata));
 	TRY(describe_pmus(recording));
 	TRY(metadata_property(metadata, PROPERTY_COMMAND, "%s", recording->options->command_line));
-	TRY(metadata_property(metadata, PROPERTY_TARGET, "%s", recording->target.description));
+	if (recording->plan.wakeups)
+		TRY(metadata_property(metadata, PROPERTY_WAKERS, "1"));
 	TRY(metadata_property(metadata, PROPERTY_CLOCK,
 			      recording->clock.is_perf_clock ? "perf" : "monotonic"));
 	TRY(metadata_property(metadata, PROPERTY_CLOCK_TIME, "%" PRIu64,
@@ -128,7 +146,7 @@ static struct error *add_warnings(struct recording *recording)
 			(*event)->name));
 		break;
 	}
-	if (recording->target.kind == TARGET_CPUS && proc_is_in_pid_namespace())
+	if (recording->target.kind == TARGET_CPUS && proc_pid_namespace())
 		TRY(metadata_notice(metadata, NOTICE_WARNING,
 				    "processes outside this PID namespace count as swapper, and "
 				    "their functions have no names\n"
@@ -152,7 +170,10 @@ struct error *recording_open(struct recording *recording, pid_t command_pid)
 	recording->rings_shrank = recording->ring_sizes.of[RING_SAMPLES] < wanted;
 	TRY(ring_sizes_explain(&recording->ring_sizes, recording->options, &recording->plan,
 			       &recording->metadata));
+	if (recording->plan.wakeups)
+		TRY(wakeups_start(recording->plan.wakeups, &recording->sampling));
 	TRY(describe(recording));
+	TRY(describe_target(recording, command_pid));
 	return add_warnings(recording);
 }
 

@@ -16,6 +16,9 @@ struct recording {
 	const struct record_options *options;
 	struct target target;
 	struct event_plan plan;
+	/* If the target is a command: its process, and its arguments if they are kept. */
+	uint32_t command_pid;
+	struct buffer command_arguments;
 	struct event_set sampling;
 	struct event_set side_band;
 	struct ring_sizes ring_sizes;
@@ -39,3 +42,11 @@ MUST_CHECK struct error *recording_open(struct recording *recording, pid_t comma
 /* Tells a pipeline about the events and their kernel ids. */
 MUST_CHECK struct error *recording_define_events(const struct recording *recording,
 						 struct ingest *ingest);
+
+/* Arguments can hold secrets, so those of programs that pmrec did not start are kept on request. */
+static inline bool recording_keeps_arguments(const struct recording *recording)
+{
+	const struct record_options *options = recording->options;
+	return options->arguments ||
+	       (recording->target.kind == TARGET_COMMAND && !options->no_arguments);
+}

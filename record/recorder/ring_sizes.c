@@ -4,6 +4,8 @@
 
 #define FLAT_RING_SIZE (512 * KIB)
 #define STACK_RING_SIZE (4 * MIB)
+/* A tenth of a second at 100,000 switches a second. */
+#define WAKE_UP_RING_SIZE (2 * MIB)
 #define SIDE_BAND_RING_SIZE (256 * KIB)
 #define LARGEST_SIDE_BAND_RING_SIZE (4 * MIB)
 #define AUX_RECORD_RING_SIZE (64 * KIB)
@@ -33,7 +35,8 @@ struct ring_sizes ring_sizes_wanted(const struct record_options *options,
 			[RING_WAIT_STACKS] = for_samples,
 			[RING_SIDE_BAND] = MAX(SIDE_BAND_RING_SIZE,
 					       MIN(wanted.ring / 8, LARGEST_SIDE_BAND_RING_SIZE)),
-			[RING_SWITCHES] = MAX(FLAT_RING_SIZE, wanted.ring / 8),
+			[RING_SWITCHES] = plan->wakeups ? MAX(WAKE_UP_RING_SIZE, wanted.ring / 2)
+							: MAX(FLAT_RING_SIZE, wanted.ring / 8),
 			[RING_AUX] = AUX_RECORD_RING_SIZE },
 		.aux = plan->tracer ? wanted.aux ?: AUX_BUFFER_SIZE : 0,
 		.aux_overwrites = plan->aux_snapshot_size > 0,

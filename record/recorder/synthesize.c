@@ -86,30 +86,17 @@ static struct error *push_mappings(struct synthesizer *synthesizer, uint32_t tid
 	return NULL;
 }
 
-static bool is_measured(const struct target *target, uint32_t tid)
+/* The parent is told even without the arguments, since the process has no FORK record. */
+static struct error *push_arguments(struct synthesizer *synthesizer, const struct proc_task *task)
 {
-	vector_for_each(id, &target->ids) {
-		if (*id == tid)
-			return true;
-	}
-	return target->kind == TARGET_PROCESSES;
-}
-
-/* A thread that sleeps already has no switch record to say since when. */
-static bool starts_blocked(const struct recording *recording, uint32_t tid, char state)
-{
-	return recording->plan.off_cpu && recording->options->delay_ns == 0 &&
-	       !recording->target.cpus_chosen && is_measured(&recording->target, tid) &&
-	       strchr("SDTt", state);
-}
-
-static struct error *push_thread(const struct synthesizer *synthesizer, uint32_t tid,
-				 const struct proc_task *task)
-{
-	TRY(push(synthesizer, tid, (struct task_change){ CHANGE_NAME, .name = task->name }));
-	if (!starts_blocked(synthesizer->recording, tid, task->state))
-		return NULL;
-	return push(synthesizer, tid, (struct task_change){ .kind = CHANGE_BLOCK });
+	buffer_clear(&synthesizer->text);
+	if (recording_keeps_arguments(synthesizer->recording))
+		proc_read_arguments(synthesizer->pid, &synthesizer->text);
+	TRY(buffer_check(&synthesizer->text));
+	struct task_change change = { CHANGE_ARGUMENTS,
+				      .fork = { task->parent_pid, .existed = true },
+				      .arguments.text = buffer_span(&synthesizer->text) };
+	return push(synthesizer, synthesizer->pid, change);
 }
 
 static struct error *push_process(struct synthesizer *synthesizer, uint32_t pid)
@@ -126,7 +113,10 @@ static struct error *push_process(struct synthesizer *synthesizer, uint32_t pid)
 		struct proc_task task;
 		if (!proc_read_task(*tid, &task) || task.state == 'Z')
 			continue;
-		TRY(push_thread(synthesizer, *tid, &task));
+		TRY(push(synthesizer, *tid,
+			 (struct task_change){ CHANGE_NAME, .name = task.name }));
+		if (*tid == pid)
+			TRY(push_arguments(synthesizer, &task));
 		if (!has_mappings) {
 			TRY(push_mappings(synthesizer, *tid));
 			has_mappings = synthesizer->text.size > 1;

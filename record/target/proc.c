@@ -1,6 +1,7 @@
 #include "record/target/proc.h"
 
 #include <dirent.h>
+#include <fcntl.h>
 #include <sys/stat.h>
 
 #include "common/base/file.h"
@@ -9,6 +10,8 @@
 
 /* The kernel's PROC_PID_INIT_INO. */
 #define FIRST_PID_NAMESPACE 0xeffffffc
+/* A linker's arguments can take megabytes. */
+#define ARGUMENTS_LIMIT (32 << 10)
 
 static int compare_ids(const void *a, const void *b)
 {
@@ -126,10 +129,34 @@ bool proc_handles_signal(uint32_t pid, int number)
 	return handled >> (number - 1) & 1;
 }
 
-bool proc_is_in_pid_namespace(void)
+bool proc_read_arguments(uint32_t pid, struct buffer *ret)
+{
+	char path[32];
+	snprintf(path, sizeof(path), "/proc/%u/cmdline", pid);
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+	size_t start = ret->size;
+	uint8_t *text = fd < 0 ? NULL : buffer_extend(ret, ARGUMENTS_LIMIT);
+	ssize_t size = text ? read(fd, text, ARGUMENTS_LIMIT) : -1;
+	ret->size = start + (size_t)MAX(size, 0);
+	if (size <= 0)
+		return size == 0;
+	if (size == ARGUMENTS_LIMIT) {
+		buffer_put_text(ret, "...");
+	} else {
+		/* A program that has written a title over its arguments pads it, or does not end
+		 * it. */
+		while (ret->size > start && !ret->data[ret->size - 1])
+			ret->size--;
+	}
+	buffer_put_u8(ret, '\0');
+	return true;
+}
+
+uint64_t proc_pid_namespace(void)
 {
 	struct stat status;
-	return stat("/proc/self/ns/pid", &status) == 0 && status.st_ino != FIRST_PID_NAMESPACE;
+	bool is_known = stat("/proc/self/ns/pid", &status) == 0;
+	return is_known && status.st_ino != FIRST_PID_NAMESPACE ? status.st_ino : 0;
 }
 
 struct error *proc_check_numbering(void)

@@ -1,7 +1,7 @@
 /* What /proc says about running processes. Any of them may be gone by the time it is asked. */
 #pragma once
 
-#include "common/base/error.h"
+#include "common/base/buffer.h"
 #include "common/base/vector.h"
 
 /* Both append in rising order. A process that is gone has no threads. */
@@ -36,8 +36,14 @@ enum proc_progress proc_read_progress(uint32_t tid);
 
 bool proc_handles_signal(uint32_t pid, int number);
 
-/* Whether there are processes that have no id here, as in a container. */
-bool proc_is_in_pid_namespace(void);
+/*
+ * Appends a process's arguments, each ended by a NUL, up to a limit. There are none during an exec,
+ * after the exit, and in a thread of the kernel. Returns false if there is no such process.
+ */
+bool proc_read_arguments(uint32_t pid, struct buffer *ret);
+
+/* The inode of pmrec's PID namespace, or 0 if that is the first, where every process has an id. */
+uint64_t proc_pid_namespace(void);
 
 /* Fails if /proc numbers processes otherwise than the system calls do. */
 MUST_CHECK struct error *proc_check_numbering(void);

@@ -251,10 +251,12 @@ def test_a_thread_that_keeps_off_the_chosen_cpus(phases):
     assert "outside -C" in shown and "never got a counter" not in shown
 
 
-def test_a_wait_that_began_earlier_is_not_blamed_on_privileges(phases):
+def test_a_wait_that_began_earlier_has_its_stack(phases):
     need_root("the stack at a context switch")
     with Process(phases, "wait") as program:
         program.reach_wait()
         wait_until(lambda: ") S " in Path(f"/proc/{program.pid}/stat").read_text(), "its wait")
         pmrec("record", *CLOCK, "--off-cpu", "-p", program.pid, "--duration", 0.1)
-    assert "began before the recording" in pmrec("report").stdout
+    [wait] = [line for line in script() if line["event"] == "off-cpu"]
+    assert "main" in [frame["symbol"] for frame in wait["stack"]]
+    assert "missing" not in pmrec("report").stdout

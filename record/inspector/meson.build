@@ -1,0 +1,1 @@
+sources += files('inspector.c', 'lookout.c', 'sleeper.c')
