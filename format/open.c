@@ -1,8 +1,70 @@
 #include "format/open.h"
 
 #include <errno.h>
+#include <sys/stat.h>
 
+#include "common/base/text.h"
 #include "format/perfdata/source.h"
+#include "format/trace/chunk.h"
+
+#define TRACE_SUFFIX ".pmr"
+
+/* A trace that was replaced, or the temporary file that replaces one, would count samples twice. */
+static bool is_spare_copy(const char *name)
+{
+	const char *dot = strrchr(name, '.');
+	size_t stem = dot ? (size_t)(dot - name) : 0, suffix = strlen(TRACE_SUFFIX);
+	bool follows_trace = stem >= suffix && memcmp(dot - suffix, TRACE_SUFFIX, suffix) == 0;
+	return text_ends_with(name, ".old") || (follows_trace && strlen(dot) == strlen(".XXXXXX"));
+}
+
+/* What is named like a trace counts as one, so that a damaged one is not passed over in silence. */
+static struct error *is_trace_file(const char *path, bool *ret)
+{
+	struct stat status;
+	const char *name = text_base_name(path);
+	*ret = false;
+	if (is_spare_copy(name) || (stat(path, &status) == 0 && !S_ISREG(status.st_mode)))
+		return NULL;
+	*ret = text_ends_with(name, TRACE_SUFFIX);
+	if (*ret)
+		return NULL;
+	AUTO(file_view_deinit) struct file_view view = { 0 };
+	struct error *err = file_view_init(&view, path);
+	*ret = chunk_has_file_magic(view.bytes);
+	/* A rotated trace that cannot be read is an error; another file is of no concern. */
+	return strstr(name, TRACE_SUFFIX ".") ? err : error_only_shortage(err);
+}
+
+struct error *trace_expand_path(const char *path, struct arena *storage, string_vector *ret)
+{
+	struct stat status;
+	size_t known = ret->count;
+	bool is_folder =
+		strcmp(path, "-") != 0 && stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+	bool may_be_perfs = false;
+	AUTO_VECTOR string_vector names = { 0 };
+	if (is_folder)
+		TRY(file_list(path, storage, &names));
+	vector_for_each(name, &names) {
+		const char *inner = arena_printf(storage, "%s%s%s", path,
+						 text_ends_with(path, "/") ? "" : "/", *name);
+		TRY_ALLOC(inner);
+		bool is_trace;
+		TRY(is_trace_file(inner, &is_trace));
+		TRY_ALLOC(!is_trace || vector_push(ret, inner));
+		may_be_perfs |= strcmp(*name, "data") == 0;
+	}
+	if (ret->count > known)
+		return NULL;
+	if (is_folder && !may_be_perfs)
+		return error_new(
+			"%s is a folder without traces, and not one that perf recorded into\n"
+			"folders inside it are not searched, and a perf.data file must be named",
+			path);
+	TRY_ALLOC(vector_push(ret, path));
+	return NULL;
+}
 
 static struct error *add_perfdata(struct trace *trace, const char *name,
 				  const struct recording_source *source, struct locator *locator)
@@ -39,14 +101,20 @@ static struct error *add_path(struct trace *trace, const char *path, struct loca
 }
 
 struct error *trace_open(const char *const *paths, size_t count, struct locator *locator,
-			 struct trace **ret)
+			 const struct load_options *options, struct trace **ret)
 {
 	AUTO_DESTROY(trace) struct trace *trace = NULL;
 	TRY(trace_create(&trace));
+	trace_set_options(trace, options);
+	AUTO_ARENA struct arena storage = { 0 };
+	AUTO_VECTOR string_vector files = { 0 };
 	if (count == 0)
-		TRY(add_path(trace, DEFAULT_TRACE_PATH, locator));
+		TRY(trace_expand_path(DEFAULT_TRACE_PATH, &storage, &files));
 	for (size_t i = 0; i < count; i++)
-		TRY(add_path(trace, paths[i], locator));
+		TRY(trace_expand_path(paths[i], &storage, &files));
+	vector_for_each(file, &files)
+		TRY(add_path(trace, *file, locator));
+	trace_trim(trace);
 	*ret = take_ptr(&trace);
 	return NULL;
 }

@@ -7,7 +7,6 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
-#define RELEASE_ABOVE (8 * MIB)
 #define FAULT_AROUND (64 * KIB)
 
 struct error *file_open_regular(const char *path, int *ret)
@@ -142,10 +141,10 @@ void file_view_deinit(struct file_view *view)
 void file_view_release(const struct file_view *view, struct span part)
 {
 	size_t start = (uintptr_t)part.data - (uintptr_t)view->bytes.data;
-	if (!view->mapped || view->bytes.size < RELEASE_ABOVE || start >= view->bytes.size)
+	if (!view->mapped || start >= view->bytes.size)
 		return;
-	/* From further back, since a fault maps the pages around it too. */
-	size_t end = MIN(start + part.size, view->bytes.size);
+	/* Beyond both ends, since a fault maps the pages around it too. */
+	size_t end = MIN(start + part.size + FAULT_AROUND, view->bytes.size);
 	start -= MIN(start, start % FAULT_AROUND + FAULT_AROUND);
 	madvise((void *)(view->bytes.data + start), end - start, MADV_DONTNEED);
 }

@@ -34,5 +34,5 @@ struct file_view {
 
 MUST_CHECK struct error *file_view_init(struct file_view *view, const char *path);
 void file_view_deinit(struct file_view *view);
-/* Lets a part of a large file leave this process's memory. It can still be read. */
+/* Lets a part of the file leave this process's memory. It can still be read. */
 void file_view_release(const struct file_view *view, struct span part);

@@ -14,6 +14,7 @@ sources += base_sources + files(
   'output_file.c',
   'parallel.c',
   'replacement.c',
+  'row_index.c',
   'spawn.c',
   'syscall_name.c',
 )

@@ -59,6 +59,39 @@ enum chunk_state {
 	CHUNK_BAD_PAYLOAD,
 };
 
+/* Reads a header from its table up to its payload's size, which it returns. */
+static uint32_t read_fields(struct cursor *header, struct chunk *ret)
+{
+	cursor_seek(header, CHUNK_MAGIC_SIZE);
+	ret->table = cursor_u16(header);
+	ret->flags = cursor_u16(header);
+	ret->sequence = cursor_u32(header);
+	ret->epoch = cursor_u32(header);
+	return cursor_u32(header);
+}
+
+bool chunk_run_next(struct span *run, uint64_t tables, struct chunk *ret)
+{
+	while (run->size) {
+		struct cursor cur = cursor_of(*run);
+		uint32_t size = read_fields(&cur, ret);
+		cursor_seek(&cur, CHUNK_HEADER_SIZE);
+		ret->payload = cursor_bytes(&cur, size);
+		if (cur.failed)
+			return false;
+		*run = cursor_bytes(&cur, cursor_remaining(&cur));
+		if (ret->table < TRACE_TABLE_COUNT && tables & BIT(ret->table))
+			return true;
+	}
+	return false;
+}
+
+bool chunk_has_file_magic(struct span bytes)
+{
+	return bytes.size >= FILE_MAGIC_SIZE &&
+	       memcmp(bytes.data, FILE_MAGIC, FILE_MAGIC_SIZE) == 0;
+}
+
 static enum chunk_state read_chunk(struct span bytes, size_t position, struct chunk *ret)
 {
 	struct cursor cur = cursor_of(bytes);
@@ -69,12 +102,7 @@ static enum chunk_state read_chunk(struct span bytes, size_t position, struct ch
 	if (memcmp(header.data, CHUNK_MAGIC, CHUNK_MAGIC_SIZE) != 0 || !header_is_sealed(header))
 		return CHUNK_BAD_HEADER;
 	struct cursor fields = cursor_of(header);
-	cursor_seek(&fields, CHUNK_MAGIC_SIZE);
-	ret->table = cursor_u16(&fields);
-	ret->flags = cursor_u16(&fields);
-	ret->sequence = cursor_u32(&fields);
-	ret->epoch = cursor_u32(&fields);
-	uint32_t size = cursor_u32(&fields);
+	uint32_t size = read_fields(&fields, ret);
 	if (size > CHUNK_MAX_PAYLOAD)
 		return CHUNK_BAD_HEADER;
 	ret->payload = cursor_bytes(&cur, size);

@@ -25,6 +25,22 @@ struct chunk {
 void chunk_put_file_header(struct buffer *out);
 void chunk_put(struct buffer *out, const struct chunk *chunk);
 
+/* A chunk that was read, with its header, which lies before its payload. */
+static inline struct span chunk_bytes(const struct chunk *chunk)
+{
+	return span_of(chunk->payload.data - CHUNK_HEADER_SIZE,
+		       CHUNK_HEADER_SIZE + chunk->payload.size);
+}
+
+/*
+ * Goes through chunks that a scanner has found intact, and so checks no checksum. Gives the next
+ * one of a table whose BIT() is in `tables`, and moves `run` on behind it.
+ */
+bool chunk_run_next(struct span *run, uint64_t tables, struct chunk *ret);
+
+/* Whether the bytes begin as a trace does. */
+bool chunk_has_file_magic(struct span bytes);
+
 /* Start it zeroed but for `bytes`, and call chunk_scanner_start(). */
 struct chunk_scanner {
 	struct span bytes;

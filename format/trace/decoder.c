@@ -88,28 +88,44 @@ struct error *table_decoder_run(struct table_decoder *decoder, const struct sche
 	return NULL;
 }
 
-static bool store_bytes(const struct field *field, struct span bytes, struct arena *storage,
-			void *member)
+/* Replaces the bytes with their lasting copy, which has a NUL behind it. */
+static bool keep_bytes(const struct row_context *context, struct span *bytes)
+{
+	uint32_t id;
+	if (!bytes->size ||
+	    (context->texts_are_fixed && !intern_find(context->texts, *bytes, &id))) {
+		*bytes = span_of("", 0);
+		return true;
+	}
+	if (!intern(context->texts, *bytes, &id))
+		return false;
+	*bytes = context->texts->keys.items[id];
+	return true;
+}
+
+static bool store_bytes(const struct field *field, struct span bytes,
+			const struct row_context *context, void *member)
 {
 	if (field->kind == FIELD_STRUCT) {
 		memcpy(member, bytes.data, MIN(bytes.size, field->size));
 		return true;
 	}
-	if (storage)
-		bytes.data = (const uint8_t *)(bytes.size ? arena_copy(storage, bytes) : "");
+	if (context->texts && !keep_bytes(context, &bytes))
+		return false;
 	if (field->kind == FIELD_TEXT)
 		*(const char **)member = (const char *)bytes.data;
 	else
 		*(struct span *)member = bytes;
-	return bytes.data != NULL;
+	return true;
 }
 
 bool table_decoder_row(const struct table_decoder *decoder, const struct schema *schema,
-		       size_t index, uint32_t recording, struct arena *storage, void *ret)
+		       size_t index, const struct row_context *context, void *ret)
 {
 	memset(ret, 0, schema->row_size);
 	if (schema->recording_offset)
-		memcpy((uint8_t *)ret + schema->recording_offset, &recording, sizeof(recording));
+		memcpy((uint8_t *)ret + schema->recording_offset, &context->recording,
+		       sizeof(context->recording));
 	for (size_t i = 0; i < schema->field_count; i++) {
 		const struct field *field = &schema->fields[i];
 		void *member = (uint8_t *)ret + field->offset;
@@ -118,7 +134,7 @@ bool table_decoder_row(const struct table_decoder *decoder, const struct schema 
 			*(uint64_t *)member = value;
 		else if (!field_is_bytes(field))
 			*(uint32_t *)member = (uint32_t)MIN(value, UINT32_MAX);
-		else if (!store_bytes(field, columns_bytes(&decoder->columns, i, index), storage,
+		else if (!store_bytes(field, columns_bytes(&decoder->columns, i, index), context,
 				      member))
 			return false;
 	}

@@ -1,7 +1,7 @@
 /* Turns a chunk's payload back into columns, and columns into rows. Ids stay as stored. */
 #pragma once
 
-#include "common/base/arena.h"
+#include "common/base/intern.h"
 #include "format/trace/columns.h"
 #include "format/trace/packing.h"
 
@@ -14,6 +14,14 @@ struct payload_layout {
 };
 
 MUST_CHECK struct error *payload_layout_parse(struct span payload, struct payload_layout *ret);
+
+/* The first row whose id is above `last_id`. Those before it repeat ids, and are ignored. */
+static inline size_t payload_first_new_row(const struct payload_layout *layout, uint32_t last_id)
+{
+	return layout->first_id && layout->first_id <= last_id
+		       ? last_id - layout->first_id + (size_t)1
+		       : 0;
+}
 
 /* A zeroed decoder is ready for use. */
 struct table_decoder {
@@ -33,10 +41,15 @@ MUST_CHECK struct error *table_decoder_run(struct table_decoder *decoder,
 					   const struct schema *schema,
 					   const struct payload_layout *layout, uint64_t wanted);
 
-/*
- * Fills in the struct of one row. With `storage`, which a table with text needs, text and bytes
- * are copied there; otherwise they point into the decoder. False when memory runs out.
- */
+struct row_context {
+	uint32_t recording;
+	/* Where text and bytes are kept; a table with text needs it. If NULL, they stay in the
+	 * decoder. */
+	struct intern_table *texts;
+	/* Nothing is added to `texts`: what is not there becomes empty. */
+	bool texts_are_fixed;
+};
+
+/* Fills in the struct of one row, with zeros as its padding. False when memory runs out. */
 MUST_CHECK bool table_decoder_row(const struct table_decoder *decoder, const struct schema *schema,
-				  size_t index, uint32_t recording, struct arena *storage,
-				  void *ret);
+				  size_t index, const struct row_context *context, void *ret);

@@ -1,67 +1,11 @@
 /* The questions that a loaded trace answers. */
-#include "format/trace/loader.h"
+#include <assert.h>
+
+#include "format/trace/leaves.h"
+#include "format/trace/places.h"
 
 /* How many forks without an exec are followed back in search of a mapping. */
 #define MAX_ANCESTORS 1024
-
-/* Of equal rows the first is kept, so a name goes before an unnamed range at the same place. */
-static int compare_symbol_places(const void *left, const void *right)
-{
-	const struct trace_symbol *a = left, *b = right;
-	return COMPARE(a->module, b->module) ?: COMPARE(a->slot, b->slot) ?: COMPARE(a->offset, b->offset);
-}
-
-static int compare_symbols(const void *left, const void *right)
-{
-	const struct trace_symbol *a = left, *b = right;
-	return compare_symbol_places(a, b) ?: COMPARE(!a->name[0], !b->name[0]) ?: COMPARE(b->size, a->size);
-}
-
-static int compare_lines(const void *left, const void *right)
-{
-	const struct trace_line *a = left, *b = right;
-	return COMPARE(a->module, b->module) ?: COMPARE(a->offset, b->offset) ?: COMPARE(a->depth, b->depth);
-}
-
-static int compare_code(const void *left, const void *right)
-{
-	const struct trace_code *a = left, *b = right;
-	return COMPARE(a->module, b->module) ?: COMPARE(a->offset, b->offset);
-}
-
-#define DROP_REPEATS(v, compare)                                                   \
-	({                                                                         \
-		size_t kept_ = 0;                                                  \
-		vector_for_each(item_, v) {                                        \
-			if (!kept_ || compare(&(v)->items[kept_ - 1], item_) != 0) \
-				(v)->items[kept_++] = *item_;                      \
-		}                                                                  \
-		(v)->count = kept_;                                                \
-	})
-
-void lookup_prepare(struct trace *trace)
-{
-	vector_sort(&trace->symbols, compare_symbols);
-	DROP_REPEATS(&trace->symbols, compare_symbol_places);
-	vector_sort(&trace->lines, compare_lines);
-	DROP_REPEATS(&trace->lines, compare_lines);
-	vector_sort(&trace->code, compare_code);
-	DROP_REPEATS(&trace->code, compare_code);
-}
-
-/* The last item that does not sort after `key`, or NULL. */
-#define FIND_FLOOR(v, key, compare)                                  \
-	({                                                           \
-		size_t low_ = 0, high_ = (v)->count;                 \
-		while (low_ < high_) {                               \
-			size_t middle_ = low_ + (high_ - low_) / 2;  \
-			if (compare(&(v)->items[middle_], key) <= 0) \
-				low_ = middle_ + 1;                  \
-			else                                         \
-				high_ = middle_;                     \
-		}                                                    \
-		low_ ? &(v)->items[low_ - 1] : NULL;                 \
-	})
 
 const struct trace_symbol *trace_find_symbol(const struct trace *trace,
 					     const struct trace_frame *frame)
@@ -80,7 +24,7 @@ size_t trace_find_lines(const struct trace *trace, uint32_t module, uint64_t off
 			const struct trace_line **ret)
 {
 	struct trace_line key = { .module = module, .offset = offset, .depth = UINT32_MAX };
-	const struct trace_line *last = FIND_FLOOR(&trace->lines, &key, compare_lines);
+	const struct trace_line *last = FIND_FLOOR(&trace->lines, &key, compare_line_places);
 	if (!last || last->module != module || offset - last->offset >= last->size)
 		return 0;
 	const struct trace_line *first = last;
@@ -95,14 +39,27 @@ const struct trace_code *trace_find_code(const struct trace *trace, uint32_t mod
 					 uint64_t offset)
 {
 	struct trace_code key = { .module = module, .offset = offset };
-	const struct trace_code *code = FIND_FLOOR(&trace->code, &key, compare_code);
+	const struct trace_code *code = FIND_FLOOR(&trace->code, &key, compare_code_places);
 	return code && code->module == module && offset - code->offset < code->bytes.size ? code
 											  : NULL;
+}
+
+bool trace_has_unmapped_caller(const struct trace *trace, uint32_t stack)
+{
+	if (trace->loader->options.leaves_only)
+		return stack % LEAF_KIND_COUNT == LEAF_WITH_UNMAPPED_CALLER;
+	const struct trace_stack *stacks = trace->stacks.items;
+	for (; stacks[stack].caller; stack = stacks[stack].caller) {
+		if (frame_is_user_code(trace, stacks[stack].frame))
+			return !trace->frames.items[stacks[stacks[stack].caller].frame].module;
+	}
+	return false;
 }
 
 uint64_t trace_runtime_addr(const struct trace *trace, uint32_t thread,
 			    const struct trace_frame *frame)
 {
+	assert(!trace->loader->options.few_mappings);
 	if (frame_is_managed(frame))
 		return 0;
 	if (!module_has_file_offsets(&trace->modules.items[frame->module]))
@@ -120,10 +77,10 @@ uint64_t trace_runtime_addr(const struct trace *trace, uint32_t thread,
 
 struct span trace_property_bytes(const struct trace *trace, uint32_t recording, const char *key)
 {
-	for (size_t i = trace->properties.count; i--;) {
-		const struct trace_property *property = &trace->properties.items[i];
-		if (property->recording == recording && strcmp(property->key, key) == 0)
-			return property->value;
+	size_t end = vector_upper_bound(&trace->properties, recording, recording);
+	while (end-- && trace->properties.items[end].recording == recording) {
+		if (strcmp(trace->properties.items[end].key, key) == 0)
+			return trace->properties.items[end].value;
 	}
 	return span_of(NULL, 0);
 }

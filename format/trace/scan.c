@@ -1,10 +1,21 @@
 #include "format/trace/scan.h"
 
-#include "format/trace/loader.h"
+#include "format/trace/borrowed_ids.h"
 
 struct block_reader {
 	const struct trace *trace;
 	struct table_decoder decoder;
+	struct trace_block block;
+	/* The chunk to decode next, and the part of the block behind it. */
+	bool has_next;
+	struct chunk next;
+	struct span rest;
+	enum trace_table table;
+	uint64_t wanted;
+	/* The BIT() of each table that the wanted columns refer to. */
+	uint64_t targets;
+	/* The epoch whose ids it has borrowed, or NULL. */
+	struct epoch *lender;
 };
 
 struct error *block_reader_create(const struct trace *trace, struct block_reader **ret)
@@ -14,62 +25,65 @@ struct error *block_reader_create(const struct trace *trace, struct block_reader
 	return NULL;
 }
 
+static void return_ids(struct block_reader *reader)
+{
+	if (reader->lender)
+		ids_return(take_ptr(&reader->lender));
+}
+
 void block_reader_destroy(struct block_reader *reader)
 {
-	if (reader)
-		table_decoder_deinit(&reader->decoder);
+	if (!reader)
+		return;
+	return_ids(reader);
+	table_decoder_deinit(&reader->decoder);
 	free(reader);
 }
 
-static void translate_ids(const u32_vector *ids, uint64_t *values, size_t count)
+void block_reader_start(struct block_reader *reader, const struct trace_block *block,
+			enum trace_table table, uint64_t wanted)
 {
-	for (size_t i = 0; i < count; i++)
-		values[i] = ids_translate(ids, values[i]);
+	reader->block = *block;
+	reader->rest = block->chunks;
+	reader->has_next = block->tables & BIT(table) &&
+			   chunk_run_next(&reader->rest, BIT(table), &reader->next);
+	reader->table = table;
+	reader->wanted = wanted;
+	reader->targets = 0;
+	const struct schema *schema = schema_of(table);
+	for (size_t i = 0; i < schema->field_count; i++)
+		reader->targets |= wanted & BIT(i) ? BIT(schema->fields[i].target) : 0;
 }
 
-static struct error *translate_id_lists(const u32_vector *ids, const uint64_t *ends, size_t count,
-					struct buffer *bytes)
+static struct error *read_chunk(struct block_reader *reader, const struct chunk *chunk)
 {
-	for (size_t i = 0; i < count; i++) {
-		if (ends[i] % sizeof(uint32_t))
-			return error_new("a list of ids ends within an id");
+	struct epoch *epoch = reader->trace->loader->epochs.items[reader->block.epoch];
+	if (epoch->transient_tables & reader->targets && epoch != reader->lender) {
+		return_ids(reader);
+		TRY(ids_borrow(reader->trace, epoch, &reader->decoder));
+		reader->lender = epoch;
 	}
-	uint32_t *list = (void *)bytes->data;
-	for (size_t i = 0; i < bytes->size / sizeof(*list); i++)
-		list[i] = ids_translate(ids, list[i]);
-	return NULL;
-}
-
-static struct error *read_block(struct block_reader *reader, const struct trace_block *block,
-				uint64_t wanted)
-{
-	struct table_decoder *decoder = &reader->decoder;
-	const struct schema *schema = schema_of(block->table);
+	const struct schema *schema = schema_of(reader->table);
 	struct payload_layout layout;
-	TRY(payload_layout_parse(block->payload, &layout));
-	TRY(table_decoder_run(decoder, schema, &layout, wanted));
-	loader_release_block(reader->trace->loader, block);
-	for (size_t i = 0; i < schema->field_count; i++) {
-		const struct field *field = &schema->fields[i];
-		if (!field->target || !(decoder->present & BIT(i)))
-			continue;
-		const u32_vector *ids =
-			loader_ids(reader->trace->loader, block->epoch, field->target);
-		if (field->kind == FIELD_ID)
-			translate_ids(ids, decoder->values[i].items, layout.row_count);
-		else
-			TRY(translate_id_lists(ids, decoder->values[i].items, layout.row_count,
-					       &decoder->bytes[i]));
-	}
-	return NULL;
+	TRY(payload_layout_parse(chunk->payload, &layout));
+	TRY(table_decoder_run(&reader->decoder, schema, &layout, reader->wanted));
+	return epoch_translate(epoch, schema, TRACE_END, &reader->decoder);
 }
 
-struct error *block_reader_read(struct block_reader *reader, const struct trace_block *block,
-				uint64_t wanted, const struct columns **ret)
+bool block_reader_is_done(const struct block_reader *reader)
+{
+	return !reader->has_next;
+}
+
+struct error *block_reader_next(struct block_reader *reader, const struct columns **ret)
 {
 	*ret = &reader->decoder.columns;
-	return error_wrap(read_block(reader, block, wanted), "cannot read %s",
-			  reader->trace->recordings.items[block->recording].path);
+	struct error *err = read_chunk(reader, &reader->next);
+	reader->has_next = chunk_run_next(&reader->rest, BIT(reader->table), &reader->next);
+	if (!reader->has_next)
+		loader_release_block(reader->trace->loader, &reader->block);
+	return error_wrap(err, "cannot read %s",
+			  reader->trace->recordings.items[reader->block.recording].path);
 }
 
 void trace_scan_init(struct trace_scan *scan, const struct trace *trace, enum trace_table table)
@@ -83,28 +97,33 @@ void trace_scan_deinit(struct trace_scan *scan)
 	error_destroy(scan->err);
 }
 
-static struct error *enter_block(struct trace_scan *scan, const struct trace_block *block)
+static struct error *next_chunk(struct trace_scan *scan)
 {
 	if (!scan->reader)
 		TRY(block_reader_create(scan->trace, &scan->reader));
-	scan->recording = block->recording;
+	while (block_reader_is_done(scan->reader)) {
+		scan->has_ended = scan->next_block == scan->trace->blocks.count;
+		if (scan->has_ended)
+			return NULL;
+		const struct trace_block *block = &scan->trace->blocks.items[scan->next_block++];
+		scan->recording = block->recording;
+		block_reader_start(scan->reader, block, scan->table, scan->wanted);
+	}
 	scan->next_row = 0;
-	return block_reader_read(scan->reader, block, scan->wanted, &scan->columns);
+	return block_reader_next(scan->reader, &scan->columns);
 }
 
 bool trace_scan_next(struct trace_scan *scan, void *row)
 {
-	while (!scan->columns || scan->next_row == scan->columns->count) {
-		if (scan->next_block == scan->trace->blocks.count)
-			return false;
-		const struct trace_block *block = &scan->trace->blocks.items[scan->next_block++];
-		if (block->table == scan->table && (scan->err = enter_block(scan, block))) {
-			scan->columns = NULL;
-			scan->next_block = scan->trace->blocks.count;
-		}
+	while (!scan->has_ended && (!scan->columns || scan->next_row == scan->columns->count)) {
+		scan->err = next_chunk(scan);
+		scan->has_ended |= scan->err != NULL;
 	}
+	if (scan->has_ended)
+		return false;
+	struct row_context context = { .recording = scan->recording };
 	return table_decoder_row(&scan->reader->decoder, schema_of(scan->table), scan->next_row++,
-				 scan->recording, NULL, row);
+				 &context, row);
 }
 
 struct error *trace_scan_check(struct trace_scan *scan)

@@ -2,7 +2,7 @@
  * Reads the tables that stay compressed in a loaded trace, such as samples and records. Ids
  * come out as indices into the trace's arrays.
  *
- * There are two ways. A block reader gives chosen columns of one block as arrays, which is the
+ * There are two ways. A block reader gives chosen columns of a chunk as arrays, which is the
  * fast way to add samples up: give each thread a reader of its own. A scan gives whole rows one
  * by one, in the order of the file. That is the order of time within each recording, except for
  * off-CPU samples, which are written when they end, and records that reached pmrec late.
@@ -18,10 +18,13 @@ MUST_CHECK struct error *block_reader_create(const struct trace *trace, struct b
 void block_reader_destroy(struct block_reader *reader);
 DEFINE_AUTO_DESTROY(block_reader)
 
-/* Decodes the columns whose BIT() is in `wanted`. Only they cost time. */
-MUST_CHECK struct error *block_reader_read(struct block_reader *reader,
-					   const struct trace_block *block, uint64_t wanted,
-					   const struct columns **ret);
+/* Starts on one table's chunks in a block. Only the columns whose BIT() is in `wanted` cost time.
+ */
+void block_reader_start(struct block_reader *reader, const struct trace_block *block,
+			enum trace_table table, uint64_t wanted);
+bool block_reader_is_done(const struct block_reader *reader);
+/* Decodes the next chunk. After an error the reader can go on to the one after. */
+MUST_CHECK struct error *block_reader_next(struct block_reader *reader, const struct columns **ret);
 
 struct trace_scan {
 	const struct trace *trace;
@@ -34,6 +37,7 @@ struct trace_scan {
 	const struct columns *columns;
 	size_t next_block;
 	size_t next_row;
+	bool has_ended;
 	struct error *err;
 };
 

@@ -229,9 +229,12 @@ static const struct schema schemas[TRACE_TABLE_COUNT] = {
 			      LOADED_INTO(processes) },
 	[TRACE_THREADS] = { TABLE(thread, "threads", DEFINITIONS), LOADED_INTO(threads) },
 	[TRACE_MAPPINGS] = { TABLE(mapping, "mappings", TABLE_REQUIRED), LOADED_INTO(mappings) },
-	[TRACE_FRAMES] = { TABLE(frame, "frames", DEFINITIONS), LOADED_INTO(frames) },
-	[TRACE_STACKS] = { TABLE(stack, "stacks", DEFINITIONS), LOADED_INTO(stacks) },
-	[TRACE_REGIONS] = { TABLE(region, "regions", DEFINITIONS), LOADED_INTO(regions) },
+	[TRACE_FRAMES] = { TABLE(frame, "frames", DEFINITIONS | TABLE_MERGED),
+			   LOADED_INTO(frames) },
+	[TRACE_STACKS] = { TABLE(stack, "stacks", DEFINITIONS | TABLE_MERGED),
+			   LOADED_INTO(stacks) },
+	[TRACE_REGIONS] = { TABLE(region, "regions", DEFINITIONS | TABLE_MERGED),
+			    LOADED_INTO(regions) },
 	[TRACE_SYMBOLS] = { TABLE(symbol, "symbols", TABLE_REQUIRED | TABLE_SORTED),
 			    LOADED_INTO(symbols) },
 	[TRACE_RECORDS] = { TABLE(record, "records", TIMED_ROWS), RECORDING(record) },
@@ -239,9 +242,10 @@ static const struct schema schemas[TRACE_TABLE_COUNT] = {
 	[TRACE_SAMPLES] = { TABLE(sample, "samples", TIMED_ROWS) },
 	[TRACE_LINES] = { TABLE(line, "lines", TABLE_SORTED), LOADED_INTO(lines) },
 	[TRACE_CODE] = { TABLE(code, "code", TABLE_SORTED), LOADED_INTO(code) },
-	[TRACE_SOURCES] = { TABLE(source, "sources", 0), LOADED_INTO(sources) },
+	[TRACE_SOURCES] = { TABLE(source, "sources", TABLE_MERGED), LOADED_INTO(sources) },
 	[TRACE_FEATURES] = { TABLE(feature, "features", TABLE_REQUIRED) },
-	[TRACE_FUNCTIONS] = { TABLE(function, "functions", DEFINITIONS), LOADED_INTO(functions) },
+	[TRACE_FUNCTIONS] = { TABLE(function, "functions", DEFINITIONS | TABLE_MERGED),
+			      LOADED_INTO(functions) },
 	[TRACE_STATES] = { TABLE(state, "states", TIMED_ROWS) },
 	[TRACE_ARGUMENTS] = { TABLE(arguments, "arguments", 0), LOADED_INTO(arguments) },
 };
@@ -249,6 +253,14 @@ static const struct schema schemas[TRACE_TABLE_COUNT] = {
 const struct schema *schema_of(enum trace_table table)
 {
 	return &schemas[table];
+}
+
+uint64_t tables_with(unsigned int flags)
+{
+	uint64_t tables = 0;
+	for (enum trace_table table = 0; table < TRACE_TABLE_COUNT; table++)
+		tables |= schemas[table].flags & flags ? BIT(table) : 0;
+	return tables;
 }
 
 const char *trace_feature_name(enum trace_feature_id feature)

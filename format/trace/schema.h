@@ -63,6 +63,11 @@ enum table_flags {
 	TABLE_SCANNED = 8,
 	/* Its rows begin with a module, and the reader sorts them to search them by offset. */
 	TABLE_SORTED = 16,
+	/*
+	 * Equal rows of different epochs and files are loaded once. The row has no `recording`, and
+	 * its size is a multiple of eight.
+	 */
+	TABLE_MERGED = 32,
 };
 
 struct schema {
@@ -80,6 +85,9 @@ struct schema {
 /* The schemas form an array, indexed by table number. */
 const struct schema *schema_of(enum trace_table table);
 
+/* The BIT() of each table that has any of the flags. */
+uint64_t tables_with(unsigned int flags);
+
 /* A feature's name in a trace. */
 const char *trace_feature_name(enum trace_feature_id feature);
 
@@ -87,6 +95,12 @@ static inline bool field_is_bytes(const struct field *field)
 {
 	return field->kind != FIELD_U32 && field->kind != FIELD_U64 && field->kind != FIELD_ID;
 }
+
+/* The columns of the stacks table, which is read without its struct for speed. */
+enum stack_column {
+	STACK_COLUMN_CALLER,
+	STACK_COLUMN_FRAME,
+};
 
 /* Room for a row of any table. */
 union trace_row {

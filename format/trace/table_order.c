@@ -1,6 +1,5 @@
 #include "format/trace/table_order.h"
 
-/* For each table, the BIT() of itself and of every table that a chain of references leads to. */
 static void find_reached(const struct schema *schemas, size_t count, uint64_t *ret)
 {
 	for (size_t table = 0; table < count; table++) {
@@ -18,9 +17,9 @@ static void find_reached(const struct schema *schemas, size_t count, uint64_t *r
 
 void table_order_init(struct table_order *order, const struct schema *schemas, size_t count)
 {
-	uint64_t reached[TRACE_MAX_TABLES];
-	find_reached(schemas, count, reached);
 	*order = (struct table_order){ 0 };
+	find_reached(schemas, count, order->reached);
+	const uint64_t *reached = order->reached;
 	for (size_t table = 0; table < count; table++) {
 		for (size_t other = 0; other < count; other++) {
 			if (other != table && reached[table] & BIT(other) &&

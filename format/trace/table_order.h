@@ -9,6 +9,8 @@
 struct table_order {
 	/* Every table, each after those that it refers to, unless they refer back to it. */
 	uint8_t tables[TRACE_MAX_TABLES];
+	/* By table, the BIT() of itself and of every table that a chain of references leads to. */
+	uint64_t reached[TRACE_MAX_TABLES];
 	/*
 	 * By table, the BIT() of each other table that it refers to and that refers back, directly
 	 * or not. No order suits those, so only one of them at a time may hold rows back.

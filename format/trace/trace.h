@@ -1,10 +1,13 @@
 /*
  * One or more traces, opened for reading as a whole. The definitions are loaded into arrays that
  * are indexed by id, where item 0 stands for "unknown"; every id in every row is valid, whatever
- * the file holds. Events of the same name, and modules that are the same binary, are merged
- * across files and epochs. Frames, stacks and threads are not, so two of them can be equal.
+ * the file holds.
  *
- * Samples, kernel records and AUX data stay compressed until they are read through scan.h.
+ * Memory follows what is distinct, not the number of files and epochs: events that count the same,
+ * modules that are the same code, and equal frames, stacks, regions and symbols are loaded once.
+ * Processes and threads are not merged, so two of them can be equal. Samples and the other tables
+ * that grow with time stay compressed until they are read through scan.h.
+ *
  * A loaded trace may be read by many threads.
  */
 #pragma once
@@ -31,12 +34,29 @@ struct trace_recording {
 	uint64_t table_bytes[TRACE_TABLE_COUNT];
 };
 
-/* A chunk of a table that stays compressed. */
+/* Consecutive intact chunks of one epoch, as many as make a piece of work for one thread. */
 struct trace_block {
-	enum trace_table table;
+	/* The BIT() of each table that has a chunk here. */
+	uint64_t tables;
 	uint32_t recording;
 	uint32_t epoch;
-	struct span payload;
+	struct span chunks;
+};
+
+/* What a view can do without, or wants combined. Zeroed options load everything as it is. */
+struct load_options {
+	/*
+	 * A stack is only its sampled frame. If it had callers, its caller is a stack with the
+	 * unknown frame. The callers can still be loaded later.
+	 */
+	bool leaves_only;
+	/*
+	 * Only the first mapping of each module's code is kept, so no runtime address is known.
+	 * That also lets recordings of one boot or process share their kernel and their JIT code.
+	 */
+	bool few_mappings;
+	/* The events that a hybrid CPU has for one spelling, one for each type of core, are one. */
+	bool join_twins;
 };
 
 struct trace_totals {
@@ -79,9 +99,24 @@ MUST_CHECK struct error *trace_create(struct trace **ret);
 void trace_destroy(struct trace *trace);
 DEFINE_AUTO_DESTROY(trace)
 
+/* Call it before anything is loaded. A stream is always loaded with its callers. */
+void trace_set_options(struct trace *trace, const struct load_options *options);
+
 /* Loads a file as a further recording, and takes the view over. Damage is not an error. */
 MUST_CHECK struct error *trace_add_file(struct trace *trace, const char *path,
 					struct file_view *view);
+
+/* Frees what is needed only to load further files. They can still be added, at some cost. */
+void trace_trim(struct trace *trace);
+
+/* Undoes `leaves_only`. Ids of stacks change. */
+MUST_CHECK struct error *trace_load_callers(struct trace *trace);
+
+/*
+ * Replaces the samples with those of `derived`, a whole trace that is copied. Their ids are taken
+ * as indices into this trace's arrays, to which the caller may have appended.
+ */
+MUST_CHECK struct error *trace_replace_samples(struct trace *trace, struct span derived);
 
 /*
  * Loads the next bytes of one trace that is still being written. Ids stay valid, but the arrays
@@ -111,7 +146,17 @@ size_t trace_find_lines(const struct trace *trace, uint32_t module, uint64_t off
 const struct trace_code *trace_find_code(const struct trace *trace, uint32_t module,
 					 uint64_t offset);
 
-/* The address that a frame had in a thread. If its mapping was lost, this is its offset. */
+/*
+ * Whether the caller of a stack's innermost frame of user code lies outside every mapping, as when
+ * that code has no frame pointers. Only that caller tells, since a chain often ends in rubbish
+ * beyond main(). It is known with `leaves_only` too.
+ */
+bool trace_has_unmapped_caller(const struct trace *trace, uint32_t stack);
+
+/*
+ * The address that a frame had in a thread. If its mapping was lost, this is its offset. The trace
+ * must not have been loaded with `few_mappings`.
+ */
 uint64_t trace_runtime_addr(const struct trace *trace, uint32_t thread,
 			    const struct trace_frame *frame);
 

@@ -30,17 +30,11 @@ static void builder_deinit(struct builder *builder)
 	vector_deinit(&builder->calls);
 }
 
-/* What a node stands for, whatever its place in the tree. */
-static uint32_t node_label(const struct call_node *node)
-{
-	return node->id << 2 | node->kind;
-}
-
 /* Moves `*node` to its child that is like `wanted`, which is added if need be. */
 static struct error *descend(struct builder *builder, struct call_node wanted, uint32_t *node)
 {
 	struct call_tree *tree = builder->tree;
-	uint64_t *child = map_slot(&builder->children, map_pair(*node, node_label(&wanted)));
+	uint64_t *child = map_slot(&builder->children, map_pair(*node, call_node_label(&wanted)));
 	TRY_ALLOC(child);
 	if (!*child) {
 		wanted.parent = *node;
@@ -90,10 +84,10 @@ static struct error *add_sum(struct builder *builder, const struct sum *sum, boo
 	return NULL;
 }
 
-static int compare_nodes(const void *left, const void *right)
+int call_node_compare(const void *left, const void *right)
 {
 	const struct call_node *a = left, *b = right;
-	return COMPARE(b->period, a->period) ?: COMPARE(node_label(a), node_label(b));
+	return COMPARE(b->period, a->period) ?: COMPARE(call_node_label(a), call_node_label(b));
 }
 
 static struct error *sort_siblings(struct call_tree *tree, struct call_node *parent)
@@ -104,7 +98,7 @@ static struct error *sort_siblings(struct call_tree *tree, struct call_node *par
 		/* The copy has no other use for this link, so it remembers its original there. */
 		vector_last(&children)->parent = id;
 	}
-	vector_sort(&children, compare_nodes);
+	vector_sort(&children, call_node_compare);
 	uint32_t *link = &parent->first_child;
 	vector_for_each(child, &children) {
 		*link = child->parent;
@@ -128,12 +122,17 @@ static struct error *link_children(struct call_tree *tree)
 	return NULL;
 }
 
+struct error *call_tree_resolve(const struct sums *sums, struct input *input)
+{
+	return sums_resolve(sums, input, true,
+			    input_expands_inlines(input) ? NAME_INLINES : NAME_FUNCTIONS);
+}
+
 struct error *call_tree_init(struct call_tree *tree, struct input *input, const struct sums *sums,
 			     const struct selection *selection, bool by_comm)
 {
 	*tree = (struct call_tree){ 0 };
-	TRY(sums_resolve(sums, input, true,
-			 input_expands_inlines(input) ? NAME_INLINES : NAME_FUNCTIONS));
+	TRY(call_tree_resolve(sums, input));
 	TRY_ALLOC(vector_add(&tree->nodes));
 	AUTO(builder_deinit)
 	struct builder builder = {
@@ -245,82 +244,4 @@ const char *call_node_name(const struct call_node *node, const struct symbolizer
 	default:
 		return "[all]";
 	}
-}
-
-/* Adds up neighbours by label. In depth-first order, a node inside one already counted is not. */
-struct tally {
-	call_node_vector *entries;
-	/* One more than the index in `entries`. */
-	struct map positions;
-	/* By entry, the visit at which its last counted node's subtree ends. */
-	u32_vector counted_until;
-};
-
-static void tally_deinit(struct tally *tally)
-{
-	map_deinit(&tally->positions);
-	vector_deinit(&tally->counted_until);
-}
-
-static struct error *tally_add(struct tally *tally, const struct call_node *neighbour,
-			       const struct call_node *amount, uint32_t visit, uint32_t size)
-{
-	uint64_t *position = map_slot(&tally->positions, node_label(neighbour));
-	TRY_ALLOC(position);
-	if (!*position) {
-		struct call_node entry = { .kind = neighbour->kind,
-					   .id = neighbour->id,
-					   .inlined = true };
-		TRY_ALLOC(vector_push(tally->entries, entry) && vector_add(&tally->counted_until));
-		*position = tally->entries->count;
-	}
-	struct call_node *entry = &tally->entries->items[*position - 1];
-	entry->inlined &= neighbour->inlined;
-	if (visit >= tally->counted_until.items[*position - 1]) {
-		tally->counted_until.items[*position - 1] = visit + size;
-		entry->samples += amount->samples;
-		entry->period += amount->period;
-	}
-	return NULL;
-}
-
-struct error *neighbours_init(struct neighbours *neighbours, const struct call_tree *top_down,
-			      uint32_t function)
-{
-	*neighbours = (struct neighbours){ .function = { .kind = NODE_FUNCTION, .id = function } };
-	struct call_node *own = &neighbours->function;
-	const struct call_node *nodes = top_down->nodes.items;
-	AUTO_FREE uint32_t *sizes = calloc(top_down->nodes.count, sizeof(*sizes));
-	TRY_ALLOC(sizes);
-	for (size_t id = top_down->nodes.count - 1; id; id--)
-		sizes[nodes[id].parent] += ++sizes[id];
-
-	AUTO(tally_deinit) struct tally callers = { .entries = &neighbours->callers };
-	AUTO(tally_deinit) struct tally callees = { .entries = &neighbours->callees };
-	uint32_t visit = 0, counted_until = 0;
-	for (uint32_t id = 0; (id = call_tree_next(top_down, id, true)); visit++) {
-		const struct call_node *node = &nodes[id], *parent = &nodes[node->parent];
-		if (node_label(parent) == node_label(own))
-			TRY(tally_add(&callees, node, node, visit, sizes[id]));
-		if (node_label(node) != node_label(own))
-			continue;
-		if (node->parent)
-			TRY(tally_add(&callers, parent, node, visit, sizes[id]));
-		own->self_samples += node->self_samples;
-		own->self_period += node->self_period;
-		if (visit >= counted_until) {
-			counted_until = visit + sizes[id];
-			own->samples += node->samples;
-			own->period += node->period;
-		}
-	}
-	vector_sort(&neighbours->callers, compare_nodes);
-	vector_sort(&neighbours->callees, compare_nodes);
-	return NULL;
-}
-
-void neighbours_deinit(struct neighbours *neighbours)
-{
-	vector_deinit(&neighbours->callers);
-	vector_deinit(&neighbours->callees);
 }

@@ -1,8 +1,7 @@
 /*
- * One event's stacks merged into a tree, and the views that follow from it: the same tree upside
- * down, and the callers and callees of one function. Inlined calls are expanded unless the user
- * said --no-inline. Trees can be very deep, so walk them with call_tree_next(), not by recursion.
- * A zeroed tree is empty.
+ * One event's stacks merged into a tree, from the entry points down or upside down. Inlined calls
+ * are expanded unless the user said --no-inline. Trees can be very deep, so walk them with
+ * call_tree_next(), not by recursion. A zeroed tree is empty.
  */
 #pragma once
 
@@ -39,9 +38,21 @@ struct call_node {
 
 typedef VECTOR(struct call_node) call_node_vector;
 
+/* What a node stands for, whatever its place in the tree. */
+static inline uint32_t call_node_label(const struct call_node *node)
+{
+	return node->id << 2 | node->kind;
+}
+
+/* For sorting: the heaviest comes first. */
+int call_node_compare(const void *left, const void *right);
+
 struct call_tree {
 	call_node_vector nodes;
 };
+
+/* Resolves the frames of the sums' stacks in the detail that a tree shows. */
+MUST_CHECK struct error *call_tree_resolve(const struct sums *sums, struct input *input);
 
 /* From the entry points down. With `by_comm`, the first level is the threads' names. */
 MUST_CHECK struct error *call_tree_init(struct call_tree *tree, struct input *input,
@@ -61,16 +72,3 @@ void call_tree_deinit(struct call_tree *tree);
 uint32_t call_tree_next(const struct call_tree *tree, uint32_t node, bool descend);
 
 const char *call_node_name(const struct call_node *node, const struct symbolizer *symbolizer);
-
-/* A function with its direct callers and callees. A sample counts once in each entry. */
-struct neighbours {
-	/* Of each entry, only kind, id, inlined, samples and period are set. Heaviest first. */
-	call_node_vector callers, callees;
-	/* Its self and total. */
-	struct call_node function;
-};
-
-MUST_CHECK struct error *neighbours_init(struct neighbours *neighbours,
-					 const struct call_tree *top_down, uint32_t function);
-void neighbours_deinit(struct neighbours *neighbours);
-#define AUTO_NEIGHBOURS AUTO(neighbours_deinit)

@@ -2,6 +2,7 @@ sources += files(
   'call_tree.c',
   'data_source.c',
   'histogram.c',
+  'neighbours.c',
   'sort_key.c',
   'stack_walker.c',
   'sums.c',

@@ -120,6 +120,24 @@ bool sort_keys_need_callers(const struct sort_keys *keys)
 	return false;
 }
 
+static enum thread_grouping key_threads(enum sort_key key)
+{
+	if (key == SORT_PID || key == SORT_TID || key == SORT_HOST)
+		return THREADS_BY_ID;
+	bool ignores_thread = sort_key_is_place(key) || key == SORT_ORIGIN || key == SORT_VIA ||
+			      key == SORT_CPU || key == SORT_REGION || key == SORT_TIME;
+	/* Any other key may depend on the sample's process or recording. */
+	return key == SORT_COMM || ignores_thread ? THREADS_BY_NAME : THREADS_APART;
+}
+
+enum thread_grouping sort_keys_threads(const struct sort_keys *keys)
+{
+	enum thread_grouping finest = THREADS_BY_NAME;
+	for (size_t i = 0; i < keys->count; i++)
+		finest = MIN(finest, key_threads(keys->items[i]));
+	return finest;
+}
+
 /* Code without lines is told apart by its binary, or by its function. */
 static void put_source(enum sort_key key, const struct symbolizer *symbolizer,
 		       const struct call *call, struct buffer *out)

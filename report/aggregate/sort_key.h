@@ -50,6 +50,9 @@ enum name_detail sort_keys_detail(const struct sort_keys *keys);
 /* Whether any of the keys looks at a sample's callers. */
 bool sort_keys_need_callers(const struct sort_keys *keys);
 
+/* The coarsest grouping of threads in which these keys still tell their values apart. */
+enum thread_grouping sort_keys_threads(const struct sort_keys *keys);
+
 /* As typed, and as a column's heading. */
 const char *sort_key_name(enum sort_key key);
 const char *sort_key_title(enum sort_key key);

@@ -1,21 +1,33 @@
 #include "report/aggregate/sums.h"
 
+#include <pthread.h>
+
 #include "common/base/parallel.h"
 #include "report/symbolize/origin.h"
 
 #define MOST_SLICES_IN_WAIT 1000000
+/* A thread hands its sums over once it has this many, so that threads do not multiply memory. */
+#define MOST_OWN_SUMS (64 * KIB)
+#define MOST_RECENT_STACKS (256 * KIB)
 
 /* One thread's part of the work. */
 struct adder {
 	struct sums sums;
 	struct block_reader *reader;
-	/* By stack id, one more than the index of the sum that last had that stack. */
+	/* By thread id, the thread that stands for it. */
+	const uint32_t *thread_groups;
+	/* By the bits of a stack's id in the mask, one more than the index of its latest sum. */
 	uint32_t *recent;
+	uint32_t recent_mask;
 } __attribute__((aligned(64)));
 
 struct summation {
 	const struct input *input;
 	uint64_t columns;
+	u32_vector thread_groups;
+	/* The lock guards the result. */
+	struct sums *result;
+	pthread_mutex_t lock;
 	struct adder adders[PARALLEL_MAX_WORKERS];
 };
 
@@ -23,7 +35,7 @@ void sums_deinit(struct sums *sums)
 {
 	vector_deinit(&sums->all);
 	vector_deinit(&sums->events);
-	map_deinit(&sums->index);
+	row_index_deinit(&sums->index);
 	*sums = (struct sums){ .by = sums->by, .slices = sums->slices };
 }
 
@@ -34,6 +46,8 @@ static void summation_deinit(struct summation *summation)
 		block_reader_destroy(summation->adders[i].reader);
 		free(summation->adders[i].recent);
 	}
+	vector_deinit(&summation->thread_groups);
+	pthread_mutex_destroy(&summation->lock);
 }
 
 static bool keys_equal(const struct sum_key *a, const struct sum_key *b)
@@ -41,36 +55,21 @@ static bool keys_equal(const struct sum_key *a, const struct sum_key *b)
 	return memcmp(a, b, sizeof(*a)) == 0;
 }
 
-static uint64_t hash_key(const struct sum_key *key)
-{
-	uint64_t words[sizeof(*key) / sizeof(uint64_t)], hash = 0;
-	memcpy(words, key, sizeof(words));
-	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
-		hash = hash_word(hash ^ words[i]);
-	return hash;
-}
-
 /* NULL when memory runs out. */
 static struct sum *find_or_add(struct sums *sums, const struct sum_key *key)
 {
-	/* Of two keys with one hash, the later goes under the next number. */
-	for (uint64_t hash = hash_key(key);; hash++) {
-		uint64_t *position = map_slot(&sums->index, hash);
-		if (!position)
-			return NULL;
-		if (!*position) {
-			if (!vector_push(&sums->all, (struct sum){ .key = *key }))
-				return NULL;
-			*position = sums->all.count;
-		}
-		if (keys_equal(&sums->all.items[*position - 1].key, key))
-			return &sums->all.items[*position - 1];
-	}
+	if (!vector_reserve(&sums->all, sums->all.count + 1))
+		return NULL;
+	struct rows rows = { sums->all.items, sums->all.count, sizeof(struct sum), sizeof(*key) };
+	uint32_t position = row_index_place(&sums->index, rows, key);
+	if (position == sums->all.count)
+		sums->all.items[sums->all.count++] = (struct sum){ .key = *key };
+	return position == ROW_NOT_FOUND ? NULL : &sums->all.items[position];
 }
 
 static inline bool add_amount(struct adder *adder, const struct sum *amount)
 {
-	uint32_t *recent = &adder->recent[amount->key.stack];
+	uint32_t *recent = &adder->recent[amount->key.stack & adder->recent_mask];
 	struct sum *sum = *recent ? &adder->sums.all.items[*recent - 1] : NULL;
 	if (!sum || !keys_equal(&sum->key, &amount->key)) {
 		sum = find_or_add(&adder->sums, &amount->key);
@@ -167,6 +166,7 @@ static struct error *add_detailed_sample(struct adder *adder, const struct filte
 	if (filter->columns &&
 	    !apply_filter(filter, columns, row, &sum, &adder->sums.events.items[sum.key.event]))
 		return NULL;
+	sum.key.thread = adder->thread_groups[sum.key.thread];
 	if (by & SUM_BY_CPU)
 		sum.key.cpu = values[COLUMN_CPU][row];
 	if (by & SUM_BY_REGION)
@@ -208,14 +208,16 @@ static struct error *add_plain_rows(struct adder *adder, const struct columns *c
 		       *stacks = values[COLUMN_STACK], *flags = values[COLUMN_FLAGS],
 		       *periods = values[COLUMN_PERIOD];
 	for (size_t row = 0, count = columns->count; row < count; row++) {
-		uint32_t recent = adder->recent[stacks[row]];
+		uint32_t thread = adder->thread_groups[threads[row]];
+		uint32_t recent = adder->recent[stacks[row] & adder->recent_mask];
 		struct sum *sum = recent ? &adder->sums.all.items[recent - 1] : NULL;
-		if (sum && sum->key.event == events[row] && sum->key.thread == threads[row] &&
-		    sum->key.flags == flags[row]) {
+		if (sum && sum->key.stack == stacks[row] && sum->key.event == events[row] &&
+		    sum->key.thread == thread && sum->key.flags == flags[row]) {
 			sum->samples++;
 			sum->period += periods[row];
 		} else {
 			struct sum amount = sum_of_row(values, row);
+			amount.key.thread = thread;
 			TRY_ALLOC(add_amount(adder, &amount));
 		}
 	}
@@ -233,30 +235,6 @@ static struct error *add_rows(struct adder *adder, const struct filter *filter,
 	return NULL;
 }
 
-static struct error *add_block(void *context, size_t index, unsigned int worker)
-{
-	struct summation *summation = context;
-	const struct trace *trace = summation->input->trace;
-	const struct trace_block *block = &trace->blocks.items[index];
-	struct adder *adder = &summation->adders[worker];
-	if (block->table != TRACE_SAMPLES)
-		return NULL;
-	if (!adder->reader) {
-		TRY(block_reader_create(trace, &adder->reader));
-		adder->recent = calloc_written(trace->stacks.count, sizeof(*adder->recent));
-		TRY_ALLOC(adder->recent && vector_resize(&adder->sums.events, trace->events.count));
-	}
-	const struct columns *columns;
-	struct error *err = block_reader_read(adder->reader, block, summation->columns, &columns);
-	if (err == error_no_memory())
-		return err;
-	if (error_discard(err)) {
-		adder->sums.unreadable_blocks++;
-		return NULL;
-	}
-	return add_rows(adder, &summation->input->filter, columns);
-}
-
 static void count_in_event(struct event_sum *event, const struct trace *trace,
 			   const struct sum *sum)
 {
@@ -271,21 +249,15 @@ static void count_in_event(struct event_sum *event, const struct trace *trace,
 	event->stack_ends[sample_stack_end(sum->key.flags)] += sum->samples;
 }
 
-static struct error *merge(struct sums *sums, const struct trace *trace, struct sums *part)
+/* Moves the sums of `part` into `sums`. */
+static struct error *hand_over(struct sums *sums, const struct trace *trace, struct sums *part)
 {
-	sums->unreadable_blocks += part->unreadable_blocks;
-	for (size_t id = 0; id < part->events.count; id++) {
-		sums->events.items[id].all_samples += part->events.items[id].all_samples;
-		sums->events.items[id].all_period += part->events.items[id].all_period;
-		sums->events.items[id].context_period += part->events.items[id].context_period;
-	}
 	vector_for_each(sum, &part->all)
 		count_in_event(&sums->events.items[sum->key.event], trace, sum);
-	if (!sums->all.capacity && !sums->index.capacity) {
+	row_index_deinit(&part->index);
+	if (!sums->all.capacity) {
 		sums->all = part->all;
-		sums->index = part->index;
 		memset(&part->all, 0, sizeof(part->all));
-		part->index = (struct map){ 0 };
 	}
 	vector_for_each(sum, &part->all) {
 		struct sum *total = find_or_add(sums, &sum->key);
@@ -294,7 +266,69 @@ static struct error *merge(struct sums *sums, const struct trace *trace, struct 
 		total->period += sum->period;
 		total->weight += sum->weight;
 	}
+	part->all.count = 0;
 	return NULL;
+}
+
+static struct error *hand_over_early(struct summation *summation, struct adder *adder)
+{
+	pthread_mutex_lock(&summation->lock);
+	struct error *err = hand_over(summation->result, summation->input->trace, &adder->sums);
+	pthread_mutex_unlock(&summation->lock);
+	memset(adder->recent, 0, (adder->recent_mask + 1) * sizeof(*adder->recent));
+	return err;
+}
+
+static struct error *start_adder(struct adder *adder, const struct summation *summation)
+{
+	const struct trace *trace = summation->input->trace;
+	TRY(block_reader_create(trace, &adder->reader));
+	adder->sums =
+		(struct sums){ .by = summation->result->by, .slices = summation->result->slices };
+	adder->thread_groups = summation->thread_groups.items;
+	size_t recent_count = 1;
+	while (recent_count < MIN(trace->stacks.count, MOST_RECENT_STACKS))
+		recent_count *= 2;
+	adder->recent = calloc_written(recent_count, sizeof(*adder->recent));
+	adder->recent_mask = recent_count - 1;
+	TRY_ALLOC(adder->recent && vector_resize(&adder->sums.events, trace->events.count));
+	return NULL;
+}
+
+static struct error *add_block(void *context, size_t index, unsigned int worker)
+{
+	struct summation *summation = context;
+	const struct trace_block *block = &summation->input->trace->blocks.items[index];
+	struct adder *adder = &summation->adders[worker];
+	if (!(block->tables & BIT(TRACE_SAMPLES)))
+		return NULL;
+	if (!adder->reader)
+		TRY(start_adder(adder, summation));
+	block_reader_start(adder->reader, block, TRACE_SAMPLES, summation->columns);
+	while (!block_reader_is_done(adder->reader)) {
+		const struct columns *columns;
+		struct error *err = block_reader_next(adder->reader, &columns);
+		if (err) {
+			TRY_OPTIONAL(err);
+			adder->sums.unreadable_blocks++;
+			continue;
+		}
+		TRY(add_rows(adder, &summation->input->filter, columns));
+		if (adder->sums.all.count >= MOST_OWN_SUMS)
+			TRY(hand_over_early(summation, adder));
+	}
+	return NULL;
+}
+
+static struct error *finish_adder(struct sums *sums, const struct trace *trace, struct sums *part)
+{
+	sums->unreadable_blocks += part->unreadable_blocks;
+	for (size_t id = 0; id < part->events.count; id++) {
+		sums->events.items[id].all_samples += part->events.items[id].all_samples;
+		sums->events.items[id].all_period += part->events.items[id].all_period;
+		sums->events.items[id].context_period += part->events.items[id].context_period;
+	}
+	return hand_over(sums, trace, part);
 }
 
 static uint64_t columns_for(unsigned int by)
@@ -319,13 +353,15 @@ struct error *sums_add(struct sums *sums, const struct input *input)
 	TRY_ALLOC(vector_resize(&sums->events, input->trace->events.count));
 	AUTO(summation_deinit)
 	struct summation summation = { .input = input,
-				       .columns = columns_for(sums->by) | input->filter.columns };
+				       .columns = columns_for(sums->by) | input->filter.columns,
+				       .result = sums,
+				       .lock = PTHREAD_MUTEX_INITIALIZER };
+	TRY(thread_groups_find(input->trace, input->options->threads, &summation.thread_groups));
 	unsigned int workers = parallel_workers();
-	for (unsigned int i = 0; i < workers; i++)
-		summation.adders[i].sums = (struct sums){ .by = sums->by, .slices = sums->slices };
 	TRY(parallel_for(input->trace->blocks.count, workers, add_block, &summation));
 	for (unsigned int i = 0; i < workers; i++)
-		TRY(merge(sums, input->trace, &summation.adders[i].sums));
+		TRY(finish_adder(sums, input->trace, &summation.adders[i].sums));
+	row_index_deinit(&sums->index);
 	return NULL;
 }
 

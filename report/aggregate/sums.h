@@ -1,13 +1,15 @@
 /*
  * Samples added up by their ids, before anything has a name. This is the only pass over the
- * samples that a table or tree needs: blocks are spread over threads, only the columns asked for
- * are decoded, and memory follows the distinct stacks.
+ * samples that a table or tree needs: blocks are spread over threads, and only the columns asked
+ * for are decoded. There is one sum for each distinct key, so memory follows the distinct stacks
+ * of each thread; a view that groups threads (threads.h) has fewer.
  *
  *	AUTO_SUMS struct sums sums = { .by = SUM_BY_CPU };
  *	TRY(sums_add(&sums, &input));
  */
 #pragma once
 
+#include "common/base/row_index.h"
 #include "report/input/input.h"
 
 /* What tells sums apart besides event, thread, stack and flags. Other members stay 0. */
@@ -82,9 +84,9 @@ struct sums {
 	VECTOR(struct sum) all;
 	/* By event id. */
 	VECTOR(struct event_sum) events;
-	/* Blocks that passed their checksum and yet could not be decoded. */
+	/* Chunks that passed their checksum and yet could not be decoded. */
 	uint64_t unreadable_blocks;
-	struct map index;
+	struct row_index index;
 };
 
 void sums_deinit(struct sums *sums);
@@ -127,5 +129,5 @@ static inline double percent_of(uint64_t part, uint64_t whole)
 	return whole ? 100.0 * (double)part / (double)whole : 0;
 }
 
-/* "complete", "cut_at_snapshot", ... */
+/* "complete", "cut_by_snapshot", ... */
 const char *stack_end_name(enum stack_end end);

@@ -225,6 +225,8 @@ static struct error *run(int argc, char **argv)
 	if (operands.helped)
 		return NULL;
 	TRY(sort_operands(&operands, &options, &input_options));
+	input_options.load = (struct load_options){ .leaves_only = true, .few_mappings = true };
+	input_options.threads = THREADS_BY_NAME;
 	AUTO_INPUT struct input input = { 0 };
 	TRY(input_open(&input, &input_options, NULL));
 	return annotate(&input, &options);

@@ -30,13 +30,18 @@ static const struct format {
 	/* NULL for the one format that is a folder. */
 	struct error *(*write)(struct export *export, FILE *out);
 	bool is_text;
+	/* Anything but THREADS_APART marks a format of sums, which opens on one event. */
+	enum thread_grouping threads;
 } formats[] = {
-	[FORMAT_FOLDED] = { { ".folded", ".collapsed", ".txt" }, export_folded, true },
-	[FORMAT_PPROF] = { { ".pprof", ".pb", ".prof" }, export_pprof, false },
-	[FORMAT_FIREFOX] = { { ".json" }, export_firefox, true },
-	[FORMAT_HTML] = { { ".html", ".htm" }, export_html, true },
-	[FORMAT_PERF] = { { ".data", ".perf" }, export_perf, false },
-	[FORMAT_AUX] = { { ".aux", "/" }, NULL, false },
+	[FORMAT_FOLDED] = { { ".folded", ".collapsed", ".txt" },
+			    export_folded,
+			    true,
+			    THREADS_BY_NAME },
+	[FORMAT_PPROF] = { { ".pprof", ".pb", ".prof" }, export_pprof, false, THREADS_BY_ID },
+	[FORMAT_FIREFOX] = { { ".json" }, export_firefox, true, THREADS_APART },
+	[FORMAT_HTML] = { { ".html", ".htm" }, export_html, true, THREADS_BY_ID },
+	[FORMAT_PERF] = { { ".data", ".perf" }, export_perf, false, THREADS_APART },
+	[FORMAT_AUX] = { { ".aux", "/" }, NULL, false, THREADS_APART },
 };
 
 struct export_options {
@@ -130,6 +135,10 @@ static struct error *run(int argc, char **argv)
 	TRY(choose_format(&options));
 	input_options.filter.match_inlined |=
 		options.format != FORMAT_PERF && input_options.inlines != INLINE_NEVER;
+	input_options.threads = formats[options.format].threads;
+	bool is_summed = input_options.threads != THREADS_APART;
+	input_options.load =
+		(struct load_options){ .few_mappings = is_summed, .join_twins = is_summed };
 
 	AUTO_INPUT struct input input = { 0 };
 	TRY(input_open(&input, &input_options, &operands));

@@ -44,7 +44,9 @@ static struct error *convert(struct recording_source *source, const char *name,
 /* Now is the time to hear of missing binaries: the perf.data file is still there. */
 static struct error *summarize(const char *path, const struct locator_options *locator)
 {
-	struct input_options options = { .paths = { &path, 1, 1 }, .locator = *locator };
+	struct input_options options = { .paths = { &path, 1, 1 },
+					 .locator = *locator,
+					 .load.leaves_only = true };
 	AUTO_INPUT struct input input = { 0 };
 	TRY(input_open(&input, &options, NULL));
 	AUTO_SUMS struct sums sums = { 0 };

@@ -69,6 +69,8 @@ static struct error *run(int argc, char **argv)
 	TRY(options_parse(&line, argc, argv, &operands));
 	if (operands.helped)
 		return NULL;
+	input_options.load.leaves_only = !arguments.verify;
+	input_options.threads = THREADS_BY_NAME;
 	AUTO_INPUT struct input input = { 0 };
 	TRY(input_open(&input, &input_options, &operands));
 	return print(&input, &arguments);

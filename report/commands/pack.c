@@ -4,6 +4,7 @@
 #include "common/base/output_file.h"
 #include "common/cli/message.h"
 #include "common/cli/wording.h"
+#include "format/open.h"
 #include "report/commands/commands.h"
 #include "report/pack/packer.h"
 
@@ -80,6 +81,29 @@ static struct error *pack(struct input *input, const struct options *options)
 	return NULL;
 }
 
+static struct error *open_and_pack(const struct input_options *input_options,
+				   const struct options *options)
+{
+	AUTO_INPUT struct input input = { 0 };
+	TRY(input_open(&input, input_options, NULL));
+	return pack(&input, options);
+}
+
+/* Packs in place each trace that the one path stands for. */
+static struct error *pack_each(const struct input_options *input_options,
+			       const struct options *options)
+{
+	AUTO_ARENA struct arena storage = { 0 };
+	AUTO_VECTOR string_vector paths = { 0 };
+	TRY(trace_expand_path(input_options->paths.items[0], &storage, &paths));
+	vector_for_each(path, &paths) {
+		struct input_options one = *input_options;
+		one.paths = (string_vector){ path, 1, 1 };
+		TRY(open_and_pack(&one, options));
+	}
+	return NULL;
+}
+
 static struct error *run(int argc, char **argv)
 {
 	struct options options = { 0 };
@@ -105,9 +129,11 @@ static struct error *run(int argc, char **argv)
 	TRY(options_parse(&line, argc, argv, &operands));
 	if (operands.helped)
 		return NULL;
-	AUTO_INPUT struct input input = { 0 };
-	TRY(input_open(&input, &input_options, &operands));
-	return pack(&input, &options);
+	for (size_t i = 0; i < operands.count; i++)
+		TRY_ALLOC(vector_push(&input_options.paths, operands.items[i]));
+	bool may_be_folder = input_options.paths.count == 1 && !options.output;
+	return may_be_folder ? pack_each(&input_options, &options)
+			     : open_and_pack(&input_options, &options);
 }
 
 int pack_command(int argc, char **argv)

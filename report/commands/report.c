@@ -161,6 +161,22 @@ static struct error *print(struct input *input, const struct arguments *argument
 	return report_print_text(&report, &terminal);
 }
 
+/* Tells the input what the view looks at, so that nothing else is loaded. */
+static void choose_input(const struct arguments *arguments, struct input_options *input)
+{
+	const struct report_options *options = &arguments->report;
+	bool is_tree = options->tree || options->calls;
+	input->filter.match_callers = options->children || is_tree;
+	input->filter.match_inlined |= is_tree && input->inlines != INLINE_NEVER;
+	input->threads = arguments->tui ? THREADS_BY_ID : sort_keys_threads(&options->keys);
+	input->load = (struct load_options){
+		.leaves_only = !arguments->tui && !options->children && !is_tree &&
+			       !sort_keys_need_callers(&options->keys),
+		.few_mappings = input->threads != THREADS_APART,
+		.join_twins = arguments->tui,
+	};
+}
+
 static struct error *run(int argc, char **argv)
 {
 	struct arguments arguments = { .report = { .percent_limit = -1,
@@ -191,9 +207,7 @@ static struct error *run(int argc, char **argv)
 	const struct report_options *options = &arguments.report;
 	take_graph_order(&arguments.report, &operands);
 	TRY(complete_arguments(&arguments));
-	bool is_tree = options->tree || options->calls;
-	input_options.filter.match_callers = options->children || is_tree;
-	input_options.filter.match_inlined |= is_tree && input_options.inlines != INLINE_NEVER;
+	choose_input(&arguments, &input_options);
 
 	AUTO_INPUT struct input input = { 0 };
 	TRY(input_open(&input, &input_options, &operands));

@@ -173,6 +173,8 @@ static struct error *run(int argc, char **argv)
 	TRY(options_parse(&line, argc, argv, &operands));
 	if (operands.helped)
 		return NULL;
+	/* This is for the sums behind the warnings. The samples keep their own threads. */
+	input_options.threads = THREADS_BY_NAME;
 	AUTO_INPUT struct input input = { 0 };
 	TRY(input_open(&input, &input_options, &operands));
 	return print(&input, &arguments);

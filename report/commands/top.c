@@ -132,7 +132,8 @@ static struct error *run(int argc, char **argv)
 	struct top_options options = { .refresh_ns = NS_PER_SECOND,
 				       .window_ns = 10 * NS_PER_SECOND };
 	/* Reading debug information would hold up the refreshes. */
-	AUTO_INPUT_OPTIONS struct input_options input_options = { .inlines = INLINE_NEVER };
+	AUTO_INPUT_OPTIONS struct input_options input_options = { .inlines = INLINE_NEVER,
+								  .load.join_twins = true };
 	const struct option_group groups[] = {
 		{ "Recording, as for pmrec record", recording_options, &options },
 		{ "Display", display_options, &options },

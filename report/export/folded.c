@@ -85,14 +85,6 @@ static struct error *fold(struct folder *folder, const struct sum *sum)
 	return NULL;
 }
 
-/* On a hybrid CPU, one generic event is opened once for each type of core. */
-static bool is_hybrid_twin(const struct perf_attr *a, const struct perf_attr *b)
-{
-	return (a->type == PERF_TYPE_HARDWARE || a->type == PERF_TYPE_HW_CACHE) &&
-	       a->type == b->type && (uint32_t)a->config == (uint32_t)b->config &&
-	       a->config != b->config;
-}
-
 /* The format has one weight, so it holds the first event unless the user has chosen. */
 static struct error *choose_events(const struct input *input, const struct sums *sums,
 				   struct warnings *warnings, bool_vector *ret)
@@ -105,8 +97,7 @@ static struct error *choose_events(const struct input *input, const struct sums 
 			continue;
 		const struct trace_event *event = &input->trace->events.items[id];
 		first = first ? first : event;
-		ret->items[id] = event == first || input->filter.events.count ||
-				 is_hybrid_twin(&first->attr, &event->attr);
+		ret->items[id] = event == first || input->filter.events.count;
 		left_out |= !ret->items[id];
 		if (ret->items[id] && event_unit(event) != event_unit(first))
 			TRY(warnings_add(warnings, "events",

@@ -41,13 +41,14 @@ static struct error *read_blocks(struct trace_info *info, bool verify)
 	AUTO_DESTROY(block_reader) struct block_reader *reader = NULL;
 	TRY(block_reader_create(info->trace, &reader));
 	vector_for_each(block, &info->trace->blocks) {
-		if (block->table != TRACE_SAMPLES)
-			continue;
-		const struct columns *columns;
-		struct error *err = block_reader_read(reader, block, wanted, &columns);
-		if (!err)
-			count_sample_contents(info, columns);
-		info->failure = error_first(info->failure, err);
+		block_reader_start(reader, block, TRACE_SAMPLES, wanted);
+		while (!block_reader_is_done(reader)) {
+			const struct columns *columns;
+			struct error *err = block_reader_next(reader, &columns);
+			if (!err)
+				count_sample_contents(info, columns);
+			info->failure = error_first(info->failure, err);
+		}
 	}
 	return NULL;
 }

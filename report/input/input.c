@@ -80,6 +80,30 @@ static struct error *check_time_filter(const struct input *input)
 	return error_new("--time cannot apply: the samples were recorded without times");
 }
 
+/* What the command asks for, as far as the filters allow it. */
+static struct load_options choose_load_options(const struct input_options *options)
+{
+	struct load_options load = options->load;
+	load.leaves_only &= !options->filter.match_callers;
+	/* An event that is named with its PMU is to be seen alone. */
+	vector_for_each(name, &options->filter.values[FILTER_EVENT])
+		load.join_twins &= !strchr(*name, '/');
+	return load;
+}
+
+/*
+ * Waits, and amounts that pmrec measures itself such as allocations, are charged to a caller of
+ * the sampled function, so even a flat view of them needs whole stacks.
+ */
+static bool has_events_by_origin(const struct trace *trace)
+{
+	vector_for_each(event, &trace->events) {
+		if (event->flags & ~(EVENT_SIDE_BAND | EVENT_AUX) || event->unit != UNIT_UNSTATED)
+			return true;
+	}
+	return false;
+}
+
 struct error *input_open(struct input *input, const struct input_options *options,
 			 const struct operands *operands)
 {
@@ -90,7 +114,10 @@ struct error *input_open(struct input *input, const struct input_options *option
 	for (size_t i = 0; operands && i < operands->count; i++)
 		TRY_ALLOC(vector_push(&paths, operands->items[i]));
 	TRY(locator_create(&options->locator, &input->locator));
-	TRY(trace_open(paths.items, paths.count, input->locator, &input->trace));
+	struct load_options load = choose_load_options(options);
+	TRY(trace_open(paths.items, paths.count, input->locator, &load, &input->trace));
+	if (has_events_by_origin(input->trace))
+		TRY(trace_load_callers(input->trace));
 	TRY(prepare(input));
 	TRY(check_time_filter(input));
 	return check_event_filter(input);
@@ -101,6 +128,8 @@ struct error *input_open_stream(struct input *input, const struct input_options 
 	*input = (struct input){ .options = options };
 	TRY(locator_create(&options->locator, &input->locator));
 	TRY(trace_create(&input->trace));
+	struct load_options load = { .join_twins = choose_load_options(options).join_twins };
+	trace_set_options(input->trace, &load);
 	return prepare(input);
 }
 
@@ -119,6 +148,17 @@ struct error *input_feed(struct input *input, struct span bytes)
 	return filter_update(&input->filter, input->symbolizer);
 }
 
+static struct error *measure_chunk(struct block_reader *reader, struct time_range *ret)
+{
+	const struct columns *columns;
+	TRY(block_reader_next(reader, &columns));
+	for (size_t row = 0; row < columns->count; row++) {
+		uint64_t time_ns = columns->values[COLUMN_TIME][row];
+		time_range_include(ret, (struct time_range){ time_ns, time_ns });
+	}
+	return NULL;
+}
+
 /* For a recording that does not state its span, such as one whose recorder was killed. */
 static struct error *measure_span(const struct trace *trace, uint32_t recording,
 				  struct time_range *ret)
@@ -127,14 +167,11 @@ static struct error *measure_span(const struct trace *trace, uint32_t recording,
 	TRY(block_reader_create(trace, &reader));
 	*ret = (struct time_range){ 0 };
 	vector_for_each(block, &trace->blocks) {
-		const struct columns *columns;
-		if (block->table != TRACE_SAMPLES || block->recording != recording ||
-		    error_discard(block_reader_read(reader, block, BIT(COLUMN_TIME), &columns)))
+		if (block->recording != recording)
 			continue;
-		for (size_t row = 0; row < columns->count; row++) {
-			uint64_t time_ns = columns->values[COLUMN_TIME][row];
-			time_range_include(ret, (struct time_range){ time_ns, time_ns });
-		}
+		block_reader_start(reader, block, TRACE_SAMPLES, BIT(COLUMN_TIME));
+		while (!block_reader_is_done(reader))
+			TRY_OPTIONAL(measure_chunk(reader, ret));
 	}
 	return NULL;
 }
@@ -184,27 +221,6 @@ bool input_next_sample(const struct input *input, struct trace_scan *scan, struc
 		}
 	}
 	return false;
-}
-
-uint32_t thread_pid(const struct trace *trace, uint32_t thread)
-{
-	return trace->processes.items[trace->threads.items[thread].process].pid;
-}
-
-const char *thread_host(const struct trace *trace, uint32_t thread)
-{
-	uint32_t process = trace->threads.items[thread].process;
-	const char *host =
-		process ? trace_property(trace, trace->processes.items[process].recording,
-					 PROPERTY_HOST)
-			: NULL;
-	return host && *host ? host : "[unknown]";
-}
-
-const char *thread_comm(const struct trace *trace, uint32_t thread)
-{
-	const char *comm = trace->threads.items[thread].comm;
-	return thread && *comm ? comm : "[unknown]";
 }
 
 bool recorded_by_pmrec(const struct trace *trace, uint32_t recording)

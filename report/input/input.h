@@ -12,6 +12,7 @@
 
 #include "format/trace/scan.h"
 #include "report/input/filter.h"
+#include "report/input/threads.h"
 #include "report/input/unit.h"
 
 enum inline_choice {
@@ -28,6 +29,10 @@ struct input_options {
 	uint64_t max_stack;
 	struct filter_options filter;
 	struct locator_options locator;
+	/* The command sets these, by what its view needs. Filters and events can overrule `load`.
+	 */
+	struct load_options load;
+	enum thread_grouping threads;
 };
 
 void input_options_deinit(struct input_options *options);
@@ -92,12 +97,6 @@ MUST_CHECK bool input_expand_stack(const struct input *input, uint32_t stack, bo
  */
 bool input_next_sample(const struct input *input, struct trace_scan *scan,
 		       struct trace_sample *ret);
-
-/* A thread's process id, and its host or else "[unknown]". */
-uint32_t thread_pid(const struct trace *trace, uint32_t thread);
-const char *thread_host(const struct trace *trace, uint32_t thread);
-/* Its name, or "[unknown]". */
-const char *thread_comm(const struct trace *trace, uint32_t thread);
 
 /* As opposed to one that was converted from a perf.data file, now or earlier. */
 bool recorded_by_pmrec(const struct trace *trace, uint32_t recording);

@@ -1,5 +1,6 @@
 sources += files(
   'filter.c',
   'input.c',
+  'threads.c',
   'time_range.c',
 )

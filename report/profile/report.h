@@ -1,8 +1,8 @@
 /* What `pmrec report` has worked out, ready to be printed in any format. */
 #pragma once
 
-#include "report/aggregate/call_tree.h"
 #include "report/aggregate/histogram.h"
+#include "report/aggregate/neighbours.h"
 #include "report/text/header.h"
 
 enum tree_order {

@@ -45,15 +45,14 @@ static bool shows_group(const struct report *report, uint32_t leader)
 static struct error *find_calls(struct report *report, struct event_report *section)
 {
 	const struct symbolizer *symbolizer = report->input->symbolizer;
-	AUTO_CALL_TREE struct call_tree tree = { 0 };
-	TRY(call_tree_init(&tree, report->input, &report->sums,
-			   &(struct selection){ .event = section->event }, false));
+	TRY(call_tree_resolve(&report->sums, report->input));
+	struct selection selection = { .event = section->event };
 	for (uint32_t id = 0; id < symbolizer->functions.count; id++) {
 		if (!function_has_name(&symbolizer->functions.items[id], report->options->calls))
 			continue;
 		struct neighbours *calls = vector_add(&section->calls);
 		TRY_ALLOC(calls);
-		TRY(neighbours_init(calls, &tree, id));
+		TRY(neighbours_init(calls, report->input, &report->sums, &selection, id));
 		if (!calls->function.samples) {
 			neighbours_deinit(calls);
 			section->calls.count--;

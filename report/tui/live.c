@@ -26,7 +26,7 @@ void live_forget(struct live *live, uint64_t before_ns)
 	size_t kept = 0;
 	vector_for_each(each, &live->blocks) {
 		if (each->arrival_ns < before_ns)
-			free((void *)each->block.payload.data);
+			free((void *)each->block.chunks.data);
 		else
 			live->blocks.items[kept++] = *each;
 	}
@@ -47,13 +47,13 @@ static struct error *start_afresh(struct live *live)
 static struct error *keep_samples(struct live *live, uint64_t now_ns)
 {
 	vector_for_each(block, &live->input.trace->blocks) {
-		if (block->table != TRACE_SAMPLES)
+		if (!(block->tables & BIT(TRACE_SAMPLES)))
 			continue;
-		AUTO_FREE uint8_t *copy = malloc(block->payload.size);
+		AUTO_FREE uint8_t *copy = malloc(block->chunks.size);
 		TRY_ALLOC(copy &&
 			  vector_push(&live->blocks, (struct live_block){ *block, now_ns }));
-		memcpy(copy, block->payload.data, block->payload.size);
-		vector_last(&live->blocks)->block.payload.data = take_ptr(&copy);
+		memcpy(copy, block->chunks.data, block->chunks.size);
+		vector_last(&live->blocks)->block.chunks.data = take_ptr(&copy);
 	}
 	trace_drop_blocks(live->input.trace);
 	return NULL;

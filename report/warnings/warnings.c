@@ -204,19 +204,6 @@ static struct error *warn_of_event(struct warnings *warnings, const struct trace
 	return warn_of_stacks(warnings, trace, event, sum);
 }
 
-/* Only the program's first caller tells: a chain often ends in rubbish, beyond main(). */
-static bool has_unmapped_caller(const struct trace *trace, uint32_t stack)
-{
-	const struct trace_stack *stacks = trace->stacks.items;
-	const struct trace_frame *frames = trace->frames.items;
-	for (; stacks[stack].caller; stack = stacks[stack].caller) {
-		uint32_t module = frames[stacks[stack].frame].module;
-		if (module && !module_is_kernel(&trace->modules.items[module]))
-			return !frames[stacks[stacks[stack].caller].frame].module;
-	}
-	return false;
-}
-
 static struct error *warn_of_frame_pointers(struct warnings *warnings, const struct trace *trace,
 					    const struct sums *sums, uint64_t samples)
 {
@@ -225,7 +212,7 @@ static struct error *warn_of_frame_pointers(struct warnings *warnings, const str
 		const struct perf_attr *attr = &trace->events.items[sum->key.event].attr;
 		if (sample_stack_end(sum->key.flags) == STACK_UNCHECKED &&
 		    !(attr->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK) &&
-		    has_unmapped_caller(trace, sum->key.stack))
+		    trace_has_unmapped_caller(trace, sum->key.stack))
 			broken += sum->samples;
 	}
 	if (percent_of(broken, samples) < NOTABLE_PERCENT)

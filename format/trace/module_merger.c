@@ -1,0 +1,145 @@
+#include "format/trace/module_merger.h"
+
+#include "format/trace/places.h"
+
+/* How many earlier boots, or processes of one name, a module is compared with. */
+#define MOST_CANDIDATES 8
+
+typedef VECTOR(struct trace_symbol) symbol_vector;
+
+static void module_set_deinit(struct module_set *set)
+{
+	intern_table_deinit(&set->keys);
+	vector_deinit(&set->modules);
+	*set = (struct module_set){ 0 };
+}
+
+void module_merger_deinit(struct module_merger *merger)
+{
+	module_set_deinit(&merger->shared);
+	module_set_deinit(&merger->own);
+	module_set_deinit(&merger->newest);
+	map_deinit(&merger->older);
+	map_deinit(&merger->joined);
+}
+
+void module_merger_begin_recording(struct module_merger *merger)
+{
+	module_set_deinit(&merger->own);
+	map_clear(&merger->joined);
+}
+
+/* Where the set keeps the module that is like this one and has the same `detail`; 0 at first. */
+static struct error *find_entry(struct module_set *set, const struct trace_module *module,
+				struct span detail, uint32_t **ret)
+{
+	AUTO_BUFFER struct buffer key = { 0 };
+	buffer_put_u32(&key, module->kind);
+	buffer_put(&key, &module->identity, sizeof(module->identity));
+	buffer_put(&key, module->path, strlen(module->path) + 1);
+	buffer_put_span(&key, detail);
+	uint32_t id;
+	TRY_ALLOC(!key.failed && intern(&set->keys, buffer_span(&key), &id) &&
+		  vector_resize(&set->modules, set->keys.keys.count));
+	*ret = &set->modules.items[id];
+	return NULL;
+}
+
+struct error *module_merger_add(struct module_merger *merger, struct trace *trace,
+				const struct trace_module *row, uint32_t *ret)
+{
+	struct trace_module module = *row;
+	module.identity =
+		identity_of(row->identity.kind, span_of(row->identity.bytes, row->identity.size));
+	bool is_shared = module.kind == MODULE_MANAGED || (module_has_file_offsets(&module) &&
+							   module.identity.kind != IDENTITY_NONE);
+	uint32_t *entry;
+	TRY(find_entry(is_shared ? &merger->shared : &merger->own, &module,
+		       span_of(&module.serial, is_shared ? 0 : sizeof(module.serial)), &entry));
+	if (!*entry) {
+		TRY_ALLOC(vector_push(&trace->modules, module));
+		*entry = (uint32_t)trace->modules.count - 1;
+	}
+	*ret = *entry;
+	trace->modules.items[*ret].flags |= module.flags;
+	return NULL;
+}
+
+/* The part of sorted symbols that belongs to a module. It borrows their items. */
+static symbol_vector symbols_of(const symbol_vector *symbols, uint32_t module)
+{
+	size_t start = vector_upper_bound(symbols, module, module - 1);
+	size_t end = vector_upper_bound(symbols, module, module);
+	return (symbol_vector){ .items = start < end ? symbols->items + start : NULL,
+				.count = end - start };
+}
+
+static bool overlap(const struct trace_symbol *earlier, const struct trace_symbol *later)
+{
+	return earlier->slot == later->slot &&
+	       later->offset - earlier->offset < MAX(earlier->size, 1);
+}
+
+static bool have_same_addresses(symbol_vector old, symbol_vector new)
+{
+	if (!old.count || !new.count)
+		return old.count == new.count;
+	bool share_one = false;
+	vector_for_each(symbol, &new) {
+		struct trace_symbol key = *symbol;
+		key.module = old.items->module;
+		const struct trace_symbol *before = FIND_FLOOR(&old, &key, compare_symbol_places);
+		const struct trace_symbol *after = before ? before + 1 : old.items;
+		if (before && compare_symbol_places(before, &key) == 0 &&
+		    strcmp(before->name, key.name) == 0)
+			share_one = true;
+		else if (before && overlap(before, &key))
+			return false;
+		if (after < old.items + old.count && overlap(&key, after))
+			return false;
+	}
+	return share_one;
+}
+
+static struct error *join_module(struct module_merger *merger, struct trace *trace, uint32_t id,
+				 const symbol_vector *old, const symbol_vector *new)
+{
+	const struct trace_module *module = &trace->modules.items[id];
+	AUTO_BUFFER struct buffer detail = { 0 };
+	buffer_printf(&detail, "%s\n%s", module->name,
+		      trace_property(trace, module->recording, PROPERTY_HOST) ?: "");
+	TRY(buffer_check(&detail));
+	uint32_t *newest;
+	TRY(find_entry(&merger->newest, module, buffer_span(&detail), &newest));
+	uint32_t candidate = *newest;
+	for (int i = 0; candidate && i < MOST_CANDIDATES; i++) {
+		struct trace_module *other = &trace->modules.items[candidate];
+		if (other->recording != module->recording && other->flags == module->flags &&
+		    have_same_addresses(symbols_of(old, candidate), symbols_of(new, id))) {
+			TRY_ALLOC(map_put(&merger->joined, id, candidate));
+			return NULL;
+		}
+		candidate = (uint32_t)map_get(&merger->older, candidate);
+	}
+	TRY_ALLOC(!*newest || map_put(&merger->older, id, *newest));
+	*newest = id;
+	return NULL;
+}
+
+struct error *module_merger_join(struct module_merger *merger, struct trace *trace,
+				 size_t first_symbol)
+{
+	symbol_vector old = { .items = trace->symbols.items, .count = first_symbol };
+	AUTO_VECTOR symbol_vector new = { 0 };
+	for (size_t i = first_symbol; i < trace->symbols.count; i++) {
+		const struct trace_symbol *symbol = &trace->symbols.items[i];
+		if (!module_has_file_offsets(&trace->modules.items[symbol->module]))
+			TRY_ALLOC(vector_push(&new, *symbol));
+	}
+	vector_sort(&new, compare_symbol_places);
+	vector_for_each(id, &merger->own.modules) {
+		if (!module_has_file_offsets(&trace->modules.items[*id]))
+			TRY(join_module(merger, trace, *id, &old, &new));
+	}
+	return NULL;
+}

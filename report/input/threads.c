@@ -1,0 +1,55 @@
+#include "report/input/threads.h"
+
+uint32_t thread_pid(const struct trace *trace, uint32_t thread)
+{
+	return trace->processes.items[trace->threads.items[thread].process].pid;
+}
+
+const char *thread_host(const struct trace *trace, uint32_t thread)
+{
+	uint32_t process = trace->threads.items[thread].process;
+	const char *host =
+		process ? trace_property(trace, trace->processes.items[process].recording,
+					 PROPERTY_HOST)
+			: NULL;
+	return host && *host ? host : "[unknown]";
+}
+
+const char *thread_comm(const struct trace *trace, uint32_t thread)
+{
+	const char *comm = trace->threads.items[thread].comm;
+	return thread && *comm ? comm : "[unknown]";
+}
+
+static void put_key(const struct trace *trace, uint32_t thread, enum thread_grouping grouping,
+		    struct buffer *key)
+{
+	const char *comm = thread_comm(trace, thread);
+	buffer_put(key, comm, strlen(comm) + 1);
+	if (grouping == THREADS_BY_NAME)
+		return;
+	buffer_put_u32(key, trace->threads.items[thread].tid);
+	buffer_put_u32(key, thread_pid(trace, thread));
+	buffer_put_text(key, thread_host(trace, thread));
+}
+
+struct error *thread_groups_find(const struct trace *trace, enum thread_grouping grouping,
+				 u32_vector *ret)
+{
+	TRY_ALLOC(vector_resize(ret, trace->threads.count));
+	AUTO_INTERN_TABLE struct intern_table groups = { 0 };
+	AUTO_VECTOR u32_vector firsts = { 0 };
+	AUTO_BUFFER struct buffer key = { 0 };
+	for (uint32_t thread = 1; thread < trace->threads.count; thread++) {
+		ret->items[thread] = thread;
+		if (grouping == THREADS_APART)
+			continue;
+		buffer_clear(&key);
+		put_key(trace, thread, grouping, &key);
+		uint32_t group;
+		TRY_ALLOC(!key.failed && intern(&groups, buffer_span(&key), &group) &&
+			  (group < firsts.count || vector_push(&firsts, thread)));
+		ret->items[thread] = firsts.items[group];
+	}
+	return NULL;
+}
