@@ -64,6 +64,11 @@ struct error *error_with_code(int errnum, const char *format, ...)
 	return error_join((struct error){ .errnum = errnum }, text, "", "");
 }
 
+struct error *error_copy(const struct error *err)
+{
+	return error_join(*err, err->message, "", "");
+}
+
 struct error *error_wrap(struct error *err, const char *format, ...)
 {
 	if (!err)
@@ -108,6 +113,11 @@ bool error_is_shortage(const struct error *err)
 	return err && errno_is_shortage(err->errnum);
 }
 
+struct error *error_if_errno_is_shortage(const char *file_name)
+{
+	return errno_is_shortage(errno) ? error_from_errno("cannot read %s", file_name) : NULL;
+}
+
 struct error *error_only_shortage(struct error *err)
 {
 	if (error_is_shortage(err))
@@ -120,7 +130,11 @@ bool error_keep_shortage(struct error **shortage, struct error *err)
 {
 	if (!err)
 		return false;
-	*shortage = error_first(*shortage, error_only_shortage(err));
+	struct error *none = NULL;
+	if (!shortage || !error_is_shortage(err) ||
+	    !__atomic_compare_exchange_n(shortage, &none, err, false, __ATOMIC_SEQ_CST,
+					 __ATOMIC_SEQ_CST))
+		error_destroy(err);
 	return true;
 }
 

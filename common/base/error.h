@@ -24,6 +24,8 @@ ERROR_RESULT PRINTF_LIKE(1) struct error *error_from_errno(const char *format, .
 /* Remembers `errnum` but leaves the message as given. */
 ERROR_RESULT PRINTF_LIKE(2) struct error *error_with_code(int errnum, const char *format, ...);
 ERROR_RESULT struct error *error_no_memory(void);
+/* For an error that is remembered, and returned more than once. */
+ERROR_RESULT struct error *error_copy(const struct error *err);
 
 /* Both consume `err` and pass NULL through. One prefixes "context: ", the other adds a line. */
 MUST_CHECK PRINTF_LIKE(2) struct error *error_wrap(struct error *err, const char *format, ...);
@@ -43,12 +45,19 @@ bool errno_is_shortage(int errnum);
 /* False for NULL. */
 bool error_is_shortage(const struct error *err);
 
+/*
+ * For when a call has failed that does not say why, as those of libelf and libdw do not. Gives an
+ * error if errno tells of a shortage, and else NULL. Set errno to 0 before the call.
+ */
+MUST_CHECK struct error *error_if_errno_is_shortage(const char *file_name);
+
 /* For a step whose input may be missing or bad: returns a shortage, and destroys other errors. */
 MUST_CHECK struct error *error_only_shortage(struct error *err);
 
 /*
  * The same for code that cannot return an error: the first shortage is kept in `*shortage`, which
- * its owner must return in the end. Says whether there was an error of any kind.
+ * its owner must return in the end. Threads may share it, and NULL stands for nowhere. Says whether
+ * there was an error of any kind.
  */
 bool error_keep_shortage(struct error **shortage, struct error *err);
 

@@ -91,6 +91,7 @@ static struct error *apply_symbol(struct kernel_space *kernel, const struct task
 static struct error *give_up_kallsyms(struct kernel_space *kernel, struct error *cause)
 {
 	AUTO_DESTROY(error) struct error *err = cause;
+	error_keep_shortage(&kernel->modules->shortage, error_copy(err));
 	kallsyms_destroy(take_ptr(&kernel->kallsyms));
 	return trace_writer_notice(kernel->dictionary->writer, NOTICE_NOTE,
 				   "kernel functions have no names: %s", err->message);
@@ -108,7 +109,8 @@ static struct error *map_live_kernel(struct kernel_space *kernel)
 	struct module *module;
 	TRY(module_table_add(kernel->modules, MODULE_KERNEL, KERNEL_MODULE_NAME "_text",
 			     KERNEL_MODULE_NAME, &module));
-	module->row.identity = running_kernel_identity();
+	error_keep_shortage(&kernel->modules->shortage,
+			    running_kernel_identity(&module->row.identity));
 	uint64_t start = text_addr ?: KERNEL_HALF;
 	struct trace_mapping row = { .start = start,
 				     .size = UINT64_MAX - start,

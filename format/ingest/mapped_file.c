@@ -20,12 +20,13 @@ static bool was_written_since(const struct stat *status, uint64_t time_ns)
 }
 
 static struct binary *open_candidate(const struct task_change *change, const char *candidate,
-				     const char *path)
+				     const char *path, struct error **shortage)
 {
 	const struct mapped_range *mapping = &change->mapping;
 	AUTO_CLOSE int fd = -1;
 	struct stat status;
-	if (!candidate || error_discard(file_open_regular(candidate, &fd)) ||
+	if (error_keep_shortage(shortage, candidate ? file_open_regular(candidate, &fd)
+						    : error_no_memory()) ||
 	    fstat(fd, &status) < 0)
 		return NULL;
 	/* Devices are not compared, because overlay file systems and btrfs report others. */
@@ -33,16 +34,16 @@ static struct binary *open_candidate(const struct task_change *change, const cha
 	    (status.st_ino != mapping->inode || was_written_since(&status, change->time_ns)))
 		return NULL;
 	AUTO_DESTROY(binary) struct binary *binary = NULL;
-	if (error_discard(binary_open_fd(take_fd(&fd), path, &binary)) ||
+	if (error_keep_shortage(shortage, binary_open_fd(take_fd(&fd), path, &binary)) ||
 	    (mapping->build_id.kind && !identity_equal(&binary->identity, &mapping->build_id)))
 		return NULL;
 	return take_ptr(&binary);
 }
 
-static struct binary *open_own_vdso(void)
+static struct binary *open_own_vdso(struct error **shortage)
 {
 	struct binary *vdso = NULL;
-	return error_discard(binary_open_own_vdso(&vdso)) ? NULL : vdso;
+	return error_keep_shortage(shortage, binary_open_own_vdso(&vdso)) ? NULL : vdso;
 }
 
 static bool is_own_root(const char *root)
@@ -52,11 +53,12 @@ static bool is_own_root(const char *root)
 	       (theirs.st_dev == ours.st_dev && theirs.st_ino == ours.st_ino);
 }
 
-struct binary *mapped_file_open_live(const struct task_change *change, const char *path)
+struct binary *mapped_file_open_live(const struct task_change *change, const char *path,
+				     struct error **shortage)
 {
 	const struct mapped_range *mapping = &change->mapping;
 	if (strcmp(path, VDSO_PATH) == 0)
-		return mapping->start > UINT32_MAX ? open_own_vdso() : NULL;
+		return mapping->start > UINT32_MAX ? open_own_vdso(shortage) : NULL;
 	AUTO_ARENA struct arena paths = { 0 };
 	const char *root = arena_printf(&paths, "/proc/%" PRIu32 "/root", change->pid);
 	const char *candidates[] = {
@@ -68,9 +70,9 @@ struct binary *mapped_file_open_live(const struct task_change *change, const cha
 	};
 	struct binary *binary = NULL;
 	for (size_t i = 0; i < ARRAY_SIZE(candidates) && !binary; i++)
-		binary = open_candidate(change, candidates[i], path);
+		binary = open_candidate(change, candidates[i], path, shortage);
 	if (binary && root && !is_own_root(root))
-		binary_set_root(binary, root);
+		error_keep_shortage(shortage, binary_set_root(binary, root));
 	return binary;
 }
 
@@ -102,16 +104,17 @@ static bool could_be(const struct binary *binary, const struct ingest_options *o
 }
 
 struct binary *mapped_file_open_imported(const struct ingest_options *options,
-					 const struct trace_module *module, uint64_t inode)
+					 const struct trace_module *module, uint64_t inode,
+					 struct error **shortage)
 {
 	if (module->kind == MODULE_VDSO) {
-		AUTO_DESTROY(binary) struct binary *vdso = open_own_vdso();
+		AUTO_DESTROY(binary) struct binary *vdso = open_own_vdso(shortage);
 		if (vdso && identity_equal(&vdso->identity, &module->identity))
 			return take_ptr(&vdso);
 	}
 	AUTO_DESTROY(binary) struct binary *binary = NULL;
-	if (error_discard(locator_find_binary(options->locator, module->path, &module->identity,
-					      &binary)) ||
+	if (error_keep_shortage(shortage, locator_find_binary(options->locator, module->path,
+							      &module->identity, &binary)) ||
 	    (!module->identity.kind && !could_be(binary, options, module, inode)))
 		return NULL;
 	return take_ptr(&binary);

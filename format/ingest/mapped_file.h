@@ -1,6 +1,7 @@
 /*
  * Finds the very file behind a mapping. A path alone proves nothing: the file may have been
  * deleted or rebuilt, or lie in a container. Each function gives NULL rather than another file.
+ * If the machine runs short meanwhile, that is kept in `*shortage`.
  */
 #pragma once
 
@@ -11,7 +12,8 @@
 #define VDSO_PATH "[vdso]"
 
 /* For a mapping that a process here has just made. `path` is the change's, tidied. */
-struct binary *mapped_file_open_live(const struct task_change *change, const char *path);
+struct binary *mapped_file_open_live(const struct task_change *change, const char *path,
+				     struct error **shortage);
 
 /*
  * Whether such a mapping, which has the path and inode number of an earlier one on `device`, is
@@ -22,4 +24,5 @@ bool mapped_file_is_another(const struct task_change *change, const char *path,
 
 /* For a mapping from another time or machine. `inode` is 0 if unknown. */
 struct binary *mapped_file_open_imported(const struct ingest_options *options,
-					 const struct trace_module *module, uint64_t inode);
+					 const struct trace_module *module, uint64_t inode,
+					 struct error **shortage);

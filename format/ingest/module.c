@@ -39,6 +39,7 @@ void module_table_deinit(struct module_table *table)
 	vector_for_each(advice, &table->advice)
 		symtab_destroy(advice->symbols);
 	vector_deinit(&table->advice);
+	error_destroy(table->shortage);
 }
 
 struct module_advice *module_table_advice(struct module_table *table, const char *path, bool create)
@@ -125,14 +126,14 @@ static struct error *add_file(struct module_table *table, const char *path,
 	return NULL;
 }
 
-static void adopt_binary(const struct module_table *table, struct module *module,
-			 struct binary *binary)
+static void adopt_binary(struct module_table *table, struct module *module, struct binary *binary)
 {
 	module->binary = binary;
-	if (binary)
-		error_discard(cfi_create(binary, table->options->locator, &module->cfi));
-	else
+	if (!binary)
 		module->row.flags |= MODULE_UNREADABLE;
+	else if (!error_keep_shortage(&table->shortage,
+				      cfi_create(binary, table->options->locator, &module->cfi)))
+		module->cfi->shortage = &table->shortage;
 }
 
 /* A program that was just built may be overwritten in place as soon as it has run. */
@@ -166,7 +167,7 @@ static struct error *get_live_file(struct module_table *table, const struct task
 		known = NULL;
 	AUTO_DESTROY(binary) struct binary *binary = NULL;
 	if (!known || !known->binary)
-		binary = mapped_file_open_live(change, path);
+		binary = mapped_file_open_live(change, path, &table->shortage);
 	/* A JIT that keeps its code from being writable maps it from such a file. */
 	if (!binary && !known && text_starts_with(path, "/memfd:"))
 		return NULL;
@@ -217,9 +218,9 @@ void module_open(struct module_table *table, struct module *module)
 		return;
 	pthread_mutex_lock(&table->opening);
 	if (!atomic_load(&module->opened)) {
-		adopt_binary(
-			table, module,
-			mapped_file_open_imported(table->options, &module->row, module->inode));
+		adopt_binary(table, module,
+			     mapped_file_open_imported(table->options, &module->row, module->inode,
+						       &table->shortage));
 		if (module->binary && !module->row.identity.kind)
 			module->row.flags |= MODULE_UNVERIFIED;
 		atomic_store(&module->opened, true);
@@ -236,7 +237,9 @@ const struct symtab *module_symbols(struct module_table *table, struct module *m
 		return advice->symbols;
 	module_open(table, module);
 	if (module->binary && !module->symtab_tried &&
-	    error_discard(symtab_load(module->binary, table->options->locator, &module->symtab)))
+	    error_keep_shortage(
+		    &table->shortage,
+		    symtab_load(module->binary, table->options->locator, &module->symtab)))
 		module->row.flags |= MODULE_UNREADABLE;
 	module->symtab_tried = true;
 	return module->symtab;

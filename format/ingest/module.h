@@ -65,6 +65,11 @@ struct module_table {
 	uint64_t clock;
 	/* Guards late opening, which threads that unwind can ask for. */
 	pthread_mutex_t opening;
+	/*
+	 * Why a file that may well exist was not read. A recording goes on without it, so as not to
+	 * lose the rest, and ingest_finish() fails with this.
+	 */
+	struct error *shortage;
 };
 
 void module_table_init(struct module_table *table, const struct ingest_options *options);

@@ -64,7 +64,7 @@ static struct error *read_tracepoints(struct perfdata_file *file)
 		return NULL;
 	AUTO_VECTOR tracepoint_format_vector formats = { 0 };
 	file->damaged_features |=
-		error_discard(tracing_data_decode(file->features[FEATURE_TRACING_DATA], &formats));
+		!TRY_OPTIONAL(tracing_data_decode(file->features[FEATURE_TRACING_DATA], &formats));
 	AUTO_MAP struct map formats_by_id = { 0 };
 	char name[256];
 	uint64_t id;

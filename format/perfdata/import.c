@@ -83,7 +83,8 @@ static struct error *add_build_ids(struct importer *importer)
 		if (strcmp(entry->path, PERFDATA_KERNEL_NAME) == 0)
 			kernel->build_id = entry->identity;
 	}
-	struct identity vdso = recorded_kernel_vdso(kernel);
+	struct identity vdso;
+	TRY(recorded_kernel_vdso(kernel, &vdso));
 	TRY(ingest_expect_build_id(importer->ingest, VDSO_PATH, &vdso));
 	vector_for_each(entry, &importer->file.build_ids)
 		TRY(ingest_expect_build_id(importer->ingest, entry->path, &entry->identity));
@@ -274,7 +275,7 @@ static struct error *import_kernel_symbols(struct importer *importer, struct spa
 	struct cursor cur = cursor_of(body);
 	struct kallsyms *kallsyms;
 	if (importer->has_kernel_names ||
-	    error_discard(kallsyms_parse(cursor_bytes(&cur, cursor_u32(&cur)), &kallsyms)))
+	    !TRY_OPTIONAL(kallsyms_parse(cursor_bytes(&cur, cursor_u32(&cur)), &kallsyms)))
 		return NULL;
 	importer->has_kernel_names = true;
 	ingest_provide_kallsyms(importer->ingest, kallsyms);

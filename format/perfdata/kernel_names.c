@@ -10,28 +10,29 @@
 #define MAX_LIST_SIZE (256 * MIB)
 
 /* The address of a symbol in a list, or 0. The usual references are among the first lines. */
-static uint64_t listed_address(const char *path, const char *name)
+static struct error *find_address(const char *path, const char *name, uint64_t *ret)
 {
+	*ret = 0;
 	int fd;
-	if (error_discard(file_open_regular(path, &fd)))
-		return 0;
+	if (!TRY_OPTIONAL(file_open_regular(path, &fd)))
+		return NULL;
 	FILE *list = fdopen(fd, "r");
 	if (!list) {
 		close(fd);
-		return 0;
+		return error_no_memory();
 	}
-	uint64_t address = 0;
 	char line[1024];
 	while (fgets(line, sizeof(line), list)) {
 		line[strcspn(line, "\n")] = '\0';
 		const char *last_word = strrchr(line, ' ');
 		if (last_word && strcmp(last_word + 1, name) == 0) {
-			address = strtoull(line, NULL, 16);
+			*ret = strtoull(line, NULL, 16);
 			break;
 		}
 	}
+	struct error *err = ferror(list) ? error_if_errno_is_shortage(path) : NULL;
 	fclose(list);
-	return address;
+	return err;
 }
 
 /* For the same build loaded at another address. Its modules will have been elsewhere too. */
@@ -57,7 +58,9 @@ static struct error *load_given(const struct recorded_kernel *kernel, const char
 {
 	AUTO_CLOSE int fd = -1;
 	TRY(file_open_regular(path, &fd));
-	uint64_t address = kernel->reference_addr ? listed_address(path, kernel->reference) : 0;
+	uint64_t address = 0;
+	if (kernel->reference_addr)
+		TRY(find_address(path, kernel->reference, &address));
 	if (address != kernel->reference_addr)
 		return error_new("%s is not from the recorded kernel: %s was at %#" PRIx64
 				 ", not %#" PRIx64 "\ncopy /proc/kallsyms as root, before a reboot",
@@ -67,13 +70,15 @@ static struct error *load_given(const struct recorded_kernel *kernel, const char
 
 static struct error *load_cached(const struct recorded_kernel *kernel, struct kallsyms **ret)
 {
-	AUTO_FREE char *cache = perf_cache_folder();
-	if (kernel->build_id.kind == IDENTITY_NONE || !cache)
+	char cache[PATH_MAX];
+	if (kernel->build_id.kind == IDENTITY_NONE || !perf_cache_folder(cache))
 		return NULL;
-	char path[PATH_MAX];
+	char path[PATH_MAX + sizeof(struct identity_text) +
+		  sizeof("/" PERFDATA_KERNEL_NAME "//kallsyms")];
 	snprintf(path, sizeof(path), "%s/" PERFDATA_KERNEL_NAME "/%s/kallsyms", cache,
 		 identity_text(&kernel->build_id).text);
-	uint64_t address = listed_address(path, kernel->reference);
+	uint64_t address;
+	TRY(find_address(path, kernel->reference, &address));
 	if (!address)
 		return NULL;
 	if (address != kernel->reference_addr)
@@ -81,29 +86,38 @@ static struct error *load_cached(const struct recorded_kernel *kernel, struct ka
 	return kallsyms_open(path, ret);
 }
 
-static bool is_running_build(const struct recorded_kernel *kernel)
+static struct error *is_running_build(const struct recorded_kernel *kernel, bool *ret)
 {
-	struct identity running = running_kernel_identity();
-	if (kernel->build_id.kind != IDENTITY_NONE)
-		return identity_equal(&kernel->build_id, &running);
+	struct identity running;
+	TRY(running_kernel_identity(&running));
 	/* perf leaves build-ids out of a pipe and a compressed file. */
 	struct utsname names;
-	return uname(&names) == 0 && strcmp(names.nodename, kernel->host) == 0 &&
-	       strcmp(names.release, kernel->release) == 0;
+	*ret = kernel->build_id.kind != IDENTITY_NONE
+		       ? identity_equal(&kernel->build_id, &running)
+		       : uname(&names) == 0 && strcmp(names.nodename, kernel->host) == 0 &&
+				 strcmp(names.release, kernel->release) == 0;
+	return NULL;
 }
 
-static bool is_running(const struct recorded_kernel *kernel)
+static struct error *load_running(const struct recorded_kernel *kernel, struct kallsyms **ret)
 {
-	return is_running_build(kernel) &&
-	       listed_address(KALLSYMS_PATH, kernel->reference) == kernel->reference_addr;
+	bool is_running;
+	uint64_t address = 0;
+	TRY(is_running_build(kernel, &is_running));
+	if (is_running)
+		TRY(find_address(KALLSYMS_PATH, kernel->reference, &address));
+	return address == kernel->reference_addr ? kallsyms_open(KALLSYMS_PATH, ret) : NULL;
 }
 
-struct identity recorded_kernel_vdso(const struct recorded_kernel *kernel)
+struct error *recorded_kernel_vdso(const struct recorded_kernel *kernel, struct identity *ret)
 {
+	*ret = (struct identity){ 0 };
+	bool is_running;
+	TRY(is_running_build(kernel, &is_running));
 	AUTO_DESTROY(binary) struct binary *vdso = NULL;
-	if (!is_running_build(kernel) || error_discard(binary_open_own_vdso(&vdso)))
-		return (struct identity){ 0 };
-	return vdso->identity;
+	if (is_running && TRY_OPTIONAL(binary_open_own_vdso(&vdso)))
+		*ret = vdso->identity;
+	return NULL;
 }
 
 struct error *kernel_names_find(const struct recorded_kernel *kernel, const char *given,
@@ -114,6 +128,6 @@ struct error *kernel_names_find(const struct recorded_kernel *kernel, const char
 		return load_given(kernel, given, ret);
 	if (!kernel->reference_addr)
 		return NULL;
-	error_discard(load_cached(kernel, ret));
-	return !*ret && is_running(kernel) ? kallsyms_open(KALLSYMS_PATH, ret) : NULL;
+	TRY(error_only_shortage(load_cached(kernel, ret)));
+	return *ret ? NULL : load_running(kernel, ret);
 }

@@ -24,4 +24,5 @@ MUST_CHECK struct error *kernel_names_find(const struct recorded_kernel *kernel,
 					   struct kallsyms **ret);
 
 /* The identity of its vdso, which is known only if it is the build that is running here. */
-struct identity recorded_kernel_vdso(const struct recorded_kernel *kernel);
+MUST_CHECK struct error *recorded_kernel_vdso(const struct recorded_kernel *kernel,
+					      struct identity *ret);

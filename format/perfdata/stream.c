@@ -1,6 +1,7 @@
 #include "format/perfdata/stream.h"
 
 #include <zstd.h>
+#include <zstd_errors.h>
 
 /* Small enough to stay in the cache until its records have been used. */
 #define EXPANSION_STEP (256 * KIB)
@@ -86,6 +87,9 @@ static bool expand_more(struct perfdata_stream *stream)
 
 	ZSTD_inBuffer in = { stream->compressed.data, stream->compressed.size, 0 };
 	size_t result = ZSTD_decompressStream(stream->decompressor, &out, &in);
+	stream->out_of_memory = ZSTD_getErrorCode(result) == ZSTD_error_memory_allocation;
+	if (stream->out_of_memory)
+		return false;
 	if (ZSTD_isError(result))
 		return stop(stream, "compressed data is damaged");
 	stream->expanded.size -= out.size - out.pos;

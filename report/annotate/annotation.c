@@ -138,6 +138,8 @@ static struct error *find_lines(struct annotator *annotator)
 	AUTO_DESTROY(error)
 	struct error *err =
 		code_reader_lines(&annotator->reader, &offsets, annotator->chains.items);
+	if (error_is_shortage(err))
+		return take_ptr(&err);
 	if (err) {
 		memset(annotator->chains.items, 0, offsets.count * sizeof(struct source_chain));
 		return warnings_add(warnings, "no-lines", "there are no source lines: %s",
@@ -332,6 +334,7 @@ struct error *annotation_init(struct annotation *annotation, struct input *input
 	TRY(count_samples(&annotator, sums, selection));
 	TRY(find_lines(&annotator));
 	TRY(add_rows(&annotator));
+	TRY(take_ptr(&annotator.reader.shortage));
 	link_jumps(&annotator);
 	vector_sort(&annotation->hot_lines, compare_heat);
 	annotation->address_width =

@@ -43,6 +43,7 @@ void code_reader_deinit(struct code_reader *reader)
 	symtab_destroy(reader->symtab);
 	vmlinux_deinit(&reader->vmlinux);
 	error_destroy(reader->vmlinux_error);
+	error_destroy(reader->shortage);
 	buffer_deinit(&reader->bytes);
 	vector_deinit(&reader->frames);
 }
@@ -65,13 +66,13 @@ static struct error *find_binary(struct code_reader *reader, const struct binary
 		reader->vmlinux_error = vmlinux_init(&reader->vmlinux, reader->input,
 						     reader->module, reader->vmlinux_path);
 	*ret = reader->vmlinux.binary;
-	return reader->vmlinux_error ? error_new("%s", reader->vmlinux_error->message) : NULL;
+	return reader->vmlinux_error ? error_copy(reader->vmlinux_error) : NULL;
 }
 
 const struct binary *code_reader_binary(struct code_reader *reader)
 {
 	const struct binary *binary = NULL;
-	return error_discard(find_binary(reader, &binary)) ? NULL : binary;
+	return error_keep_shortage(&reader->shortage, find_binary(reader, &binary)) ? NULL : binary;
 }
 
 /* From an offset in the module to one in its file. They differ for the kernel alone. */
@@ -187,7 +188,8 @@ bool code_reader_symbol_at(struct code_reader *reader, uint64_t offset, struct s
 	if (!binary || !to_file_offset(reader, binary, offset, &file_offset))
 		return false;
 	if (!reader->tried_symtab)
-		error_discard(symtab_load(binary, reader->input->locator, &reader->symtab));
+		error_keep_shortage(&reader->shortage,
+				    symtab_load(binary, reader->input->locator, &reader->symtab));
 	reader->tried_symtab = true;
 	const struct symbol *symbol =
 		reader->symtab ? symtab_find(reader->symtab, file_offset) : NULL;

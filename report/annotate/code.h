@@ -43,6 +43,8 @@ struct code_reader {
 	struct debug_info *debug_info;
 	struct symtab *symtab;
 	bool tried_symtab;
+	/* Met by a function that returns no error. Whoever uses the reader must return it. */
+	struct error *shortage;
 	struct buffer bytes;
 	VECTOR(struct source_frame) frames;
 };

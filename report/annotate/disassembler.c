@@ -135,8 +135,8 @@ static struct error *run_any(const struct target *target, int elf_fd,
 	AUTO_DESTROY(error) struct error *failure = NULL;
 	for (size_t i = 0; i < ARRAY_SIZE(programs); i++) {
 		struct error *err = run(programs[i], elf_fd, code, syntax, ret);
-		if (!err)
-			return NULL;
+		if (!err || error_is_shortage(err))
+			return err;
 		if (err->errnum == ENOENT)
 			error_destroy(err);
 		else

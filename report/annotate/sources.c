@@ -67,9 +67,9 @@ static struct error *load_local(struct sources *sources, uint32_t module,
 	AUTO_CLOSE int fd = -1;
 	AUTO_BUFFER struct buffer text = { 0 };
 	struct stat status;
-	if (error_discard(locator_find_source(input->locator, identity, file->path, &path)) ||
-	    error_discard(file_open_regular(path, &fd)) || fstat(fd, &status) < 0 ||
-	    error_discard(file_read_fd(fd, path, MAX_SOURCE_SIZE, &text)))
+	if (!TRY_OPTIONAL(locator_find_source(input->locator, identity, file->path, &path)) ||
+	    !TRY_OPTIONAL(file_open_regular(path, &fd)) || fstat(fd, &status) < 0 ||
+	    !TRY_OPTIONAL(file_read_fd(fd, path, MAX_SOURCE_SIZE, &text)))
 		return NULL;
 
 	if (!binary)

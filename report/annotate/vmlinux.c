@@ -19,14 +19,14 @@ static struct error *search(const struct input *input, const struct trace_module
 {
 	const char *release =
 		trace_property(input->trace, module->recording, PROPERTY_KERNEL) ?: "";
-	if (!error_discard(locator_find_binary(input->locator, "vmlinux", &module->identity, ret)))
+	if (TRY_OPTIONAL(locator_find_binary(input->locator, "vmlinux", &module->identity, ret)))
 		return NULL;
 	for (size_t i = 0; i < ARRAY_SIZE(places); i++) {
 		AUTO_BUFFER struct buffer path = { 0 };
 		buffer_printf(&path, "%s%s%s", places[i][0], release, places[i][1]);
 		TRY(buffer_check(&path));
-		if (!error_discard(locator_find_binary(input->locator, buffer_text(&path),
-						       &module->identity, ret)))
+		if (TRY_OPTIONAL(locator_find_binary(input->locator, buffer_text(&path),
+						     &module->identity, ret)))
 			return NULL;
 	}
 	return error_new("no vmlinux with the build-id %s was found\n"

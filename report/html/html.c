@@ -136,7 +136,8 @@ static struct error *quote_hot_lines(struct page *page, struct sources *sources)
 		const struct page_line *line = page_key(&page->lines, heat.items[i].line);
 		const struct source_file *file;
 		const struct binary *binary = NULL;
-		error_discard(symbolizer_binary(sources->input->symbolizer, line->module, &binary));
+		TRY(error_only_shortage(
+			symbolizer_binary(sources->input->symbolizer, line->module, &binary)));
 		TRY(sources_find(sources, line->module, binary,
 				 intern_text(&page->texts, line->file), &file));
 		page->line_texts.items[heat.items[i].line] = source_file_line(file, line->line);

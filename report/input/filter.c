@@ -154,6 +154,8 @@ struct error *filter_init(struct filter *filter, const struct filter_options *op
 								  : add_terms(filter, kind, *value);
 			if (!err)
 				continue;
+			if (error_is_shortage(err))
+				return err;
 			AUTO_DESTROY(error) struct error *cause = err;
 			return error_usage("--%s: %s", filter_option_specs[kind].name,
 					   cause->message);

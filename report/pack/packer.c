@@ -67,6 +67,8 @@ static struct error *pack_code(struct module_packer *packer, struct pack_summary
 	vector_for_each(range, packer->ranges) {
 		struct machine_code code;
 		struct error *err = code_reader_read(&packer->reader, range, &code);
+		if (error_is_shortage(err))
+			return err;
 		if (err) {
 			*ret_missing = error_first(*ret_missing, err);
 			continue;
@@ -117,6 +119,9 @@ static struct error *pack_module(struct trace_packer *packer, uint32_t id)
 	if (!packer->options->no_source)
 		TRY(pack_sources(&module, &packer->sources, packer->summary));
 
+	TRY(take_ptr(&module.reader.shortage));
+	if (error_is_shortage(no_lines))
+		return take_ptr(&no_lines);
 	if (no_code)
 		return warn_of_module(packer, id, "code", no_code->message);
 	if (no_lines)

@@ -11,6 +11,17 @@ void local_module_deinit(struct local_module *local)
 	error_destroy(local->debug_info_error);
 }
 
+struct error *local_module_check(const struct local_module *local)
+{
+	const struct error *failures[] = { local->binary_error, local->symtab_error,
+					   local->stripped_error, local->debug_info_error };
+	for (size_t i = 0; i < ARRAY_SIZE(failures); i++) {
+		if (error_is_shortage(failures[i]))
+			return error_copy(failures[i]);
+	}
+	return NULL;
+}
+
 static struct error *find_binary(const struct trace_module *module, const struct locator *locator,
 				 struct binary **ret)
 {

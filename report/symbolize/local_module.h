@@ -23,6 +23,9 @@ struct local_module {
 
 void local_module_deinit(struct local_module *local);
 
+/* Fails if a thing could not be had for a shortage of the machine, and so may well exist. */
+MUST_CHECK struct error *local_module_check(const struct local_module *local);
+
 /* Each gives NULL if the thing cannot be had. */
 const struct binary *local_module_binary(struct local_module *local,
 					 const struct trace_module *module,

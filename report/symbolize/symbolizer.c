@@ -187,7 +187,7 @@ static struct error *find_local_lines(const struct batch *batch, struct module_b
 	struct error *err = debug_info_resolve(
 		local->debug_info, offsets.items, offsets.count,
 		batch->detail == NAME_INLINES ? SOURCE_INLINES : SOURCE_LINES, workers, chains);
-	if (err == error_no_memory())
+	if (error_is_shortage(err))
 		return err;
 	if (err) {
 		error_destroy(local->debug_info_error);
@@ -207,7 +207,9 @@ static struct error *search_files(void *context, size_t index, UNUSED unsigned i
 	struct batch *batch = context;
 	struct module_batch *module = &batch->modules.items[index];
 	find_local_names(batch->symbolizer, module);
-	return batch->detail >= NAME_LINES ? find_local_lines(batch, module) : NULL;
+	if (batch->detail >= NAME_LINES)
+		TRY(find_local_lines(batch, module));
+	return local_module_check(&batch->symbolizer->modules.items[module->module]);
 }
 
 static struct error *add_function(struct symbolizer *symbolizer, uint32_t frame_id,
@@ -366,7 +368,7 @@ struct error *symbolizer_binary(struct symbolizer *symbolizer, uint32_t module,
 	struct local_module *local = &symbolizer->modules.items[module];
 	*ret = local_module_binary(local, &symbolizer->trace->modules.items[module],
 				   symbolizer->locator);
-	return *ret ? NULL : error_new("%s", local->binary_error->message);
+	return *ret ? NULL : error_copy(local->binary_error);
 }
 
 static const char *message_of(const struct error *err)

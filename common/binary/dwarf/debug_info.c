@@ -16,11 +16,14 @@ struct debug_info {
 	struct error *warning;
 };
 
-static void warn(struct debug_info *info, struct error *problem)
+static struct error *warn(struct debug_info *info, struct error *problem)
 {
-	info->warning = error_first(
-		info->warning, error_wrap(problem, "inlined calls or lines of %s are incomplete",
-					  info->binary->path));
+	problem = error_wrap(problem, "inlined calls or lines of %s are incomplete",
+			     info->binary->path);
+	if (error_is_shortage(problem))
+		return problem;
+	info->warning = error_first(info->warning, problem);
+	return NULL;
 }
 
 static struct error *load_source(struct debug_info *info)
@@ -32,8 +35,7 @@ static struct error *load_source(struct debug_info *info)
 						.ranges = parts[PART_RANGES] };
 	/* Split units cannot do without that section. */
 	info->needs_package = parts[PART_ADDRESSES].size != 0;
-	warn(info, dwarf_source_load_shared(source, info->locator));
-	return NULL;
+	return warn(info, dwarf_source_load_shared(source, info->locator));
 }
 
 static void unload_source(struct debug_info *info)
@@ -150,7 +152,7 @@ struct error *debug_info_resolve(struct debug_info *info, const uint64_t *file_o
 	TRY(parallel_for(batch.groups.count, MIN(workers, PARALLEL_MAX_WORKERS), answer_group,
 			 &batch));
 	for (size_t i = 0; i < ARRAY_SIZE(info->readers); i++)
-		warn(info, take_ptr(&info->readers[i].problem));
+		TRY(warn(info, take_ptr(&info->readers[i].problem)));
 	/* Most commands ask once, and then need the memory. One that asks again will go on. */
 	if (info->batch_count++ == 0)
 		unload_source(info);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <elfutils/libdw.h>
+#include <errno.h>
 
 #include "common/binary/elf/image.h"
 
@@ -11,9 +12,10 @@ struct dwarf_handle {
 	Dwarf *dwarf;
 };
 
-/* False if the image holds no DWARF that libdw accepts. */
+/* False if the image holds no DWARF that libdw accepts, or if errno tells of a shortage. */
 static inline bool dwarf_handle_init(struct dwarf_handle *handle, const struct image *image)
 {
+	errno = 0;
 	handle->elf = image_open(image);
 	handle->dwarf = handle->elf ? dwarf_begin_elf(handle->elf, DWARF_C_READ, NULL) : NULL;
 	return handle->dwarf;
@@ -40,8 +42,13 @@ static inline uint64_t entry_number(Dwarf_Die *entry, unsigned int name)
 	return dwarf_formudata(dwarf_attr(entry, name, &attribute), &value) == 0 ? value : 0;
 }
 
-/* For when libdw has failed. */
+/* These two are for when libdw has failed. This one gives NULL if the input is to blame. */
+static inline MUST_CHECK struct error *dwarf_shortage(void)
+{
+	return error_if_errno_is_shortage("debug information");
+}
+
 static inline struct error *damaged_unit(void)
 {
-	return error_new("a unit is damaged: %s", dwarf_errmsg(-1));
+	return dwarf_shortage() ?: error_new("a unit is damaged: %s", dwarf_errmsg(-1));
 }

@@ -56,7 +56,7 @@ struct error *split_context_load_package(struct split_context *context, const st
 	TRY(locator_list_split_dwarf(context->locator, context->binary, name, &storage, &paths));
 	struct split_file *package = &context->package;
 	for (size_t i = 0; i < paths.count && !package->sections[SPLIT_INDEX].size; i++)
-		error_discard(split_file_load(package, paths.items[i]));
+		TRY(error_only_shortage(split_file_load(package, paths.items[i])));
 	return NULL;
 }
 
@@ -123,13 +123,14 @@ static struct span tail(struct span bytes, uint64_t start)
 	return cursor_rest(&cur);
 }
 
-static bool open_from(struct split_unit *unit, const struct split_file *file,
-		      const struct split_context *context, Dwarf_Die *skeleton)
+/* Fails if the file does not hold the skeleton's unit. */
+static struct error *open_from(struct split_unit *unit, const struct split_file *file,
+			       const struct split_context *context, Dwarf_Die *skeleton)
 {
 	uint64_t id = unit_id(skeleton->cu);
 	struct split_file own = *file;
 	if (own.sections[SPLIT_INDEX].size && !select_unit(own.sections, id))
-		return false;
+		return error_new("the package lacks the unit");
 
 	/* The skeleton's tables are cut to begin at this unit's share, so that no base is needed.
 	 */
@@ -145,16 +146,15 @@ static bool open_from(struct split_unit *unit, const struct split_file *file,
 		{ ".debug_addr", .bytes = tail(context->addresses, address_base) },
 		{ ".debug_ranges", .bytes = tail(context->ranges, ranges_base) },
 	};
-	if (!error_discard(
-		    image_init(&unit->image, context->binary, parts, ARRAY_SIZE(parts), 1)) &&
-	    dwarf_handle_init(&unit->handle, &unit->image)) {
-		for (Dwarf_CU *next = NULL; dwarf_get_units(unit->handle.dwarf, next, &next, NULL,
-							    NULL, &unit->root, NULL) == 0;) {
-			if (unit_id(next) == id)
-				return true;
-		}
+	TRY(image_init(&unit->image, context->binary, parts, ARRAY_SIZE(parts), 1));
+	if (!dwarf_handle_init(&unit->handle, &unit->image))
+		return damaged_unit();
+	for (Dwarf_CU *next = NULL; dwarf_get_units(unit->handle.dwarf, next, &next, NULL, NULL,
+						    &unit->root, NULL) == 0;) {
+		if (unit_id(next) == id)
+			return NULL;
 	}
-	return false;
+	return damaged_unit();
 }
 
 const char *split_unit_name(Dwarf_Die *unit)
@@ -167,7 +167,7 @@ struct error *split_unit_init(struct split_unit *unit, const struct split_contex
 {
 	*unit = (struct split_unit){ 0 };
 	if (context->package.sections[SPLIT_INDEX].size &&
-	    open_from(unit, &context->package, context, skeleton))
+	    TRY_OPTIONAL(open_from(unit, &context->package, context, skeleton)))
 		return NULL;
 
 	AUTO_ARENA struct arena storage = { 0 };
@@ -180,9 +180,9 @@ struct error *split_unit_init(struct split_unit *unit, const struct split_contex
 	const char *stale = NULL;
 	vector_for_each(place, &places) {
 		split_unit_deinit(unit);
-		if (error_discard(split_file_load(&unit->file, *place)))
+		if (!TRY_OPTIONAL(split_file_load(&unit->file, *place)))
 			continue;
-		if (open_from(unit, &unit->file, context, skeleton))
+		if (TRY_OPTIONAL(open_from(unit, &unit->file, context, skeleton)))
 			return NULL;
 		stale = *place;
 	}

@@ -1,7 +1,6 @@
 #include "common/binary/dwarf/unit.h"
 
 #include <dwarf.h>
-#include <errno.h>
 
 #include "common/binary/dwarf/line_table.h"
 #include "common/binary/dwarf/scopes.h"
@@ -36,13 +35,17 @@ void unit_reader_deinit(struct unit_reader *reader)
 	error_destroy(reader->problem);
 }
 
-static void open_handles(struct unit_reader *reader, const struct dwarf_source *source,
-			 const struct image *image)
+static struct error *open_handles(struct unit_reader *reader, const struct dwarf_source *source,
+				  const struct image *image)
 {
-	if (!reader->shared_handle.elf)
-		dwarf_handle_init(&reader->shared_handle, &source->shared_image);
-	if (dwarf_handle_init(&reader->handle, image) && reader->shared_handle.dwarf)
+	if (!reader->shared_handle.elf &&
+	    !dwarf_handle_init(&reader->shared_handle, &source->shared_image))
+		TRY(dwarf_shortage());
+	if (!dwarf_handle_init(&reader->handle, image))
+		return dwarf_shortage();
+	if (reader->shared_handle.dwarf)
 		dwarf_setalt(reader->handle.dwarf, reader->shared_handle.dwarf);
+	return NULL;
 }
 
 struct error *unit_reader_open(struct unit_reader *reader, const struct dwarf_source *source,
@@ -55,10 +58,10 @@ struct error *unit_reader_open(struct unit_reader *reader, const struct dwarf_so
 		TRY(dwarf_source_read_unit(source, PART_INFO, unit, limit, &reader->unit_bytes,
 					   &bytes));
 		TRY(dwarf_source_frame_unit(source, bytes, &reader->image));
-		open_handles(reader, source, &reader->image);
+		TRY(open_handles(reader, source, &reader->image));
 		unit = 0;
 	} else if (!reader->handle.elf) {
-		open_handles(reader, source, &source->image);
+		TRY(open_handles(reader, source, &source->image));
 	}
 	Dwarf_Off next;
 	size_t header_size;
@@ -70,7 +73,7 @@ struct error *unit_reader_open(struct unit_reader *reader, const struct dwarf_so
 
 struct error *unit_reader_note(struct unit_reader *reader, struct error *err)
 {
-	if (err && err->errnum == ENOMEM)
+	if (error_is_shortage(err))
 		return err;
 	reader->problem = error_first(reader->problem, err);
 	return NULL;

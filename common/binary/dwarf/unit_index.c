@@ -46,7 +46,7 @@ static struct error *read_lists(struct indexer *indexer, const struct binary *fi
 {
 	AUTO_ARENA struct arena storage = { 0 };
 	struct span lists;
-	if (error_discard(
+	if (!TRY_OPTIONAL(
 		    section_load(file, binary_section(file, ".debug_aranges"), &storage, &lists)))
 		return NULL;
 	for (struct cursor cur = cursor_of(lists); cursor_remaining(&cur);)

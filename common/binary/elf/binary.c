@@ -21,10 +21,11 @@ void binary_destroy(struct binary *binary)
 	free(binary);
 }
 
-void binary_set_root(struct binary *binary, const char *root)
+struct error *binary_set_root(struct binary *binary, const char *root)
 {
 	close_at(&binary->root_fd);
 	binary->root_fd = open(root, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	return binary->root_fd < 0 ? error_if_errno_is_shortage(root) : NULL;
 }
 
 /* Only the last segment can reach past its bytes without running into another one's offsets. */

@@ -76,7 +76,7 @@ DEFINE_AUTO_DESTROY(binary)
  * For a binary in a container: debug files are also looked for under `root`, such as
  * /proc/PID/root. The folder is held open, so the process may exit.
  */
-void binary_set_root(struct binary *binary, const char *root);
+MUST_CHECK struct error *binary_set_root(struct binary *binary, const char *root);
 
 /* False outside every segment. The last segment extends over its .bss, for data symbols. */
 bool binary_offset_to_vaddr(const struct binary *binary, uint64_t file_offset, uint64_t *ret);

@@ -59,8 +59,10 @@ struct error *downloader_fetch(const struct downloader *downloader, enum downloa
 	downloader->end(client);
 	if (fd >= 0)
 		return NULL;
+	/* The library gives EIO for a fault of the server too. */
 	return fd == -ENOENT ? error_new("no debuginfod server has it")
-			     : error_new("debuginfod failed: %s", strerror(-fd));
+			     : error_with_code(fd == -EIO ? 0 : -fd, "debuginfod failed: %s",
+					       strerror(-fd));
 }
 
 #else

@@ -1,5 +1,6 @@
 #include "common/binary/elf/headers.h"
 
+#include <errno.h>
 #include <gelf.h>
 
 #include "common/base/cursor.h"
@@ -38,30 +39,32 @@ struct identity notes_build_id(struct span notes)
 	return (struct identity){ 0 };
 }
 
-static void read_build_id(struct binary *binary, uint64_t file_offset, uint64_t size)
+static struct error *read_build_id(struct binary *binary, uint64_t file_offset, uint64_t size)
 {
 	uint8_t notes[MAX_NOTE_BYTES];
 	size = MIN(size, sizeof(notes));
 	if (binary->identity.kind == IDENTITY_NONE &&
-	    !error_discard(binary_read(binary, file_offset, size, notes)))
+	    TRY_OPTIONAL(binary_read(binary, file_offset, size, notes)))
 		binary->identity = notes_build_id(span_of(notes, size));
+	return NULL;
 }
 
 static struct error *read_sections(struct binary *binary, Elf *elf)
 {
 	size_t count, names_index;
+	errno = 0;
 	if (elf_getshdrnum(elf, &count) != 0 || elf_getshdrstrndx(elf, &names_index) != 0 ||
 	    count > BINARY_MAX_HEADERS)
-		return NULL;
+		return error_if_errno_is_shortage(binary->path);
 
 	GElf_Shdr header;
 	if (!count || !gelf_getshdr(elf_getscn(elf, names_index), &header) ||
 	    header.sh_size > MIN(binary->size, 64 * MIB))
-		return NULL;
+		return error_if_errno_is_shortage(binary->path);
 	size_t names_size = header.sh_size;
 	char *names = arena_alloc(&binary->names, names_size + 1);
 	TRY_ALLOC(names);
-	if (error_discard(binary_read(binary, header.sh_offset, names_size, names)))
+	if (!TRY_OPTIONAL(binary_read(binary, header.sh_offset, names_size, names)))
 		return NULL;
 
 	for (size_t i = 0; i < count && gelf_getshdr(elf_getscn(elf, i), &header); i++) {
@@ -77,7 +80,7 @@ static struct error *read_sections(struct binary *binary, Elf *elf)
 		};
 		TRY_ALLOC(vector_push(&binary->sections, section));
 		if (section.type == SHT_NOTE)
-			read_build_id(binary, section.file_offset, section.size);
+			TRY(read_build_id(binary, section.file_offset, section.size));
 		if (section.type == SHT_NOBITS && strcmp(section.name, ".text") == 0)
 			binary->debug_only = true;
 	}
@@ -88,6 +91,10 @@ static struct error *read_segments(struct binary *binary, Elf *elf)
 {
 	struct segment dynamic = { 0 }, eh_frame_header = { 0 };
 	GElf_Phdr header;
+	/* The first call reads them all. */
+	errno = 0;
+	if (!gelf_getphdr(elf, 0, &header))
+		TRY(error_if_errno_is_shortage(binary->path));
 	for (int i = 0; i < MAX_SEGMENTS && gelf_getphdr(elf, i, &header); i++) {
 		struct segment segment = {
 			.file_offset = header.p_offset,
@@ -100,7 +107,7 @@ static struct error *read_segments(struct binary *binary, Elf *elf)
 		if (header.p_type == PT_LOAD)
 			TRY_ALLOC(vector_push(&binary->segments, segment));
 		else if (header.p_type == PT_NOTE)
-			read_build_id(binary, header.p_offset, header.p_filesz);
+			TRY(read_build_id(binary, header.p_offset, header.p_filesz));
 		else if (header.p_type == PT_DYNAMIC)
 			dynamic = segment;
 		else if (header.p_type == PT_GNU_EH_FRAME)
@@ -150,11 +157,13 @@ static void restore_segment_offsets(struct binary *binary)
 struct error *binary_read_headers(struct binary *binary)
 {
 	elf_version(EV_CURRENT);
+	errno = 0;
 	AUTO_ELF Elf *elf = binary->memory ? elf_memory((char *)binary->memory, binary->size)
 					   : elf_begin(binary->fd, ELF_C_READ, NULL);
 	GElf_Ehdr header;
 	if (!elf || elf_kind(elf) != ELF_K_ELF || !gelf_getehdr(elf, &header))
-		return error_new("%s is not an ELF file", binary->path);
+		return error_if_errno_is_shortage(binary->path)
+			       ?: error_new("%s is not an ELF file", binary->path);
 	if (header.e_ident[EI_DATA] != ELFDATA2LSB)
 		return error_new("%s is a big-endian ELF file, which pmrec cannot read",
 				 binary->path);

@@ -133,25 +133,27 @@ void image_deinit(struct image *image)
 	*image = (struct image){ 0 };
 }
 
-static void point_at(Elf_Data *data, struct span contents)
+static bool point_at(Elf_Data *data, struct span contents)
 {
 	if (data) {
 		data->d_buf = (void *)contents.data;
 		data->d_size = contents.size;
 	}
+	return data;
 }
 
 Elf *image_open(const struct image *image)
 {
-	Elf *elf = image->data ? elf_memory((char *)image->data, image->size) : NULL;
+	AUTO_ELF Elf *elf = image->data ? elf_memory((char *)image->data, image->size) : NULL;
 	Elf_Scn *section = NULL;
 	for (size_t i = 0; elf && i < IMAGE_MAX_PARTS; i++) {
 		if (!image->contents[i].size)
 			continue;
 		/* Which of the two libdw reads depends on its version. */
 		section = elf_nextscn(elf, section);
-		point_at(elf_getdata(section, NULL), image->contents[i]);
-		point_at(elf_rawdata(section, NULL), image->contents[i]);
+		if (!point_at(elf_getdata(section, NULL), image->contents[i]) ||
+		    !point_at(elf_rawdata(section, NULL), image->contents[i]))
+			return NULL;
 	}
-	return elf;
+	return take_ptr(&elf);
 }

@@ -41,13 +41,20 @@ static bool find_cache(bool create, struct buffer *path)
 	return !path->failed;
 }
 
+static bool identify_kernel(struct identity *ret)
+{
+	return !error_discard(running_kernel_identity(ret)) && ret->kind != IDENTITY_NONE;
+}
+
 static bool put_key(uint64_t text_addr, struct buffer *out)
 {
-	struct identity identity = running_kernel_identity();
+	struct identity identity;
+	if (!identify_kernel(&identity))
+		return false;
 	buffer_put_u64(out, CACHE_LAYOUT);
 	buffer_put_u64(out, text_addr);
 	buffer_put(out, &identity, sizeof(identity));
-	return text_addr && identity.kind != IDENTITY_NONE && !out->failed;
+	return text_addr && !out->failed;
 }
 
 bool kallsyms_cache_load(uint64_t text_addr, struct file_view *view, kallsyms_entry_vector *ret)
@@ -77,7 +84,8 @@ bool kallsyms_cache_load(uint64_t text_addr, struct file_view *view, kallsyms_en
 bool kallsyms_cache_is_writable(void)
 {
 	AUTO_BUFFER struct buffer path = { 0 };
-	return running_kernel_identity().kind != IDENTITY_NONE && find_cache(true, &path) &&
+	struct identity identity;
+	return identify_kernel(&identity) && find_cache(true, &path) &&
 	       access(dirname((char *)buffer_text(&path)), W_OK) == 0;
 }
 

@@ -3,9 +3,10 @@
 #include "common/base/file.h"
 #include "common/binary/elf/headers.h"
 
-struct identity running_kernel_identity(void)
+struct error *running_kernel_identity(struct identity *ret)
 {
 	AUTO_BUFFER struct buffer notes = { 0 };
-	error_discard(file_read("/sys/kernel/notes", MIB, &notes));
-	return notes_build_id(buffer_span(&notes));
+	TRY(error_only_shortage(file_read("/sys/kernel/notes", MIB, &notes)));
+	*ret = notes_build_id(buffer_span(&notes));
+	return NULL;
 }

@@ -1,5 +1,6 @@
 #include "common/binary/elf/locator.h"
 
+#include <errno.h>
 #include <limits.h>
 
 #include "common/base/cursor.h"
@@ -50,7 +51,7 @@ static void search_caches(struct search *search)
 static void search_own_vdso(struct search *search)
 {
 	AUTO_DESTROY(binary) struct binary *vdso = NULL;
-	if (!error_discard(binary_open_own_vdso(&vdso)) &&
+	if (!error_keep_shortage(&search->shortage, binary_open_own_vdso(&vdso)) &&
 	    identity_equal(&vdso->identity, &search->identity))
 		search->found = take_ptr(&vdso);
 }
@@ -87,6 +88,8 @@ struct error *locator_find_binary(const struct locator *locator, const char *pat
 						    has_id ? identity_text(identity).text : "",
 						    has_id ? ")" : ""),
 					  ret);
+	if (error_is_shortage(err))
+		return err;
 	return error_advise(err, "pass a folder that holds it with --symfs or --debug-dir");
 }
 
@@ -131,18 +134,19 @@ static void search_by_name(struct search *search, const struct binary *binary, c
 	search_debug_dirs(search, whole);
 }
 
-/* Gives the name in .gnu_debuglink, or an empty one. */
-static const char *read_debug_link(const struct binary *binary, struct arena *storage,
-				   uint32_t *checksum)
+/* Gives the name in .gnu_debuglink, or an empty one, and sets the search's checksum. */
+static const char *read_debug_link(struct search *search, const struct binary *binary,
+				   struct arena *storage)
 {
 	struct span link;
-	if (error_discard(
+	if (error_keep_shortage(
+		    &search->shortage,
 		    section_load(binary, binary_section(binary, ".gnu_debuglink"), storage, &link)))
 		return "";
 	struct cursor cur = cursor_of(link);
 	const char *name = cursor_string(&cur);
 	cursor_seek(&cur, align_up(cur.position, 4));
-	*checksum = cursor_u32(&cur);
+	search->checksum = cursor_u32(&cur);
 	return cur.failed ? "" : text_base_name(name);
 }
 
@@ -155,7 +159,10 @@ static struct error *missing_debug_file(struct search *search, const struct bina
 		link[0] ? ", and its debug file " : "", link, link[0] ? " is missing" : "");
 	bool packaged =
 		text_starts_with(binary->path, "/usr/") || text_starts_with(binary->path, "/lib");
-	return error_advise(search_finish(search, err, ret), "%s, or pass --debug-dir%s",
+	err = search_finish(search, err, ret);
+	if (error_is_shortage(err))
+		return err;
+	return error_advise(err, "%s, or pass --debug-dir%s",
 			    packaged ? "install its debug package (-dbg, -dbgsym or -debuginfo)"
 				     : "build it with -g and do not strip it",
 			    packaged && !search->locator->downloader ? " or --debuginfod" : "");
@@ -174,7 +181,7 @@ struct error *locator_find_debug_file(const struct locator *locator, const struc
 {
 	AUTO_SEARCH struct search search = search_for(locator, binary, content);
 	AUTO_ARENA struct arena storage = { 0 };
-	const char *link = read_debug_link(binary, &storage, &search.checksum);
+	const char *link = read_debug_link(&search, binary, &storage);
 	bool has_id = binary->identity.kind == IDENTITY_BUILD_ID;
 	search.by_checksum = !has_id;
 
@@ -192,7 +199,7 @@ struct error *locator_find_debug_file(const struct locator *locator, const struc
 	search_servers(&search, DOWNLOAD_DEBUG_FILE);
 
 	const struct section *embedded = binary_section(binary, ".gnu_debugdata");
-	if (!search.found && embedded && content == DEBUG_SYMBOLS)
+	if (!search.found && !search.shortage && embedded && content == DEBUG_SYMBOLS)
 		return open_embedded(binary, embedded, ret);
 	return missing_debug_file(&search, binary, link, ret);
 }
@@ -214,6 +221,7 @@ struct error *locator_find_shared_dwarf(const struct locator *locator,
 
 	/* A relative path starts at the file itself, not at a link to it in .build-id. */
 	AUTO_FREE char *real_path = realpath(debug_file->path, NULL);
+	TRY_ALLOC(real_path || errno != ENOMEM);
 	const char *origin = real_path ?: debug_file->path;
 	if (path[0] == '/')
 		search_recorded_path(&search, "%s", path);

@@ -22,11 +22,13 @@ void search_deinit(struct search *search)
 {
 	binary_destroy(search->found);
 	error_destroy(search->rejection);
+	error_destroy(search->shortage);
 }
 
 static void reject(struct search *search, struct error *reason)
 {
-	search->rejection = error_first(search->rejection, reason);
+	struct error **kept = error_is_shortage(reason) ? &search->shortage : &search->rejection;
+	*kept = error_first(*kept, reason);
 }
 
 static void checksum_piece(void *context, struct span bytes)
@@ -102,13 +104,11 @@ void search_recorded_path(struct search *search, const char *format, ...)
 		search_path(search, "%s", path);
 }
 
-char *perf_cache_folder(void)
+bool perf_cache_folder(char ret[PATH_MAX])
 {
 	const char *chosen = getenv("PERF_BUILDID_DIR"), *home = getenv("HOME");
-	if (chosen)
-		return strdup(chosen);
-	char *path;
-	return home && asprintf(&path, "%s/.debug", home) >= 0 ? path : NULL;
+	return (chosen || home) &&
+	       snprintf(ret, PATH_MAX, "%s%s", chosen ?: home, chosen ? "" : "/.debug") < PATH_MAX;
 }
 
 void search_build_id_trees(struct search *search, const char *suffix)
@@ -125,8 +125,8 @@ void search_build_id_trees(struct search *search, const char *suffix)
 	if (options->symfs)
 		search_path(search, "%s/%s", options->symfs, entry);
 	search_recorded_path(search, SYSTEM_DEBUG_DIR "/%s", entry);
-	AUTO_FREE char *cache = perf_cache_folder();
-	if (cache)
+	char cache[PATH_MAX];
+	if (perf_cache_folder(cache))
 		search_path(search, "%s/%s", cache, entry);
 }
 
@@ -139,11 +139,11 @@ static struct error *index_folder(struct file_index *index, const char *folder, 
 		const char *path = arena_printf(&index->paths, "%s/%s", folder, names.items[i]);
 		TRY_ALLOC(path);
 		AUTO_DESTROY(binary) struct binary *file = NULL;
-		if (!error_discard(binary_open(path, &file)))
+		if (TRY_OPTIONAL(binary_open(path, &file)))
 			TRY_ALLOC(vector_push(&index->files,
 					      (struct indexed_file){ file->identity, path }));
 		else if (depth < MAX_INDEX_DEPTH)
-			error_discard(index_folder(index, path, depth + 1, budget));
+			TRY(error_only_shortage(index_folder(index, path, depth + 1, budget)));
 		if (!*budget)
 			break;
 	}
@@ -159,7 +159,8 @@ static void search_index(struct search *search)
 	pthread_mutex_lock(&index->lock);
 	if (!index->listed) {
 		vector_for_each(folder, &search->locator->options.debug_dirs)
-			error_discard(
+			error_keep_shortage(
+				&search->shortage,
 				index_folder(index, *folder, 0, &(size_t){ MAX_INDEX_ENTRIES }));
 		index->listed = true;
 	}
@@ -197,6 +198,8 @@ void search_servers(struct search *search, enum download_kind kind)
 
 struct error *search_finish(struct search *search, struct error *failure, struct binary **ret)
 {
+	if (search->shortage)
+		return error_first(take_ptr(&search->shortage), failure);
 	if (search->found) {
 		error_destroy(failure);
 		*ret = take_ptr(&search->found);

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include <limits.h>
 #include <pthread.h>
 
 #include "common/binary/elf/binary.h"
@@ -32,8 +33,8 @@ struct locator {
 	struct file_index *index;
 };
 
-/* Where perf keeps copies of what it has recorded, as a string to free, or NULL. */
-char *perf_cache_folder(void);
+/* Where perf keeps copies of what it has recorded. False if there is no such place. */
+bool perf_cache_folder(char ret[PATH_MAX]);
 
 /* The default locator stands in for NULL. */
 const struct locator *locator_or_default(const struct locator *locator);
@@ -52,6 +53,8 @@ struct search {
 	struct binary *found;
 	/* Why the first file that was there would not do. */
 	struct error *rejection;
+	/* Why a place could not be looked at. The search then fails, whatever else it finds. */
+	struct error *shortage;
 };
 
 void search_deinit(struct search *search);

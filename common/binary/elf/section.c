@@ -4,6 +4,7 @@
 #include <lzma.h>
 #include <zlib.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 #include "common/base/buffer.h"
 #include "common/base/cursor.h"
@@ -95,6 +96,7 @@ static struct error *read_zlib(const struct binary *binary, const struct section
 		position += stream.avail_in;
 		status = inflate(&stream, Z_NO_FLUSH);
 	}
+	TRY_ALLOC(status != Z_MEM_ERROR);
 	return status == Z_STREAM_END && stream.total_out == size ? NULL : damaged(binary, section);
 }
 
@@ -105,8 +107,9 @@ static struct error *read_zstd(const struct binary *binary, const struct section
 	AUTO_FREE uint8_t *packed = malloc(packed_size + 1);
 	TRY_ALLOC(packed);
 	TRY(binary_read(binary, section->file_offset + position, packed_size, packed));
-	return ZSTD_decompress(ret, size, packed, packed_size) == size ? NULL
-								       : damaged(binary, section);
+	size_t result = ZSTD_decompress(ret, size, packed, packed_size);
+	TRY_ALLOC(ZSTD_getErrorCode(result) != ZSTD_error_memory_allocation);
+	return result == size ? NULL : damaged(binary, section);
 }
 
 struct error *section_read(const struct binary *binary, const struct section *section, size_t size,
@@ -151,6 +154,7 @@ struct error *section_unpack_xz(const struct binary *binary, const struct sectio
 		status = lzma_code(&stream, LZMA_FINISH);
 		ret->size = stream.total_out;
 	}
+	TRY_ALLOC(status != LZMA_MEM_ERROR);
 	return status == LZMA_STREAM_END ? NULL : damaged(binary, section);
 }
 

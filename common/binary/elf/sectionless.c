@@ -33,7 +33,7 @@ static struct error *infer_symbols(struct binary *binary, const struct segment *
 {
 	uint8_t bytes[MAX_DYNAMIC_BYTES];
 	size_t size = MIN(dynamic->file_size, sizeof(bytes));
-	if (error_discard(binary_read(binary, dynamic->file_offset, size, bytes)))
+	if (!TRY_OPTIONAL(binary_read(binary, dynamic->file_offset, size, bytes)))
 		return NULL;
 
 	uint64_t values[DT_NUM] = { 0 };
@@ -69,7 +69,7 @@ static struct error *infer_eh_frame(struct binary *binary, const struct segment 
 		int32_t distance;
 	} start;
 	if (segment->file_size < sizeof(start) ||
-	    error_discard(binary_read(binary, segment->file_offset, sizeof(start), &start)) ||
+	    !TRY_OPTIONAL(binary_read(binary, segment->file_offset, sizeof(start), &start)) ||
 	    start.pointer_encoding != (DW_EH_PE_pcrel | DW_EH_PE_sdata4))
 		return NULL;
 

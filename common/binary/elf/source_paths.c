@@ -68,7 +68,7 @@ struct error *locator_find_source(const struct locator *locator, const struct id
 		}
 	}
 	if (locator->downloader && identity && identity->kind == IDENTITY_BUILD_ID &&
-	    !error_discard(
+	    TRY_OPTIONAL(
 		    downloader_fetch(locator->downloader, DOWNLOAD_SOURCE, identity, path, ret)))
 		return NULL;
 	return error_new("cannot find the source file %s\n"

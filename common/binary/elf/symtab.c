@@ -1,7 +1,5 @@
 #include "common/binary/elf/symtab.h"
 
-#include <errno.h>
-
 #include "common/binary/elf/shared_code.h"
 
 static uint64_t end_of(const struct symbol *symbol)
@@ -109,7 +107,7 @@ static struct error *fill_gaps(const symbol_vector *named, const symbol_vector *
 /* A damaged table costs only its own names. */
 static struct error *tolerate_damage(struct error *err)
 {
-	if (err && err->errnum == ENOMEM)
+	if (error_is_shortage(err))
 		return err;
 	error_destroy(err);
 	return NULL;

@@ -45,7 +45,7 @@ struct error *cfi_create(const struct binary *binary, const struct locator *loca
 	AUTO_FREE struct cfi *cfi = malloc(sizeof(*cfi));
 	TRY_ALLOC(cfi);
 	*cfi = (struct cfi){ hash_word((uintptr_t)cfi) ^ clock_now_ns(CLOCK_MONOTONIC), binary,
-			     locator, calloc(1, sizeof(*cfi->tables)) };
+			     locator, .tables = calloc(1, sizeof(*cfi->tables)) };
 	TRY_ALLOC(cfi->tables);
 	pthread_mutex_init(&cfi->tables->lock, NULL);
 	cfi->tables->is_go = binary_section(binary, ".go.buildinfo");
@@ -87,9 +87,10 @@ static struct error *load_eh_frame(const struct cfi *cfi, struct cfi_table *tabl
 							  parts[i].section->elf_vaddr,
 							  cfi->binary->is_64_bit };
 	}
+	errno = 0;
 	table->handle.elf = image_open(&table->image);
 	table->frames = dwarf_getcfi_elf(table->handle.elf);
-	return NULL;
+	return table->frames ? NULL : dwarf_shortage();
 }
 
 static struct error *load_debug_frame(const struct cfi *cfi, struct cfi_table *table)
@@ -103,7 +104,7 @@ static struct error *load_debug_frame(const struct cfi *cfi, struct cfi_table *t
 	TRY(image_init(&table->image, file, &part, 1, 1));
 	if (dwarf_handle_init(&table->handle, &table->image))
 		table->frames = dwarf_getcfi(table->handle.dwarf);
-	return NULL;
+	return table->frames ? NULL : dwarf_shortage();
 }
 
 static Dwarf_Frame *table_find(const struct cfi *cfi, struct cfi_table *table,
@@ -112,10 +113,14 @@ static Dwarf_Frame *table_find(const struct cfi *cfi, struct cfi_table *table,
 {
 	/* A table that cannot be read shows as stacks that end for want of information. */
 	if (!table->loaded)
-		error_discard(load(cfi, table));
+		error_keep_shortage(cfi->shortage, load(cfi, table));
 	table->loaded = true;
 	Dwarf_Frame *row;
-	return dwarf_cfi_addrframe(table->frames, elf_vaddr, &row) == 0 ? row : NULL;
+	errno = 0;
+	if (dwarf_cfi_addrframe(table->frames, elf_vaddr, &row) == 0)
+		return row;
+	error_keep_shortage(cfi->shortage, dwarf_shortage());
+	return NULL;
 }
 
 /* A row to free, or NULL. */
@@ -128,12 +133,14 @@ static Dwarf_Frame *find_row(const struct cfi *cfi, uint64_t file_offset)
 		       ?: table_find(cfi, &cfi->tables->debug_frame, load_debug_frame, elf_vaddr);
 }
 
-static struct span read_code(const struct binary *binary, uint64_t file_offset, size_t size,
+static struct span read_code(const struct cfi *cfi, uint64_t file_offset, size_t size,
 			     uint8_t *storage)
 {
+	const struct binary *binary = cfi->binary;
 	size = file_offset < binary->size ? MIN(size, binary->size - file_offset) : 0;
-	bool failed = binary->debug_only ||
-		      error_discard(binary_read(binary, file_offset, size, storage));
+	bool failed =
+		binary->debug_only ||
+		error_keep_shortage(cfi->shortage, binary_read(binary, file_offset, size, storage));
 	return span_of(storage, failed ? 0 : size);
 }
 
@@ -151,7 +158,8 @@ static struct code_range find_range(const struct cfi *cfi, uint64_t file_offset)
 {
 	struct cfi_tables *tables = cfi->tables;
 	if (!tables->symbols_loaded)
-		error_discard(symtab_load(cfi->binary, cfi->locator, &tables->symbols));
+		error_keep_shortage(cfi->shortage,
+				    symtab_load(cfi->binary, cfi->locator, &tables->symbols));
 	tables->symbols_loaded = true;
 	if (!tables->symbols)
 		return (struct code_range){ .size = UINT64_MAX };
@@ -206,15 +214,15 @@ static void find_bare_rule(const struct cfi *cfi, const struct machine *machine,
 {
 	uint8_t here[CODE_WINDOW], prologue[CODE_WINDOW];
 	uint64_t frame_offset = file_offset + !interrupted;
-	struct bare_code code = { read_code(cfi->binary, frame_offset, sizeof(here), here),
-				  interrupted, .in_plt = is_in_plt(cfi->binary, file_offset) };
+	struct bare_code code = { read_code(cfi, frame_offset, sizeof(here), here), interrupted,
+				  .in_plt = is_in_plt(cfi->binary, file_offset) };
 	/* Stubs and signal frames are the common cases, and need no symbols. */
 	if (machine->recognize(&code, ret))
 		return;
 
 	struct code_range range = find_range(cfi, file_offset);
 	if (range.is_function) {
-		code.prologue = read_code(cfi->binary, range.start, sizeof(prologue), prologue);
+		code.prologue = read_code(cfi, range.start, sizeof(prologue), prologue);
 		code.position = frame_offset - range.start;
 	}
 	if (is_entry_code(cfi, file_offset, &range))
@@ -265,7 +273,7 @@ enum call_kind cfi_call_before(const struct cfi *cfi, const struct machine *mach
 			       uint64_t file_offset, uint64_t *ret)
 {
 	uint8_t before[MACHINE_CALL_BYTES];
-	if (read_code(cfi->binary, file_offset - sizeof(before), sizeof(before), before).size !=
+	if (read_code(cfi, file_offset - sizeof(before), sizeof(before), before).size !=
 	    sizeof(before))
 		return CALL_NONE;
 	int64_t distance = 0;
@@ -284,6 +292,6 @@ bool cfi_find_locals(struct cfi *cfi, const struct machine *machine, uint64_t fi
 		return false;
 	uint8_t prologue[PROLOGUE_WINDOW];
 	size_t size = MIN(sizeof(prologue), function.size);
-	*ret_size = machine->locals_size(read_code(cfi->binary, function.start, size, prologue));
+	*ret_size = machine->locals_size(read_code(cfi, function.start, size, prologue));
 	return true;
 }

@@ -14,6 +14,8 @@ struct cfi {
 	const struct binary *binary;
 	const struct locator *locator;
 	struct cfi_tables *tables;
+	/* If the owner sets it, where a shortage that cuts a walk is kept. */
+	struct error **shortage;
 };
 
 /* Borrows the binary and the locator. */
