@@ -13,6 +13,7 @@ sources += base_sources + files(
   'intern.c',
   'output_file.c',
   'parallel.c',
+  'pool.c',
   'replacement.c',
   'row_index.c',
   'spawn.c',

@@ -22,6 +22,12 @@ void trace_writer_destroy(struct trace_writer *writer);
 DEFINE_AUTO_DESTROY(trace_writer)
 
 /*
+ * Lets another thread compress and write the tables that fill up, which gives the same bytes. Its
+ * failure is reported by a later call. The output is complete, and may be touched, after a flush.
+ */
+MUST_CHECK struct error *trace_writer_use_thread(struct trace_writer *writer);
+
+/*
  * Adds a row: `row` is the struct of rows.h that belongs to `table`, and is copied. NULL text
  * counts as empty. `ret`, unless NULL, receives the row's id.
  */

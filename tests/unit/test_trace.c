@@ -2,6 +2,8 @@
  */
 #include "tests/unit/unit.h"
 
+#include <fcntl.h>
+
 #include "format/trace/builder.h"
 #include "format/trace/chunk.h"
 #include "format/trace/scan.h"
@@ -75,11 +77,13 @@ static void assert_same_sample(const struct trace_sample *a, const struct trace_
 	}
 }
 
-static void write_random_samples(uint64_t seed, size_t count, sample_vector *written,
+static void write_random_samples(uint64_t seed, size_t count, bool threaded, sample_vector *written,
 				 struct buffer *out)
 {
 	AUTO_DESTROY(trace_writer) struct trace_writer *writer = NULL;
 	assert_ok(trace_writer_create_in_memory(out, &writer));
+	if (threaded)
+		assert_ok(trace_writer_use_thread(writer));
 	add(writer, TRACE_EVENTS, &(struct trace_event){ .name = "one" });
 	add(writer, TRACE_EVENTS, &(struct trace_event){ .name = "two" });
 	uint32_t stacks = 0;
@@ -104,7 +108,7 @@ static void every_sample_field_reads_back(UNUSED void **state)
 	for (uint64_t round = 0; round < 40; round++) {
 		AUTO_VECTOR sample_vector written = { 0 };
 		AUTO_BUFFER struct buffer bytes = { 0 };
-		write_random_samples(round << 32, round ? round * round : 40000, &written, &bytes);
+		write_random_samples(round << 32, round ? round * round : 40000, false, &written, &bytes);
 		AUTO_DESTROY(trace) struct trace *trace = NULL;
 		assert_ok(load(buffer_span(&bytes), &trace));
 		assert_true(trace->recordings.items[0].complete);
@@ -120,6 +124,28 @@ static void every_sample_field_reads_back(UNUSED void **state)
 		assert_false(trace_scan_next(&scan, &sample));
 		assert_ok(trace_scan_check(&scan));
 	}
+}
+
+static void a_second_thread_writes_the_same_bytes(UNUSED void **state)
+{
+	AUTO_VECTOR sample_vector written = { 0 };
+	AUTO_BUFFER struct buffer alone = { 0 }, helped = { 0 };
+	write_random_samples(1, 70000, false, &written, &alone);
+	write_random_samples(1, 70000, true, &written, &helped);
+	assert_true(span_equal(buffer_span(&alone), buffer_span(&helped)));
+}
+
+static void a_write_that_fails_on_the_second_thread_is_reported(UNUSED void **state)
+{
+	AUTO_CLOSE int fd = open("/dev/null", O_WRONLY), full = open("/dev/full", O_WRONLY);
+	AUTO_DESTROY(trace_writer) struct trace_writer *writer = NULL;
+	assert_ok(trace_writer_create(fd, "the test", &writer));
+	assert_ok(trace_writer_use_thread(writer));
+	assert_int_equal(dup2(full, fd), fd);
+	for (size_t i = 0; i < TABLE_MAX_ROWS / 2; i++)
+		add(writer, TRACE_FRAMES, &(struct trace_frame){ .offset = i });
+	assert_error(trace_writer_flush(writer), "No space left");
+	assert_error(trace_writer_finish(writer), "an earlier failure");
 }
 
 /* Each sample's period is the offset of its frame, and each symbol's name spells its offset. */
@@ -319,6 +345,8 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(every_sample_field_reads_back),
+		cmocka_unit_test(a_second_thread_writes_the_same_bytes),
+		cmocka_unit_test(a_write_that_fails_on_the_second_thread_is_reported),
 		cmocka_unit_test(a_cut_at_any_byte_keeps_what_came_before),
 		cmocka_unit_test(a_changed_or_missing_byte_is_noticed_and_contained),
 		cmocka_unit_test(a_missing_or_repeated_chunk_is_noticed),
