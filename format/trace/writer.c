@@ -57,8 +57,9 @@ static struct error *check_usable(const struct trace_writer *writer)
 static struct error *wait_for_helper(struct trace_writer *writer)
 {
 	TRY(check_usable(writer));
-	return writer->handovers ? note_failure(writer, pool_wait(writer->helper, writer->handovers))
-				 : NULL;
+	return writer->handovers
+		       ? note_failure(writer, pool_wait(writer->helper, writer->handovers))
+		       : NULL;
 }
 
 static struct error *write_output(struct trace_writer *writer)

@@ -108,7 +108,8 @@ static void every_sample_field_reads_back(UNUSED void **state)
 	for (uint64_t round = 0; round < 40; round++) {
 		AUTO_VECTOR sample_vector written = { 0 };
 		AUTO_BUFFER struct buffer bytes = { 0 };
-		write_random_samples(round << 32, round ? round * round : 40000, false, &written, &bytes);
+		write_random_samples(round << 32, round ? round * round : 40000, false, &written,
+				     &bytes);
 		AUTO_DESTROY(trace) struct trace *trace = NULL;
 		assert_ok(load(buffer_span(&bytes), &trace));
 		assert_true(trace->recordings.items[0].complete);
