@@ -50,6 +50,11 @@ prints a notice, which also heads every report.
 *-c*, *--count* _period_
 	Take a sample after every _period_ events; nanoseconds for *cpu-clock*.
 
+	Intel's CPUs deliver the samples of a precise event in batches, without an
+	interrupt for each, if it has a period and no stacks. That needs perf's own
+	clock, which pmrec uses in place of CLOCK_MONOTONIC for such a period below a
+	million.
+
 *--all-user*, *--all-kernel*
 	Sample only user mode, or only the kernel, whatever the events' modifiers.
 
@@ -104,10 +109,14 @@ Every sample has its address, thread, CPU, time and period.
 	frame pointers, and *lbr* uses Intel's call-stack branch records; neither can
 	tell whether a stack is complete.
 
-	The stack of a precise sample (PEBS, IBS) is copied a moment after its address,
-	so *dwarf* can unwind it wrongly. With *dwarf*, the modifier *P* therefore asks
-	for no precision on cycles and the other generic events, unless *-d* or *-W*
-	needs it. Any precise event is recorded with a warning.
+	The stack of a precise sample (PEBS, IBS) is taken a moment after its address.
+	If the function has returned by then, the stack is cut rather than given
+	another function's callers. *dwarf* can also unwind it wrongly, and gets a
+	warning. With *dwarf* and *fp*, the modifier *P* therefore asks for no
+	precision on cycles and the other generic events, unless *-d* or *-W* needs it.
+
+	On arm64, *fp* also samples the link register, and takes a leaf function's
+	caller from it where the unwind information says so.
 
 *--user-callchains*
 	Leave the kernel's callers out of stacks.
@@ -241,7 +250,9 @@ An event whose PMU has an AUX buffer, such as *intel_pt//* or *arm_spe//*, has
 that buffer's data stored in the trace. If the buffer fills up, tracing is
 restarted and the gap is marked. pmrec does not decode the data:
 *pmrec-export*(1) gives the raw bytes, or a file for perf. With those two PMUs,
-times are on perf's own clock and context switches are recorded.
+times are on perf's own clock and context switches are recorded. A trace of the
+kernel also holds its mappings and the patches that it makes to its code. Arm SPE
+has *ts_enable=1* by default.
 
 *-S*, *--snapshot*[=_size_]
 	Let the buffer overwrite itself, and take its newest _size_ bytes (by default,
@@ -250,7 +261,9 @@ times are on perf's own clock and context switches are recorded.
 
 *--aux-sample*[=_size_]
 	Put the newest _size_ bytes (4K; at most 60K) into each sample of the events
-	that the tracer leads: *-e '{intel_pt//u,branch-misses:u}'*.
+	that the tracer leads: *-e '{intel_pt//u,branch-misses:u}'*. Intel PT then has
+	*psb_period=0* by default, a sync point every 2K. A sample or snapshot that is
+	too small to hold one gets a warning.
 
 The terms *aux-output*, *aux-sample-size* and *aux-action*=*start-paused*,
 *pause* or *resume* work on the events of such a group.

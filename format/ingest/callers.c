@@ -38,9 +38,51 @@ static struct error *add_first_address(struct callers *callers, uint64_t runtime
 {
 	const struct address *sampled = callers->addresses.items;
 	if (callers->addresses.count == 1 &&
-	    (sampled->mode == mode || sampled->runtime_addr == runtime_addr))
+	    (sampled->mode == mode || sampled->runtime_addr == runtime_addr)) {
+		if (sampled->runtime_addr != runtime_addr)
+			callers->interrupted_addr = runtime_addr;
 		return NULL;
+	}
 	return add_address(callers, runtime_addr, mode, true);
+}
+
+static bool locate_code(void *context, uint64_t runtime_addr, struct unwind_code *ret)
+{
+	const struct callers_source *source = context;
+	const struct mapping *mapping = address_space_find(source->space, runtime_addr);
+	if (!mapping)
+		return false;
+	module_open(source->modules, mapping->module);
+	*ret = (struct unwind_code){ mapping->module->cfi, mapping_offset(mapping, runtime_addr) };
+	return true;
+}
+
+/* arm64's frame pointer skips the caller of a function that has not saved its link register. */
+static struct error *add_leaf_caller(const struct callers_source *source, size_t leaf_index,
+				     struct callers *callers)
+{
+	const struct sample *sample = source->sample;
+	if (!sample->link_register || source->modules->options->arch != ARCH_ARM64)
+		return NULL;
+	/* Without a stack, the step succeeds only where the unwind rule reads no memory. */
+	const uint64_t registers[] = { sample->link_register, 0,
+				       span_u64_at(sample->chain, leaf_index) };
+	const struct unwind_input input = {
+		.arch = ARCH_ARM64,
+		.register_mask = BIT(ARM64_LINK_REGISTER) | BIT(ARM64_STACK_POINTER) |
+				 BIT(ARM64_PROGRAM_COUNTER),
+		.registers = span_of(registers, sizeof(registers)),
+		.locate = locate_code,
+		.context = (void *)source,
+		.max_frames = 2,
+	};
+	struct unwind_result result;
+	unwinder_walk(source->unwinder, &input, &result);
+	uint64_t caller = result.count == 2 ? result.frames[1].runtime_addr : 0;
+	/* An exported chain has it already. */
+	bool is_next = leaf_index + 1 < sample->chain.size / sizeof(uint64_t) &&
+		       span_u64_at(sample->chain, leaf_index + 1) == caller;
+	return caller && !is_next ? add_address(callers, caller, ADDRESS_USER, false) : NULL;
 }
 
 static struct error *add_chain(const struct callers_source *source, bool with_user,
@@ -65,6 +107,8 @@ static struct error *add_chain(const struct callers_source *source, bool with_us
 			break;
 		TRY(first ? add_first_address(callers, entry, mode)
 			  : add_address(callers, entry, mode, false));
+		if (first && mode == ADDRESS_USER)
+			TRY(add_leaf_caller(source, i, callers));
 		first = false;
 		depth++;
 		if (mode == ADDRESS_USER)
@@ -73,17 +117,6 @@ static struct error *add_chain(const struct callers_source *source, bool with_us
 	if (depth && depth == source->sample->chain_limit)
 		callers->end = STACK_CUT_DEPTH;
 	return NULL;
-}
-
-static bool locate_code(void *context, uint64_t runtime_addr, struct unwind_code *ret)
-{
-	const struct callers_source *source = context;
-	const struct mapping *mapping = address_space_find(source->space, runtime_addr);
-	if (!mapping)
-		return false;
-	module_open(source->modules, mapping->module);
-	*ret = (struct unwind_code){ mapping->module->cfi, mapping_offset(mapping, runtime_addr) };
-	return true;
 }
 
 static enum arch arch_of_thread(enum arch machine, bool is_32_bit)
@@ -145,6 +178,7 @@ struct error *callers_collect(const struct callers_source *source, struct caller
 	const struct sample *sample = source->sample;
 	ret->addresses.count = 0;
 	ret->end = STACK_NONE;
+	ret->interrupted_addr = 0;
 	if (sample->has_ip)
 		TRY(add_address(ret, sample->ip, mode_of_sample(sample), true));
 	bool unwinds = sample->snapshot.register_mask != 0;

@@ -27,6 +27,8 @@ struct callers {
 	/* The sampled address first. */
 	VECTOR(struct address) addresses;
 	enum stack_end end;
+	/* Where the code was stopped, if the sampled address is another and stands in its place. */
+	uint64_t interrupted_addr;
 };
 
 static inline void callers_deinit(struct callers *callers)
@@ -38,7 +40,7 @@ struct callers_source {
 	const struct sample *sample;
 	const struct address_space *space;
 	struct module_table *modules;
-	/* Needed only for a sample with a snapshot. */
+	/* Needed only for a sample with a snapshot or a link register. */
 	struct unwinder *unwinder;
 };
 

@@ -86,6 +86,8 @@ struct error *ingest_add_event(struct ingest *ingest, const struct trace_event *
 			       uint32_t *ret)
 {
 	TRY(event_table_add(&ingest->events, event, ingest->dictionary.writer, ret));
+	if (ingest->options.live && event->flags & EVENT_AUX && !event->attr.exclude_kernel)
+		TRY(kernel_space_map_running(&ingest->kernel));
 	/* perf's BPF program has measured its waits already. */
 	bool is_measured = event->attr.type == PERF_TYPE_SOFTWARE &&
 			   event->attr.config == PERF_COUNT_SW_BPF_OUTPUT;

@@ -9,6 +9,13 @@
 #include "format/kernel/counts.h"
 #include "format/trace/rows.h"
 
+/* perf's numbers of some of arm64's registers. */
+enum arm64_register {
+	ARM64_LINK_REGISTER = 30,
+	ARM64_STACK_POINTER,
+	ARM64_PROGRAM_COUNTER,
+};
+
 /* A thread's user registers and the top of its stack, from which its callers can be worked out. */
 struct stack_snapshot {
 	/* The thread runs the 32-bit variant of the recording's architecture. */
@@ -64,6 +71,8 @@ struct sample {
 	/* How the stack ends, if the source knows better than the pipeline can tell. */
 	enum stack_end end;
 	struct stack_snapshot snapshot;
+	/* On arm64, without a snapshot: where the chain's first function may return to. */
+	uint64_t link_register;
 	enum stack_use stack_use;
 	uint32_t waiter_tid;
 	/* For a wait: a sample with STACK_USE_WAKER has come before it. */

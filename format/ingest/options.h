@@ -23,6 +23,9 @@ struct ingest_options {
 	enum arch arch;
 	/* The processes are running here and now, so /proc, the vdso and kallsyms are theirs. */
 	bool live;
+	/* How far the inputs' times are ahead of CLOCK_MONOTONIC, which JITs write in their files.
+	 */
+	uint64_t clock_offset_ns;
 	/* Stores registers and stack snapshots too. */
 	bool keep_stacks;
 	/* Stores user registers even where they served for unwinding. */

@@ -317,7 +317,9 @@ static struct error *apply_mapping(struct process_table *table, const struct tas
 	TRY(address_space_map(&process->space, table->modules, &mapping));
 	if (mapping.module->jit || jit_is_dump(&change->mapping)) {
 		TRY(ensure_jit_module(table, process));
-		jit_note_mapping(process->jit_module->jit, change);
+		struct task_change monotonic = *change;
+		monotonic.time_ns -= table->modules->options->clock_offset_ns;
+		jit_note_mapping(process->jit_module->jit, &monotonic);
 	}
 	return dictionary_mapping(table->dictionary, process->id, &mapping);
 }

@@ -55,12 +55,14 @@ static struct error *place_in_jit(const struct resolver *resolver, struct module
 {
 	struct module *own = resolver->context->jit_module;
 	bool is_ancestors;
-	TRY(jit_place_frame(own->jit, (*module)->jit, resolver->time_ns, frame, &is_ancestors));
+	uint64_t monotonic_ns = resolver->time_ns - resolver->modules->options->clock_offset_ns;
+	TRY(jit_place_frame(own->jit, (*module)->jit, monotonic_ns, frame, &is_ancestors));
 	*module = is_ancestors ? *module : own;
 	return NULL;
 }
 
-struct error *resolve_frame(const struct resolver *resolver, struct address address, uint32_t *ret)
+struct error *resolve_place(const struct resolver *resolver, struct address address,
+			    struct module **ret_module, struct trace_frame *ret)
 {
 	struct trace_frame frame = { .flags = address.flags, .offset = address.runtime_addr };
 	uint64_t lookup_addr = frame_lookup_offset(&frame);
@@ -82,6 +84,16 @@ struct error *resolve_frame(const struct resolver *resolver, struct address addr
 	}
 	if (!module && address.flags & FRAME_DATA)
 		module = place_variable(resolver, &frame);
+	*ret_module = module;
+	*ret = frame;
+	return NULL;
+}
+
+struct error *resolve_frame(const struct resolver *resolver, struct address address, uint32_t *ret)
+{
+	struct module *module;
+	struct trace_frame frame;
+	TRY(resolve_place(resolver, address, &module, &frame));
 	return dictionary_frame(resolver->dictionary, module, frame, ret);
 }
 

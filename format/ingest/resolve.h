@@ -16,6 +16,9 @@ struct resolver {
 	uint64_t time_ns;
 };
 
+/* The module that holds an address, or NULL, and the place in it. Nothing gets an id. */
+MUST_CHECK struct error *resolve_place(const struct resolver *resolver, struct address address,
+				       struct module **ret_module, struct trace_frame *ret);
 MUST_CHECK struct error *resolve_frame(const struct resolver *resolver, struct address address,
 				       uint32_t *ret);
 MUST_CHECK struct error *resolve_stack(const struct resolver *resolver,

@@ -119,7 +119,7 @@ struct error *sample_rows_write(struct sample_rows *rows, const struct sample *s
 	if (sample->stack_use == STACK_USE_SAVED)
 		callers = use_saved_stack(thread, &row);
 	const struct perf_attr *attr = &event_table_row(rows->events, row.event)->attr;
-	if (attr_has_snapshots(attr))
+	if (attr_has_snapshots(attr) || (sample->link_register && rows->modules->options->live))
 		drop_snapshot(rows->modules->options, &row);
 	row.thread = context->thread_id;
 	row.region = context->region_id;

@@ -41,7 +41,8 @@ static struct error *collect_callers(void *context, size_t index, unsigned int w
 {
 	struct stack_batch *batch = context;
 	struct pending_sample *pending = &batch->samples.items[index];
-	if (pending->sample.snapshot.register_mask && !batch->unwinders[worker])
+	bool unwinds = pending->sample.snapshot.register_mask || pending->sample.link_register;
+	if (unwinds && !batch->unwinders[worker])
 		TRY(unwinder_create(&batch->unwinders[worker]));
 	struct callers_source source = { &pending->sample, &pending->context.space,
 					 batch->processes->modules, batch->unwinders[worker] };

@@ -35,6 +35,17 @@ static struct trace_sample row_of_record(uint32_t event, const struct kernel_rec
 	};
 }
 
+static uint64_t link_register_of(const struct perf_attr *attr, struct span user_regs)
+{
+	/* The ABI comes first, then a word for each register that was asked for. */
+	size_t index =
+		1 + __builtin_popcountll(attr->sample_regs_user & (BIT(ARM64_LINK_REGISTER) - 1));
+	bool has_it = attr->sample_regs_user & BIT(ARM64_LINK_REGISTER) &&
+		      !attr_has_snapshots(attr) && index < user_regs.size / sizeof(uint64_t) &&
+		      span_u64_at(user_regs, 0) == PERF_SAMPLE_REGS_ABI_64;
+	return has_it ? span_u64_at(user_regs, index) : 0;
+}
+
 static struct sample sample_of_record(uint32_t event, const struct perf_attr *attr,
 				      const struct kernel_record *record)
 {
@@ -49,6 +60,7 @@ static struct sample sample_of_record(uint32_t event, const struct perf_attr *at
 		.chain = fields->callchain,
 		.chain_limit = attr->sample_max_stack ?: DEFAULT_CHAIN_LIMIT,
 		.snapshot = stack_snapshot_of(attr, fields->user_regs, fields->user_stack),
+		.link_register = link_register_of(attr, fields->user_regs),
 		.branches = fields->branches,
 		.branch_counters = fields->branch_counters,
 		.branches_are_calls = attr->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK,

@@ -8,7 +8,7 @@ enum ring_role ring_role_of(const struct event *event)
 		return RING_AUX;
 	if (event->wait_role)
 		return event->wait_role == WAIT_ROLE_REPORTS ? RING_SWITCHES : RING_WAIT_STACKS;
-	if (event->attr.mmap)
+	if (event->attr.mmap || event->attr.text_poke || event->attr.ksymbol)
 		return RING_SIDE_BAND;
 	return event->attr.context_switch ? RING_SWITCHES : RING_SAMPLES;
 }

@@ -3,6 +3,9 @@
 #include <time.h>
 
 #include "common/binary/unwind/unwinder.h"
+#include "format/ingest/input.h"
+#include "record/drain/batches.h"
+#include "record/opening/companions.h"
 #include "record/opening/cycles.h"
 #include "record/opening/negotiate.h"
 #include "record/pmu/generic.h"
@@ -14,6 +17,8 @@
 #define SAMPLE_FIELDS_SIZE (2 * KIB)
 /* The size of every field of a record is a multiple of this. */
 #define FIELD_ALIGNMENT 8
+/* From this period on, even cycles interrupt no more often than at the default rate. */
+#define LONG_PERIOD 1000000
 
 struct planner {
 	struct event_plan *plan;
@@ -40,13 +45,11 @@ static bool marks_every_occurrence(const struct event *event)
 	       event->attr.type == PERF_TYPE_BREAKPOINT || event->probe_path;
 }
 
-/* The event that takes the samples of a group with :S. A tracer leads without sampling. */
 static const struct event *sampler_of_group(const struct event_list *list, size_t index)
 {
 	while (!event_is_leader(list->events.items[index]))
 		index--;
-	bool skip = list->events.items[index]->has_aux && event_list_group_size(list, index) > 1;
-	return list->events.items[index + skip];
+	return companions_find_sampler(list, index);
 }
 
 static void set_rate(const struct planner *planner, struct event *event)
@@ -75,6 +78,9 @@ static void set_stack_fields(const struct planner *planner, struct event *event)
 	attr->exclude_callchain_kernel = attr->exclude_kernel || planner->options->user_stacks;
 	if (stacks.method == CALL_GRAPH_FP) {
 		attr->sample_max_stack = stacks.size;
+		/* A leaf function has no frame, so the chain lacks its caller. */
+		if (host_is(ARCH_ARM64) && !attr->exclude_user)
+			attr->sample_regs_user |= BIT(ARM64_LINK_REGISTER);
 	} else if (stacks.method == CALL_GRAPH_LBR && event != planner->plan->off_cpu) {
 		attr->exclude_callchain_user = 1;
 		attr->branch_sample_type = PERF_SAMPLE_BRANCH_USER | PERF_SAMPLE_BRANCH_CALL_STACK |
@@ -159,10 +165,11 @@ static struct error *complete_event(const struct planner *planner, size_t index)
 	if (attr->aux_sample_size + SAMPLE_FIELDS_SIZE >= RECORD_SIZE_LIMIT)
 		return error_usage("%s: a sample has room for 60K of AUX data", event->typed);
 	complete_sampler(planner, event);
-	if (!event->precise_max || !attr->sample_stack_user || needs_precision(event))
+	enum call_graph method = planner->options->stacks.method;
+	bool walks_stack = method == CALL_GRAPH_DWARF || method == CALL_GRAPH_FP;
+	if (!event->precise_max || !walks_stack || needs_precision(event))
 		return NULL;
-	/* A precise sample's address, registers and stack are not of one moment, and unwind badly.
-	 */
+	/* A precise sample's stack is of a later moment than its address, and is often lost. */
 	event->precise_max = false;
 	return event_rename(list, event);
 }
@@ -298,6 +305,51 @@ static struct error *plan_wakeups(struct event_plan *plan)
 				 err->message);
 }
 
+/*
+ * A short period is worth batches of samples, which the driver makes only on perf's clock. That is
+ * known once the precise level has been negotiated, and the kernel takes that clock for any event.
+ */
+static void allow_batches(struct event_plan *plan)
+{
+	vector_for_each(event, &plan->sampling.events) {
+		if (batches_are_possible(*event) &&
+		    (plan->uses_perf_clock || (*event)->attr.sample_period < LONG_PERIOD))
+			plan->uses_perf_clock = plan->has_batches = true;
+	}
+	vector_for_each(event, &plan->sampling.events) {
+		if (plan->has_batches)
+			(*event)->attr.use_clockid = (*event)->attr.clockid = 0;
+	}
+}
+
+/* A patch of the kernel's code is reported only to the events of the task or CPU that makes it. */
+static struct error *follow_kernel_patches(const struct planner *planner, struct event *side_band)
+{
+	struct event_plan *plan = planner->plan;
+	if (!target_is_tasks(&plan->surroundings)) {
+		side_band->attr.text_poke = 1;
+		return NULL;
+	}
+	struct privileges privileges;
+	privileges_read(&privileges);
+	if (!privileges_allow(&privileges, 0)) {
+		side_band->attr.text_poke = 1;
+		return event_list_notice(
+			&plan->sampling, EVENT_NOTICE_PLAIN, plan->tracer,
+			"decoding may fail where another process has made the kernel "
+			"patch its code\nto record those patches too, use sudo");
+	}
+	struct event *event;
+	TRY(add_own_event(&plan->side_band, "dummy:u", "kernel patches", &event));
+	event->system_wide = true;
+	event->cpus = plan->surroundings.cpus;
+	target_prepare_event(&plan->surroundings, event, false);
+	set_common_fields(planner, &event->attr);
+	event->attr.text_poke = event->attr.ksymbol = 1;
+	side_band->attr.ksymbol = 0;
+	return NULL;
+}
+
 static struct error *plan_side_band(const struct planner *planner)
 {
 	struct event_plan *plan = planner->plan;
@@ -309,8 +361,13 @@ static struct error *plan_side_band(const struct planner *planner)
 	set_common_fields(planner, attr);
 	attr->mmap = attr->mmap2 = attr->build_id = attr->comm = attr->comm_exec = attr->task = 1;
 	attr->mmap_data = !!(planner->options->sample_type & PERF_SAMPLE_ADDR);
-	vector_for_each(sampler, &plan->sampling.events)
+	bool needs_patches = false;
+	vector_for_each(sampler, &plan->sampling.events) {
 		attr->ksymbol |= !(*sampler)->attr.exclude_kernel;
+		needs_patches |= auxtrace_follows_kernel_code(*sampler);
+	}
+	if (needs_patches)
+		TRY(follow_kernel_patches(planner, event));
 	return negotiate(&plan->side_band, &plan->surroundings, false);
 }
 
@@ -326,7 +383,9 @@ struct error *event_plan_init(struct event_plan *plan, const struct record_optio
 	TRY(rate_choose(options, target, &plan->sampling, &planner.frequency));
 	for (size_t i = 0; i < plan->sampling.events.count; i++)
 		TRY(complete_event(&planner, i));
+	TRY(auxtrace_complete(&plan->sampling, plan->aux_snapshot_size));
 	TRY(negotiate(&plan->sampling, target, options->strict));
+	allow_batches(plan);
 	TRY(rate_hint_if_round(&plan->sampling));
 	TRY(plan_wakeups(plan));
 	return plan_side_band(&planner);

@@ -145,7 +145,8 @@ static struct error *end_round(struct pipeline *pipeline, const struct round *ro
 	if (round->last)
 		return finish(pipeline, now_ns);
 	if (!round->snapshot)
-		return keep_up(pipeline, now_ns - LATENESS_NS);
+		return keep_up(pipeline,
+			       trace_clock_at(&pipeline->clock, round->complete_ns) - LATENESS_NS);
 	TRY(advance(pipeline, now_ns));
 	bool cuts = pipeline->options->overwrite || pipeline->options->rotation.enabled;
 	return cuts ? cut(pipeline) : ingest_flush(pipeline->ingest);
@@ -239,6 +240,7 @@ static struct error *create_ingest(struct pipeline *pipeline)
 	struct ingest_options ingest_options = {
 		.arch = ARCH_HOST,
 		.live = true,
+		.clock_offset_ns = pipeline->clock.offset_ns,
 		.keep_stacks = options->keep_stacks,
 		.keep_registers = options->user_registers != 0,
 		.locator = pipeline->locator,
@@ -262,6 +264,7 @@ static struct error *set_up(struct pipeline *pipeline)
 		.aux_snapshot_size = recording->plan.aux_snapshot_size,
 		.sampling = &recording->sampling,
 		.paused = pipeline->options->delay_ns > 0,
+		.has_batches = recording->plan.has_batches,
 	};
 	pipeline->watch = (struct watch){ recording, &pipeline->clock, .ingest = pipeline->ingest };
 	TRY(watch_init(&pipeline->watch, &pipeline->queue, &options));

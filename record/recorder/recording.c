@@ -5,6 +5,7 @@
 #include <limits.h>
 
 #include "common/base/clock.h"
+#include "common/base/text.h"
 #include "record/recorder/auxtrace.h"
 #include "record/recorder/ring_sizes.h"
 #include "record/target/proc.h"
@@ -136,14 +137,17 @@ static struct error *add_warnings(struct recording *recording)
 {
 	struct metadata *metadata = &recording->metadata;
 	vector_for_each(event, &recording->plan.sampling.events) {
-		if (!(*event)->attr.precise_ip || !(*event)->attr.sample_stack_user)
+		/* AMD's IBS is precise without being asked to. */
+		bool is_ibs = text_starts_with((*event)->pmu_name, "ibs_");
+		if (!((*event)->attr.precise_ip || is_ibs) || !(*event)->attr.sample_stack_user)
 			continue;
 		TRY(metadata_notice(
 			metadata, NOTICE_WARNING,
 			"some stacks of %s may be cut or wrong: a precise sample's stack "
 			"is copied a moment after its address\n"
-			"leave out the modifier p, or use --call-graph fp or lbr",
-			(*event)->name));
+			"%s, or use --call-graph fp or lbr",
+			(*event)->name,
+			is_ibs ? "record cycles instead" : "leave out the modifier p"));
 		break;
 	}
 	if (recording->target.kind == TARGET_CPUS && proc_pid_namespace())

@@ -1,7 +1,7 @@
 /*
- * The clock of a recording's times. That is CLOCK_MONOTONIC, unless a hardware tracer needs perf's
- * own clock. No system call reads the latter, so pmrec has the kernel write a record and compares
- * the record's time with CLOCK_MONOTONIC.
+ * The clock of a recording's times. That is CLOCK_MONOTONIC, unless a hardware tracer or batches
+ * of samples need perf's own clock. No system call reads the latter, so pmrec has the kernel write
+ * a record and compares the record's time with CLOCK_MONOTONIC.
  */
 #pragma once
 

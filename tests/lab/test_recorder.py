@@ -187,7 +187,14 @@ def test_the_default_rate_keeps_clear_of_a_lowered_limit(lab):
 
 @pytest.mark.parametrize(
     "options, level, doubtful",
-    [("", 2, False), ("--call-graph fp", 2, False), ("-g", 0, False), ("-g -e r003c:upp", 2, True)],
+    [
+        ("", 2, False),
+        ("--call-graph fp", 0, False),
+        ("--call-graph fp -e r003c:upp", 2, False),
+        ("--call-graph lbr", 2, False),
+        ("-g", 0, False),
+        ("-g -e r003c:upp", 2, True),
+    ],
 )
 def test_stacks_are_unwound_from_precise_samples_only_on_request(lab, options, level, doubtful):
     step = lab.run(f"pmrec record {options} true", user="nobody")

@@ -18,7 +18,7 @@ static DISTINCT void returned(void)
 
 static DISTINCT void inner(void)
 {
-	spin_ms(200);
+	spin_ms(400);
 }
 
 static DISTINCT void middle(void)
