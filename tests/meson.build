@@ -88,6 +88,7 @@ executable('region_cost', 'bench/region_cost.c', include_directories: includes, 
 subdir('fuzz')
 executable('many_threads', 'bench/many_threads.c', dependencies: internal)
 executable('interruption', 'bench/interruption.c', dependencies: internal)
+executable('switches', 'bench/switches.c', dependencies: internal)
 executable('repeat_samples', 'bench/repeat_samples.c', dependencies: internal)
 
 pytest = find_program('pytest-3', 'pytest', required: get_option('tests'))

@@ -300,7 +300,7 @@ are read in a second, and some are missed if pmrec itself has to wait for a CPU.
 On arm64, where this is untested, such a stack is cut at a function that has not
 saved its return address.
 
-Above about 4,000 waits a second, wakers' and waiters' stacks are taken for a
+Above about 2,000 waits a second, wakers' and waiters' stacks are taken for a
 random share of the waits under 10 ms, and those are weighted to stand for the
 rest. Each thread's count and total stay exact, and so does the order of
 wake-ups. This takes the BPF program too.

@@ -13,6 +13,7 @@ void order_queue_deinit(struct order_queue *queue)
 	vector_deinit(&queue->blocks);
 	vector_deinit(&queue->spare_blocks);
 	vector_deinit(&queue->records);
+	vector_deinit(&queue->merged);
 }
 
 static struct error *copy_bytes(struct order_queue *queue, struct queued_record *record)
@@ -39,25 +40,53 @@ struct error *order_queue_push(struct order_queue *queue, struct queued_record r
 {
 	if (copy)
 		TRY(copy_bytes(queue, &record));
-	record.arrival = queue->arrivals++;
 	queue->unsorted |=
 		queue->records.count && record.time_ns < vector_last(&queue->records)->time_ns;
-	TRY_ALLOC(vector_push(&queue->records, record));
+	TRY_ALLOC(vector_push(&queue->records, record) &&
+		  vector_reserve(&queue->merged, queue->records.count));
 	queue->bytes += record.bytes.size;
 	return NULL;
 }
 
-static int compare_records(const void *left, const void *right)
+/* The end of the records from `first` on that are in order already. */
+static const struct queued_record *end_of_run(const struct queued_record *first,
+					      const struct queued_record *end)
 {
-	const struct queued_record *a = left, *b = right;
-	return COMPARE(a->time_ns, b->time_ns) ?: COMPARE(a->arrival, b->arrival);
+	const struct queued_record *next = first + (first < end);
+	while (next < end && next[-1].time_ns <= next->time_ns)
+		next++;
+	return next;
+}
+
+/*
+ * Merges each run with the next, and returns whether that left more than one. What each ring gives
+ * is a run, so a few passes do what takes qsort() five times as long.
+ */
+static bool merge_runs(const record_vector *records, struct queued_record *out)
+{
+	const struct queued_record *left = records->items, *end = left + records->count;
+	size_t merged_runs = 0;
+	for (; left < end; merged_runs++) {
+		const struct queued_record *middle = end_of_run(left, end), *right = middle;
+		const struct queued_record *last = end_of_run(middle, end);
+		while (left < middle && right < last)
+			*out++ = right->time_ns < left->time_ns ? *right++ : *left++;
+		out = mempcpy(out, left, (middle - left) * sizeof(*out));
+		out = mempcpy(out, right, (last - right) * sizeof(*out));
+		left = last;
+	}
+	return merged_runs > 1;
 }
 
 size_t order_queue_sort(struct order_queue *queue, uint64_t time_ns)
 {
-	if (queue->unsorted)
-		vector_sort(&queue->records, compare_records);
-	queue->unsorted = false;
+	while (queue->unsorted) {
+		record_vector before = queue->records;
+		queue->unsorted = merge_runs(&before, queue->merged.items);
+		queue->records = queue->merged;
+		queue->records.count = before.count;
+		queue->merged = before;
+	}
 	return vector_upper_bound(&queue->records, time_ns, time_ns);
 }
 

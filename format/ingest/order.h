@@ -14,8 +14,6 @@ typedef struct error *record_handler(void *owner, const struct queued_record *re
 
 struct queued_record {
 	uint64_t time_ns;
-	/* Breaks ties in favour of what came first. */
-	uint64_t arrival;
 	struct span bytes;
 	record_handler *handler;
 	/* Whatever else the handler needs. */
@@ -25,6 +23,8 @@ struct queued_record {
 	};
 };
 
+typedef VECTOR(struct queued_record) record_vector;
+
 struct order_block {
 	uint8_t *data;
 	size_t used;
@@ -33,9 +33,10 @@ struct order_block {
 
 /* A zeroed queue is empty. */
 struct order_queue {
-	VECTOR(struct queued_record) records;
+	record_vector records;
 	bool unsorted;
-	uint64_t arrivals;
+	/* Room for sorting. It can hold as many as `records`. */
+	record_vector merged;
 	uint64_t bytes;
 	/* Where the copies are. The last is being filled; spare ones wait for reuse. */
 	VECTOR(struct order_block) blocks;
@@ -47,7 +48,10 @@ void order_queue_deinit(struct order_queue *queue);
 MUST_CHECK struct error *order_queue_push(struct order_queue *queue, struct queued_record record,
 					  bool copy);
 
-/* Sorts the records, and returns how many of the first are not later than `time_ns`. */
+/*
+ * Sorts the records, with those of one time in the order in which they came. Returns how many of
+ * the first are not later than `time_ns`.
+ */
 size_t order_queue_sort(struct order_queue *queue, uint64_t time_ns);
 
 /* Removes the records that order_queue_sort() has just counted for the same time. */

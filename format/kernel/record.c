@@ -283,13 +283,22 @@ static bool has_trailer(const struct perf_attr *attr, uint32_t type)
 	return attr->sample_id_all && type != PERF_RECORD_SAMPLE;
 }
 
+static bool is_switch(uint32_t type)
+{
+	return type == PERF_RECORD_SWITCH || type == PERF_RECORD_SWITCH_CPU_WIDE;
+}
+
 bool kernel_record_decode(const struct perf_attr *attr, struct span bytes,
 			  struct kernel_record *ret)
 {
-	memset(ret, 0, sizeof(*ret));
-	ret->origin.pid = ret->origin.tid = ret->origin.cpu = UINT32_MAX;
+	ret->origin =
+		(struct record_origin){ .pid = UINT32_MAX, .tid = UINT32_MAX, .cpu = UINT32_MAX };
 	struct wire wire = { .in = cursor_of(bytes), .sample_type = attr->sample_type };
 	ret->type = cursor_u32(&wire.in);
+	/* Switches come by the hundred thousand, and use no member of the union. This is its
+	 * largest. */
+	if (!is_switch(ret->type))
+		memset(&ret->sample, 0, sizeof(ret->sample));
 	ret->misc = cursor_u16(&wire.in);
 	cursor_u16(&wire.in);
 	size_t trailer_size =
@@ -360,9 +369,15 @@ uint64_t kernel_record_id(const struct perf_attr *attr, struct span bytes)
 uint64_t kernel_sample_time(const struct perf_attr *attr, struct span bytes)
 {
 	struct cursor cur = cursor_of(bytes);
-	if (!(attr->sample_type & PERF_SAMPLE_TIME) || cursor_u32(&cur) != PERF_RECORD_SAMPLE)
+	uint32_t type = attr->sample_type & PERF_SAMPLE_TIME ? cursor_u32(&cur) : 0;
+	if (type == PERF_RECORD_SAMPLE)
+		cursor_seek(&cur,
+			    HEADER_SIZE + field_bytes(attr->sample_type, HEAD_FIELDS_BEFORE_TIME));
+	else if (is_switch(type) && attr->sample_id_all)
+		cursor_seek(&cur, bytes.size - field_bytes(attr->sample_type,
+							   TRAILER_FIELDS & ~PERF_SAMPLE_TID));
+	else
 		return 0;
-	cursor_seek(&cur, HEADER_SIZE + field_bytes(attr->sample_type, HEAD_FIELDS_BEFORE_TIME));
 	return cursor_u64(&cur);
 }
 

@@ -1,5 +1,6 @@
 #include "record/drain/drain.h"
 
+#include <limits.h>
 #include <poll.h>
 #include <sys/eventfd.h>
 #include <sys/resource.h>
@@ -12,6 +13,9 @@
  * side-band is not listened to for this long, so that a storm of processes costs few wake-ups.
  */
 #define SIDE_BAND_REST_MS 4
+/* With frequent visits, a round ends after this long, or when it has copied this much. */
+#define VISITED_ROUND_NS (40 * NS_PER_MS)
+#define VISITED_ROUND_SIZE MIB
 
 struct drain {
 	struct drain_options options;
@@ -22,6 +26,7 @@ struct drain {
 	struct pollfd *polled;
 	struct copier copier;
 	uint64_t served_snapshot;
+	uint64_t round_ended_ns;
 	/* When batched samples were last delivered. */
 	uint64_t delivered_ns;
 
@@ -79,9 +84,9 @@ static void copy_aux_snapshots(struct drain *drain)
 static void take_requests(struct drain *drain)
 {
 	pthread_mutex_lock(&drain->lock);
-	drain->copier.round = (struct round){ .paused_ns = drain->unreported_pause_ns,
-					      .resumed_ns = drain->unreported_resume_ns,
-					      .last = drain->stopping };
+	drain->copier.round.paused_ns = drain->unreported_pause_ns;
+	drain->copier.round.resumed_ns = drain->unreported_resume_ns;
+	drain->copier.round.last = drain->stopping;
 	drain->unreported_pause_ns = drain->unreported_resume_ns = 0;
 	if (drain->served_snapshot != drain->requested_snapshot)
 		drain->copier.round.snapshot = drain->served_snapshot = drain->requested_snapshot;
@@ -99,7 +104,31 @@ static void deliver_batches(struct drain *drain, bool is_snapshot)
 	batches_deliver(drain->options.sampling);
 }
 
-static void run_round(struct drain *drain)
+/* Each round costs the pipeline a wake-up and a sort, so frequent visits share one. */
+static bool round_goes_on(const struct drain *drain)
+{
+	const struct round *round = &drain->copier.round;
+	uint64_t longest_ns = MIN(VISITED_ROUND_NS, drain->options.interval_ms * NS_PER_MS);
+	return drain->options.visit_ms && !round->snapshot && !round->last && !round->paused_ns &&
+	       !round->resumed_ns && round->time_ns - drain->round_ended_ns < longest_ns &&
+	       drain->copier.queue->filling.size < VISITED_ROUND_SIZE;
+}
+
+/* Unlocks the queue. */
+static void end_visit(struct drain *drain, bool had_side_band)
+{
+	struct round *round = &drain->copier.round;
+	if (!had_side_band && round_goes_on(drain)) {
+		queue_unlock_quietly(drain->copier.queue);
+		return;
+	}
+	queue_put_entry(drain->copier.queue, ENTRY_ROUND, span_of(round, sizeof(*round)));
+	queue_unlock(drain->copier.queue);
+	drain->round_ended_ns = round->time_ns;
+	*round = (struct round){ .time_ns = round->time_ns, .last = round->last };
+}
+
+static void visit_rings(struct drain *drain, bool has_side_band)
 {
 	take_requests(drain);
 	bool is_snapshot = drain->copier.round.snapshot || drain->copier.round.last;
@@ -120,9 +149,7 @@ static void run_round(struct drain *drain)
 				span_of(&whole_since_ns, sizeof(whole_since_ns)));
 	if (is_snapshot)
 		copy_aux_snapshots(drain);
-	queue_put_entry(drain->copier.queue, ENTRY_ROUND,
-			span_of(&drain->copier.round, sizeof(drain->copier.round)));
-	queue_unlock(drain->copier.queue);
+	end_visit(drain, has_side_band);
 	const struct record_observer *observer = &drain->copier.observer;
 	if (observer->end_round)
 		observer->end_round(observer->context, drain->copier.round.time_ns);
@@ -142,7 +169,7 @@ static bool wait_for_work(struct drain *drain, bool resting)
 {
 	struct channel *channels = drain->copier.rings->channels.items;
 	size_t count = drain->copier.rings->channels.count;
-	int timeout_ms = drain->options.interval_ms;
+	int timeout_ms = MIN(drain->options.visit_ms ?: INT_MAX, drain->options.interval_ms);
 	for (size_t i = 0; i < count; i++) {
 		drain->polled[i] =
 			(struct pollfd){ descriptor_to_poll(&channels[i], resting), POLLIN, 0 };
@@ -171,7 +198,7 @@ static void *run_drain(void *argument)
 	setpriority(PRIO_PROCESS, gettid(), DRAIN_NICENESS);
 	for (bool resting = false; !drain->copier.round.last;) {
 		resting = wait_for_work(drain, resting);
-		run_round(drain);
+		visit_rings(drain, resting);
 	}
 	return NULL;
 }

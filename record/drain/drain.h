@@ -11,6 +11,9 @@ struct drain_options {
 	size_t budget;
 	/* The longest time between two rounds. */
 	int interval_ms;
+	/* If not 0, the rings are visited this often for the observer's sake, also within a round.
+	 */
+	int visit_ms;
 	/* The most bytes to take from an AUX buffer for a snapshot; 0 takes none. */
 	size_t aux_snapshot_size;
 	/* The events that pausing applies to, and whether they begin so. */

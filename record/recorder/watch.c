@@ -42,7 +42,7 @@ struct error *watch_init(struct watch *watch, struct queue *queue, struct drain_
 	TRY(inspector_create(queue, drain->budget, &lookout->inspector));
 	drain->observer = lookout_observer(lookout);
 	if (lookout->wants_sleepers)
-		drain->interval_ms = MIN(drain->interval_ms, LOOKOUT_INTERVAL_MS);
+		drain->visit_ms = LOOKOUT_INTERVAL_MS;
 	return NULL;
 }
 

@@ -18,8 +18,8 @@
 
 /* Rates are counted over windows of 2^25 ns, which is 34 ms. */
 #define WINDOW_SHIFT 25
-/* About 4,000 waits a second get stacks, and at least 60 for each place where a thread blocks. */
-#define STACKS_PER_WINDOW 128
+/* About 2,000 waits a second get stacks, and at least 60 for each place where a thread blocks. */
+#define STACKS_PER_WINDOW 64
 #define STACKS_PER_SITE 2
 #define SITE_BITS 12
 #define MAX_WATCHED_THREADS 65536
