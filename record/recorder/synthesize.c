@@ -1,6 +1,7 @@
 #include "record/recorder/synthesize.h"
 
 #include <sys/mman.h>
+#include <sys/stat.h>
 
 #include "common/base/clock.h"
 #include "common/base/file.h"
@@ -28,6 +29,20 @@ static bool take_number(char **text, int base, char separator, uint64_t *ret)
 	return true;
 }
 
+/*
+ * The kernel writes a line break in a path as \012, but leaves backslashes alone. So a path that
+ * leads to the mapped inode just as it is written has no line break.
+ */
+static void unescape_path(char *path, uint64_t inode)
+{
+	static const char escape[] = "\\012";
+	struct stat status;
+	if (!strstr(path, escape) || (stat(path, &status) == 0 && status.st_ino == inode))
+		return;
+	for (char *at = path; (at = strstr(at, escape)); *at++ = '\n')
+		memmove(at + 1, at + strlen(escape), strlen(at + strlen(escape)) + 1);
+}
+
 bool parse_maps_line(char *line, struct mapped_range *ret)
 {
 	uint64_t start, end, offset, major, minor, inode;
@@ -40,6 +55,7 @@ bool parse_maps_line(char *line, struct mapped_range *ret)
 	    !take_number(&line, 16, ' ', &minor) || !take_number(&line, 10, ' ', &inode))
 		return false;
 	line += strspn(line, " ");
+	unescape_path(line, inode);
 	bool is_anonymous = !*line || strncmp(line, "[anon:", 6) == 0;
 	*ret = (struct mapped_range){
 		.start = start,
@@ -72,7 +88,7 @@ static struct error *push_mappings(struct synthesizer *synthesizer, uint32_t tid
 	char path[64];
 	snprintf(path, sizeof(path), "/proc/%u/task/%u/maps", synthesizer->pid, tid);
 	buffer_clear(&synthesizer->text);
-	if (error_discard(file_read(path, MAPS_LIMIT, &synthesizer->text)))
+	if (!TRY_OPTIONAL(file_read(path, MAPS_LIMIT, &synthesizer->text)))
 		return NULL;
 	buffer_put_u8(&synthesizer->text, '\0');
 	TRY(buffer_check(&synthesizer->text));
@@ -105,13 +121,13 @@ static struct error *push_process(struct synthesizer *synthesizer, uint32_t pid)
 	synthesizer->time_ns =
 		trace_clock_at(&synthesizer->recording->clock, clock_now_ns(CLOCK_MONOTONIC));
 	synthesizer->threads.count = 0;
-	if (error_discard(proc_list_threads(pid, &synthesizer->threads)))
+	if (!TRY_OPTIONAL(proc_list_threads(pid, &synthesizer->threads)))
 		return NULL;
 	/* Any thread shows the mappings, unless it has exited, as even the first may have. */
 	bool has_mappings = false;
 	vector_for_each(tid, &synthesizer->threads) {
 		struct proc_task task;
-		if (!proc_read_task(*tid, &task) || task.state == 'Z')
+		if (!TRY_OPTIONAL(proc_load_task(*tid, &task)) || task.state == 'Z')
 			continue;
 		TRY(push(synthesizer, *tid,
 			 (struct task_change){ CHANGE_NAME, .name = task.name }));

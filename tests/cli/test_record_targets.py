@@ -260,3 +260,18 @@ def test_a_wait_that_began_earlier_has_its_stack(phases):
     [wait] = [line for line in script() if line["event"] == "off-cpu"]
     assert "main" in [frame["symbol"] for frame in wait["stack"]]
     assert "missing" not in pmrec("report").stdout
+
+
+@pytest.mark.parametrize("name", ["two\nlines\n", "not\\012escaped"])
+def test_a_running_library_may_have_a_line_break_in_its_path(phases, name):
+    """/proc/PID/maps writes both names with the same escape."""
+    user = unprivileged()
+    Path(name).mkdir()
+    libc = run("gcc", "-print-file-name=libc.so.6").stdout.strip()
+    copy = Path(shutil.copy(libc, name)).resolve()
+    env = {**os.environ, "LD_LIBRARY_PATH": str(copy.parent)}
+    with Process(phases, "wait", "late=20", "wait", env=env, **user) as program:
+        program.reach_wait()
+        record_between_waits(program, *CLOCK, "-g", "-p", program.pid, **user)
+    assert str(copy) in [module["path"] for module in pmrec_json("info")["binaries"]]
+    assert "__libc_start_main" in " ".join(shares("--children", "--symfs", "nowhere"))
