@@ -389,5 +389,16 @@ struct error *ingest_finish(struct ingest *ingest, uint64_t end_time_ns)
 	TRY(ingest_advance(ingest, UINT64_MAX));
 	TRY(off_cpu_flush(&ingest->off_cpu, end_time_ns ?: ingest->time_ns, 0));
 	TRY(write_pending(ingest, true));
+	const struct error *shortage = ingest->modules.shortage;
+	if (shortage)
+		TRY(trace_writer_notice(ingest->dictionary.writer, NOTICE_WARNING,
+					"names or callers may be missing, because the recording "
+					"machine ran short: %s",
+					shortage->message));
 	return trace_writer_flush(ingest->dictionary.writer);
+}
+
+struct error *ingest_check(const struct ingest *ingest)
+{
+	return ingest->modules.shortage ? error_copy(ingest->modules.shortage) : NULL;
 }

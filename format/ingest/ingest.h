@@ -108,6 +108,11 @@ MUST_CHECK struct error *ingest_switch_writer(struct ingest *ingest, struct trac
  * or with 0 until the last record. The caller then finishes the writer.
  */
 MUST_CHECK struct error *ingest_finish(struct ingest *ingest, uint64_t end_time_ns);
+/*
+ * Fails if the machine ran short while a file was read for names or callers. The trace is then
+ * sound, and says so, but poorer than it could be. Call it after ingest_finish().
+ */
+MUST_CHECK struct error *ingest_check(const struct ingest *ingest);
 
 struct ingest_progress ingest_progress(const struct ingest *ingest);
 

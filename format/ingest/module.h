@@ -67,7 +67,7 @@ struct module_table {
 	pthread_mutex_t opening;
 	/*
 	 * Why a file that may well exist was not read. A recording goes on without it, so as not to
-	 * lose the rest, and ingest_finish() fails with this.
+	 * lose the rest, and ingest_check() fails with this.
 	 */
 	struct error *shortage;
 };

@@ -422,6 +422,7 @@ struct error *perfdata_import(const struct perfdata_input *input,
 		TRY(ingest_tally(importer.ingest, TALLY_MISSED, importer.sampling_event,
 				 importer.total_losses - importer.ring_losses));
 	TRY(ingest_finish(importer.ingest, 0));
+	TRY(ingest_check(importer.ingest));
 	TRY(write_warnings(&importer));
 	return importer.incomplete || file->unfinished ? trace_writer_flush(writer)
 						       : trace_writer_finish(writer);

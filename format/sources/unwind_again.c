@@ -42,6 +42,7 @@ static struct error *unwind(const struct trace *trace, const struct import_optio
 		return error_new("it is a trace already, and has no stack snapshots to unwind\n"
 				 "record with -g --keep-stacks to keep them");
 	TRY(ingest_finish(ingest, 0));
+	TRY(ingest_check(ingest));
 	TRY(copy_rest(trace, writer));
 	return trace_writer_finish(writer);
 }

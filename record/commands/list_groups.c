@@ -30,6 +30,8 @@ struct error *group_listing_init(struct group_listing *listing, char *const *pat
 		TRY_ALLOC(listed);
 		listed->name = *name;
 		AUTO_DESTROY(error) struct error *err = try_group(listed);
+		if (error_is_shortage(err))
+			return take_ptr(&err);
 		if (err)
 			TRY_ALLOC(listed->description = arena_copy(
 					  &listing->storage,

@@ -18,9 +18,13 @@
 static struct error *parse_frequency(void *field, const char *value)
 {
 	uint64_t *frequency = field;
-	if (strcmp(value, "max") == 0)
-		*frequency = MAX(machine_setting("perf_event_max_sample_rate"), 1);
-	else if (!text_to_u64(value, frequency) || *frequency == 0)
+	if (strcmp(value, "max") == 0) {
+		int64_t limit;
+		TRY(machine_read_setting("perf_event_max_sample_rate", &limit));
+		*frequency = MAX(limit, 1);
+		return NULL;
+	}
+	if (!text_to_u64(value, frequency) || *frequency == 0)
 		return error_usage("'%s' is neither a whole number from 1 up nor 'max'", value);
 	return NULL;
 }

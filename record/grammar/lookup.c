@@ -312,7 +312,8 @@ static bool is_vendor_name(const struct lookup *lookup, const char *name)
 {
 	vector_for_each(pmu, &lookup->list->pmus.pmus) {
 		struct meaning meaning = { 0 };
-		if (!error_discard(find_by_resolver(lookup, *pmu, name, &meaning)) &&
+		if (!error_keep_shortage(&lookup->list->pmus.shortage,
+					 find_by_resolver(lookup, *pmu, name, &meaning)) &&
 		    meaning.kind != MEANING_NONE)
 			return true;
 	}

@@ -178,6 +178,7 @@ struct error *event_list_parse_core(struct event_list *list, const char *text)
 	size_t count = list->events.count;
 	uint32_t spelling_count = list->spelling_count;
 	struct error *err = parse_list(list, &(struct scanner){ text, text, &list->storage });
+	err = pmu_set_check(&list->pmus, err);
 	if (err) {
 		list->events.count = count;
 		list->spelling_count = spelling_count;

@@ -221,8 +221,8 @@ static struct error *encode_alias(struct pmu *pmu, const struct pmu_alias *alias
 		if (!is_parameter(term) && find_common_term(term->key.text) != TERM_PERIOD)
 			err = apply_term(&target, term);
 	}
-	if (!err)
-		return NULL;
+	if (!err || error_is_shortage(err))
+		return err;
 	AUTO_DESTROY(error) struct error *cause = err;
 	return error_new("%s/%s/ is defined as '%.200s', which cannot be encoded: %.*s", pmu->name,
 			 alias->name, alias->terms, (int)strcspn(cause->message, "\n"),

@@ -152,7 +152,7 @@ static struct error *add_pfm_event(void *context, const char *name, const char *
 	struct arena *storage = &collector->catalog->storage;
 	struct pfm_encoding code;
 	if (!is_wanted(collector, name, "libpfm4") ||
-	    error_discard(pfm_encode(collector->pfm, name, &code)))
+	    !TRY_OPTIONAL(pfm_encode(collector->pfm, name, &code)))
 		return NULL;
 	const struct catalog_event event = {
 		.name = arena_strdup(storage, name),
@@ -171,6 +171,8 @@ static struct error *add_tracepoints(const struct cataloguer *collector)
 	struct catalog *catalog = collector->catalog;
 	const char *folder;
 	AUTO_DESTROY(error) struct error *obstacle = tracefs_find(&catalog->storage, &folder);
+	if (error_is_shortage(obstacle))
+		return take_ptr(&obstacle);
 	if (obstacle)
 		return add_note(catalog,
 				arena_printf(&catalog->storage, "tracepoints are not listed: %s",
@@ -180,7 +182,7 @@ static struct error *add_tracepoints(const struct cataloguer *collector)
 	vector_for_each(tracepoint, &all) {
 		uint64_t id;
 		if (!is_wanted(collector, tracepoint->name, "tracepoint") ||
-		    error_discard(tracepoint_read_id(tracepoint, &id)))
+		    !TRY_OPTIONAL(tracepoint_read_id(tracepoint, &id)))
 			continue;
 		const char *encoding = arena_printf(&catalog->storage, "config=%#" PRIx64, id);
 		TRY(add(collector, (struct catalog_event){ .name = tracepoint->name,
@@ -207,7 +209,8 @@ static struct error *fill_section(struct cataloguer *collector)
 	/* The vendor's own list is the better one, and libpfm4 would repeat most of it. */
 	if (pmu != pmu_set_first_core(pmu->set) || collector->catalog->vendor.events.count)
 		return NULL;
-	AUTO_DESTROY(pfm) struct pfm *pfm = pfm_create();
+	AUTO_DESTROY(pfm) struct pfm *pfm = NULL;
+	TRY(pfm_create(&pfm));
 	collector->pfm = pfm;
 	return pfm ? pfm_for_each(pfm, add_pfm_event, collector) : NULL;
 }
@@ -262,7 +265,7 @@ struct error *catalog_init(struct catalog *catalog, char *const *patterns)
 		TRY(add_note(catalog, *problem));
 	vector_for_each(problem, &catalog->vendor.problems)
 		TRY(add_note(catalog, *problem));
-	return NULL;
+	return pmu_set_check(&catalog->pmus, NULL);
 }
 
 void catalog_deinit(struct catalog *catalog)

@@ -80,10 +80,10 @@ static struct error *is_part_of_name(struct names *names, const char *name, stru
 	char *valued = longer ? arena_printf(&names->storage, "%s=1", longer) : NULL;
 	TRY_ALLOC(valued);
 	struct pfm_encoding with, without;
-	*ret = !error_discard(pfm_encode(names->pfm, longer, &with)) &&
-	       (error_discard(pfm_encode(names->pfm, name, &without)) ||
+	*ret = TRY_OPTIONAL(pfm_encode(names->pfm, longer, &with)) &&
+	       (!TRY_OPTIONAL(pfm_encode(names->pfm, name, &without)) ||
 		!are_same_event(&with, &without) ||
-		error_discard(pfm_encode(names->pfm, valued, &with)));
+		!TRY_OPTIONAL(pfm_encode(names->pfm, valued, &with)));
 	return NULL;
 }
 
@@ -122,13 +122,15 @@ static struct error *refuse_ambiguity(struct names *names, const struct spelling
 static struct error *add_from_pfm(struct names *names, const struct lookup *lookup)
 {
 	if (!names->pfm_loaded)
-		names->pfm = pfm_create();
+		TRY(pfm_create(&names->pfm));
 	names->pfm_loaded = true;
 	if (!names->pfm)
 		return NULL;
 	struct pfm_encoding encoding;
 	AUTO_DESTROY(error)
 	struct error *err = pfm_encode(names->pfm, lookup->spelling->name.text, &encoding);
+	if (error_is_shortage(err))
+		return take_ptr(&err);
 	if (!err && lookup->spelling->modifiers.exclusive)
 		return error_usage("%s: 'e' means edge to libpfm4 and exclusive to pmrec\n"
 				   "write :e=1 for edge, or {EVENT}:e for exclusive",
@@ -152,7 +154,7 @@ static struct error *add_events(struct event_resolver *resolver, const struct lo
 	size_t before = lookup->list->events.count;
 	const char *folder;
 	if (is_tracepoint_name(spelling->name.text) &&
-	    !error_discard(tracefs_find(&names->storage, &folder)))
+	    TRY_OPTIONAL(tracefs_find(&names->storage, &folder)))
 		TRY(lookup_tracepoints(lookup, folder));
 	return lookup->list->events.count > before ? NULL : add_from_pfm(names, lookup);
 }

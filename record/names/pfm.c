@@ -18,20 +18,22 @@ struct pfm {
 
 #define BIND(pfm, function) ((pfm)->function = dlsym((pfm)->library, "pfm_" #function))
 
-struct pfm *pfm_create(void)
+struct error *pfm_create(struct pfm **ret)
 {
+	*ret = NULL;
 	AUTO_FREE struct pfm *pfm = calloc(1, sizeof(*pfm));
-	if (!pfm)
-		return NULL;
+	TRY_ALLOC(pfm);
 	pfm->library = dlopen("libpfm.so.4", RTLD_LAZY | RTLD_NODELETE);
+	/* It is dlerror() that sets errno. */
 	if (!pfm->library)
-		return NULL;
+		return dlerror() ? error_if_errno_is_shortage("libpfm.so.4") : NULL;
 	if (BIND(pfm, initialize) && BIND(pfm, terminate) && BIND(pfm, strerror) &&
 	    BIND(pfm, get_os_event_encoding) && BIND(pfm, get_pmu_info) &&
 	    BIND(pfm, get_event_next) && BIND(pfm, get_event_info) &&
 	    BIND(pfm, get_event_attr_info) && pfm->initialize() == PFM_SUCCESS)
-		return take_ptr(&pfm);
-	dlclose(pfm->library);
+		*ret = take_ptr(&pfm);
+	else
+		dlclose(pfm->library);
 	return NULL;
 }
 
@@ -50,6 +52,7 @@ struct error *pfm_encode(struct pfm *pfm, const char *name, struct pfm_encoding 
 	pfm_perf_encode_arg_t request = { .attr = &attr, .size = sizeof(request) };
 	int status =
 		pfm->get_os_event_encoding(name, PFM_PLM0 | PFM_PLM3, PFM_OS_PERF_EVENT, &request);
+	TRY_ALLOC(status != PFM_ERR_NOMEM);
 	if (status != PFM_SUCCESS)
 		return error_with_code(status == PFM_ERR_NOTFOUND ? ENOENT : EINVAL, "libpfm4: %s",
 				       pfm->strerror(status));

@@ -17,8 +17,8 @@ struct pfm_encoding {
 
 struct pfm;
 
-/* NULL if pmrec was built without the library, or it is not installed. One at a time. */
-struct pfm *pfm_create(void);
+/* Gives NULL if pmrec was built without the library, or it is not installed. One at a time. */
+MUST_CHECK struct error *pfm_create(struct pfm **ret);
 void pfm_destroy(struct pfm *pfm);
 DEFINE_AUTO_DESTROY(pfm)
 

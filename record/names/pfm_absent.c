@@ -3,8 +3,9 @@
 
 #include "record/names/pfm.h"
 
-struct pfm *pfm_create(void)
+struct error *pfm_create(struct pfm **ret)
 {
+	*ret = NULL;
 	return NULL;
 }
 

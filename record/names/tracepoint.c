@@ -40,12 +40,15 @@ struct error *tracefs_find(struct arena *storage, const char **ret)
 	const char *forbidden = NULL;
 	for (size_t i = 0; i < ARRAY_SIZE(places); i++) {
 		*ret = arena_printf(storage, "%s/%s/events", sysfs_root(), places[i]);
+		TRY_ALLOC(*ret);
 		if (is_readable(*ret, &forbidden))
 			return NULL;
 	}
+	errno = 0;
 	*ret = strcmp(sysfs_root(), "/sys") == 0 ? find_among_mounts(storage, &forbidden) : NULL;
 	if (*ret)
 		return NULL;
+	TRY(error_if_errno_is_shortage("/proc/self/mounts"));
 	if (forbidden)
 		return error_with_code(
 			EACCES,
@@ -64,7 +67,7 @@ static struct error *match_in_system(const char *events_folder, const char *syst
 	TRY_ALLOC(folder);
 	AUTO_VECTOR string_vector names = { 0 };
 	/* Files such as `enable` lie among the folders. */
-	if (error_discard(file_list(folder, storage, &names)))
+	if (!TRY_OPTIONAL(file_list(folder, storage, &names)))
 		return NULL;
 	vector_for_each(name, &names) {
 		char id_path[PATH_MAX];

@@ -32,7 +32,7 @@ void vendor_table_deinit(struct vendor_table *table)
 
 struct error *vendor_table_note(struct vendor_table *table, struct error *err)
 {
-	if (!err || err == error_no_memory())
+	if (!err || error_is_shortage(err))
 		return err;
 	const char *note = arena_strdup(&table->storage, err->message);
 	error_destroy(err);
@@ -194,7 +194,7 @@ static struct error *search_folder(struct vendor_table *table, const char *folde
 		return load_mapfile(table, folder, text, &search->matched);
 	}
 	AUTO_VECTOR string_vector names = { 0 };
-	if (depth == 0 || error_discard(file_list(folder, &table->storage, &names)))
+	if (depth == 0 || !TRY_OPTIONAL(file_list(folder, &table->storage, &names)))
 		return NULL;
 	vector_for_each(name, &names) {
 		const char *path = arena_printf(&table->storage, "%s/%s", folder, *name);

@@ -23,7 +23,9 @@ static const struct perf_attr optional_features[] = {
 static struct error *limit_rate(struct negotiator *negotiator, struct event *event)
 {
 	struct perf_attr *attr = &event->attr;
-	int64_t limit = attr->freq ? machine_setting("perf_event_max_sample_rate") : 0;
+	int64_t limit = 0;
+	if (attr->freq)
+		TRY(machine_read_setting("perf_event_max_sample_rate", &limit));
 	if (limit > 0 && attr->sample_freq > (uint64_t)limit) {
 		uint64_t asked = attr->sample_freq;
 		attr->sample_freq = limit;
@@ -161,7 +163,8 @@ static bool take_code_from_sysfs(struct event *event)
 	char spelling[2 * NAME_MAX];
 	snprintf(spelling, sizeof(spelling), "%s/%s/", event->pmu_name, name);
 	AUTO_EVENT_LIST struct event_list named = { 0 };
-	if (error_discard(event_list_parse_core(&named, spelling)))
+	if (error_keep_shortage(&event->pmu->set->shortage,
+				event_list_parse_core(&named, spelling)))
 		return false;
 	attr->type = named.events.items[0]->attr.type;
 	attr->config = named.events.items[0]->attr.config;

@@ -168,6 +168,8 @@ static struct error *set_aside(struct negotiator *negotiator, size_t first, size
 	AUTO_DESTROY(error)
 	struct error *refusal =
 		event_explain_refusal(event, negotiator_scope(negotiator, event), errnum);
+	if (refusal == error_no_memory())
+		return refusal;
 	if (event->substituted && attr_is_clock(&event->attr))
 		refusal = error_advise(refusal,
 				       "cpu-clock stands in for %s, as no core PMU samples here",
@@ -273,7 +275,7 @@ static void remove_unsupported(struct event_list *list)
 	list->events.count = kept;
 }
 
-struct error *event_list_negotiate(struct event_list *list, const struct negotiate_options *options)
+static struct error *negotiate_all(struct event_list *list, const struct negotiate_options *options)
 {
 	struct negotiator negotiator = { .list = list, .options = options };
 	cpu_identity_read(&negotiator.cpu);
@@ -290,4 +292,9 @@ struct error *event_list_negotiate(struct event_list *list, const struct negotia
 	if (options->mode == NEGOTIATE_SAMPLING)
 		remove_unsupported(list);
 	return NULL;
+}
+
+struct error *event_list_negotiate(struct event_list *list, const struct negotiate_options *options)
+{
+	return pmu_set_check(&list->pmus, negotiate_all(list, options));
 }

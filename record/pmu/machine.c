@@ -86,7 +86,7 @@ struct error *machine_online_cpus(struct arena *storage, struct cpu_list *ret)
 	/* Events are opened on these, so they come from the real /sys, whatever PMREC_SYSFS says.
 	 */
 	AUTO_FREE char *text = NULL;
-	if (!error_discard(file_read_text("/sys/devices/system/cpu/online", &text)) && *text)
+	if (TRY_OPTIONAL(file_read_text("/sys/devices/system/cpu/online", &text)) && *text)
 		return cpu_list_parse(text, storage, ret);
 	char all[32];
 	long count = sysconf(_SC_NPROCESSORS_ONLN);
@@ -94,12 +94,19 @@ struct error *machine_online_cpus(struct arena *storage, struct cpu_list *ret)
 	return cpu_list_parse(all, storage, ret);
 }
 
-int64_t machine_setting(const char *name)
+struct error *machine_read_setting(const char *name, int64_t *ret)
 {
 	char path[PATH_MAX];
 	snprintf(path, sizeof(path), "/proc/sys/kernel/%s", name);
+	*ret = SETTING_UNKNOWN;
+	return error_only_shortage(file_read_integer(path, ret));
+}
+
+int64_t machine_setting(const char *name)
+{
 	int64_t value;
-	return error_discard(file_read_integer(path, &value)) ? SETTING_UNKNOWN : value;
+	error_discard(machine_read_setting(name, &value));
+	return value;
 }
 
 static uint64_t effective_capabilities(void)

@@ -30,6 +30,8 @@ MUST_CHECK struct error *machine_online_cpus(struct arena *storage, struct cpu_l
 #define SETTING_UNKNOWN INT64_MIN
 
 /* /proc/sys/kernel/NAME, such as "perf_event_paranoid" or "perf_event_mlock_kb". */
+MUST_CHECK struct error *machine_read_setting(const char *name, int64_t *ret);
+/* The same for choosing advice, where a shortage of the machine may leave it unknown too. */
 int64_t machine_setting(const char *name);
 
 struct privileges {

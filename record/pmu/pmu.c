@@ -21,11 +21,15 @@ const char *sysfs_root(void)
 
 void pmu_set_note_problem(struct pmu_set *set, struct error *err)
 {
-	/* Without memory for the note, the entry is still skipped. */
 	const char *note = arena_strdup(&set->storage, err->message);
-	error_destroy(err);
-	if (note && vector_reserve(&set->problems, set->problems.count + 1))
-		set->problems.items[set->problems.count++] = note;
+	error_keep_shortage(&set->shortage, err);
+	if (!note || !vector_push(&set->problems, note))
+		error_keep_shortage(&set->shortage, error_no_memory());
+}
+
+struct error *pmu_set_check(const struct pmu_set *set, struct error *result)
+{
+	return set->shortage ? error_first(error_copy(set->shortage), result) : result;
 }
 
 const char *pmu_read_file(struct pmu *pmu, const char *relative_path)
@@ -34,9 +38,11 @@ const char *pmu_read_file(struct pmu *pmu, const char *relative_path)
 	snprintf(path, sizeof(path), "%s/" DEVICES_FOLDER "/%s/%s", sysfs_root(), pmu->name,
 		 relative_path);
 	AUTO_FREE char *text = NULL;
-	if (pmu->absent || error_discard(file_read_text(path, &text)))
+	if (pmu->absent || error_keep_shortage(&pmu->set->shortage, file_read_text(path, &text)))
 		return NULL;
-	return arena_strdup(&pmu->set->storage, text);
+	const char *copy = arena_strdup(&pmu->set->storage, text);
+	error_keep_shortage(&pmu->set->shortage, copy ? NULL : error_no_memory());
+	return copy;
 }
 
 uint64_t pmu_read_number(struct pmu *pmu, const char *relative_path, int base, uint64_t fallback)
@@ -49,13 +55,10 @@ uint64_t pmu_read_number(struct pmu *pmu, const char *relative_path, int base, u
 	return *end ? fallback : value;
 }
 
-static struct error *list_if_present(const char *path, struct arena *storage, string_vector *ret)
+static struct error *list_if_present(struct pmu_set *set, const char *path, string_vector *ret)
 {
-	struct error *err = file_list(path, storage, ret);
-	if (!err || err == error_no_memory())
-		return err;
-	error_destroy(err);
-	return NULL;
+	error_keep_shortage(&set->shortage, file_list(path, &set->storage, ret));
+	return pmu_set_check(set, NULL);
 }
 
 struct error *pmu_list_folder(struct pmu *pmu, const char *folder, string_vector *ret)
@@ -63,7 +66,7 @@ struct error *pmu_list_folder(struct pmu *pmu, const char *folder, string_vector
 	char path[PATH_MAX];
 	snprintf(path, sizeof(path), "%s/" DEVICES_FOLDER "/%s/%s", sysfs_root(), pmu->name,
 		 folder);
-	return pmu->absent ? NULL : list_if_present(path, &pmu->set->storage, ret);
+	return pmu->absent ? NULL : list_if_present(pmu->set, path, ret);
 }
 
 bool pmu_is_known_tracer(const struct pmu *pmu)
@@ -145,11 +148,11 @@ struct error *pmu_set_load(struct pmu_set *set)
 		return error_from_errno("PMREC_SYSFS is set, but cannot read %s", path);
 	set->loaded = true;
 	AUTO_VECTOR string_vector names = { 0 };
-	TRY(list_if_present(path, &set->storage, &names));
+	TRY(list_if_present(set, path, &names));
 	vector_for_each(name, &names)
 		TRY(add_pmu(set, *name));
 	vector_sort(&set->pmus, compare_pmus);
-	return NULL;
+	return pmu_set_check(set, NULL);
 }
 
 static void release_pmus(pmu_vector *pmus)
@@ -166,6 +169,7 @@ void pmu_set_deinit(struct pmu_set *set)
 	release_pmus(&set->pmus);
 	release_pmus(&set->stand_ins);
 	vector_deinit(&set->problems);
+	error_destroy(set->shortage);
 	arena_deinit(&set->storage);
 	*set = (struct pmu_set){ 0 };
 }

@@ -61,6 +61,8 @@ struct pmu_set {
 	size_t core_count;
 	/* A message for each entry that was skipped so far. */
 	string_vector problems;
+	/* Why an entry that may well exist could not be read: see pmu_set_check(). */
+	struct error *shortage;
 	pmu_vector stand_ins;
 	bool loaded;
 	struct arena storage;
@@ -85,6 +87,12 @@ struct pmu *pmu_set_first_core(const struct pmu_set *set);
  * means every core PMU. Where sysfs lacks "cpu" or "software", an absent PMU stands in.
  */
 MUST_CHECK struct error *pmu_set_select(struct pmu_set *set, const char *name, pmu_vector *ret);
+
+/*
+ * Look-ups give NULL for an entry that could not be read. This takes the result of work that made
+ * look-ups, and replaces it with the shortage of memory or descriptors that any of them met.
+ */
+MUST_CHECK struct error *pmu_set_check(const struct pmu_set *set, struct error *result);
 
 /* Consumes an error about an entry that is being skipped. */
 void pmu_set_note_problem(struct pmu_set *set, struct error *err);

@@ -19,7 +19,7 @@ struct error *pmu_format_parse(const char *text, struct pmu_format *ret)
 	const char *bits = text_starts_with(text, "config") ? text + strlen("config") : "";
 	ret->word = *bits >= '1' && *bits < '0' + CONFIG_WORDS ? (unsigned int)(*bits++ - '0') : 0;
 	AUTO_VECTOR u32_vector positions = { 0 };
-	if (*bits != ':' || error_discard(text_to_ranges(bits + 1, 63, &positions)) ||
+	if (*bits != ':' || !TRY_OPTIONAL(text_to_ranges(bits + 1, 63, &positions)) ||
 	    positions.count == 0)
 		return error_new("'%.80s' is not a field such as config:0-7", text);
 	ret->mask = 0;
@@ -85,7 +85,7 @@ struct error *pmu_load_formats(struct pmu *pmu)
 
 const struct pmu_format *pmu_find_format(struct pmu *pmu, const char *name)
 {
-	error_discard(pmu_load_formats(pmu));
+	error_keep_shortage(&pmu->set->shortage, pmu_load_formats(pmu));
 	vector_for_each(format, &pmu->formats) {
 		if (strcasecmp(format->name, name) == 0)
 			return format;
@@ -115,7 +115,7 @@ struct error *pmu_load_event_names(struct pmu *pmu)
 
 const char *pmu_find_event_name(struct pmu *pmu, const char *name)
 {
-	error_discard(pmu_load_event_names(pmu));
+	error_keep_shortage(&pmu->set->shortage, pmu_load_event_names(pmu));
 	vector_for_each(candidate, &pmu->event_names) {
 		if (strcasecmp(*candidate, name) == 0)
 			return *candidate;

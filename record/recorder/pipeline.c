@@ -97,9 +97,10 @@ static struct error *finish(struct pipeline *pipeline, uint64_t now_ns)
 	TRY(watch_audit(&pipeline->watch, &pipeline->closing));
 	TRY(ingest_finish(pipeline->ingest, end_ns));
 	struct finished_trace trace;
-	return announce(
+	TRY(announce(
 		pipeline, &trace,
-		destination_finish(pipeline->destination, end_ns, &pipeline->closing, &trace));
+		destination_finish(pipeline->destination, end_ns, &pipeline->closing, &trace)));
+	return ingest_check(pipeline->ingest);
 }
 
 /* A sample needs the mappings of its time, so applying side-band gives up the samples before. */

@@ -45,7 +45,8 @@ struct error *rate_choose(const struct record_options *options, const struct tar
 	enum call_graph method = options->stacks.method;
 	*ret = method ? DEFAULT_STACK_FREQUENCY : DEFAULT_FREQUENCY;
 	/* The kernel lowers its limit when interrupts are slow, and throttles rates close to it. */
-	int64_t limit = machine_setting("perf_event_max_sample_rate");
+	int64_t limit;
+	TRY(machine_read_setting("perf_event_max_sample_rate", &limit));
 	if (limit > 0 && *ret > (uint64_t)limit / 2)
 		*ret = uneven_frequency_below(limit / 2);
 	size_t cpus = target->cpus.count;

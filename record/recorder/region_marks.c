@@ -6,6 +6,8 @@ struct error *region_marks_open(struct recording *recording)
 		return NULL;
 	AUTO_DESTROY(error)
 	struct error *err = collector_init(&recording->regions, CHANNEL_MARKS, "", 0);
+	if (error_is_shortage(err))
+		return take_ptr(&err);
 	return err ? metadata_notice(&recording->metadata, NOTICE_NOTE, "%s", err->message) : NULL;
 }
 

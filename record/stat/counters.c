@@ -80,7 +80,7 @@ static struct error *find_place(const struct target *target, enum breakdown brea
 	if (breakdown == BREAKDOWN_THREAD && scope.pid > 0) {
 		place->tid = scope.pid;
 		struct proc_task task;
-		if (proc_read_task(scope.pid, &task))
+		if (TRY_OPTIONAL(proc_load_task(scope.pid, &task)))
 			snprintf(counter->comm, sizeof(counter->comm), "%s", task.name);
 	}
 	return NULL;

@@ -36,7 +36,7 @@ static struct error *list_user_groups(struct arena *storage, string_vector *ret)
 	TRY_ALLOC(folder);
 	AUTO_VECTOR string_vector files = { 0 };
 	/* Most users have no such folder. */
-	error_discard(file_list(folder, storage, &files));
+	TRY(error_only_shortage(file_list(folder, storage, &files)));
 	vector_for_each(file, &files) {
 		if (!text_ends_with(*file, SUFFIX))
 			continue;

@@ -65,7 +65,7 @@ static struct error *add_config_event(struct plan *plan, const struct config_eve
 	struct error *err = parse_one(&plan->list, event->pmu_spelling ?: event->name);
 	/* Vendors' names have dots too. */
 	if (err && err->errnum == ENOENT && event->pmu_spelling &&
-	    !error_discard(parse_one(&plan->list, event->name)))
+	    !error_keep_shortage(&plan->list.pmus.shortage, parse_one(&plan->list, event->name)))
 		error_destroy(take_ptr(&err));
 	return add_line(plan, event->name, spelling, event->at, err);
 }
@@ -82,13 +82,12 @@ struct error *plan_add_config(struct plan *plan, const char *path)
 }
 
 /* A name does not tell all: a group's modifiers and a name= term are not part of it. */
-static bool measures_the_same(const struct plan *plan, const struct measure *measure,
-			      const char *text)
+static bool measures_the_same(struct plan *plan, const struct measure *measure, const char *text)
 {
 	if (strcmp(measure->name, text) != 0)
 		return false;
 	AUTO_EVENT_LIST struct event_list wanted = { 0 };
-	if (error_discard(parse_one(&wanted, text)))
+	if (error_keep_shortage(&plan->list.pmus.shortage, parse_one(&wanted, text)))
 		return measure->spelling == NO_SPELLING;
 	const struct event *first = wanted.events.items[0];
 	vector_for_each(event, &plan->list.events) {
@@ -156,7 +155,7 @@ static struct error *try_recipe(const struct recipe *recipe, struct group_fit *r
 	AUTO_PLAN struct plan trial = { 0 };
 	TRY(add_recipe(&trial, recipe, false));
 	/* A user who may count nothing at all can use none of its events. */
-	if (error_discard(plan_negotiate(&trial, (struct event_scope){ .pid = 0, .cpu = -1 })))
+	if (!TRY_OPTIONAL(plan_negotiate(&trial, (struct event_scope){ .pid = 0, .cpu = -1 })))
 		return NULL;
 	for (size_t i = 0; i < recipe->events.count; i++) {
 		const struct measure *measure =

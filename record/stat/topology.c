@@ -34,8 +34,8 @@ static struct error *number_cores(struct topology *topology)
 	for (size_t i = 0; i < topology->cpus.count; i++) {
 		struct cpu_place *place = &topology->places[i];
 		TRY(read_number(topology->cpus.items[i], "core_id", &place->core));
-		error_discard(read_number(topology->cpus.items[i], "thread_siblings_list",
-					  &first_cpus[i]));
+		TRY(error_only_shortage(read_number(topology->cpus.items[i], "thread_siblings_list",
+						    &first_cpus[i])));
 		uint64_t *seen = map_slot(&first_cpus_by_id, map_pair(place->socket, place->core));
 		TRY_ALLOC(seen);
 		ids_repeat |= *seen && *seen != (uint64_t)first_cpus[i] + 1;
@@ -55,7 +55,8 @@ static struct error *load(struct topology *topology)
 		struct cpu_place *place = &topology->places[i];
 		TRY(read_number(topology->cpus.items[i], "physical_package_id", &place->socket));
 		/* Not every kernel knows of dies. */
-		error_discard(read_number(topology->cpus.items[i], "die_id", &place->die));
+		TRY(error_only_shortage(
+			read_number(topology->cpus.items[i], "die_id", &place->die)));
 	}
 	return number_cores(topology);
 }

@@ -16,6 +16,8 @@
 static struct error *add_ability(struct survey *survey, const char *key, const char *description,
 				 struct error *obstacle)
 {
+	if (error_is_shortage(obstacle))
+		return obstacle;
 	AUTO_DESTROY(error) struct error *owned = obstacle;
 	struct ability ability = { key, description, owned ? ANSWER_NO : ANSWER_YES, NULL };
 	if (owned)
@@ -35,7 +37,7 @@ static struct error *try_recording(const char *spelling, struct event_scope scop
 	const struct negotiate_options options = { NEGOTIATE_SAMPLING, true, scope };
 	AUTO_DESTROY(error) struct error *err = event_list_negotiate(&list, &options);
 	/* The event is not one that the user named, so only the cause is kept. */
-	const char *cause = err ? strstr(err->message, ": ") : NULL;
+	const char *cause = err && !error_is_shortage(err) ? strstr(err->message, ": ") : NULL;
 	return cause ? error_new("%s", cause + 2) : take_ptr(&err);
 }
 
@@ -120,10 +122,12 @@ struct error *survey_machine(struct survey *survey)
 	if (uname(&machine->system) < 0)
 		return error_from_errno("cannot read the kernel's version");
 	privileges_read(&machine->privileges);
-	machine->max_sample_rate = machine_setting("perf_event_max_sample_rate");
-	machine->mlock_kb = machine_setting("perf_event_mlock_kb");
-	machine->kptr_restrict = machine_setting("kptr_restrict");
-	machine->nmi_watchdog = machine_setting("nmi_watchdog");
+	/* Here it is a result, and not just a ground for advice. */
+	TRY(machine_read_setting("perf_event_paranoid", &machine->privileges.paranoid));
+	TRY(machine_read_setting("perf_event_max_sample_rate", &machine->max_sample_rate));
+	TRY(machine_read_setting("perf_event_mlock_kb", &machine->mlock_kb));
+	TRY(machine_read_setting("kptr_restrict", &machine->kptr_restrict));
+	TRY(machine_read_setting("nmi_watchdog", &machine->nmi_watchdog));
 
 	/* The recorder raises its own limit as far as the hard one. */
 	struct rlimit limit = { 0 };

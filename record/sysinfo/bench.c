@@ -104,7 +104,7 @@ static struct answer try_spelling(struct bench *bench, const char *spelling)
 {
 	struct event_list *list = bench->events;
 	size_t first = list->events.count;
-	if (error_discard(event_list_parse(list, spelling)))
+	if (error_keep_shortage(&list->pmus.shortage, event_list_parse(list, spelling)))
 		return bench->causes_event ? ANSWER_UNTESTED("no event to try was found")
 					   : ANSWER_NO;
 	struct answer answer = ANSWER_NO;
@@ -138,11 +138,11 @@ static void bind_to_cpu(struct bench *bench)
 static struct answer check_tracefs(struct bench *bench)
 {
 	const char *folder;
-	AUTO_DESTROY(error) struct error *err = tracefs_find(&bench->events->storage, &folder);
-	if (!err)
+	struct error *err = tracefs_find(&bench->events->storage, &folder);
+	bool is_forbidden = err && err->errnum == EACCES;
+	if (!error_keep_shortage(&bench->events->pmus.shortage, err))
 		return ANSWER_NO;
-	return ANSWER_UNTESTED(err->errnum == EACCES ? "tracefs is not readable"
-						     : "tracefs is not mounted");
+	return ANSWER_UNTESTED(is_forbidden ? "tracefs is not readable" : "tracefs is not mounted");
 }
 
 static struct answer try_aux(const struct bench *bench)

@@ -171,15 +171,17 @@ static struct answer probe_memory_event(const struct bench *bench, const char *n
 	char spelling[128];
 	snprintf(spelling, sizeof(spelling), "%s/%s/P", bench->pmu->name, name);
 	AUTO_EVENT_LIST struct event_list list = { 0 };
-	if (error_discard(event_list_parse_core(&list, spelling)))
+	if (error_keep_shortage(&bench->events->pmus.shortage,
+				event_list_parse_core(&list, spelling)))
 		return ANSWER_NO;
 	struct event *event = list.events.items[0];
 	event->attr.sample_period = bench->period;
 	event->attr.sample_type = PERF_SAMPLE_ADDR | PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_WEIGHT;
 	const struct negotiate_options options = { NEGOTIATE_SAMPLING, true, bench->scope };
-	AUTO_DESTROY(error) struct error *err = event_list_negotiate(&list, &options);
-	if (err)
-		return answer_from_errno(err->errnum ? err->errnum : EINVAL);
+	struct error *err = event_list_negotiate(&list, &options);
+	int errnum = err ? err->errnum : 0;
+	if (error_keep_shortage(&bench->events->pmus.shortage, err))
+		return answer_from_errno(errnum ?: EINVAL);
 	return answer_of(event->attr.precise_ip > 0);
 }
 

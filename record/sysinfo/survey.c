@@ -96,7 +96,7 @@ struct error *survey_init(struct survey *survey, const struct survey_options *op
 				TRY(add_pmu(survey, *pmu, options));
 		}
 	}
-	return NULL;
+	return pmu_set_check(set, NULL);
 }
 
 void survey_deinit(struct survey *survey)

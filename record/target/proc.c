@@ -46,11 +46,18 @@ struct error *proc_list_threads(uint32_t pid, u32_vector *ret)
 	return list_ids(path, ret);
 }
 
+static struct error *load_task_file(uint32_t tid, const char *name, char **ret)
+{
+	char path[64];
+	snprintf(path, sizeof(path), "/proc/%u/task/%u/%s", tid, tid, name);
+	return file_read_text(path, ret);
+}
+
 static char *read_task_file(uint32_t tid, const char *name)
 {
-	char path[64], *text;
-	snprintf(path, sizeof(path), "/proc/%u/task/%u/%s", tid, tid, name);
-	return error_discard(file_read_text(path, &text)) ? NULL : text;
+	char *text = NULL;
+	error_discard(load_task_file(tid, name, &text));
+	return text;
 }
 
 /* The kernel escapes line breaks in the name, so a task cannot forge a line. */
@@ -60,12 +67,12 @@ static const char *status_field(const char *status, const char *label)
 	return found ? found + strlen(label) : "";
 }
 
-bool proc_read_task(uint32_t tid, struct proc_task *ret)
+struct error *proc_load_task(uint32_t tid, struct proc_task *ret)
 {
-	AUTO_FREE char *status = read_task_file(tid, "status");
-	AUTO_FREE char *name = read_task_file(tid, "comm");
-	if (!status || !name)
-		return false;
+	AUTO_FREE char *status = NULL;
+	AUTO_FREE char *name = NULL;
+	TRY(load_task_file(tid, "status", &status));
+	TRY(load_task_file(tid, "comm", &name));
 	*ret = (struct proc_task){
 		.state = *status_field(status, "\nState:\t"),
 		.pid = strtoul(status_field(status, "\nTgid:"), NULL, 10),
@@ -73,7 +80,12 @@ bool proc_read_task(uint32_t tid, struct proc_task *ret)
 		.thread_count = strtoul(status_field(status, "\nThreads:"), NULL, 10),
 	};
 	snprintf(ret->name, sizeof(ret->name), "%s", name);
-	return true;
+	return NULL;
+}
+
+bool proc_read_task(uint32_t tid, struct proc_task *ret)
+{
+	return !error_discard(proc_load_task(tid, ret));
 }
 
 struct family_link {
@@ -89,7 +101,7 @@ struct error *proc_list_descendants(const u32_vector *ancestors, u32_vector *ret
 	TRY(proc_list_processes(&everyone));
 	vector_for_each(pid, &everyone) {
 		struct proc_task task;
-		if (*pid != (uint32_t)getpid() && proc_read_task(*pid, &task) &&
+		if (*pid != (uint32_t)getpid() && TRY_OPTIONAL(proc_load_task(*pid, &task)) &&
 		    (task.state != 'Z' || task.thread_count > 1))
 			TRY_ALLOC(
 				vector_push(&links, (struct family_link){ *pid, task.parent_pid }));

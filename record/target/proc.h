@@ -17,7 +17,9 @@ struct proc_task {
 	uint32_t thread_count;
 };
 
-/* Returns false if there is no such thread. */
+/* Fails if there is no such thread, or for a shortage. */
+MUST_CHECK struct error *proc_load_task(uint32_t tid, struct proc_task *ret);
+/* For callers that can do without the answer, whatever the reason. */
 bool proc_read_task(uint32_t tid, struct proc_task *ret);
 
 /*

@@ -73,7 +73,7 @@ static struct error *add_task(struct target *target, const char *word)
 	if (!text_to_u64(word, &id) || id == 0 || id > INT32_MAX)
 		return error_usage("'%s' is not a %s id", word, what);
 	struct proc_task task;
-	if (!proc_read_task(id, &task) || task_has_ended(target, id))
+	if (!TRY_OPTIONAL(proc_load_task(id, &task)) || task_has_ended(target, id))
 		return error_new("there is no running %s %s", what, word);
 	if (!is_thread && task.pid != id)
 		return error_usage("%s is a thread of process %u\nuse -t %s or -p %u", word,
@@ -235,7 +235,7 @@ struct error *target_init_surroundings(struct target *wider, const struct target
 	wider->inherit = true;
 	vector_for_each(id, &target->ids) {
 		struct proc_task task;
-		TRY(add_id(wider, proc_read_task(*id, &task) ? task.pid : *id));
+		TRY(add_id(wider, TRY_OPTIONAL(proc_load_task(*id, &task)) ? task.pid : *id));
 	}
 	return NULL;
 }

@@ -118,6 +118,8 @@ static struct error *annotate_event(struct annotate_job *job, uint32_t event)
 		AUTO_ANNOTATION struct annotation annotation = { 0 };
 		struct error *err = annotation_init(&annotation, job->input, &job->sums, &selection,
 						    range, &job->options->annotation);
+		if (error_is_shortage(err))
+			return err;
 		if (err)
 			job->failure = error_first(job->failure, err);
 		else

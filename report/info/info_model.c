@@ -140,6 +140,8 @@ struct error *trace_info_init(struct trace_info *info, const struct input *input
 	TRY(read_blocks(info, verify));
 	read_records(info);
 	TRY(read_aux(info));
+	if (error_is_shortage(info->failure))
+		return take_ptr(&info->failure);
 	TRY(warnings_collect_recorded(&info->warnings, trace));
 	info->complete &= !info->failure && !info->sums.unreadable_blocks;
 	if (info->failure)
