@@ -274,4 +274,4 @@ def test_a_running_library_may_have_a_line_break_in_its_path(phases, name):
         program.reach_wait()
         record_between_waits(program, *CLOCK, "-g", "-p", program.pid, **user)
     assert str(copy) in [module["path"] for module in pmrec_json("info")["binaries"]]
-    assert "__libc_start_main" in " ".join(shares("--children", "--symfs", "nowhere"))
+    assert "__libc_start_main" in " ".join(shares("--children"))
