@@ -63,8 +63,8 @@ static struct error *write_piece(struct off_cpu *off_cpu, struct thread *thread,
 }
 
 /*
- * Of the waits that were not chosen, most need no row. One that has a stack by some other luck may
- * not use it, since that would count its place twice.
+ * Of the waits that were not chosen, only a stratum's stand-in needs a row. Another may have a
+ * stack because it was read asleep, but a row for it would count its place twice.
  */
 static struct error *write_thinned(struct off_cpu *off_cpu, struct thread *thread,
 				   const struct wait *wait, uint64_t end_ns)
@@ -79,7 +79,6 @@ static struct error *write_thinned(struct off_cpu *off_cpu, struct thread *threa
 	struct sample sample = last_piece_of_wait(off_cpu, wait, end_ns);
 	sample.row.wait_ns = sample.row.period;
 	sample.row.wait_count = is_kept ? wait->odds : 0;
-	sample.stack_use = is_kept ? STACK_USE_SAVED : STACK_USE_OWN;
 	return stack_batch_add(off_cpu->stacks, thread, &sample);
 }
 

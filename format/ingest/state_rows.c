@@ -43,6 +43,11 @@ struct error *state_rows_task_id(struct state_rows *states, const struct task_na
 				 uint32_t *ret)
 {
 	struct thread *thread = state_rows_find_task(states, task);
+	/* One that began just as the recording did may have only a number for its name. */
+	if (thread && thread->comm[0] == ':' && *task->comm && *task->comm != ':') {
+		snprintf(thread->comm, sizeof(thread->comm), "%s", task->comm);
+		thread->id = 0;
+	}
 	if (thread)
 		return process_table_thread_id(states->processes, thread, ret);
 	uint64_t hash = hash_word(map_pair(task->pid, task->tid));

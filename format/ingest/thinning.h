@@ -38,7 +38,7 @@ MUST_CHECK struct error *thinning_count(struct thinning *thinning, uint32_t thre
 					uint64_t wait_ns, bool *ret_first);
 /*
  * Holds the row of a wait that was counted, with the odds in `wait_count`. With odds of 0 it is a
- * stand-in without a stack, which is used only if nothing in its stratum is kept.
+ * stand-in, mostly without a stack, which is used only if nothing in its stratum is kept.
  */
 MUST_CHECK struct error *thinning_hold(struct thinning *thinning, const struct trace_sample *row);
 

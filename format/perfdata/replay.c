@@ -26,6 +26,9 @@ static void adapt_attr(struct perf_attr *attr, const struct trace_event *event, 
 		type &= ~(uint64_t)(PERF_SAMPLE_STACK_USER | PERF_SAMPLE_REGS_USER);
 		attr->sample_regs_user = attr->sample_stack_user = 0;
 	}
+	/* pmrec's own events for wake-ups have left no samples, which is what a dummy is for. */
+	if (event->flags & EVENT_SIDE_BAND && attr->type == PERF_TYPE_SOFTWARE)
+		attr->config = PERF_COUNT_SW_DUMMY;
 	if (event->flags & EVENT_OFF_CPU) {
 		type &= ~(uint64_t)PERF_SAMPLE_RAW;
 		attr->type = PERF_TYPE_SOFTWARE;

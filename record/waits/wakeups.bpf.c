@@ -16,11 +16,16 @@
 #include "format/kernel/wait_report.h"
 #include "record/waits/wakeups_maps.h"
 
-/* Rates are counted over windows of 2^25 ns, which is 34 ms. */
-#define WINDOW_SHIFT 25
-/* About 2,000 waits a second get stacks, and at least 60 for each place where a thread blocks. */
-#define STACKS_PER_WINDOW 64
-#define STACKS_PER_SITE 2
+/*
+ * About 2,000 waits a second get stacks, which bounds the recorder's work. A burst may have four
+ * times that rate, which a ring can hold. Each place where a thread blocks may have 60 a second.
+ * The windows over which this is counted are 2^29 ns (half a second) and 2^23 ns (8 ms) long.
+ */
+#define WINDOW_SHIFT 29
+#define STACKS_PER_WINDOW 1024
+#define STACKS_PER_SITE 32
+#define BURST_SHIFT 23
+#define STACKS_PER_BURST 64
 #define SITE_BITS 12
 #define MAX_WATCHED_THREADS 65536
 #define MAX_NAMESPACE_DEPTH 8
@@ -86,6 +91,9 @@ struct rate {
 };
 
 enum rate_index {
+	/* These two are counted over a burst, and the others over a window. */
+	RATE_BURST_WAITS,
+	RATE_BURST_KEPT_WAITS,
 	RATE_WAITS,
 	RATE_KEPT_WAITS,
 	RATE_LONG_WAITS,
@@ -171,7 +179,7 @@ static __always_inline __u32 raise_rate(__u32 index, __u64 now_ns, __u32 amount)
 	struct rate *rate = item(&rates, index);
 	if (!rate)
 		return 0;
-	__u64 window = now_ns >> WINDOW_SHIFT;
+	__u64 window = now_ns >> (index < RATE_WAITS ? BURST_SHIFT : WINDOW_SHIFT);
 	if (window > rate->window) {
 		rate->previous_count = window == rate->window + 1 ? rate->count : 0;
 		rate->count = 0;
@@ -188,10 +196,13 @@ static __always_inline __u32 raise_rate(__u32 index, __u64 now_ns, __u32 amount)
 static __always_inline __u32 choose_odds(__u64 site, __u64 now_ns)
 {
 	__u32 slot = (site * 0x9e3779b97f4a7c15) >> (64 - SITE_BITS);
-	__u32 overall = 1 + raise_rate(RATE_WAITS, now_ns, 1) / STACKS_PER_WINDOW;
-	__u32 own = 1 + raise_rate(RATE_FIRST_SITE + slot, now_ns, 1) / STACKS_PER_SITE;
-	bool has_room = raise_rate(RATE_KEPT_WAITS, now_ns, 0) < 3 * STACKS_PER_WINDOW / 2;
-	return has_room && own < overall ? own : overall;
+	__u32 own = raise_rate(RATE_FIRST_SITE + slot, now_ns, 1) / STACKS_PER_SITE;
+	__u32 lasting = raise_rate(RATE_WAITS, now_ns, 1) / STACKS_PER_WINDOW;
+	__u32 burst = raise_rate(RATE_BURST_WAITS, now_ns, 1) / STACKS_PER_BURST;
+	__u32 overall = burst > lasting ? burst : lasting;
+	bool has_room = raise_rate(RATE_KEPT_WAITS, now_ns, 0) < 3 * STACKS_PER_WINDOW / 2 &&
+			raise_rate(RATE_BURST_KEPT_WAITS, now_ns, 0) < 3 * STACKS_PER_BURST / 2;
+	return 1 + (has_room && own < overall ? own : overall);
 }
 
 /* Returns whether the kernel is to write the sample, with the stack where the thread blocks. */
@@ -217,6 +228,7 @@ int on_switch(void *context)
 	if (!now.has_stack)
 		return false;
 	raise_rate(RATE_KEPT_WAITS, now.blocked_since_ns, 1);
+	raise_rate(RATE_BURST_KEPT_WAITS, now.blocked_since_ns, 1);
 	bpf_perf_event_output(context, &reports, BPF_F_CURRENT_CPU, &report, sizeof(report));
 	return true;
 }
