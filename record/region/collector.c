@@ -10,19 +10,36 @@
 /* More unbalanced regions than this are counted instead of named. */
 #define NAMED_REGION_LIMIT 20
 
+static struct error *explain_failed_segment(bool exists)
+{
+	int errnum = errno;
+	struct error *err = error_from_errno("cannot create System V shared memory for regions");
+	struct short_text size = text_of_size(CHANNEL_SIZE);
+	if (exists && errnum == ENOMEM)
+		return error_advise(err, "it needs %s of address space: raise 'ulimit -v'",
+				    size.text);
+	if (errnum == EINVAL)
+		return error_advise(err, "it needs %s: raise the sysctl kernel.shmmax", size.text);
+	if (errnum == ENOSPC)
+		return error_advise(err,
+				    "raise the sysctl kernel.shmmni or kernel.shmall, or remove "
+				    "segments that 'ipcs -m' shows");
+	return err;
+}
+
 static struct error *create_segment(int *ret_segment, struct region_channel **ret)
 {
 	*ret_segment = shmget(IPC_PRIVATE, CHANNEL_SIZE, IPC_CREAT | SHM_NORESERVE | 0600);
 	void *memory = *ret_segment < 0 ? (void *)-1 : shmat(*ret_segment, NULL, 0);
 	struct error *err = NULL;
 	if (memory == (void *)-1)
-		err = error_from_errno("cannot create System V shared memory for regions");
+		err = explain_failed_segment(*ret_segment >= 0);
 	else
 		*ret = memory;
 	/* Linux lets others attach a removed segment, and frees it when its last user is gone. */
 	if (*ret_segment >= 0)
 		shmctl(*ret_segment, IPC_RMID, NULL);
-	return error_advise(err, "see the limits that 'ipcs -l' shows");
+	return err;
 }
 
 struct error *collector_init(struct collector *collector, enum channel_mode mode,

@@ -57,8 +57,17 @@ struct named_register {
 	uint64_t value;
 };
 
-/* Unpacks a sample's registers, of which there are at most 64. Returns how many. */
-size_t registers_unpack(enum arch arch, uint64_t mask, struct span words,
+/* The registers that samples hold, and those that the user asked for; unwinding adds the rest. */
+struct register_masks {
+	uint64_t stored;
+	uint64_t wanted;
+};
+
+struct register_masks user_register_masks(const struct trace_event *event);
+struct register_masks interrupt_register_masks(const struct trace_event *event);
+
+/* Unpacks the wanted registers of a sample, of which there are at most 64. Returns how many. */
+size_t registers_unpack(enum arch arch, struct register_masks masks, struct span words,
 			struct named_register *ret);
 
 struct script {

@@ -147,14 +147,31 @@ static struct short_text register_name(enum arch arch, unsigned int number)
 	return name;
 }
 
-size_t registers_unpack(enum arch arch, uint64_t mask, struct span words,
+struct register_masks user_register_masks(const struct trace_event *event)
+{
+	uint64_t stored = event->attr.sample_regs_user;
+	return (struct register_masks){ stored, event->requested_attr.sample_regs_user ?: stored };
+}
+
+struct register_masks interrupt_register_masks(const struct trace_event *event)
+{
+	return (struct register_masks){ event->attr.sample_regs_intr,
+					event->attr.sample_regs_intr };
+}
+
+size_t registers_unpack(enum arch arch, struct register_masks masks, struct span words,
 			struct named_register *ret)
 {
 	size_t count = 0;
 	/* The first word is the ABI. */
-	for (; mask && count + 1 < words.size / sizeof(uint64_t); mask &= mask - 1, count++)
-		ret[count] = (struct named_register){ register_name(arch, __builtin_ctzll(mask)),
-						      span_u64_at(words, count + 1) };
+	size_t word = 1;
+	for (uint64_t left = masks.stored; left && word < words.size / sizeof(uint64_t);
+	     left &= left - 1, word++) {
+		int number = __builtin_ctzll(left);
+		if (masks.wanted >> number & 1)
+			ret[count++] = (struct named_register){ register_name(arch, number),
+								span_u64_at(words, word) };
+	}
 	return count;
 }
 

@@ -109,13 +109,13 @@ static void put_payload(struct script *script, const struct trace_sample *sample
 	}
 }
 
-static void put_registers(struct script *script, enum script_field field, uint64_t mask,
-			  struct span words)
+static void put_registers(struct script *script, enum script_field field,
+			  struct register_masks masks, struct span words)
 {
 	struct named_register registers[64];
 	if (!script_shows(script, field) || !words.size)
 		return;
-	size_t count = registers_unpack(trace_arch(script->input->trace, script->recording), mask,
+	size_t count = registers_unpack(trace_arch(script->input->trace, script->recording), masks,
 					words, registers);
 	json_begin_object(&script->json, script_field_name(field));
 	for (size_t i = 0; i < count; i++)
@@ -151,7 +151,7 @@ static void print_sample(struct script *script, const struct script_origin *orig
 			 const struct trace_sample *sample)
 {
 	const struct trace *trace = script->input->trace;
-	const struct perf_attr *attr = &trace->events.items[sample->event].attr;
+	const struct trace_event *event = &trace->events.items[sample->event];
 	begin_line(script, origin, "sample");
 	if (script_shows(script, SHOW_EVENT))
 		json_put_string(&script->json, "event", event_name(trace, sample->event));
@@ -167,8 +167,8 @@ static void print_sample(struct script *script, const struct script_origin *orig
 	}
 	put_place(script, sample);
 	put_payload(script, sample);
-	put_registers(script, SHOW_UREGS, attr->sample_regs_user, sample->user_regs);
-	put_registers(script, SHOW_IREGS, attr->sample_regs_intr, sample->interrupt_regs);
+	put_registers(script, SHOW_UREGS, user_register_masks(event), sample->user_regs);
+	put_registers(script, SHOW_IREGS, interrupt_register_masks(event), sample->interrupt_regs);
 	if (script_shows(script, SHOW_BRSTACK) || script_shows(script, SHOW_BRSTACKSYM))
 		put_branches(script, sample);
 	json_end_object(&script->json);

@@ -145,10 +145,10 @@ static void put_payload(struct script *script, const struct trace_sample *sample
 		buffer_printf(line, "aux_bytes=%zu ", sample->aux.size);
 }
 
-static void put_registers(struct script *script, uint64_t mask, struct span words)
+static void put_registers(struct script *script, struct register_masks masks, struct span words)
 {
 	struct named_register registers[64];
-	size_t count = registers_unpack(trace_arch(script->input->trace, script->recording), mask,
+	size_t count = registers_unpack(trace_arch(script->input->trace, script->recording), masks,
 					words, registers);
 	if (count)
 		buffer_printf(&script->line, "ABI:%" PRIu64 " ", span_u64_at(words, 0));
@@ -180,11 +180,11 @@ static void put_branches(struct script *script, const struct trace_sample *sampl
 
 static void put_machine_state(struct script *script, const struct trace_sample *sample)
 {
-	const struct perf_attr *attr = &script->input->trace->events.items[sample->event].attr;
+	const struct trace_event *event = &script->input->trace->events.items[sample->event];
 	if (script_shows(script, SHOW_UREGS))
-		put_registers(script, attr->sample_regs_user, sample->user_regs);
+		put_registers(script, user_register_masks(event), sample->user_regs);
 	if (script_shows(script, SHOW_IREGS))
-		put_registers(script, attr->sample_regs_intr, sample->interrupt_regs);
+		put_registers(script, interrupt_register_masks(event), sample->interrupt_regs);
 	if (script_shows(script, SHOW_BRSTACK))
 		put_branches(script, sample, false);
 	if (script_shows(script, SHOW_BRSTACKSYM))
