@@ -22,6 +22,7 @@ cli_tests = [
   'compatibility',
   'corpus',
   'demangling',
+  'coverage',
   'diff',
   'event_grammar',
   'event_names',
@@ -61,6 +62,7 @@ cli_tests = [
 more_suites = {
   'ingest': ['threads'],
   'ring': ['threads'],
+  'coverage': ['threads'],
   'lines': ['threads'],
   'merging': ['threads'],
   'record': ['threads'],

@@ -15,6 +15,8 @@ struct ingest_event {
 	struct trace_event row;
 	/* Of the samples that sources have handed over. */
 	struct sample_sum sum;
+	/* See ingest_keep_followed_only(). */
+	bool followed_only;
 };
 
 /* A zeroed table is empty. */

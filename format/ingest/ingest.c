@@ -110,6 +110,11 @@ struct error *ingest_add_kernel_id(struct ingest *ingest, uint64_t kernel_id, ui
 	return NULL;
 }
 
+void ingest_keep_followed_only(struct ingest *ingest, uint32_t event)
+{
+	ingest->events.all.items[event - 1].followed_only = true;
+}
+
 struct error *ingest_expect_build_id(struct ingest *ingest, const char *path,
 				     const struct identity *build_id)
 {
@@ -199,7 +204,9 @@ static struct error *limit_epoch(struct ingest *ingest)
 
 static struct error *limit_modules(struct ingest *ingest)
 {
-	if (!module_table_is_crowded(&ingest->modules))
+	if (ingest->options.live)
+		process_table_unmap_ended(&ingest->processes, ingest->time_ns);
+	if (!module_table_needs_trim(&ingest->modules))
 		return NULL;
 	TRY(write_pending(ingest, false));
 	module_table_trim(&ingest->modules);
@@ -211,6 +218,9 @@ struct error *ingest_apply_sample(struct ingest *ingest, const struct sample *sa
 	uint32_t event = sample->row.event;
 	if (!event_table_has(&ingest->events, event))
 		return ingest_tally(ingest, TALLY_MALFORMED, 0, 1);
+	if (ingest->events.all.items[event - 1].followed_only &&
+	    !process_table_follows(&ingest->processes, sample))
+		return NULL;
 	struct sample_sum *sum = &ingest->events.all.items[event - 1].sum;
 	sum->count++;
 	sum->period += sample->row.period;

@@ -51,6 +51,12 @@ MUST_CHECK struct error *ingest_add_event(struct ingest *ingest, const struct tr
 MUST_CHECK struct error *ingest_add_kernel_id(struct ingest *ingest, uint64_t kernel_id,
 					      uint32_t event);
 
+/*
+ * From now on, drops the event's samples of tasks that no fork or name has told of. It is for an
+ * event that samples whole CPUs on behalf of a few tasks.
+ */
+void ingest_keep_followed_only(struct ingest *ingest, uint32_t event);
+
 /* Gives the build-id for mappings of `path` that carry none, as "[kernel.kallsyms]" or a file. */
 MUST_CHECK struct error *ingest_expect_build_id(struct ingest *ingest, const char *path,
 						const struct identity *build_id);

@@ -1,5 +1,6 @@
 #include "format/ingest/mapped_file.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
 
@@ -74,6 +75,30 @@ struct binary *mapped_file_open_live(const struct task_change *change, const cha
 	if (binary && root && !is_own_root(root))
 		error_keep_shortage(shortage, binary_set_root(binary, root));
 	return binary;
+}
+
+/* Before Linux 5.8 there is only the device to tell mounts apart by. */
+static uint64_t mount_of(int fd, const char *path)
+{
+	struct statx status;
+	if (statx(fd, path, AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_MNT_ID, &status) < 0)
+		return 0;
+	return status.stx_mask & STATX_MNT_ID
+		       ? status.stx_mnt_id
+		       : map_pair(status.stx_dev_major, status.stx_dev_minor);
+}
+
+bool mapped_file_holds_mount(const struct binary *binary)
+{
+	static const char *const busy_anyway[] = { "/", "/usr", ".", "/proc/self/exe" };
+	if (binary->fd < 0)
+		return false;
+	uint64_t mount = mount_of(binary->fd, "");
+	for (size_t i = 0; i < ARRAY_SIZE(busy_anyway); i++) {
+		if (mount == mount_of(AT_FDCWD, busy_anyway[i]))
+			return false;
+	}
+	return true;
 }
 
 bool mapped_file_is_another(const struct task_change *change, const char *path,

@@ -15,6 +15,9 @@
 struct binary *mapped_file_open_live(const struct task_change *change, const char *path,
 				     struct error **shortage);
 
+/* Whether keeping the binary open could be all that keeps its file system from being unmounted. */
+bool mapped_file_holds_mount(const struct binary *binary);
+
 /*
  * Whether such a mapping, which has the path and inode number of an earlier one on `device`, is
  * yet not of that one's `binary`. In two containers, different files can have both in common.

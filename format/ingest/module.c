@@ -10,6 +10,8 @@
 /* Each unused module holds a descriptor and a symbol table. Trimming keeps half this many. */
 #define MAX_IDLE_MODULES 128
 #define EARLY_SYMBOLS_MAX_FILE (32 * MIB)
+/* The most bytes, in all, of the binaries that are copied to memory so as not to hold a mount. */
+#define COPY_BUDGET (32 * MIB)
 #define DELETED_SUFFIX " (deleted)"
 
 void module_table_init(struct module_table *table, const struct ingest_options *options)
@@ -95,17 +97,22 @@ static bool is_stale(const struct module *module)
 	return module->binary && binary_has_changed(module->binary);
 }
 
+/* An inode's number can be reused, unless the module keeps the file open. */
+static bool inode_tells(const struct module_table *table, const struct module *module)
+{
+	if (!table->options->live || module->row.kind == MODULE_VDSO)
+		return true;
+	return module->binary ? module->binary->fd >= 0 : !module->row.identity.kind;
+}
+
 /* Matches by identity if there is one, and else by inode. */
 static struct module *find_file(const struct module_table *table, const char *path,
 				const struct identity *identity, uint64_t inode)
 {
 	for (struct module *module = first_alike(table, path); module;
 	     module = module->next_alike) {
-		/* An inode's number can be reused, unless the module keeps the file open. */
 		bool same = identity->kind ? identity_equal(&module->row.identity, identity)
-					   : module->inode == inode &&
-						     (!table->options->live || module->binary ||
-						      !module->row.identity.kind);
+					   : module->inode == inode && inode_tells(table, module);
 		if (same && strcmp(module->row.path, path) == 0 && !is_stale(module))
 			return module;
 	}
@@ -136,12 +143,41 @@ static void adopt_binary(struct module_table *table, struct module *module, stru
 		module->cfi->shortage = &table->shortage;
 }
 
+static bool is_installed(const char *path)
+{
+	return text_starts_with(path, "/usr/") || text_starts_with(path, "/lib");
+}
+
 /* A program that was just built may be overwritten in place as soon as it has run. */
 static bool needs_symbols_early(const struct module *module)
 {
 	const char *path = module->row.path;
 	return module->binary && module->binary->size <= EARLY_SYMBOLS_MAX_FILE && path[0] == '/' &&
-	       !text_starts_with(path, "/usr/") && !text_starts_with(path, "/lib");
+	       !is_installed(path);
+}
+
+static bool is_copy(const struct module *module)
+{
+	return module->row.kind == MODULE_FILE && module->binary && module->binary->memory;
+}
+
+/*
+ * A script may unmount a file system as soon as a program on it has ended, long before the pipeline
+ * has come to that program's samples. So such a program is copied, if there is room.
+ */
+static void let_go_of_mount(struct module_table *table, struct module *module)
+{
+	struct binary *binary = module->binary;
+	if (!binary || !mapped_file_holds_mount(binary))
+		return;
+	uint64_t size = binary->size;
+	vector_for_each(other, &table->all)
+		size += is_copy(*other) ? (*other)->binary->size : 0;
+	if (size > COPY_BUDGET)
+		return;
+	/* The symbols may be in a debug file beside it. */
+	module_symbols(table, module);
+	error_keep_shortage(&table->shortage, binary_detach(binary));
 }
 
 static bool is_file_path(const char *path)
@@ -183,6 +219,7 @@ static struct error *get_live_file(struct module_table *table, const struct task
 		module->device = map_pair(mapping->major, mapping->minor);
 		module->symtab_tried = false;
 		adopt_binary(table, module, take_ptr(&binary));
+		let_go_of_mount(table, module);
 	}
 	if (needs_symbols_early(module))
 		module_symbols(table, module);
@@ -253,9 +290,29 @@ static size_t count_idle(const struct module_table *table)
 	return count;
 }
 
-bool module_table_is_crowded(const struct module_table *table)
+static bool is_crowded(const struct module_table *table)
 {
 	return table->all.count > MAX_IDLE_MODULES && count_idle(table) > MAX_IDLE_MODULES;
+}
+
+/*
+ * An open file holds its mount, and its space on the disk if it is deleted. So only the system's
+ * own binaries, which are also those most likely to run again, stay when nothing uses them.
+ */
+static bool has_overstayed(const struct module_table *table, const struct module *module)
+{
+	return !module->references && table->options->live && module->row.kind == MODULE_FILE &&
+	       module->binary &&
+	       (!is_installed(module->row.path) || is_copy(module) || module->binary->root_fd >= 0);
+}
+
+bool module_table_needs_trim(const struct module_table *table)
+{
+	vector_for_each(module, &table->all) {
+		if (has_overstayed(table, *module))
+			return true;
+	}
+	return is_crowded(table);
 }
 
 static void unlink_file(struct module_table *table, struct module *module)
@@ -285,6 +342,18 @@ static int compare_by_use(const void *left, const void *right)
 
 void module_table_trim(struct module_table *table)
 {
+	size_t kept = 0;
+	vector_for_each(module, &table->all) {
+		if (has_overstayed(table, *module)) {
+			unlink_file(table, *module);
+			module_destroy(*module);
+		} else {
+			table->all.items[kept++] = *module;
+		}
+	}
+	table->all.count = kept;
+	if (!is_crowded(table))
+		return;
 	vector_sort(&table->all, compare_by_use);
 	for (size_t idle = count_idle(table); idle > MAX_IDLE_MODULES / 2; idle--) {
 		struct module *module = table->all.items[--table->all.count];

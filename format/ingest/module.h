@@ -96,9 +96,9 @@ static inline struct module *module_hold(struct module *module)
 /* Accepts NULL. The module stays until module_table_trim(). */
 void module_release(struct module_table *table, struct module *module);
 
-/* Whether enough modules are unused to make it worth embedding their symbols and trimming. */
-bool module_table_is_crowded(const struct module_table *table);
-/* Destroys the modules that have been unused the longest. Their hits must be named already. */
+/* Whether some unused modules should go. Their symbols must be embedded before the trim. */
+bool module_table_needs_trim(const struct module_table *table);
+/* Destroys those: all but the system's own binaries, and of these the ones unused the longest. */
 void module_table_trim(struct module_table *table);
 
 /* Looks for the module's file if nobody has yet. Threads may call it at once. */

@@ -7,6 +7,10 @@
 
 /* When this many threads have exited, the older half are forgotten. */
 #define MAX_EXITED_THREADS 256
+/* How long after its EXIT record a thread may still run in the kernel, to free its memory. */
+#define LONGEST_EXIT_NS NS_PER_SECOND
+/* How long after that record its samples may still have user frames, which need its mappings. */
+#define UNMAP_DELAY_NS (100 * NS_PER_MS)
 /* Programs can give each piece of anonymous memory a name of its own. */
 #define MAX_ANONYMOUS_MODULES 64
 
@@ -165,6 +169,16 @@ struct thread *process_table_find_thread(const struct process_table *table, uint
 	return thread && thread->process && thread->process->pid == pid ? thread : NULL;
 }
 
+bool process_table_follows(const struct process_table *table, const struct sample *sample)
+{
+	const struct thread *thread = process_table_find_thread(table, sample->pid, sample->tid);
+	if (!thread || !thread->is_followed)
+		return false;
+	uint32_t mode = sample->row.flags & PERF_RECORD_MISC_CPUMODE_MASK;
+	return !thread->has_exited || (mode == PERF_RECORD_MISC_KERNEL &&
+				       sample->row.time_ns < thread->exit_ns + LONGEST_EXIT_NS);
+}
+
 struct error *process_table_thread(struct process_table *table, uint32_t pid, uint32_t tid,
 				   struct thread **ret)
 {
@@ -240,6 +254,7 @@ static struct error *apply_name(struct process_table *table, const struct task_c
 	struct thread *thread;
 	TRY(process_table_thread(table, change->pid, change->tid, &thread));
 	snprintf(thread->comm, sizeof(thread->comm), "%s", change->name);
+	thread->is_followed = true;
 	thread->id = 0;
 	if (change->kind != CHANGE_EXEC)
 		return NULL;
@@ -258,6 +273,7 @@ static struct error *apply_fork(struct process_table *table, const struct task_c
 	if (change->tid == change->fork.parent_tid || is_known)
 		return NULL;
 	TRY(add_thread(table, change->pid, change->tid, &thread));
+	thread->is_followed = true;
 	const struct thread *creator = process_table_find_tid(table, change->fork.parent_tid);
 	if (creator && creator->comm[0] != ':')
 		memcpy(thread->comm, creator->comm, sizeof(thread->comm));
@@ -270,13 +286,15 @@ static struct error *apply_fork(struct process_table *table, const struct task_c
 	return thread->process->id ? NULL : process_begin(table, thread->process, NULL);
 }
 
-static struct error *apply_exit(struct process_table *table, uint32_t tid)
+static struct error *apply_exit(struct process_table *table, uint32_t tid, uint64_t time_ns)
 {
 	table->exit_count++;
 	struct thread *thread = process_table_find_tid(table, tid);
 	if (!thread)
 		return NULL;
 	thread->has_exited = true;
+	thread->exit_ns = time_ns;
+	table->unmap_due_ns = table->unmap_due_ns ?: time_ns + UNMAP_DELAY_NS;
 	TRY_ALLOC(vector_push(&table->exited, tid));
 	if (table->exited.count < MAX_EXITED_THREADS)
 		return NULL;
@@ -343,7 +361,7 @@ struct error *process_table_apply(struct process_table *table, const struct task
 	case CHANGE_FORK:
 		return apply_fork(table, change);
 	case CHANGE_EXIT:
-		return apply_exit(table, change->tid);
+		return apply_exit(table, change->tid, change->time_ns);
 	case CHANGE_ARGUMENTS:
 		return apply_arguments(table, change);
 	case CHANGE_MAPPING:
@@ -353,6 +371,28 @@ struct error *process_table_apply(struct process_table *table, const struct task
 		return apply_region(table, change);
 	default:
 		return NULL;
+	}
+}
+
+void process_table_unmap_ended(struct process_table *table, uint64_t now_ns)
+{
+	if (!table->unmap_due_ns || now_ns < table->unmap_due_ns)
+		return;
+	table->unmap_due_ns = 0;
+	size_t position = 0;
+	for (struct thread *thread; (thread = process_table_next_thread(table, &position));) {
+		bool is_exiting = thread->has_exited && now_ns < thread->exit_ns + UNMAP_DELAY_NS;
+		if (is_exiting)
+			table->unmap_due_ns = now_ns + UNMAP_DELAY_NS;
+		if (thread->process && (!thread->has_exited || is_exiting))
+			thread->process->is_alive = true;
+	}
+	position = 0;
+	for (const struct map_entry *entry; (entry = map_next(&table->processes, &position));) {
+		struct process *process = (struct process *)(uintptr_t)entry->value;
+		if (!process->is_alive)
+			address_space_deinit(&process->space, table->modules);
+		process->is_alive = false;
 	}
 }
 

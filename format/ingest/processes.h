@@ -14,6 +14,8 @@ struct process {
 	/* In this epoch. */
 	uint32_t id;
 	size_t thread_count;
+	/* Scratch for process_table_unmap_ended(). */
+	bool is_alive;
 	/* The time of its fork or last exec, and the arguments that it has had since, if known. */
 	uint64_t began_ns;
 	struct buffer arguments;
@@ -36,7 +38,10 @@ struct thread {
 	/* Its row in this epoch, or 0; and the process id that the row names. */
 	uint32_t id;
 	uint32_t process_id;
+	/* A fork or a name has told of it, and not only a sample. */
+	bool is_followed;
 	bool has_exited;
+	uint64_t exit_ns;
 	struct region_stack regions;
 
 	struct wait_state waiting;
@@ -65,6 +70,8 @@ struct process_table {
 	/* Threads are kept a little beyond their exit, since samples of their end come after it. */
 	u32_vector exited;
 	uint64_t exit_count;
+	/* When an exited process can next be unmapped, or 0. */
+	uint64_t unmap_due_ns;
 	bool has_seen_command;
 };
 
@@ -76,6 +83,8 @@ struct thread *process_table_find_thread(const struct process_table *table, uint
 /* Finds a thread, or makes one that has a number for its name. */
 MUST_CHECK struct error *process_table_thread(struct process_table *table, uint32_t pid,
 					      uint32_t tid, struct thread **ret);
+/* Whether a sample is of a thread that `is_followed`, and not of a later one with the same id. */
+bool process_table_follows(const struct process_table *table, const struct sample *sample);
 /* Visits the threads in no order: start `position` at 0 and call until NULL. */
 struct thread *process_table_next_thread(const struct process_table *table, size_t *position);
 /* The thread's id in this epoch. */
@@ -85,6 +94,9 @@ MUST_CHECK struct error *process_table_thread_id(struct process_table *table, st
 /* Follows the changes that concern it. `file` is what a mapping maps, or NULL if it is no file. */
 MUST_CHECK struct error *process_table_apply(struct process_table *table,
 					     const struct task_change *change, struct module *file);
+
+/* Drops the mappings of the processes that ended a while ago, so that their files can be closed. */
+void process_table_unmap_ended(struct process_table *table, uint64_t now_ns);
 
 /* The context of a sample that is taken now. Only one that becomes a row needs ids. */
 MUST_CHECK struct error *process_table_capture(struct process_table *table, struct thread *thread,

@@ -79,8 +79,10 @@ struct trace_property {
 #define PROPERTY_CLOCK_WALL "clock.wall" /* and the same moment since 1970 */
 #define PROPERTY_SPAN_START "span.start" /* the time that the trace covers */
 #define PROPERTY_SPAN_END "span.end"
-#define PROPERTY_EXIT_STATUS "exit-status"     /* of the command, as a shell gives it */
-#define PROPERTY_PMU_PREFIX "pmu."	       /* "pmu.NAME" is that PMU's type */
+#define PROPERTY_EXIT_STATUS "exit-status" /* of the command, as a shell gives it */
+#define PROPERTY_COVERAGE "coverage"	   /* the percentage of CPU time sampled, if it is low */
+#define PROPERTY_ROUTINE "routine-notice"  /* the text of a substitution that needs no warning */
+#define PROPERTY_PMU_PREFIX "pmu."	   /* "pmu.NAME" is that PMU's type */
 #define PROPERTY_AUXTRACE_INFO "auxtrace-info" /* binary: the body of perf's AUXTRACE_INFO */
 #define PROPERTY_TIME_CONV "time-conv"	       /* binary: the body of perf's TIME_CONV */
 

@@ -180,6 +180,8 @@ static const struct option_spec event_specs[] = {
 	{ 'c', "count", "PERIOD", "take a sample after every PERIOD events", AT(NUMBER, period) },
 	{ 0, "all-user", NULL, "sample user mode only", AT(FLAG, all_user) },
 	{ 0, "all-kernel", NULL, "sample the kernel only", AT(FLAG, all_kernel) },
+	{ 0, "own-tasks-only", NULL, "never sample whole CPUs to catch the target's short tasks",
+	  AT(FLAG, own_tasks_only) },
 	{ 0, "strict", NULL, "fail rather than record anything else than was asked for",
 	  AT(FLAG, strict) },
 	{ 0 },

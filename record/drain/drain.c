@@ -263,6 +263,13 @@ void drain_pause(struct drain *drain, bool paused)
 	eventfd_write(drain->wake_fd, 1);
 }
 
+void drain_hand_over(struct drain *drain, struct event_set *sampling)
+{
+	pthread_mutex_lock(&drain->lock);
+	event_set_hand_over(sampling, !drain->paused);
+	pthread_mutex_unlock(&drain->lock);
+}
+
 uint64_t drain_request_snapshot(struct drain *drain)
 {
 	pthread_mutex_lock(&drain->lock);

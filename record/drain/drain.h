@@ -35,6 +35,9 @@ void drain_destroy(struct drain *drain);
 /* Disables or enables sampling. The drain must know, since it enables AUX events on its own. */
 void drain_pause(struct drain *drain, bool paused);
 
+/* Has the standbys among the sampling events take over. `sampling` is that of the options. */
+void drain_hand_over(struct drain *drain, struct event_set *sampling);
+
 /* Asks for a round that copies the buffers which overwrite themselves. Returns its number. */
 uint64_t drain_request_snapshot(struct drain *drain);
 

@@ -106,6 +106,8 @@ enum event_notice_kind {
 	EVENT_NOTICE_PLAIN,
 	/* Something else is measured: keep this in the trace, to head every report. */
 	EVENT_NOTICE_SUBSTITUTION,
+	/* The substitution of a timer for cycles. */
+	EVENT_NOTICE_STAND_IN,
 };
 
 struct event_notice {

@@ -80,7 +80,7 @@ static struct error *become_clock(struct negotiator *negotiator, struct event *e
 	if (!attr->freq && attr->sample_period)
 		snprintf(period, sizeof(period),
 			 "\nits period of %" PRIu64 " is now in nanoseconds", attr->sample_period);
-	return event_list_notice(negotiator->list, EVENT_NOTICE_SUBSTITUTION, event,
+	return event_list_notice(negotiator->list, EVENT_NOTICE_STAND_IN, event,
 				 "%s is recorded with cpu-clock, a timer: %s%s", event->typed,
 				 missing->cause, period);
 }

@@ -4,9 +4,7 @@
  */
 #pragma once
 
-#include <sys/resource.h>
-
-#include "record/recorder/totals.h"
+#include "record/recorder/coverage.h"
 
 struct ending {
 	/* The command had ended by then, with this status and having used this much. */
@@ -20,4 +18,5 @@ struct ending {
 /* Call it after the drain's last round. Tallies go to the pipeline, and the rest to `closing`. */
 MUST_CHECK struct error *audit_recording(const struct recording *recording,
 					 const struct ending *ending, const event_totals *totals,
-					 struct ingest *ingest, struct metadata *closing);
+					 struct coverage *coverage, struct ingest *ingest,
+					 struct metadata *closing);

@@ -77,7 +77,9 @@ static void set_stack_fields(const struct planner *planner, struct event *event)
 	attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
 	attr->exclude_callchain_kernel = attr->exclude_kernel || planner->options->user_stacks;
 	if (stacks.method == CALL_GRAPH_FP) {
-		attr->sample_max_stack = stacks.size;
+		/* Only an attr that states the limit lets a reader tell which stacks reached it. */
+		int64_t limit = machine_setting("perf_event_max_stack");
+		attr->sample_max_stack = stacks.size ?: MIN(MAX(limit, 0), UINT16_MAX);
 		/* A leaf function has no frame, so the chain lacks its caller. */
 		if (host_is(ARCH_ARM64) && !attr->exclude_user)
 			attr->sample_regs_user |= BIT(ARM64_LINK_REGISTER);

@@ -2,6 +2,7 @@ sources += files(
   'audit.c',
   'auxtrace.c',
   'control.c',
+  'coverage.c',
   'destination.c',
   'event_plan.c',
   'metadata.c',
@@ -14,5 +15,6 @@ sources += files(
   'synthesize.c',
   'totals.c',
   'trace_clock.c',
+  'whole_cpus.c',
   'watch.c',
 )

@@ -41,6 +41,7 @@ struct record_options {
 	bool all_user;
 	bool all_kernel;
 	struct target_options target;
+	bool own_tasks_only;
 
 	struct stack_options stacks;
 	bool user_stacks;

@@ -6,6 +6,7 @@
 #include "record/recorder/region_marks.h"
 #include "record/recorder/synthesize.h"
 #include "record/recorder/watch.h"
+#include "record/recorder/whole_cpus.h"
 
 /* How long after its time a record may still be on its way into a ring. */
 #define LATENESS_NS (20 * NS_PER_MS)
@@ -36,6 +37,8 @@ struct pipeline {
 	/* When the waiting side-band passed half its limit, or 0. */
 	uint64_t half_full_ns;
 	event_totals totals;
+	struct coverage coverage;
+	struct turnover turnover;
 	struct metadata closing;
 
 	/* Guards the rest. */
@@ -72,11 +75,23 @@ static struct error *announce(struct pipeline *pipeline, struct finished_trace *
 	return err;
 }
 
+/* A flight recorder's snapshot lacks some of the time since the one before, so it is not judged. */
+static struct error *judge_rotated_trace(struct pipeline *pipeline)
+{
+	if (pipeline->options->overwrite)
+		return NULL;
+	AUTO(metadata_deinit) struct metadata findings = { 0 };
+	TRY(coverage_check(&pipeline->coverage, pipeline->recording, &pipeline->totals, NULL,
+			   pipeline->ingest, &findings));
+	return metadata_write(&findings, pipeline->destination->writer);
+}
+
 static struct error *cut(struct pipeline *pipeline)
 {
 	struct finished_trace trace;
 	pipeline->half_full_ns = 0;
 	TRY(totals_update(&pipeline->totals, pipeline->recording, pipeline->ingest));
+	TRY(judge_rotated_trace(pipeline));
 	return announce(pipeline, &trace,
 			destination_cut(pipeline->destination, pipeline->advanced_ns, &trace));
 }
@@ -90,8 +105,8 @@ static struct error *finish(struct pipeline *pipeline, uint64_t now_ns)
 	end_ns = MAX(end_ns, pipeline->destination->start.time_ns);
 	TRY(advance(pipeline, now_ns));
 	TRY(totals_update(&pipeline->totals, pipeline->recording, pipeline->ingest));
-	TRY(audit_recording(pipeline->recording, &ending, &pipeline->totals, pipeline->ingest,
-			    &pipeline->closing));
+	TRY(audit_recording(pipeline->recording, &ending, &pipeline->totals, &pipeline->coverage,
+			    pipeline->ingest, &pipeline->closing));
 	TRY(region_marks_warn(&pipeline->recording->regions, !ending.was_paused,
 			      &pipeline->closing));
 	TRY(watch_audit(&pipeline->watch, &pipeline->closing));
@@ -188,6 +203,8 @@ static struct error *take_entry(struct pipeline *pipeline, enum entry_kind kind,
 	struct cursor cur = cursor_of(body);
 	switch (kind) {
 	case ENTRY_RECORDS:
+		whole_cpus_watch(&pipeline->turnover, body, pipeline->recording, pipeline->drain,
+				 pipeline->ingest);
 		for (struct span record; (record = kernel_record_next(&cur)).size;)
 			TRY(kernel_records_push(pipeline->ingest, record));
 		return NULL;
@@ -310,6 +327,7 @@ void pipeline_destroy(struct pipeline *pipeline)
 	ingest_destroy(pipeline->ingest);
 	locator_destroy(pipeline->locator);
 	vector_deinit(&pipeline->totals);
+	coverage_deinit(&pipeline->coverage);
 	metadata_deinit(&pipeline->closing);
 	vector_for_each(trace, &pipeline->traces)
 		free(trace->path);

@@ -8,6 +8,7 @@
 #include "common/base/text.h"
 #include "record/recorder/auxtrace.h"
 #include "record/recorder/ring_sizes.h"
+#include "record/recorder/whole_cpus.h"
 #include "record/target/proc.h"
 
 struct error *recording_init(struct recording *recording, const struct record_options *options)
@@ -43,7 +44,8 @@ static struct error *open_events(struct recording *recording, pid_t command_pid)
 	ring_sizes_set_wakeups(&recording->ring_sizes, &plan->side_band);
 	struct event_set_options options = { .command_pid = command_pid, .per_cpu = true };
 	TRY(event_set_open(&recording->side_band, &plan->side_band, &plan->surroundings, &options));
-	return event_set_open(&recording->sampling, &plan->sampling, &recording->target, &options);
+	TRY(event_set_open(&recording->sampling, &plan->sampling, &recording->target, &options));
+	return whole_cpus_open(recording);
 }
 
 static struct error *open_and_map(struct recording *recording, pid_t command_pid)
@@ -111,6 +113,16 @@ static struct error *describe_target(struct recording *recording, pid_t command_
 				 options->no_arguments ? options->command[0] : description);
 }
 
+/*
+ * A user who names no event wants to know where the time goes, which a timer tells as well as
+ * cycles do. But a period of -c changes its meaning with the event.
+ */
+static bool is_routine(const struct recording *recording, const struct event_notice *notice)
+{
+	const struct record_options *options = recording->options;
+	return notice->kind == EVENT_NOTICE_STAND_IN && !options->events.count && !options->period;
+}
+
 static struct error *describe(struct recording *recording)
 {
 	struct metadata *metadata = &recording->metadata;
@@ -129,6 +141,8 @@ static struct error *describe(struct recording *recording)
 		bool is_plain = notice->kind == EVENT_NOTICE_PLAIN;
 		TRY(metadata_notice(metadata, is_plain ? NOTICE_NOTE : NOTICE_SUBSTITUTION, "%s",
 				    notice->text));
+		if (is_routine(recording, notice))
+			TRY(metadata_property(metadata, PROPERTY_ROUTINE, "%s", notice->text));
 	}
 	return NULL;
 }
@@ -181,9 +195,10 @@ struct error *recording_open(struct recording *recording, pid_t command_pid)
 	return add_warnings(recording);
 }
 
-static struct error *define_event(const struct event_plan *plan, const struct event *event,
+static struct error *define_event(const struct recording *recording, const struct event *event,
 				  uint32_t leader, struct ingest *ingest, uint32_t *ret)
 {
+	const struct event_plan *plan = &recording->plan;
 	enum ring_role role = ring_role_of(event);
 	struct trace_event row = {
 		.name = event->name,
@@ -194,6 +209,9 @@ static struct error *define_event(const struct event_plan *plan, const struct ev
 		.requested_attr = event->requested,
 		.format = event->tracepoint_format,
 	};
+	/* Unwinding adds registers of its own to those that the user has asked for. */
+	if (recording->options->user_registers)
+		row.requested_attr.sample_regs_user = recording->options->user_registers;
 	if (event == plan->off_cpu)
 		row.flags = EVENT_OFF_CPU;
 	else if (role != RING_SAMPLES)
@@ -206,10 +224,10 @@ struct error *recording_define_events(const struct recording *recording, struct 
 	const struct event_plan *plan = &recording->plan;
 	uint32_t id, leader = 0;
 	vector_for_each(event, &plan->sampling.events) {
-		TRY(define_event(plan, *event, leader, ingest, &id));
+		TRY(define_event(recording, *event, leader, ingest, &id));
 		leader = event_is_leader(*event) ? id : leader;
 	}
-	TRY(define_event(plan, plan->side_band.events.items[0], 0, ingest, &id));
+	TRY(define_event(recording, plan->side_band.events.items[0], 0, ingest, &id));
 	size_t position = 0;
 	for (const struct map_entry *entry;
 	     (entry = map_next(&recording->rings.sources_by_id, &position));) {

@@ -24,7 +24,7 @@ static struct error *read_totals(const struct recording *recording, event_totals
 	TRY_ALLOC(last && vector_resize(ret, count));
 	vector_for_each(opened, &recording->sampling.opened) {
 		struct event_reading reading, *total = &ret->items[opened->index];
-		if (!opened_event_read(opened, &reading))
+		if (opened->part == PART_STANDBY || !opened_event_read(opened, &reading))
 			continue;
 		total->value += reading.value;
 		total->time_running += reading.time_running;
@@ -34,6 +34,25 @@ static struct error *read_totals(const struct recording *recording, event_totals
 		total->time_enabled += reading.time_enabled;
 	}
 	return NULL;
+}
+
+/*
+ * Events on whole CPUs count other programs as well. So once they have taken over, the target's
+ * count is the sum of its samples' periods, and its times grow in proportion.
+ */
+static void extend_by_samples(const struct recording *recording, const struct ingest *ingest,
+			      event_totals *totals)
+{
+	vector_for_each(opened, &recording->sampling.opened) {
+		struct event_reading *total = &totals->items[opened->index];
+		uint64_t periods = ingest_sample_sum(ingest, opened->index + 1).period;
+		if (opened->part != PART_STANDBY || periods <= total->value)
+			continue;
+		double growth = total->value ? (double)periods / (double)total->value : 1;
+		total->time_enabled = (uint64_t)((double)total->time_enabled * growth);
+		total->time_running = (uint64_t)((double)total->time_running * growth);
+		total->value = periods;
+	}
 }
 
 static uint64_t rise(uint64_t before, uint64_t after)
@@ -67,6 +86,8 @@ struct error *totals_update(event_totals *totals, const struct recording *record
 {
 	AUTO_VECTOR event_totals gains = { 0 };
 	TRY(read_totals(recording, &gains));
+	if (recording->sampling.on_whole_cpus)
+		extend_by_samples(recording, ingest, &gains);
 	TRY_ALLOC(vector_resize(totals, gains.count));
 	for (size_t i = 0; i < gains.count; i++) {
 		struct event_reading before = totals->items[i], now = gains.items[i];

@@ -7,6 +7,7 @@
 #include "format/kernel/counts.h"
 #include "record/opening/refusal.h"
 #include "record/opening/trial.h"
+#include "record/pmu/attr_kinds.h"
 #include "record/target/attach.h"
 #include "record/target/proc.h"
 
@@ -51,7 +52,7 @@ static struct error *open_group(const struct opener *opener, size_t leader,
 			return event_explain_refusal(event, scope, errnum);
 		}
 		set->opened.items[set->opened.count++] =
-			(struct opened_event){ event, i, scope, fd };
+			(struct opened_event){ event, i, scope, fd, PART_ONLY };
 	}
 	return NULL;
 }
@@ -181,6 +182,45 @@ struct error *event_set_open(struct event_set *set, const struct event_list *lis
 	return check_all_opened(&opener);
 }
 
+/* The set has room for one more. */
+static bool open_standby(struct event_set *set, const struct event *event, uint32_t index, int cpu)
+{
+	struct perf_attr attr = event->attr;
+	attr.inherit = attr.enable_on_exec = 0;
+	/* A timer fires in an idle CPU too. Cycles stop there, and some PMUs refuse the bit. */
+	attr.exclude_idle |= attr_is_clock(&attr);
+	struct event_scope scope = { .pid = -1, .cpu = cpu };
+	int fd = event_open(&attr, scope, -1);
+	if (fd >= 0)
+		set->opened.items[set->opened.count++] =
+			(struct opened_event){ event, index, scope, fd, PART_STANDBY };
+	return fd >= 0;
+}
+
+struct error *event_set_add_standby(struct event_set *set, const struct event_list *list,
+				    struct cpu_list cpus,
+				    bool (*is_wanted)(const struct event *event))
+{
+	size_t first = set->opened.count;
+	for (uint32_t index = 0; index < list->events.count; index++) {
+		const struct event *event = list->events.items[index];
+		TRY_ALLOC(vector_reserve(&set->opened, set->opened.count + cpus.count));
+		for (size_t i = 0; i < cpus.count && is_wanted(event); i++) {
+			if (event_allows_cpu(event, cpus.items[i]) &&
+			    !open_standby(set, event, index, (int)cpus.items[i])) {
+				close_from(set, first);
+				return NULL;
+			}
+		}
+	}
+	for (size_t i = 0; i < first; i++) {
+		if (is_wanted(set->opened.items[i].event))
+			set->opened.items[i].part = PART_REPLACEABLE;
+	}
+	set->has_standby = true;
+	return NULL;
+}
+
 void event_set_deinit(struct event_set *set)
 {
 	close_from(set, 0);
@@ -194,13 +234,14 @@ void opened_event_enable(const struct opened_event *opened, bool enabled)
 		ioctl(opened->fd, enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
 }
 
-static void enable_groups(const struct event_set *set, bool enabled, bool even_before_exec)
+static void enable_groups(const struct event_set *set, enum event_part part, bool enabled,
+			  bool even_before_exec)
 {
 	/* A thread that is being created has copied the old state, and misses the first pass. */
 	for (int pass = 0; pass < 2; pass++) {
 		vector_for_each(opened, &set->opened) {
 			const struct perf_attr *attr = &opened->event->attr;
-			if ((even_before_exec || !attr->enable_on_exec) &&
+			if (opened->part == part && (even_before_exec || !attr->enable_on_exec) &&
 			    (pass == 0 || attr->inherit))
 				opened_event_enable(opened, enabled);
 		}
@@ -209,12 +250,22 @@ static void enable_groups(const struct event_set *set, bool enabled, bool even_b
 
 void event_set_start(const struct event_set *set)
 {
-	enable_groups(set, true, false);
+	enable_groups(set, PART_ONLY, true, false);
+	enable_groups(set, PART_REPLACEABLE, true, false);
 }
 
 void event_set_enable(const struct event_set *set, bool enabled)
 {
-	enable_groups(set, enabled, true);
+	enable_groups(set, PART_ONLY, enabled, true);
+	enable_groups(set, set->on_whole_cpus ? PART_STANDBY : PART_REPLACEABLE, enabled, true);
+}
+
+void event_set_hand_over(struct event_set *set, bool enabled)
+{
+	/* In this order, no moment is sampled twice. */
+	enable_groups(set, PART_REPLACEABLE, false, true);
+	set->on_whole_cpus = true;
+	enable_groups(set, PART_STANDBY, enabled, true);
 }
 
 bool opened_event_read(const struct opened_event *opened, struct event_reading *ret)

@@ -7,6 +7,13 @@
 
 #include "record/target/target.h"
 
+/* An event on the target's tasks can have a standby on each whole CPU, to take over from it. */
+enum event_part {
+	PART_ONLY,
+	PART_REPLACEABLE,
+	PART_STANDBY,
+};
+
 /* One descriptor. A group's members follow their leader, with the same scope. */
 struct opened_event {
 	const struct event *event;
@@ -14,6 +21,7 @@ struct opened_event {
 	uint32_t index;
 	struct event_scope scope;
 	int fd;
+	enum event_part part;
 };
 
 /* A zeroed set is empty. */
@@ -21,6 +29,9 @@ struct event_set {
 	VECTOR(struct opened_event) opened;
 	/* Threads that began while the events were being opened, and that may lack them. */
 	size_t uncertain_threads;
+	/* There are standbys, and they have taken over. */
+	bool has_standby;
+	bool on_whole_cpus;
 };
 
 struct event_set_options {
@@ -36,6 +47,16 @@ MUST_CHECK struct error *event_set_open(struct event_set *set, const struct even
 					const struct event_set_options *options);
 void event_set_deinit(struct event_set *set);
 #define AUTO_EVENT_SET AUTO(event_set_deinit)
+
+/*
+ * Opens a disabled standby on each of the CPUs, for every event that `is_wanted`. Those must be in
+ * no group. If the kernel refuses one, the set stays as it was.
+ */
+MUST_CHECK struct error *event_set_add_standby(struct event_set *set, const struct event_list *list,
+					       struct cpu_list cpus,
+					       bool (*is_wanted)(const struct event *event));
+/* From now on the standbys are enabled in place of the events that they stand by for. */
+void event_set_hand_over(struct event_set *set, bool enabled);
 
 /* Enables the groups that do not wait for the command's exec. Call it before launch_release(). */
 void event_set_start(const struct event_set *set);

@@ -357,15 +357,15 @@ static struct error *collect_warnings(struct diff *diff)
 		TRY(warnings_collect(sides[side], diff->inputs[side], &diff->sums[side]));
 	for (enum diff_side side = 0; side < DIFF_SIDES; side++) {
 		vector_for_each(warning, &sides[side]->all) {
-			uint32_t id;
-			bool shared = intern_find(&sides[!side]->texts,
-						  span_of_string(warning->text), &id);
+			const struct warning *shared = warnings_find(sides[!side], warning->text);
 			TRY(warnings_add(
 				&diff->warnings, warning->kind, "%s%s%.*s",
 				shared ? "" : side_names[side], shared ? "" : ": ",
 				shared ? INT_MAX
 				       : length_without_repeats(&diff->warnings, warning->text),
 				warning->text));
+			if (shared && shared->is_routine && warning->is_routine)
+				warnings_find(&diff->warnings, warning->text)->is_routine = true;
 		}
 	}
 	const char *old_cpu = trace_property(diff->inputs[DIFF_BEFORE]->trace, 0, PROPERTY_CPU);

@@ -21,6 +21,15 @@ static struct error *put_fact(struct json_writer *json, const char *label, const
 	return NULL;
 }
 
+static struct error *put_routine_facts(struct json_writer *json, const struct warnings *warnings)
+{
+	vector_for_each(warning, &warnings->all) {
+		if (warning->is_routine)
+			TRY(put_fact(json, "Event", warning->text));
+	}
+	return NULL;
+}
+
 static struct error *put_profile_facts(struct json_writer *json, const struct input *input)
 {
 	const struct trace *trace = input->trace;
@@ -53,8 +62,10 @@ static struct error *begin_page(struct json_writer *json, const struct page *pag
 	json_put_string(json, "generator", "pmrec " PMREC_VERSION);
 	TRY(page_put_text(json, "title", title, false));
 	json_begin_array(json, "warnings");
-	vector_for_each(warning, &warnings->all)
-		TRY(page_put_text(json, NULL, warning->text, true));
+	vector_for_each(warning, &warnings->all) {
+		if (!warning->is_routine)
+			TRY(page_put_text(json, NULL, warning->text, true));
+	}
 	json_end_array(json);
 	return page_put_json(page, json);
 }
@@ -164,6 +175,7 @@ struct error *html_write_profile(struct input *input, struct warnings *warnings,
 	TRY(begin_page(&json, &page, trace_title(input->trace), warnings));
 	json_begin_array(&json, "facts");
 	TRY(put_profile_facts(&json, input));
+	TRY(put_routine_facts(&json, warnings));
 	json_end_array(&json);
 	json_put_bool(&json, "inlinedAtFirst", input->options->inlines == INLINE_ALWAYS);
 	end_page(&json);
@@ -260,6 +272,7 @@ struct error *html_write_diff(struct diff *diff, FILE *out)
 	json_begin_array(&json, "facts");
 	TRY(put_side_fact(&json, "Before", diff->inputs[DIFF_BEFORE]->trace));
 	TRY(put_side_fact(&json, "After", diff->inputs[DIFF_AFTER]->trace));
+	TRY(put_routine_facts(&json, &diff->warnings));
 	json_end_array(&json);
 	TRY(put_comparison(&json, &page, diff));
 	end_page(&json);

@@ -101,6 +101,17 @@ struct error *header_print_warnings(const struct terminal *terminal,
 {
 	static const char label[] = "warning: ", indent[] = "  ";
 	vector_for_each(warning, &warnings->all) {
+		if (!warning->is_routine)
+			continue;
+		AUTO_FREE char *copy = strdup(warning->text);
+		TRY_ALLOC(copy);
+		fputs(terminal_style(terminal, STYLE_DIM), terminal->out);
+		print_wrapped(terminal, copy, 0);
+		fputs(terminal_style(terminal, STYLE_PLAIN), terminal->out);
+	}
+	vector_for_each(warning, &warnings->all) {
+		if (warning->is_routine)
+			continue;
 		AUTO_FREE char *copy = strdup(warning->text);
 		TRY_ALLOC(copy);
 		char *rest = copy;

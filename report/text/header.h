@@ -20,6 +20,7 @@ void print_styled(const struct terminal *terminal, enum style style, const char 
 
 /* One line: what was recorded, for how long, where and when. */
 MUST_CHECK struct error *header_print(const struct terminal *terminal, const struct input *input);
+/* The routine ones come first, as plain lines that continue the header. */
 MUST_CHECK struct error *header_print_warnings(const struct terminal *terminal,
 					       const struct warnings *warnings);
 

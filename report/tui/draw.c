@@ -147,11 +147,18 @@ static void draw_warning(struct painter *painter)
 {
 	const struct warnings *own = &painter->session->annotation_warnings,
 			      *all = &painter->session->warnings;
-	size_t count = own->all.count + all->all.count;
-	if (!count)
-		return;
 	/* An annotation's last warning is its most particular: the first is about skid. */
-	const char *text = own->all.count ? vector_last(&own->all)->text : all->all.items[0].text;
+	const char *text = own->all.count ? vector_last(&own->all)->text : NULL;
+	size_t count = own->all.count;
+	vector_for_each(warning, &all->all) {
+		if (!warning->is_routine && count++ == 0)
+			text = warning->text;
+	}
+	if (!count) {
+		begin_line(painter, 1, 1);
+		put(painter, STYLE_DIM, all->all.count ? all->all.items[0].text : "", COLS - 2);
+		return;
+	}
 	AUTO_BUFFER struct buffer line = { 0 };
 	buffer_printf(&line, " %zu warning%s (w): %.*s", count, count == 1 ? "" : "s",
 		      (int)strcspn(text, "\n"), text);

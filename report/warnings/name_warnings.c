@@ -67,8 +67,8 @@ static const char *advice_for_unnamed(const struct symbolizer *symbolizer, uint3
 		return "a perf.data file lacks the kernel's symbols: read it on the machine that "
 		       "recorded it, or with --kallsyms";
 	if (module_is_kernel(row))
-		return "the recorder could not see the kernel's symbols: record as root, or with "
-		       "kernel.kptr_restrict=0";
+		return "the recorder could not see the kernel's symbols: record with "
+		       "kernel.kptr_restrict=0, or as root with 1";
 	if (row->kind == MODULE_ANONYMOUS)
 		return "this is generated code: have the JIT write /tmp/perf-PID.map or a jitdump "
 		       "(node --perf-basic-prof; "

@@ -1,45 +1,13 @@
-/* The list itself, and the warnings about the recording and its samples. See also name_warnings.c.
- */
+/* The warnings about the recording and the number of its samples. */
 #include "report/warnings/warnings.h"
 
 #include <math.h>
 
-#include "common/cli/message.h"
 #include "common/cli/wording.h"
 #include "report/warnings/name_warnings.h"
+#include "report/warnings/stack_warnings.h"
 
 #define ENOUGH_SAMPLES 100
-
-void warnings_deinit(struct warnings *warnings)
-{
-	vector_deinit(&warnings->all);
-	intern_table_deinit(&warnings->texts);
-	*warnings = (struct warnings){ 0 };
-}
-
-struct error *warnings_add(struct warnings *warnings, const char *kind, const char *format, ...)
-{
-	AUTO_ARENA struct arena storage = { 0 };
-	va_list arguments;
-	va_start(arguments, format);
-	const char *text = arena_vprintf(&storage, format, arguments);
-	va_end(arguments);
-	uint32_t id;
-	TRY_ALLOC(text && intern(&warnings->texts, span_of_string(text), &id));
-	if (id == warnings->all.count)
-		TRY_ALLOC(vector_push(&warnings->all,
-				      (struct warning){ kind, intern_text(&warnings->texts, id) }));
-	return NULL;
-}
-
-bool warnings_have(const struct warnings *warnings, const char *kind)
-{
-	vector_for_each(warning, &warnings->all) {
-		if (strcmp(warning->kind, kind) == 0)
-			return true;
-	}
-	return false;
-}
 
 static struct error *warn_of_files(struct warnings *warnings, const struct trace *trace)
 {
@@ -75,7 +43,8 @@ static struct error *warn_of_losses(struct warnings *warnings, const struct trac
 		{ TALLY_LOST_RECORDER, "lost", "sample",
 		  "lost because the recorder fell behind\nrecord with a lower -F" },
 		{ TALLY_LOST_SIDE_BAND, "lost-side-band", "mapping or task record",
-		  "lost, so names may be missing or wrong\nrecord with a larger -m" },
+		  "lost, so names may be missing or wrong\nrecord with a larger -m, and at least "
+		  "4M" },
 		{ TALLY_MALFORMED, "malformed", "kernel record", "could not be decoded" },
 	};
 	for (size_t i = 0; i < ARRAY_SIZE(losses); i++) {
@@ -122,15 +91,26 @@ static struct error *warn_of_multiplexing(struct warnings *warnings, const struc
 	return NULL;
 }
 
+/* Among merged traces, a notice is routine only if it is so in each that has it. */
+static struct error *warn_of_notice(struct warnings *warnings, const struct trace *trace,
+				    const struct trace_notice *notice)
+{
+	const char *routine = trace_property(trace, notice->recording, PROPERTY_ROUTINE);
+	const struct warning *earlier = warnings_find(warnings, notice->text);
+	bool is_routine =
+		routine && strcmp(routine, notice->text) == 0 && (!earlier || earlier->is_routine);
+	TRY(warnings_add(warnings, notice->kind == NOTICE_SUBSTITUTION ? "substitution" : "notice",
+			 "%s", notice->text));
+	warnings_find(warnings, notice->text)->is_routine = is_routine;
+	return NULL;
+}
+
 static struct error *warn_of_recording(struct warnings *warnings, const struct trace *trace,
 				       uint64_t samples)
 {
 	vector_for_each(notice, &trace->notices) {
 		if (notice->kind != NOTICE_NOTE)
-			TRY(warnings_add(warnings,
-					 notice->kind == NOTICE_SUBSTITUTION ? "substitution"
-									     : "notice",
-					 "%s", notice->text));
+			TRY(warn_of_notice(warnings, trace, notice));
 	}
 	TRY(warn_of_files(warnings, trace));
 	TRY(warn_of_losses(warnings, trace, samples));
@@ -142,49 +122,37 @@ struct error *warnings_collect_recorded(struct warnings *warnings, const struct 
 	return warn_of_recording(warnings, trace, 0);
 }
 
-static const char *more_about(const struct trace *trace, const struct trace_event *event,
-			      enum stack_end end)
+static struct error *warn_of_few_samples(struct warnings *warnings, const struct trace *trace,
+					 const struct trace_event *event, uint64_t samples)
 {
-	if (end == STACK_CUT_NO_RULE && !recorded_by_pmrec(trace, 0))
-		return "\nif the perf.data file's binaries were missing, pass --symfs";
-	if (end != STACK_MISSING)
-		return "";
-	return event->attr.config == PERF_COUNT_SW_DUMMY
-		       ? "\nto see where, record as root or with kernel.perf_event_paranoid=1"
-		       : "\nthose waits began before the recording, or came too fast";
+	/* Two standard errors of a share of one half, which is the least certain. */
+	double points = 100 / sqrt((double)samples);
+	/* Where the samples cover little of the time, that notice has the cause and the advice. */
+	for (uint32_t recording = 0; recording < trace->recordings.count; recording++) {
+		if (trace_property(trace, recording, PROPERTY_COVERAGE))
+			return warnings_add(warnings, "few-samples",
+					    "with %s of %s, a share can be off by %.0f points",
+					    count_of(samples, "sample").text, event->name, points);
+	}
+	return warnings_add(warnings, "few-samples",
+			    "too few samples: with %s of %s, a share can be off by %.0f points\n"
+			    "record for longer, or with a %s",
+			    text_of_count(samples).text, event->name, points,
+			    event->attr.freq ? "higher -F" : "smaller -c");
 }
 
-static struct error *warn_of_stacks(struct warnings *warnings, const struct trace *trace,
-				    const struct trace_event *event, const struct event_sum *sum)
+static struct error *warn_of_no_samples(struct warnings *warnings, const struct trace *trace)
 {
-	static const char *const causes[STACK_END_COUNT] = {
-		[STACK_CUT_SNAPSHOT] =
-			"are cut, being deeper than the stack snapshot\n"
-			"their callers' totals are too low; for deeper stacks, build "
-			"with -fno-omit-frame-pointer and record with --call-graph fp",
-		[STACK_CUT_NO_RULE] = "are cut at code that has no unwind information\n"
-				      "their callers' totals are too low; build that code with "
-				      "-fasynchronous-unwind-tables or -fno-omit-frame-pointer, or "
-				      "run Java with -XX:+PreserveFramePointer\n"
-				      "no flag helps where a program switches stacks: in "
-				      "coroutines, on a sigaltstack, or in Go's runtime",
-		[STACK_CUT_DEPTH] =
-			"are cut at the limit on depth\n"
-			"their callers' totals are too low; with --call-graph fp, raise "
-			"the sysctl kernel.perf_event_max_stack",
-		[STACK_GUESSED] = "pass through code without unwind information, such as a JIT's\n"
-				  "frame pointers were followed there, which can skip a caller",
-		[STACK_MISSING] = "are missing, so only the thread that was blocked is known",
-	};
-	for (enum stack_end end = 0; end < STACK_END_COUNT; end++) {
-		double share = percent_of(sum->stack_ends[end], sum->samples);
-		if (causes[end] && share >= NOTABLE_PERCENT)
-			TRY(warnings_add(warnings, "cut-stacks",
-					 "%.1f%% of the stacks of %s (%s) %s%s", share, event->name,
-					 text_of_count(sum->stack_ends[end]).text, causes[end],
-					 more_about(trace, event, end)));
+	for (size_t id = 1; id < trace->events.count; id++) {
+		const struct trace_event *event = &trace->events.items[id];
+		if (event->flags & EVENT_AUX)
+			return warnings_add(
+				warnings, "no-samples",
+				"%s wrote a hardware trace, which is not decoded here\n"
+				"'pmrec export --format perf' makes a file that perf can decode",
+				event->name);
 	}
-	return NULL;
+	return warnings_add(warnings, "no-samples", "the trace has no samples");
 }
 
 static struct error *warn_of_event(struct warnings *warnings, const struct trace *trace,
@@ -195,35 +163,8 @@ static struct error *warn_of_event(struct warnings *warnings, const struct trace
 		return NULL;
 	bool is_census = sum->period == sum->samples || event->flags & EVENT_OFF_CPU;
 	if (sum->samples < ENOUGH_SAMPLES && !is_census)
-		TRY(warnings_add(
-			warnings, "few-samples",
-			"too few samples: with %s of %s, a share can be off by %.0f points\n"
-			"record for longer, or with a higher -F",
-			text_of_count(sum->samples).text, event->name,
-			100 / sqrt((double)sum->samples)));
+		TRY(warn_of_few_samples(warnings, trace, event, sum->samples));
 	return warn_of_stacks(warnings, trace, event, sum);
-}
-
-static struct error *warn_of_frame_pointers(struct warnings *warnings, const struct trace *trace,
-					    const struct sums *sums, uint64_t samples)
-{
-	uint64_t broken = 0;
-	vector_for_each(sum, &sums->all) {
-		const struct perf_attr *attr = &trace->events.items[sum->key.event].attr;
-		if (sample_stack_end(sum->key.flags) == STACK_UNCHECKED &&
-		    !(attr->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK) &&
-		    trace_has_unmapped_caller(trace, sum->key.stack))
-			broken += sum->samples;
-	}
-	if (percent_of(broken, samples) < NOTABLE_PERCENT)
-		return NULL;
-	return warnings_add(
-		warnings, "cut-stacks",
-		"%.1f%% of the stacks have a caller that is no code, so trees and totals "
-		"are wrong\n"
-		"the program lacks frame pointers: use 'pmrec record -g', or build it "
-		"with -fno-omit-frame-pointer",
-		percent_of(broken, samples));
 }
 
 static struct error *warn_of_filter(struct warnings *warnings, const struct input *input,
@@ -267,22 +208,16 @@ struct error *warnings_collect(struct warnings *warnings, struct input *input,
 		TRY(warnings_add(warnings, "damaged", "%s of samples could not be decoded",
 				 count_of(sums->unreadable_blocks, "block").text));
 	if (!all)
-		return warnings_add(warnings, "no-samples", "the trace has no samples");
+		return warn_of_no_samples(warnings, trace);
 	TRY(warn_of_filter(warnings, input, kept));
 	for (size_t id = 1; id < sums->events.count; id++)
 		TRY(warn_of_event(warnings, trace, &trace->events.items[id],
 				  &sums->events.items[id]));
-	TRY(warn_of_frame_pointers(warnings, trace, sums, kept));
+	TRY(warn_of_frame_pointers(warnings, trace, sums, kept - MIN(members, kept)));
 	if (sums->events.items[0].samples)
 		TRY(warnings_add(warnings, "damaged", "the event of %s is not known",
 				 count_of(sums->events.items[0].samples, "sample").text));
 	return warnings_collect_names(warnings, input, sums);
-}
-
-void warnings_print(const struct warnings *warnings)
-{
-	vector_for_each(warning, &warnings->all)
-		message_print("warning", "%s", warning->text);
 }
 
 struct error *warnings_collect_and_print(struct input *input, const struct sums *sums)
@@ -291,16 +226,4 @@ struct error *warnings_collect_and_print(struct input *input, const struct sums 
 	TRY(warnings_collect(&warnings, input, sums));
 	warnings_print(&warnings);
 	return NULL;
-}
-
-void warnings_put_json(const struct warnings *warnings, struct json_writer *json)
-{
-	json_begin_array(json, "warnings");
-	vector_for_each(warning, &warnings->all) {
-		json_begin_object(json, NULL);
-		json_put_string(json, "kind", warning->kind);
-		json_put_string(json, "text", warning->text);
-		json_end_object(json);
-	}
-	json_end_array(json);
 }

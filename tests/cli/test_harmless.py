@@ -19,6 +19,7 @@ from harness import (
     run,
     shares,
     unprivileged,
+    wait_until,
     workload,
 )
 
@@ -96,6 +97,34 @@ def test_a_command_that_handles_sigquit_goes_on(phases, command):
         process.finish(7)
     if command[0] == "record":
         assert pmrec_json("info")["complete"] and "late" in shares()
+
+
+def in_own_mounts(script):
+    need_root("mounting")
+    Path("disk").mkdir()
+    return ["unshare", "--mount", "sh", "-ec", f"mount -t tmpfs none disk; {script}"]
+
+
+@pytest.mark.parametrize("flags", [[], ["-Wl,--build-id=none"]])
+def test_a_script_can_unmount_where_its_program_ran(flags):
+    script = f"cp {workload('split.c', *flags)} disk; disk/split 200; umount disk"
+    pmrec("record", *CLOCK, "-g", *in_own_mounts(script))
+    assert shares()["three_quarters"] > 50
+
+
+def open_files(pid):
+    return [os.path.realpath(link) for link in Path(f"/proc/{pid}/fd").iterdir()]
+
+
+def test_a_binary_is_closed_when_its_processes_have_ended():
+    program = str(Path(shutil.copy(workload("split.c"), "split")).resolve())
+    script = f"{program} 100; echo waiting; read line; {program} 100"
+    with Recorder(*CLOCK, "-g", "sh", "-c", script) as recorder:
+        recorder.reach_wait()
+        wait_until(lambda: "three_quarters" in shares(status=None), "a flush")
+        wait_until(lambda: program not in open_files(recorder.pid), "the close", timeout=30)
+        recorder.finish()
+    assert shares()["three_quarters"] > 50 and "different binaries" not in pmrec("report").stdout
 
 
 def test_pack_finds_what_the_recorder_was_told_of():

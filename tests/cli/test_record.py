@@ -257,7 +257,7 @@ def test_losses_after_the_last_record_are_counted(phases):
 
 
 def test_threads_shorter_than_a_period_get_a_warning(phases):
-    result = pmrec("record", *CLOCK, "-F", 500, phases, "threads=400")
+    result = pmrec("record", *CLOCK, "-F", 500, phases, "threads=400", **unprivileged())
     assert "cover only" in result.stderr and "cover only" in pmrec("report").stdout
 
 

@@ -90,6 +90,18 @@ struct error *binary_read(const struct binary *binary, uint64_t file_offset, siz
 	return NULL;
 }
 
+struct error *binary_detach(struct binary *binary)
+{
+	AUTO_FREE uint8_t *copy = malloc(binary->size + 1);
+	TRY_ALLOC(copy);
+	TRY(binary_read(binary, 0, binary->size, copy));
+	free(binary->memory);
+	binary->memory = take_ptr(&copy);
+	close_at(&binary->fd);
+	close_at(&binary->root_fd);
+	return NULL;
+}
+
 struct error *binary_scan(const struct binary *binary,
 			  void (*consume)(void *context, struct span bytes), void *context)
 {

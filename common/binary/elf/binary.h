@@ -4,7 +4,8 @@
  * The file is never mapped, and every read checks that it is still the file that was opened. So
  * one that is truncated or rewritten in place gives errors, never SIGBUS or another build's bytes.
  *
- * A binary does not change after binary_set_root(): threads may share it, and read its members.
+ * A binary does not change after binary_set_root() and binary_detach(): threads may share it, and
+ * read its members.
  */
 #pragma once
 
@@ -77,6 +78,12 @@ DEFINE_AUTO_DESTROY(binary)
  * /proc/PID/root. The folder is held open, so the process may exit.
  */
 MUST_CHECK struct error *binary_set_root(struct binary *binary, const char *root);
+
+/*
+ * Reads the whole file into memory, and closes it and its root. After a failure it is as it was. No
+ * other thread may be using the binary.
+ */
+MUST_CHECK struct error *binary_detach(struct binary *binary);
 
 /* False outside every segment. The last segment extends over its .bss, for data symbols. */
 bool binary_offset_to_vaddr(const struct binary *binary, uint64_t file_offset, uint64_t *ret);

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <limits.h>
 
+#include "common/base/buffer.h"
 #include "common/base/cursor.h"
 #include "common/base/text.h"
 #include "common/binary/elf/section.h"
@@ -150,13 +151,28 @@ static const char *read_debug_link(struct search *search, const struct binary *b
 	return cur.failed ? "" : text_base_name(name);
 }
 
+/* Debian's links are the build-id without its first two digits, so those are no name to go by. */
+static void describe_debug_file(const struct binary *binary, const char *link, struct buffer *out)
+{
+	if (!link[0])
+		return;
+	struct identity_text id = identity_text(&binary->identity);
+	if (binary->identity.kind == IDENTITY_BUILD_ID && text_starts_with(link, id.text + 2))
+		buffer_printf(out, ", and its debug file (build-id %s) is missing", id.text);
+	else
+		buffer_printf(out, ", and its debug file %s is missing", link);
+}
+
 static struct error *missing_debug_file(struct search *search, const struct binary *binary,
 					const char *link, struct binary **ret)
 {
-	struct error *err = error_new(
-		"%s has no %s%s%s%s", binary->path,
-		search->content == DEBUG_SYMBOLS ? "symbol table" : "debug information",
-		link[0] ? ", and its debug file " : "", link, link[0] ? " is missing" : "");
+	AUTO_BUFFER struct buffer text = { 0 };
+	describe_debug_file(binary, link, &text);
+	TRY(buffer_check(&text));
+	struct error *err =
+		error_new("%s has no %s%s", binary->path,
+			  search->content == DEBUG_SYMBOLS ? "symbol table" : "debug information",
+			  buffer_text(&text));
 	bool packaged =
 		text_starts_with(binary->path, "/usr/") || text_starts_with(binary->path, "/lib");
 	err = search_finish(search, err, ret);

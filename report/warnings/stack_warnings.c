@@ -1,0 +1,81 @@
+#include "report/warnings/stack_warnings.h"
+
+#include "common/base/text.h"
+
+/* The default snapshot is at least this large, whatever else a sample holds. */
+#define FULL_SNAPSHOT_SIZE (56 * KIB)
+
+static const char *more_about(const struct trace *trace, const struct trace_event *event,
+			      enum stack_end end)
+{
+	if (end == STACK_CUT_NO_RULE && !recorded_by_pmrec(trace, 0))
+		return "\nif the perf.data file's binaries were missing, pass --symfs";
+	if (end == STACK_CUT_SNAPSHOT && event->attr.sample_stack_user < FULL_SNAPSHOT_SIZE)
+		return "\nfirst try a larger snapshot: 'pmrec record -g' takes the largest";
+	if (end == STACK_CUT_DEPTH && event->attr.sample_stack_user)
+		return "";
+	if (end == STACK_CUT_DEPTH)
+		return "; give --call-graph fp a larger depth or none, and raise the sysctl "
+		       "kernel.perf_event_max_stack if that is not enough";
+	if (end != STACK_MISSING)
+		return "";
+	return event->attr.config == PERF_COUNT_SW_DUMMY
+		       ? "\nto see where, record as root or with kernel.perf_event_paranoid=1"
+		       : "\nthose waits began before the recording, or came too fast";
+}
+
+struct error *warn_of_stacks(struct warnings *warnings, const struct trace *trace,
+			     const struct trace_event *event, const struct event_sum *sum)
+{
+	static const char *const causes[STACK_END_COUNT] = {
+		[STACK_CUT_SNAPSHOT] =
+			"are cut, being deeper than the stack snapshot\n"
+			"their callers' totals are too low; for deeper stacks, build "
+			"with -fno-omit-frame-pointer and record with --call-graph fp",
+		[STACK_CUT_NO_RULE] = "are cut at code that has no unwind information\n"
+				      "their callers' totals are too low; build that code with "
+				      "-fasynchronous-unwind-tables or -fno-omit-frame-pointer, or "
+				      "run Java with -XX:+PreserveFramePointer\n"
+				      "no flag helps where a program switches stacks: in "
+				      "coroutines, on a sigaltstack, or in Go's runtime",
+		[STACK_CUT_DEPTH] = "are cut at the limit on depth\n"
+				    "their callers' totals are too low",
+		[STACK_GUESSED] = "pass through code without unwind information, such as a JIT's\n"
+				  "frame pointers were followed there, which can skip a caller",
+		[STACK_MISSING] = "are missing, so only the thread that was blocked is known",
+	};
+	for (enum stack_end end = 0; end < STACK_END_COUNT; end++) {
+		double share = percent_of(sum->stack_ends[end], sum->samples);
+		if (causes[end] && share >= NOTABLE_PERCENT)
+			TRY(warnings_add(warnings, "cut-stacks",
+					 "%.1f%% of the stacks of %s (%s) %s%s", share, event->name,
+					 text_of_count(sum->stack_ends[end]).text, causes[end],
+					 more_about(trace, event, end)));
+	}
+	return NULL;
+}
+
+struct error *warn_of_frame_pointers(struct warnings *warnings, const struct trace *trace,
+				     const struct sums *sums, uint64_t samples)
+{
+	uint64_t broken = 0;
+	vector_for_each(sum, &sums->all) {
+		const struct perf_attr *attr = &trace->events.items[sum->key.event].attr;
+		/* A member repeats its leader's stack, but its attr does not say how that was
+		 * taken. */
+		if (sample_stack_end(sum->key.flags) == STACK_UNCHECKED &&
+		    !(sum->key.flags & SAMPLE_MEMBER) &&
+		    !(attr->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK) &&
+		    trace_has_unmapped_caller(trace, sum->key.stack))
+			broken += sum->samples;
+	}
+	if (percent_of(broken, samples) < NOTABLE_PERCENT)
+		return NULL;
+	return warnings_add(
+		warnings, "cut-stacks",
+		"%.1f%% of the stacks have a caller that is no code, so trees and totals "
+		"are wrong\n"
+		"the program lacks frame pointers: use 'pmrec record -g', or build it "
+		"with -fno-omit-frame-pointer",
+		percent_of(broken, samples));
+}
