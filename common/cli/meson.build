@@ -1,5 +1,6 @@
 sources += files(
   'csv.c',
+  'digits.c',
   'escape.c',
   'json.c',
   'message.c',

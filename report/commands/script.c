@@ -129,7 +129,7 @@ static struct error *print(struct input *input, const struct arguments *argument
 		.choice = arguments->fields,
 		.nanoseconds = arguments->nanoseconds,
 		.hide_stacks = arguments->hide_stacks,
-		.tracepoints.input = input,
+		.tracepoints = { .input = input, .text_only = !is_json },
 	};
 	if (is_json) {
 		/* Text leaves the pid out only because perf's does. */

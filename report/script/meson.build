@@ -11,7 +11,7 @@ sources += files(
 traceevent = dependency('libtraceevent', required: get_option('traceevent').disable_auto_if(static))
 config.set10('HAVE_TRACEEVENT', traceevent.found())
 if traceevent.found()
-  sources += files('tracepoint_format.c')
+  sources += files('print_plan.c', 'tracepoint_format.c')
   dependencies += [
     traceevent.partial_dependency(compile_args: true),
     cc.find_library('dl', required: false),

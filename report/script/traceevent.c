@@ -6,17 +6,20 @@
 
 #include <dlfcn.h>
 
-#include "report/script/tracepoint_format.h"
+#include "report/script/print_plan.h"
 
 /* The library trusts a string to end, and an array to be as long as its format says. */
 #define PADDING 4096
+/* The texts that are remembered are forgotten once they and their keys take this much. */
+#define MOST_REMEMBERED_BYTES (4 * MIB)
 
 struct parsed_format {
 	bool tried;
 	bool is_printable;
-	/* Each has its own, because two hosts may give one number to different tracepoints. */
-	struct tep_handle *handle;
 	struct tep_event *event;
+	print_piece_vector pieces;
+	/* By piece, the handle that prints it, or NULL if it is plain. */
+	VECTOR(struct tep_handle *) printers;
 };
 
 struct traceevent_library {
@@ -25,10 +28,18 @@ struct traceevent_library {
 	typeof(tep_parse_format) *parse_format;
 	typeof(tep_print_event) *print_event;
 	typeof(trace_seq_init) *seq_init;
-	typeof(trace_seq_destroy) *seq_destroy;
+	typeof(trace_seq_reset) *seq_reset;
 	/* By event id. */
 	VECTOR(struct parsed_format) formats;
+	struct arena storage;
 	struct buffer padded;
+	struct trace_seq printed;
+	/* A key is a piece and the values of its fields. By its id, where its text ends in `texts`.
+	 */
+	struct buffer key;
+	struct intern_table keys;
+	u32_vector text_ends;
+	struct buffer texts;
 };
 
 static struct traceevent_library *load_library(size_t event_count)
@@ -48,29 +59,57 @@ static struct traceevent_library *load_library(size_t event_count)
 		.parse_format = dlsym(handle, "tep_parse_format"),
 		.print_event = dlsym(handle, "tep_print_event"),
 		.seq_init = dlsym(handle, "trace_seq_init"),
-		.seq_destroy = dlsym(handle, "trace_seq_destroy"),
+		.seq_reset = dlsym(handle, "trace_seq_reset"),
 	};
 	bool whole = library->alloc && library->set_long_size && library->parse_format &&
-		     library->print_event && library->seq_init && library->seq_destroy;
+		     library->print_event && library->seq_init && library->seq_reset;
+	if (whole)
+		library->seq_init(&library->printed);
 	return whole && vector_resize(&library->formats, event_count) ? take_ptr(&library) : NULL;
+}
+
+/* Each format has a handle of its own, because two hosts may give one number to two tracepoints. */
+static struct tep_event *parse_format(const struct traceevent *decoder, const char *text)
+{
+	struct traceevent_library *library = decoder->library;
+	struct tep_handle *handle = library->alloc();
+	if (!handle)
+		return NULL;
+	enum arch arch = trace_arch(decoder->trace, 0);
+	library->set_long_size(handle, arch == ARCH_X86_32 || arch == ARCH_ARM32 ? 4 : 8);
+	struct tep_event *event;
+	if (library->parse_format(handle, &event, text, strlen(text), "") ||
+	    !tracepoint_fields_are_sound(event))
+		return NULL;
+	return event;
+}
+
+static bool prepare_to_print(const struct traceevent *decoder, struct parsed_format *format,
+			     const char *text)
+{
+	if (!tracepoint_print_is_sound(format->event) ||
+	    !print_plan_make(format->event, text, &decoder->library->storage, &format->pieces))
+		return false;
+	vector_for_each(piece, &format->pieces) {
+		struct tep_event *part =
+			piece->format ? parse_format(decoder, piece->format) : NULL;
+		if (piece->format && (!part || !tracepoint_print_is_sound(part)))
+			return false;
+		if (part)
+			tracepoint_mark_strings(part);
+		if (!vector_push(&format->printers, part ? part->tep : NULL))
+			return false;
+	}
+	return true;
 }
 
 static const struct parsed_format *find_format(const struct traceevent *decoder, uint32_t event)
 {
 	const char *text = decoder->trace->events.items[event].format;
-	struct traceevent_library *library = decoder->library;
-	struct parsed_format *format = &library->formats.items[event];
-	if (!format->tried && (format->handle = library->alloc())) {
-		enum arch arch = trace_arch(decoder->trace, 0);
-		library->set_long_size(format->handle,
-				       arch == ARCH_X86_32 || arch == ARCH_ARM32 ? 4 : 8);
-		if (library->parse_format(format->handle, &format->event, text, strlen(text), "") ||
-		    !tracepoint_fields_are_sound(format->event)) {
-			format->event = NULL;
-		} else {
-			format->is_printable = tracepoint_print_is_sound(format->event);
-			tracepoint_mark_strings(format->event);
-		}
+	struct parsed_format *format = &decoder->library->formats.items[event];
+	if (!format->tried && (format->event = parse_format(decoder, text))) {
+		format->is_printable = prepare_to_print(decoder, format, text);
+		tracepoint_mark_strings(format->event);
 	}
 	format->tried = true;
 	return format->event ? format : NULL;
@@ -107,23 +146,57 @@ static bool fields_fit(const struct tep_event *event, struct span raw)
 	return true;
 }
 
-static void put_text(struct traceevent_library *library, const struct parsed_format *format,
-		     struct span raw, struct buffer *out)
+/* Has the library print a piece, and appends that to the remembered texts. */
+static bool print_piece(struct traceevent_library *library, struct tep_handle *printer,
+			struct span raw)
 {
 	buffer_clear(&library->padded);
 	buffer_put_span(&library->padded, raw);
 	buffer_put_zeros(&library->padded, PADDING);
-	if (library->padded.failed) {
-		out->failed = true;
-		return;
-	}
+	if (library->padded.failed)
+		return false;
 	struct tep_record record = { .data = library->padded.data, .size = raw.size };
-	struct trace_seq text;
-	library->seq_init(&text);
-	library->print_event(format->handle, &text, &record, "%s", TEP_PRINT_INFO);
-	buffer_put(out, text.buffer, strnlen(text.buffer, text.len));
-	buffer_put_u8(out, 0);
-	library->seq_destroy(&text);
+	struct trace_seq *text = &library->printed;
+	library->seq_reset(text);
+	library->print_event(printer, text, &record, "%s", TEP_PRINT_INFO);
+	buffer_put(&library->texts, text->buffer, strnlen(text->buffer, text->len));
+	return !library->texts.failed && vector_push(&library->text_ends, library->texts.size);
+}
+
+static bool put_piece(struct traceevent_library *library, const struct print_piece *piece,
+		      struct tep_handle *printer, struct span raw, struct buffer *out)
+{
+	if (library->keys.storage.size + library->texts.size > MOST_REMEMBERED_BYTES) {
+		intern_table_deinit(&library->keys);
+		library->text_ends.count = library->texts.size = 0;
+	}
+	buffer_clear(&library->key);
+	buffer_put_u64(&library->key, (uintptr_t)piece);
+	for (const struct tep_format_field **field = piece->fields; *field; field++) {
+		struct span bytes;
+		field_bytes(*field, raw, &bytes);
+		buffer_put_u16(&library->key, bytes.size);
+		buffer_put_span(&library->key, bytes);
+	}
+	uint32_t id;
+	if (library->key.failed || !intern(&library->keys, buffer_span(&library->key), &id) ||
+	    (id == library->text_ends.count && !print_piece(library, printer, raw)))
+		return false;
+	uint32_t start = id ? library->text_ends.items[id - 1] : 0;
+	buffer_put(out, library->texts.data + start, library->text_ends.items[id] - start);
+	return true;
+}
+
+static void put_text(struct traceevent_library *library, const struct parsed_format *format,
+		     struct span raw, struct buffer *out)
+{
+	for (size_t i = 0; i < format->pieces.count; i++) {
+		const struct print_piece *piece = &format->pieces.items[i];
+		if (!piece->format)
+			print_piece_put_plain(piece, raw, out);
+		else if (!put_piece(library, piece, format->printers.items[i], raw, out))
+			out->failed = true;
+	}
 }
 
 static enum value_kind kind_of(const struct tep_format_field *field)
@@ -163,8 +236,9 @@ enum traceevent_result traceevent_decode(struct traceevent *decoder, uint32_t ev
 		return TRACEEVENT_BAD_DATA;
 	if (format->is_printable)
 		put_text(decoder->library, format, raw, out);
-	else
-		buffer_put_u8(out, 0);
+	buffer_put_u8(out, 0);
+	if (format->is_printable && decoder->text_only)
+		return TRACEEVENT_DECODED;
 	for (struct tep_format_field *field = format->event->format.fields; field;
 	     field = field->next)
 		put_field(field, raw, out);

@@ -27,6 +27,8 @@ enum value_kind {
 /* Zeroed, with a trace, it is ready. */
 struct traceevent {
 	const struct trace *trace;
+	/* Leaves the fields out where there is a text. */
+	bool text_only;
 	struct traceevent_library *library;
 };
 

@@ -15,7 +15,10 @@
 
 /* For one sample, which has at most 64 KiB of data and takes microseconds. */
 #define MAX_ANSWER_SIZE (4 * MIB)
+/* For one batch, which is sent when it has so many answers or bytes. */
 #define MAX_CPU_SECONDS 1
+#define BATCH_ANSWERS 1024
+#define BATCH_BYTES (32 * KIB)
 #define SHELL_STATUS_KILLED (128 + SIGKILL)
 
 struct answer_header {
@@ -68,36 +71,49 @@ static void limit_cpu_time(time_t seconds)
 	setitimer(ITIMER_PROF, &(struct itimerval){ .it_value.tv_sec = seconds }, NULL);
 }
 
-/* Each answer is sent at once, so the first one that is missing shows which sample is to blame. */
-static bool send_answer(struct traceevent *library, const struct trace_sample *sample,
-			struct buffer *answer, int fd)
+static bool add_answer(struct traceevent *library, const struct trace_sample *sample,
+		       struct buffer *batch)
 {
 	struct answer_header header;
-	buffer_clear(answer);
-	buffer_put_zeros(answer, sizeof(header));
-	limit_cpu_time(MAX_CPU_SECONDS);
+	size_t start = batch->size;
+	buffer_put_zeros(batch, sizeof(header));
 	errno = 0;
-	header.result = traceevent_decode(library, sample->event, sample->raw, answer);
-	limit_cpu_time(0);
-	if (answer->failed)
+	header.result = traceevent_decode(library, sample->event, sample->raw, batch);
+	if (batch->failed)
 		errno = ENOMEM;
-	if (errno_is_shortage(errno) || answer->size > MAX_ANSWER_SIZE)
+	if (errno_is_shortage(errno) || batch->size - start > MAX_ANSWER_SIZE)
 		return false;
-	header.size = answer->size - sizeof(header);
-	memcpy(answer->data, &header, sizeof(header));
-	return !error_discard(file_write(fd, "a pipe", buffer_span(answer)));
+	header.size = batch->size - start - sizeof(header);
+	memcpy(batch->data + start, &header, sizeof(header));
+	return true;
 }
 
 static _Noreturn void run_child(struct tracepoint_decoder *decoder, struct trace_scan *scan,
 				struct trace_sample sample, int fd)
 {
 	prepare_to_die_quietly(fd);
-	struct traceevent library = { .trace = decoder->input->trace };
-	do {
-		if (gets_answer(decoder, &sample) &&
-		    !send_answer(&library, &sample, &decoder->answer, fd))
+	struct traceevent library = { .trace = decoder->input->trace,
+				      .text_only = decoder->text_only };
+	struct buffer *batch = &decoder->answer;
+	size_t answers = 0;
+	for (bool has_sample = true; has_sample;) {
+		size_t end = answers + (answers < decoder->single_answers ? 1 : BATCH_ANSWERS);
+		buffer_clear(batch);
+		limit_cpu_time(MAX_CPU_SECONDS);
+		while (has_sample && answers < end && batch->size < BATCH_BYTES) {
+			if (!add_answer(&library, &sample, batch))
+				end_child(0);
+			/* A long search for the next tracepoint must not be blamed on a single
+			 * answer. */
+			if (++answers == end)
+				limit_cpu_time(0);
+			do
+				has_sample = input_next_sample(decoder->input, scan, &sample);
+			while (has_sample && !gets_answer(decoder, &sample));
+		}
+		if (error_discard(file_write(fd, "a pipe", buffer_span(batch))))
 			break;
-	} while (input_next_sample(decoder->input, scan, &sample));
+	}
 	end_child(0);
 }
 
@@ -210,12 +226,13 @@ static struct error *list_fields(struct tracepoint_decoder *decoder, uint32_t ev
 
 static bool receive_answer(struct tracepoint_decoder *decoder, struct answer_header *header)
 {
-	if (fread(header, sizeof(*header), 1, decoder->answers) != 1 ||
+	if (fread_unlocked(header, sizeof(*header), 1, decoder->answers) != 1 ||
 	    header->result >= TRACEEVENT_RESULT_COUNT || header->size > MAX_ANSWER_SIZE)
 		return false;
 	buffer_clear(&decoder->answer);
 	uint8_t *body = buffer_extend(&decoder->answer, header->size);
-	return !header->size || (body && fread(body, header->size, 1, decoder->answers) == 1);
+	return !header->size ||
+	       (body && fread_unlocked(body, header->size, 1, decoder->answers) == 1);
 }
 
 /* The child has ended without an answer, through the fault of the machine or of the format. */
@@ -243,8 +260,17 @@ struct error *tracepoint_decode(struct tracepoint_decoder *decoder, struct trace
 	if (!decoder->answers)
 		TRY(start_child(decoder, scan, sample));
 	struct answer_header header;
-	if (!receive_answer(decoder, &header))
+	bool is_answered = receive_answer(decoder, &header);
+	if (!is_answered && !decoder->single_answers) {
+		/* Any sample of the lost batch may be to blame. */
+		stop_child(decoder);
+		decoder->single_answers = BATCH_ANSWERS;
+		TRY(start_child(decoder, scan, sample));
+		is_answered = receive_answer(decoder, &header);
+	}
+	if (!is_answered)
 		return give_up_event(decoder, sample->event);
+	decoder->single_answers -= decoder->single_answers != 0;
 	if (problems[header.result]) {
 		decoder->problem = problems[header.result];
 		return NULL;

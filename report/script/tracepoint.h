@@ -1,7 +1,8 @@
 /*
  * Decodes tracepoints' raw data by the formats that the trace keeps. A child process does the work,
  * so that a format that breaks libtraceevent costs only its own event's fields. The child goes on
- * with its copy of the caller's scan and sends an answer for each sample, ahead of the caller.
+ * with its copy of the caller's scan and sends an answer for each sample, in batches, ahead of the
+ * caller. If it dies, a second child answers one by one, to find the sample that is to blame.
  * A zeroed decoder with an input is ready.
  */
 #pragma once
@@ -15,7 +16,11 @@
 
 struct tracepoint_decoder {
 	const struct input *input;
+	/* Leaves `fields` empty where there is a text. */
+	bool text_only;
 	pid_t child;
+	/* How many more answers are to be sent singly. */
+	size_t single_answers;
 	FILE *answers;
 	/* The events that have ended a child. When it is full, no more children are started. */
 	uint32_t broken[TRACEPOINT_MAX_BROKEN];

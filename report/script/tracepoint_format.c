@@ -56,9 +56,8 @@ static struct tep_format_field *find_field(const struct tep_event *event, const 
 	return NULL;
 }
 
-/* The field that an argument names, or NULL if it is something else or there is no such field. */
-static struct tep_format_field *field_of(const struct tep_event *event,
-					 const struct tep_print_arg *arg)
+struct tep_format_field *tracepoint_field_of(const struct tep_event *event,
+					     const struct tep_print_arg *arg)
 {
 	switch (arg->type) {
 	case TEP_PRINT_FIELD:
@@ -91,7 +90,7 @@ static uint64_t literal_of(const struct tep_print_arg *arg)
 static bool array_holds(const struct tep_event *event, const struct tep_print_arg *arg,
 			uint64_t count, uint64_t size)
 {
-	const struct tep_format_field *field = field_of(event, arg);
+	const struct tep_format_field *field = tracepoint_field_of(event, arg);
 	if (!field || !(field->flags & TEP_FIELD_IS_ARRAY) || !size)
 		return false;
 	if (field->flags & TEP_FIELD_IS_DYNAMIC)
@@ -108,7 +107,7 @@ static bool operation_is_number(const struct tep_event *event, const struct tep_
 						 "-", "+",  "/",  "%", "*",  "?",  ":" };
 	if (strcmp(op->op, "[") == 0) {
 		const struct tep_print_arg *array = without_casts(op->left);
-		const struct tep_format_field *field = field_of(event, array);
+		const struct tep_format_field *field = tracepoint_field_of(event, array);
 		return field && is_number(event, op->right) &&
 		       array_holds(event, array, literal_of(op->right) + 1, field->elementsize);
 	}
@@ -122,7 +121,7 @@ static bool operation_is_number(const struct tep_event *event, const struct tep_
 static bool is_number(const struct tep_event *event, const struct tep_print_arg *arg)
 {
 	arg = without_casts(arg);
-	const struct tep_format_field *field = field_of(event, arg);
+	const struct tep_format_field *field = tracepoint_field_of(event, arg);
 	switch (arg->type) {
 	case TEP_PRINT_ATOM:
 		return isdigit((unsigned char)arg->atom.atom[0]);
@@ -140,7 +139,7 @@ static bool is_number(const struct tep_event *event, const struct tep_print_arg 
 
 static bool is_text(const struct tep_event *event, const struct tep_print_arg *arg)
 {
-	const struct tep_format_field *field = field_of(event, arg);
+	const struct tep_format_field *field = tracepoint_field_of(event, arg);
 	switch (arg->type) {
 	case TEP_PRINT_ATOM:
 		return true;
@@ -191,7 +190,7 @@ static bool suits_pointer(const struct tep_event *event, const char *suffix,
 		{ "I4", 4 }, { "i4", 4 }, { "I6", 16 }, { "i6", 16 }, { "IS", 0 },
 		{ "iS", 0 }, { "M", 6 },  { "m", 6 },	{ "U", 16 },  { "h", 0 },
 	};
-	const struct tep_format_field *field = field_of(event, arg);
+	const struct tep_format_field *field = tracepoint_field_of(event, arg);
 	for (size_t i = 0; i < ARRAY_SIZE(pointees); i++) {
 		if (text_starts_with(suffix, pointees[i].suffix))
 			return field && (!pointees[i].size || (arg->type == TEP_PRINT_FIELD &&
@@ -201,17 +200,6 @@ static bool suits_pointer(const struct tep_event *event, const char *suffix,
 	       is_number(event, arg);
 }
 
-/* Walks a print format's conversions together with their arguments. */
-struct conversion {
-	/* The conversion's letter, and the rest of the format. */
-	const char *letter;
-	/* The argument that a * takes, or NULL. */
-	const struct tep_print_arg *width;
-	/* NULL if the arguments have run out. */
-	const struct tep_print_arg *value;
-	const struct tep_print_arg *unused;
-};
-
 static const struct tep_print_arg *take_argument(struct conversion *at)
 {
 	const struct tep_print_arg *taken = at->unused;
@@ -219,18 +207,20 @@ static const struct tep_print_arg *take_argument(struct conversion *at)
 	return taken;
 }
 
-static struct conversion before_conversions(const struct tep_event *event)
+struct conversion conversion_before_first(const struct tep_event *event)
 {
-	return (struct conversion){ event->print_fmt.format, .unused = event->print_fmt.args };
+	return (struct conversion){ .letter = event->print_fmt.format,
+				    .unused = event->print_fmt.args };
 }
 
-static bool next_conversion(struct conversion *at)
+bool conversion_next(struct conversion *at)
 {
 	const char *percent = strchr(at->letter, '%');
 	while (percent && percent[1] == '%')
 		percent = strchr(percent + 2, '%');
 	if (!percent)
 		return false;
+	at->percent = percent;
 	at->letter = percent + 1 + strspn(percent + 1, "#hlLzZ.0123456789-*");
 	at->width = memchr(percent, '*', at->letter - percent) ? take_argument(at) : NULL;
 	at->value = take_argument(at);
@@ -252,8 +242,8 @@ bool tracepoint_print_is_sound(const struct tep_event *event)
 {
 	if (event->flags & TEP_EVENT_FL_FAILED)
 		return false;
-	struct conversion at = before_conversions(event);
-	while (next_conversion(&at)) {
+	struct conversion at = conversion_before_first(event);
+	while (conversion_next(&at)) {
 		if (!conversion_is_sound(event, &at))
 			return false;
 	}
@@ -275,13 +265,14 @@ void tracepoint_mark_strings(struct tep_event *event)
 					   field->elementsize <= 1);
 	if (event->flags & TEP_EVENT_FL_FAILED)
 		return;
-	for (struct conversion at = before_conversions(event); next_conversion(&at) && at.value;) {
+	for (struct conversion at = conversion_before_first(event);
+	     conversion_next(&at) && at.value;) {
 		const struct tep_print_arg *arg = at.value;
 		if (arg->type == TEP_PRINT_HEX || arg->type == TEP_PRINT_HEX_STR)
-			mark_string(field_of(event, arg->hex.field), false);
+			mark_string(tracepoint_field_of(event, arg->hex.field), false);
 		else if (arg->type == TEP_PRINT_INT_ARRAY)
-			mark_string(field_of(event, arg->int_array.field), false);
+			mark_string(tracepoint_field_of(event, arg->int_array.field), false);
 		else if (arg->type != TEP_PRINT_DYNAMIC_ARRAY_LEN)
-			mark_string(field_of(event, arg), *at.letter == 's');
+			mark_string(tracepoint_field_of(event, arg), *at.letter == 's');
 	}
 }

@@ -20,3 +20,22 @@ bool tracepoint_print_is_sound(const struct tep_event *event);
  * that are printed with %s, and on arrays of plain char that are not printed as something else.
  */
 void tracepoint_mark_strings(struct tep_event *event);
+
+/* The field that an argument names, or NULL if it is something else or there is no such field. */
+struct tep_format_field *tracepoint_field_of(const struct tep_event *event,
+					     const struct tep_print_arg *arg);
+
+/* Walks a print format's conversions together with their arguments. */
+struct conversion {
+	const char *percent;
+	/* The conversion's letter, and the rest of the format. */
+	const char *letter;
+	/* The argument that a * takes, or NULL. */
+	const struct tep_print_arg *width;
+	/* NULL if the arguments have run out. */
+	const struct tep_print_arg *value;
+	const struct tep_print_arg *unused;
+};
+
+struct conversion conversion_before_first(const struct tep_event *event);
+bool conversion_next(struct conversion *at);
