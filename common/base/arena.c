@@ -49,8 +49,12 @@ char *arena_vprintf(struct arena *arena, const char *format, va_list arguments)
 {
 	va_list copy;
 	va_copy(copy, arguments);
-	int length = vsnprintf(NULL, 0, format, copy);
+	/* Most text is short, and then is formatted only once. */
+	char small[256];
+	int length = vsnprintf(small, sizeof(small), format, copy);
 	va_end(copy);
+	if (length >= 0 && (size_t)length < sizeof(small))
+		return arena_copy(arena, span_of(small, length));
 	char *text = length < 0 ? NULL : arena_alloc(arena, (size_t)length + 1);
 	if (text)
 		vsnprintf(text, (size_t)length + 1, format, arguments);

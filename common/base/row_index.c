@@ -11,7 +11,7 @@ void row_index_deinit(struct row_index *index)
 }
 
 /* The rows are indexed afresh, so the old slots can go first, which lowers the peak. */
-static bool make_room(struct row_index *index, size_t count)
+bool row_index_reserve(struct row_index *index, size_t count)
 {
 	size_t capacity = FEWEST_SLOTS;
 	while (count >= (capacity - 1) / 4 * 3)
@@ -28,7 +28,7 @@ static bool make_room(struct row_index *index, size_t count)
 
 bool row_index_update(struct row_index *index, struct rows rows)
 {
-	if (!make_room(index, rows.count))
+	if (!row_index_reserve(index, rows.count))
 		return false;
 	while (index->covered < rows.count) {
 		const uint8_t *first = (const uint8_t *)rows.items + index->covered * rows.row_size;

@@ -27,6 +27,9 @@ struct row_index {
 
 void row_index_deinit(struct row_index *index);
 
+/* Makes room for `count` rows in all, which spares indexing them again as it grows. */
+MUST_CHECK bool row_index_reserve(struct row_index *index, size_t count);
+
 /* Covers the rows that were appended since the last call. False when memory runs out. */
 MUST_CHECK bool row_index_update(struct row_index *index, struct rows rows);
 

@@ -63,7 +63,9 @@ static void shrink(struct table *table, size_t available)
 
 static void put_spaces(struct buffer *line, size_t count)
 {
-	buffer_printf(line, "%*s", (int)count, "");
+	uint8_t *spaces = buffer_extend(line, count);
+	if (spaces)
+		memset(spaces, ' ', count);
 }
 
 /* `cells` is NULL for the heading. */

@@ -11,9 +11,17 @@ struct columns {
 	size_t count;
 	/* By column, such as COLUMN_PERIOD. Set for those that were asked for. */
 	const uint64_t *values[TABLE_MAX_COLUMNS];
+	/* What to AND a row's number with, to index a column. It is 0 for a short column. */
+	size_t row_masks[TABLE_MAX_COLUMNS];
 	/* For a column of bytes, `values` holds where each row's bytes end in here. */
 	const uint8_t *bytes[TABLE_MAX_COLUMNS];
 };
+
+/* Takes short columns too: those that are the same in every row, and so have a single value. */
+static inline uint64_t columns_value(const struct columns *columns, unsigned int column, size_t row)
+{
+	return columns->values[column][row & columns->row_masks[column]];
+}
 
 static inline struct span columns_bytes(const struct columns *columns, unsigned int column,
 					size_t row)

@@ -44,15 +44,28 @@ static struct error *decode_bytes(struct table_decoder *decoder, size_t column, 
 	return NULL;
 }
 
+/* Whether a column of numbers is stored as the same in every row. */
+static bool is_constant(struct span column)
+{
+	struct cursor cur = cursor_of(column);
+	return !column.size || (cursor_u8(&cur) == TRANSFORM_NONE && packed_numbers_are_equal(cur));
+}
+
+/* `lanes` has the BIT() of the columns that tell lanes apart, or is 0 if there is only one lane. */
 static struct error *decode_column(struct table_decoder *decoder, const struct field *field,
-				   const struct payload_layout *layout, size_t column)
+				   const struct payload_layout *layout, size_t column,
+				   uint64_t lanes)
 {
 	struct cursor cur = cursor_of(layout->columns[column]);
 	enum transform transform = cursor_u8(&cur);
 	if (transform >= TRANSFORM_COUNT ||
 	    (transform == TRANSFORM_LANE_DELTA && column <= COLUMN_CPU))
 		return error_new("column %zu has the unknown transform %u", column, transform);
-	size_t count = layout->row_count;
+	if (transform == TRANSFORM_LANE_DELTA && !lanes)
+		transform = TRANSFORM_DELTA;
+	bool is_short = decoder->allows_short && !field_is_bytes(field) &&
+			is_constant(layout->columns[column]);
+	size_t count = is_short && !(lanes & BIT(column)) ? 1 : layout->row_count;
 	TRY_ALLOC(vector_reserve(&decoder->values[column], count + 1));
 	uint64_t *values = decoder->values[column].items;
 	TRY(unpack_numbers(&decoder->unpacker, &cur, count, values));
@@ -61,6 +74,7 @@ static struct error *decode_column(struct table_decoder *decoder, const struct f
 					     decoder->columns.values[COLUMN_CPU] };
 	transform_undo(transform, &context, values, count);
 	decoder->columns.values[column] = values;
+	decoder->columns.row_masks[column] = is_short ? 0 : SIZE_MAX;
 	decoder->present |= BIT(column);
 	return field_is_bytes(field) ? decode_bytes(decoder, column, &cur) : NULL;
 }
@@ -72,17 +86,21 @@ struct error *table_decoder_run(struct table_decoder *decoder, const struct sche
 		TRY_ALLOC(decoder->zeros = calloc(TABLE_MAX_ROWS, sizeof(*decoder->zeros)));
 	decoder->columns.count = layout->row_count;
 	decoder->present = 0;
+	bool has_lanes = !is_constant(layout->columns[COLUMN_EVENT]) ||
+			 !is_constant(layout->columns[COLUMN_CPU]);
+	uint64_t lanes = 0;
 	for (size_t i = 0; i < TABLE_MAX_COLUMNS; i++) {
 		decoder->columns.values[i] = decoder->zeros;
+		decoder->columns.row_masks[i] = 0;
 		decoder->columns.bytes[i] = (const uint8_t *)"";
-		if (!layout->columns[i].size)
-			continue;
-		if ((wanted & BIT(i)) && layout->columns[i].data[0] == TRANSFORM_LANE_DELTA)
-			wanted |= BIT(COLUMN_EVENT) | BIT(COLUMN_CPU);
+		if (has_lanes && wanted & BIT(i) && layout->columns[i].size &&
+		    layout->columns[i].data[0] == TRANSFORM_LANE_DELTA)
+			lanes = BIT(COLUMN_EVENT) | BIT(COLUMN_CPU);
 	}
+	schema_blank_row(schema, &decoder->blank);
 	for (size_t i = 0; i < schema->field_count; i++) {
-		if ((wanted & BIT(i)) && layout->columns[i].size)
-			TRY(error_wrap(decode_column(decoder, &schema->fields[i], layout, i),
+		if ((wanted | lanes) & BIT(i) && layout->columns[i].size)
+			TRY(error_wrap(decode_column(decoder, &schema->fields[i], layout, i, lanes),
 				       "reading %s", schema->name));
 	}
 	return NULL;
@@ -94,7 +112,7 @@ static bool keep_bytes(const struct row_context *context, struct span *bytes)
 	uint32_t id;
 	if (!bytes->size ||
 	    (context->texts_are_fixed && !intern_find(context->texts, *bytes, &id))) {
-		*bytes = span_of("", 0);
+		*bytes = span_of(schema_empty_text, 0);
 		return true;
 	}
 	if (!intern(context->texts, *bytes, &id))
@@ -122,11 +140,12 @@ static bool store_bytes(const struct field *field, struct span bytes,
 bool table_decoder_row(const struct table_decoder *decoder, const struct schema *schema,
 		       size_t index, const struct row_context *context, void *ret)
 {
-	memset(ret, 0, schema->row_size);
+	memcpy(ret, &decoder->blank, schema->row_size);
 	if (schema->recording_offset)
 		memcpy((uint8_t *)ret + schema->recording_offset, &context->recording,
 		       sizeof(context->recording));
-	for (size_t i = 0; i < schema->field_count; i++) {
+	for (uint64_t rest = decoder->present; rest; rest &= rest - 1) {
+		size_t i = __builtin_ctzll(rest);
 		const struct field *field = &schema->fields[i];
 		void *member = (uint8_t *)ret + field->offset;
 		uint64_t value = decoder->columns.values[i][index];

@@ -25,6 +25,8 @@ static inline size_t payload_first_new_row(const struct payload_layout *layout, 
 
 /* A zeroed decoder is ready for use. */
 struct table_decoder {
+	/* Set this to get short columns, which must be read through columns_value(). */
+	bool allows_short;
 	struct columns columns;
 	/* A BIT() for each column that was decoded. The others that were wanted share `zeros`. */
 	uint64_t present;
@@ -32,6 +34,8 @@ struct table_decoder {
 	struct buffer bytes[TABLE_MAX_COLUMNS];
 	uint64_t *zeros;
 	struct unpacker unpacker;
+	/* A row in which every column is absent. */
+	union trace_row blank;
 };
 
 void table_decoder_deinit(struct table_decoder *decoder);

@@ -37,12 +37,8 @@ static struct error *append(struct trace *trace, enum trace_table table, const v
 
 static struct error *append_empty_row(struct trace *trace, enum trace_table table)
 {
-	const struct schema *schema = schema_of(table);
-	union trace_row row = { 0 };
-	for (size_t i = 0; i < schema->field_count; i++) {
-		if (schema->fields[i].kind == FIELD_TEXT)
-			*(const char **)(row.bytes + schema->fields[i].offset) = "";
-	}
+	union trace_row row;
+	schema_blank_row(schema_of(table), &row);
 	uint32_t index;
 	return append(trace, table, &row, &index);
 }

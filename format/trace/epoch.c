@@ -41,8 +41,14 @@ void epoch_forget(struct epoch *epoch, uint64_t tables)
 
 static void translate_ids(struct id_map map, uint64_t *values, size_t count)
 {
+	if (!map.rows) {
+		for (size_t i = 0; i < count; i++)
+			values[i] =
+				values[i] - 1 < map.last_id ? (uint32_t)(map.base + values[i]) : 0;
+		return;
+	}
 	for (size_t i = 0; i < count; i++)
-		values[i] = id_map_row(&map, values[i]);
+		values[i] = values[i] - 1 < map.last_id ? map.rows[values[i] - 1] : 0;
 }
 
 static struct error *translate_id_lists(const struct id_map *map, const uint64_t *ends,
@@ -71,7 +77,8 @@ struct error *epoch_translate(struct epoch *epoch, const struct schema *schema,
 			TRY(translate_id_lists(map, values, decoder->columns.count,
 					       &decoder->bytes[i]));
 		else if (field->target != kept_table)
-			translate_ids(*map, values, decoder->columns.count);
+			translate_ids(*map, values,
+				      decoder->columns.row_masks[i] ? decoder->columns.count : 1);
 	}
 	return NULL;
 }

@@ -185,15 +185,40 @@ static struct error *read_planes(struct unpacker *unpacker, struct cursor *cur, 
 	unsigned int width = cursor_u8(cur);
 	cur->failed |= width > 8;
 	TRY(cursor_check(cur, "a column"));
-	for (size_t i = 0; i < count; i++)
+	for (size_t i = 0; !width && i < count; i++)
 		ret[i] = base;
 	for (unsigned int byte = 0; byte < width; byte++) {
 		TRY(unpack_bytes(unpacker, cur, count, &unpacker->plane));
 		const uint8_t *restrict plane = unpacker->plane.data;
-		for (size_t i = 0; i < count; i++)
+		for (size_t i = 0; !byte && i < count; i++)
+			ret[i] = base + plane[i];
+		for (size_t i = 0; byte && i < count; i++)
 			ret[i] += (uint64_t)plane[i] << 8 * byte;
 	}
 	return NULL;
+}
+
+bool packed_numbers_are_equal(struct cursor cur)
+{
+	cursor_varint(&cur);
+	size_t dictionary_size = cursor_u8(&cur);
+	unsigned int width = cursor_u8(&cur);
+	return !dictionary_size && !width;
+}
+
+/* Eight at a time: only the byte 255 keeps its top bit when 1 is added to its other bits. */
+static size_t count_escapes(const uint8_t *indices, size_t count)
+{
+	const uint64_t ones = UINT64_C(0x0101010101010101);
+	size_t escapes = 0, i = 0;
+	for (uint64_t word; i + sizeof(word) <= count; i += sizeof(word)) {
+		memcpy(&word, indices + i, sizeof(word));
+		uint64_t marks = (word & ((word & ones * 0x7f) + ones)) >> 7 & ones;
+		escapes += marks * ones >> 56;
+	}
+	for (; i < count; i++)
+		escapes += indices[i] == ESCAPE;
+	return escapes;
 }
 
 struct error *unpack_numbers(struct unpacker *unpacker, struct cursor *cur, size_t count,
@@ -210,9 +235,7 @@ struct error *unpack_numbers(struct unpacker *unpacker, struct cursor *cur, size
 		dictionary[i] = (i ? dictionary[i - 1] : base) + cursor_varint(cur);
 	TRY(unpack_bytes(unpacker, cur, count, &unpacker->indices));
 	const uint8_t *restrict indices = unpacker->indices.data;
-	size_t escape_count = 0;
-	for (size_t i = 0; i < count; i++)
-		escape_count += indices[i] == ESCAPE;
+	size_t escape_count = count_escapes(indices, count);
 	/* One spare, which the loop below reads after the last escape and does not use. */
 	TRY_ALLOC(vector_resize(&unpacker->escapes, escape_count + 1));
 	const uint64_t *escape = unpacker->escapes.items;

@@ -40,5 +40,7 @@ void unpacker_deinit(struct unpacker *unpacker);
 /* Replaces the contents of `ret` with exactly `size` bytes. */
 MUST_CHECK struct error *unpack_bytes(struct unpacker *unpacker, struct cursor *cur, size_t size,
 				      struct buffer *ret);
+/* Whether the packed numbers at the cursor are stored as all the same. */
+bool packed_numbers_are_equal(struct cursor cur);
 MUST_CHECK struct error *unpack_numbers(struct unpacker *unpacker, struct cursor *cur, size_t count,
 					uint64_t *ret);

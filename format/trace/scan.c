@@ -16,6 +16,7 @@ struct block_reader {
 	uint64_t targets;
 	/* The epoch whose ids it has borrowed, or NULL. */
 	struct epoch *lender;
+	bool allows_short;
 };
 
 struct error *block_reader_create(const struct trace *trace, struct block_reader **ret)
@@ -60,14 +61,21 @@ static struct error *read_chunk(struct block_reader *reader, const struct chunk 
 	struct epoch *epoch = reader->trace->loader->epochs.items[reader->block.epoch];
 	if (epoch->transient_tables & reader->targets && epoch != reader->lender) {
 		return_ids(reader);
+		reader->decoder.allows_short = false;
 		TRY(ids_borrow(reader->trace, epoch, &reader->decoder));
 		reader->lender = epoch;
 	}
+	reader->decoder.allows_short = reader->allows_short;
 	const struct schema *schema = schema_of(reader->table);
 	struct payload_layout layout;
 	TRY(payload_layout_parse(chunk->payload, &layout));
 	TRY(table_decoder_run(&reader->decoder, schema, &layout, reader->wanted));
 	return epoch_translate(epoch, schema, TRACE_END, &reader->decoder);
+}
+
+void block_reader_allow_short(struct block_reader *reader)
+{
+	reader->allows_short = true;
 }
 
 bool block_reader_is_done(const struct block_reader *reader)

@@ -22,6 +22,8 @@ DEFINE_AUTO_DESTROY(block_reader)
  */
 void block_reader_start(struct block_reader *reader, const struct trace_block *block,
 			enum trace_table table, uint64_t wanted);
+/* Lets the reader give short columns, so the caller must use columns_value(). */
+void block_reader_allow_short(struct block_reader *reader);
 bool block_reader_is_done(const struct block_reader *reader);
 /* Decodes the next chunk. After an error the reader can go on to the one after. */
 MUST_CHECK struct error *block_reader_next(struct block_reader *reader, const struct columns **ret);

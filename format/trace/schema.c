@@ -272,3 +272,17 @@ const char *trace_feature_name(enum trace_feature_id feature)
 	};
 	return names[feature];
 }
+
+const char schema_empty_text[] = "";
+
+void schema_blank_row(const struct schema *schema, union trace_row *ret)
+{
+	const char *empty = schema_empty_text;
+	memset(ret, 0, schema->row_size);
+	for (size_t i = 0; i < schema->field_count; i++) {
+		/* A span begins with its pointer too. */
+		if (field_is_bytes(&schema->fields[i]) && schema->fields[i].kind != FIELD_STRUCT)
+			memcpy(ret->bytes + schema->fields[i].offset, (const void *)&empty,
+			       sizeof(empty));
+	}
+}

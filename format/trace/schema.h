@@ -107,3 +107,9 @@ union trace_row {
 	uint8_t bytes[512];
 	uint64_t alignment;
 };
+
+/* All empty text and bytes are this one, so that equal rows hold equal pointers. */
+extern const char schema_empty_text[];
+
+/* Fills in a row whose numbers are 0 and whose text and bytes are empty. */
+void schema_blank_row(const struct schema *schema, union trace_row *ret);

@@ -8,15 +8,27 @@
 #define MOST_SLICES_IN_WAIT 1000000
 /* A thread hands its sums over once it has this many, so that threads do not multiply memory. */
 #define MOST_OWN_SUMS (64 * KIB)
-#define MOST_RECENT_STACKS (256 * KIB)
+#define MOST_RECENT_SUMS (128 * KIB)
+
+/* A sum without the further keys. Its small size keeps the usual case in the CPU's caches. */
+struct plain_sum {
+	uint32_t event;
+	uint32_t thread;
+	uint32_t stack;
+	uint32_t flags;
+	uint64_t samples;
+	uint64_t period;
+};
 
 /* One thread's part of the work. */
 struct adder {
+	/* It fills one of these two. A key may occur more than once in `plain`. */
 	struct sums sums;
+	VECTOR(struct plain_sum) plain;
 	struct block_reader *reader;
 	/* By thread id, the thread that stands for it. */
 	const uint32_t *thread_groups;
-	/* By the bits of a stack's id in the mask, one more than the index of its latest sum. */
+	/* By recent_slot(), one more than the index of the sum that was last added to there. */
 	uint32_t *recent;
 	uint32_t recent_mask;
 } __attribute__((aligned(64)));
@@ -44,6 +56,7 @@ static void summation_deinit(struct summation *summation)
 	for (size_t i = 0; i < ARRAY_SIZE(summation->adders); i++) {
 		sums_deinit(&summation->adders[i].sums);
 		block_reader_destroy(summation->adders[i].reader);
+		vector_deinit(&summation->adders[i].plain);
 		free(summation->adders[i].recent);
 	}
 	vector_deinit(&summation->thread_groups);
@@ -67,9 +80,16 @@ static struct sum *find_or_add(struct sums *sums, const struct sum_key *key)
 	return position == ROW_NOT_FOUND ? NULL : &sums->all.items[position];
 }
 
+/* Neighbouring stacks get neighbouring slots, and each thread starts at a place of its own. */
+static inline uint32_t *recent_slot(const struct adder *adder, uint32_t thread, uint32_t stack)
+{
+	const uint32_t odd_stride = 0x9e3779b1;
+	return &adder->recent[(stack + thread * odd_stride) & adder->recent_mask];
+}
+
 static inline bool add_amount(struct adder *adder, const struct sum *amount)
 {
-	uint32_t *recent = &adder->recent[amount->key.stack & adder->recent_mask];
+	uint32_t *recent = recent_slot(adder, amount->key.thread, amount->key.stack);
 	struct sum *sum = *recent ? &adder->sums.all.items[*recent - 1] : NULL;
 	if (!sum || !keys_equal(&sum->key, &amount->key)) {
 		sum = find_or_add(&adder->sums, &amount->key);
@@ -200,38 +220,45 @@ static struct sum sum_of_row(const uint64_t *const *values, size_t row)
 	};
 }
 
-/* The usual case, without a filter or more keys. Most rows are added without building a key. */
+/* The usual case, without a filter or more keys, in which no row needs a search. */
 static struct error *add_plain_rows(struct adder *adder, const struct columns *columns)
 {
-	const uint64_t *const *values = columns->values;
-	const uint64_t *events = values[COLUMN_EVENT], *threads = values[COLUMN_THREAD],
-		       *stacks = values[COLUMN_STACK], *flags = values[COLUMN_FLAGS],
-		       *periods = values[COLUMN_PERIOD];
+	TRY_ALLOC(vector_reserve(&adder->plain, MOST_OWN_SUMS + columns->count));
+	struct plain_sum *restrict sums = adder->plain.items;
+	size_t sum_count = adder->plain.count;
 	for (size_t row = 0, count = columns->count; row < count; row++) {
-		uint32_t thread = adder->thread_groups[threads[row]];
-		uint32_t recent = adder->recent[stacks[row] & adder->recent_mask];
-		struct sum *sum = recent ? &adder->sums.all.items[recent - 1] : NULL;
-		if (sum && sum->key.stack == stacks[row] && sum->key.event == events[row] &&
-		    sum->key.thread == thread && sum->key.flags == flags[row]) {
-			sum->samples++;
-			sum->period += periods[row];
-		} else {
-			struct sum amount = sum_of_row(values, row);
-			amount.key.thread = thread;
-			TRY_ALLOC(add_amount(adder, &amount));
+		uint32_t event = columns_value(columns, COLUMN_EVENT, row);
+		uint32_t thread = adder->thread_groups[columns_value(columns, COLUMN_THREAD, row)];
+		uint32_t stack = columns_value(columns, COLUMN_STACK, row);
+		uint32_t flags = columns_value(columns, COLUMN_FLAGS, row);
+		uint32_t *recent = recent_slot(adder, thread, stack);
+		struct plain_sum *sum = &sums[*recent ? *recent - 1 : 0];
+		if (!*recent || sum->stack != stack || sum->event != event ||
+		    sum->thread != thread || sum->flags != flags) {
+			sum = &sums[sum_count++];
+			*sum = (struct plain_sum){ event, thread, stack, flags, 0, 0 };
+			*recent = sum_count;
 		}
+		sum->samples++;
+		sum->period += columns_value(columns, COLUMN_PERIOD, row);
 	}
+	adder->plain.count = sum_count;
 	return NULL;
 }
 
-static struct error *add_rows(struct adder *adder, const struct filter *filter,
+static bool is_plain(const struct summation *summation)
+{
+	return !summation->input->filter.columns && !summation->result->by;
+}
+
+static struct error *add_rows(struct adder *adder, const struct summation *summation,
 			      const struct columns *columns)
 {
-	if (!filter->columns && !adder->sums.by)
+	if (is_plain(summation))
 		return add_plain_rows(adder, columns);
 	for (size_t row = 0; row < columns->count; row++)
-		TRY(add_detailed_sample(adder, filter, sum_of_row(columns->values, row), columns,
-					row));
+		TRY(add_detailed_sample(adder, &summation->input->filter,
+					sum_of_row(columns->values, row), columns, row));
 	return NULL;
 }
 
@@ -249,31 +276,44 @@ static void count_in_event(struct event_sum *event, const struct trace *trace,
 	event->stack_ends[sample_stack_end(sum->key.flags)] += sum->samples;
 }
 
-/* Moves the sums of `part` into `sums`. */
-static struct error *hand_over(struct sums *sums, const struct trace *trace, struct sums *part)
+static struct error *add_to_result(struct sums *sums, const struct trace *trace,
+				   const struct sum *sum)
 {
-	vector_for_each(sum, &part->all)
-		count_in_event(&sums->events.items[sum->key.event], trace, sum);
-	row_index_deinit(&part->index);
-	if (!sums->all.capacity) {
-		sums->all = part->all;
-		memset(&part->all, 0, sizeof(part->all));
+	count_in_event(&sums->events.items[sum->key.event], trace, sum);
+	struct sum *total = find_or_add(sums, &sum->key);
+	TRY_ALLOC(total);
+	total->samples += sum->samples;
+	total->period += sum->period;
+	total->weight += sum->weight;
+	return NULL;
+}
+
+/* Moves what a thread has added up into `sums`. */
+static struct error *hand_over(struct sums *sums, const struct trace *trace, struct adder *adder)
+{
+	size_t most = sums->all.count + adder->sums.all.count + adder->plain.count;
+	TRY_ALLOC(vector_reserve(&sums->all, most) &&
+		  (sums->all.count || row_index_reserve(&sums->index, most)));
+	vector_for_each(sum, &adder->sums.all)
+		TRY(add_to_result(sums, trace, sum));
+	vector_for_each(plain, &adder->plain) {
+		struct sum sum = { .key.event = plain->event,
+				   .key.thread = plain->thread,
+				   .key.stack = plain->stack,
+				   .key.flags = plain->flags & ~(SUM_MISPREDICTED | SUM_PREDICTED),
+				   .samples = plain->samples,
+				   .period = plain->period };
+		TRY(add_to_result(sums, trace, &sum));
 	}
-	vector_for_each(sum, &part->all) {
-		struct sum *total = find_or_add(sums, &sum->key);
-		TRY_ALLOC(total);
-		total->samples += sum->samples;
-		total->period += sum->period;
-		total->weight += sum->weight;
-	}
-	part->all.count = 0;
+	row_index_deinit(&adder->sums.index);
+	adder->sums.all.count = adder->plain.count = 0;
 	return NULL;
 }
 
 static struct error *hand_over_early(struct summation *summation, struct adder *adder)
 {
 	pthread_mutex_lock(&summation->lock);
-	struct error *err = hand_over(summation->result, summation->input->trace, &adder->sums);
+	struct error *err = hand_over(summation->result, summation->input->trace, adder);
 	pthread_mutex_unlock(&summation->lock);
 	memset(adder->recent, 0, (adder->recent_mask + 1) * sizeof(*adder->recent));
 	return err;
@@ -285,9 +325,11 @@ static struct error *start_adder(struct adder *adder, const struct summation *su
 	TRY(block_reader_create(trace, &adder->reader));
 	adder->sums =
 		(struct sums){ .by = summation->result->by, .slices = summation->result->slices };
+	if (is_plain(summation))
+		block_reader_allow_short(adder->reader);
 	adder->thread_groups = summation->thread_groups.items;
 	size_t recent_count = 1;
-	while (recent_count < MIN(trace->stacks.count, MOST_RECENT_STACKS))
+	while (recent_count < MIN(trace->stacks.count, MOST_RECENT_SUMS))
 		recent_count *= 2;
 	adder->recent = calloc_written(recent_count, sizeof(*adder->recent));
 	adder->recent_mask = recent_count - 1;
@@ -313,22 +355,23 @@ static struct error *add_block(void *context, size_t index, unsigned int worker)
 			adder->sums.unreadable_blocks++;
 			continue;
 		}
-		TRY(add_rows(adder, &summation->input->filter, columns));
-		if (adder->sums.all.count >= MOST_OWN_SUMS)
+		TRY(add_rows(adder, summation, columns));
+		if (adder->sums.all.count + adder->plain.count >= MOST_OWN_SUMS)
 			TRY(hand_over_early(summation, adder));
 	}
 	return NULL;
 }
 
-static struct error *finish_adder(struct sums *sums, const struct trace *trace, struct sums *part)
+static struct error *finish_adder(struct sums *sums, const struct trace *trace, struct adder *adder)
 {
+	const struct sums *part = &adder->sums;
 	sums->unreadable_blocks += part->unreadable_blocks;
 	for (size_t id = 0; id < part->events.count; id++) {
 		sums->events.items[id].all_samples += part->events.items[id].all_samples;
 		sums->events.items[id].all_period += part->events.items[id].all_period;
 		sums->events.items[id].context_period += part->events.items[id].context_period;
 	}
-	return hand_over(sums, trace, part);
+	return hand_over(sums, trace, adder);
 }
 
 static uint64_t columns_for(unsigned int by)
@@ -360,7 +403,7 @@ struct error *sums_add(struct sums *sums, const struct input *input)
 	unsigned int workers = parallel_workers();
 	TRY(parallel_for(input->trace->blocks.count, workers, add_block, &summation));
 	for (unsigned int i = 0; i < workers; i++)
-		TRY(finish_adder(sums, input->trace, &summation.adders[i].sums));
+		TRY(finish_adder(sums, input->trace, &summation.adders[i]));
 	row_index_deinit(&sums->index);
 	return NULL;
 }

@@ -294,6 +294,8 @@ struct error *symbolizer_resolve(struct symbolizer *symbolizer, const uint32_t *
 		else
 			TRY(batch_add(&batch, frames[i]));
 	}
+	TRY_ALLOC(
+		vector_reserve(&symbolizer->calls, symbolizer->calls.count + batch.request_count));
 	vector_sort(&batch.modules, compare_module_batches);
 	size_t needy = 0;
 	vector_for_each(module, &batch.modules)
