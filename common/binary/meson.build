@@ -1,4 +1,5 @@
 subdir('demangle')
 subdir('elf')
 subdir('dwarf')
+subdir('instructions')
 subdir('unwind')

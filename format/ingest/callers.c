@@ -126,6 +126,17 @@ static enum arch arch_of_thread(enum arch machine, bool is_32_bit)
 	return is_32_bit && machine == ARCH_ARM64 ? ARCH_ARM32 : machine;
 }
 
+/* The part of a chain behind its PERF_CONTEXT_USER marker. */
+static struct span user_part(struct span chain)
+{
+	for (size_t start = sizeof(uint64_t), i = 0; start <= chain.size;
+	     start += sizeof(uint64_t)) {
+		if (span_u64_at(chain, i++) == (uint64_t)PERF_CONTEXT_USER)
+			return span_of(chain.data + start, chain.size - start);
+	}
+	return (struct span){ 0 };
+}
+
 static struct error *add_unwound(const struct callers_source *source, struct callers *callers)
 {
 	static const enum stack_end ends[] = {
@@ -141,6 +152,7 @@ static struct error *add_unwound(const struct callers_source *source, struct cal
 		.register_mask = snapshot->register_mask,
 		.registers = snapshot->registers,
 		.stack = snapshot->bytes,
+		.chain = user_part(source->sample->chain),
 		.locate = locate_code,
 		.context = (void *)source,
 	};

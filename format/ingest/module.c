@@ -140,7 +140,7 @@ static void adopt_binary(struct module_table *table, struct module *module, stru
 		module->row.flags |= MODULE_UNREADABLE;
 	else if (!error_keep_shortage(&table->shortage,
 				      cfi_create(binary, table->options->locator, &module->cfi)))
-		module->cfi->shortage = &table->shortage;
+		module->cfi->code.shortage = &table->shortage;
 }
 
 static bool is_installed(const char *path)

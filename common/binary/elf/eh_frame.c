@@ -48,8 +48,8 @@ static bool read_entry(const struct eh_frame *section, Dwarf_Off offset, Dwarf_O
 		[EI_CLASS] = section->is_64_bit ? ELFCLASS64 : ELFCLASS32, [EI_DATA] = ELFDATA2LSB
 	};
 	Elf_Data data = { .d_buf = (void *)section->bytes.data, .d_size = section->bytes.size };
-	bool found =
-		offset < data.d_size && dwarf_next_cfi(ident, &data, true, offset, next, ret) == 0;
+	bool found = offset < data.d_size &&
+		     dwarf_next_cfi(ident, &data, !section->is_debug_frame, offset, next, ret) == 0;
 	*next = found ? *next : UINT64_MAX;
 	return found;
 }
@@ -68,7 +68,9 @@ bool eh_frame_read(const struct eh_frame *section, uint64_t *offset, struct eh_f
 	ret->elf_vaddr = read_encoded(section, &cur, encoding);
 	if ((encoding & ENCODING_BASE) == DW_EH_PE_pcrel)
 		ret->elf_vaddr += section->elf_vaddr + (own.fde.start - section->bytes.data);
+	size_t size_position = cur.position;
 	ret->size = read_encoded(section, &cur, encoding);
+	ret->size_field = span_of(own.fde.start + size_position, cur.position - size_position);
 	if (ret->cie.augmentation[0] == 'z')
 		cursor_bytes(&cur, cursor_varint(&cur));
 	ret->instructions = cursor_rest(&cur);

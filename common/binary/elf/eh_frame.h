@@ -12,12 +12,16 @@ struct eh_frame {
 	struct span bytes;
 	uint64_t elf_vaddr;
 	bool is_64_bit;
+	/* It is .debug_frame, which is laid out alike but has plain addresses and no index. */
+	bool is_debug_frame;
 };
 
 /* An FDE, with the CIE that it shares with others. */
 struct eh_function {
 	uint64_t elf_vaddr;
 	uint64_t size;
+	/* Where the entry states that size. */
+	struct span size_field;
 	Dwarf_CIE cie;
 	struct span instructions;
 };

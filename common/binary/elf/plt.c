@@ -7,6 +7,9 @@
 #include "common/binary/elf/symbol_list.h"
 
 #define RELOCATIONS_PER_READ 1024
+/* With pointer authentication, and with a retpoline that binds lazily. */
+#define LONGEST_ARM64_STUB 24
+#define LONGEST_X86_STUB 32
 
 struct stubs {
 	const struct binary *binary;
@@ -44,8 +47,10 @@ static uint64_t decode_x86(const struct binary *binary, struct cursor *cur, uint
 {
 	skip(cur, "\xf3\x0f\x1e", 1); /* endbr64 or endbr32 */
 	skip(cur, "\x41\xbb", 4);     /* mov $index, %r11d */
+	skip(cur, "\xb9", 4);	      /* mov $index, %ecx */
 	skip(cur, "\xf2", 0);	      /* bnd */
-	if (skip(cur, "\xff\x25", 0)) {
+	/* jmp *slot, or lld's retpoline, which begins with mov slot, %r11 */
+	if (skip(cur, "\xff\x25", 0) || skip(cur, "\x4c\x8b\x1d", 0)) {
 		uint32_t operand = cursor_u32(cur);
 		return binary->arch == ARCH_X86_32
 			       ? operand
@@ -75,7 +80,7 @@ static struct error *decode_section(struct stubs *stubs, const struct section *s
 	struct span code;
 	TRY(section_load(stubs->binary, section, &stubs->scratch, &code));
 	bool arm64 = stubs->binary->arch == ARCH_ARM64;
-	size_t step = arm64 ? 4 : 8, longest = arm64 ? 24 : 16;
+	size_t step = arm64 ? 4 : 8, longest = arm64 ? LONGEST_ARM64_STUB : LONGEST_X86_STUB;
 	for (size_t position = 0; position < code.size; position += step) {
 		struct cursor cur = cursor_of(code);
 		cursor_seek(&cur, position);
@@ -83,8 +88,10 @@ static struct error *decode_section(struct stubs *stubs, const struct section *s
 				      : decode_x86(stubs->binary, &cur, section->elf_vaddr);
 		if (!slot || cur.failed)
 			continue;
-		struct symbol stub = { section->file_offset + position,
-				       .size = MIN(longest, code.size - position) };
+		struct symbol stub = { .size = MIN(longest, code.size - position) };
+		if (!binary_vaddr_to_offset(stubs->binary, section->elf_vaddr + position,
+					    &stub.offset))
+			continue;
 		struct symbol *previous = stubs->found.count ? vector_last(&stubs->found) : NULL;
 		if (previous)
 			previous->size = MIN(previous->size, stub.offset - previous->offset);
@@ -180,11 +187,13 @@ static struct error *index_targets(struct stubs *stubs)
 static struct error *name_header(struct stubs *stubs, size_t first_stub)
 {
 	const struct section *plt = binary_section(stubs->binary, ".plt");
-	if (!plt || !section_is_plt(plt))
+	uint64_t start;
+	if (!plt || !section_is_plt(plt) ||
+	    !binary_vaddr_to_offset(stubs->binary, plt->elf_vaddr, &start))
 		return NULL;
-	struct candidate header = { .symbol = { plt->file_offset, plt->size, ".plt" } };
+	struct candidate header = { .symbol = { start, plt->size, ".plt" } };
 	for (size_t i = first_stub; i < stubs->list->count; i++) {
-		uint64_t distance = stubs->list->items[i].symbol.offset - plt->file_offset;
+		uint64_t distance = stubs->list->items[i].symbol.offset - start;
 		header.symbol.size = MIN(header.symbol.size, distance);
 	}
 	TRY_ALLOC(!header.symbol.size || vector_push(stubs->list, header));

@@ -22,6 +22,15 @@ static bool recognize(const struct bare_code *code, struct rule *ret)
 		*ret = (struct rule){ RULE_SIGNAL_RETURN, .signal_frame = true };
 		return true;
 	}
+	/* The end of musl's clone(), mov x8, #SYS_exit; svc #0, or a trap after a coroutine's call.
+	 */
+	bool traps = CODE_STARTS_WITH(code->here, "\x20\x00\x20\xd4") ||
+		     CODE_STARTS_WITH(code->here, "\x00\x00\x20\xd4");
+	if (code->call == CALL_INDIRECT &&
+	    (traps || CODE_STARTS_WITH(code->here, "\xa8\x0b\x80\xd2\x01\x00\x00\xd4"))) {
+		*ret = (struct rule){ .kind = RULE_OUTERMOST };
+		return true;
+	}
 	bool at_start = code->prologue.size && code->position == 0;
 	bool at_return = CODE_STARTS_WITH(code->here, "\xc0\x03\x5f\xd6");
 	if (!code->interrupted || !(code->in_plt || at_start || at_return))
@@ -43,6 +52,18 @@ static enum call_kind decode_call(const uint8_t before[MACHINE_CALL_BYTES], int6
 	return (instruction & 0xfefff000) == 0xd63f0000 ? CALL_INDIRECT : CALL_NONE;
 }
 
+static bool jumps_to(struct span code, int64_t distance)
+{
+	uint32_t instruction;
+	for (size_t at = 0; at + sizeof(instruction) <= code.size; at += sizeof(instruction)) {
+		memcpy(&instruction, code.data + at, sizeof(instruction));
+		bool is_branch = instruction >> 26 == 0x05; /* b */
+		if (is_branch && (int32_t)(instruction << 6) / 16 == distance - (int64_t)at)
+			return true;
+	}
+	return false;
+}
+
 const struct machine machine_arm64 = {
 	.arch = ARCH_ARM64,
 	.word_size = 8,
@@ -61,4 +82,5 @@ const struct machine machine_arm64 = {
 	.signal_register_count = 33,
 	.recognize = recognize,
 	.decode_call = decode_call,
+	.jumps_to = jumps_to,
 };

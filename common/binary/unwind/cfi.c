@@ -7,16 +7,8 @@
 #include "common/base/map.h"
 #include "common/base/text.h"
 #include "common/binary/dwarf/handle.h"
-#include "common/binary/elf/section.h"
-#include "common/binary/elf/symtab.h"
 #include "common/binary/unwind/frame_rule.h"
 #include "common/binary/unwind/plain_rule.h"
-
-#define CODE_WINDOW 16
-/* A function has made room for its variables within so many bytes of its start. */
-#define PROLOGUE_WINDOW 96
-/* About the length of the dynamic linker's entry code. */
-#define ENTRY_CODE_SIZE 96
 
 struct cfi_table {
 	/* Set last, so that a thread which sees it may read the image without the lock. */
@@ -35,8 +27,6 @@ struct cfi_tables {
 	/* The two sections in the image of `eh_frame`. */
 	struct eh_frame index, entries;
 	bool is_go;
-	bool symbols_loaded;
-	struct symtab *symbols;
 };
 
 struct error *cfi_create(const struct binary *binary, const struct locator *locator,
@@ -44,8 +34,9 @@ struct error *cfi_create(const struct binary *binary, const struct locator *loca
 {
 	AUTO_FREE struct cfi *cfi = malloc(sizeof(*cfi));
 	TRY_ALLOC(cfi);
-	*cfi = (struct cfi){ hash_word((uintptr_t)cfi) ^ clock_now_ns(CLOCK_MONOTONIC), binary,
-			     locator, .tables = calloc(1, sizeof(*cfi->tables)) };
+	*cfi = (struct cfi){ hash_word((uintptr_t)cfi) ^ clock_now_ns(CLOCK_MONOTONIC),
+			     .code = { binary, locator, .lock = PTHREAD_MUTEX_INITIALIZER },
+			     .tables = calloc(1, sizeof(*cfi->tables)) };
 	TRY_ALLOC(cfi->tables);
 	pthread_mutex_init(&cfi->tables->lock, NULL);
 	cfi->tables->is_go = binary_section(binary, ".go.buildinfo");
@@ -67,7 +58,7 @@ void cfi_destroy(struct cfi *cfi)
 		return;
 	table_deinit(&cfi->tables->eh_frame);
 	table_deinit(&cfi->tables->debug_frame);
-	symtab_destroy(cfi->tables->symbols);
+	code_deinit(&cfi->code);
 	pthread_mutex_destroy(&cfi->tables->lock);
 	free(cfi->tables);
 	free(cfi);
@@ -76,16 +67,17 @@ void cfi_destroy(struct cfi *cfi)
 static struct error *load_eh_frame(const struct cfi *cfi, struct cfi_table *table)
 {
 	const struct image_part parts[] = {
-		{ ".eh_frame_hdr", .section = binary_section(cfi->binary, ".eh_frame_hdr") },
-		{ ".eh_frame", .section = binary_section(cfi->binary, ".eh_frame") },
+		{ ".eh_frame_hdr", .section = binary_section(cfi->code.binary, ".eh_frame_hdr") },
+		{ ".eh_frame", .section = binary_section(cfi->code.binary, ".eh_frame") },
 	};
-	TRY(image_init(&table->image, cfi->binary, parts, ARRAY_SIZE(parts), 1));
+	TRY(image_init(&table->image, cfi->code.binary, parts, ARRAY_SIZE(parts), 1));
 	struct eh_frame *sections[] = { &cfi->tables->index, &cfi->tables->entries };
 	for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
 		if (parts[i].section)
-			*sections[i] = (struct eh_frame){ table->image.contents[i],
-							  parts[i].section->elf_vaddr,
-							  cfi->binary->is_64_bit };
+			*sections[i] =
+				(struct eh_frame){ table->image.contents[i],
+						   parts[i].section->elf_vaddr,
+						   .is_64_bit = cfi->code.binary->is_64_bit };
 	}
 	errno = 0;
 	table->handle.elf = image_open(&table->image);
@@ -93,33 +85,67 @@ static struct error *load_eh_frame(const struct cfi *cfi, struct cfi_table *tabl
 	return table->frames ? NULL : dwarf_shortage();
 }
 
+static bool is_code(const struct binary *binary, uint64_t elf_vaddr)
+{
+	vector_for_each(section, &binary->sections) {
+		if (section->flags & SHF_EXECINSTR &&
+		    elf_vaddr - section->elf_vaddr < section->size)
+			return true;
+	}
+	return false;
+}
+
+/*
+ * --gc-sections leaves the entries of the functions that it drops, at or near address 0. There they
+ * overlap each other and real code, and libdw gives up at the first overlap. It skips empty ones.
+ */
+static void empty_discarded_entries(const struct binary *file, struct span contents)
+{
+	struct eh_frame section = { contents, .is_64_bit = file->is_64_bit,
+				    .is_debug_frame = true };
+	struct eh_function function;
+	for (uint64_t offset = 0; offset < contents.size;) {
+		if (eh_frame_read(&section, &offset, &function) &&
+		    !is_code(file, function.elf_vaddr))
+			memset((uint8_t *)function.size_field.data, 0, function.size_field.size);
+	}
+}
+
 static struct error *load_debug_frame(const struct cfi *cfi, struct cfi_table *table)
 {
 	AUTO_DESTROY(binary) struct binary *debug_file = NULL;
-	if (!binary_has_content(cfi->binary, DEBUG_FRAMES))
-		TRY(locator_find_debug_file(cfi->locator, cfi->binary, DEBUG_FRAMES, &debug_file));
-	const struct binary *file = debug_file ?: cfi->binary;
+	if (!binary_has_content(cfi->code.binary, DEBUG_FRAMES))
+		TRY(locator_find_debug_file(cfi->code.locator, cfi->code.binary, DEBUG_FRAMES,
+					    &debug_file));
+	const struct binary *file = debug_file ?: cfi->code.binary;
 	struct image_part part = { ".debug_frame",
 				   .section = binary_section(file, ".debug_frame") };
 	TRY(image_init(&table->image, file, &part, 1, 1));
+	empty_discarded_entries(file, table->image.contents[0]);
 	if (dwarf_handle_init(&table->handle, &table->image))
 		table->frames = dwarf_getcfi(table->handle.dwarf);
 	return table->frames ? NULL : dwarf_shortage();
 }
 
-static Dwarf_Frame *table_find(const struct cfi *cfi, struct cfi_table *table,
-			       struct error *(*load)(const struct cfi *, struct cfi_table *),
-			       uint64_t elf_vaddr)
+typedef struct error *table_loader(const struct cfi *cfi, struct cfi_table *table);
+
+static void table_load(const struct cfi *cfi, struct cfi_table *table, table_loader *load)
 {
 	/* A table that cannot be read shows as stacks that end for want of information. */
 	if (!table->loaded)
-		error_keep_shortage(cfi->shortage, load(cfi, table));
+		error_keep_shortage(cfi->code.shortage, load(cfi, table));
 	table->loaded = true;
+}
+
+static Dwarf_Frame *table_find(const struct cfi *cfi, struct cfi_table *table, table_loader *load,
+			       uint64_t elf_vaddr)
+{
+	table_load(cfi, table, load);
 	Dwarf_Frame *row;
 	errno = 0;
 	if (dwarf_cfi_addrframe(table->frames, elf_vaddr, &row) == 0)
 		return row;
-	error_keep_shortage(cfi->shortage, dwarf_shortage());
+	error_keep_shortage(cfi->code.shortage, dwarf_shortage());
 	return NULL;
 }
 
@@ -127,79 +153,20 @@ static Dwarf_Frame *table_find(const struct cfi *cfi, struct cfi_table *table,
 static Dwarf_Frame *find_row(const struct cfi *cfi, uint64_t file_offset)
 {
 	uint64_t elf_vaddr;
-	if (!binary_offset_to_vaddr(cfi->binary, file_offset, &elf_vaddr))
+	if (!binary_offset_to_vaddr(cfi->code.binary, file_offset, &elf_vaddr))
 		return NULL;
 	return table_find(cfi, &cfi->tables->eh_frame, load_eh_frame, elf_vaddr)
 		       ?: table_find(cfi, &cfi->tables->debug_frame, load_debug_frame, elf_vaddr);
 }
 
-static struct span read_code(const struct cfi *cfi, uint64_t file_offset, size_t size,
-			     uint8_t *storage)
-{
-	const struct binary *binary = cfi->binary;
-	size = file_offset < binary->size ? MIN(size, binary->size - file_offset) : 0;
-	bool failed =
-		binary->debug_only ||
-		error_keep_shortage(cfi->shortage, binary_read(binary, file_offset, size, storage));
-	return span_of(storage, failed ? 0 : size);
-}
-
-static bool is_in_plt(const struct binary *binary, uint64_t file_offset)
-{
-	vector_for_each(section, &binary->sections) {
-		if (file_offset - section->file_offset < section->size && section_is_plt(section))
-			return true;
-	}
-	return false;
-}
-
-/* The function around an offset, or else the gap between two. */
-static struct code_range find_range(const struct cfi *cfi, uint64_t file_offset)
-{
-	struct cfi_tables *tables = cfi->tables;
-	if (!tables->symbols_loaded)
-		error_keep_shortage(cfi->shortage,
-				    symtab_load(cfi->binary, cfi->locator, &tables->symbols));
-	tables->symbols_loaded = true;
-	if (!tables->symbols)
-		return (struct code_range){ .size = UINT64_MAX };
-
-	const symbol_vector *symbols = &tables->symbols->symbols;
-	const struct symbol *symbol = symbols_find(symbols, file_offset);
-	if (symbol)
-		return (struct code_range){ symbol->offset, symbol->size, true };
-	size_t next = vector_upper_bound(symbols, offset, file_offset);
-	uint64_t start = next ? symbols->items[next - 1].offset + symbols->items[next - 1].size : 0;
-	uint64_t end = next < symbols->count ? symbols->items[next].offset : UINT64_MAX;
-	return (struct code_range){ start, .size = end - start };
-}
-
-/* The dynamic linker's entry code, under which constructors run, has no unwind information. */
-static bool is_entry_code(const struct cfi *cfi, uint64_t file_offset,
-			  const struct code_range *range)
-{
-	uint64_t entry;
-	if (!cfi->binary->entry_vaddr ||
-	    !binary_vaddr_to_offset(cfi->binary, cfi->binary->entry_vaddr, &entry) ||
-	    file_offset - entry >= ENTRY_CODE_SIZE)
-		return false;
-	if (range->is_function) {
-		const char *name = symtab_find(cfi->tables->symbols, file_offset)->name;
-		return strcmp(name, "_start") == 0 || strcmp(name, "_dl_start_user") == 0;
-	}
-	/* Older linkers give every library an entry point, at the start of its code. */
-	const struct section *text = binary_section(cfi->binary, ".text");
-	return range->start <= entry && text && text->file_offset != entry;
-}
-
 /* Go's unwind tables do not say where the stacks of goroutines and threads begin. */
-static bool is_go_entry(const struct cfi *cfi, uint64_t file_offset)
+static bool is_go_entry(struct cfi *cfi, uint64_t file_offset)
 {
-	if (!cfi->tables->is_go || !find_range(cfi, file_offset).is_function)
+	if (!cfi->tables->is_go)
 		return false;
 	static const char *const entries[] = { "runtime.goexit", "runtime.mstart",
 					       "runtime.rt0_go" };
-	const char *name = symtab_find(cfi->tables->symbols, file_offset)->name;
+	const char *name = code_name_at(&cfi->code, file_offset);
 	for (size_t i = 0; i < ARRAY_SIZE(entries); i++) {
 		const char *rest =
 			text_starts_with(name, entries[i]) ? name + strlen(entries[i]) : NULL;
@@ -209,89 +176,59 @@ static bool is_go_entry(const struct cfi *cfi, uint64_t file_offset)
 	return false;
 }
 
-static void find_bare_rule(const struct cfi *cfi, const struct machine *machine,
-			   uint64_t file_offset, bool interrupted, struct rule *ret)
+static bool find_plain_rule(const struct cfi *cfi, const struct machine *machine,
+			    uint64_t file_offset, bool interrupted, struct rule *ret)
 {
-	uint8_t here[CODE_WINDOW], prologue[CODE_WINDOW];
-	uint64_t frame_offset = file_offset + !interrupted;
-	struct bare_code code = { read_code(cfi, frame_offset, sizeof(here), here), interrupted,
-				  .in_plt = is_in_plt(cfi->binary, file_offset) };
-	/* Stubs and signal frames are the common cases, and need no symbols. */
-	if (machine->recognize(&code, ret))
-		return;
-
-	struct code_range range = find_range(cfi, file_offset);
-	if (range.is_function) {
-		code.prologue = read_code(cfi, range.start, sizeof(prologue), prologue);
-		code.position = frame_offset - range.start;
+	struct cfi_tables *tables = cfi->tables;
+	if (!atomic_load(&tables->eh_frame.loaded)) {
+		pthread_mutex_lock(&tables->lock);
+		table_load(cfi, &tables->eh_frame, load_eh_frame);
+		pthread_mutex_unlock(&tables->lock);
 	}
-	if (is_entry_code(cfi, file_offset, &range))
-		*ret = (struct rule){ .kind = RULE_OUTERMOST };
-	else if (!machine->recognize(&code, ret))
-		*ret = (struct rule){ RULE_UNKNOWN, .range = range };
+	uint64_t elf_vaddr, target;
+	struct eh_function function;
+	if (tables->is_go || !binary_offset_to_vaddr(cfi->code.binary, file_offset, &elf_vaddr) ||
+	    !eh_frame_find(&tables->entries, &tables->index, elf_vaddr, &function) ||
+	    !plain_rule_find(&function, machine, elf_vaddr, ret))
+		return false;
+	/* A function's last byte may be that of a call, or may lie before a planted address. */
+	ret->follows_no_call =
+		!interrupted && elf_vaddr + 1 == function.elf_vaddr + function.size &&
+		code_call_before(&cfi->code, machine, file_offset + 1, &target) == CALL_NONE;
+	return true;
 }
 
-static bool find_plain_rule(const struct cfi *cfi, const struct machine *machine,
-			    uint64_t file_offset, struct rule *ret)
+static bool find_table_rule(struct cfi *cfi, const struct machine *machine, uint64_t file_offset,
+			    struct rule *ret)
 {
-	const struct cfi_tables *tables = cfi->tables;
-	uint64_t elf_vaddr;
-	struct eh_function function;
-	return atomic_load(&tables->eh_frame.loaded) && !tables->is_go &&
-	       binary_offset_to_vaddr(cfi->binary, file_offset, &elf_vaddr) &&
-	       eh_frame_find(&tables->entries, &tables->index, elf_vaddr, &function) &&
-	       plain_rule_find(&function, machine, elf_vaddr, ret);
+	pthread_mutex_lock(&cfi->tables->lock);
+	AUTO_FREE Dwarf_Frame *row = find_row(cfi, file_offset);
+	if (row)
+		frame_rule_compact(row, machine, ret);
+	pthread_mutex_unlock(&cfi->tables->lock);
+	/* If an arm64 vdso describes its signal frame, it leaves out the program counter. */
+	return row && !(ret->signal_frame && machine->has_link_register);
 }
 
 void cfi_find_rule(struct cfi *cfi, const struct machine *machine, uint64_t file_offset,
 		   bool interrupted, struct rule *ret)
 {
-	if (find_plain_rule(cfi, machine, file_offset, ret))
+	/* What linkers write about their stubs fits only some of their layouts. */
+	bool is_stub = interrupted && code_is_in_plt(&cfi->code, file_offset);
+	if (!is_stub && find_plain_rule(cfi, machine, file_offset, interrupted, ret))
 		return;
-	pthread_mutex_lock(&cfi->tables->lock);
-	AUTO_FREE Dwarf_Frame *row = find_row(cfi, file_offset);
-	if (row)
-		frame_rule_compact(row, machine, ret);
-	/* If an arm64 vdso describes its signal frame, it leaves out the program counter. */
-	if (!row || (ret->signal_frame && machine->has_link_register))
-		find_bare_rule(cfi, machine, file_offset, interrupted, ret);
 	if (is_go_entry(cfi, file_offset))
 		*ret = (struct rule){ .kind = RULE_OUTERMOST };
-	pthread_mutex_unlock(&cfi->tables->lock);
+	else if (is_stub || !find_table_rule(cfi, machine, file_offset, ret))
+		code_find_rule(&cfi->code, machine, file_offset, interrupted, ret);
 }
 
-bool cfi_evaluate(struct cfi *cfi, uint64_t file_offset, struct frame_state *state)
+bool cfi_evaluate(struct cfi *cfi, uint64_t file_offset, uint64_t frame_addr,
+		  struct frame_state *state)
 {
 	pthread_mutex_lock(&cfi->tables->lock);
 	AUTO_FREE Dwarf_Frame *row = find_row(cfi, file_offset);
-	bool applied = row && frame_rule_apply(row, state);
+	bool applied = row && frame_rule_apply(row, frame_addr, state);
 	pthread_mutex_unlock(&cfi->tables->lock);
 	return applied;
-}
-
-enum call_kind cfi_call_before(const struct cfi *cfi, const struct machine *machine,
-			       uint64_t file_offset, uint64_t *ret)
-{
-	uint8_t before[MACHINE_CALL_BYTES];
-	if (read_code(cfi, file_offset - sizeof(before), sizeof(before), before).size !=
-	    sizeof(before))
-		return CALL_NONE;
-	int64_t distance = 0;
-	enum call_kind kind = machine->decode_call(before, &distance);
-	*ret = file_offset + distance;
-	return kind == CALL_DIRECT && is_in_plt(cfi->binary, *ret) ? CALL_INDIRECT : kind;
-}
-
-bool cfi_find_locals(struct cfi *cfi, const struct machine *machine, uint64_t file_offset,
-		     struct code_range *ret_function, uint32_t *ret_size)
-{
-	pthread_mutex_lock(&cfi->tables->lock);
-	struct code_range function = *ret_function = find_range(cfi, file_offset);
-	pthread_mutex_unlock(&cfi->tables->lock);
-	if (!function.is_function || !machine->locals_size)
-		return false;
-	uint8_t prologue[PROLOGUE_WINDOW];
-	size_t size = MIN(sizeof(prologue), function.size);
-	*ret_size = machine->locals_size(read_code(cfi, function.start, size, prologue));
-	return true;
 }

@@ -5,17 +5,13 @@
  */
 #pragma once
 
-#include "common/binary/elf/locator.h"
-#include "common/binary/unwind/machine.h"
+#include "common/binary/unwind/code.h"
 
 struct cfi {
 	/* Tells this from an earlier one at the same address, whose rules may still be cached. */
 	uint64_t serial;
-	const struct binary *binary;
-	const struct locator *locator;
+	struct code code;
 	struct cfi_tables *tables;
-	/* If the owner sets it, where a shortage that cuts a walk is kept. */
-	struct error **shortage;
 };
 
 /* Borrows the binary and the locator. */
@@ -28,16 +24,9 @@ DEFINE_AUTO_DESTROY(cfi)
 void cfi_find_rule(struct cfi *cfi, const struct machine *machine, uint64_t file_offset,
 		   bool interrupted, struct rule *ret);
 
-/* Turns `state` into the caller's, for an offset whose rule is RULE_EXPRESSIONS. */
-bool cfi_evaluate(struct cfi *cfi, uint64_t file_offset, struct frame_state *state);
-
 /*
- * Whether a call ends at `file_offset`, and for a direct one its target's offset. A call through
- * the PLT counts as indirect.
+ * Turns `state` into the caller's, for an offset whose rule is RULE_EXPRESSIONS. `frame_addr` is 0,
+ * or stands in for one that the rule cannot work out.
  */
-enum call_kind cfi_call_before(const struct cfi *cfi, const struct machine *machine,
-			       uint64_t file_offset, uint64_t *ret);
-
-/* The function around an offset, and the bytes of local variables that its prologue reserves. */
-bool cfi_find_locals(struct cfi *cfi, const struct machine *machine, uint64_t file_offset,
-		     struct code_range *ret_function, uint32_t *ret_size);
+bool cfi_evaluate(struct cfi *cfi, uint64_t file_offset, uint64_t frame_addr,
+		  struct frame_state *state);

@@ -41,6 +41,8 @@ static void push(struct evaluation *run, uint64_t value)
 
 static uint64_t register_value(struct evaluation *run, uint64_t number)
 {
+	if (number == ARM64_VG && run->state->vector_granules)
+		return run->state->vector_granules;
 	return frame_knows(run->state, number) ? run->state->registers[number] : fail(run);
 }
 

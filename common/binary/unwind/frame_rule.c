@@ -4,6 +4,9 @@
 
 #include "common/binary/unwind/expression.h"
 
+/* The most that an epilogue pops before the code that a sample is in. */
+#define POPPED_BYTES 256
+
 /* How to recover one register. Without operations it is unchanged, or else undefined. */
 struct column {
 	Dwarf_Op storage[3];
@@ -89,7 +92,7 @@ static bool recover(Dwarf_Frame *row, int number, struct frame_state *state, uin
 		if (column.operations[column.count - 1].atom == DW_OP_stack_value)
 			return true;
 		/* If its slot is just below the stack pointer, an epilogue has popped it. */
-		if (state->stack_addr - *ret - 1 >= 256)
+		if (state->stack_addr - *ret - 1 >= POPPED_BYTES)
 			return frame_read(state, *ret, ret);
 	}
 	if (!frame_knows(state, source))
@@ -98,16 +101,16 @@ static bool recover(Dwarf_Frame *row, int number, struct frame_state *state, uin
 	return true;
 }
 
-bool frame_rule_apply(Dwarf_Frame *row, struct frame_state *state)
+bool frame_rule_apply(Dwarf_Frame *row, uint64_t frame_addr, struct frame_state *state)
 {
 	const struct machine *machine = state->machine;
 	bool signal_frame;
 	int return_column = dwarf_frame_info(row, NULL, NULL, &signal_frame);
 	Dwarf_Op *operations;
 	size_t count;
-	uint64_t frame_addr, value;
+	uint64_t value;
 	if (dwarf_frame_cfa(row, &operations, &count) != 0 ||
-	    !expression_evaluate(operations, count, state, 0, &frame_addr) ||
+	    (!frame_addr && !expression_evaluate(operations, count, state, 0, &frame_addr)) ||
 	    !recover(row, return_column, state, frame_addr, &value))
 		return false;
 

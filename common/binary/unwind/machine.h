@@ -11,6 +11,9 @@
 /* In `from_perf`, a register that unwinding has no use for. */
 #define MACHINE_UNUSED 0xff
 
+/* arm64's pseudo-register for the vector length has this number in DWARF and in perf. */
+#define ARM64_VG 46
+
 /* A frame's registers, and the snapshot of the stack that they point into. */
 struct frame_state {
 	const struct machine *machine;
@@ -21,6 +24,8 @@ struct frame_state {
 	uint64_t stack_addr;
 	/* A read has failed because the snapshot ends too soon. */
 	bool ran_out;
+	/* The length of SVE vectors in 64-bit words, or 0 if it is not known. */
+	uint8_t vector_granules;
 };
 
 enum rule_kind {
@@ -34,6 +39,10 @@ enum rule_kind {
 	RULE_SIGNAL_RETURN,
 	/* No information, but the function begins by setting up a frame pointer. */
 	RULE_FRAME_POINTER,
+	/* As RULE_OFFSETS, but worked out from the instructions, and so to be checked. */
+	RULE_INFERRED,
+	/* An x86 PLT stub, which may have pushed a few words. */
+	RULE_STUB,
 	RULE_UNKNOWN,
 };
 
@@ -50,14 +59,20 @@ struct rule {
 	uint8_t kind;
 	/* The "caller" is the code that a signal interrupted. */
 	bool signal_frame;
+	/* No call comes before this return address: it was planted, as for a coroutine. */
+	bool follows_no_call;
 	uint8_t base_register;
 	int32_t frame_offset;
-	union {
-		/* For each of machine.saved, its slot from the frame address, or 0 if unmoved. */
-		int16_t slots[MACHINE_MAX_SAVED];
-		/* For RULE_UNKNOWN. */
-		struct code_range range;
-	};
+	/* For each of machine.saved, its slot from the frame address, or 0 if unmoved. */
+	int16_t slots[MACHINE_MAX_SAVED];
+};
+
+enum call_kind {
+	CALL_NONE,
+	CALL_DIRECT,
+	CALL_INDIRECT,
+	/* The code cannot be read. */
+	CALL_UNREADABLE,
 };
 
 /* Code without call frame information, for an architecture to make sense of. */
@@ -69,12 +84,8 @@ struct bare_code {
 	/* The start of its function, if that is known, and how far into it `here` is. */
 	struct span prologue;
 	uint64_t position;
-};
-
-enum call_kind {
-	CALL_NONE,
-	CALL_DIRECT,
-	CALL_INDIRECT,
+	/* What comes before a return address. */
+	enum call_kind call;
 };
 
 /* The longest call instruction. */
@@ -108,6 +119,8 @@ struct machine {
 	uint32_t (*locals_size)(struct span prologue);
 	/* Whether `before` ends with a call, and for a direct one how far from there it goes. */
 	enum call_kind (*decode_call)(const uint8_t before[MACHINE_CALL_BYTES], int64_t *ret);
+	/* Whether `code` has a jump to the place `distance` bytes from its start. */
+	bool (*jumps_to)(struct span code, int64_t distance);
 };
 
 extern const struct machine machine_x86_64, machine_x86_32, machine_arm64;

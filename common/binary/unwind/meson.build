@@ -1,6 +1,8 @@
 sources += files(
   'arm64.c',
   'cfi.c',
+  'chain.c',
+  'code.c',
   'expression.c',
   'frame_rule.c',
   'guess.c',
@@ -8,4 +10,5 @@ sources += files(
   'unwinder.c',
   'walk.c',
   'x86.c',
+  'x86_epilogue.c',
 )

@@ -2,7 +2,10 @@
 
 #include "common/base/cursor.h"
 #include "common/base/map.h"
+#include "common/binary/unwind/chain.h"
 
+/* What some coroutine libraries give the first function for a return address, in place of 0. */
+#define DEAD_RETURN_ADDR 0xdeaddeaddeaddead
 #define CACHE_SETS 16384
 #define CACHE_LINE_SIZE 64
 #define PREFETCH_DISTANCE (2 * KIB)
@@ -63,6 +66,9 @@ static bool load_registers(const struct unwind_input *input, struct frame_state 
 			frame_set(state, machine->from_perf[i],
 				  machine->word_size == 4 ? (uint32_t)value : value);
 	}
+	/* No register between the general ones and this can be sampled. */
+	if (machine->arch == ARCH_ARM64 && input->register_mask & BIT(ARM64_VG))
+		state->vector_granules = cursor_u64(&values);
 	state->stack = input->stack;
 	state->stack_addr = state->registers[machine->stack_pointer];
 	return frame_knows(state, machine->program_counter) &&
@@ -146,19 +152,50 @@ static bool step_out_of_signal(struct frame_state *state)
 	return true;
 }
 
+/* OpenSSL keeps the frame address below the stack pointer, where no snapshot reaches. */
+static bool step_by_expressions(struct walk *walk, const struct rule *rule)
+{
+	struct frame_state *state = &walk->state;
+	uint64_t slot;
+	if (cfi_evaluate(walk->code.cfi, walk->code.file_offset, 0, state))
+		return true;
+	walk->step_is_certain = false;
+	return !state->ran_out && !rule->signal_frame && !state->machine->has_link_register &&
+	       guess_return_slot(walk, UINT64_MAX, &slot) &&
+	       cfi_evaluate(walk->code.cfi, walk->code.file_offset,
+			    slot + state->machine->word_size, state);
+}
+
+static bool step_by_inference(struct walk *walk, const struct rule *rule)
+{
+	struct walk caller = *walk;
+	if (step_by_offsets(&caller, rule) &&
+	    guess_is_return_address(walk,
+				    caller.state.registers[walk->state.machine->program_counter])) {
+		*walk = caller;
+		return true;
+	}
+	walk->state.ran_out = caller.state.ran_out;
+	return !caller.state.ran_out && guess_without_rule(walk);
+}
+
 static bool step(struct walk *walk, const struct rule *rule)
 {
 	switch (rule->kind) {
 	case RULE_OFFSETS:
 		return step_by_offsets(walk, rule);
 	case RULE_EXPRESSIONS:
-		return cfi_evaluate(walk->code.cfi, walk->code.file_offset, &walk->state);
+		return step_by_expressions(walk, rule);
 	case RULE_SIGNAL_RETURN:
 		return step_out_of_signal(&walk->state);
 	case RULE_FRAME_POINTER:
 		return guess_by_frame_pointer(walk);
+	case RULE_INFERRED:
+		return step_by_inference(walk, rule);
+	case RULE_STUB:
+		return guess_past_stub(walk);
 	default:
-		return guess_in_range(walk, &rule->range);
+		return guess_without_rule(walk);
 	}
 }
 
@@ -170,6 +207,8 @@ static bool advance(struct walk *walk, const struct rule *rule)
 	/* Only a function that has made no call can be without a frame. */
 	uint64_t lowest = *stack_pointer + !walk->interrupted;
 	state->ran_out = false;
+	walk->step_is_certain = rule->kind != RULE_FRAME_POINTER && rule->kind != RULE_INFERRED &&
+				rule->kind != RULE_UNKNOWN;
 	if (!step(walk, rule))
 		return false;
 	walk->interrupted = rule->signal_frame;
@@ -198,43 +237,113 @@ static size_t prefetch_stack(const struct frame_state *state, size_t fetched)
 	return fetched;
 }
 
+/* A walk, and the stack that it has given so far. */
+struct trail {
+	struct unwinder *unwinder;
+	struct walk walk;
+	size_t count, limit;
+	/* Some caller may be missing. */
+	bool guessed;
+	/* The frame pointer at the sample. */
+	uint64_t first_record;
+};
+
+static void add_frame(struct trail *trail, uint64_t runtime_addr, bool interrupted)
+{
+	trail->unwinder->frames[trail->count++] =
+		(struct unwind_frame){ runtime_addr, interrupted };
+}
+
+static enum unwind_end reached_root(const struct trail *trail)
+{
+	return trail->guessed ? UNWIND_GUESSED : UNWIND_COMPLETE;
+}
+
+/* Goes on from a frame whose caller lies beyond the snapshot. */
+static enum unwind_end follow_chain(struct trail *trail, const struct rule *rule)
+{
+	struct walk *walk = &trail->walk;
+	const struct machine *machine = walk->state.machine;
+	size_t next, length = walk->input->chain.size / sizeof(uint64_t);
+	if (!chain_has_link(machine, rule) || !chain_find_caller(walk, trail->first_record, &next))
+		return UNWIND_SNAPSHOT_TOO_SMALL;
+	walk->interrupted = false;
+	for (; next < length && trail->count < trail->limit && chain_has_link(machine, rule);
+	     next++) {
+		uint64_t return_addr = span_u64_at(walk->input->chain, next);
+		struct unwind_code callee = walk->code;
+		trail->guessed |= rule->kind != RULE_OFFSETS;
+		if (!walk_locate(walk, false, &return_addr, &walk->code))
+			break;
+		rule = find_rule(trail->unwinder, walk);
+		add_frame(trail, return_addr, rule->signal_frame || rule->follows_no_call);
+		bool is_last = next + 1 == length || !chain_has_link(machine, rule);
+		if (rule->kind == RULE_OUTERMOST || (rule->follows_no_call && !trail->guessed) ||
+		    (is_last && chain_reaches_start(&callee, &walk->code)))
+			return reached_root(trail);
+	}
+	return UNWIND_SNAPSHOT_TOO_SMALL;
+}
+
+/* Some coroutine libraries start a function with no return address at all. */
+static bool has_no_caller(const struct walk *walk, const struct rule *rule)
+{
+	uint64_t return_addr = walk->state.registers[walk->state.machine->program_counter];
+	return rule->kind == RULE_OFFSETS && (return_addr == 0 || return_addr == DEAD_RETURN_ADDR);
+}
+
+static enum unwind_end follow_rules(struct trail *trail)
+{
+	struct walk *walk = &trail->walk;
+	const struct machine *machine = walk->state.machine;
+	/* The frames before a frame pointer had to be worked out, or 0. */
+	size_t certain_count = 0;
+	for (size_t fetched = 0; trail->count < trail->limit;) {
+		fetched = prefetch_stack(&walk->state, fetched);
+		const struct rule *rule = find_rule(trail->unwinder, walk);
+		/* makecontext() and its like make a coroutine return to the start of a function. */
+		bool is_planted = rule->follows_no_call && walk->step_is_certain;
+		/* A signal handler returns to the very start of its trampoline, behind no call. */
+		add_frame(trail, walk->state.registers[machine->program_counter],
+			  walk->interrupted || rule->signal_frame || is_planted);
+		if (rule->kind == RULE_OUTERMOST || is_planted)
+			return reached_root(trail);
+		if (lacks_frame_pointer(walk, rule) && guess_frame_pointer(walk, rule))
+			certain_count = certain_count ?: trail->count;
+		uint64_t record = walk->state.registers[machine->frame_pointer];
+		uint64_t known = walk->state.known;
+		if (advance(walk, rule)) {
+			trail->guessed |= !walk->step_is_certain;
+		} else if (walk->state.ran_out) {
+			walk->state.registers[machine->frame_pointer] = record;
+			walk->state.known = known;
+			return follow_chain(trail, rule);
+		} else if (has_no_caller(walk, rule) && !trail->guessed && !certain_count) {
+			return UNWIND_COMPLETE;
+		} else {
+			/* A wrong frame pointer leads nowhere, so what followed it is in doubt. */
+			trail->count = certain_count ?: trail->count;
+			return UNWIND_NO_INFORMATION;
+		}
+	}
+	return UNWIND_TOO_DEEP;
+}
+
 void unwinder_walk(struct unwinder *unwinder, const struct unwind_input *input,
 		   struct unwind_result *ret)
 {
 	*ret = (struct unwind_result){ unwinder->frames, 0, UNWIND_NO_INFORMATION };
-	struct walk walk = { input, { .machine = machine_of(input->arch) }, .interrupted = true };
-	if (!walk.state.machine || !load_registers(input, &walk.state))
+	const struct machine *machine = machine_of(input->arch);
+	struct trail trail = { unwinder,
+			       { input, { .machine = machine }, .interrupted = true },
+			       .limit = MIN(input->max_frames ?: UNWIND_MAX_FRAMES,
+					    UNWIND_MAX_FRAMES) };
+	struct frame_state *state = &trail.walk.state;
+	if (!machine || !load_registers(input, state))
 		return;
-	uint64_t *program_counter = &walk.state.registers[walk.state.machine->program_counter];
-	walk_locate(&walk, true, program_counter, &walk.code);
-
-	size_t limit = MIN(input->max_frames ?: UNWIND_MAX_FRAMES, UNWIND_MAX_FRAMES);
-	bool guessed = false;
-	/* The frames before a frame pointer had to be worked out, or 0. */
-	size_t certain_count = 0;
-	size_t fetched = 0;
-	while (ret->count < limit) {
-		fetched = prefetch_stack(&walk.state, fetched);
-		const struct rule *rule = find_rule(unwinder, &walk);
-		/* A signal handler returns to the very start of its trampoline, behind no call. */
-		unwinder->frames[ret->count++] =
-			(struct unwind_frame){ *program_counter,
-					       walk.interrupted || rule->signal_frame };
-		if (rule->kind == RULE_OUTERMOST) {
-			ret->end = guessed ? UNWIND_GUESSED : UNWIND_COMPLETE;
-			return;
-		}
-		guessed |= rule->kind == RULE_FRAME_POINTER || rule->kind == RULE_UNKNOWN;
-		if (lacks_frame_pointer(&walk, rule) && guess_frame_pointer(&walk, rule))
-			certain_count = certain_count ?: ret->count;
-		if (!advance(&walk, rule)) {
-			/* A wrong frame pointer leads nowhere, so what followed it is in doubt. */
-			if (certain_count && !walk.state.ran_out)
-				ret->count = certain_count;
-			ret->end = walk.state.ran_out ? UNWIND_SNAPSHOT_TOO_SMALL
-						      : UNWIND_NO_INFORMATION;
-			return;
-		}
-	}
-	ret->end = UNWIND_TOO_DEEP;
+	trail.first_record = state->registers[machine->frame_pointer];
+	walk_locate(&trail.walk, true, &state->registers[machine->program_counter],
+		    &trail.walk.code);
+	ret->end = follow_rules(&trail);
+	ret->count = trail.count;
 }

@@ -1,7 +1,8 @@
 /*
  * Turns a sample's registers and stack snapshot into the addresses of its callers, for x86-64,
  * arm64 and 32-bit x86 on any host. It follows call frame information, and caches what that says
- * about each address as a compact rule. Where there is none it tries frame pointers, and says so.
+ * about each address as a compact rule. Where there is none it reads the instructions or
+ * tries frame pointers, and says so.
  *
  * Each thread needs its own unwinder. Its memory is fixed, and a walk through ordinary code takes
  * no lock and allocates nothing.

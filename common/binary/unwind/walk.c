@@ -12,7 +12,7 @@ bool walk_locate(const struct walk *walk, bool interrupted, uint64_t *runtime_ad
 			address &= BIT(*bits++) - 1;
 		*ret = (struct unwind_code){ 0 };
 		if (walk->input->locate(walk->input->context, address - !interrupted, ret)) {
-			if (ret->cfi && ret->cfi->binary->arch != machine->arch)
+			if (ret->cfi && ret->cfi->code.binary->arch != machine->arch)
 				ret->cfi = NULL;
 			*runtime_addr = address;
 			return true;

@@ -18,6 +18,8 @@ struct unwind_input {
 	struct span registers;
 	/* The part of the snapshot that the kernel filled, which starts at the stack pointer. */
 	struct span stack;
+	/* What the kernel found by frame pointers, the sampled address first: see chain.h. */
+	struct span chain;
 	/* Gives false if no code is mapped at the address. */
 	bool (*locate)(void *context, uint64_t runtime_addr, struct unwind_code *ret);
 	void *context;
@@ -33,6 +35,8 @@ struct walk {
 	bool interrupted;
 	/* A guess can find the caller without finding the size of the frame. */
 	bool stack_pointer_is_lower_bound;
+	/* The last step cannot have left out a caller. */
+	bool step_is_certain;
 };
 
 /* Finds the code at `*runtime_addr`, and strips a pointer authentication code off it. */
@@ -41,7 +45,13 @@ bool walk_locate(const struct walk *walk, bool interrupted, uint64_t *runtime_ad
 
 /* Each turns the state into the likely caller's, or leaves the registers alone and gives false. */
 bool guess_by_frame_pointer(struct walk *walk);
-bool guess_in_range(struct walk *walk, const struct code_range *range);
+bool guess_past_stub(struct walk *walk);
+bool guess_without_rule(struct walk *walk);
+
+/* Whether the word points just behind a call. */
+bool guess_is_return_address(const struct walk *walk, uint64_t word);
+/* Searches the stack below `end_addr` for the return address of a call of the present function. */
+bool guess_return_slot(const struct walk *walk, uint64_t end_addr, uint64_t *ret);
 
 /*
  * Of a sleeping thread, /proc tells only the stack pointer and the address. This works out the

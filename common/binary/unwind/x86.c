@@ -34,6 +34,8 @@ enum {
 
 #define ENDBR "\xf3\x0f\x1e"
 #define ENDBR_SIZE 4
+#define HLT "\xf4"
+#define UD2 "\x0f\x0b"
 #define SUBTRACT_BYTE_FROM_RSP "\x48\x83\xec"
 #define LONG_SUBTRACTION_SIZE 7
 
@@ -46,20 +48,16 @@ static bool pushed_words(const struct machine *machine, int pushed, struct rule 
 	return true;
 }
 
-/* lld and mold write no unwind information for stubs. Only lazy binding pushes anything. */
-static bool recognize_stub(const struct machine *machine, struct span here, struct rule *ret)
-{
-	bool jumps_to_binder = CODE_STARTS_WITH(here, "\xe9") ||
-			       CODE_STARTS_WITH(here, "\xf2\xe9") ||
-			       CODE_STARTS_WITH(here, "\xff\x35");
-	return pushed_words(machine, jumps_to_binder, ret);
-}
-
 static bool recognize(const struct machine *machine, const struct bare_code *code,
 		      bool (*sets_frame_pointer)(struct span), struct rule *ret)
 {
-	if (code->interrupted && code->in_plt)
-		return recognize_stub(machine, code->here, ret);
+	/* Code that calls a coroutine's function and can do nothing but crash afterwards. */
+	bool is_entry = code->call == CALL_INDIRECT &&
+			(CODE_STARTS_WITH(code->here, HLT) || CODE_STARTS_WITH(code->here, UD2));
+	if (is_entry || (code->interrupted && code->in_plt)) {
+		*ret = (struct rule){ .kind = is_entry ? RULE_OUTERMOST : RULE_STUB };
+		return true;
+	}
 	size_t skipped = code->prologue.size > ENDBR_SIZE && CODE_STARTS_WITH(code->prologue, ENDBR)
 				 ? ENDBR_SIZE
 				 : 0;
@@ -87,6 +85,11 @@ static bool sets_ebp(struct span code)
 
 static bool recognize_64(const struct bare_code *code, struct rule *ret)
 {
+	/* The end of musl's clone(): mov %eax, %edi; xor %eax, %eax; mov $SYS_exit, %al; syscall */
+	if (CODE_STARTS_WITH(code->here, "\x89\xc7\x31\xc0\xb0\x3c\x0f\x05")) {
+		*ret = (struct rule){ .kind = RULE_OUTERMOST };
+		return true;
+	}
 	/* mov $SYS_rt_sigreturn, %rax; syscall */
 	if (!CODE_STARTS_WITH(code->here, "\x48\xc7\xc0\x0f\x00\x00\x00\x0f\x05"))
 		return recognize(&machine_x86_64, code, sets_rbp, ret);
@@ -145,6 +148,25 @@ static uint32_t locals_size_64(struct span code)
 	return 0;
 }
 
+/* Other bytes all but never spell a jump to just that place, so instructions are not told apart. */
+static bool jumps_to(struct span code, int64_t distance)
+{
+	for (size_t end = 2; end <= code.size; end++) {
+		const uint8_t *after = code.data + end;
+		int64_t wanted = distance - (int64_t)end;
+		int32_t operand;
+		/* jmp or jcc, with an operand of one byte or of four */
+		if ((after[-2] == 0xeb || after[-2] >> 4 == 0x7) && (int8_t)after[-1] == wanted)
+			return true;
+		if (end <= sizeof(operand))
+			continue;
+		memcpy(&operand, after - sizeof(operand), sizeof(operand));
+		if ((after[-5] == 0xe9 || after[-5] >> 4 == 0x8) && operand == wanted)
+			return true;
+	}
+	return false;
+}
+
 const struct machine machine_x86_64 = {
 	.arch = ARCH_X86_64,
 	.word_size = 8,
@@ -165,6 +187,7 @@ const struct machine machine_x86_64 = {
 	.recognize = recognize_64,
 	.locals_size = locals_size_64,
 	.decode_call = decode_call,
+	.jumps_to = jumps_to,
 };
 
 /* Signal frames need nothing here: the 32-bit vdso describes its own. */
@@ -180,4 +203,5 @@ const struct machine machine_x86_32 = {
 	.perf_count = 9,
 	.recognize = recognize_32,
 	.decode_call = decode_call,
+	.jumps_to = jumps_to,
 };
