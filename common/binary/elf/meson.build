@@ -27,6 +27,11 @@ dependencies += [
   dependency('zlib', static: static),
 ]
 
+# Linked statically where that is possible, so that it adds nothing to start-up.
+libdeflate = dependency('libdeflate', required: get_option('libdeflate'), static: true)
+config.set10('HAVE_LIBDEFLATE', libdeflate.found())
+dependencies += libdeflate
+
 # Only its header is needed here: the library is loaded on request.
 debuginfod = dependency('libdebuginfod', required: get_option('debuginfod').disable_auto_if(static))
 config.set10('HAVE_DEBUGINFOD', debuginfod.found())

@@ -2,13 +2,19 @@
 
 #include <elf.h>
 #include <lzma.h>
-#include <zlib.h>
 #include <zstd.h>
 #include <zstd_errors.h>
 
 #include "common/base/buffer.h"
 #include "common/base/cursor.h"
 #include "common/base/text.h"
+#include "config.h"
+
+#if HAVE_LIBDEFLATE
+#include <libdeflate.h>
+#else
+#include <zlib.h>
+#endif
 
 /* About the most that zlib can do, and far more than real sections shrink. */
 #define MAX_EXPANSION 1100
@@ -81,35 +87,38 @@ struct error *section_measure(const struct binary *binary, const struct section 
 	return NULL;
 }
 
-/* A piece at a time, since the large sections of debug packages set a report's peak of memory. */
-static struct error *read_zlib(const struct binary *binary, const struct section *section,
-			       uint64_t position, size_t size, void *ret)
+#if HAVE_LIBDEFLATE
+
+/* It is three times as fast as zlib, whose time would be most of a report by source line. */
+static struct error *inflate_zlib(struct span packed, size_t size, void *ret, bool *ret_is_sound)
 {
-	AUTO(inflateEnd) z_stream stream = { .next_out = ret, .avail_out = size };
-	TRY_ALLOC(inflateInit(&stream) == Z_OK);
-	uint8_t piece[32 * KIB];
-	int status = Z_OK;
-	while (status == Z_OK && !stream.avail_in && position < section->size) {
-		stream.next_in = piece;
-		stream.avail_in = MIN(sizeof(piece), section->size - position);
-		TRY(binary_read(binary, section->file_offset + position, stream.avail_in, piece));
-		position += stream.avail_in;
-		status = inflate(&stream, Z_NO_FLUSH);
-	}
-	TRY_ALLOC(status != Z_MEM_ERROR);
-	return status == Z_STREAM_END && stream.total_out == size ? NULL : damaged(binary, section);
+	struct libdeflate_decompressor *inflater = libdeflate_alloc_decompressor();
+	TRY_ALLOC(inflater);
+	*ret_is_sound = libdeflate_zlib_decompress(inflater, packed.data, packed.size, ret, size,
+						   NULL) == LIBDEFLATE_SUCCESS;
+	libdeflate_free_decompressor(inflater);
+	return NULL;
 }
 
-static struct error *read_zstd(const struct binary *binary, const struct section *section,
-			       uint64_t position, size_t size, void *ret)
+#else
+
+static struct error *inflate_zlib(struct span packed, size_t size, void *ret, bool *ret_is_sound)
 {
-	size_t packed_size = section->size - position;
-	AUTO_FREE uint8_t *packed = malloc(packed_size + 1);
-	TRY_ALLOC(packed);
-	TRY(binary_read(binary, section->file_offset + position, packed_size, packed));
-	size_t result = ZSTD_decompress(ret, size, packed, packed_size);
+	uLongf inflated = size;
+	int status = uncompress(ret, &inflated, packed.data, packed.size);
+	TRY_ALLOC(status != Z_MEM_ERROR);
+	*ret_is_sound = status == Z_OK && inflated == size;
+	return NULL;
+}
+
+#endif
+
+static struct error *inflate_zstd(struct span packed, size_t size, void *ret, bool *ret_is_sound)
+{
+	size_t result = ZSTD_decompress(ret, size, packed.data, packed.size);
 	TRY_ALLOC(ZSTD_getErrorCode(result) != ZSTD_error_memory_allocation);
-	return result == size ? NULL : damaged(binary, section);
+	*ret_is_sound = result == size;
+	return NULL;
 }
 
 struct error *section_read(const struct binary *binary, const struct section *section, size_t size,
@@ -119,9 +128,14 @@ struct error *section_read(const struct binary *binary, const struct section *se
 	TRY(read_packing(binary, section, &packing));
 	if (packing.method == METHOD_NONE)
 		return binary_read(binary, section->file_offset, size, ret);
-	if (packing.method == METHOD_ZLIB)
-		return read_zlib(binary, section, packing.header_size, size, ret);
-	return read_zstd(binary, section, packing.header_size, size, ret);
+	size_t packed_size = section->size - packing.header_size;
+	AUTO_FREE uint8_t *packed = malloc(packed_size + 1);
+	TRY_ALLOC(packed);
+	TRY(binary_read(binary, section->file_offset + packing.header_size, packed_size, packed));
+	bool is_sound;
+	TRY((packing.method == METHOD_ZLIB ? inflate_zlib : inflate_zstd)(
+		span_of(packed, packed_size), size, ret, &is_sound));
+	return is_sound ? NULL : damaged(binary, section);
 }
 
 struct error *section_load(const struct binary *binary, const struct section *section,
