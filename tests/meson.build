@@ -14,6 +14,7 @@ unit_tests = [
   'trace',
   'unwind',
   'views',
+  'waits',
 ]
 
 # cli/test_NAME.py
@@ -43,6 +44,8 @@ cli_tests = [
   'origin',
   'rates',
   'record',
+  'record_arguments',
+  'record_children',
   'record_history',
   'record_targets',
   'regions',
@@ -66,6 +69,7 @@ more_suites = {
   'lines': ['threads'],
   'merging': ['threads'],
   'record': ['threads'],
+  'record_arguments': ['threads'],
   'record_history': ['threads'],
   'regions': ['threads'],
   'release': ['release'],

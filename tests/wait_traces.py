@@ -1,6 +1,5 @@
 """What a recording of waits holds, read by the independent reader, without any view between."""
 
-import os
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 
@@ -14,7 +13,7 @@ OFF_CPU, RETURN_ADDRESS, CONTINUES, COMPLETE, FIRST_SYSCALL = 2, 1, 1 << 21, 1, 
 SYSCALLS = {
     "x86_64": {0: "read", 202: "futex", 230: "clock_nanosleep"},
     "aarch64": {63: "read", 98: "futex", 115: "clock_nanosleep"},
-}[os.uname().machine]
+}
 
 
 def need_wakers():
@@ -50,6 +49,8 @@ class Wait:
 class WaitTrace:
     def __init__(self, path="trace.pmr"):
         self.tables = format_reader.read(path)
+        properties = {row["key"]: row["value"] for row in self.tables["properties"]}
+        self.syscalls = SYSCALLS[properties[b"arch"].decode()]
         self.symbols = defaultdict(list)
         for symbol in self.tables["symbols"]:
             self.symbols[id(symbol["module"])].append(symbol)
@@ -74,7 +75,7 @@ class WaitTrace:
             row,
             row["thread"]["comm"].decode(),
             self.functions(row["stack"]),
-            SYSCALLS.get(row["syscall"] - FIRST_SYSCALL, ""),
+            self.syscalls.get(row["syscall"] - FIRST_SYSCALL, ""),
             "{}+{}".format(*self.name(row["data_frame"])),
             row["waker"]["comm"].decode() if row["waker"] else "",
             self.functions(row["waker_stack"]),

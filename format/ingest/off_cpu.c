@@ -5,6 +5,8 @@
 
 /* A wake-up can overtake the switch of a thread that is going to sleep, by no more than this. */
 #define EARLY_WAKE_LIMIT_NS NS_PER_MS
+/* Odds follow the recent rate of waits, and so stay up for as long as this after it has fallen. */
+#define THINNING_MEMORY_NS NS_PER_SECOND
 
 static struct process_table *processes_of(const struct off_cpu *off_cpu)
 {
@@ -91,7 +93,9 @@ static struct error *finish_wait(struct off_cpu *off_cpu, struct thread *thread,
 	if (!wait.since_ns || end_ns <= wait.written_ns)
 		return NULL;
 	bool is_short = wait.written_ns == wait.since_ns && end_ns - wait.since_ns < LONG_WAIT_NS;
-	if (off_cpu->options->waits.are_thinned && is_short && wait.odds != 1)
+	bool are_thinned =
+		off_cpu->options->waits.are_thinned || end_ns < off_cpu->thinned_until_ns;
+	if (are_thinned && is_short && wait.odds != 1)
 		return write_thinned(off_cpu, thread, &wait, end_ns);
 	struct sample sample = last_piece_of_wait(off_cpu, &wait, end_ns);
 	return stack_batch_add(off_cpu->stacks, thread, &sample);
@@ -130,6 +134,10 @@ struct error *off_cpu_note_stack(struct off_cpu *off_cpu, struct thread *thread,
 	if (is_blind(off_cpu, sample->row.time_ns))
 		return NULL;
 	drop_stale_wait(thread);
+	struct wait *wait = &thread->waiting.wait;
+	wait->odds = wait->odds ?: (uint32_t)sample->row.period;
+	if (wait->odds > 1)
+		off_cpu->thinned_until_ns = sample->row.time_ns + THINNING_MEMORY_NS;
 	return save_stack(off_cpu, thread, sample);
 }
 

@@ -20,9 +20,12 @@ struct off_cpu {
 	/* Switches go unrecorded during a pause, and until the end of the latest gap. */
 	bool is_paused;
 	uint64_t gap_end_ns;
+	/* Stacks have come with odds, so until then a short wait without one was left out. */
+	uint64_t thinned_until_ns;
 };
 
-/* Takes a sample of the event, which only tells where its thread is about to block. */
+/* Takes a sample of the event, which tells where its thread is about to block. Its period is the
+ * odds at which such samples are kept. */
 MUST_CHECK struct error *off_cpu_note_stack(struct off_cpu *off_cpu, struct thread *thread,
 					    const struct sample *sample);
 /* Takes note that a thread has been sampled by another event, and so is running. */

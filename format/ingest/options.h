@@ -9,7 +9,7 @@ struct locator;
 struct wait_options {
 	/* The event's samples are whole waits already, and CHANGE_STATE gives the states. */
 	bool are_measured;
-	/* Short waits that have no DETAIL_BLOCK were left out at random. */
+	/* Short waits that come without odds were left out at random, however seldom they are. */
 	bool are_thinned;
 	/* Switches are recorded for every task whose fork or exec is; and that is every task there
 	 * is. */

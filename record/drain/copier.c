@@ -28,21 +28,30 @@ static bool has_room(const struct copier *copier, unsigned int quarters_of_budge
 	       copier->budget / 4 * quarters_of_budget;
 }
 
-/* The kernel leaves room for the largest stack. Encoding keeps only the part that it filled. */
-static bool put_trimmed(struct copier *copier, const struct channel *channel, struct span bytes)
+/* The kernel leaves room for the largest stack. Encoding keeps only the part that it filled. The
+ * period is multiplied by `odds`. */
+static bool put_trimmed(struct copier *copier, const struct channel *channel, struct span bytes,
+			uint64_t odds)
 {
 	struct kernel_record record;
 	const struct perf_attr *attr = decode(copier, channel, bytes, &record);
+	if (!attr)
+		return false;
 	record.body = span_of(NULL, 0);
-	return attr && kernel_record_encode(attr, &record, &copier->queue->filling);
+	record.sample.period *= odds;
+	return kernel_record_encode(attr, &record, &copier->queue->filling);
 }
 
 static void copy_sample(struct copier *copier, const struct channel *channel, struct span bytes)
 {
 	bool is_only_a_stack = channel->role == RING_WAIT_STACKS;
-	if (!has_room(copier, is_only_a_stack ? 3 : 4))
+	uint64_t odds = is_only_a_stack && copier->thins_wait_stacks
+				? stack_odds_draw(&copier->stack_odds, copier->round.time_ns)
+				: 1;
+	if (odds == 0 || !has_room(copier, is_only_a_stack ? 3 : 4))
 		copier->round.dropped_samples += !is_only_a_stack;
-	else if (bytes.size < WORTH_TRIMMING || !put_trimmed(copier, channel, bytes))
+	else if ((bytes.size < WORTH_TRIMMING && odds == 1) ||
+		 !put_trimmed(copier, channel, bytes, odds))
 		buffer_put_span(&copier->queue->filling, bytes);
 }
 

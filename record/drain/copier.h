@@ -8,6 +8,7 @@
 #include "format/kernel/record.h"
 #include "record/drain/queue.h"
 #include "record/drain/ring_set.h"
+#include "record/drain/stack_odds.h"
 
 /* Is shown what cannot wait for the pipeline, on the drain's thread. It must be quick. */
 struct record_observer {
@@ -22,6 +23,8 @@ struct copier {
 	struct queue *queue;
 	size_t budget;
 	struct record_observer observer;
+	bool thins_wait_stacks;
+	struct stack_odds stack_odds;
 	/* What this round took from backward rings, which the budget does not apply to. */
 	size_t history_size;
 	struct round round;

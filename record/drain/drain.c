@@ -227,6 +227,7 @@ struct error *drain_create(const struct drain_options *options, struct ring_set 
 	drain->copier.queue = queue;
 	drain->copier.budget = options->budget;
 	drain->copier.observer = options->observer;
+	drain->copier.thins_wait_stacks = options->thins_wait_stacks;
 	vector_for_each(channel, &rings->channels)
 		channel->whole_ns = clock_now_ns(CLOCK_MONOTONIC);
 	drain->paused = options->paused;

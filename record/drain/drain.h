@@ -21,6 +21,8 @@ struct drain_options {
 	bool paused;
 	/* The hardware holds back samples of those events: see batches.h. */
 	bool has_batches;
+	/* The kernel takes a stack at every switch: see stack_odds.h. */
+	bool thins_wait_stacks;
 	/* May be zeroed. */
 	struct record_observer observer;
 };

@@ -4,4 +4,5 @@ sources += files(
   'drain.c',
   'queue.c',
   'ring_set.c',
+  'stack_odds.c',
 )

@@ -261,6 +261,7 @@ static struct error *add_switch_events(const struct planner *planner)
 				  &event));
 		event->has_privilege_modifier = true;
 		event->wait_role = WAIT_ROLE_STACKS;
+		event->attr.sample_type |= PERF_SAMPLE_PERIOD;
 		plan->off_cpu = event;
 	}
 	bool lacks_stacks = options->off_cpu && !plan->off_cpu;

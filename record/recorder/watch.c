@@ -35,6 +35,7 @@ struct error *watch_init(struct watch *watch, struct queue *queue, struct drain_
 		.has_reports = recording->plan.wakeups != NULL,
 		.has_other_clock = watch->clock->is_perf_clock,
 	};
+	drain->thins_wait_stacks = !recording->plan.wakeups;
 	/* With another namespace's /proc, a number would name some other task. */
 	if ((!lookout->wants_arguments && !lookout->wants_sleepers) ||
 	    error_discard(proc_check_numbering()))

@@ -56,8 +56,7 @@ static struct error *load_task_file(uint32_t tid, const char *name, char **ret)
 static char *read_task_file(uint32_t tid, const char *name)
 {
 	char *text = NULL;
-	error_discard(load_task_file(tid, name, &text));
-	return text;
+	return error_discard(load_task_file(tid, name, &text)) ? NULL : text;
 }
 
 /* The kernel escapes line breaks in the name, so a task cannot forge a line. */
