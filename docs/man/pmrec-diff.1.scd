@@ -60,6 +60,9 @@ command was preempted often, but it cannot see a virtual machine's neighbours.
 	Since missing work would pass for an improvement, it also fails if a trace is
 	incomplete, a side lost 1% of its samples, or the runs' exit statuses differ.
 
+*--critical-path*, *--latency*
+	Compare by these weights of *pmrec-report*(1).
+
 *--runs* _N_
 	The first _N_ traces are from before the change, and the rest from after it.
 	Costs are means.

@@ -80,6 +80,9 @@ any of them.
 *-i*, *--input* _TRACE_
 	A trace or perf.data file, as an argument is. The default is _trace.pmr_.
 
+*--critical-path*, *--latency*
+	Weigh the samples by the wall clock, as *pmrec-report*(1) describes.
+
 *--inline*, *--no-inline*, *--max-stack* _N_
 	Whether to expand inlined calls, and how many frames of each stack to keep.
 

@@ -43,6 +43,9 @@ standard error.
 *--calls* _FUNCTION_
 	Show one function with its direct callers and callees.
 
+*--threads*, *--processes*, *--waits*, *--latency*, *--critical-path*
+	See *THE WALL CLOCK*.
+
 *-b*, *--branch-stack*
 	Short for *--sort dso_from,symbol_from,symbol_to,mispredict*.
 
@@ -65,6 +68,60 @@ standard error.
 
 *--max-stack* _N_
 	Use only the _N_ innermost frames of each stack.
+
+# THE WALL CLOCK
+
+These views are for *record --off-cpu*, whose plain report opens with three lines on
+where the wall clock went. Wake-ups are recorded only for root. Each view says what
+the trace lacks.
+
+*--threads*
+	Each thread's life, divided into the time that it ran, was runnable (waited for
+	a CPU), was blocked, or is not known, as during a pause. The busiest comes first.
+	Without wake-ups, the wait for a CPU after a sleep counts as blocked. The columns
+	are *pid,tid,comm,wall_ns,running_ns,runnable_ns,blocked_ns,unknown_ns*.
+
+*--processes*
+	The tree of processes. The columns are *pid,parent,command,start_ns,wall_ns,cpu_ns*.
+	*parent* is 0 if it is not known. *command* is the arguments, or the name in
+	brackets if they were not recorded. *start_ns* is on the trace's clock. *cpu_ns*
+	leaves out the children; without context switches it is estimated from the
+	samples of a clock, or else empty.
+
+*--waits*
+	How many waits there were, and their total, median, 99th percentile and longest
+	time: *count,total_ns,p50_ns,p99_ns,max_ns*, and then the sort keys, by default
+	*comm,origin,syscall,lock,waker,waker_origin*. Percentiles are within 2%. A place in
+	the code is the wait's *origin*, and its *time* is its start. Text shows 40 rows
+	unless *--percent-limit* is given, and ends with the longest single waits, as
+	values for *--tid* and *--time*. JSON has those as *longest*, with
+	*length_ns,start_ns,thread*.
+
+*--latency*
+	Divide each sample by the number of threads that were running, so that code which
+	ran alone stands out. The one event is *latency*; *--event* chooses its source.
+	Waits have no part in it. *record --switch-events* is enough.
+
+*--critical-path*
+	Keep only what the end of the command depended on: follow the thread that ended
+	it back to its last wake-up, then the waker back to its own, and so on. With
+	*--tid*, start from that thread at the end of *--time*; the path then leads
+	through other threads too. The one event is *critical-path*, in nanoseconds that
+	add up to the wall clock. A wait that a timer, a device or the kernel ended is
+	on the path, at its *origin*. Time without a stack of its own is shown as:
+
+	*[waiting for a CPU]*: the thread was runnable.++
+*[exiting]*: it was freeing its memory, before it woke its parent.++
+*[not sampled]*: it ran too briefly for a sample, or in an unsampled kernel.++
+*[chain lost]*: the waker is not known or was not recorded, or records are missing.
+
+The two weights combine with the sort keys, the trees and the browser, and
+*pmrec-export*(1) and *pmrec-diff*(1) take them too. The other filters apply to the
+weighted samples.
+
+In *--threads* and *--processes*, *--time* cuts the times, *--comm* is a thread's last
+name, and the filters that describe samples choose the threads that have such a
+sample. JSON has *warnings*, and the rows as *threads*, *processes* or *waits*.
 
 # OUTPUT
 
@@ -165,6 +222,19 @@ A file is used only if its build-id, content hash or debuglink checksum matches.
 	*off-cpu* is by *comm,origin,via*. The browser, the web page's tables,
 	*pmrec-annotate*(1) and *pmrec-diff*(1) charge a wait to its origin too.
 
+*syscall*, *lock*
+	For a wait: the call that blocked, and the futex as _symbol_[+_offset_], or else
+	its address. They are *[none]* where they do not apply, and *[unknown]* where
+	they were not recorded.
+
+*waker*, *waker_origin*
+	The name of the thread that ended a wait, and the *origin* of its stack. For a
+	mutex, that is who held it and where it let go. Both can also be *[timer]*,
+	*[interrupt]*, *[still waiting]* or *[unknown]*.
+
+*state*
+	*running* or *blocked*; on a critical path also *runnable* or *lost*.
+
 *mem*, *tlb*, *snoop*, *locked*, *symbol_daddr*, *dso_daddr*, *daddr*
 	For *record -d*: where the data was found, and what it is. Text adds the mean
 	latency if *-W* recorded it.
@@ -188,6 +258,9 @@ Inlined functions have no address of their own, so those of one name in one bina
 are counted together. Binaries of one base name share their rows, with a warning.
 The kernel's functions have no lines unless they were packed.
 
+A critical path sees only the dependencies that the kernel does. It misses a thread
+that spins or polls for another, and input that was ready before it was asked for.
+
 Traces are merged on their own clocks, so *--time* and *--sort time* mean little
 across machines.
 
@@ -204,6 +277,8 @@ live PMU.
 pmrec report --sort srcline --symbol parse_line
 pmrec report -g callee --percent-limit 2
 pmrec report --calls malloc
+pmrec report --waits --sort lock,comm,waker
+pmrec report --critical-path -g
 pmrec report --sort host,symbol node-*.pmr
 pmrec report --time +2,+3 --format csv > second.csv
 ```

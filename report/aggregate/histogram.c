@@ -296,7 +296,8 @@ struct error *histogram_init(struct histogram *histogram, struct input *input,
 		.input = input,
 		.sums = sums,
 		.options = options,
-		.thread_decides_context = !needs_callers && !sort_keys_sum_by(&options->keys),
+		.thread_decides_context = !needs_callers && !sort_keys_sum_by(&options->keys) &&
+					  !sort_keys_have(&options->keys, SORT_STATE),
 		.by_origin = options->by_origin || sort_keys_detail(&options->keys) == NAME_LINES,
 	};
 	TRY_ALLOC(vector_resize(&builder.contexts_by_thread, trace->threads.count));

@@ -1,9 +1,12 @@
 sources += files(
   'call_tree.c',
   'data_source.c',
+  'distribution.c',
+  'duration_table.c',
   'histogram.c',
   'neighbours.c',
   'sort_key.c',
   'stack_walker.c',
   'sums.c',
+  'wait_keys.c',
 )

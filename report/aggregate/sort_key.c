@@ -4,6 +4,7 @@
 
 #include "common/base/text.h"
 #include "report/aggregate/data_source.h"
+#include "report/aggregate/wait_keys.h"
 #include "report/symbolize/origin.h"
 
 #define DEEPEST_REGION_SHOWN 64
@@ -44,6 +45,11 @@ static const struct key_spec {
 	[SORT_SRCLINE_FROM] = { "srcline_from", "From line", SUM_BY_BRANCH, SORT_SRCLINE },
 	[SORT_SRCLINE_TO] = { "srcline_to", "To line", SUM_BY_BRANCH, SORT_SRCLINE },
 	[SORT_MISPREDICT] = { "mispredict", "Mispredicted", SUM_BY_BRANCH, 0 },
+	[SORT_STATE] = { "state", "State", 0, 0 },
+	[SORT_SYSCALL] = { "syscall", "System call", SUM_BY_WAIT, 0 },
+	[SORT_LOCK] = { "lock", "Lock", SUM_BY_WAIT, 0 },
+	[SORT_WAKER] = { "waker", "Woken by", SUM_BY_WAKER, 0 },
+	[SORT_WAKER_ORIGIN] = { "waker_origin", "Woken in", SUM_BY_WAKER, 0 },
 };
 
 const char *sort_key_name(enum sort_key key)
@@ -101,6 +107,15 @@ unsigned int sort_keys_sum_by(const struct sort_keys *keys)
 	return by;
 }
 
+bool sort_keys_have(const struct sort_keys *keys, enum sort_key key)
+{
+	for (size_t i = 0; i < keys->count; i++) {
+		if (keys->items[i] == key)
+			return true;
+	}
+	return false;
+}
+
 enum name_detail sort_keys_detail(const struct sort_keys *keys)
 {
 	for (size_t i = 0; i < keys->count; i++) {
@@ -113,11 +128,8 @@ enum name_detail sort_keys_detail(const struct sort_keys *keys)
 
 bool sort_keys_need_callers(const struct sort_keys *keys)
 {
-	for (size_t i = 0; i < keys->count; i++) {
-		if (keys->items[i] == SORT_ORIGIN || keys->items[i] == SORT_VIA)
-			return true;
-	}
-	return false;
+	return sort_keys_have(keys, SORT_ORIGIN) || sort_keys_have(keys, SORT_VIA) ||
+	       sort_keys_have(keys, SORT_WAKER_ORIGIN);
 }
 
 static enum thread_grouping key_threads(enum sort_key key)
@@ -196,9 +208,10 @@ static void put_id(uint32_t id, struct buffer *out)
 		buffer_printf(out, "%" PRIu32, id);
 }
 
-static void put_context_text(enum sort_key key, const struct trace *trace, const struct sums *sums,
-			     const struct sum_key *sum, struct buffer *out)
+static void put_context_text(enum sort_key key, const struct symbolizer *symbolizer,
+			     const struct sums *sums, const struct sum_key *sum, struct buffer *out)
 {
+	const struct trace *trace = symbolizer->trace;
 	uint64_t time_ns = sums->slices.start_ns + sum->slice * sums->slices.step_ns;
 	switch (key) {
 	case SORT_COMM:
@@ -217,6 +230,16 @@ static void put_context_text(enum sort_key key, const struct trace *trace, const
 	case SORT_TIME:
 		return buffer_printf(out, "%" PRIu64 ".%06" PRIu64, time_ns / NS_PER_SECOND,
 				     time_ns % NS_PER_SECOND / 1000);
+	case SORT_STATE:
+		return wait_put_state(trace, sum, out);
+	case SORT_SYSCALL:
+		return wait_put_syscall(trace, sum, out);
+	case SORT_LOCK:
+		return wait_put_lock(symbolizer, sum, out);
+	case SORT_WAKER:
+		return wait_put_waker(trace, sum, out);
+	case SORT_WAKER_ORIGIN:
+		return wait_put_waker_origin(symbolizer, sum, out);
 	case SORT_MEM:
 		return data_source_put_level(sum->data_source, out);
 	case SORT_TLB:
@@ -255,7 +278,7 @@ void sort_key_put_context(enum sort_key key, const struct symbolizer *symbolizer
 		sort_key_put_place(specs[key].as_place, symbolizer, &call, out);
 		return;
 	}
-	put_context_text(key, symbolizer->trace, sums, &sum->key, out);
+	put_context_text(key, symbolizer, sums, &sum->key, out);
 	buffer_put_u8(out, 0);
 	/* Two hosts' processes are not one for having the same number. */
 	if (key == SORT_PID || key == SORT_TID)

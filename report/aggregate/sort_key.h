@@ -32,6 +32,11 @@ enum sort_key {
 	SORT_SRCLINE_FROM,
 	SORT_SRCLINE_TO,
 	SORT_MISPREDICT,
+	SORT_STATE,
+	SORT_SYSCALL,
+	SORT_LOCK,
+	SORT_WAKER,
+	SORT_WAKER_ORIGIN,
 	SORT_KEY_COUNT,
 };
 
@@ -44,6 +49,7 @@ struct sort_keys {
 
 /* From a list such as "comm,dso,symbol". */
 MUST_CHECK struct error *sort_keys_parse(const char *text, struct sort_keys *ret);
+bool sort_keys_have(const struct sort_keys *keys, enum sort_key key);
 /* The `by` that sums need for these keys. */
 unsigned int sort_keys_sum_by(const struct sort_keys *keys);
 enum name_detail sort_keys_detail(const struct sort_keys *keys);

@@ -26,6 +26,9 @@ struct adder {
 	struct sums sums;
 	VECTOR(struct plain_sum) plain;
 	struct block_reader *reader;
+	/* NULL if no wait is in pieces. */
+	const struct whole_waits *whole_waits;
+	const struct trace *trace;
 	/* By thread id, the thread that stands for it. */
 	const uint32_t *thread_groups;
 	/* By recent_slot(), one more than the index of the sum that was last added to there. */
@@ -37,6 +40,7 @@ struct summation {
 	const struct input *input;
 	uint64_t columns;
 	u32_vector thread_groups;
+	struct whole_waits whole_waits;
 	/* The lock guards the result. */
 	struct sums *result;
 	pthread_mutex_t lock;
@@ -60,6 +64,7 @@ static void summation_deinit(struct summation *summation)
 		free(summation->adders[i].recent);
 	}
 	vector_deinit(&summation->thread_groups);
+	whole_waits_deinit(&summation->whole_waits);
 	pthread_mutex_destroy(&summation->lock);
 }
 
@@ -125,10 +130,16 @@ static struct error *add_branches(struct adder *adder, const struct sum *sample,
 	return NULL;
 }
 
-static uint32_t slice_at(const struct sums *sums, uint64_t time_ns)
+struct error *time_slices_plan(const struct input *input, uint64_t step_ns, struct time_slices *ret)
 {
-	uint64_t elapsed_ns = time_ns - MIN(time_ns, sums->slices.start_ns);
-	return MIN(elapsed_ns / sums->slices.step_ns, sums->slices.count - 1);
+	struct time_range span;
+	TRY(input_span(input, &span));
+	step_ns = MAX(step_ns, 1);
+	if ((span.end_ns - span.start_ns) / step_ns >= UINT32_MAX - 1)
+		return error_usage("--time-quantum is too short for a trace of %s",
+				   text_of_duration(span.end_ns - span.start_ns).text);
+	*ret = (struct time_slices){ span.start_ns - span.start_ns % step_ns, step_ns, UINT32_MAX };
+	return NULL;
 }
 
 /* Gives each slice its part of a wait. The sample itself counts in the first. */
@@ -137,7 +148,8 @@ static struct error *spread_wait(struct adder *adder, const struct filter *filte
 {
 	const struct time_slices *slices = &adder->sums.slices;
 	uint64_t end_ns = start_ns + MIN(duration_ns, UINT64_MAX - start_ns);
-	uint32_t first = slice_at(&adder->sums, start_ns), last = slice_at(&adder->sums, end_ns);
+	uint32_t first = time_slices_find(&adder->sums.slices, start_ns),
+		 last = time_slices_find(&adder->sums.slices, end_ns);
 	if (last - first > MOST_SLICES_IN_WAIT)
 		return error_new("a thread was blocked for more than %d steps of time\n"
 				 "give a longer --time-quantum",
@@ -171,11 +183,34 @@ static bool apply_filter(const struct filter *filter, const struct columns *colu
 	bool in_context = filter_keeps_context(filter, &sample);
 	bool kept = in_context && filter_keeps_stack(filter, sum->key.event, sum->key.stack);
 	filter_trim_wait(filter, &sample);
-	event->all_samples += !kept;
+	event->all_samples += kept ? 0 : sum->samples;
 	event->all_period += sum->period - (kept ? sample.period : 0);
 	event->context_period += in_context && !kept ? sample.period : 0;
 	sum->period = sample.period;
 	return kept;
+}
+
+/* Of a wait in pieces, the first counts as the sample, and each has the wake-up of the last. */
+static void describe_wait(const struct adder *adder, const uint64_t *const *values, size_t row,
+			  struct sum *sum)
+{
+	if (adder->sums.by & SUM_BY_WAIT) {
+		sum->key.syscall = values[COLUMN_SYSCALL][row];
+		sum->key.data_frame = values[COLUMN_DATA_FRAME][row];
+	}
+	if (adder->sums.by & SUM_BY_WAKER)
+		sum->key.wake_up =
+			(struct wake_up){ values[COLUMN_WAKE_CAUSE][row], values[COLUMN_WAKER][row],
+					  values[COLUMN_WAKER_STACK][row] };
+	if (!adder->whole_waits || !is_piece_of_wait(sum->key.flags, values[COLUMN_WAITED][row]))
+		return;
+	const struct whole_wait *wait =
+		whole_waits_find(adder->whole_waits, adder->trace, sum->key.thread,
+				 values[COLUMN_TIME][row], values[COLUMN_WAITED][row]);
+	sum->key.flags &= ~SAMPLE_WAIT_CONTINUES;
+	sum->samples = !wait || wait->first_piece_ns == values[COLUMN_TIME][row];
+	if (wait && adder->sums.by & SUM_BY_WAKER)
+		sum->key.wake_up = wait->wake_up;
 }
 
 static struct error *add_detailed_sample(struct adder *adder, const struct filter *filter,
@@ -183,6 +218,8 @@ static struct error *add_detailed_sample(struct adder *adder, const struct filte
 {
 	unsigned int by = adder->sums.by;
 	const uint64_t *const *values = columns->values;
+	if (filter->waits.items[sum.key.event])
+		describe_wait(adder, values, row, &sum);
 	if (filter->columns &&
 	    !apply_filter(filter, columns, row, &sum, &adder->sums.events.items[sum.key.event]))
 		return NULL;
@@ -201,7 +238,7 @@ static struct error *add_detailed_sample(struct adder *adder, const struct filte
 		return spread_wait(adder, filter, sum, values[COLUMN_TIME][row],
 				   values[COLUMN_PERIOD][row]);
 	if (by & SUM_BY_SLICE)
-		sum.key.slice = slice_at(&adder->sums, values[COLUMN_TIME][row]);
+		sum.key.slice = time_slices_find(&adder->sums.slices, values[COLUMN_TIME][row]);
 	if (by & SUM_BY_BRANCH)
 		return add_branches(adder, &sum, columns, row);
 	TRY_ALLOC(add_amount(adder, &sum));
@@ -248,7 +285,8 @@ static struct error *add_plain_rows(struct adder *adder, const struct columns *c
 
 static bool is_plain(const struct summation *summation)
 {
-	return !summation->input->filter.columns && !summation->result->by;
+	return !summation->input->filter.columns && !summation->result->by &&
+	       !summation->whole_waits.all.count;
 }
 
 static struct error *add_rows(struct adder *adder, const struct summation *summation,
@@ -327,6 +365,8 @@ static struct error *start_adder(struct adder *adder, const struct summation *su
 		(struct sums){ .by = summation->result->by, .slices = summation->result->slices };
 	if (is_plain(summation))
 		block_reader_allow_short(adder->reader);
+	adder->trace = trace;
+	adder->whole_waits = summation->whole_waits.all.count ? &summation->whole_waits : NULL;
 	adder->thread_groups = summation->thread_groups.items;
 	size_t recent_count = 1;
 	while (recent_count < MIN(trace->stacks.count, MOST_RECENT_SUMS))
@@ -388,6 +428,10 @@ static uint64_t columns_for(unsigned int by)
 		columns |= BIT(COLUMN_DATA_FRAME) | BIT(COLUMN_DATA_SOURCE) | BIT(COLUMN_WEIGHT);
 	if (by & SUM_BY_BRANCH)
 		columns |= BIT(COLUMN_BRANCH_FRAMES) | BIT(COLUMN_BRANCH_FLAGS);
+	if (by & SUM_BY_WAIT)
+		columns |= BIT(COLUMN_SYSCALL) | BIT(COLUMN_DATA_FRAME);
+	if (by & SUM_BY_WAKER)
+		columns |= BIT(COLUMN_WAKE_CAUSE) | BIT(COLUMN_WAKER) | BIT(COLUMN_WAKER_STACK);
 	return columns;
 }
 
@@ -400,6 +444,10 @@ struct error *sums_add(struct sums *sums, const struct input *input)
 				       .result = sums,
 				       .lock = PTHREAD_MUTEX_INITIALIZER };
 	TRY(thread_groups_find(input->trace, input->options->threads, &summation.thread_groups));
+	if (filter_has_waits(&input->filter))
+		TRY(whole_waits_init(&summation.whole_waits, input));
+	if (summation.whole_waits.all.count)
+		summation.columns |= BIT(COLUMN_TIME) | BIT(COLUMN_WAITED);
 	unsigned int workers = parallel_workers();
 	TRY(parallel_for(input->trace->blocks.count, workers, add_block, &summation));
 	for (unsigned int i = 0; i < workers; i++)
@@ -410,7 +458,7 @@ struct error *sums_add(struct sums *sums, const struct input *input)
 
 static bool is_wait(const struct input *input, const struct sum_key *sum)
 {
-	return input->filter.waits.items[sum->event];
+	return sample_state(&input->trace->events.items[sum->event], sum->flags) == THREAD_BLOCKED;
 }
 
 uint32_t sum_charged_stack(const struct input *input, const struct sum_key *sum)
@@ -465,6 +513,7 @@ static struct error *resolve_origins(const struct sums *sums, struct input *inpu
 	vector_for_each(sum, &sums->all) {
 		if (is_wait(input, &sum->key))
 			want_whole_stack(wanted, trace, sum->key.stack);
+		want_whole_stack(wanted, trace, sum->key.wake_up.stack);
 	}
 	TRY(resolve_wanted(wanted, input, NAME_FUNCTIONS));
 	if (detail < NAME_LINES)
@@ -492,7 +541,7 @@ struct error *sums_resolve(const struct sums *sums, struct input *input, bool ca
 		wanted.frames[trace->stacks.items[key->stack].frame] = true;
 		if (callers)
 			want_whole_stack(&wanted, trace, key->stack);
-		has_waits |= is_wait(input, key);
+		has_waits |= input->filter.waits.items[key->event];
 	}
 	TRY(resolve_wanted(&wanted, input, detail));
 	return has_waits ? resolve_origins(sums, input, &wanted, detail) : NULL;

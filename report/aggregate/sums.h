@@ -10,7 +10,7 @@
 #pragma once
 
 #include "common/base/row_index.h"
-#include "report/input/input.h"
+#include "report/input/whole_waits.h"
 
 /* What tells sums apart besides event, thread, stack and flags. Other members stay 0. */
 enum sum_by {
@@ -22,6 +22,10 @@ enum sum_by {
 	SUM_BY_MEMORY = 8,
 	/* Each branch of a sample counts as a sample, with an equal part of its period. */
 	SUM_BY_BRANCH = 16,
+	/* A wait's syscall, and its futex as data_frame. */
+	SUM_BY_WAIT = 32,
+	/* Who ended a wait, for each of its pieces. */
+	SUM_BY_WAKER = 64,
 };
 
 /* In a sum's flags, beside the sample's own. */
@@ -41,6 +45,8 @@ struct sum_key {
 	uint32_t data_frame;
 	uint32_t from_frame;
 	uint32_t to_frame;
+	uint32_t syscall;
+	struct wake_up wake_up;
 	uint64_t data_source;
 };
 
@@ -75,6 +81,15 @@ struct time_slices {
 	uint32_t count;
 };
 
+/* Steps of a given length over the whole input. */
+MUST_CHECK struct error *time_slices_plan(const struct input *input, uint64_t step_ns,
+					  struct time_slices *ret);
+
+static inline uint32_t time_slices_find(const struct time_slices *slices, uint64_t time_ns)
+{
+	return MIN((time_ns - MIN(time_ns, slices->start_ns)) / slices->step_ns, slices->count - 1);
+}
+
 struct sums {
 	/* Set these first. */
 	unsigned int by;
@@ -92,7 +107,8 @@ struct sums {
 void sums_deinit(struct sums *sums);
 #define AUTO_SUMS AUTO(sums_deinit)
 
-/* Adds the samples that the filter keeps, from every block that the trace holds now. */
+/* Adds the samples that the filter keeps, from every block that the trace holds now. A wait in
+ * pieces is one sample. */
 MUST_CHECK struct error *sums_add(struct sums *sums, const struct input *input);
 
 /* Narrows a table or a tree further, as when zooming. */

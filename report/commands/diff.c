@@ -6,11 +6,13 @@
 #include "report/commands/commands.h"
 #include "report/diff/diff_output.h"
 #include "report/html/html.h"
+#include "report/waits/weighting.h"
 
 #define DEFAULT_TEXT_LIMIT_PERCENT 0.5
 
 struct arguments {
 	struct diff_options diff;
+	struct weighting_options weighting;
 	enum output_format format;
 	const char *page;
 	uint64_t runs;
@@ -135,6 +137,8 @@ static struct error *compare(const struct input_options *options, const struct a
 	AUTO_INPUT struct input after = { 0 };
 	TRY(input_open(&before, &earlier, NULL));
 	TRY(input_open(&after, &later, NULL));
+	TRY(weighting_apply(&before, &arguments->weighting));
+	TRY(weighting_apply(&after, &arguments->weighting));
 	AUTO_DIFF struct diff diff = { 0 };
 	TRY(diff_init(&diff, &before, &after, &arguments->diff));
 	if (arguments->page)
@@ -152,6 +156,7 @@ static struct error *run(int argc, char **argv)
 	AUTO_INPUT_OPTIONS struct input_options input_options = { 0 };
 	const struct option_group groups[] = {
 		{ "Options", specs, &arguments },
+		WEIGHTING_GROUP(&arguments.weighting),
 		INPUT_GROUPS(&input_options),
 	};
 	const struct command_line line = {

@@ -6,6 +6,7 @@
 #include "report/export/formats.h"
 #include "report/export/gzip.h"
 #include "report/html/html.h"
+#include "report/waits/weighting.h"
 
 enum format_id {
 	FORMAT_FOLDED,
@@ -48,6 +49,7 @@ struct export_options {
 	/* An enum format_id, or -1. */
 	int format;
 	const char *output;
+	struct weighting_options weighting;
 };
 
 static const struct option_spec export_option_specs[] = {
@@ -110,6 +112,7 @@ static struct error *run(int argc, char **argv)
 	struct export_options options = { .format = -1, .output = "-" };
 	AUTO_INPUT_OPTIONS struct input_options input_options = { 0 };
 	const struct option_group groups[] = { { "Output", export_option_specs, &options },
+					       WEIGHTING_GROUP(&options.weighting),
 					       INPUT_GROUPS(&input_options) };
 	const struct command_line line = {
 		.name = "export",
@@ -142,6 +145,7 @@ static struct error *run(int argc, char **argv)
 
 	AUTO_INPUT struct input input = { 0 };
 	TRY(input_open(&input, &input_options, &operands));
+	TRY(weighting_apply(&input, &options.weighting));
 	AUTO(export_deinit) struct export export = { .input = &input, .sums.by = SUM_BY_REGION };
 	TRY(sums_add(&export.sums, &input));
 	if (options.format == FORMAT_AUX) {

@@ -4,12 +4,18 @@
 #include "common/cli/message.h"
 #include "report/commands/commands.h"
 #include "report/tui/browser.h"
+#include "report/waits/views.h"
+#include "report/waits/weighting.h"
 
 #define DEFAULT_TREE_LIMIT_PERCENT 0.5
 
 struct arguments {
 	struct report_options report;
+	struct weighting_options weighting;
 	const char *sort;
+	bool threads;
+	bool processes;
+	bool waits;
 	bool branches;
 	bool memory;
 	bool no_children;
@@ -50,7 +56,8 @@ static const char *const percentages[] = { "relative", "absolute", NULL };
 static const struct option_spec view_specs[] = {
 	{ 's', "sort", "KEYS",
 	  "what makes a row (default: comm,dso,symbol); also pid, tid, cpu, host, region, time, "
-	  "srcfile, srcline, address, origin, via, and those of --branch-stack and --mem-mode",
+	  "srcfile, srcline, address, origin, via, state, and those of --waits, --branch-stack and "
+	  "--mem-mode",
 	  AT(TEXT, sort) },
 	{ 0, "children", NULL, "show each row's total, which includes what it calls",
 	  AT(FLAG, report.children) },
@@ -61,6 +68,13 @@ static const struct option_spec view_specs[] = {
 	  AT(CALLBACK, report), .parse = parse_call_graph, .value_optional = true },
 	{ 0, "calls", "FUNCTION", "show one function's callers and callees",
 	  AT(TEXT, report.calls) },
+	{ 0, "threads", NULL, "show each thread's running, runnable and blocked time",
+	  AT(FLAG, threads) },
+	{ 0, "processes", NULL, "show the tree of processes, with their arguments and times",
+	  AT(FLAG, processes) },
+	{ 0, "waits", NULL,
+	  "count and time the waits, by comm, origin, syscall, lock, waker and waker_origin",
+	  AT(FLAG, waits) },
 	{ 'b', "branch-stack", NULL,
 	  "count branches, by dso_from, symbol_from, symbol_to and mispredict",
 	  AT(FLAG, branches) },
@@ -107,10 +121,40 @@ static void take_graph_order(struct report_options *options, struct operands *op
 	operands->count = kept;
 }
 
+/* The option of a view that is a table of its own, and not one of samples; or NULL. */
+static const char *own_table_option(const struct arguments *arguments)
+{
+	return arguments->threads     ? "--threads"
+	       : arguments->processes ? "--processes"
+	       : arguments->waits     ? "--waits"
+				      : NULL;
+}
+
+static struct error *complete_own_table(struct arguments *arguments)
+{
+	struct report_options *options = &arguments->report;
+	if (arguments->threads + arguments->processes + arguments->waits > 1 || arguments->tui ||
+	    arguments->branches || arguments->memory || options->tree || options->calls ||
+	    options->children || weighting_is_given(&arguments->weighting))
+		return error_usage("%s is a table of its own, which cannot go with another view",
+				   own_table_option(arguments));
+	if (!arguments->waits)
+		return arguments->sort ? error_usage("%s has fixed rows, so it takes no --sort",
+						     own_table_option(arguments))
+				       : NULL;
+	TRY(sort_keys_parse(arguments->sort ?: DEFAULT_WAIT_KEYS, &options->keys));
+	if (sort_keys_sum_by(&options->keys) & (SUM_BY_BRANCH | SUM_BY_MEMORY))
+		return error_usage("a wait has no branches or memory accesses to sort by\nits "
+				   "futex is the key 'lock'");
+	return NULL;
+}
+
 static struct error *complete_arguments(struct arguments *arguments)
 {
 	struct report_options *options = &arguments->report;
 	options->children &= !arguments->no_children;
+	if (own_table_option(arguments))
+		return complete_own_table(arguments);
 	if (arguments->tui && (arguments->sort || arguments->branches || arguments->memory ||
 			       options->calls || options->format != FORMAT_TEXT))
 		return error_usage("--tui lists functions, so it cannot go with --sort, --calls, "
@@ -161,6 +205,27 @@ static struct error *print(struct input *input, const struct arguments *argument
 	return report_print_text(&report, &terminal);
 }
 
+static struct error *print_own_table(struct input *input, const struct arguments *arguments)
+{
+	const struct report_options *options = &arguments->report;
+	AUTO_TERMINAL struct terminal terminal;
+	terminal_init(&terminal, stdout);
+	if (options->format == FORMAT_TEXT && !arguments->no_pager)
+		terminal_start_pager(&terminal);
+	struct view_request request = {
+		.input = input,
+		.format = options->format,
+		.terminal = &terminal,
+		.percent_limit = options->percent_limit,
+		.keys = options->keys,
+		.has_default_keys = !arguments->sort,
+		.time_quantum_ns = options->time_quantum_ns,
+	};
+	if (arguments->waits)
+		return waits_view_print(&request);
+	return arguments->threads ? threads_view_print(&request) : processes_view_print(&request);
+}
+
 /* Tells the input what the view looks at, so that nothing else is loaded. */
 static void choose_input(const struct arguments *arguments, struct input_options *input)
 {
@@ -168,6 +233,8 @@ static void choose_input(const struct arguments *arguments, struct input_options
 	bool is_tree = options->tree || options->calls;
 	input->filter.match_callers = options->children || is_tree;
 	input->filter.match_inlined |= is_tree && input->inlines != INLINE_NEVER;
+	if (own_table_option(arguments) || weighting_is_given(&arguments->weighting))
+		return;
 	input->threads = arguments->tui ? THREADS_BY_ID : sort_keys_threads(&options->keys);
 	input->load = (struct load_options){
 		.leaves_only = !arguments->tui && !options->children && !is_tree &&
@@ -185,6 +252,7 @@ static struct error *run(int argc, char **argv)
 	AUTO_INPUT_OPTIONS struct input_options input_options = { 0 };
 	const struct option_group groups[] = {
 		{ "Views", view_specs, &arguments },
+		WEIGHTING_GROUP(&arguments.weighting),
 		{ "Output", output_specs, &arguments },
 		INPUT_GROUPS(&input_options),
 	};
@@ -196,6 +264,8 @@ static struct error *run(int argc, char **argv)
 			    "  pmrec report --sort srcline        the hottest source lines\n"
 			    "  pmrec report -g                    the call tree\n"
 			    "  pmrec report --calls malloc        who calls malloc\n"
+			    "  pmrec report --waits               what threads waited for\n"
+			    "  pmrec report --critical-path -g    what the wall clock depended on\n"
 			    "  pmrec report --sort host *.pmr     many machines at once\n",
 		.groups = groups,
 		.group_count = ARRAY_SIZE(groups),
@@ -211,6 +281,9 @@ static struct error *run(int argc, char **argv)
 
 	AUTO_INPUT struct input input = { 0 };
 	TRY(input_open(&input, &input_options, &operands));
+	if (own_table_option(&arguments))
+		return print_own_table(&input, &arguments);
+	TRY(weighting_apply(&input, &arguments.weighting));
 	return arguments.tui ? browse_trace(&input, options->children) : print(&input, &arguments);
 }
 

@@ -53,7 +53,7 @@ static struct error *find_track(struct timeline *timeline, const struct trace_sa
 
 static bool is_wait(const struct timeline *timeline, uint32_t event)
 {
-	return timeline->input->trace->events.items[event].flags & EVENT_OFF_CPU;
+	return event_samples_last(&timeline->input->trace->events.items[event]);
 }
 
 /* A wait that --time has left several parts of becomes a sample for each. */

@@ -55,7 +55,7 @@ void filter_options_deinit(struct filter_options *options)
 
 static bool is_given(const struct filter *filter, enum filter_kind kind)
 {
-	return filter->options->values[kind].count != 0;
+	return filter->options->values[kind].count != 0 && !(filter->ignored & BIT(kind));
 }
 
 /* Up to the first comma that is not part of a name, as in map<a,b>, "a, b" or cpu/a=1,b=2/. */
@@ -231,7 +231,7 @@ static bool function_matches(const char *pattern, const struct function *functio
 	       (text_starts_with(name, pattern) && function_name_stem(name) == strlen(pattern));
 }
 
-/* `id` is that of an event, a thread, a region, a module or a function, as the kind requires. */
+/* `id` is that of an event, a region, a module or a function, as the kind requires. */
 static bool term_matches(const struct filter_term *term, const struct symbolizer *symbolizer,
 			 uint32_t id)
 {
@@ -240,13 +240,6 @@ static bool term_matches(const struct filter_term *term, const struct symbolizer
 	case FILTER_EVENT:
 		return id && (event_name_matches(term->text, trace->events.items[id].name) ||
 			      event_name_matches(term->text, trace->events.items[id].requested));
-	case FILTER_COMM:
-		return id && name_matches(term->text, trace->threads.items[id].comm);
-	case FILTER_PID:
-		return id &&
-		       term->number == trace->processes.items[trace->threads.items[id].process].pid;
-	case FILTER_TID:
-		return id && term->number == trace->threads.items[id].tid;
 	case FILTER_REGION:
 		return id && region_matches(term->text, trace, id);
 	case FILTER_DSO:
@@ -266,6 +259,22 @@ static bool passes(const struct filter *filter, enum filter_kind kind,
 			passed = term->matched = true;
 	}
 	return passed;
+}
+
+bool filter_keeps_thread(const struct filter *filter, const char *comm, uint32_t pid, uint32_t tid)
+{
+	bool passed[FILTER_KIND_COUNT] = {
+		[FILTER_COMM] = !is_given(filter, FILTER_COMM),
+		[FILTER_PID] = !is_given(filter, FILTER_PID),
+		[FILTER_TID] = !is_given(filter, FILTER_TID),
+	};
+	vector_for_each(term, &filter->terms) {
+		if ((term->kind == FILTER_COMM && comm && name_matches(term->text, comm)) ||
+		    (term->kind == FILTER_PID && pid != TRACE_NONE && term->number == pid) ||
+		    (term->kind == FILTER_TID && tid != TRACE_NONE && term->number == tid))
+			passed[term->kind] = term->matched = true;
+	}
+	return passed[FILTER_COMM] && passed[FILTER_PID] && passed[FILTER_TID];
 }
 
 bool filter_keeps_call(const struct filter *filter, const struct symbolizer *symbolizer,
@@ -303,7 +312,7 @@ static struct error *update_stacks(struct filter *filter, struct symbolizer *sym
 			     filter->stacks.items[stack->caller]);
 		TRY_ALLOC(vector_push(&filter->stacks, kept));
 	}
-	bool has_waits = memchr(filter->waits.items, true, filter->waits.count);
+	bool has_waits = filter_has_waits(filter);
 	for (uint32_t id = filter->origins.count; has_waits && id < trace->stacks.count; id++)
 		TRY_ALLOC(
 			vector_push(&filter->origins, frames.items[origin_of(symbolizer, id).own]));
@@ -314,8 +323,8 @@ struct error *filter_update(struct filter *filter, struct symbolizer *symbolizer
 {
 	const struct trace *trace = symbolizer->trace;
 	for (uint32_t id = filter->waits.count; id < trace->events.count; id++)
-		TRY_ALLOC(vector_push(&filter->waits,
-				      (trace->events.items[id].flags & EVENT_OFF_CPU) != 0));
+		TRY_ALLOC(
+			vector_push(&filter->waits, event_samples_last(&trace->events.items[id])));
 	for (uint32_t id = filter->events.count;
 	     filter->columns & BIT(COLUMN_EVENT) && id < trace->events.count; id++)
 		TRY_ALLOC(
@@ -323,10 +332,11 @@ struct error *filter_update(struct filter *filter, struct symbolizer *symbolizer
 
 	for (uint32_t id = filter->threads.count;
 	     filter->columns & BIT(COLUMN_THREAD) && id < trace->threads.count; id++) {
-		bool comm = passes(filter, FILTER_COMM, symbolizer, id);
-		bool pid = passes(filter, FILTER_PID, symbolizer, id);
-		bool tid = passes(filter, FILTER_TID, symbolizer, id);
-		TRY_ALLOC(vector_push(&filter->threads, comm && pid && tid));
+		const struct trace_thread *thread = &trace->threads.items[id];
+		bool kept = filter_keeps_thread(filter, id ? thread->comm : NULL,
+						trace->processes.items[thread->process].pid,
+						thread->tid);
+		TRY_ALLOC(vector_push(&filter->threads, kept));
 	}
 	for (uint32_t id = filter->regions.count;
 	     filter->columns & BIT(COLUMN_REGION) && id < trace->regions.count; id++) {
@@ -343,10 +353,32 @@ static bool allows(const bool_vector *table, uint32_t id)
 	return !table->count || (id < table->count && table->items[id]);
 }
 
+void filter_ignore(struct filter *filter, enum filter_kind kind)
+{
+	filter->ignored |= BIT(kind);
+	filter->events.count = filter->threads.count = 0;
+}
+
+struct error *filter_keep_waits_only(struct filter *filter)
+{
+	bool keeps_all = !filter->events.count;
+	TRY_ALLOC(vector_resize(&filter->events, filter->waits.count));
+	for (size_t id = 0; id < filter->events.count; id++)
+		filter->events.items[id] =
+			(keeps_all || filter->events.items[id]) && filter->waits.items[id];
+	filter->columns |= BIT(COLUMN_EVENT);
+	return NULL;
+}
+
+bool filter_keeps_owner(const struct filter *filter, const struct trace_sample *sample)
+{
+	return allows(&filter->events, sample->event) && allows(&filter->threads, sample->thread) &&
+	       allows(&filter->regions, sample->region) && allows(&filter->cpus, sample->cpu);
+}
+
 bool filter_keeps_context(const struct filter *filter, const struct trace_sample *sample)
 {
-	if (!allows(&filter->events, sample->event) || !allows(&filter->threads, sample->thread) ||
-	    !allows(&filter->regions, sample->region) || !allows(&filter->cpus, sample->cpu))
+	if (!filter_keeps_owner(filter, sample))
 		return false;
 	if (!filter->times.count)
 		return true;
@@ -369,17 +401,21 @@ uint64_t filter_kept_ns(const struct filter *filter, uint64_t start_ns, uint64_t
 	return filter->times.count ? kept_ns : duration_ns;
 }
 
+uint64_t filter_first_kept_ns(const struct filter *filter, uint64_t time_ns)
+{
+	vector_for_each(range, &filter->times) {
+		if (range->end_ns > time_ns)
+			return MAX(time_ns, range->start_ns);
+	}
+	return time_ns;
+}
+
 void filter_trim_wait(const struct filter *filter, struct trace_sample *sample)
 {
 	if (!filter->waits.items[sample->event])
 		return;
 	sample->period = filter_kept_ns(filter, sample->time_ns, sample->period);
-	vector_for_each(range, &filter->times) {
-		if (range->end_ns > sample->time_ns) {
-			sample->time_ns = MAX(sample->time_ns, range->start_ns);
-			return;
-		}
-	}
+	sample->time_ns = filter_first_kept_ns(filter, sample->time_ns);
 }
 
 void filter_describe(const struct filter *filter, struct buffer *out)

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "report/input/sample_state.h"
 #include "report/input/time_range.h"
 #include "report/symbolize/symbolizer.h"
 
@@ -40,6 +41,8 @@ struct filter {
 	const struct filter_options *options;
 	/* The BIT() of each sample column that the filter reads; 0 if it keeps everything. */
 	uint64_t columns;
+	/* The BIT() of each kind that was given, but is not to filter. */
+	uint64_t ignored;
 	/* What passes, by id. Each is empty unless such a filter is given. */
 	bool_vector events, threads, regions, cpus, stacks;
 	/* By stack, whether its origin passes. Empty unless the trace has waits. */
@@ -61,6 +64,23 @@ void filter_deinit(struct filter *filter);
 /* Extends the tables to every id in the trace. Call it before the first test, too. */
 MUST_CHECK struct error *filter_update(struct filter *filter, struct symbolizer *symbolizer);
 
+/* For an option that has served another purpose. Call filter_update() afterwards. */
+void filter_ignore(struct filter *filter, enum filter_kind kind);
+
+static inline bool filter_has_waits(const struct filter *filter)
+{
+	return filter->waits.count && memchr(filter->waits.items, true, filter->waits.count);
+}
+
+/* Narrows --event to the events whose samples are waits. */
+MUST_CHECK struct error *filter_keep_waits_only(struct filter *filter);
+
+/* --comm, --pid and --tid, for a thread that need not have a row in the trace. */
+bool filter_keeps_thread(const struct filter *filter, const char *comm, uint32_t pid, uint32_t tid);
+
+/* Every filter but --time, --dso and --symbol. */
+bool filter_keeps_owner(const struct filter *filter, const struct trace_sample *sample);
+
 /*
  * Every filter but --dso and --symbol. Only the event, the period and the filter's `columns` need
  * be set in the sample. A wait passes --time if any part of it does.
@@ -69,6 +89,9 @@ bool filter_keeps_context(const struct filter *filter, const struct trace_sample
 
 /* How much of a stretch of time --time keeps. */
 uint64_t filter_kept_ns(const struct filter *filter, uint64_t start_ns, uint64_t duration_ns);
+
+/* The first moment that --time keeps, from this one on; or this one, if there is none. */
+uint64_t filter_first_kept_ns(const struct filter *filter, uint64_t time_ns);
 
 /* Cuts a wait down to what --time keeps of it. */
 void filter_trim_wait(const struct filter *filter, struct trace_sample *sample);

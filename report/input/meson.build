@@ -3,4 +3,5 @@ sources += files(
   'input.c',
   'threads.c',
   'time_range.c',
+  'whole_waits.c',
 )

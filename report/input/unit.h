@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/base/text.h"
-#include "format/trace/rows.h"
+#include "report/input/sample_state.h"
 
 struct unit_spelling {
 	/* In JSON, on the page and in pprof. */
@@ -33,7 +33,7 @@ static inline struct short_text text_of_period(uint64_t period, enum event_unit 
 static inline bool event_is_cpu_time(const struct trace_event *event)
 {
 	return event->unit == UNIT_UNSTATED && event_unit(event) == UNIT_NANOSECONDS &&
-	       !(event->flags & EVENT_OFF_CPU);
+	       !(event->flags & (EVENT_OFF_CPU | EVENT_DERIVED));
 }
 
 /* What follows an event's total in a sentence, with its space: "1.2 s" " of CPU time". */
@@ -41,6 +41,8 @@ static inline const char *event_total_suffix(const struct trace_event *event)
 {
 	if (event->flags & EVENT_OFF_CPU)
 		return " blocked";
+	if (event->flags & EVENT_DERIVED && event_unit(event) == UNIT_NANOSECONDS)
+		return " of the wall clock";
 	if (event_is_cpu_time(event))
 		return " of CPU time";
 	return event_unit(event) == UNIT_COUNT ? " events" : "";

@@ -1,5 +1,7 @@
 #include "report/profile/report.h"
 
+#include "report/waits/key_warnings.h"
+
 void report_deinit(struct report *report)
 {
 	vector_for_each(section, &report->sections) {
@@ -95,8 +97,12 @@ static struct error *add_section(struct report *report, uint32_t event)
 		.inlines = report->input->options->inlines == INLINE_ALWAYS,
 		.group = shows_group(report, event),
 	};
-	if (options->is_default_view && report->input->filter.waits.items[event] &&
-	    event_sum_has_stacks(section->sum))
+	table.by_origin = report->input->trace->events.items[event].flags & EVENT_WALL_CLOCK;
+	if (options->is_default_view && table.by_origin)
+		table.keys =
+			(struct sort_keys){ { SORT_COMM, SORT_STATE, SORT_DSO, SORT_SYMBOL }, 4 };
+	else if (options->is_default_view && report->input->filter.waits.items[event] &&
+		 event_sum_has_stacks(section->sum))
 		table.keys = (struct sort_keys){ { SORT_COMM, SORT_ORIGIN, SORT_VIA }, 3 };
 	if (options->keys.count)
 		TRY(histogram_init(&section->histogram, report->input, &report->sums, &table));
@@ -159,16 +165,8 @@ struct error *report_init(struct report *report, struct input *input,
 {
 	*report = (struct report){ .options = options, .input = input };
 	report->sums.by = sort_keys_sum_by(&options->keys);
-	if (report->sums.by & SUM_BY_SLICE) {
-		struct time_range span;
-		TRY(input_span(input, &span));
-		uint64_t step_ns = MAX(options->time_quantum_ns, 1);
-		if ((span.end_ns - span.start_ns) / step_ns >= UINT32_MAX - 1)
-			return error_usage("--time-quantum is too short for a trace of %s",
-					   text_of_duration(span.end_ns - span.start_ns).text);
-		report->sums.slices = (struct time_slices){ span.start_ns - span.start_ns % step_ns,
-							    step_ns, UINT32_MAX };
-	}
+	if (report->sums.by & SUM_BY_SLICE)
+		TRY(time_slices_plan(input, options->time_quantum_ns, &report->sums.slices));
 	TRY(sums_add(&report->sums, input));
 	for (uint32_t event = 0; event < report->sums.events.count; event++) {
 		if (is_reported(report, event))
@@ -177,5 +175,6 @@ struct error *report_init(struct report *report, struct input *input,
 	if (options->calls)
 		TRY(check_calls(report));
 	TRY(warnings_collect(&report->warnings, input, &report->sums));
+	TRY(warnings_collect_wait_keys(&report->warnings, input, &report->sums));
 	return warn_of_view(report);
 }

@@ -1,6 +1,8 @@
 /* The report for people: a heading, and for each event a summary and its table. */
 #include "report/profile/report.h"
 
+#include "report/waits/overview.h"
+
 /* On a narrower terminal the names need the room. */
 #define NARROWEST_WITH_BARS 70
 #define NARROWEST_WITH_EVERY_KEY 100
@@ -204,9 +206,38 @@ static struct error *print_table(const struct report *report, const struct event
 	return NULL;
 }
 
+/* A plain report of a trace with waits opens with where the wall clock went. */
+static struct error *print_overview(const struct report *report, const struct terminal *terminal)
+{
+	vector_for_each(section, &report->sections) {
+		if (report->input->trace->events.items[section->event].flags & EVENT_OFF_CPU)
+			return overview_print(terminal, report->input, &section->histogram);
+	}
+	return NULL;
+}
+
+/* Divides a critical path by what its threads were doing. */
+static void print_states(const struct report *report, const struct event_report *section,
+			 const struct terminal *terminal)
+{
+	const struct trace_event *event = &report->input->trace->events.items[section->event];
+	uint64_t times[THREAD_EXITED] = { 0 }, all_ns = section->sum->period;
+	vector_for_each(sum, &report->sums.all)
+		times[sample_state(event, sum->key.flags)] += sum->period;
+	fprintf(terminal->out,
+		"%.1f%% running, %.1f%% waiting for a CPU, %.1f%% blocked, %.1f%% where the chain "
+		"is lost\n",
+		percent_of(times[THREAD_RUNNING], all_ns),
+		percent_of(times[THREAD_RUNNABLE], all_ns),
+		percent_of(times[THREAD_BLOCKED], all_ns),
+		percent_of(times[THREAD_UNKNOWN], all_ns));
+}
+
 struct error *report_print_text(const struct report *report, const struct terminal *terminal)
 {
 	TRY(header_print(terminal, report->input));
+	if (report->options->is_default_view)
+		TRY(print_overview(report, terminal));
 	TRY(header_print_warnings(terminal, &report->warnings));
 	vector_for_each(section, &report->sections) {
 		if (section->shown_by_leader)
@@ -214,6 +245,8 @@ struct error *report_print_text(const struct report *report, const struct termin
 		TRY(print_summary(report, section, terminal));
 		if (!section->sum->samples)
 			continue;
+		if (report->input->trace->events.items[section->event].flags & EVENT_WALL_CLOCK)
+			print_states(report, section, terminal);
 		if (report->options->is_default_view)
 			print_other_views(report, section, terminal);
 		if (report->options->keys.count)

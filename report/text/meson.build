@@ -1,3 +1,5 @@
 sources += files(
+  'data_rows.c',
+  'duration_output.c',
   'header.c',
 )

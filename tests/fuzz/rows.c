@@ -80,6 +80,7 @@ static void put_events(struct buffer *out)
 {
 	put_property(out, PROPERTY_ARCH, "x86_64");
 	put_property(out, PROPERTY_CPUS, "2");
+	put_property(out, PROPERTY_COMMAND_PID, "10");
 	put_property(out, PROPERTY_SPAN_START, "100");
 	put_property(out, PROPERTY_SPAN_END, "9000");
 	put_property(out, PROPERTY_PMU_PREFIX "cpu", "4");

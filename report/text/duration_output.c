@@ -1,0 +1,216 @@
+#include "report/text/duration_output.h"
+
+#include <inttypes.h>
+
+#include "report/aggregate/wait_keys.h"
+#include "report/text/data_rows.h"
+
+#define ROWS_OF_A_PAGE 40
+#define LONGEST_LISTED 15
+#define NS_PER_MICROSECOND 1000
+
+struct single {
+	const struct duration *duration;
+	const struct duration_row *row;
+};
+
+typedef VECTOR(struct single) single_vector;
+
+static int compare_singles(const void *left, const void *right)
+{
+	const struct duration *a = ((const struct single *)left)->duration;
+	const struct duration *b = ((const struct single *)right)->duration;
+	return COMPARE(b->length_ns, a->length_ns) ?: COMPARE(a->start_ns, b->start_ns);
+}
+
+static struct error *find_longest(const struct duration_table *table, single_vector *ret)
+{
+	vector_for_each(row, &table->rows) {
+		for (size_t i = 0; i < LONGEST_PER_ROW && row->longest[i].length_ns; i++)
+			TRY_ALLOC(vector_push(ret, (struct single){ &row->longest[i], row }));
+	}
+	vector_sort(ret, compare_singles);
+	ret->count = MIN(ret->count, LONGEST_LISTED);
+	return NULL;
+}
+
+static double share_of(const struct duration_output *output, const struct duration_row *row)
+{
+	return percent_of(row->distribution.total_ns, output->table->total_ns);
+}
+
+/* The BIT() of the index of each key that text shows. */
+static uint64_t choose_keys(const struct duration_output *output)
+{
+	uint64_t shown = output->hides_empty_keys ? BIT(0) : UINT64_MAX;
+	vector_for_each(row, &output->table->rows) {
+		for (size_t i = 0; row->values[i]; i++) {
+			if (strcmp(row->values[i], NO_VALUE) != 0 &&
+			    strcmp(row->values[i], UNKNOWN_VALUE) != 0)
+				shown |= BIT(i);
+		}
+	}
+	return shown;
+}
+
+static void add_columns(struct table *table, const char *const *titles,
+			const struct sort_keys *keys, uint64_t shown_keys)
+{
+	for (; *titles; titles++)
+		table_add_column(table, *titles, TABLE_RIGHT);
+	for (size_t i = 0; i < keys->count; i++) {
+		if (shown_keys & BIT(i))
+			table_add_column(table, sort_key_title(keys->items[i]), TABLE_FLEXIBLE);
+	}
+}
+
+static void add_values(struct table *table, const struct duration_row *row, uint64_t shown_keys)
+{
+	for (size_t i = 0; row->values[i]; i++) {
+		bool is_empty = strcmp(row->values[i], NO_VALUE) == 0;
+		if (shown_keys & BIT(i))
+			table_add_cell(table, is_empty ? STYLE_DIM : STYLE_PLAIN, "%s",
+				       is_empty ? "-" : row->values[i]);
+	}
+}
+
+static void add_time(struct table *table, uint64_t time_ns)
+{
+	table_add_cell(table, STYLE_PLAIN, "%s", text_of_duration(time_ns).text);
+}
+
+static struct error *print_rows(const struct duration_output *output, uint64_t shown_keys)
+{
+	static const char *const titles[] = { "Share", "Total",	  "Count", "Median",
+					      "p99",   "Longest", NULL };
+	const struct duration_table *durations = output->table;
+	bool is_paged = output->percent_limit < 0 && durations->keys.items[0] != SORT_TIME;
+	AUTO_TABLE struct table table = { .indent = " " };
+	add_columns(&table, titles, &durations->keys, shown_keys);
+	uint64_t hidden_rows = 0, hidden_ns = 0;
+	vector_for_each(row, &durations->rows) {
+		const struct distribution *distribution = &row->distribution;
+		if (is_paged ? row - durations->rows.items >= ROWS_OF_A_PAGE
+			     : share_of(output, row) < output->percent_limit) {
+			hidden_rows++;
+			hidden_ns += distribution->total_ns;
+			continue;
+		}
+		table_add_share(&table, share_of(output, row));
+		add_time(&table, distribution->total_ns);
+		table_add_cell(&table, STYLE_PLAIN, "%s", text_of_count(distribution->count).text);
+		add_time(&table, distribution_percentile(distribution, 50));
+		add_time(&table, distribution_percentile(distribution, 99));
+		add_time(&table, distribution->max_ns);
+		add_values(&table, row, shown_keys);
+	}
+	fputc('\n', output->terminal->out);
+	TRY(table_print(&table, output->terminal));
+	if (hidden_rows)
+		fprintf(output->terminal->out,
+			" and %s with %.2f%% in all, which --percent-limit 0 shows\n",
+			count_of(hidden_rows, "smaller row").text,
+			percent_of(hidden_ns, durations->total_ns));
+	return NULL;
+}
+
+/* As --time takes it. It is rounded outwards, so that it holds the whole duration. */
+static void add_range(struct table *table, const struct duration *duration)
+{
+	const uint64_t per_second = NS_PER_SECOND / NS_PER_MICROSECOND;
+	uint64_t start = duration->start_ns / NS_PER_MICROSECOND;
+	uint64_t end = (duration->start_ns + duration->length_ns) / NS_PER_MICROSECOND + 1;
+	table_add_cell(table, STYLE_PLAIN, "%" PRIu64 ".%06" PRIu64 ",%" PRIu64 ".%06" PRIu64,
+		       start / per_second, start % per_second, end / per_second, end % per_second);
+}
+
+static struct error *print_longest(const struct duration_output *output, uint64_t shown_keys)
+{
+	static const char *const titles[] = { "Length", "--tid", "--time", NULL };
+	AUTO_VECTOR single_vector singles = { 0 };
+	TRY(find_longest(output->table, &singles));
+	AUTO_TABLE struct table table = { .indent = " " };
+	add_columns(&table, titles, &output->table->keys, shown_keys);
+	vector_for_each(single, &singles) {
+		add_time(&table, single->duration->length_ns);
+		table_add_cell(&table, STYLE_PLAIN, "%" PRIu32,
+			       output->trace->threads.items[single->duration->thread].tid);
+		add_range(&table, single->duration);
+		add_values(&table, single->row, shown_keys);
+	}
+	fprintf(output->terminal->out, "\nThe longest single %s, at most %d from a row:\n\n",
+		output->subject, LONGEST_PER_ROW);
+	return table_print(&table, output->terminal);
+}
+
+struct error *duration_print_text(const struct duration_output *output)
+{
+	if (!output->table->rows.count)
+		return NULL;
+	uint64_t shown_keys = choose_keys(output);
+	TRY(print_rows(output, shown_keys));
+	return print_longest(output, shown_keys);
+}
+
+/* The names of a table for programs: its own columns, which end with NULL, and then the keys. */
+struct column_names {
+	const char *items[8 + MAX_SORT_KEYS];
+};
+
+static void append_keys(struct column_names *names, const struct sort_keys *keys)
+{
+	const char **next = names->items;
+	while (*next)
+		next++;
+	for (size_t i = 0; i < keys->count; i++)
+		next[i] = sort_key_name(keys->items[i]);
+}
+
+static void put_values(struct data_rows *rows, const struct duration_row *row)
+{
+	for (const char *const *value = row->values; *value; value++)
+		data_rows_put_text(rows, *value);
+}
+
+static void put_longest(const struct duration_output *output, const single_vector *singles,
+			struct data_rows *rows)
+{
+	struct column_names names = { { "length_ns", "start_ns", "thread" } };
+	append_keys(&names, &output->table->keys);
+	data_rows_begin_table(rows, "longest", names.items);
+	vector_for_each(single, singles) {
+		data_rows_put_number(rows, single->duration->length_ns);
+		data_rows_put_number(rows, single->duration->start_ns);
+		data_rows_put_number(rows,
+				     output->trace->threads.items[single->duration->thread].tid);
+		put_values(rows, single->row);
+	}
+	data_rows_end_table(rows);
+}
+
+struct error *duration_print_data(const struct duration_output *output, enum output_format format,
+				  const struct warnings *warnings)
+{
+	AUTO_VECTOR single_vector singles = { 0 };
+	TRY(find_longest(output->table, &singles));
+	struct column_names names = { { "count", "total_ns", "p50_ns", "p99_ns", "max_ns" } };
+	append_keys(&names, &output->table->keys);
+	struct data_rows rows;
+	data_rows_begin(&rows, format, output->terminal->out, warnings);
+	data_rows_begin_table(&rows, output->subject, names.items);
+	vector_for_each(row, &output->table->rows) {
+		if (share_of(output, row) < output->percent_limit)
+			continue;
+		data_rows_put_number(&rows, row->distribution.count);
+		data_rows_put_number(&rows, row->distribution.total_ns);
+		data_rows_put_number(&rows, distribution_percentile(&row->distribution, 50));
+		data_rows_put_number(&rows, distribution_percentile(&row->distribution, 99));
+		data_rows_put_number(&rows, row->distribution.max_ns);
+		put_values(&rows, row);
+	}
+	data_rows_end_table(&rows);
+	if (format == FORMAT_JSON)
+		put_longest(output, &singles, &rows);
+	data_rows_end(&rows);
+	return NULL;
+}

@@ -1,0 +1,23 @@
+/* Prints a table of durations, and the longest single ones, in any format. */
+#pragma once
+
+#include "report/aggregate/duration_table.h"
+#include "report/text/header.h"
+
+struct duration_output {
+	const struct duration_table *table;
+	const struct trace *trace;
+	const struct terminal *terminal;
+	/* What was measured, in the plural: "waits". It is also the table's key in JSON. */
+	const char *subject;
+	/* Hides the rows with a smaller share of the total. If it is negative, text shows a page.
+	 */
+	double percent_limit;
+	/* Text leaves out the keys that have no value in any row. */
+	bool hides_empty_keys;
+};
+
+MUST_CHECK struct error *duration_print_text(const struct duration_output *output);
+MUST_CHECK struct error *duration_print_data(const struct duration_output *output,
+					     enum output_format format,
+					     const struct warnings *warnings);

@@ -1,0 +1,15 @@
+sources += files(
+  'critical_path.c',
+  'derived_event.c',
+  'key_warnings.c',
+  'latency.c',
+  'overview.c',
+  'path_profile.c',
+  'process_tree.c',
+  'processes_view.c',
+  'task_choice.c',
+  'task_timeline.c',
+  'threads_view.c',
+  'waits_view.c',
+  'weighting.c',
+)

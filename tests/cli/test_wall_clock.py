@@ -1,0 +1,167 @@
+"""--threads, --waits, --processes, --latency and --critical-path, on programs that time themselves."""
+
+import collections
+import gzip
+import json
+import re
+import statistics
+from pathlib import Path
+
+import pytest
+
+from harness import CLOCK, SOURCE, need_program, need_root, pmrec, pmrec_json, report, run
+from harness import unprivileged, workload
+
+MS = 10**6
+WORK = 250 * MS
+
+
+def near(truth):
+    return pytest.approx(truth, rel=0.05)
+
+
+def play(scene, *options, **how):
+    """Records a scene, and returns the lists of what the program measured."""
+    program = workload("wall_clock.c")
+    output = pmrec("record", "--off-cpu", *(options or CLOCK), program, scene, **how).stdout
+    truth = collections.defaultdict(list)
+    for name, time_ns in map(str.split, output.splitlines()):
+        truth[name].append(int(time_ns))
+    return truth
+
+
+def periods(key, *options):
+    return {row[key]: int(row["period"]) for row in report("--sort", key, *options)}
+
+
+def test_two_spinners_on_one_cpu(perf_events):
+    truth = play("spinners")
+    rows = {row["comm"]: row for row in pmrec_json("report", "--threads")["threads"]}
+    lives = {"first": truth["first"][0], "second": truth["second"][0] - truth["second_start"][0]}
+    for name, life in lives.items():
+        assert rows[name]["wall_ns"] == near(life)
+        assert rows[name]["running_ns"] == near(WORK)
+        assert rows[name]["runnable_ns"] == near(life - WORK)
+        assert rows[name]["blocked_ns"] + rows[name]["unknown_ns"] < life / 100
+    lines = pmrec("report").stdout.splitlines()
+    assert [line.split(":")[0] for line in lines[1:4]] == ["Wall clock", "Threads", "Try next"]
+    assert "--threads" in lines[3]
+
+
+def test_one_long_stall_among_short_ones():
+    need_root("recording wake-ups")
+    naps = play("stall")["nap"]
+    (row,) = report("--waits", "--symbol", "take_nap", "--sort", "origin,syscall,waker")
+    assert (row["count"], row["waker"]) == ("41", "[timer]") and "nanosleep" in row["syscall"]
+    assert int(row["total_ns"]) == near(sum(naps))
+    assert int(row["p50_ns"]) == near(statistics.median(naps))
+    assert int(row["p99_ns"]) == int(row["max_ns"]) == near(max(naps))
+    longest = pmrec("report", "--waits").stdout.split("longest single")[1]
+    tid, time = re.search(r"(\d+) +(\d+\.\d+,\d+\.\d+) .*take_nap", longest).groups()
+    (stall,) = report("--waits", "--tid", tid, "--time", time, "--symbol", "take_nap")
+    assert (stall["count"], stall["total_ns"]) == ("1", row["max_ns"])
+
+
+def test_a_lock_and_its_holder():
+    need_root("recording wake-ups")
+    waits = play("lock")["wait"]
+    (row,) = [row for row in report("--waits") if row["lock"] == "ledger"]
+    names = [row[key] for key in ("comm", "origin", "syscall", "waker", "waker_origin")]
+    assert names == ["waiter", "read_ledger", "futex", "holder", "update_ledger"]
+    assert int(row["total_ns"]) == near(sum(waits))
+    assert periods("lock", "-e", "off-cpu")["ledger"] == int(row["total_ns"])
+    wait = pmrec_json("report", "--waits", "--comm", "waiter", "--sort", "lock")["longest"][0]
+    start, end = wait["start_ns"], wait["start_ns"] + wait["length_ns"]
+    during = "--tid", wait["thread"], "--time", f"{start / 1e9:.9f},{end / 1e9:.9f}"
+    assert periods("comm", "--critical-path", *during) == {"holder": near(wait["length_ns"])}
+
+
+@pytest.mark.parametrize("scene", ["pipeline", "quit"])
+def test_the_critical_path_leaves_a_busy_bystander_out(scene):
+    need_root("recording wake-ups")
+    truth = play(scene, "-e", "cpu-clock")
+    (handed_over,), (consumed,) = truth["handed_over"], truth["consumed"]
+    path = periods("comm", "--critical-path")
+    assert path["producer"] == near(handed_over)
+    assert path["consumer"] == near(consumed - handed_over)
+    assert path.get("bystander", 0) < consumed / 20
+    rows = report("--critical-path", "--sort", "state,origin")
+    assert sum(float(row["percent"]) for row in rows) == pytest.approx(100, abs=0.01)
+    times = {(row["state"], row["origin"]): int(row["period"]) for row in rows}
+    assert times["running", "produce"] == near(WORK) and times["running", "consume"] == near(WORK)
+    assert times["blocked", "produce"] == near(truth["nap"][0])
+
+
+def test_trees_and_exports_show_the_critical_path():
+    need_root("recording wake-ups")
+    play("pipeline")
+    total = sum(periods("comm", "--critical-path").values())
+    tree = pmrec("report", "--critical-path", "-g").stdout
+    assert re.search(r" produce\b.* usleep\b", tree, re.S) and "consume" in tree
+    folded = pmrec("export", "--critical-path", "--format", "folded").stdout
+    assert sum(int(line.rsplit(" ", 1)[1]) for line in folded.splitlines()) == total
+    for name in "path.pb.gz", "path.json", "path.html", "path.data":
+        pmrec("export", "--critical-path", "-o", name)
+    assert b"critical_path" in gzip.decompress(Path("path.pb.gz").read_bytes())
+    tracks = json.loads(Path("path.json").read_text())["threads"]
+    assert sum(sum(track["samples"]["weight"]) for track in tracks) == pytest.approx(total / MS)
+    assert sum(periods("comm", "path.data").values()) == total
+
+
+def test_a_serial_phase_in_a_build(perf_events):
+    truth = play("build", *CLOCK, "-F", 3001)
+    latency = periods("comm", "--latency")
+    share = truth["link"][0] / (truth["link"][0] + truth["compile"][0])
+    assert latency["link"] / (latency["link"] + latency["compile"]) == near(share)
+    processes = pmrec_json("report", "--processes")["processes"]
+    assert [each["parent"] for each in processes[1:]] == [processes[0]["pid"]] * 3
+    assert [each["cpu_ns"] for each in processes[1:]] == [near(WORK)] * 3
+    link = processes[3]
+    assert link["start_ns"] >= max(each["start_ns"] + each["wall_ns"] for each in processes[1:3])
+
+
+def test_processes_read_as_their_arguments(perf_events, phases):
+    line = f"{phases} early=100 & {phases} sleep=200 late=50; wait"
+    pmrec("record", *CLOCK, "--off-cpu", "sh", "-c", line)
+    rows = {row["command"]: row for row in report("--processes")}
+    assert set(rows) == {f"sh -c {line}", f"{phases} early=100", f"{phases} sleep=200 late=50"}
+    assert int(rows[f"{phases} sleep=200 late=50"]["wall_ns"]) >= 250 * MS
+    assert re.search(r"\d  sh -c .*\n.*\d    /.*phases", pmrec("report", "--processes").stdout)
+
+
+def test_an_ordinary_user_is_told_what_is_missing():
+    play("pipeline", **unprivileged())
+    assert "no wake-ups" in pmrec("report", "--threads").stdout
+    assert "the waker is unknown for 100.0%" in pmrec("report", "--waits").stdout
+    assert "the chain is lost for" in pmrec("report", "--critical-path").stdout
+    assert report("--critical-path")[0]["symbol"] == "[chain lost]"
+
+
+def test_a_trace_of_the_first_release():
+    trace = SOURCE / "tests" / "fixtures" / "v1" / "waits.pmr"
+    (wait,) = report("-e", "off-cpu", trace)
+    assert [row["blocked_ns"] for row in report("--threads", trace)] == [wait["period"]]
+    (row,) = report("--waits", trace)
+    assert (row["max_ns"], row["syscall"], row["waker"]) == (wait["period"], *["[unknown]"] * 2)
+    assert "system call and the lock are unknown" in pmrec("report", "--waits", trace).stdout
+    assert "the chain is lost" in pmrec("report", "--critical-path", trace).stdout
+
+
+def test_a_recording_by_perf(perf_events, phases):
+    perf = need_program("perf")
+    steps = "early=200", "sleep=100"
+    run(perf, "record", "--switch-events", "-No", "perf.data", *CLOCK, phases, *steps)
+    (row,) = report("--threads", "perf.data")
+    assert int(row["running_ns"]) == near(200 * MS) and int(row["blocked_ns"]) >= 99 * MS
+    assert periods("comm", "--latency", "perf.data") == periods("comm", "perf.data")
+
+
+def test_a_trace_without_switches(perf_events, phases):
+    pmrec("record", *CLOCK, phases, "early=200")
+    (row,) = report("--threads")
+    assert row["unknown_ns"] == row["wall_ns"] and int(row["wall_ns"]) >= 200 * MS
+    assert int(report("--processes")[0]["cpu_ns"]) == pytest.approx(200 * MS, rel=0.15)
+    for view in "--threads", "--waits", "--processes", "--sort=waker":
+        assert "record with --off-cpu" in pmrec("report", view).stdout
+    for weight in "--latency", "--critical-path":
+        assert "with --off-cpu" in pmrec("report", weight, status=1).stderr
