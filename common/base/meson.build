@@ -10,6 +10,7 @@ base_sources = files(
 )
 
 sources += base_sources + files(
+  'cache_folder.c',
   'intern.c',
   'output_file.c',
   'parallel.c',

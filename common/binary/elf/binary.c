@@ -5,6 +5,7 @@
 #include <fcntl.h>
 
 #include "common/base/clock.h"
+#include "common/base/cursor.h"
 #include "common/base/file.h"
 #include "common/base/text.h"
 
@@ -58,6 +59,38 @@ bool binary_vaddr_to_offset(const struct binary *binary, uint64_t elf_vaddr, uin
 }
 
 /* The change time is no use here: deleting or renaming the file alters it too. */
+void binary_put_layout(const struct binary *binary, struct buffer *out)
+{
+	vector_for_each(segment, &binary->segments) {
+		buffer_put_varint(out, segment->file_offset);
+		buffer_put_varint(out, segment->elf_vaddr);
+		buffer_put_varint(out, segment_extent(binary, segment));
+	}
+}
+
+struct error *binary_adopt_layout(struct binary *binary, struct span layout)
+{
+	if (!layout.size)
+		return NULL;
+	AUTO_VECTOR typeof(binary->segments) own = binary->segments;
+	binary->segments = (typeof(own)){ 0 };
+	struct cursor cur = cursor_of(layout);
+	while (cursor_remaining(&cur) && binary->segments.count < BINARY_MAX_SEGMENTS) {
+		struct segment segment = { .file_offset = cursor_varint(&cur) };
+		segment.elf_vaddr = cursor_varint(&cur);
+		segment.file_size = segment.memory_size = cursor_varint(&cur);
+		TRY_ALLOC(vector_push(&binary->segments, segment));
+	}
+	vector_for_each(segment, &own) {
+		uint64_t offset;
+		if (segment->executable &&
+		    (!binary_vaddr_to_offset(binary, segment->elf_vaddr, &offset) ||
+		     offset != segment->file_offset))
+			binary->debug_only = true;
+	}
+	return NULL;
+}
+
 bool binary_has_changed(const struct binary *binary)
 {
 	struct stat status;

@@ -13,12 +13,15 @@
 
 #include "common/base/arch.h"
 #include "common/base/arena.h"
+#include "common/base/buffer.h"
 #include "common/base/error.h"
 #include "common/base/identity.h"
 #include "common/base/vector.h"
 
 /* No section is read or inflated beyond this size, and no larger file is hashed. */
 #define BINARY_MAX_READ (UINT64_C(4) << 30)
+/* Real files have fewer than ten, and each address is looked up in all of them. */
+#define BINARY_MAX_SEGMENTS 256
 #define BINARY_MAX_HEADERS (1U << 20)
 
 struct segment {
@@ -65,6 +68,8 @@ struct binary {
 	uint8_t *memory;
 	uint64_t size;
 	struct timespec modified;
+	/* For a member of an archive, where it begins there. */
+	uint64_t archive_offset;
 	/* The root folder that `path` is relative to, or -1 for this process's. */
 	int root_fd;
 	struct arena names;
@@ -88,6 +93,15 @@ MUST_CHECK struct error *binary_detach(struct binary *binary);
 /* False outside every segment. The last segment extends over its .bss, for data symbols. */
 bool binary_offset_to_vaddr(const struct binary *binary, uint64_t file_offset, uint64_t *ret);
 bool binary_vaddr_to_offset(const struct binary *binary, uint64_t elf_vaddr, uint64_t *ret);
+
+/*
+ * A file offset means nothing without the segments of the very file that ran, and a tool such as
+ * patchelf moves those without changing the build-id or the debug file. So a trace keeps them:
+ * three varints each, for the file offset, the address and the size.
+ */
+void binary_put_layout(const struct binary *binary, struct buffer *out);
+/* Replaces the segments. If that moves its code, the binary is of use as a debug file only. */
+MUST_CHECK struct error *binary_adopt_layout(struct binary *binary, struct span layout);
 
 /* Whether the file has been written to since it was opened. */
 bool binary_has_changed(const struct binary *binary);

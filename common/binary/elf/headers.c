@@ -6,8 +6,6 @@
 #include "common/base/cursor.h"
 #include "common/binary/elf/image.h"
 
-/* Real files have fewer than ten, and each address is looked up in all of them. */
-#define MAX_SEGMENTS 256
 #define MAX_NOTE_BYTES 4096
 
 static enum arch arch_of(const GElf_Ehdr *header)
@@ -95,7 +93,7 @@ static struct error *read_segments(struct binary *binary, Elf *elf)
 	errno = 0;
 	if (!gelf_getphdr(elf, 0, &header))
 		TRY(error_if_errno_is_shortage(binary->path));
-	for (int i = 0; i < MAX_SEGMENTS && gelf_getphdr(elf, i, &header); i++) {
+	for (int i = 0; i < BINARY_MAX_SEGMENTS && gelf_getphdr(elf, i, &header); i++) {
 		struct segment segment = {
 			.file_offset = header.p_offset,
 			.file_size = header.p_filesz,

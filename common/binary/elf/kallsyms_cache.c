@@ -6,6 +6,7 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include "common/base/cache_folder.h"
 #include "common/base/cursor.h"
 #include "common/base/output_file.h"
 #include "common/binary/elf/kernel_identity.h"
@@ -17,28 +18,11 @@
 #define CACHE_LAYOUT 1
 #define SMALLEST_ENTRY 10
 
-static bool is_own_folder(const char *path)
-{
-	struct stat status;
-	return lstat(path, &status) == 0 && S_ISDIR(status.st_mode) && status.st_uid == geteuid() &&
-	       !(status.st_mode & (S_IWGRP | S_IWOTH));
-}
-
-/* Under sudo the home folder may be another user's, where root must neither write nor trust. */
 static bool find_cache(bool create, struct buffer *path)
 {
-	const char *base = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
-	bool in_home = !base || base[0] != '/';
-	const char *parts[] = { in_home ? home : base, in_home ? "/.cache" : "", "/pmrec" };
-	for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
-		buffer_put_text(path, parts[i] ?: "");
-		if (create && i)
-			mkdir(buffer_text(path), 0700);
-		if (!is_own_folder(buffer_text(path)))
-			return false;
-	}
+	bool found = cache_folder_find(NULL, create, path);
 	buffer_put_text(path, "/kallsyms");
-	return !path->failed;
+	return found && !path->failed;
 }
 
 static bool identify_kernel(struct identity *ret)

@@ -6,6 +6,7 @@
 #include "common/base/buffer.h"
 #include "common/base/cursor.h"
 #include "common/base/text.h"
+#include "common/binary/elf/build_cache.h"
 #include "common/binary/elf/section.h"
 
 struct error *locator_create(const struct locator_options *options, struct locator **ret)
@@ -44,6 +45,11 @@ const char *locator_kallsyms(const struct locator *locator)
 /* perf's cache has a folder for each build-id, or in old versions the file itself. */
 static void search_caches(struct search *search)
 {
+	AUTO_BUFFER struct buffer copy = { 0 };
+	if (!search->found && build_cache_find(&search->identity, &copy))
+		search_path(search, "%s", buffer_text(&copy));
+	if (copy.failed)
+		error_keep_shortage(&search->shortage, error_no_memory());
 	search_build_id_trees(search, "/elf");
 	search_build_id_trees(search, "/vdso");
 	search_build_id_trees(search, "");

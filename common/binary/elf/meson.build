@@ -1,5 +1,7 @@
 sources += files(
+  'archive.c',
   'binary.c',
+  'build_cache.c',
   'debuginfod.c',
   'eh_frame.c',
   'headers.c',
@@ -7,6 +9,7 @@ sources += files(
   'kallsyms.c',
   'kallsyms_cache.c',
   'kernel_identity.c',
+  'loaded_image.c',
   'locator.c',
   'locator_options.c',
   'open.c',

@@ -7,6 +7,7 @@
 
 #include "common/base/file.h"
 #include "common/base/text.h"
+#include "common/binary/elf/archive.h"
 #include "common/binary/elf/open.h"
 
 #define MAX_INDEX_DEPTH 6
@@ -56,7 +57,9 @@ static void offer(struct search *search, const char *path)
 	struct stat status;
 	if (stat(path, &status) == 0 && S_ISDIR(status.st_mode))
 		return;
-	struct error *err = binary_open(path, &file) ?: check_build(search, file);
+	struct error *err = strstr(path, ARCHIVE_SEPARATOR) ? archive_open_member(path, &file)
+							    : binary_open(path, &file);
+	err = err ?: check_build(search, file);
 	if (err && (err->errnum == ENOENT || err->errnum == ENOTDIR))
 		error_destroy(err);
 	else if (err)
