@@ -38,6 +38,13 @@ enum {
 #define UD2 "\x0f\x0b"
 #define SUBTRACT_BYTE_FROM_RSP "\x48\x83\xec"
 #define LONG_SUBTRACTION_SIZE 7
+#define MOVE_RSP_TO_RBP "\x48\x89\xe5"
+#define MOVE_ESP_TO_EBP "\x89\xe5"
+/* A push has its register in the low bits of the opcode. */
+#define PUSH_REGISTER 0x50
+#define REGISTER_BITS 7
+#define PUSH_FRAME_POINTER 0x55
+#define MODRM_SUBTRACT_FROM_SP 0xec
 
 /* The return address is on the stack, under `pushed` other words. */
 static bool pushed_words(const struct machine *machine, int pushed, struct rule *ret)
@@ -48,8 +55,28 @@ static bool pushed_words(const struct machine *machine, int pushed, struct rule 
 	return true;
 }
 
+/*
+ * Where a prologue that begins by pushing the frame pointer sets it, or 0 if it is no such
+ * prologue. An optimizing compiler moves other instructions in between. If one of those could be a
+ * push or change the stack pointer, the register may serve some other purpose.
+ */
+static size_t find_frame_setup(struct span code, struct span setup)
+{
+	if (!code.size || code.data[0] != PUSH_FRAME_POINTER)
+		return 0;
+	for (size_t at = 1; at + setup.size <= code.size; at++) {
+		if (memcmp(code.data + at, setup.data, setup.size) == 0)
+			return at;
+		if ((code.data[at] & ~REGISTER_BITS) == PUSH_REGISTER ||
+		    code.data[at] == MODRM_SUBTRACT_FROM_SP)
+			break;
+	}
+	return 0;
+}
+
+/* `setup` is the instruction that copies the stack pointer to the frame pointer. */
 static bool recognize(const struct machine *machine, const struct bare_code *code,
-		      bool (*sets_frame_pointer)(struct span), struct rule *ret)
+		      struct span setup, struct rule *ret)
 {
 	/* Code that calls a coroutine's function and can do nothing but crash afterwards. */
 	bool is_entry = code->call == CALL_INDIRECT &&
@@ -64,23 +91,16 @@ static bool recognize(const struct machine *machine, const struct bare_code *cod
 	bool at_start = code->prologue.size && code->position <= skipped;
 	if (code->interrupted && (at_start || CODE_STARTS_WITH(code->here, "\xc3"))) /* ret */
 		return pushed_words(machine, 0, ret);
-	if (!code->prologue.size || !sets_frame_pointer(span_of(code->prologue.data + skipped,
-								code->prologue.size - skipped)))
+	if (!code->prologue.size)
 		return false;
-	if (code->position == skipped + 1)
+	size_t setup_at = find_frame_setup(
+		span_of(code->prologue.data + skipped, code->prologue.size - skipped), setup);
+	if (!setup_at)
+		return false;
+	if (code->position > skipped && code->position <= skipped + setup_at)
 		return pushed_words(machine, 1, ret);
 	*ret = (struct rule){ .kind = RULE_FRAME_POINTER };
 	return true;
-}
-
-static bool sets_rbp(struct span code)
-{
-	return CODE_STARTS_WITH(code, "\x55\x48\x89\xe5"); /* push %rbp; mov %rsp, %rbp */
-}
-
-static bool sets_ebp(struct span code)
-{
-	return CODE_STARTS_WITH(code, "\x55\x89\xe5");
 }
 
 static bool recognize_64(const struct bare_code *code, struct rule *ret)
@@ -92,14 +112,14 @@ static bool recognize_64(const struct bare_code *code, struct rule *ret)
 	}
 	/* mov $SYS_rt_sigreturn, %rax; syscall */
 	if (!CODE_STARTS_WITH(code->here, "\x48\xc7\xc0\x0f\x00\x00\x00\x0f\x05"))
-		return recognize(&machine_x86_64, code, sets_rbp, ret);
+		return recognize(&machine_x86_64, code, span_of_string(MOVE_RSP_TO_RBP), ret);
 	*ret = (struct rule){ RULE_SIGNAL_RETURN, .signal_frame = true };
 	return true;
 }
 
 static bool recognize_32(const struct bare_code *code, struct rule *ret)
 {
-	return recognize(&machine_x86_32, code, sets_ebp, ret);
+	return recognize(&machine_x86_32, code, span_of_string(MOVE_ESP_TO_EBP), ret);
 }
 
 /* The length of `call *operand`, from its ModRM byte and the one after. */
