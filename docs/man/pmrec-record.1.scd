@@ -28,7 +28,8 @@ traces stay as they were.
 
 When the machine cannot sample what was asked for, cycles are replaced with
 *cpu-clock*, a precise level is lowered, or a frequency is clamped. Each of these
-prints a notice, which also heads every report.
+prints a notice, which also heads every report as a warning. For the default
+event, *cpu-clock* is only a plain line of that heading.
 
 # EVENTS
 
@@ -57,6 +58,9 @@ prints a notice, which also heads every report.
 
 *--all-user*, *--all-kernel*
 	Sample only user mode, or only the kernel, whatever the events' modifiers.
+
+*--own-tasks-only*
+	Never sample whole CPUs to catch the target's short tasks; see *SHORT TASKS*.
 
 *--strict*
 	Fail rather than replace an event, lower its precise level, or leave the
@@ -224,6 +228,26 @@ Every sample has its address, thread, CPU, time and period.
 perf's *-T*, *-P*, *-R*, *-z*, *-N*, *-B*, *--sample-cpu*, *--sample-identifier*,
 *--buildid-mmap*, *--no-bpf-event* and *-k mono* are accepted and change nothing.
 
+# SHORT TASKS
+
+A new thread starts with a whole period to go until its first sample, so one that
+lives for less gets none. When 16 tasks have ended, and at least one for every 50
+samples, pmrec samples whole CPUs instead and drops the samples of other programs.
+Those programs are interrupted as with *-a*, and a count of lost samples then
+includes theirs.
+
+This needs the privileges of *-a*, and a timer or cycles outside any group. It is
+not done with *-t* or *-i*, when *--overwrite* keeps its history in the rings, or
+when *-g* would bring more than 32,000 stacks a second from all CPUs. It has been
+tested with the timer and a virtual PMU, not with a real one.
+
+If the samples of a timer or of cycles cover less than 90% of the CPU time that a
+command or process used, a warning says how much is missing and why: the kernel or
+user mode was left out, threads were too short, or a program changed its user, as
+*sudo*(8) does, which the kernel does not let an ordinary user follow. A shortfall
+of less than 25 ms or ten periods is not reported. Once whole CPUs are sampled, only
+a command that is recorded from its start to its end in one trace is checked.
+
 # FLIGHT RECORDER
 
 *--overwrite*
@@ -322,10 +346,11 @@ A sample is lost when a ring is full, or when more than 12 MiB of samples (48 Mi
 with *-g*) wait to be processed. Losses are counted. Mappings have rings of their
 own and are dropped last.
 
-Threads that run for less than one period may get no sample at all. pmrec warns
-when the samples cover less than half of the CPU time used. It also warns when
-the command runs a program that changes its user, such as *sudo*(8), which the
-kernel does not let an ordinary user follow.
+The recorder keeps a binary open until about half a second after its last process
+has ended, and the system's own binaries for longer. So that a recorded script can
+unmount a file system at once, up to 32 MiB of binaries on such file systems are
+copied to memory instead. With *--overwrite* and no *--history*, binaries stay open
+until a snapshot.
 
 Hardware events, branch stacks, memory samples and AUX buffers are tested on
 virtual PMUs under QEMU, not on real hardware. perf has not decoded a real Intel

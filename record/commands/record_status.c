@@ -10,6 +10,12 @@
 /* A smaller share of lost samples or cut stacks is counted without a warning. */
 #define LOSS_WORTH_A_WARNING 0.01
 #define CUTS_WORTH_A_WARNING 0.05
+/* The size that the advice about lost samples names. */
+#define LARGE_RING_SIZE (16 * MIB)
+/* Escape sequences of the terminal. The last takes a column, counted from 1. */
+#define SAVE_CURSOR "\0337"
+#define RESTORE_CURSOR "\0338"
+#define MOVE_TO_COLUMN "\033[%dG"
 
 void status_print_notices(struct status *status, const struct metadata *metadata)
 {
@@ -31,8 +37,8 @@ static void draw(struct status *status, const char *text)
 	if (terminal.width <= (size_t)width || !kind || strcmp(kind, "dumb") == 0 ||
 	    tcgetpgrp(STDERR_FILENO) != getpgrp())
 		return;
-	fprintf(stderr, "\0337\033[%dG%s%*s%s\0338", (int)terminal.width - width,
-		terminal_style(&terminal, STYLE_DIM), width, text,
+	fprintf(stderr, SAVE_CURSOR MOVE_TO_COLUMN "%s%*s%s" RESTORE_CURSOR,
+		(int)terminal.width - width, terminal_style(&terminal, STYLE_DIM), width, text,
 		terminal_style(&terminal, STYLE_PLAIN));
 	status->shown_width = (int)strlen(text);
 }
@@ -62,6 +68,7 @@ void status_clear(struct status *status)
 		draw(status, "");
 }
 
+/* How much a count of the progress rose during one trace. */
 #define GAINED(trace, member) ((trace)->end.progress.member - (trace)->start.progress.member)
 
 void status_summarize(struct status *status, const struct finished_trace *trace)
@@ -92,12 +99,20 @@ static void warn_of_cut_stacks(const struct finished_trace *trace)
 					  : "mostly at code without unwind information");
 }
 
+static const char *remedy_for_losses(const struct record_options *options, bool rings_shrank)
+{
+	if (rings_shrank)
+		return LOCKED_MEMORY_ADVICE;
+	return options->buffers.ring < LARGE_RING_SIZE ? "enlarge the rings (-m 16M)"
+						       : "enlarge the rings further (-m)";
+}
+
 void status_warn(struct status *status, const struct finished_trace *trace, bool rings_shrank)
 {
 	status_clear(status);
 	double lost = (double)GAINED(trace, lost_samples);
 	double all = lost + (double)GAINED(trace, samples);
-	const char *remedy = rings_shrank ? LOCKED_MEMORY_ADVICE : "enlarge the rings (-m 16M)";
+	const char *remedy = remedy_for_losses(status->options, rings_shrank);
 	if (lost > all * LOSS_WORTH_A_WARNING)
 		message_print("warning",
 			      "%.1f%% of the samples were lost\nlower the rate (-F, -c), or %s",

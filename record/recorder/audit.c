@@ -98,6 +98,11 @@ struct error *audit_recording(const struct recording *recording, const struct en
 	struct auditor auditor = { recording, ending, ingest, closing, totals->items };
 	vector_for_each(channel, &recording->rings.channels)
 		TRY(tally_unreported_losses(&auditor, channel));
+	if (recording->sampling.on_whole_cpus)
+		TRY(metadata_notice(
+			closing, NOTICE_NOTE,
+			"to catch the many short tasks, whole CPUs were sampled, and the "
+			"samples of other programs dropped\n--own-tasks-only prevents that"));
 	if (ending->command_ended)
 		TRY(metadata_property(closing, PROPERTY_EXIT_STATUS, "%d", ending->status));
 	const struct rusage *usage = usage_is_the_targets(&auditor) ? &ending->usage : NULL;

@@ -12,6 +12,9 @@
 /* A cause is named if it explains this part of the shortfall. The largest always does. */
 #define NOTABLE_CAUSE 0.15
 
+/* The kernel tells user from system time at its ticks, which are at most this far apart. */
+#define LONGEST_TICK_NS (10 * NS_PER_MS)
+
 #define UNFOLLOWED_ADVICE                                                                         \
 	"the kernel stops measuring a process as it exits, and a program that changes its user, " \
 	"such as sudo; for that one, write sudo pmrec record COMMAND"
@@ -137,10 +140,15 @@ static void balance(struct account *account, const struct rusage *usage)
 	/* A thread that ends takes what it has counted towards its next sample with it. */
 	if (!on_whole_cpus)
 		blame(account, GAP_SHORT_TASKS, account->exits * account->interval);
-	/* Without the usage, the time in the other mode is known only as what remains. */
-	bool is_other_mode = !usage && lacks_mode && attr_is_clock(&account->event->attr) &&
-			     !account->was_throttled;
-	blame(account, is_other_mode ? GAP_OTHER_MODE : GAP_NO_INTERRUPT, account->used);
+	if (lacks_mode && attr_is_clock(&account->event->attr) && !account->was_throttled) {
+		/*
+		 * The time in the other mode is known only as what remains: without the usage, and
+		 * for tasks so short that no tick saw them, whose time all counts as the user's.
+		 */
+		double unsure = usage ? account->exits * LONGEST_TICK_NS : account->used;
+		blame(account, has_complement(account) ? GAP_SHORT_TASKS : GAP_OTHER_MODE, unsure);
+	}
+	blame(account, GAP_NO_INTERRUPT, account->used);
 }
 
 struct explanation {

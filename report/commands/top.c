@@ -52,7 +52,8 @@ static struct error *remember(void *field, const char *value)
 
 static const struct option_spec recording_options[PASS_COUNT + 1] = {
 	PASSED(PASS_EVENT, 'e', "event", "EVENTS", "what to sample (default: cycles:P)"),
-	PASSED(PASS_FREQUENCY, 'F', "freq", "HZ", "samples a second"),
+	PASSED(PASS_FREQUENCY, 'F', "freq", "HZ",
+	       "samples a second; a round rate can lock on to a program"),
 	PASSED(PASS_PERIOD, 'c', "count", "PERIOD", "events between samples"),
 	PASSED(PASS_STACKS, 'g', "stacks", NULL, "record call stacks"),
 	PASSED(PASS_CALL_GRAPH, 0, "call-graph", "METHOD", "call stacks by dwarf, fp or lbr"),

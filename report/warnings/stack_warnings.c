@@ -40,8 +40,10 @@ struct error *warn_of_stacks(struct warnings *warnings, const struct trace *trac
 				      "coroutines, on a sigaltstack, or in Go's runtime",
 		[STACK_CUT_DEPTH] = "are cut at the limit on depth\n"
 				    "their callers' totals are too low",
-		[STACK_GUESSED] = "pass through code without unwind information, such as a JIT's\n"
-				  "frame pointers were followed there, which can skip a caller",
+		[STACK_GUESSED] =
+			"pass through code without unwind information, such as a JIT's\n"
+			"frame pointers were followed there, or else the stack was searched for "
+			"return addresses, which can skip a caller or invent one",
 		[STACK_MISSING] = "are missing, so only the thread that was blocked is known",
 	};
 	for (enum stack_end end = 0; end < STACK_END_COUNT; end++) {

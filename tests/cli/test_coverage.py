@@ -112,6 +112,12 @@ def test_time_in_the_kernel_is_not_called_too_few_samples(restricted_user):
     assert "too few samples" not in text and "-F" not in text
 
 
+def test_short_processes_in_the_kernel_are_not_blamed_on_the_machine(restricted_user):
+    """The kernel counts all the time of a process as the user's if no tick has seen it."""
+    pmrec("record", *CLOCK, "sh", "-c", "for i in $(seq 200); do ls /; done", **restricted_user)
+    assert "in the kernel" in coverage()[1] and "spent without an interrupt" not in coverage()[1]
+
+
 def test_leaving_out_the_modifier_shows_the_kernel():
     need_root("sampling the kernel")
     pmrec("record", *CLOCK, *COPY)

@@ -179,6 +179,14 @@ def test_throttling_is_shown_by_record_and_report(lab):
     assert "throttled" in step.stderr and "throttled" in pmrec("report", step / "trace.pmr").stdout
 
 
+def test_cycles_on_whole_cpus_catch_short_tasks(lab):
+    lab.install(workload("turnover.c"))
+    step = lab.run("pmrec record -e cycles:u -c 2000003 turnover threads 600")
+    found = shares(step / "trace.pmr")
+    assert "whole CPUs" in step.stderr and found["short_task"] > found["long_task"] / 4
+    assert set(shares(step / "trace.pmr", key="comm")) == {"turnover"}
+
+
 def test_the_default_rate_keeps_clear_of_a_lowered_limit(lab):
     slow = {"perf_event_max_sample_rate": 1000}
     step = lab.run("pmrec record true", sysctls=slow)
