@@ -219,7 +219,7 @@ static struct error *note_sleeper(struct off_cpu *off_cpu, struct thread *thread
 				  const struct wait_detail *detail)
 {
 	struct wait *wait = &thread->waiting.wait;
-	if (!wait->since_ns || wait->since_ns > detail->reading_began_ns)
+	if (thread->waiting.state != THREAD_BLOCKED || wait->since_ns > detail->reading_began_ns)
 		return NULL;
 	if (wait->syscall == SYSCALL_UNKNOWN)
 		note_call(off_cpu, wait, detail);

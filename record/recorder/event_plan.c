@@ -270,7 +270,7 @@ static struct error *add_switch_events(const struct planner *planner)
 	event->attr.context_switch = 1;
 	if (options->off_cpu && planner->target->cpus_chosen)
 		TRY(event_list_notice(&plan->sampling, EVENT_NOTICE_SUBSTITUTION, event,
-				      "a thread that wakes on a CPU outside -C counts as blocked "
+				      "a thread that wakes on a CPU outside -C counts as waiting "
 				      "until it is back\n"
 				      "unless the threads are bound to those CPUs, leave out -C"));
 	if (!lacks_stacks)
@@ -302,6 +302,8 @@ static struct error *plan_wakeups(struct event_plan *plan)
 	AUTO_DESTROY(error) struct error *err = wakeups_create(&plan->wakeups);
 	if (!err)
 		return wakeups_add_events(&plan->sampling, plan->off_cpu);
+	if (error_is_shortage(err))
+		return take_ptr(&err);
 	return event_list_notice(&plan->sampling, EVENT_NOTICE_PLAIN, plan->off_cpu,
 				 "waits are recorded without their wakers, and short ones without "
 				 "their system calls: %s",

@@ -189,7 +189,7 @@ struct error *recording_open(struct recording *recording, pid_t command_pid)
 	TRY(ring_sizes_explain(&recording->ring_sizes, recording->options, &recording->plan,
 			       &recording->metadata));
 	if (recording->plan.wakeups)
-		TRY(wakeups_start(recording->plan.wakeups, &recording->sampling));
+		TRY(wakeups_connect(recording->plan.wakeups, &recording->sampling));
 	TRY(describe(recording));
 	TRY(describe_target(recording, command_pid));
 	return add_warnings(recording);

@@ -31,7 +31,9 @@ struct error *watch_init(struct watch *watch, struct queue *queue, struct drain_
 	struct lookout *lookout = &watch->lookout;
 	*lookout = (struct lookout){
 		.wants_arguments = recording_keeps_arguments(recording),
-		.wants_sleepers = recording->plan.off_cpu != NULL,
+		/* With -C and no wake-ups, a thread can run elsewhere and sleep again unnoticed. */
+		.wants_sleepers = recording->plan.off_cpu &&
+				  (recording->plan.wakeups || !recording->target.cpus_chosen),
 		.has_reports = recording->plan.wakeups != NULL,
 		.has_other_clock = watch->clock->is_perf_clock,
 	};

@@ -38,6 +38,32 @@ static const struct bracket {
 	{ "ipi", "interrupt", true },
 };
 
+static struct error *attach_half(struct bpf_module *module, const struct bracket *bracket,
+				 const char *verb, const char *suffix)
+{
+	char program[32], tracepoint[32];
+	snprintf(program, sizeof(program), "%s_%s", verb, bracket->kind);
+	snprintf(tracepoint, sizeof(tracepoint), "%s_%s", bracket->name, suffix);
+	struct error *err = bpf_module_attach(module, program, tracepoint);
+	if (!err || err->errnum != ENOENT || !bracket->is_optional)
+		return err;
+	error_destroy(err);
+	return NULL;
+}
+
+static struct error *attach_programs(struct bpf_module *module)
+{
+	/* In this order, no CPU is seen to enter an interrupt without being seen to leave it. */
+	for (size_t i = 0; i < ARRAY_SIZE(brackets); i++) {
+		TRY(attach_half(module, &brackets[i], "leave", "exit"));
+		TRY(attach_half(module, &brackets[i], "enter", "entry"));
+	}
+	/* A kernel without networking has no such tracepoint. */
+	TRY_OPTIONAL(bpf_module_attach(module, "loop_packet_back", "netif_rx"));
+	TRY(bpf_module_attach(module, "on_exit", NULL));
+	return bpf_module_attach(module, "on_waking", NULL);
+}
+
 struct error *wakeups_create(struct wakeups **ret)
 {
 	AUTO_DESTROY(bpf_module) struct bpf_module *module = NULL;
@@ -47,6 +73,7 @@ struct error *wakeups_create(struct wakeups **ret)
 	struct wakeup_settings settings = { .pid_namespace = proc_pid_namespace() };
 	if (!bpf_module_put(module, "settings", &key, &settings))
 		return error_from_errno("cannot set up the BPF program");
+	TRY(attach_programs(module));
 	TRY_ALLOC(*ret = calloc(1, sizeof(**ret)));
 	(*ret)->module = take_ptr(&module);
 	return NULL;
@@ -102,32 +129,11 @@ static struct error *connect_event(const struct wakeups *wakeups, const struct o
 			    : error_from_errno("cannot connect %s to BPF", opened->event->name);
 }
 
-static struct error *attach_half(struct wakeups *wakeups, const struct bracket *bracket,
-				 const char *verb, const char *suffix)
-{
-	char program[32], tracepoint[32];
-	snprintf(program, sizeof(program), "%s_%s", verb, bracket->kind);
-	snprintf(tracepoint, sizeof(tracepoint), "%s_%s", bracket->name, suffix);
-	struct error *err = bpf_module_attach(wakeups->module, program, tracepoint);
-	if (!err || err->errnum != ENOENT || !bracket->is_optional)
-		return err;
-	error_destroy(err);
-	return NULL;
-}
-
-struct error *wakeups_start(struct wakeups *wakeups, const struct event_set *events)
+struct error *wakeups_connect(const struct wakeups *wakeups, const struct event_set *events)
 {
 	vector_for_each(opened, &events->opened)
 		TRY(connect_event(wakeups, opened));
-	/* In this order, no CPU is seen to enter an interrupt without being seen to leave it. */
-	for (size_t i = 0; i < ARRAY_SIZE(brackets); i++) {
-		TRY(attach_half(wakeups, &brackets[i], "leave", "exit"));
-		TRY(attach_half(wakeups, &brackets[i], "enter", "entry"));
-	}
-	/* A kernel without networking has no such tracepoint. */
-	TRY_OPTIONAL(bpf_module_attach(wakeups->module, "loop_packet_back", "netif_rx"));
-	TRY(bpf_module_attach(wakeups->module, "on_exit", NULL));
-	return bpf_module_attach(wakeups->module, "on_waking", NULL);
+	return NULL;
 }
 
 void wakeups_watch(const struct wakeups *wakeups, uint32_t tid, uint64_t since_ns)

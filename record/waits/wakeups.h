@@ -8,7 +8,8 @@
 
 struct wakeups;
 
-/* Loads the program. The error says why this user, kernel or build cannot. */
+/* Loads and attaches the program, which reports nothing yet. The error says why this user, kernel
+ * or build cannot. */
 MUST_CHECK struct error *wakeups_create(struct wakeups **ret);
 void wakeups_destroy(struct wakeups *wakeups);
 
@@ -16,8 +17,9 @@ void wakeups_destroy(struct wakeups *wakeups);
 MUST_CHECK struct error *wakeups_add_events(struct event_list *list,
 					    const struct event *wait_stacks);
 
-/* Connects the program to the events that have a `wait_role`, and starts it. Call it once. */
-MUST_CHECK struct error *wakeups_start(struct wakeups *wakeups, const struct event_set *events);
+/* Connects the program to the events that have a `wait_role`. Call it once. */
+MUST_CHECK struct error *wakeups_connect(const struct wakeups *wakeups,
+					 const struct event_set *events);
 
 /* Tells the program of a thread that is blocked already, whose switch it has not seen. */
 void wakeups_watch(const struct wakeups *wakeups, uint32_t tid, uint64_t since_ns);
