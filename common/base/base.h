@@ -13,6 +13,7 @@
 #define BIT(n) (UINT64_C(1) << (n))
 #define KIB ((size_t)1 << 10)
 #define MIB ((size_t)1 << 20)
+#define CACHE_LINE_SIZE 64
 #define NS_PER_MS UINT64_C(1000000)
 #define NS_PER_SECOND UINT64_C(1000000000)
 

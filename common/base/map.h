@@ -62,3 +62,10 @@ static inline uint64_t hash_word(uint64_t word)
 	word = (word ^ word >> 29) * UINT64_C(0x9e3779b97f4a7c15);
 	return word ^ word >> 32;
 }
+
+/* Starts to bring a key's slot into the CPU's cache, for a look-up that follows soon. */
+static inline void map_prefetch(const struct map *map, uint64_t key)
+{
+	if (map->capacity)
+		__builtin_prefetch(&map->slots[hash_word(key) & (map->capacity - 1)]);
+}

@@ -49,7 +49,7 @@ static struct error *add_first_address(struct callers *callers, uint64_t runtime
 static bool locate_code(void *context, uint64_t runtime_addr, struct unwind_code *ret)
 {
 	const struct callers_source *source = context;
-	const struct mapping *mapping = address_space_find(source->space, runtime_addr);
+	const struct mapping *mapping = mapping_finder_find(source->finder, runtime_addr);
 	if (!mapping)
 		return false;
 	module_open(source->modules, mapping->module);

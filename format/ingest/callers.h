@@ -5,6 +5,7 @@
 #pragma once
 
 #include "common/binary/unwind/unwinder.h"
+#include "format/ingest/fingerprint.h"
 #include "format/ingest/space.h"
 
 enum address_mode {
@@ -23,10 +24,27 @@ struct address {
 	uint32_t flags;
 };
 
+static inline bool address_may_be_users(const struct address *address)
+{
+	return address->mode == ADDRESS_USER || address->mode == ADDRESS_EITHER;
+}
+
+static inline bool address_may_be_kernels(const struct address *address)
+{
+	return address->mode == ADDRESS_KERNEL || address->mode == ADDRESS_EITHER;
+}
+
+/* The fingerprints of a frame, and of the stack from the root down to it. */
+struct level {
+	struct fingerprint frame, stack;
+};
+
 struct callers {
 	/* The sampled address first. */
 	VECTOR(struct address) addresses;
 	enum stack_end end;
+	/* The root first. They may end before the leaf: see resolve_fingerprints(). */
+	VECTOR(struct level) levels;
 	/* Where the code was stopped, if the sampled address is another and stands in its place. */
 	uint64_t interrupted_addr;
 };
@@ -34,6 +52,7 @@ struct callers {
 static inline void callers_deinit(struct callers *callers)
 {
 	vector_deinit(&callers->addresses);
+	vector_deinit(&callers->levels);
 }
 
 struct callers_source {
@@ -42,6 +61,8 @@ struct callers_source {
 	struct module_table *modules;
 	/* Needed only for a sample with a snapshot or a link register. */
 	struct unwinder *unwinder;
+	/* Searches `space`. */
+	struct mapping_finder *finder;
 };
 
 /* Replaces the contents of `ret`. Threads may call it at once, each with its own unwinder. */

@@ -6,7 +6,6 @@
 /* The large tables keep their room. Growing them anew would leave the heap full of holes. */
 void dictionary_reset(struct dictionary *dictionary)
 {
-	intern_table_deinit(&dictionary->frame_prefixes);
 	intern_table_deinit(&dictionary->regions);
 	map_clear(&dictionary->frames);
 	map_clear(&dictionary->stacks);
@@ -15,7 +14,6 @@ void dictionary_reset(struct dictionary *dictionary)
 
 void dictionary_deinit(struct dictionary *dictionary)
 {
-	intern_table_deinit(&dictionary->frame_prefixes);
 	intern_table_deinit(&dictionary->regions);
 	map_deinit(&dictionary->frames);
 	map_deinit(&dictionary->stacks);
@@ -49,47 +47,28 @@ struct error *dictionary_mapping(struct dictionary *dictionary, uint32_t process
 	return dictionary_add(dictionary, TRACE_MAPPINGS, &row, NULL);
 }
 
-static struct error *find_frame_prefix(struct dictionary *dictionary,
-				       const struct trace_frame *frame, uint32_t *ret)
-{
-	uint32_t key[] = { frame->module, frame->slot, frame->flags,
-			   (uint32_t)(frame->offset >> 32) };
-	size_t known = dictionary->frame_prefixes.keys.count;
-	TRY_ALLOC(intern(&dictionary->frame_prefixes, span_of(key, sizeof(key)), ret));
-	dictionary->weight += *ret < known ? 0 : ROW_WEIGHT;
-	return NULL;
-}
-
 struct error *dictionary_frame(struct dictionary *dictionary, struct module *module,
 			       struct trace_frame frame, uint32_t *ret)
 {
+	struct fingerprint key = fingerprint_of_frame(module ? module->row.serial : 0, &frame);
+	*ret = fingerprint_find(&dictionary->frames, key);
+	if (*ret)
+		return NULL;
 	if (module && !module->id)
 		TRY(dictionary_module(dictionary, module));
 	frame.module = module ? module->id : 0;
-	uint32_t prefix;
-	TRY(find_frame_prefix(dictionary, &frame, &prefix));
-	uint64_t *id = map_slot(&dictionary->frames, map_pair(prefix, (uint32_t)frame.offset));
-	TRY_ALLOC(id);
-	*ret = (uint32_t)*id;
-	if (*ret)
-		return NULL;
 	struct module_hit hit = { frame.slot, frame_lookup_offset(&frame) };
 	TRY_ALLOC(!module || vector_push(&module->hits, hit));
 	TRY(dictionary_add(dictionary, TRACE_FRAMES, &frame, ret));
-	*id = *ret;
+	TRY_ALLOC(fingerprint_put(&dictionary->frames, key, *ret));
 	return NULL;
 }
 
-struct error *dictionary_stack(struct dictionary *dictionary, uint32_t caller, uint32_t frame,
-			       uint32_t *ret)
+struct error *dictionary_add_stack(struct dictionary *dictionary, struct fingerprint key,
+				   struct trace_stack stack, uint32_t *ret)
 {
-	uint64_t *id = map_slot(&dictionary->stacks, map_pair(caller, frame));
-	TRY_ALLOC(id);
-	*ret = (uint32_t)*id;
-	if (!*ret)
-		TRY(dictionary_add(dictionary, TRACE_STACKS, &(struct trace_stack){ caller, frame },
-				   ret));
-	*id = *ret;
+	TRY(dictionary_add(dictionary, TRACE_STACKS, &stack, ret));
+	TRY_ALLOC(fingerprint_put(&dictionary->stacks, key, *ret));
 	return NULL;
 }
 

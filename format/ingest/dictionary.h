@@ -4,19 +4,17 @@
  */
 #pragma once
 
+#include "format/ingest/fingerprint.h"
 #include "format/ingest/space.h"
 #include "format/trace/writer.h"
 
 struct dictionary {
 	struct trace_writer *writer;
-	/* A prefix is all of a frame but the low half of its offset. Many frames share one. */
-	struct intern_table frame_prefixes;
-	/* Maps (prefix id, low 32 bits of the offset) to the frame's id. */
+	/* Ids by fingerprint. */
 	struct map frames;
+	struct map stacks;
 	/* A key's id plus 1 is the row's. */
 	struct intern_table regions;
-	/* Ids by caller and frame. */
-	struct map stacks;
 	/* Roughly, the memory that this epoch's definitions cost, in units of one stack. */
 	size_t weight;
 	struct buffer key;
@@ -37,7 +35,8 @@ MUST_CHECK struct error *dictionary_mapping(struct dictionary *dictionary, uint3
 /* `module` may be NULL, and replaces the frame's own. A new frame is a hit in the module. */
 MUST_CHECK struct error *dictionary_frame(struct dictionary *dictionary, struct module *module,
 					  struct trace_frame frame, uint32_t *ret);
-MUST_CHECK struct error *dictionary_stack(struct dictionary *dictionary, uint32_t caller,
-					  uint32_t frame, uint32_t *ret);
+/* For a stack that is not among `stacks` yet. */
+MUST_CHECK struct error *dictionary_add_stack(struct dictionary *dictionary, struct fingerprint key,
+					      struct trace_stack stack, uint32_t *ret);
 MUST_CHECK struct error *dictionary_region(struct dictionary *dictionary, uint32_t parent,
 					   const char *name, uint32_t *ret);

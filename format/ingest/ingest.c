@@ -1,5 +1,6 @@
 #include "format/ingest/ingest.h"
 
+#include "common/base/parallel.h"
 #include "format/ingest/naming.h"
 #include "format/ingest/off_cpu.h"
 #include "format/ingest/record_rows.h"
@@ -9,6 +10,11 @@
  * weigh 4 with their stacks, stops just short of a doubling too.
  */
 #define DEFAULT_EPOCH_LIMIT 780000
+/* More workers than this would only wait for the thread that writes the rows. */
+#define MOST_DEFAULT_JOBS 16
+#define MOST_JOBS 256
+/* Records have left the cache by their turn, and so many waits for memory are overlapped. */
+#define RECORDS_FETCHED_TOGETHER 16
 /* A flush writes a piece of each wait that is this old. Younger ones are left to end whole. */
 #define LASTING_WAIT_NS (100 * NS_PER_MS)
 
@@ -38,6 +44,21 @@ struct ingest {
 	struct buffer record_body;
 };
 
+unsigned int ingest_jobs(uint64_t wanted, bool live)
+{
+	if (wanted)
+		return MIN(wanted, MOST_JOBS);
+	/* A live recording leaves half of the machine to the program. */
+	unsigned int cpus = (parallel_cpus() + live) / (live ? 2 : 1);
+	return MIN(cpus, MOST_DEFAULT_JOBS);
+}
+
+static struct error *use_writer(struct ingest *ingest, struct trace_writer *writer)
+{
+	ingest->dictionary.writer = writer;
+	return ingest->options.jobs > 1 ? trace_writer_use_thread(writer) : NULL;
+}
+
 struct error *ingest_create(const struct ingest_options *options, struct trace_writer *writer,
 			    struct ingest **ret)
 {
@@ -45,8 +66,8 @@ struct error *ingest_create(const struct ingest_options *options, struct trace_w
 	TRY_ALLOC(ingest);
 	ingest->options = *options;
 	ingest->options.epoch_limit = options->epoch_limit ?: DEFAULT_EPOCH_LIMIT;
+	ingest->options.jobs = ingest_jobs(options->jobs, options->live);
 	module_table_init(&ingest->modules, &ingest->options);
-	ingest->dictionary.writer = writer;
 	ingest->kernel = (struct kernel_space){ .modules = &ingest->modules,
 						.dictionary = &ingest->dictionary };
 	ingest->processes = (struct process_table){ .modules = &ingest->modules,
@@ -60,6 +81,8 @@ struct error *ingest_create(const struct ingest_options *options, struct trace_w
 					     .modules = &ingest->modules,
 					     .kernel = &ingest->kernel,
 					     .dictionary = &ingest->dictionary };
+	TRY(stack_batch_init(&ingest->stacks, ingest->options.jobs));
+	TRY(use_writer(ingest, writer));
 	*ret = take_ptr(&ingest);
 	return NULL;
 }
@@ -68,9 +91,10 @@ void ingest_destroy(struct ingest *ingest)
 {
 	if (!ingest)
 		return;
+	/* This comes first, since it ends the workers. */
+	stack_batch_deinit(&ingest->stacks);
 	state_rows_deinit(&ingest->off_cpu.states);
 	sample_rows_deinit(&ingest->rows);
-	stack_batch_deinit(&ingest->stacks);
 	process_table_deinit(&ingest->processes);
 	order_queue_deinit(&ingest->queue);
 	dictionary_deinit(&ingest->dictionary);
@@ -159,6 +183,7 @@ struct ingest_progress ingest_progress(const struct ingest *ingest)
 	memcpy(progress.stack_ends, ingest->rows.stack_ends, sizeof(progress.stack_ends));
 	progress.thinned_waits = ingest->rows.thinned_count;
 	progress.exits = ingest->processes.exit_count;
+	progress.queued_records = ingest->queue.count;
 	progress.queued_bytes = ingest->queue.bytes;
 	return progress;
 }
@@ -349,14 +374,26 @@ struct error *ingest_push_change(struct ingest *ingest, const struct task_change
 							   .context = file });
 }
 
+static struct error *handle_all(struct ingest *ingest, uint64_t time_ns)
+{
+	struct queued_record records[RECORDS_FETCHED_TOGETHER];
+	for (size_t count = ARRAY_SIZE(records); count == ARRAY_SIZE(records);) {
+		for (count = 0; count < ARRAY_SIZE(records) &&
+				order_queue_pop(&ingest->queue, time_ns, &records[count]);
+		     count++)
+			queued_record_prefetch(&records[count]);
+		for (size_t i = 0; i < count; i++)
+			TRY(handle(ingest, &records[i]));
+	}
+	return NULL;
+}
+
 struct error *ingest_advance(struct ingest *ingest, uint64_t time_ns)
 {
-	size_t count = order_queue_sort(&ingest->queue, time_ns);
-	struct error *err = NULL;
-	for (size_t i = 0; i < count && !err; i++)
-		err = handle(ingest, &ingest->queue.records.items[i]);
+	struct error *err = handle_all(ingest, time_ns);
 	err = error_first(err, stack_batch_flush(&ingest->stacks));
-	order_queue_drop(&ingest->queue, time_ns);
+	if (!err)
+		order_queue_release(&ingest->queue, time_ns);
 	/* The last call of all promises the end of time, which is no thread's waiting time. */
 	if (time_ns != UINT64_MAX)
 		ingest->time_ns = MAX(ingest->time_ns, time_ns);
@@ -388,7 +425,7 @@ struct error *ingest_switch_writer(struct ingest *ingest, struct trace_writer *w
 {
 	TRY(off_cpu_flush(&ingest->off_cpu, ingest->time_ns, 0));
 	TRY(ingest_flush(ingest));
-	ingest->dictionary.writer = writer;
+	TRY(use_writer(ingest, writer));
 	TRY(event_table_redefine(&ingest->events, writer));
 	TRY(begin_epoch(ingest));
 	return state_rows_restate(&ingest->off_cpu.states, ingest->time_ns);

@@ -30,13 +30,17 @@ struct ingest_progress {
 	uint64_t malformed;
 	uint64_t exits;
 	uint64_t stack_ends[STACK_END_COUNT];
-	/* Bytes of records that wait for their turn. */
+	/* The records that wait for their turn, and their bytes. */
+	uint64_t queued_records;
 	uint64_t queued_bytes;
 	/* Of all the records pushed. */
 	uint64_t latest_time_ns;
 };
 
 struct ingest;
+
+/* The threads that unwind if so many are wanted, or with 0, those that the machine can spare. */
+unsigned int ingest_jobs(uint64_t wanted, bool live);
 
 /* The writer stays the caller's. */
 MUST_CHECK struct error *ingest_create(const struct ingest_options *options,

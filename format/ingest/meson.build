@@ -2,6 +2,7 @@ sources += files(
   'callers.c',
   'dictionary.c',
   'events.c',
+  'fingerprint.c',
   'group_counts.c',
   'ingest.c',
   'input.c',

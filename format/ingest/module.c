@@ -6,6 +6,7 @@
 #include "common/base/text.h"
 #include "format/ingest/jit.h"
 #include "format/ingest/mapped_file.h"
+#include "format/trace/trace.h"
 
 /* Each unused module holds a descriptor and a symbol table. Trimming keeps half this many. */
 #define MAX_IDLE_MODULES 128
@@ -133,14 +134,15 @@ static struct error *add_file(struct module_table *table, const char *path,
 	return NULL;
 }
 
+/* Workers may be using the module, so nothing is stored in it until it is whole. */
 static void adopt_binary(struct module_table *table, struct module *module, struct binary *binary)
 {
+	struct cfi *cfi = NULL;
+	if (binary && !error_keep_shortage(&table->shortage,
+					   cfi_create(binary, table->options->locator, &cfi)))
+		cfi->code.shortage = &table->shortage;
 	module->binary = binary;
-	if (!binary)
-		module->row.flags |= MODULE_UNREADABLE;
-	else if (!error_keep_shortage(&table->shortage,
-				      cfi_create(binary, table->options->locator, &module->cfi)))
-		module->cfi->code.shortage = &table->shortage;
+	module->cfi = cfi;
 }
 
 static bool is_installed(const char *path)
@@ -219,6 +221,7 @@ static struct error *get_live_file(struct module_table *table, const struct task
 		module->device = map_pair(mapping->major, mapping->minor);
 		module->symtab_tried = false;
 		adopt_binary(table, module, take_ptr(&binary));
+		module->row.flags |= module->binary ? 0 : MODULE_UNREADABLE;
 		let_go_of_mount(table, module);
 	}
 	if (needs_symbols_early(module))
@@ -241,28 +244,34 @@ struct error *module_table_get_file(struct module_table *table, const struct tas
 	}
 	struct module *known =
 		find_file(table, given, &change->mapping.build_id, change->mapping.inode);
-	if (known)
+	if (known) {
 		*ret = module_hold(known);
-	else
-		TRY(add_file(table, given, &change->mapping.build_id, ret));
+		return NULL;
+	}
+	TRY(add_file(table, given, &change->mapping.build_id, ret));
 	(*ret)->inode = change->mapping.inode;
 	return NULL;
 }
 
-void module_open(struct module_table *table, struct module *module)
+void module_open_now(struct module_table *table, struct module *module)
 {
-	if (atomic_load(&module->opened))
-		return;
 	pthread_mutex_lock(&table->opening);
 	if (!atomic_load(&module->opened)) {
 		adopt_binary(table, module,
 			     mapped_file_open_imported(table->options, &module->row, module->inode,
 						       &table->shortage));
-		if (module->binary && !module->row.identity.kind)
-			module->row.flags |= MODULE_UNVERIFIED;
 		atomic_store(&module->opened, true);
 	}
 	pthread_mutex_unlock(&table->opening);
+}
+
+/* This waits until the names are needed, since a worker that opens the file must leave the row. */
+static void flag_imported_file(struct module *module)
+{
+	if (!module->binary)
+		module->row.flags |= MODULE_UNREADABLE;
+	else if (!module->row.identity.kind)
+		module->row.flags |= MODULE_UNVERIFIED;
 }
 
 const struct symtab *module_symbols(struct module_table *table, struct module *module)
@@ -273,6 +282,8 @@ const struct symtab *module_symbols(struct module_table *table, struct module *m
 	if (advice && advice->symbols)
 		return advice->symbols;
 	module_open(table, module);
+	if (!table->options->live && module_has_file_offsets(&module->row))
+		flag_imported_file(module);
 	if (module->binary && !module->symtab_tried &&
 	    error_keep_shortage(
 		    &table->shortage,

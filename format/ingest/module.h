@@ -32,10 +32,13 @@ struct module {
 	uint64_t inode;
 	uint64_t device;
 
-	/* Until this is set, `binary` and `cfi` are NULL; they may stay so. */
+	/*
+	 * Until this is set, `binary` and `cfi` are NULL; they may stay so. Workers use these three
+	 * and what never changes, and nothing else.
+	 */
 	atomic_bool opened;
-	struct binary *binary;
-	struct cfi *cfi;
+	struct binary *_Atomic binary;
+	struct cfi *_Atomic cfi;
 	struct symtab *symtab;
 	bool symtab_tried;
 	/* For the module that holds a process's JIT code. */
@@ -101,7 +104,14 @@ bool module_table_needs_trim(const struct module_table *table);
 /* Destroys those: all but the system's own binaries, and of these the ones unused the longest. */
 void module_table_trim(struct module_table *table);
 
+void module_open_now(struct module_table *table, struct module *module);
+
 /* Looks for the module's file if nobody has yet. Threads may call it at once. */
-void module_open(struct module_table *table, struct module *module);
+static inline void module_open(struct module_table *table, struct module *module)
+{
+	if (!atomic_load(&module->opened))
+		module_open_now(table, module);
+}
+
 /* The module's symbols, loaded on first use, or NULL. */
 const struct symtab *module_symbols(struct module_table *table, struct module *module);

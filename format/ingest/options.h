@@ -36,6 +36,8 @@ struct ingest_options {
 	struct span command_arguments;
 	/* Finds binaries and debug files. It must outlive the pipeline. */
 	struct locator *locator;
+	/* The most threads that unwind, the caller's among them; see ingest_jobs(). */
+	uint64_t jobs;
 	/* How many definitions start a new epoch; 0 for the default. */
 	size_t epoch_limit;
 };

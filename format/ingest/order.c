@@ -13,7 +13,7 @@ void order_queue_deinit(struct order_queue *queue)
 	vector_deinit(&queue->blocks);
 	vector_deinit(&queue->spare_blocks);
 	vector_deinit(&queue->records);
-	vector_deinit(&queue->merged);
+	vector_deinit(&queue->runs);
 }
 
 static struct error *copy_bytes(struct order_queue *queue, struct queued_record *record)
@@ -36,71 +36,88 @@ static struct error *copy_bytes(struct order_queue *queue, struct queued_record 
 	return NULL;
 }
 
+static struct queued_record *record_at(const struct order_queue *queue, uint32_t link)
+{
+	return &queue->records.items[link - 1];
+}
+
+static bool comes_before(const struct order_run *a, const struct order_run *b)
+{
+	return a->time_ns < b->time_ns || (a->time_ns == b->time_ns && a->number < b->number);
+}
+
+static struct error *begin_run(struct order_queue *queue, uint64_t time_ns, uint32_t first)
+{
+	struct order_run run = { time_ns, queue->runs_begun++, first };
+	TRY_ALLOC(vector_push(&queue->runs, run));
+	struct order_run *heap = queue->runs.items;
+	size_t place = queue->runs.count - 1;
+	for (; place && comes_before(&run, &heap[(place - 1) / 2]); place = (place - 1) / 2)
+		heap[place] = heap[(place - 1) / 2];
+	heap[place] = run;
+	return NULL;
+}
+
 struct error *order_queue_push(struct order_queue *queue, struct queued_record record, bool copy)
 {
 	if (copy)
 		TRY(copy_bytes(queue, &record));
-	queue->unsorted |=
-		queue->records.count && record.time_ns < vector_last(&queue->records)->time_ns;
-	TRY_ALLOC(vector_push(&queue->records, record) &&
-		  vector_reserve(&queue->merged, queue->records.count));
+	if (!queue->free) {
+		TRY_ALLOC(queue->records.count < UINT32_MAX &&
+			  vector_push(&queue->records, (struct queued_record){ 0 }));
+		queue->free = queue->records.count;
+	}
+	uint32_t link = queue->free;
+	if (queue->newest && record_at(queue, queue->newest)->time_ns <= record.time_ns)
+		record_at(queue, queue->newest)->next = link;
+	else
+		TRY(begin_run(queue, record.time_ns, link));
+	queue->free = record_at(queue, link)->next;
+	queue->newest = link;
+	record.next = 0;
+	*record_at(queue, link) = record;
+	queue->count++;
 	queue->bytes += record.bytes.size;
 	return NULL;
 }
 
-/* The end of the records from `first` on that are in order already. */
-static const struct queued_record *end_of_run(const struct queued_record *first,
-					      const struct queued_record *end)
+static void replace_first_run(struct order_queue *queue, struct order_run run)
 {
-	const struct queued_record *next = first + (first < end);
-	while (next < end && next[-1].time_ns <= next->time_ns)
-		next++;
-	return next;
-}
-
-/*
- * Merges each run with the next, and returns whether that left more than one. What each ring gives
- * is a run, so a few passes do what takes qsort() five times as long.
- */
-static bool merge_runs(const record_vector *records, struct queued_record *out)
-{
-	const struct queued_record *left = records->items, *end = left + records->count;
-	size_t merged_runs = 0;
-	for (; left < end; merged_runs++) {
-		const struct queued_record *middle = end_of_run(left, end), *right = middle;
-		const struct queued_record *last = end_of_run(middle, end);
-		while (left < middle && right < last)
-			*out++ = right->time_ns < left->time_ns ? *right++ : *left++;
-		out = mempcpy(out, left, (middle - left) * sizeof(*out));
-		out = mempcpy(out, right, (last - right) * sizeof(*out));
-		left = last;
+	struct order_run *heap = queue->runs.items;
+	size_t place = 0;
+	for (size_t child; (child = 2 * place + 1) < queue->runs.count; place = child) {
+		child += child + 1 < queue->runs.count &&
+			 comes_before(&heap[child + 1], &heap[child]);
+		if (!comes_before(&heap[child], &run))
+			break;
+		heap[place] = heap[child];
 	}
-	return merged_runs > 1;
+	heap[place] = run;
 }
 
-size_t order_queue_sort(struct order_queue *queue, uint64_t time_ns)
+bool order_queue_pop(struct order_queue *queue, uint64_t time_ns, struct queued_record *ret)
 {
-	while (queue->unsorted) {
-		record_vector before = queue->records;
-		queue->unsorted = merge_runs(&before, queue->merged.items);
-		queue->records = queue->merged;
-		queue->records.count = before.count;
-		queue->merged = before;
-	}
-	return vector_upper_bound(&queue->records, time_ns, time_ns);
+	if (!queue->runs.count || queue->runs.items[0].time_ns > time_ns)
+		return false;
+	struct order_run run = queue->runs.items[0];
+	*ret = *record_at(queue, run.first);
+	record_at(queue, run.first)->next = queue->free;
+	queue->free = run.first;
+	if (queue->newest == run.first)
+		queue->newest = 0;
+	queue->count--;
+	queue->bytes -= ret->bytes.size;
+	if (ret->next)
+		run = (struct order_run){ record_at(queue, ret->next)->time_ns, run.number,
+					  ret->next };
+	else
+		run = queue->runs.items[--queue->runs.count];
+	replace_first_run(queue, run);
+	return true;
 }
 
-void order_queue_drop(struct order_queue *queue, uint64_t time_ns)
+void order_queue_release(struct order_queue *queue, uint64_t time_ns)
 {
-	size_t count = order_queue_sort(queue, time_ns);
-	if (!count)
-		return;
-	for (size_t i = 0; i < count; i++)
-		queue->bytes -= queue->records.items[i].bytes.size;
-	queue->records.count -= count;
-	memmove(queue->records.items, queue->records.items + count,
-		queue->records.count * sizeof(*queue->records.items));
-
 	size_t kept = 0;
 	vector_for_each(block, &queue->blocks) {
 		if (block->latest_time_ns > time_ns)

@@ -4,6 +4,9 @@
 
 #include "format/ingest/jit.h"
 
+/* How many levels ahead of a look-up the dictionary is fetched. */
+#define PREFETCHED_LEVELS 6
+
 /* A binary's zero-filled data is the anonymous memory right behind its last mapping. */
 static const struct mapping *owner_of_data(const struct resolver *resolver,
 					   const struct mapping *mapping, uint64_t runtime_addr)
@@ -49,6 +52,14 @@ static struct module *place_variable(const struct resolver *resolver, struct tra
 	return NULL;
 }
 
+/* For a frame whose offset is still its runtime address. */
+static void place_in_mapping(const struct mapping *mapping, struct trace_frame *frame)
+{
+	frame->slot = mapping->row.slot;
+	frame->offset = mapping_offset(mapping, frame->offset);
+	frame->flags |= mapping->guessed ? FRAME_GUESSED : 0;
+}
+
 /* Code in memory that a process got from its parent may have been compiled by either. */
 static struct error *place_in_jit(const struct resolver *resolver, struct module **module,
 				  struct trace_frame *frame)
@@ -68,18 +79,16 @@ struct error *resolve_place(const struct resolver *resolver, struct address addr
 	uint64_t lookup_addr = frame_lookup_offset(&frame);
 	const struct mapping *mapping = NULL;
 	struct module *module = NULL;
-	if (address.mode == ADDRESS_USER || address.mode == ADDRESS_EITHER)
+	if (address_may_be_users(&address))
 		mapping = address_space_find(&resolver->context->space, lookup_addr);
 	if (mapping) {
 		if (address.flags & FRAME_DATA)
 			mapping = owner_of_data(resolver, mapping, lookup_addr);
 		module = mapping->module;
-		frame.slot = mapping->row.slot;
-		frame.offset = mapping_offset(mapping, address.runtime_addr);
-		frame.flags |= mapping->guessed ? FRAME_GUESSED : 0;
+		place_in_mapping(mapping, &frame);
 		if (module->jit && !(address.flags & FRAME_DATA))
 			TRY(place_in_jit(resolver, &module, &frame));
-	} else if (address.mode == ADDRESS_KERNEL || address.mode == ADDRESS_EITHER) {
+	} else if (address_may_be_kernels(&address)) {
 		TRY(kernel_space_find(resolver->kernel, lookup_addr, &module));
 	}
 	if (!module && address.flags & FRAME_DATA)
@@ -97,14 +106,92 @@ struct error *resolve_frame(const struct resolver *resolver, struct address addr
 	return dictionary_frame(resolver->dictionary, module, frame, ret);
 }
 
+/* Gives false for JIT code. */
+static bool fingerprint_address(struct mapping_finder *finder, const struct kernel_space *kernel,
+				const struct address *address, struct fingerprint *ret)
+{
+	struct trace_frame frame = { .flags = address->flags, .offset = address->runtime_addr };
+	uint64_t lookup_addr = frame_lookup_offset(&frame);
+	const struct mapping *mapping =
+		address_may_be_users(address) ? mapping_finder_find(finder, lookup_addr) : NULL;
+	if (mapping)
+		place_in_mapping(mapping, &frame);
+	else if (address_may_be_kernels(address))
+		mapping = address_space_find(&kernel->space, lookup_addr);
+	/*
+	 * Without a mapping the address and its mode say which frame it is, though only
+	 * resolve_frame() can tell its module. The mode then takes the place of the module's
+	 * serial.
+	 */
+	*ret = fingerprint_of_frame(
+		mapping ? mapping->module->row.serial : UINT64_MAX - address->mode, &frame);
+	return !mapping || !mapping->module->jit;
+}
+
+struct error *resolve_fingerprints(struct callers *callers, struct mapping_finder *finder,
+				   const struct kernel_space *kernel)
+{
+	size_t depth = callers->addresses.count, count = 0;
+	TRY_ALLOC(vector_reserve(&callers->levels, depth));
+	for (struct level level = { 0 }; count < depth; count++) {
+		const struct address *address = &callers->addresses.items[depth - 1 - count];
+		if (!fingerprint_address(finder, kernel, address, &level.frame))
+			break;
+		level.stack = fingerprint_of_stack(level.stack, level.frame);
+		callers->levels.items[count] = level;
+	}
+	callers->levels.count = count;
+	return NULL;
+}
+
+void resolve_prefetch(const struct dictionary *dictionary, const struct callers *callers)
+{
+	size_t count = callers->levels.count;
+	for (size_t i = count - MIN(count, PREFETCHED_LEVELS); i < count; i++)
+		map_prefetch(&dictionary->stacks, callers->levels.items[i].stack.low);
+	if (count)
+		map_prefetch(&dictionary->frames, callers->levels.items[count - 1].frame.low);
+}
+
+/* Finds the longest part of a stack that has an id, and returns how many frames that has. */
+static size_t find_known_part(const struct dictionary *dictionary, const struct callers *callers,
+			      uint32_t *ret)
+{
+	const struct level *levels = callers->levels.items;
+	size_t count = callers->levels.count;
+	*ret = 0;
+	for (; count && !(*ret = fingerprint_find(&dictionary->stacks, levels[count - 1].stack));
+	     count--) {
+		map_prefetch(&dictionary->frames, levels[count - 1].frame.low);
+		if (count > PREFETCHED_LEVELS)
+			map_prefetch(&dictionary->stacks,
+				     levels[count - 1 - PREFETCHED_LEVELS].stack.low);
+	}
+	return count;
+}
+
 struct error *resolve_stack(const struct resolver *resolver, const struct callers *callers,
 			    uint32_t *ret)
 {
-	*ret = 0;
-	for (size_t i = callers->addresses.count; i--;) {
-		uint32_t frame;
-		TRY(resolve_frame(resolver, callers->addresses.items[i], &frame));
-		TRY(dictionary_stack(resolver->dictionary, *ret, frame, ret));
+	struct dictionary *dictionary = resolver->dictionary;
+	const struct address *addresses = callers->addresses.items;
+	size_t depth = callers->addresses.count, done = find_known_part(dictionary, callers, ret);
+	for (; done < callers->levels.count; done++) {
+		const struct level *level = &callers->levels.items[done];
+		struct trace_stack stack = { *ret,
+					     fingerprint_find(&dictionary->frames, level->frame) };
+		if (!stack.frame)
+			TRY(resolve_frame(resolver, addresses[depth - 1 - done], &stack.frame));
+		TRY(dictionary_add_stack(dictionary, level->stack, stack, ret));
+	}
+	/* Beyond the fingerprints, a stack is known by the ids of its two parts. */
+	for (; done < depth; done++) {
+		struct trace_stack stack = { .caller = *ret };
+		TRY(resolve_frame(resolver, addresses[depth - 1 - done], &stack.frame));
+		struct fingerprint key = { .low = map_pair(stack.caller, stack.frame) };
+		*ret = fingerprint_find(&dictionary->stacks, key);
+		if (!*ret)
+			TRY(dictionary_add_stack(dictionary, key, stack, ret));
 	}
 	return NULL;
 }

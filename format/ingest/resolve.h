@@ -21,5 +21,16 @@ MUST_CHECK struct error *resolve_place(const struct resolver *resolver, struct a
 				       struct module **ret_module, struct trace_frame *ret);
 MUST_CHECK struct error *resolve_frame(const struct resolver *resolver, struct address address,
 				       uint32_t *ret);
+
+/*
+ * Fills in `callers->levels`, from the root up to the first frame in JIT code, whose identity
+ * depends on the time. This is the part of resolving that threads may do at once.
+ */
+MUST_CHECK struct error *resolve_fingerprints(struct callers *callers,
+					      struct mapping_finder *finder,
+					      const struct kernel_space *kernel);
+/* The fingerprints must have been taken in the resolver's context. */
 MUST_CHECK struct error *resolve_stack(const struct resolver *resolver,
 				       const struct callers *callers, uint32_t *ret);
+/* Hides the waits for memory of a resolve_stack() that follows soon. */
+void resolve_prefetch(const struct dictionary *dictionary, const struct callers *callers);

@@ -116,8 +116,12 @@ struct error *sample_rows_write(struct sample_rows *rows, const struct sample *s
 		return save_waker(rows, &resolver, sample, callers);
 	if (sample->has_waker_stack)
 		use_saved_waker(rows, thread->tid, &row);
-	if (sample->stack_use == STACK_USE_SAVED)
+	if (sample->stack_use == STACK_USE_SAVED) {
 		callers = use_saved_stack(thread, &row);
+		/* The mappings may have changed since it was saved. */
+		struct mapping_finder finder = { .space = &context->space };
+		TRY(resolve_fingerprints(callers, &finder, rows->kernel));
+	}
 	const struct perf_attr *attr = &event_table_row(rows->events, row.event)->attr;
 	if (attr_has_snapshots(attr) || (sample->link_register && rows->modules->options->live))
 		drop_snapshot(rows->modules->options, &row);

@@ -57,6 +57,26 @@ static inline bool mapping_holds(const struct mapping *mapping, uint64_t runtime
 	return runtime_addr - mapping->row.start < mapping->row.size;
 }
 
+/* Searches a space for the frames of one stack, most of which lie in very few mappings. */
+struct mapping_finder {
+	const struct address_space *space;
+	/* The latest first. */
+	const struct mapping *recent[2];
+};
+
+static inline const struct mapping *mapping_finder_find(struct mapping_finder *finder,
+							uint64_t runtime_addr)
+{
+	const struct mapping *latest = finder->recent[0], *found = finder->recent[1];
+	if (latest && mapping_holds(latest, runtime_addr))
+		return latest;
+	if (!found || !mapping_holds(found, runtime_addr))
+		found = address_space_find(finder->space, runtime_addr);
+	finder->recent[0] = found;
+	finder->recent[1] = latest;
+	return found;
+}
+
 static inline bool mapping_has_file_offsets(const struct mapping *mapping)
 {
 	return mapping->module->row.kind == MODULE_FILE || mapping->module->row.kind == MODULE_VDSO;

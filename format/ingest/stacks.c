@@ -1,75 +1,158 @@
 #include "format/ingest/stacks.h"
 
-#define BATCH_SIZE 256
-/* Fewer samples are unwound sooner than a thread is started. */
-#define SAMPLES_PER_WORKER 32
-/* A live recording leaves most of the machine to the program. */
-#define CPUS_PER_LIVE_WORKER 2
+/* Enough work to be worth waking a thread for, and little enough to spread a small batch. */
+#define SAMPLES_PER_CHUNK 32
+#define CHUNKS_PER_WORKER 8
+/* A call chain with fewer addresses is looked up sooner than it is handed over. */
+#define SHORTEST_SHARED_CHAIN 24
 
-static void empty(struct stack_batch *batch)
+struct pending_sample {
+	struct sample sample;
+	struct sample_context context;
+	struct callers callers;
+};
+
+struct sample_chunk {
+	size_t count;
+	struct pending_sample samples[SAMPLES_PER_CHUNK];
+};
+
+static struct sample_chunk **chunk_at(const struct stack_batch *batch, size_t number)
 {
-	for (size_t i = 0; i < batch->count; i++)
-		process_table_release(batch->processes, &batch->samples.items[i].context);
-	batch->count = 0;
+	return &batch->window.items[number % batch->window.count];
+}
+
+static struct error *find_callers(struct stack_batch *batch, unsigned int worker,
+				  const struct sample *sample, const struct sample_context *context,
+				  struct callers *ret)
+{
+	struct unwinder **unwinder = &batch->unwinders.items[worker];
+	if ((sample->snapshot.register_mask || sample->link_register) && !*unwinder)
+		TRY(unwinder_create(unwinder));
+	struct mapping_finder finder = { .space = &context->space };
+	struct callers_source source = { sample, &context->space, batch->rows->modules, *unwinder,
+					 &finder };
+	TRY(callers_collect(&source, ret));
+	return resolve_fingerprints(ret, &finder, batch->rows->kernel);
+}
+
+/* All that runs on the workers. tests/bench/scaling.py tells parallel from serial by this name. */
+static struct error *unwind_chunk(void *batch, size_t number, unsigned int worker)
+{
+	struct sample_chunk *chunk = *chunk_at(batch, number);
+	for (struct pending_sample *it = chunk->samples; it < chunk->samples + chunk->count; it++)
+		TRY(find_callers(batch, worker, &it->sample, &it->context, &it->callers));
+	return NULL;
+}
+
+struct error *stack_batch_init(struct stack_batch *batch, unsigned int workers)
+{
+	TRY_ALLOC(vector_resize(&batch->unwinders, workers) &&
+		  vector_resize(&batch->window, workers > 1 ? workers * CHUNKS_PER_WORKER : 1));
+	return pool_create(workers, unwind_chunk, batch, &batch->pool);
+}
+
+static void empty_chunk(struct stack_batch *batch, struct sample_chunk *chunk)
+{
+	for (size_t i = 0; i < chunk->count; i++)
+		process_table_release(batch->processes, &chunk->samples[i].context);
+	batch->count -= chunk->count;
+	chunk->count = 0;
 }
 
 void stack_batch_deinit(struct stack_batch *batch)
 {
-	empty(batch);
-	vector_for_each(pending, &batch->samples)
-		callers_deinit(&pending->callers);
-	vector_deinit(&batch->samples);
-	for (size_t i = 0; i < ARRAY_SIZE(batch->unwinders); i++)
-		unwinder_destroy(batch->unwinders[i]);
+	pool_destroy(batch->pool);
+	vector_for_each(chunk, &batch->window) {
+		if (!*chunk)
+			continue;
+		empty_chunk(batch, *chunk);
+		for (size_t i = 0; i < SAMPLES_PER_CHUNK; i++)
+			callers_deinit(&(*chunk)->samples[i].callers);
+		free(*chunk);
+	}
+	vector_deinit(&batch->window);
+	vector_for_each(unwinder, &batch->unwinders)
+		unwinder_destroy(*unwinder);
+	vector_deinit(&batch->unwinders);
+	callers_deinit(&batch->callers);
+}
+
+static struct error *write_oldest_chunk(struct stack_batch *batch)
+{
+	TRY(pool_wait(batch->pool, batch->written + 1));
+	struct sample_chunk *chunk = *chunk_at(batch, batch->written);
+	for (size_t i = 0; i < chunk->count; i++) {
+		struct pending_sample *it = &chunk->samples[i];
+		if (i + 1 < chunk->count)
+			resolve_prefetch(batch->rows->dictionary, &it[1].callers);
+		TRY(sample_rows_write(batch->rows, &it->sample, &it->context, &it->callers));
+	}
+	empty_chunk(batch, chunk);
+	batch->written++;
+	return NULL;
+}
+
+/* After a failure, what the samples in the window borrow may go away, so they are given up. */
+static struct error *give_up(struct stack_batch *batch, struct error *err)
+{
+	err = error_first(err, pool_wait(batch->pool, batch->filling));
+	vector_for_each(chunk, &batch->window) {
+		if (*chunk)
+			empty_chunk(batch, *chunk);
+	}
+	batch->written = batch->filling;
+	return err;
+}
+
+static struct error *write_at_once(struct stack_batch *batch, const struct sample *sample,
+				   struct sample_context *context)
+{
+	struct error *err = find_callers(batch, 0, sample, context, &batch->callers);
+	err = err ?: sample_rows_write(batch->rows, sample, context, &batch->callers);
+	process_table_release(batch->processes, context);
+	return err;
+}
+
+static bool is_worth_sharing(const struct sample *sample)
+{
+	return sample->snapshot.register_mask ||
+	       sample->chain.size >= SHORTEST_SHARED_CHAIN * sizeof(uint64_t);
 }
 
 struct error *stack_batch_add(struct stack_batch *batch, struct thread *thread,
 			      const struct sample *sample)
 {
-	if (batch->count == batch->samples.count)
-		TRY_ALLOC(vector_add(&batch->samples));
-	struct pending_sample *pending = &batch->samples.items[batch->count];
-	pending->sample = *sample;
-	TRY(process_table_capture(batch->processes, thread, sample->stack_use != STACK_USE_SAVE,
-				  &pending->context));
-	/* A sample that needs no unwinding waits only if others are ahead of it. */
-	bool waits = batch->count++ || sample->snapshot.register_mask;
-	return waits && batch->count < BATCH_SIZE ? NULL : stack_batch_flush(batch);
-}
-
-static struct error *collect_callers(void *context, size_t index, unsigned int worker)
-{
-	struct stack_batch *batch = context;
-	struct pending_sample *pending = &batch->samples.items[index];
-	bool unwinds = pending->sample.snapshot.register_mask || pending->sample.link_register;
-	if (unwinds && !batch->unwinders[worker])
-		TRY(unwinder_create(&batch->unwinders[worker]));
-	struct callers_source source = { &pending->sample, &pending->context.space,
-					 batch->processes->modules, batch->unwinders[worker] };
-	return callers_collect(&source, &pending->callers);
-}
-
-static struct error *write_all(struct stack_batch *batch)
-{
-	bool live = batch->processes->modules->options->live;
-	unsigned int workers = batch->count / SAMPLES_PER_WORKER;
-	if (workers > 1)
-		workers = MIN(workers, parallel_workers() / (live ? CPUS_PER_LIVE_WORKER : 1));
-	if (workers > 1)
-		TRY(parallel_for(batch->count, workers, collect_callers, batch));
-	for (size_t i = 0; i < batch->count; i++) {
-		struct pending_sample *pending = &batch->samples.items[i];
-		if (workers <= 1)
-			TRY(collect_callers(batch, i, 0));
-		TRY(sample_rows_write(batch->rows, &pending->sample, &pending->context,
-				      &pending->callers));
+	bool needs_ids = sample->stack_use != STACK_USE_SAVE;
+	if (!batch->count && !is_worth_sharing(sample)) {
+		struct sample_context context;
+		TRY(process_table_capture(batch->processes, thread, needs_ids, &context));
+		return write_at_once(batch, sample, &context);
 	}
-	return NULL;
+	struct sample_chunk **chunk = chunk_at(batch, batch->filling);
+	TRY_ALLOC(*chunk || (*chunk = calloc(1, sizeof(**chunk))));
+	struct pending_sample *pending = &(*chunk)->samples[(*chunk)->count];
+	pending->sample = *sample;
+	TRY(process_table_capture(batch->processes, thread, needs_ids, &pending->context));
+	batch->count++;
+	if (++(*chunk)->count < SAMPLES_PER_CHUNK)
+		return NULL;
+	pool_submit(batch->pool, ++batch->filling);
+	struct error *err = NULL;
+	if (batch->filling - batch->written == batch->window.count)
+		err = write_oldest_chunk(batch);
+	return err ? give_up(batch, err) : NULL;
 }
 
 struct error *stack_batch_flush(struct stack_batch *batch)
 {
-	struct error *err = write_all(batch);
-	empty(batch);
-	return err;
+	const struct sample_chunk *last = *chunk_at(batch, batch->filling);
+	batch->filling += last && last->count;
+	/* A lone chunk is not worth waking a worker for. */
+	if (batch->filling - batch->written > 1)
+		pool_submit(batch->pool, batch->filling);
+	struct error *err = NULL;
+	while (!err && batch->written < batch->filling)
+		err = write_oldest_chunk(batch);
+	return err ? give_up(batch, err) : NULL;
 }

@@ -15,6 +15,9 @@
 
 /* Records copied out of compressed data wait for the end of a round, but only up to this much. */
 #define MAX_QUEUED_BYTES (1024 * MIB)
+/* Each advance ends with the workers running dry, so several short rounds are taken as one. */
+#define RECORDS_PER_ADVANCE 4096
+#define COPIES_PER_ADVANCE (32 * MIB)
 
 struct importer {
 	const struct perfdata_input *input;
@@ -226,9 +229,13 @@ static struct error *finish_round(struct importer *importer)
 {
 	if (!importer->follows_rounds || may_hold_batches(&importer->file))
 		return NULL;
-	if (importer->watermark_ns)
+	struct ingest_progress progress = ingest_progress(importer->ingest);
+	if (importer->watermark_ns && (progress.queued_records >= RECORDS_PER_ADVANCE ||
+				       importer->copied_bytes >= COPIES_PER_ADVANCE)) {
+		importer->copied_bytes = 0;
 		TRY(ingest_advance(importer->ingest, importer->watermark_ns));
-	importer->watermark_ns = ingest_progress(importer->ingest).latest_time_ns;
+	}
+	importer->watermark_ns = progress.latest_time_ns;
 	return NULL;
 }
 
@@ -408,6 +415,7 @@ struct error *perfdata_import(const struct perfdata_input *input,
 		.arch = arch_from_name(perfdata_arch_name(file)),
 		.keep_stacks = options->keep_stacks,
 		.locator = options->locator,
+		.jobs = options->jobs,
 	};
 	TRY(ingest_create(&ingest_options, writer, &importer.ingest));
 	TRY(add_events(&importer));

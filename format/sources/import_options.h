@@ -10,4 +10,6 @@ struct import_options {
 	struct locator *locator;
 	/* Stores stack snapshots too, so that they can be unwound again. */
 	bool keep_stacks;
+	/* The most threads that unwind; 0 for as many as the machine has use for. */
+	uint64_t jobs;
 };

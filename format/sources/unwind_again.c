@@ -33,6 +33,7 @@ static struct error *unwind(const struct trace *trace, const struct import_optio
 	struct ingest_options ingest_options = { .arch = trace_arch(trace, 0),
 						 .keep_stacks = options->keep_stacks,
 						 .waits.are_measured = true,
+						 .jobs = options->jobs,
 						 .locator = options->locator };
 	AUTO_DESTROY(ingest) struct ingest *ingest = NULL;
 	TRY(ingest_create(&ingest_options, writer, &ingest));

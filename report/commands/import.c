@@ -12,6 +12,7 @@ struct import_command_options {
 	const char *input;
 	const char *output;
 	bool keep_stacks;
+	uint64_t jobs;
 	bool quiet;
 };
 
@@ -22,6 +23,8 @@ static const struct option_spec import_option_specs[] = {
 	  OPTION_AT(TEXT, struct import_command_options, output) },
 	{ 0, "keep-stacks", NULL, "keep the stack snapshots, to unwind them again later",
 	  OPTION_AT(FLAG, struct import_command_options, keep_stacks) },
+	{ 0, "jobs", "N", "unwind on at most N threads (default: all CPUs, up to 16)",
+	  OPTION_AT(NUMBER, struct import_command_options, jobs) },
 	{ 'q', "quiet", NULL, "print no summary and no warnings",
 	  OPTION_AT(FLAG, struct import_command_options, quiet) },
 	{ 0 },
@@ -78,7 +81,7 @@ static struct error *import(const struct import_command_options *options,
 	bool is_regular = file.temporary_path != NULL;
 	AUTO_DESTROY(trace_writer) struct trace_writer *writer = NULL;
 	TRY(trace_writer_create(file.fd, options->output, &writer));
-	struct import_options import_options = { locator, options->keep_stacks };
+	struct import_options import_options = { locator, options->keep_stacks, options->jobs };
 	TRY(convert(&source, strcmp(options->input, "-") == 0 ? "standard input" : options->input,
 		    &import_options, writer));
 	TRY(output_file_publish(&file, true));
