@@ -22,16 +22,21 @@ struct ingest {
 	struct ingest_options options;
 	/* The parts of the progress that no stage counts. */
 	struct ingest_progress progress;
-	/* Of the last record whose turn has come. */
+	/* How far the pipeline has advanced, and the time of the latest record that it has handled.
+	 */
 	uint64_t time_ns;
+	uint64_t handled_ns;
+	/* The record being handled is older than that. */
+	bool is_late;
+	/* What is still to be added to TALLY_LATE and TALLY_MISORDERED. */
+	uint64_t late_count;
+	uint64_t misordered_count;
 
 	/* What the stages look things up in. */
 	struct event_table events;
 	struct module_table modules;
 	struct kernel_space kernel;
 	struct dictionary dictionary;
-	/* The dictionary's weight once the epoch had defined the live processes. */
-	size_t epoch_base_weight;
 
 	struct order_queue queue;
 	struct process_table processes;
@@ -193,6 +198,15 @@ struct sample_sum ingest_sample_sum(const struct ingest *ingest, uint32_t event)
 	return ingest->events.all.items[event - 1].sum;
 }
 
+static bool has_aux_data(const struct ingest *ingest)
+{
+	vector_for_each(event, &ingest->events.all) {
+		if (event->row.flags & EVENT_AUX)
+			return true;
+	}
+	return false;
+}
+
 /* The writer has no ids but the events' at this point. */
 static struct error *begin_epoch(struct ingest *ingest)
 {
@@ -203,8 +217,19 @@ static struct error *begin_epoch(struct ingest *ingest)
 		map_deinit(&(*module)->embedded);
 	}
 	TRY(kernel_space_redefine(&ingest->kernel));
-	TRY(process_table_redefine(&ingest->processes));
-	ingest->epoch_base_weight = ingest->dictionary.weight;
+	TRY(process_table_redefine(&ingest->processes, has_aux_data(ingest)));
+	/* What every epoch begins with is no reason to begin another. */
+	ingest->dictionary.weight = 0;
+	return NULL;
+}
+
+/* These are counted one at a time, and would otherwise each get a row. */
+static struct error *write_tallies(struct ingest *ingest)
+{
+	TRY(ingest_tally(ingest, TALLY_LATE, 0, ingest->late_count));
+	TRY(ingest_tally(ingest, TALLY_MISORDERED, 0, ingest->misordered_count));
+	TRY(ingest_tally(ingest, TALLY_DEEP_REGIONS, 0, ingest->processes.deep_region_samples));
+	ingest->late_count = ingest->misordered_count = ingest->processes.deep_region_samples = 0;
 	return NULL;
 }
 
@@ -213,13 +238,14 @@ static struct error *write_pending(struct ingest *ingest, bool last)
 {
 	TRY(stack_batch_flush(&ingest->stacks));
 	TRY(sample_rows_flush(&ingest->rows));
+	TRY(write_tallies(ingest));
 	return naming_embed(&ingest->modules, &ingest->kernel, &ingest->dictionary, last);
 }
 
 /* Keeps the memory bounded. */
 static struct error *limit_epoch(struct ingest *ingest)
 {
-	if (ingest->dictionary.weight - ingest->epoch_base_weight < ingest->options.epoch_limit)
+	if (ingest->dictionary.weight < ingest->options.epoch_limit)
 		return NULL;
 	TRY(off_cpu_flush(&ingest->off_cpu, ingest->time_ns, LASTING_WAIT_NS));
 	TRY(write_pending(ingest, false));
@@ -238,6 +264,28 @@ static struct error *limit_modules(struct ingest *ingest)
 	return NULL;
 }
 
+/* A late sample gets the wrong names only if its process has changed since. */
+static void count_late_sample(struct ingest *ingest, const struct sample *sample,
+			      const struct thread *thread)
+{
+	/* A wait that was measured elsewhere comes at its end, with the time of its beginning. */
+	if (event_table_row(&ingest->events, sample->row.event)->flags & EVENT_OFF_CPU)
+		return;
+	ingest->late_count++;
+	ingest->misordered_count += sample->row.time_ns < thread->process->changed_ns;
+}
+
+/*
+ * A change that the kernel tells of too late may have been missed by any sample since. Others come
+ * late by their nature: a thread that is late with its region mark has not left libpmrec yet.
+ */
+static void count_late_change(struct ingest *ingest, const struct task_change *change)
+{
+	bool is_kernels = change->kind == CHANGE_MAPPING || change->record.type;
+	ingest->late_count += is_kernels;
+	ingest->misordered_count += is_kernels && change->kind != CHANGE_NONE;
+}
+
 struct error *ingest_apply_sample(struct ingest *ingest, const struct sample *sample)
 {
 	uint32_t event = sample->row.event;
@@ -251,6 +299,8 @@ struct error *ingest_apply_sample(struct ingest *ingest, const struct sample *sa
 	sum->period += sample->row.period;
 	struct thread *thread;
 	TRY(process_table_thread(&ingest->processes, sample->pid, sample->tid, &thread));
+	if (ingest->is_late)
+		count_late_sample(ingest, sample, thread);
 	if (event == ingest->off_cpu.event)
 		return off_cpu_note_stack(&ingest->off_cpu, thread, sample);
 	TRY(off_cpu_note_running(&ingest->off_cpu, thread, sample->row.time_ns));
@@ -290,6 +340,8 @@ static bool is_switch(const struct task_change *change)
 static struct error *apply_change(struct ingest *ingest, const struct task_change *change,
 				  struct module *file)
 {
+	if (ingest->is_late)
+		count_late_change(ingest, change);
 	/* Samples have no snapshot of the kernel's mappings, since those seldom change. */
 	if (change->kind == CHANGE_KERNEL_MAPPING || change->kind == CHANGE_KERNEL_CODE) {
 		TRY(stack_batch_flush(&ingest->stacks));
@@ -317,6 +369,8 @@ struct error *ingest_apply_change(struct ingest *ingest, const struct task_chang
 static struct error *handle(struct ingest *ingest, const struct queued_record *record)
 {
 	ingest->time_ns = MAX(ingest->time_ns, record->time_ns);
+	ingest->is_late = record->time_ns && record->time_ns < ingest->handled_ns;
+	ingest->handled_ns = MAX(ingest->handled_ns, record->time_ns);
 	TRY(limit_epoch(ingest));
 	return record->handler(ingest, record);
 }

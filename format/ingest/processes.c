@@ -121,11 +121,44 @@ static struct error *find_anonymous_module(struct process_table *table, struct p
 	return add_anonymous_module(table, process, path, path, ret);
 }
 
+/* A process that has no FORK record in this file says here who its parent is. */
+static struct error *write_arguments(struct process_table *table, const struct process *process,
+				     bool with_parent)
+{
+	struct trace_arguments row = { process->id, TRACE_NONE, buffer_span(&process->arguments) };
+	if (with_parent && process->parent_pid)
+		row.parent_pid = process->parent_pid;
+	if (!row.text.size && row.parent_pid == TRACE_NONE)
+		return NULL;
+	return trace_writer_add(table->dictionary->writer, TRACE_ARGUMENTS, &row, NULL);
+}
+
+/* Makes sure that this epoch has the process, with what is mapped into it now. */
+static struct error *process_define(struct process_table *table, struct process *process)
+{
+	if (process->id)
+		return NULL;
+	struct trace_process row = { .pid = process->pid };
+	TRY(dictionary_add(table->dictionary, TRACE_PROCESSES, &row, &process->id));
+	TRY(write_arguments(table, process, true));
+	TRY(address_space_trim_slots(&process->space));
+	/* These would be needed again in the next epoch, so they are no reason to begin it. */
+	size_t weight = table->dictionary->weight;
+	const struct mapping *mapping = NULL;
+	while ((mapping = address_space_next(&process->space, mapping)))
+		TRY(dictionary_mapping(table->dictionary, process->id, mapping));
+	table->dictionary->weight = weight;
+	return NULL;
+}
+
 /* Starts the process afresh, with its parent's mappings or with none. */
 static struct error *process_begin(struct process_table *table, struct process *process,
-				   const struct process *parent)
+				   struct process *parent)
 {
+	if (parent)
+		TRY(process_define(table, parent));
 	process_clear(table, process);
+	process->has_begun = true;
 	if (parent)
 		process->space = address_space_copy(&parent->space);
 	if (parent && parent->jit_module)
@@ -134,7 +167,7 @@ static struct error *process_begin(struct process_table *table, struct process *
 	return dictionary_add(table->dictionary, TRACE_PROCESSES, &row, &process->id);
 }
 
-/* A process that this makes is not begun yet: its id is 0. */
+/* A process that this makes has not begun yet. */
 static struct error *add_thread(struct process_table *table, uint32_t pid, uint32_t tid,
 				struct thread **ret)
 {
@@ -186,12 +219,13 @@ struct error *process_table_thread(struct process_table *table, uint32_t pid, ui
 	if (*ret)
 		return NULL;
 	TRY(add_thread(table, pid, tid, ret));
-	return (*ret)->process->id ? NULL : process_begin(table, (*ret)->process, NULL);
+	return (*ret)->process->has_begun ? NULL : process_begin(table, (*ret)->process, NULL);
 }
 
 struct error *process_table_thread_id(struct process_table *table, struct thread *thread,
 				      uint32_t *ret)
 {
+	TRY(process_define(table, thread->process));
 	if (!thread->id || thread->process_id != thread->process->id) {
 		thread->process_id = thread->process->id;
 		struct trace_thread row = { thread->process_id, thread->tid, thread->comm };
@@ -201,23 +235,12 @@ struct error *process_table_thread_id(struct process_table *table, struct thread
 	return NULL;
 }
 
-/* A process that has no FORK record in this file says here who its parent is. */
-static struct error *write_arguments(struct process_table *table, const struct process *process,
-				     bool with_parent)
-{
-	struct trace_arguments row = { process->id, TRACE_NONE, buffer_span(&process->arguments) };
-	if (with_parent && process->parent_pid)
-		row.parent_pid = process->parent_pid;
-	if (!row.text.size && row.parent_pid == TRACE_NONE)
-		return NULL;
-	return trace_writer_add(table->dictionary->writer, TRACE_ARGUMENTS, &row, NULL);
-}
-
 static struct error *set_arguments(struct process_table *table, struct process *process,
 				   struct span text, bool with_parent)
 {
 	if (!with_parent && span_equal(text, buffer_span(&process->arguments)))
 		return NULL;
+	TRY(process_define(table, process));
 	buffer_clear(&process->arguments);
 	buffer_put_span(&process->arguments, text);
 	return buffer_check(&process->arguments) ?: write_arguments(table, process, with_parent);
@@ -256,6 +279,7 @@ static struct error *apply_name(struct process_table *table, const struct task_c
 	snprintf(thread->comm, sizeof(thread->comm), "%s", change->name);
 	thread->is_followed = true;
 	thread->id = 0;
+	thread->process->changed_ns = MAX(thread->process->changed_ns, change->time_ns);
 	if (change->kind != CHANGE_EXEC)
 		return NULL;
 	/* A thread that calls exec takes over the id of its leader, which has exited for that. */
@@ -277,13 +301,13 @@ static struct error *apply_fork(struct process_table *table, const struct task_c
 	const struct thread *creator = process_table_find_tid(table, change->fork.parent_tid);
 	if (creator && creator->comm[0] != ':')
 		memcpy(thread->comm, creator->comm, sizeof(thread->comm));
-	const struct process *parent = find_process(table, change->fork.parent_pid);
+	struct process *parent = find_process(table, change->fork.parent_pid);
 	if (change->pid != change->fork.parent_pid && change->pid == change->tid) {
-		thread->process->began_ns = change->time_ns;
+		thread->process->began_ns = thread->process->changed_ns = change->time_ns;
 		thread->process->parent_pid = change->fork.parent_pid;
 		return process_begin(table, thread->process, change->fork.existed ? NULL : parent);
 	}
-	return thread->process->id ? NULL : process_begin(table, thread->process, NULL);
+	return thread->process->has_begun ? NULL : process_begin(table, thread->process, NULL);
 }
 
 static struct error *apply_exit(struct process_table *table, uint32_t tid, uint64_t time_ns)
@@ -327,6 +351,8 @@ static struct error *apply_mapping(struct process_table *table, const struct tas
 	struct thread *thread;
 	TRY(process_table_thread(table, change->pid, change->tid, &thread));
 	struct process *process = thread->process;
+	TRY(process_define(table, process));
+	process->changed_ns = MAX(process->changed_ns, change->time_ns);
 	struct mapping mapping = mapping_of_change(change, file);
 	bool executable = mapping.row.protection & PROT_EXEC;
 	if (!file && !(executable && guess_moved_code(&process->space, &mapping)))
@@ -346,6 +372,7 @@ static struct error *apply_region(struct process_table *table, const struct task
 {
 	struct thread *thread;
 	TRY(process_table_thread(table, change->pid, change->tid, &thread));
+	thread->process->changed_ns = MAX(thread->process->changed_ns, change->time_ns);
 	return change->kind == CHANGE_REGION_BEGIN
 		       ? region_stack_begin(&thread->regions, change->name)
 		       : region_stack_end(&thread->regions, change->name);
@@ -403,6 +430,7 @@ struct error *process_table_capture(struct process_table *table, struct thread *
 	if (needs_ids) {
 		TRY(process_table_thread_id(table, thread, &ret->thread_id));
 		TRY(region_stack_id(&thread->regions, table->dictionary, &ret->region_id));
+		table->deep_region_samples += thread->regions.too_deep.count > 0;
 	}
 	thread->references++;
 	ret->space = address_space_copy(&thread->process->space);
@@ -418,21 +446,15 @@ void process_table_release(struct process_table *table, struct sample_context *c
 	module_release(table->modules, context->jit_module);
 }
 
-struct error *process_table_redefine(struct process_table *table)
+struct error *process_table_redefine(struct process_table *table, bool all_living)
 {
 	size_t position = 0;
 	for (struct thread *thread; (thread = process_table_next_thread(table, &position));)
-		thread->id = thread->regions.id = 0;
+		thread->id = thread->regions.id = thread->process->id = 0;
 	position = 0;
-	for (const struct map_entry *entry; (entry = map_next(&table->processes, &position));) {
-		struct process *process = (struct process *)(uintptr_t)entry->value;
-		struct trace_process row = { .pid = process->pid };
-		TRY(dictionary_add(table->dictionary, TRACE_PROCESSES, &row, &process->id));
-		TRY(write_arguments(table, process, true));
-		TRY(address_space_trim_slots(&process->space));
-		const struct mapping *mapping = NULL;
-		while ((mapping = address_space_next(&process->space, mapping)))
-			TRY(dictionary_mapping(table->dictionary, process->id, mapping));
+	for (struct thread *thread; (thread = process_table_next_thread(table, &position));) {
+		if (all_living && !thread->has_exited)
+			TRY(process_define(table, thread->process));
 	}
 	return NULL;
 }

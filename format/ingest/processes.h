@@ -11,8 +11,12 @@
 
 struct process {
 	uint32_t pid;
-	/* In this epoch. */
+	/* Its row in this epoch, or 0 until something refers to it. */
 	uint32_t id;
+	bool has_begun;
+	/* The time of the latest change to its mappings, or to the names or regions of its threads.
+	 */
+	uint64_t changed_ns;
 	size_t thread_count;
 	/* Scratch for process_table_unmap_ended(). */
 	bool is_alive;
@@ -70,6 +74,8 @@ struct process_table {
 	/* Threads are kept a little beyond their exit, since samples of their end come after it. */
 	u32_vector exited;
 	uint64_t exit_count;
+	/* Samples in regions that were nested too deeply to be kept. The owner may reset it. */
+	uint64_t deep_region_samples;
 	/* When an exited process can next be unmapped, or 0. */
 	uint64_t unmap_due_ns;
 	bool has_seen_command;
@@ -103,5 +109,9 @@ MUST_CHECK struct error *process_table_capture(struct process_table *table, stru
 					       bool needs_ids, struct sample_context *ret);
 void process_table_release(struct process_table *table, struct sample_context *context);
 
-/* Defines every process and its mappings again, for a new epoch. */
-MUST_CHECK struct error *process_table_redefine(struct process_table *table);
+/*
+ * For a new epoch. A process and its mappings are defined again only when something refers to it,
+ * so those that have exited or that sleep cost later files nothing. AUX data refers to none, and
+ * so needs `all_living`.
+ */
+MUST_CHECK struct error *process_table_redefine(struct process_table *table, bool all_living);

@@ -6,6 +6,8 @@
 struct region_stack {
 	/* Outermost first. */
 	VECTOR(char *) names;
+	/* Those that did not fit: how often each is open, by a hash of its name. */
+	struct map too_deep;
 	/* The innermost's id in this epoch, or 0 if that has to be looked up. */
 	uint32_t id;
 };

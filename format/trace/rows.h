@@ -177,6 +177,12 @@ enum tally_kind {
 	TALLY_LOST_SWITCHES = 13,
 	/* Short waits that have no sample of their own, because another stands for them. */
 	TALLY_THINNED_WAITS = 14,
+	/* Records that came after later ones had been stored; and those that this may have spoiled.
+	 */
+	TALLY_LATE = 15,
+	TALLY_MISORDERED = 16,
+	/* Samples whose innermost regions are missing, being deeper than TRACE_MAX_REGION_DEPTH. */
+	TALLY_DEEP_REGIONS = 17,
 	TALLY_KIND_COUNT,
 };
 
@@ -348,6 +354,9 @@ struct trace_stack {
 	uint32_t caller;
 	uint32_t frame;
 };
+
+/* The recorder keeps this many of the regions that a thread is in. */
+#define TRACE_MAX_REGION_DEPTH 256
 
 /* A marked region of code, inside the one named by `parent`, which is less than its own id. */
 struct trace_region {
