@@ -42,6 +42,7 @@ static void script_deinit(struct script *script)
 {
 	tracepoint_decoder_deinit(&script->tracepoints);
 	vector_deinit(&script->calls);
+	text_cache_deinit(&script->texts);
 	buffer_deinit(&script->line);
 	buffer_deinit(&script->scratch);
 }
@@ -77,11 +78,14 @@ static struct error *list_samples(struct script *script, const struct arguments 
 	AUTO_TRACE_SCAN struct trace_scan scan;
 	trace_scan_init(&scan, trace, TRACE_SAMPLES);
 	scan.wanted &= ~BIT(COLUMN_USER_STACK);
+	AUTO_VECTOR u64_vector fields = { 0 };
+	for (uint32_t event = 0; event < trace->events.count; event++)
+		TRY_ALLOC(vector_push(&fields, field_choice_apply(&script->choice, trace, event)));
 	struct trace_sample sample;
-	while (!ferror(script->out) && input_next_sample(script->input, &scan, &sample)) {
+	while (!ferror_unlocked(script->out) && input_next_sample(script->input, &scan, &sample)) {
 		TRY(record_lister_advance(&records, scan.recording, &sample));
 		script->recording = scan.recording;
-		script->fields = field_choice_apply(&script->choice, trace, sample.event);
+		script->fields = fields.items[sample.event];
 		TRY(find_calls(script, &sample));
 		if ((script->choice.added | ~script->choice.removed) & BIT(SHOW_TRACE))
 			TRY(tracepoint_decode(&script->tracepoints, &scan, &sample));
@@ -136,7 +140,9 @@ static struct error *print(struct input *input, const struct arguments *argument
 		script.choice.added |= BIT(SHOW_PID) & ~script.choice.removed;
 		json_begin_array(&script.json, NULL);
 	}
-	TRY(list_samples(&script, arguments));
+	struct error *err = list_samples(&script, arguments);
+	script_flush(&script);
+	TRY(err);
 	if (is_json)
 		json_end_array(&script.json);
 	if (script.tracepoints.problem)

@@ -3,6 +3,7 @@ sources += files(
   'script_json.c',
   'script_records.c',
   'script_text.c',
+  'text_cache.c',
   'traceevent.c',
   'tracepoint.c',
 )

@@ -1,6 +1,7 @@
 /* What the files of `pmrec script` share: the fields, and the state of a listing. */
 #pragma once
 
+#include "report/script/text_cache.h"
 #include "report/script/tracepoint.h"
 #include "report/text/header.h"
 
@@ -78,6 +79,8 @@ struct script {
 	bool nanoseconds;
 	bool hide_stacks;
 	struct tracepoint_decoder tracepoints;
+	/* The parts of lines that recur. */
+	struct text_cache texts;
 
 	/* Of the present sample or record. */
 	uint64_t fields;
@@ -85,6 +88,7 @@ struct script {
 	/* Whether its calls are a stack, as opposed to just where it was. */
 	bool has_stack;
 	call_vector calls;
+	/* The text that has not been written yet, which ends with the present line. */
 	struct buffer line;
 	struct buffer scratch;
 };
@@ -117,6 +121,9 @@ struct script_printer {
 };
 
 extern const struct script_printer script_text_printer, script_json_printer;
+
+/* Writes the text that the text printer holds back. */
+void script_flush(struct script *script);
 
 /* Appends bytes in hexadecimal. */
 void script_put_hex(struct span bytes, struct buffer *out);

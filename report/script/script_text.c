@@ -1,12 +1,15 @@
 /* Samples as text, laid out like `perf script`, so that the tools that parse that can read it. */
 #include <inttypes.h>
 
+#include "common/cli/digits.h"
 #include "common/cli/escape.h"
 #include "report/aggregate/call_tree.h"
 #include "report/aggregate/sort_key.h"
 #include "report/script/script.h"
 
 #define COMM_COLUMNS 16
+/* Text is written in pieces of this size. */
+#define FLUSH_BYTES (32 * KIB)
 
 static void put_comm(struct script *script, const char *comm)
 {
@@ -19,7 +22,7 @@ static void put_comm(struct script *script, const char *comm)
 	buffer_put_text(line, script->has_stack && !comm[1] ? "  " : " ");
 }
 
-static void put_origin(struct script *script, const struct script_origin *origin)
+static void put_task(struct script *script, const struct script_origin *origin)
 {
 	struct buffer *line = &script->line;
 	if (script_shows(script, SHOW_HOST)) {
@@ -39,10 +42,29 @@ static void put_origin(struct script *script, const struct script_origin *origin
 			      (int)origin->tid);
 	if (script_shows(script, SHOW_CPU) && origin->cpu != TRACE_NONE)
 		buffer_printf(line, "[%03" PRIu32 "] ", origin->cpu);
-	if (script_shows(script, SHOW_TIME))
-		buffer_printf(line, "%5" PRIu64 ".%0*" PRIu64 ": ", origin->time_ns / NS_PER_SECOND,
-			      script->nanoseconds ? 9 : 6,
-			      origin->time_ns % NS_PER_SECOND / (script->nanoseconds ? 1 : 1000));
+}
+
+static void put_origin(struct script *script, const struct script_origin *origin)
+{
+	struct buffer *line = &script->line;
+	/* A name is a lasting string of the trace, so its address stands for it. */
+	const uint64_t words[] = { (uintptr_t)origin->comm, script->fields,
+				   map_pair(origin->pid, origin->tid),
+				   map_pair(origin->cpu, script->recording), script->has_stack };
+	struct span key = span_of(words, sizeof(words));
+	if (!text_cache_recall(&script->texts, key, line)) {
+		size_t start = line->size;
+		put_task(script, origin);
+		text_cache_remember(&script->texts, key, line, start);
+	}
+	if (!script_shows(script, SHOW_TIME))
+		return;
+	uint64_t fraction_ns = origin->time_ns % NS_PER_SECOND;
+	buffer_put_decimal(line, origin->time_ns / NS_PER_SECOND, 5, ' ');
+	buffer_put_text(line, ".");
+	buffer_put_decimal(line, script->nanoseconds ? fraction_ns : fraction_ns / 1000,
+			   script->nanoseconds ? 9 : 6, '0');
+	buffer_put_text(line, ": ");
 }
 
 static void put_function(struct script *script, const struct call *call, bool with_offset)
@@ -63,7 +85,7 @@ static void put_frame_function(struct script *script, uint32_t frame)
 	put_function(script, &call, true);
 }
 
-static void put_call(struct script *script, uint32_t thread, const struct call *call)
+static void spell_call(struct script *script, uint32_t thread, const struct call *call)
 {
 	const struct trace *trace = script->input->trace;
 	struct buffer *line = &script->line;
@@ -85,6 +107,19 @@ static void put_call(struct script *script, uint32_t thread, const struct call *
 			    " ");
 		buffer_put_text(line, ") ");
 	}
+}
+
+static void put_call(struct script *script, uint32_t thread, const struct call *call)
+{
+	uint32_t process = script->input->trace->threads.items[thread].process;
+	const uint64_t words[] = { script->fields, map_pair(process, call->inlined),
+				   map_pair(call->frame, call->function) };
+	struct span key = span_of(words, sizeof(words));
+	if (text_cache_recall(&script->texts, key, &script->line))
+		return;
+	size_t start = script->line.size;
+	spell_call(script, thread, call);
+	text_cache_remember(&script->texts, key, &script->line, start);
 }
 
 static void end_line(struct script *script)
@@ -116,10 +151,10 @@ static void put_payload(struct script *script, const struct trace_sample *sample
 {
 	struct buffer *line = &script->line, *scratch = &script->scratch;
 	if (script_shows(script, SHOW_TRACE) && sample->raw.size) {
-		buffer_put_text(scratch, script->tracepoints.text ?: "raw=");
+		escape_text(line, script->tracepoints.text ?: "raw=", NULL);
 		if (!script->tracepoints.text)
-			script_put_hex(sample->raw, scratch);
-		put_scratch(script);
+			script_put_hex(sample->raw, line);
+		buffer_put_text(line, " ");
 	}
 	if (script_shows(script, SHOW_ADDR)) {
 		buffer_printf(line, "%16" PRIx64 " ", sample->data_addr);
@@ -204,11 +239,17 @@ static void put_stack(struct script *script, const struct trace_sample *sample)
 	buffer_put_text(&script->line, "\n");
 }
 
-static void flush(struct script *script)
+void script_flush(struct script *script)
 {
-	if (!script->line.failed)
+	if (script->line.size && !script->line.failed)
 		fwrite(script->line.data, 1, script->line.size, script->out);
 	buffer_clear(&script->line);
+}
+
+static void flush_if_full(struct script *script)
+{
+	if (script->line.size >= FLUSH_BYTES)
+		script_flush(script);
 }
 
 static void print_sample(struct script *script, const struct script_origin *origin,
@@ -216,11 +257,13 @@ static void print_sample(struct script *script, const struct script_origin *orig
 {
 	const struct trace *trace = script->input->trace;
 	put_origin(script, origin);
-	if (script_shows(script, SHOW_PERIOD))
-		buffer_printf(&script->line, "%10" PRIu64 " ", sample->period);
+	if (script_shows(script, SHOW_PERIOD)) {
+		buffer_put_decimal(&script->line, sample->period, 10, ' ');
+		buffer_put_text(&script->line, " ");
+	}
 	if (script_shows(script, SHOW_EVENT)) {
-		buffer_printf(&script->scratch, "%s:", event_name(trace, sample->event));
-		put_scratch(script);
+		escape_text(&script->line, event_name(trace, sample->event), NULL);
+		buffer_put_text(&script->line, ": ");
 	}
 	/* After the event, a word would cost the sample its weight in stackcollapse-perf.pl. */
 	bool wants_region = !script->has_stack || script->choice.added & BIT(SHOW_REGION);
@@ -238,7 +281,7 @@ static void print_sample(struct script *script, const struct script_origin *orig
 		put_stack(script, sample);
 	else if (script->calls.count)
 		put_source_line(script, script->calls.items);
-	flush(script);
+	flush_if_full(script);
 }
 
 static void print_record(struct script *script, const struct script_origin *origin,
@@ -248,7 +291,7 @@ static void print_record(struct script *script, const struct script_origin *orig
 	buffer_printf(&script->line, "PERF_RECORD_%s ", type);
 	escape_text(&script->line, details, NULL);
 	end_line(script);
-	flush(script);
+	flush_if_full(script);
 }
 
 const struct script_printer script_text_printer = { print_sample, print_record };

@@ -7,11 +7,10 @@
 #include <dlfcn.h>
 
 #include "report/script/print_plan.h"
+#include "report/script/text_cache.h"
 
 /* The library trusts a string to end, and an array to be as long as its format says. */
 #define PADDING 4096
-/* The texts that are remembered are forgotten once they and their keys take this much. */
-#define MOST_REMEMBERED_BYTES (4 * MIB)
 
 struct parsed_format {
 	bool tried;
@@ -34,12 +33,9 @@ struct traceevent_library {
 	struct arena storage;
 	struct buffer padded;
 	struct trace_seq printed;
-	/* A key is a piece and the values of its fields. By its id, where its text ends in `texts`.
-	 */
+	/* What pieces have printed. A key is a piece and the values of its fields. */
+	struct text_cache texts;
 	struct buffer key;
-	struct intern_table keys;
-	u32_vector text_ends;
-	struct buffer texts;
 };
 
 static struct traceevent_library *load_library(size_t event_count)
@@ -146,30 +142,25 @@ static bool fields_fit(const struct tep_event *event, struct span raw)
 	return true;
 }
 
-/* Has the library print a piece, and appends that to the remembered texts. */
-static bool print_piece(struct traceevent_library *library, struct tep_handle *printer,
-			struct span raw)
+static void print_piece(struct traceevent_library *library, struct tep_handle *printer,
+			struct span raw, struct buffer *out)
 {
 	buffer_clear(&library->padded);
 	buffer_put_span(&library->padded, raw);
 	buffer_put_zeros(&library->padded, PADDING);
-	if (library->padded.failed)
-		return false;
+	out->failed |= library->padded.failed;
+	if (out->failed)
+		return;
 	struct tep_record record = { .data = library->padded.data, .size = raw.size };
 	struct trace_seq *text = &library->printed;
 	library->seq_reset(text);
 	library->print_event(printer, text, &record, "%s", TEP_PRINT_INFO);
-	buffer_put(&library->texts, text->buffer, strnlen(text->buffer, text->len));
-	return !library->texts.failed && vector_push(&library->text_ends, library->texts.size);
+	buffer_put(out, text->buffer, strnlen(text->buffer, text->len));
 }
 
-static bool put_piece(struct traceevent_library *library, const struct print_piece *piece,
+static void put_piece(struct traceevent_library *library, const struct print_piece *piece,
 		      struct tep_handle *printer, struct span raw, struct buffer *out)
 {
-	if (library->keys.storage.size + library->texts.size > MOST_REMEMBERED_BYTES) {
-		intern_table_deinit(&library->keys);
-		library->text_ends.count = library->texts.size = 0;
-	}
 	buffer_clear(&library->key);
 	buffer_put_u64(&library->key, (uintptr_t)piece);
 	for (const struct tep_format_field **field = piece->fields; *field; field++) {
@@ -178,13 +169,13 @@ static bool put_piece(struct traceevent_library *library, const struct print_pie
 		buffer_put_u16(&library->key, bytes.size);
 		buffer_put_span(&library->key, bytes);
 	}
-	uint32_t id;
-	if (library->key.failed || !intern(&library->keys, buffer_span(&library->key), &id) ||
-	    (id == library->text_ends.count && !print_piece(library, printer, raw)))
-		return false;
-	uint32_t start = id ? library->text_ends.items[id - 1] : 0;
-	buffer_put(out, library->texts.data + start, library->text_ends.items[id] - start);
-	return true;
+	out->failed |= library->key.failed;
+	struct span key = buffer_span(&library->key);
+	if (out->failed || text_cache_recall(&library->texts, key, out))
+		return;
+	size_t start = out->size;
+	print_piece(library, printer, raw, out);
+	text_cache_remember(&library->texts, key, out, start);
 }
 
 static void put_text(struct traceevent_library *library, const struct parsed_format *format,
@@ -192,10 +183,10 @@ static void put_text(struct traceevent_library *library, const struct parsed_for
 {
 	for (size_t i = 0; i < format->pieces.count; i++) {
 		const struct print_piece *piece = &format->pieces.items[i];
-		if (!piece->format)
+		if (piece->format)
+			put_piece(library, piece, format->printers.items[i], raw, out);
+		else
 			print_piece_put_plain(piece, raw, out);
-		else if (!put_piece(library, piece, format->printers.items[i], raw, out))
-			out->failed = true;
 	}
 }
 

@@ -10,6 +10,8 @@ from harness import need_feature, pmrec, pmrec_json
 ADDRESS = bytes([10, 0, 0, 5])
 FIELDS = [("int n", 4, 4), ("__u8 addr[4]", 8, 4), ("char name[4]", 12, 4)]
 DATA = struct.pack("<i", -7) + ADDRESS + b"ab\0x"
+# The second makes libtraceevent divide by zero when n is 0.
+DIVISIONS = ['"%d", REC->n', '"%d", 9000 / REC->n']
 
 
 def write(fields, print_format, data=DATA, edit=lambda text: text):
@@ -91,3 +93,31 @@ def test_fields_that_cannot_be_right_are_shown_as_bytes(old, new):
     result = pmrec("script", "-F", "trace", path)
     assert result.stdout.strip().startswith("raw=01000000" + DATA.hex())
     assert "tracepoint fields are shown as raw bytes" in result.stderr
+
+
+def test_numbers_are_printed_as_c_does():
+    need_feature("traceevent")
+    fields = [("int n", 4, 4), ("unsigned long a[2]", 8, 16), ("short s", 24, 2)]
+    conversions = r'"%d %5u|%05d %hhd %hu %#x %-4d| %08lx %lld %p %ps 100%% \"%s\""'
+    arguments = "REC->n, " * 7 + "REC->a[0], ((unsigned long)(REC->a[1])), REC->a[0], REC->a[1], "
+    arguments += 'REC->s ? __print_symbolic(REC->s, { 1, "one, two" }) : "none"'
+    text = made.tracepoint_format(1, fields, f"{conversions}, {arguments}")
+    values = [(-7, 0, 2**64 - 2, 0), (300, 0xABC, 5, 1), (300, 0xABC, 5, 0)]
+    samples = [(0, struct.pack("<iQQh", *row)) for row in values]
+    shown = pmrec("script", "-F", "trace", made.write_raw_tracepoints([text], samples)).stdout
+    assert shown.splitlines() == [
+        "-7 4294967289|-0007 -7 65529 0xfffffff9 -7  | 00000000 -2 (nil) 0xfffffffffffffffe"
+        ' 100% "none"',
+        '300   300|00300 44 300 0x12c 300 | 00000abc 5 0xabc 0x5 100% "one, two"',
+        '300   300|00300 44 300 0x12c 300 | 00000abc 5 0xabc 0x5 100% "none"',
+    ]
+
+
+def test_a_crash_in_a_later_batch_costs_only_its_own_event():
+    need_feature("traceevent")
+    samples = [(n % 2, 0 if n == 2501 else n + 1) for n in range(5000)]
+    result = pmrec("script", "-F", "trace", made.write_tracepoints(DIVISIONS, samples))
+    lines = result.stdout.splitlines()
+    assert lines[0::2] == [str(n + 1) for n in range(0, 5000, 2)]
+    assert lines[1:2501:2] == [str(9000 // (n + 1)) for n in range(1, 2501, 2)]
+    assert all(line.startswith("raw=") for line in lines[2501::2]) and "crashed" in result.stderr

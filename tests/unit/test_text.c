@@ -1,8 +1,11 @@
 /* Reading what users type, and keeping what they named as text in every output. */
 #include "tests/unit/unit.h"
 
+#include <inttypes.h>
+
 #include "common/base/text.h"
 #include "common/cli/csv.h"
+#include "common/cli/digits.h"
 #include "common/cli/escape.h"
 #include "common/cli/json.h"
 #include "common/cli/options.h"
@@ -127,9 +130,34 @@ static void options_end_where_the_command_starts(UNUSED void **state)
 	assert_error(parse("--count=0", &settings, &count), "from 1 up");
 }
 
+static void digits_are_those_of_printf(UNUSED void **state)
+{
+	AUTO_BUFFER struct buffer ours = { 0 };
+	AUTO_BUFFER struct buffer theirs = { 0 };
+	uint64_t power = 1;
+	for (int round = 0; round < 20 * 25; round++) {
+		int width = round % 25;
+		const uint64_t values[] = { power - 1, power, -power, BIT(63),
+					    UINT64_MAX >> width };
+		for (size_t i = 0; i < ARRAY_SIZE(values); i++) {
+			uint64_t value = values[i];
+			buffer_put_decimal(&ours, value, width, ' ');
+			buffer_put_hex(&ours, value, width, '0');
+			buffer_put_signed(&ours, (int64_t)value, width, ' ');
+			buffer_put_signed(&ours, (int64_t)value, width, '0');
+			buffer_printf(&theirs, "%*" PRIu64 "%0*" PRIx64 "%*" PRId64 "%0*" PRId64,
+				      width, value, width, value, width, (int64_t)value, width,
+				      (int64_t)value);
+		}
+		power *= width == 24 ? 10 : 1;
+	}
+	assert_string_equal(buffer_text(&ours), buffer_text(&theirs));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(digits_are_those_of_printf),
 		cmocka_unit_test(quantities_take_units_and_refuse_the_rest),
 		cmocka_unit_test(terminal_text_spells_out_what_could_act),
 		cmocka_unit_test(csv_text_is_quoted_and_is_no_formula),
