@@ -5,8 +5,9 @@
 struct builder {
 	struct call_tree *tree;
 	const struct input *input;
-	/* Children by their parent and label. */
-	struct map children;
+	/* Finds the nodes from `first_indexed` on. */
+	struct row_index children;
+	size_t first_indexed;
 	struct stack_walker walker;
 	struct intern_table comms;
 	u32_vector comm_threads;
@@ -22,7 +23,7 @@ void call_tree_deinit(struct call_tree *tree)
 
 static void builder_deinit(struct builder *builder)
 {
-	map_deinit(&builder->children);
+	row_index_deinit(&builder->children);
 	stack_walker_deinit(&builder->walker);
 	intern_table_deinit(&builder->comms);
 	vector_deinit(&builder->comm_threads);
@@ -34,15 +35,17 @@ static void builder_deinit(struct builder *builder)
 static struct error *descend(struct builder *builder, struct call_node wanted, uint32_t *node)
 {
 	struct call_tree *tree = builder->tree;
-	uint64_t *child = map_slot(&builder->children, map_pair(*node, call_node_label(&wanted)));
-	TRY_ALLOC(child);
-	if (!*child) {
-		wanted.parent = *node;
-		wanted.depth = tree->nodes.items[*node].depth + 1;
-		*child = tree->nodes.count;
-		TRY_ALLOC(vector_push(&tree->nodes, wanted));
-	}
-	*node = *child;
+	wanted.parent = *node;
+	wanted.depth = tree->nodes.items[*node].depth + 1;
+	TRY_ALLOC(vector_reserve(&tree->nodes, tree->nodes.count + 1));
+	struct rows rows = { tree->nodes.items + builder->first_indexed,
+			     tree->nodes.count - builder->first_indexed, sizeof(wanted),
+			     offsetof(struct call_node, first_child) };
+	uint32_t position = row_index_place(&builder->children, rows, &wanted);
+	TRY_ALLOC(position != ROW_NOT_FOUND);
+	if (position == rows.count)
+		tree->nodes.items[tree->nodes.count++] = wanted;
+	*node = builder->first_indexed + position;
 	tree->nodes.items[*node].inlined &= wanted.inlined;
 	return NULL;
 }
@@ -170,7 +173,8 @@ static struct error *climb(struct builder *builder, const struct call_tree *top_
 {
 	struct call_tree *tree = builder->tree;
 	size_t first_new = tree->nodes.count;
-	map_clear(&builder->children);
+	row_index_deinit(&builder->children);
+	builder->first_indexed = first_new;
 	for (struct climber *climber = climbers; climber < climbers + *count; climber++) {
 		const struct call_node *passed = &top_down->nodes.items[climber->next];
 		struct call_node wanted = { .kind = passed->kind,

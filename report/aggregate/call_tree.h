@@ -19,16 +19,17 @@ enum node_kind {
 
 /* Links are indices. The root is node 0, and so elsewhere 0 means none. */
 struct call_node {
+	/* The first four members identify a node. */
 	enum node_kind kind;
 	/* A function's id; for NODE_COMM, a thread of that name. */
 	uint32_t id;
-	bool inlined;
 	uint32_t depth;
 	/* Less than the node's own index. */
 	uint32_t parent;
 	/* Children run from the heaviest to the lightest. */
 	uint32_t first_child;
 	uint32_t next_sibling;
+	bool inlined;
 	/* Of the stacks that end here, and of all that pass through. */
 	uint64_t self_samples;
 	uint64_t self_period;

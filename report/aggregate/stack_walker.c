@@ -2,8 +2,27 @@
 
 void stack_walker_deinit(struct stack_walker *walker)
 {
+	vector_deinit(&walker->first_walks);
 	map_deinit(&walker->ends);
 	vector_deinit(&walker->unvisited);
+}
+
+/* 0 if the stack has not been walked from there. */
+static uint32_t find_end(const struct stack_walker *walker, uint32_t start, uint32_t stack)
+{
+	const struct walk *first = &walker->first_walks.items[stack];
+	return !first->end || first->start == start
+		       ? first->end
+		       : map_get(&walker->ends, map_pair(start, stack));
+}
+
+static bool remember_end(struct stack_walker *walker, uint32_t start, uint32_t stack, uint32_t end)
+{
+	struct walk *first = &walker->first_walks.items[stack];
+	if (first->end)
+		return map_put(&walker->ends, map_pair(start, stack), end);
+	*first = (struct walk){ start, end };
+	return true;
 }
 
 struct error *stack_walker_descend(struct stack_walker *walker, uint32_t stack, uint32_t *node)
@@ -16,8 +35,9 @@ struct error *stack_walker_descend(struct stack_walker *walker, uint32_t stack, 
 	uint64_t limit = walker->input->options->max_stack;
 	uint32_t start = *node, known = 0;
 	walker->unvisited.count = 0;
+	TRY_ALLOC(vector_resize(&walker->first_walks, walker->input->trace->stacks.count));
 	for (; stack && walker->unvisited.count < (limit ?: UINT64_MAX) &&
-	       !(known = map_get(&walker->ends, map_pair(start, stack)));
+	       !(known = find_end(walker, start, stack));
 	     stack = stacks[stack].caller)
 		TRY_ALLOC(vector_push(&walker->unvisited, stack));
 	*node = known ?: start;
@@ -25,7 +45,7 @@ struct error *stack_walker_descend(struct stack_walker *walker, uint32_t stack, 
 		stack = walker->unvisited.items[i];
 		TRY(walker->enter(walker->context, stacks[stack].frame, node));
 		if (!limit)
-			TRY_ALLOC(map_put(&walker->ends, map_pair(start, stack), *node));
+			TRY_ALLOC(remember_end(walker, start, stack, *node));
 	}
 	return NULL;
 }

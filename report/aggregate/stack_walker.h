@@ -6,13 +6,21 @@
 
 #include "report/input/input.h"
 
+/* The node from which a stack was walked, and that where it ended; or zeros. */
+struct walk {
+	uint32_t start;
+	uint32_t end;
+};
+
 struct stack_walker {
 	/* Set these first. `enter` moves `*node` on to its child for a frame, which is never 0. */
 	const struct input *input;
 	struct error *(*enter)(void *context, uint32_t frame, uint32_t *node);
 	void *context;
 
-	/* The node where a stack ends, by the node that it starts from and the stack's id. */
+	/* By stack id, the first walk through it. Most stacks have no other. */
+	VECTOR(struct walk) first_walks;
+	/* Where the other walks end, by the node that they start from and the stack's id. */
 	struct map ends;
 	u32_vector unvisited;
 };
