@@ -8,6 +8,7 @@ from collections.abc import Callable
 import peer
 import recording
 import reporting
+import scale
 from table import Rows
 
 USUAL: list[Callable[[], Rows]] = [
@@ -20,6 +21,8 @@ USUAL: list[Callable[[], Rows]] = [
     reporting.stacks,
     reporting.long_trace,
     reporting.perf_data,
+    scale.memory,
+    scale.script,
 ]
 ON_REQUEST: list[Callable[[], Rows]] = [recording.soak]
 
