@@ -77,9 +77,11 @@ struct error *ingest_create(const struct ingest_options *options, struct trace_w
 						.dictionary = &ingest->dictionary };
 	ingest->processes = (struct process_table){ .modules = &ingest->modules,
 						    .dictionary = &ingest->dictionary };
-	ingest->off_cpu = (struct off_cpu){ .options = &ingest->options,
-					    .stacks = &ingest->stacks,
-					    .states.processes = &ingest->processes };
+	ingest->off_cpu =
+		(struct off_cpu){ .options = &ingest->options,
+				  .samples = { &ingest->stacks,
+					       .are_always_thinned = options->waits.are_thinned },
+				  .states.processes = &ingest->processes };
 	ingest->stacks =
 		(struct stack_batch){ .processes = &ingest->processes, .rows = &ingest->rows };
 	ingest->rows = (struct sample_rows){ .events = &ingest->events,
@@ -121,8 +123,8 @@ struct error *ingest_add_event(struct ingest *ingest, const struct trace_event *
 	bool is_measured = event->attr.type == PERF_TYPE_SOFTWARE &&
 			   event->attr.config == PERF_COUNT_SW_BPF_OUTPUT;
 	if ((event->flags & EVENT_OFF_CPU) && !is_measured && !ingest->options.waits.are_measured &&
-	    !ingest->off_cpu.event)
-		ingest->off_cpu.event = *ret;
+	    !ingest->off_cpu.samples.event)
+		ingest->off_cpu.samples.event = *ret;
 	return NULL;
 }
 
@@ -301,7 +303,7 @@ struct error *ingest_apply_sample(struct ingest *ingest, const struct sample *sa
 	TRY(process_table_thread(&ingest->processes, sample->pid, sample->tid, &thread));
 	if (ingest->is_late)
 		count_late_sample(ingest, sample, thread);
-	if (event == ingest->off_cpu.event)
+	if (event == ingest->off_cpu.samples.event)
 		return off_cpu_note_stack(&ingest->off_cpu, thread, sample);
 	TRY(off_cpu_note_running(&ingest->off_cpu, thread, sample->row.time_ns));
 	return stack_batch_add(&ingest->stacks, thread, sample);

@@ -24,4 +24,5 @@ sources += files(
   'stacks.c',
   'state_rows.c',
   'thinning.c',
+  'wait_samples.c',
 )

@@ -1,12 +1,9 @@
 #include "format/ingest/off_cpu.h"
 
 #include "common/base/syscall_name.h"
-#include "format/kernel/wait_report.h"
 
 /* A wake-up can overtake the switch of a thread that is going to sleep, by no more than this. */
 #define EARLY_WAKE_LIMIT_NS NS_PER_MS
-/* Odds follow the recent rate of waits, and so stay up for as long as this after it has fallen. */
-#define THINNING_MEMORY_NS NS_PER_SECOND
 
 static struct process_table *processes_of(const struct off_cpu *off_cpu)
 {
@@ -15,7 +12,7 @@ static struct process_table *processes_of(const struct off_cpu *off_cpu)
 
 static bool is_blind(const struct off_cpu *off_cpu, uint64_t time_ns)
 {
-	return !off_cpu->event || off_cpu->is_paused || time_ns < off_cpu->gap_end_ns;
+	return !off_cpu->samples.event || off_cpu->is_paused || time_ns < off_cpu->gap_end_ns;
 }
 
 static struct error *set_state(struct off_cpu *off_cpu, struct thread *thread,
@@ -23,82 +20,6 @@ static struct error *set_state(struct off_cpu *off_cpu, struct thread *thread,
 {
 	struct trace_state row = { .state = state, .cause = cause, .time_ns = time_ns };
 	return state_rows_set(&off_cpu->states, thread, row);
-}
-
-/* The unwritten part of a thread's wait, up to `end_ns`. */
-static struct sample piece_of_wait(const struct off_cpu *off_cpu, const struct wait *wait,
-				   uint64_t end_ns)
-{
-	return (struct sample){
-		.row = { .event = off_cpu->event,
-			 .cpu = wait->cpu,
-			 .flags = PERF_RECORD_MISC_USER,
-			 .time_ns = wait->written_ns,
-			 .period = end_ns - wait->written_ns,
-			 .data_addr = wait->futex,
-			 .syscall = wait->syscall,
-			 .waited_ns = wait->written_ns - wait->since_ns },
-		.end = STACK_MISSING,
-		.stack_use = wait->has_stack ? STACK_USE_SAVED : STACK_USE_OWN,
-	};
-}
-
-static struct sample last_piece_of_wait(const struct off_cpu *off_cpu, const struct wait *wait,
-					uint64_t end_ns)
-{
-	struct sample piece = piece_of_wait(off_cpu, wait, end_ns);
-	piece.row.wake_cause = wait->cause;
-	piece.row.waker = wait->waker;
-	piece.has_waker_stack = wait->has_waker_stack;
-	return piece;
-}
-
-static struct error *write_piece(struct off_cpu *off_cpu, struct thread *thread, uint64_t time_ns)
-{
-	struct wait *wait = &thread->waiting.wait;
-	if (!wait->since_ns || time_ns <= wait->written_ns)
-		return NULL;
-	struct sample piece = piece_of_wait(off_cpu, wait, time_ns);
-	piece.row.flags |= SAMPLE_WAIT_CONTINUES;
-	wait->written_ns = time_ns;
-	return stack_batch_add(off_cpu->stacks, thread, &piece);
-}
-
-/*
- * Of the waits that were not chosen, only a stratum's stand-in needs a row. Another may have a
- * stack because it was read asleep, but a row for it would count its place twice.
- */
-static struct error *write_thinned(struct off_cpu *off_cpu, struct thread *thread,
-				   const struct wait *wait, uint64_t end_ns)
-{
-	uint32_t thread_id;
-	bool is_first, is_kept = wait->odds && wait->has_stack;
-	TRY(process_table_thread_id(processes_of(off_cpu), thread, &thread_id));
-	TRY(thinning_count(&off_cpu->stacks->rows->thinning, thread_id, end_ns - wait->since_ns,
-			   &is_first));
-	if (!is_kept && !is_first)
-		return NULL;
-	struct sample sample = last_piece_of_wait(off_cpu, wait, end_ns);
-	sample.row.wait_ns = sample.row.period;
-	sample.row.wait_count = is_kept ? wait->odds : 0;
-	return stack_batch_add(off_cpu->stacks, thread, &sample);
-}
-
-/* Writes the rest of the thread's wait, if it has one, which is over by `time_ns` at the latest. */
-static struct error *finish_wait(struct off_cpu *off_cpu, struct thread *thread, uint64_t time_ns)
-{
-	struct wait wait = thread->waiting.wait;
-	thread->waiting.wait = (struct wait){ 0 };
-	uint64_t end_ns = wait.woken_ns > wait.since_ns ? wait.woken_ns : time_ns;
-	if (!wait.since_ns || end_ns <= wait.written_ns)
-		return NULL;
-	bool is_short = wait.written_ns == wait.since_ns && end_ns - wait.since_ns < LONG_WAIT_NS;
-	bool are_thinned =
-		off_cpu->options->waits.are_thinned || end_ns < off_cpu->thinned_until_ns;
-	if (are_thinned && is_short && wait.odds != 1)
-		return write_thinned(off_cpu, thread, &wait, end_ns);
-	struct sample sample = last_piece_of_wait(off_cpu, &wait, end_ns);
-	return stack_batch_add(off_cpu->stacks, thread, &sample);
 }
 
 static void begin_wait(struct wait *wait, const struct task_change *change)
@@ -115,7 +36,7 @@ static struct error *save_stack(struct off_cpu *off_cpu, struct thread *thread,
 	struct sample stack = *sample;
 	stack.stack_use = STACK_USE_SAVE;
 	thread->waiting.wait.has_stack = true;
-	return stack_batch_add(off_cpu->stacks, thread, &stack);
+	return stack_batch_add(off_cpu->samples.stacks, thread, &stack);
 }
 
 /*
@@ -136,8 +57,7 @@ struct error *off_cpu_note_stack(struct off_cpu *off_cpu, struct thread *thread,
 	drop_stale_wait(thread);
 	struct wait *wait = &thread->waiting.wait;
 	wait->odds = wait->odds ?: (uint32_t)sample->row.period;
-	if (wait->odds > 1)
-		off_cpu->thinned_until_ns = sample->row.time_ns + THINNING_MEMORY_NS;
+	wait_samples_note_odds(&off_cpu->samples, wait->odds, sample->row.time_ns);
 	return save_stack(off_cpu, thread, sample);
 }
 
@@ -207,11 +127,11 @@ static struct error *note_waker_stack(struct off_cpu *off_cpu, struct thread *th
 	stack.waiter_tid = thread->tid;
 	struct thread *waker = state_rows_find_task(&off_cpu->states, &detail->waker);
 	if (waker)
-		return stack_batch_add(off_cpu->stacks, waker, &stack);
+		return stack_batch_add(off_cpu->samples.stacks, waker, &stack);
 	/* An outsider's mappings are unknown, and the kernel's are the same for every thread. */
 	stack.chain = kernel_part(stack.chain);
 	stack.snapshot = (struct stack_snapshot){ 0 };
-	return stack_batch_add(off_cpu->stacks, thread, &stack);
+	return stack_batch_add(off_cpu->samples.stacks, thread, &stack);
 }
 
 /* What was read is of this wait only if it began before the reading, and lasted until its end. */
@@ -256,7 +176,7 @@ static struct error *apply_run(struct off_cpu *off_cpu, struct thread *thread, u
 	/* A wake-up that came before the switch counts once it is clear that no other will. */
 	if (thread->waiting.state == THREAD_BLOCKED && thread->waiting.wait.cause)
 		TRY(write_wake(off_cpu, thread, time_ns));
-	TRY(finish_wait(off_cpu, thread, time_ns));
+	TRY(wait_samples_finish(&off_cpu->samples, thread, time_ns));
 	return set_state(off_cpu, thread, THREAD_RUNNING, CAUSE_NONE, time_ns);
 }
 
@@ -368,7 +288,7 @@ static struct error *apply_to_thread(struct off_cpu *off_cpu, const struct task_
 
 struct error *off_cpu_apply(struct off_cpu *off_cpu, const struct task_change *change)
 {
-	if (!off_cpu->event)
+	if (!off_cpu->samples.event)
 		return NULL;
 	switch (change->kind) {
 	case CHANGE_BLOCK:
@@ -393,13 +313,13 @@ struct error *off_cpu_flush(struct off_cpu *off_cpu, uint64_t time_ns, uint64_t 
 {
 	size_t position = 0;
 	struct thread *thread;
-	while (off_cpu->event &&
+	while (off_cpu->samples.event &&
 	       (thread = process_table_next_thread(processes_of(off_cpu), &position))) {
 		const struct wait *wait = &thread->waiting.wait;
 		if (wait->since_ns && thread->waiting.state == THREAD_RUNNABLE)
-			TRY(finish_wait(off_cpu, thread, time_ns));
+			TRY(wait_samples_finish(&off_cpu->samples, thread, time_ns));
 		else if (time_ns - wait->since_ns >= age_ns)
-			TRY(write_piece(off_cpu, thread, time_ns));
+			TRY(wait_samples_add_piece(&off_cpu->samples, thread, time_ns));
 	}
 	return NULL;
 }

@@ -8,24 +8,19 @@
  */
 #pragma once
 
-#include "format/ingest/stacks.h"
 #include "format/ingest/state_rows.h"
+#include "format/ingest/wait_samples.h"
 
 struct off_cpu {
 	const struct ingest_options *options;
-	struct stack_batch *stacks;
+	struct wait_samples samples;
 	struct state_rows states;
-	/* 0 if waits are not recorded. */
-	uint32_t event;
 	/* Switches go unrecorded during a pause, and until the end of the latest gap. */
 	bool is_paused;
 	uint64_t gap_end_ns;
-	/* Stacks have come with odds, so until then a short wait without one was left out. */
-	uint64_t thinned_until_ns;
 };
 
-/* Takes a sample of the event, which tells where its thread is about to block. Its period is the
- * odds at which such samples are kept. */
+/* Takes a sample of the event: the stack where its thread blocks, with its odds as the period. */
 MUST_CHECK struct error *off_cpu_note_stack(struct off_cpu *off_cpu, struct thread *thread,
 					    const struct sample *sample);
 /* Takes note that a thread has been sampled by another event, and so is running. */

@@ -48,7 +48,10 @@ static void answer_where_asleep(struct inspector *inspector, uint32_t tid)
 	int errnum = sleeper_read(tid, &inspector->answer);
 	if (errnum == 0 || errnum == ENOMEM)
 		put_answer(inspector, ENTRY_SLEEPER);
-	if (errnum != EPERM && errnum != EACCES)
+	/* The files of a thread that has begun to exit belong to root. */
+	struct proc_task task;
+	if ((errnum != EPERM && errnum != EACCES) || !proc_read_task(tid, &task) ||
+	    task.state != 'S')
 		return;
 	pthread_mutex_lock(&inspector->lock);
 	inspector->refusals++;

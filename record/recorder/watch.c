@@ -167,10 +167,9 @@ struct error *watch_audit(struct watch *watch, struct metadata *closing)
 	uint64_t refusals = inspector ? inspector_refusals(inspector) : 0;
 	if (!refusals)
 		return NULL;
-	return metadata_notice(
-		closing, NOTICE_WARNING,
-		"the kernel refused to show where a sleeping thread is (%s time%s)\n"
-		"that takes the right to trace it, which kernel.yama.ptrace_scope can "
-		"limit: let pmrec start the program, or use sudo",
-		text_of_count(refusals).text, refusals == 1 ? "" : "s");
+	return metadata_notice(closing, NOTICE_WARNING,
+			       "the kernel refused to show where a sleeping thread is (%s time%s)\n"
+			       "that takes the right to trace it, which the program or "
+			       "kernel.yama.ptrace_scope can withhold: use sudo",
+			       text_of_count(refusals).text, refusals == 1 ? "" : "s");
 }

@@ -6,6 +6,7 @@
  *   stall=MS     except that after this step the one in the middle takes so long
  *   tcp=N        the same over a loopback connection
  *   spinners=MS  two threads spin on one CPU, each for so much CPU time
+ *   private      forbids others to trace it
  *   wait         prints a line, and waits for one or for the end of its input
  */
 #include <arpa/inet.h>
@@ -191,6 +192,11 @@ static void share_a_cpu(uint64_t milliseconds)
 	run_pair(run_spinner, run_spinner, &milliseconds);
 }
 
+static void become_private(UNUSED uint64_t amount)
+{
+	check(!prctl(PR_SET_DUMPABLE, 0));
+}
+
 static DISTINCT void wait_for_line(UNUSED uint64_t amount)
 {
 	puts("waiting");
@@ -204,9 +210,10 @@ int main(int argc, char **argv)
 		const char *name;
 		void (*run)(uint64_t amount);
 	} steps[] = {
-		{ "lock=", contend },	   { "naps=", take_naps },  { "chat=", chat_by_pipes },
-		{ "stall=", set_stall },   { "tcp=", chat_by_tcp }, { "spinners=", share_a_cpu },
-		{ "wait", wait_for_line },
+		{ "lock=", contend },	       { "naps=", take_naps },
+		{ "chat=", chat_by_pipes },    { "stall=", set_stall },
+		{ "tcp=", chat_by_tcp },       { "spinners=", share_a_cpu },
+		{ "private", become_private }, { "wait", wait_for_line },
 	};
 	for (int i = 1; i < argc; i++) {
 		for (size_t step = 0; step < ARRAY_SIZE(steps); step++) {
