@@ -25,13 +25,7 @@ void csv_put_text(struct csv_writer *csv, const char *text)
 	/* Spreadsheets in many countries split at semicolons. */
 	const char *quote = strpbrk(text, ",;\"") ? "\"" : "";
 	fprintf(csv->out, "%s%s", quote, looks_like_formula(text) ? "'" : "");
-	AUTO_BUFFER struct buffer safe = { 0 };
-	escape_text(&safe, text, NULL);
-	for (size_t i = 0; i < safe.size; i++) {
-		if (safe.data[i] == '"')
-			putc_unlocked('"', csv->out);
-		putc_unlocked(safe.data[i], csv->out);
-	}
+	(*quote ? escape_print_doubling_quotes : escape_print)(csv->out, text);
 	fputs(quote, csv->out);
 }
 

@@ -88,6 +88,17 @@ void escape_print(FILE *out, const char *text)
 	}
 }
 
+void escape_print_doubling_quotes(FILE *out, const char *text)
+{
+	while (*text) {
+		struct glyph glyph = next_glyph(text, NULL);
+		if (*text == '"')
+			putc_unlocked('"', out);
+		fwrite_unlocked(glyph.bytes, 1, glyph.size, out);
+		text += glyph.consumed;
+	}
+}
+
 size_t escape_width(const char *text)
 {
 	size_t width = plain_length(text, NULL);

@@ -17,6 +17,8 @@ void escape_text(struct buffer *out, const char *text, const char *also);
 
 /* Prints the text made safe. */
 void escape_print(FILE *out, const char *text);
+/* The same with each double quote written twice, as in CSV. */
+void escape_print_doubling_quotes(FILE *out, const char *text);
 
 /* The columns that the text takes once it is made safe. */
 size_t escape_width(const char *text);

@@ -4,6 +4,19 @@
 #include "common/cli/escape.h"
 #include "common/cli/terminal.h"
 
+/* A warning must not get lost for want of memory. Its end may be cut off. */
+__attribute__((format(printf, 2, 0))) static void
+print_without_memory(const char *label, const char *format, va_list arguments)
+{
+	char text[4 * KIB], *rest = text;
+	vsnprintf(text, sizeof(text), format, arguments);
+	fprintf(stderr, "pmrec: %s%s", label ?: "", label ? ": " : "");
+	while (rest) {
+		escape_print(stderr, strsep(&rest, "\n"));
+		fputs(rest ? "\n  " : "\n", stderr);
+	}
+}
+
 void message_print(const char *label, const char *format, ...)
 {
 	AUTO_ARENA struct arena storage = { 0 };
@@ -26,8 +39,12 @@ void message_print(const char *label, const char *format, ...)
 		escape_text(&text, strsep(&rest, "\n"), NULL);
 		buffer_put_text(&text, rest ? "\n  " : "\n");
 	}
-	/* One write, so that the profiled program's output cannot split the message. */
-	fputs(text.failed ? "pmrec: error: out of memory\n" : buffer_text(&text), stderr);
+	va_start(arguments, format);
+	if (text.failed)
+		print_without_memory(label, format, arguments);
+	else /* One write, so that the profiled program's output cannot split the message. */
+		fwrite(text.data, 1, text.size, stderr);
+	va_end(arguments);
 }
 
 int message_finish(struct error *err)

@@ -204,6 +204,11 @@ static struct error *retry_waiting(struct jit *jit, const struct jit_output *out
 	return NULL;
 }
 
+struct error *jit_take_shortage(struct jit *jit)
+{
+	return take_ptr(&jit->files.shortage);
+}
+
 static const char *cause_of_ambiguity(const struct jit *jit)
 {
 	if (jit->files.problem)

@@ -14,6 +14,9 @@ struct jit;
 MUST_CHECK struct error *jit_create(uint32_t pid, bool live, struct jit **ret);
 void jit_destroy(struct jit *jit);
 
+/* The shortage of the machine that has kept one of its files from being read, or NULL. */
+MUST_CHECK struct error *jit_take_shortage(struct jit *jit);
+
 /* Follows a mapping of code or of a jitdump file that the process has made. */
 void jit_note_mapping(struct jit *jit, const struct task_change *change);
 

@@ -16,11 +16,19 @@
 #define CLOCK_SLACK_NS (50 * NS_PER_MS)
 #define START_TIME_FIELD 22
 
-static char *read_process_file(uint32_t pid, const char *name)
+static char *read_process_file(struct jit_files *files, uint32_t pid, const char *name)
 {
 	char path[64], *text = NULL;
 	snprintf(path, sizeof(path), "/proc/%" PRIu32 "/%s", pid, name);
-	return error_discard(file_read_text(path, &text)) ? NULL : text;
+	return error_keep_shortage(&files->shortage, file_read_text(path, &text)) ? NULL : text;
+}
+
+/* Takes what open() or pread() has just given for a JIT's file, and passes it on. */
+static ssize_t watched(struct jit_files *files, ssize_t result)
+{
+	if (result < 0)
+		error_keep_shortage(&files->shortage, error_if_errno_is_shortage("a JIT's names"));
+	return result;
 }
 
 /* The last number on a line of /proc/PID/status. */
@@ -31,9 +39,9 @@ static uint32_t status_number(const char *status, const char *label, uint32_t ot
 	return tab ? strtoul(tab + 1, NULL, 10) : otherwise;
 }
 
-static uint64_t process_age_ns(uint32_t pid, uint64_t seen_ns)
+static uint64_t process_age_ns(struct jit_files *files, uint32_t pid, uint64_t seen_ns)
 {
-	AUTO_FREE char *stat = read_process_file(pid, "stat");
+	AUTO_FREE char *stat = read_process_file(files, pid, "stat");
 	const char *field = stat ? strrchr(stat, ')') : NULL;
 	for (int number = 2; field && number < START_TIME_FIELD; number++)
 		field = strchr(field + 1, ' ');
@@ -47,18 +55,19 @@ static uint64_t process_age_ns(uint32_t pid, uint64_t seen_ns)
 void jit_files_init(struct jit_files *files, uint32_t pid, bool live, uint64_t time_ns)
 {
 	*files = (struct jit_files){ .map.fd = -1, .dump.fd = -1, .tmp_fd = -1 };
-	AUTO_FREE char *status = live ? read_process_file(pid, "status") : NULL;
+	AUTO_FREE char *status = live ? read_process_file(files, pid, "status") : NULL;
 	files->own_pid = status_number(status, "\nNSpid:", pid);
 	files->owner = status_number(status, "\nUid:", geteuid());
 	if (live) {
 		char path[64];
 		snprintf(path, sizeof(path), "/proc/%" PRIu32 "/root/tmp", pid);
-		files->tmp_fd = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
-		uint64_t now = clock_now_ns(CLOCK_REALTIME), age = process_age_ns(pid, time_ns);
+		files->tmp_fd = (int)watched(files, open(path, O_PATH | O_DIRECTORY | O_CLOEXEC));
+		uint64_t now = clock_now_ns(CLOCK_REALTIME),
+			 age = process_age_ns(files, pid, time_ns);
 		files->start_ns = age < now ? now - age : 0;
 	}
 	if (files->tmp_fd < 0)
-		files->tmp_fd = open("/tmp", O_PATH | O_DIRECTORY | O_CLOEXEC);
+		files->tmp_fd = (int)watched(files, open("/tmp", O_PATH | O_DIRECTORY | O_CLOEXEC));
 }
 
 void jit_files_deinit(struct jit_files *files)
@@ -70,6 +79,7 @@ void jit_files_deinit(struct jit_files *files)
 	buffer_deinit(&files->dump.unparsed);
 	jit_table_deinit(&files->table);
 	error_destroy(files->problem);
+	error_destroy(files->shortage);
 }
 
 static void give_up(struct jit_files *files, struct jit_file *file, struct error *why)
@@ -84,7 +94,8 @@ static void open_map(struct jit_files *files)
 	char name[32], handle_path[32];
 	snprintf(name, sizeof(name), "perf-%" PRIu32 ".map", files->own_pid);
 	/* O_PATH opens a link or a FIFO itself, without following it or waiting. */
-	AUTO_CLOSE int handle = openat(files->tmp_fd, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+	AUTO_CLOSE int handle =
+		(int)watched(files, openat(files->tmp_fd, name, O_PATH | O_NOFOLLOW | O_CLOEXEC));
 	struct stat status;
 	if (handle < 0 || fstat(handle, &status) != 0)
 		return;
@@ -96,7 +107,8 @@ static void open_map(struct jit_files *files)
 		fault = "is not a regular file";
 	else if (status.st_uid && status.st_uid != files->owner && status.st_uid != geteuid())
 		fault = "belongs to another user";
-	else if (error_discard(file_open_regular(handle_path, &files->map.fd)))
+	else if (error_keep_shortage(&files->shortage,
+				     file_open_regular(handle_path, &files->map.fd)))
 		fault = "cannot be read";
 	if (fault)
 		give_up(files, &files->map, error_new("/tmp/%s %s", name, fault));
@@ -117,11 +129,11 @@ void jit_files_add_dump(struct jit_files *files, const struct task_change *chang
 	for (size_t i = !live; i < ARRAY_SIZE(paths) && files->dump.fd < 0; i++) {
 		AUTO_CLOSE int fd = -1;
 		struct stat status;
-		if (!error_discard(file_open_regular(paths[i], &fd)) && fstat(fd, &status) == 0 &&
-		    (!live || status.st_ino == mapping->inode))
+		if (!error_keep_shortage(&files->shortage, file_open_regular(paths[i], &fd)) &&
+		    fstat(fd, &status) == 0 && (!live || status.st_ino == mapping->inode))
 			files->dump.fd = take_fd(&fd);
 	}
-	if (files->dump.fd < 0)
+	if (files->dump.fd < 0 && !files->shortage)
 		files->problem =
 			error_first(files->problem, error_new("%s is gone", mapping->path));
 }
@@ -139,7 +151,7 @@ static struct error *parse(struct jit_files *files, struct jit_file *file, jit_p
 	TRY(buffer_check(&file->unparsed));
 	size_t used = 0;
 	struct error *err = parser(&files->table, buffer_span(&file->unparsed), time_ns, &used);
-	if (err && err->errnum == ENOMEM)
+	if (error_is_shortage(err))
 		return err;
 	buffer_consume(&file->unparsed, used);
 	if (!err && (files->table.full || file->unparsed.size > JIT_MAX_CODE_SIZE ||
@@ -162,8 +174,8 @@ static struct error *follow(struct jit_files *files, struct jit_file *file, jit_
 	while (!file->abandoned && file->position < (uint64_t)status.st_size) {
 		uint8_t *space = buffer_extend(&file->unparsed, READ_SIZE);
 		TRY_ALLOC(space);
-		ssize_t size =
-			TEMP_FAILURE_RETRY(pread(file->fd, space, READ_SIZE, file->position));
+		ssize_t size = watched(files, TEMP_FAILURE_RETRY(pread(file->fd, space, READ_SIZE,
+								       file->position)));
 		file->unparsed.size -= READ_SIZE - MAX(size, 0);
 		if (size <= 0)
 			break;

@@ -29,6 +29,8 @@ struct jit_files {
 	uint64_t start_ns;
 	/* Why a file was refused or given up. */
 	struct error *problem;
+	/* Why a file that may well exist was not read. */
+	struct error *shortage;
 };
 
 /* `live` says that the process runs here, or did so a moment ago, at `time_ns`. */

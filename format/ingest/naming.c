@@ -69,10 +69,12 @@ struct error *naming_embed(struct module_table *modules, struct kernel_space *ke
 			   struct dictionary *dictionary, bool last)
 {
 	vector_for_each(module, &modules->all) {
-		if ((*module)->jit)
+		if ((*module)->jit) {
 			TRY(embed_jit(dictionary, *module, last || !(*module)->references));
-		else if ((*module)->hits.count)
+			error_keep_shortage(&modules->shortage, jit_take_shortage((*module)->jit));
+		} else if ((*module)->hits.count) {
 			TRY(embed_module(modules, kernel, dictionary, *module));
+		}
 	}
 	return NULL;
 }

@@ -45,14 +45,19 @@ void spell_command(char *const *words, struct buffer *out)
 	}
 }
 
+static bool is_dead(const struct target *target, const struct proc_task *task)
+{
+	/* A process outlives its first thread. */
+	return (task->state == 'Z' || task->state == 'X') &&
+	       (target->kind == TARGET_THREADS || task->thread_count <= 1);
+}
+
+/* A task that cannot be looked at for a shortage is taken to run on, until the next look. */
 static bool task_has_ended(const struct target *target, uint32_t id)
 {
 	struct proc_task task;
-	if (!proc_read_task(id, &task))
-		return true;
-	/* A process outlives its first thread. */
-	return (task.state == 'Z' || task.state == 'X') &&
-	       (target->kind == TARGET_THREADS || task.thread_count <= 1);
+	AUTO_DESTROY(error) struct error *err = proc_load_task(id, &task);
+	return err ? !error_is_shortage(err) : is_dead(target, &task);
 }
 
 static struct error *add_id(struct target *target, uint32_t id)
@@ -73,7 +78,7 @@ static struct error *add_task(struct target *target, const char *word)
 	if (!text_to_u64(word, &id) || id == 0 || id > INT32_MAX)
 		return error_usage("'%s' is not a %s id", word, what);
 	struct proc_task task;
-	if (!TRY_OPTIONAL(proc_load_task(id, &task)) || task_has_ended(target, id))
+	if (!TRY_OPTIONAL(proc_load_task(id, &task)) || is_dead(target, &task))
 		return error_new("there is no running %s %s", what, word);
 	if (!is_thread && task.pid != id)
 		return error_usage("%s is a thread of process %u\nuse -t %s or -p %u", word,

@@ -172,7 +172,7 @@ struct error *record_lister_advance(struct record_lister *lister, uint32_t recor
 			peek_mapping(lister, &mapping) &&
 			!(lister->has_next && comes_by(next, mapping.recording, mapping.time_ns));
 		if (!mapping_is_next && !lister->has_next)
-			return trace_scan_check(&lister->scan);
+			return buffer_check(&lister->details) ?: trace_scan_check(&lister->scan);
 		if (sample &&
 		    !comes_by(mapping_is_next ? &mapping : next, recording, sample->time_ns))
 			break;

@@ -1,6 +1,7 @@
 #include "report/tui/screen.h"
 
 #include <curses.h>
+#include <errno.h>
 #include <sys/ioctl.h>
 #include <sys/signalfd.h>
 
@@ -59,7 +60,9 @@ struct error *screen_init(struct browser_screen *screen)
 	if (!screen->keyboard)
 		return error_from_errno("cannot read keys from /dev/tty");
 	TRY(route_signals(screen));
+	errno = 0;
 	screen->handle = newterm(NULL, stdout, screen->keyboard);
+	TRY(error_if_errno_is_shortage("the terminal's description"));
 	if (!screen->handle || !tigetstr("cup"))
 		return error_new("the terminal type '%s' is unknown, or cannot show the browser\n"
 				 "set TERM, for example to xterm",
