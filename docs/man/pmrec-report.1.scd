@@ -94,7 +94,7 @@ the trace lacks.
 	*comm,origin,syscall,lock,waker,waker_origin*. Percentiles are within 2%. A place in
 	the code is the wait's *origin*, and its *time* is its start. Text shows 40 rows
 	unless *--percent-limit* is given, and ends with the longest single waits, as
-	values for *--tid* and *--time*. JSON has those as *longest*, with
+	values for *--tid* and *--time*; *>* marks one that is known only in part. JSON has those as *longest*, with
 	*length_ns,start_ns,thread*.
 
 *--latency*
@@ -121,7 +121,8 @@ weighted samples.
 
 In *--threads* and *--processes*, *--time* cuts the times, *--comm* is a thread's last
 name, and the filters that describe samples choose the threads that have such a
-sample. JSON has *warnings*, and the rows as *threads*, *processes* or *waits*.
+sample. There and in *--waits*, *--dso* and *--symbol* match any frame of a stack.
+JSON has *warnings*, and the rows as *threads*, *processes* or *waits*.
 
 # OUTPUT
 
@@ -134,7 +135,8 @@ sample. JSON has *warnings*, and the rows as *threads*, *processes* or *waits*.
 	*tree* (a depth-first list in which each node has its *depth*) or *calls*.
 
 *--percent-limit* _PERCENT_
-	Hide smaller rows and branches. The default is 0.5 for a tree in text, else 0.
+	Hide smaller rows and branches. The default is 0.5 for a tree in text, else 0;
+	but a plain report of a trace with waits shows 25 rows of each table.
 
 *--percentage* *relative*|*absolute*
 	Whether 100% is what the filters keep, or the whole trace. By default *--dso*
@@ -259,7 +261,9 @@ are counted together. Binaries of one base name share their rows, with a warning
 The kernel's functions have no lines unless they were packed.
 
 A critical path sees only the dependencies that the kernel does. It misses a thread
-that spins or polls for another, and input that was ready before it was asked for.
+that spins or polls for another, and input that was ready before it was asked for. If a
+helper thread waits for the answer to another's request, the path stays in the
+helper, and misses the work that led to the request.
 
 Traces are merged on their own clocks, so *--time* and *--sort time* mean little
 across machines.

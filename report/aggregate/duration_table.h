@@ -17,6 +17,8 @@
 
 struct duration {
 	uint32_t thread;
+	/* It lasted longer than the trace, or --time, covers. */
+	bool is_partial;
 	uint64_t start_ns;
 	uint64_t length_ns;
 	/* As for distribution_add(). */

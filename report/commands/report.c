@@ -163,7 +163,8 @@ static struct error *complete_arguments(struct arguments *arguments)
 		message_print("note", "CSV has no call tree; see --format json or 'pmrec export'");
 		options->tree = TREE_NONE;
 	}
-	if (options->percent_limit < 0) {
+	options->has_percent_limit = options->percent_limit >= 0;
+	if (!options->has_percent_limit) {
 		bool is_text_tree = options->tree && options->format == FORMAT_TEXT;
 		options->percent_limit = is_text_tree ? DEFAULT_TREE_LIMIT_PERCENT : 0;
 	}
@@ -231,7 +232,7 @@ static void choose_input(const struct arguments *arguments, struct input_options
 {
 	const struct report_options *options = &arguments->report;
 	bool is_tree = options->tree || options->calls;
-	input->filter.match_callers = options->children || is_tree;
+	input->filter.match_callers = options->children || is_tree || own_table_option(arguments);
 	input->filter.match_inlined |= is_tree && input->inlines != INLINE_NEVER;
 	if (own_table_option(arguments) || weighting_is_given(&arguments->weighting))
 		return;

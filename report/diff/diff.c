@@ -147,7 +147,7 @@ static void add_cost(struct diff_row *row, enum diff_side side, const struct tra
 	uint32_t run =
 		trace->processes.items[trace->threads.items[sum->key.thread].process].recording;
 	row->samples[side] += sum->samples;
-	if (trace->events.items[sum->key.event].flags & EVENT_OFF_CPU)
+	if (event_samples_last(&trace->events.items[sum->key.event]))
 		row->blocked_ns[side] += sum->period;
 	row->cost[side] += (double)sum->period / (double)trace->recordings.count;
 	row->run_costs[side][run] += (double)sum->period;

@@ -31,6 +31,7 @@ struct report_options {
 	/* The function whose callers and callees to show, or NULL. */
 	const char *calls;
 	double percent_limit;
+	bool has_percent_limit;
 	enum percentage percentage;
 	uint64_t time_quantum_ns;
 	bool group;

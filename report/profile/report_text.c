@@ -1,11 +1,14 @@
 /* The report for people: a heading, and for each event a summary and its table. */
 #include "report/profile/report.h"
 
+#include "report/text/duration_output.h"
 #include "report/waits/overview.h"
 
 /* On a narrower terminal the names need the room. */
 #define NARROWEST_WITH_BARS 70
 #define NARROWEST_WITH_EVERY_KEY 100
+/* In a plain report of a trace with waits, so that no table buries the next. */
+#define ROWS_BESIDE_WAITS 25
 
 static void describe_stacks(const struct event_sum *sum, struct buffer *out)
 {
@@ -183,9 +186,12 @@ static struct error *print_table(const struct report *report, const struct event
 	}
 	AUTO_TABLE struct table table = { .indent = " " };
 	add_columns(&layout, &table);
+	bool is_brief = report->options->is_default_view && !report->options->has_percent_limit &&
+			filter_has_waits(&report->input->filter);
 	uint64_t hidden_rows = 0, hidden_period = 0;
 	vector_for_each(row, &section->histogram.rows) {
-		if (report_shows(report, section, row->total_period)) {
+		if (is_brief ? row - section->histogram.rows.items < ROWS_BESIDE_WAITS
+			     : report_shows(report, section, row->total_period)) {
 			add_row(&layout, row, &table);
 			continue;
 		}
@@ -195,7 +201,10 @@ static struct error *print_table(const struct report *report, const struct event
 	fputc('\n', terminal->out);
 	TRY(table_print(&table, terminal));
 	fputs(terminal_style(terminal, STYLE_DIM), terminal->out);
-	if (hidden_rows)
+	if (hidden_rows && is_brief)
+		print_hidden_rows(terminal->out, hidden_rows,
+				  percent_of(hidden_period, section->whole));
+	else if (hidden_rows)
 		fprintf(terminal->out, " and %s below %g%%, with %.2f%% in all\n",
 			count_of(hidden_rows, "row").text, report->options->percent_limit,
 			percent_of(hidden_period, section->whole));

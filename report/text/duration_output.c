@@ -79,6 +79,12 @@ static void add_time(struct table *table, uint64_t time_ns)
 	table_add_cell(table, STYLE_PLAIN, "%s", text_of_duration(time_ns).text);
 }
 
+void print_hidden_rows(FILE *out, uint64_t count, double percent)
+{
+	fprintf(out, " and %s with %.2f%% in all, which --percent-limit 0 shows\n",
+		count_of(count, "smaller row").text, percent);
+}
+
 static struct error *print_rows(const struct duration_output *output, uint64_t shown_keys)
 {
 	static const char *const titles[] = { "Share", "Total",	  "Count", "Median",
@@ -107,10 +113,8 @@ static struct error *print_rows(const struct duration_output *output, uint64_t s
 	fputc('\n', output->terminal->out);
 	TRY(table_print(&table, output->terminal));
 	if (hidden_rows)
-		fprintf(output->terminal->out,
-			" and %s with %.2f%% in all, which --percent-limit 0 shows\n",
-			count_of(hidden_rows, "smaller row").text,
-			percent_of(hidden_ns, durations->total_ns));
+		print_hidden_rows(output->terminal->out, hidden_rows,
+				  percent_of(hidden_ns, durations->total_ns));
 	return NULL;
 }
 
@@ -132,7 +136,9 @@ static struct error *print_longest(const struct duration_output *output, uint64_
 	AUTO_TABLE struct table table = { .indent = " " };
 	add_columns(&table, titles, &output->table->keys, shown_keys);
 	vector_for_each(single, &singles) {
-		add_time(&table, single->duration->length_ns);
+		table_add_cell(&table, STYLE_PLAIN, "%s%s",
+			       single->duration->is_partial ? "> " : "",
+			       text_of_duration(single->duration->length_ns).text);
 		table_add_cell(&table, STYLE_PLAIN, "%" PRIu32,
 			       output->trace->threads.items[single->duration->thread].tid);
 		add_range(&table, single->duration);

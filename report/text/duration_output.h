@@ -21,3 +21,6 @@ MUST_CHECK struct error *duration_print_text(const struct duration_output *outpu
 MUST_CHECK struct error *duration_print_data(const struct duration_output *output,
 					     enum output_format format,
 					     const struct warnings *warnings);
+
+/* The line under any table that shows only its first rows. */
+void print_hidden_rows(FILE *out, uint64_t count, double percent);

@@ -20,12 +20,16 @@ void critical_path_deinit(struct critical_path *path)
 	vector_deinit(&path->segments);
 }
 
-/* The threads that finish the kernel's I/O are called "kworker/1:2", "jbd2/sda1-8" and so on. */
+/*
+ * The threads that finish the kernel's I/O, such as "kworker/1:2" and "jbd2/sda1-8". The path does
+ * not follow them even if they were recorded: before the I/O they were idle, and waited for
+ * nothing.
+ */
 static bool is_kernel_thread(const char *comm)
 {
 	static const char *const prefixes[] = { "kworker/",   "ksoftirqd/", "jbd2/",	"irq/",
-						"migration/", "rcu",	    "kswapd",	"kcompactd",
-						"xfs",	      "btrfs-",	    "dmcrypt_", "napi/" };
+						"migration/", "rcu_",	    "kswapd",	"kcompactd",
+						"xfsaild/",   "btrfs-",	    "dmcrypt_", "napi/" };
 	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++) {
 		if (text_starts_with(comm, prefixes[i]))
 			return true;
@@ -46,7 +50,7 @@ static struct error *keep_step(void *context, const struct transition *transitio
 		.state = transition->to,
 		.cause = transition->cause <= CAUSE_KILLED ? transition->cause : CAUSE_NONE,
 	};
-	if (step.cause == CAUSE_THREAD && !step.waker &&
+	if (step.cause == CAUSE_THREAD &&
 	    is_kernel_thread(thread_comm(timeline->input->trace, transition->waker_thread)))
 		step.cause = CAUSE_INTERRUPT;
 	TRY_ALLOC(vector_resize(&path->steps, timeline->tasks.count) &&
@@ -209,32 +213,12 @@ static uint32_t find_last_thread(const struct task_timeline *timeline, uint32_t 
 	return main_ended_last ? main_thread : last;
 }
 
-/* The main thread of the command that a recording started, or 0. */
-static uint32_t find_command(const struct task_timeline *timeline, uint32_t recording)
-{
-	const struct trace *trace = timeline->input->trace;
-	uint64_t pid = 0;
-	bool is_stated =
-		text_to_u64(trace_property(trace, recording, PROPERTY_COMMAND_PID) ?: "", &pid);
-	/* An older trace of a command has its exit status, and starts with it. */
-	if (!is_stated && !trace_property(trace, recording, PROPERTY_EXIT_STATUS))
-		return 0;
-	for (uint32_t id = 1; id < timeline->tasks.count; id++) {
-		const struct task *task = &timeline->tasks.items[id];
-		if (is_stated ? task->host == timeline->hosts.items[recording] &&
-					task->tid == pid && task->pid == pid
-			      : task->recording == recording)
-			return id;
-	}
-	return 0;
-}
-
 static struct error *follow_commands(struct critical_path *path)
 {
 	const struct task_timeline *timeline = &path->timeline;
 	AUTO_MAP struct map followed = { 0 };
 	for (uint32_t recording = 0; recording < timeline->hosts.count; recording++) {
-		uint32_t command = find_command(timeline, recording);
+		uint32_t command = task_timeline_find_command(timeline, recording);
 		if (!command || map_get(&followed, command))
 			continue;
 		TRY_ALLOC(map_put(&followed, command, true));

@@ -85,17 +85,16 @@ static const char *choose_advice(const struct overview *overview)
 {
 	const struct task_timeline *timeline = &overview->timeline;
 	const uint64_t *times = overview->total.time_in_ns;
-	bool is_command = trace_property(timeline->input->trace, 0, PROPERTY_COMMAND_PID) &&
-			  trace_property(timeline->input->trace, 0, PROPERTY_EXIT_STATUS);
+	bool is_command = task_timeline_find_command(timeline, 0);
 	if (percent_of(times[THREAD_RUNNABLE], times[THREAD_RUNNABLE] + times[THREAD_RUNNING]) >=
 		    LARGE_PERCENT &&
 	    percent_of(times[THREAD_RUNNABLE], overview->wall_ns) >= LARGE_PERCENT)
-		return "--threads shows who waited for a CPU; also --waits, --critical-path";
+		return "--threads shows who waited for a CPU; also --waits";
 	if (overview->thread_count > 1 && is_command && !timeline->lacks_wake_ups)
 		return "--critical-path shows what the end depended on; also --waits, --threads";
 	if (!is_command ||
 	    percent_of(overview->activity_ns[NONE_RUNNING], overview->wall_ns) >= LARGE_PERCENT)
-		return "--waits shows what for, and the longest waits; also --threads";
+		return "--waits shows what the threads waited for; also --threads";
 	if (overview->thread_count > 1)
 		return "--latency shows the code that ran alone; also --waits, --threads";
 	return "-g shows where the running time went; also --waits";

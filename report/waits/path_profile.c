@@ -1,5 +1,7 @@
 #include "report/waits/path_profile.h"
 
+#include <math.h>
+
 #include "common/base/syscall_name.h"
 #include "common/base/text.h"
 #include "report/input/unit.h"
@@ -10,6 +12,8 @@
 
 /* If a clock's samples cover less than half of a thread's time, they do not stand for the rest. */
 #define MOST_STRETCH 2.0
+/* Sampling noise of this many percentage points gets a warning. */
+#define NOTABLE_NOISE 10
 
 static const struct {
 	enum thread_state state;
@@ -43,8 +47,10 @@ struct path_profile {
 	struct map labelled_stacks;
 	/* The samples are read twice: to add them up, and then to write them. */
 	bool is_writing;
-	/* What has been written as lost. */
+	/* What has been written as lost, and of running code. */
 	uint64_t lost_ns;
+	uint64_t running_samples;
+	uint64_t running_sampled_ns;
 };
 
 static void path_profile_deinit(struct path_profile *profile)
@@ -197,6 +203,8 @@ static struct error *take_sample(struct path_profile *profile, struct trace_samp
 	sample.time_ns =
 		MAX(start_ns, filter_first_kept_ns(&path->timeline.input->filter, start_ns));
 	sample.data_frame = 0;
+	profile->running_samples++;
+	profile->running_sampled_ns += sample.period;
 	return write_sample(profile, PATH_RUNNING, sample);
 }
 
@@ -218,6 +226,11 @@ static struct error *take_samples(struct path_profile *profile)
 /* Gives each segment its part of the time that the samples have left over. */
 static struct error *write_labels(struct path_profile *profile)
 {
+	/* The kernel's records name a thread by its number alone. */
+	AUTO_MAP struct map threads = { 0 };
+	for (uint32_t id = 1; id < profile->event.input->trace->threads.count; id++)
+		TRY_ALLOC(map_put(&threads,
+				  task_timeline_key_of_thread(&profile->path.timeline, id), id));
 	vector_for_each(segment, &profile->path.segments) {
 		const struct account *account = account_of(profile, segment);
 		double left_over =
@@ -225,11 +238,13 @@ static struct error *write_labels(struct path_profile *profile)
 		double period = (double)(segment->end_ns - segment->start_ns) * left_over;
 		if (period < 1)
 			continue;
-		struct trace_sample sample = { .cpu = TRACE_NONE,
-					       .thread = segment->thread,
-					       .flags = PERF_RECORD_MISC_KERNEL,
-					       .time_ns = segment->start_ns,
-					       .period = (uint64_t)MIN(period, (double)INT64_MAX) };
+		struct trace_sample sample = {
+			.cpu = TRACE_NONE,
+			.thread = segment->thread ?: map_get(&threads, segment->task_key),
+			.flags = PERF_RECORD_MISC_KERNEL,
+			.time_ns = segment->start_ns,
+			.period = (uint64_t)MIN(period, (double)INT64_MAX)
+		};
 		TRY(label_stack(profile, segment->kind, &sample.stack));
 		TRY(write_sample(profile, segment->kind, sample));
 	}
@@ -241,6 +256,15 @@ static struct error *warn(struct path_profile *profile)
 	uint64_t whole_ns = 0;
 	for (enum path_kind kind = 0; kind < PATH_KIND_COUNT; kind++)
 		whole_ns += profile->path.time_ns[kind];
+	double noise = percent_of(profile->running_sampled_ns, whole_ns) /
+		       sqrt((double)MAX(profile->running_samples, 1));
+	if (noise > NOTABLE_NOISE)
+		TRY(derived_event_warn(
+			&profile->event,
+			"too few samples: with %s of running code on the critical path, a "
+			"function's share can be off by %.0f points\nthe shares of threads and "
+			"states are exact",
+			text_of_count(profile->running_samples).text, noise));
 	double lost = percent_of(profile->lost_ns, whole_ns);
 	if (lost >= NOTABLE_PERCENT)
 		TRY(derived_event_warn(

@@ -34,12 +34,7 @@ struct error *tasks_collect_warnings(const struct task_timeline *timeline, bool 
 	TRY(warnings_collect_recorded(ret, timeline->input->trace));
 	if (timeline->tasks.count <= 1)
 		return warnings_add(ret, "not-recorded", "the trace has no record of any thread");
-	AUTO_BUFFER struct buffer text = { 0 };
-	filter_list_unmatched(&timeline->input->filter, timeline->input->symbolizer, &text);
-	if (!text.size && !chose_any)
-		buffer_put_text(&text, "the filter matches no thread");
-	TRY(buffer_check(&text));
-	return text.size ? warnings_add(ret, "filter", "%s", buffer_text(&text)) : NULL;
+	return warnings_collect_filter(ret, timeline->input, chose_any);
 }
 
 struct error *print_filter_and_newline(const struct input *input, FILE *out)

@@ -23,6 +23,25 @@ static uint32_t find_task(const struct task_timeline *timeline, uint32_t tid)
 		       map_pair(timeline->hosts.items[timeline->recording], tid));
 }
 
+uint32_t task_timeline_find_command(const struct task_timeline *timeline, uint32_t recording)
+{
+	const struct trace *trace = timeline->input->trace;
+	uint64_t pid = 0;
+	bool is_stated =
+		text_to_u64(trace_property(trace, recording, PROPERTY_COMMAND_PID) ?: "", &pid);
+	/* An older trace of a command has its exit status, and starts with it. */
+	if (!is_stated && !trace_property(trace, recording, PROPERTY_EXIT_STATUS))
+		return 0;
+	for (uint32_t id = 1; id < timeline->tasks.count; id++) {
+		const struct task *task = &timeline->tasks.items[id];
+		bool has_pid = task->host == timeline->hosts.items[recording] && task->pid == pid &&
+			       task->tid == pid;
+		if (is_stated ? has_pid : task->recording == recording)
+			return id;
+	}
+	return 0;
+}
+
 static struct error *add_task(struct task_timeline *timeline, uint32_t pid, uint32_t tid,
 			      uint32_t *ret)
 {
@@ -61,6 +80,14 @@ static bool is_real_tid(uint32_t tid)
 	return tid != 0 && tid != TRACE_NONE;
 }
 
+/* A waker outside the target may have the number of a task that exited long ago. */
+static uint32_t find_waker(const struct task_timeline *timeline, uint32_t thread)
+{
+	const struct trace *trace = timeline->input->trace;
+	uint32_t task = find_task(timeline, trace->threads.items[thread].tid);
+	return thread && timeline->tasks.items[task].pid == thread_pid(trace, thread) ? task : 0;
+}
+
 static struct error *take_state(struct task_timeline *timeline, const struct trace_state *row)
 {
 	const struct trace *trace = timeline->input->trace;
@@ -69,7 +96,7 @@ static struct error *take_state(struct task_timeline *timeline, const struct tra
 		return NULL;
 	struct transition transition = {
 		.task = find_task(timeline, tid),
-		.waker = row->waker ? find_task(timeline, trace->threads.items[row->waker].tid) : 0,
+		.waker = find_waker(timeline, row->waker),
 		.waker_thread = row->waker,
 		.to = row->state <= THREAD_EXITED ? row->state : THREAD_UNKNOWN,
 		.cause = row->cause,

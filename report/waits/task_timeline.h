@@ -85,6 +85,9 @@ static inline uint64_t task_key(const struct task *task)
 /* The same for a row of the trace's threads. */
 uint64_t task_timeline_key_of_thread(const struct task_timeline *timeline, uint32_t thread);
 
+/* After a walk: the main thread of the command that a recording started and followed, or 0. */
+uint32_t task_timeline_find_command(const struct task_timeline *timeline, uint32_t recording);
+
 static inline uint64_t task_wall_ns(const struct task *task)
 {
 	const uint64_t *times = task->time_in_ns;

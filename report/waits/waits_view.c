@@ -11,6 +11,8 @@ struct waits_view {
 	struct duration_table table;
 	/* The waits that outlasted the trace. */
 	uint64_t unfinished;
+	/* Those that are known only through the samples of others. */
+	uint64_t thinned;
 	struct warnings warnings;
 };
 
@@ -59,6 +61,8 @@ static struct error *add_wait(struct waits_view *view, struct trace_sample *samp
 		duration.start_ns = wait->first_piece_ns;
 		duration.length_ns = duration.total_ns = wait->kept_ns;
 		sample->wake_cause = wait->wake_up.cause;
+		duration.is_partial = sample->wake_cause == CAUSE_NOT_WOKEN ||
+				      wait->kept_ns < sample->waited_ns + sample->period;
 	} else {
 		uint64_t length_ns = sample->wait_ns ?: sample->period;
 		duration.length_ns = filter_kept_ns(&input->filter, sample->time_ns, length_ns);
@@ -67,11 +71,13 @@ static struct error *add_wait(struct waits_view *view, struct trace_sample *samp
 					    : MIN(sample->period,
 						  duration.length_ns * (sample->wait_count ?: 1));
 		duration.count = sample->wait_count ?: 1;
+		duration.is_partial = duration.length_ns < length_ns;
 	}
 	if (!duration.length_ns || !filter_keeps_owner(&input->filter, sample) ||
 	    !filter_keeps_stack(&input->filter, sample->event, sample->stack))
 		return NULL;
 	duration.start_ns = filter_first_kept_ns(&input->filter, duration.start_ns);
+	view->thinned += duration.count - 1;
 	view->unfinished += sample->wake_cause == CAUSE_NOT_WOKEN;
 	struct sum_key key = key_of(&view->table.sums, sample, duration.start_ns);
 	return duration_table_add(&view->table, &key, &duration);
@@ -109,6 +115,14 @@ static struct error *collect_warnings(struct waits_view *view)
 	AUTO_SUMS struct sums sums = { .by = view->table.sums.by & (SUM_BY_WAIT | SUM_BY_WAKER) };
 	TRY(sums_add(&sums, input));
 	TRY(warnings_collect(&view->warnings, input, &sums));
+	if (percent_of(view->thinned, view->table.count) >= NOTABLE_PERCENT)
+		TRY(warnings_add(
+			&view->warnings, "thinned",
+			"%s (%.1f%%) came too fast to be recorded one by one, so the rows of short "
+			"waits are estimates\n"
+			"each thread's total is exact, and so is every wait of 10 ms or more",
+			count_of(view->thinned, "short wait").text,
+			percent_of(view->thinned, view->table.count)));
 	return warnings_collect_wait_keys(&view->warnings, input, &sums);
 }
 

@@ -162,14 +162,14 @@ static struct error *warn_of_event(struct warnings *warnings, const struct trace
 	/* Members repeat their leader's samples. */
 	if (!sum->samples || sum->members == sum->samples)
 		return NULL;
-	bool is_census = sum->period == sum->samples || event->flags & EVENT_OFF_CPU;
+	bool is_census = sum->period == sum->samples || event_samples_last(event);
 	if (sum->samples < ENOUGH_SAMPLES && !is_census)
 		TRY(warn_of_few_samples(warnings, trace, event, sum->samples));
 	return warn_of_stacks(warnings, trace, event, sum);
 }
 
-static struct error *warn_of_filter(struct warnings *warnings, const struct input *input,
-				    bool kept_any)
+struct error *warnings_collect_filter(struct warnings *warnings, const struct input *input,
+				      bool kept_any)
 {
 	AUTO_BUFFER struct buffer text = { 0 };
 	filter_list_unmatched(&input->filter, input->symbolizer, &text);
@@ -210,7 +210,7 @@ struct error *warnings_collect(struct warnings *warnings, struct input *input,
 				 count_of(sums->unreadable_blocks, "block").text));
 	if (!all)
 		return warn_of_no_samples(warnings, trace);
-	TRY(warn_of_filter(warnings, input, kept));
+	TRY(warnings_collect_filter(warnings, input, kept));
 	for (size_t id = 1; id < sums->events.count; id++)
 		TRY(warn_of_event(warnings, trace, &trace->events.items[id],
 				  &sums->events.items[id]));

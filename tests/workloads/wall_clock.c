@@ -81,12 +81,22 @@ static void *run_spinner(void *name)
 	return NULL;
 }
 
-static void play_spinners(void)
+/* Keeps the calling thread on one of the CPUs that it may use. */
+static void pin(int index)
 {
 	cpu_set_t cpus;
-	CPU_ZERO(&cpus);
-	CPU_SET(sched_getcpu(), &cpus);
+	check(!sched_getaffinity(0, sizeof(cpus), &cpus));
+	index %= CPU_COUNT(&cpus);
+	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++) {
+		if (CPU_ISSET(cpu, &cpus) && index-- != 0)
+			CPU_CLR(cpu, &cpus);
+	}
 	check(!sched_setaffinity(0, sizeof(cpus), &cpus));
+}
+
+static void play_spinners(void)
+{
+	pin(0);
 	start_ns = clock_now_ns(CLOCK_MONOTONIC);
 	pthread_t first = start(run_spinner, "first");
 	uint64_t second_start_ns = elapsed_ns();
@@ -194,6 +204,7 @@ static uint64_t run_jobs(const char *name, int count)
 	for (int job = 0; job < count; job++) {
 		if (fork())
 			continue;
+		pin(job);
 		prctl(PR_SET_NAME, name);
 		while (thread_time_us() < WORK_MS * 1000) {
 			for (int i = 0; i < 10000; i++)
