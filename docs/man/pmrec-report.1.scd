@@ -116,7 +116,8 @@ the trace lacks.
 *[chain lost]*: the waker is not known or was not recorded, or records are missing.
 
 The two weights combine with the sort keys, the trees and the browser, and
-*pmrec-export*(1) and *pmrec-diff*(1) take them too. The other filters apply to the
+*pmrec-export*(1), *pmrec-diff*(1) and *pmrec-script*(1) take them too.
+The other filters apply to the
 weighted samples.
 
 In *--threads* and *--processes*, *--time* cuts the times, *--comm* is a thread's last

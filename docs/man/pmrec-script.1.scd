@@ -6,7 +6,10 @@ pmrec-script - list the samples one by one
 
 # SYNOPSIS
 
-*pmrec script* [*-F* _FIELDS_] [*--format* *text*|*json*] [_OPTIONS_] [_TRACE_...]
+*pmrec script* [*-F* _FIELDS_] [*--critical-path*, *--latency*
+	List the samples with these weights of *pmrec-report*(1).
+
+*--format* *text*|*json*] [_OPTIONS_] [_TRACE_...]
 
 # DESCRIPTION
 

@@ -2,11 +2,13 @@
 #include "common/cli/message.h"
 #include "report/commands/commands.h"
 #include "report/script/script_records.h"
+#include "report/waits/weighting.h"
 
 struct arguments {
 	enum output_format format;
 	struct field_choice fields;
 	struct record_choice records;
+	struct weighting_options weighting;
 	bool nanoseconds;
 	bool hide_stacks;
 	bool no_pager;
@@ -162,6 +164,7 @@ static struct error *run(int argc, char **argv)
 	AUTO_INPUT_OPTIONS struct input_options input_options = { 0 };
 	const struct option_group groups[] = {
 		{ "Options", specs, &arguments },
+		WEIGHTING_GROUP(&arguments.weighting),
 		INPUT_GROUPS(&input_options),
 	};
 	const struct command_line line = {
@@ -183,6 +186,7 @@ static struct error *run(int argc, char **argv)
 	input_options.threads = THREADS_BY_NAME;
 	AUTO_INPUT struct input input = { 0 };
 	TRY(input_open(&input, &input_options, &operands));
+	TRY(weighting_apply(&input, &arguments.weighting));
 	return print(&input, &arguments);
 }
 

@@ -23,20 +23,33 @@ static uint32_t find_task(const struct task_timeline *timeline, uint32_t tid)
 		       map_pair(timeline->hosts.items[timeline->recording], tid));
 }
 
+/* An older trace does not name its command, but all other threads descend from that one. */
+static uint32_t find_only_ancestor(const struct task_timeline *timeline, uint32_t recording)
+{
+	uint32_t ancestor = 0;
+	for (uint32_t id = 1; id < timeline->tasks.count; id++) {
+		const struct task *task = &timeline->tasks.items[id];
+		if (task->recording != recording || task->was_created)
+			continue;
+		if (ancestor)
+			return 0;
+		ancestor = id;
+	}
+	return ancestor;
+}
+
 uint32_t task_timeline_find_command(const struct task_timeline *timeline, uint32_t recording)
 {
 	const struct trace *trace = timeline->input->trace;
-	uint64_t pid = 0;
-	bool is_stated =
-		text_to_u64(trace_property(trace, recording, PROPERTY_COMMAND_PID) ?: "", &pid);
-	/* An older trace of a command has its exit status, and starts with it. */
-	if (!is_stated && !trace_property(trace, recording, PROPERTY_EXIT_STATUS))
-		return 0;
+	uint64_t pid;
+	if (!text_to_u64(trace_property(trace, recording, PROPERTY_COMMAND_PID) ?: "", &pid))
+		return trace_property(trace, recording, PROPERTY_EXIT_STATUS)
+			       ? find_only_ancestor(timeline, recording)
+			       : 0;
 	for (uint32_t id = 1; id < timeline->tasks.count; id++) {
 		const struct task *task = &timeline->tasks.items[id];
-		bool has_pid = task->host == timeline->hosts.items[recording] && task->pid == pid &&
-			       task->tid == pid;
-		if (is_stated ? has_pid : task->recording == recording)
+		if (task->host == timeline->hosts.items[recording] && task->pid == pid &&
+		    task->tid == pid)
 			return id;
 	}
 	return 0;
@@ -69,6 +82,7 @@ static struct error *apply(struct task_timeline *timeline, struct transition tra
 		task->start_ns = transition.time_ns;
 	task->end_ns = transition.time_ns;
 	task->state = transition.to;
+	task->was_created |= transition.cause == CAUSE_CREATED;
 	task->recording = timeline->recording;
 	timeline->now_ns = MAX(timeline->now_ns, transition.time_ns);
 	return timeline->observe ? timeline->observe(timeline->context, &transition) : NULL;

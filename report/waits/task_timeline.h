@@ -25,6 +25,8 @@ struct task {
 	/* As far as the trace covers them. */
 	uint64_t start_ns;
 	uint64_t end_ns;
+	/* Whether the trace has seen its creation, and its exit. */
+	bool was_created;
 	bool has_exited;
 	/* By a signal, or by another thread's call of exit(). */
 	bool was_killed;

@@ -102,6 +102,11 @@ static struct error *add_waits(struct waits_view *view)
 	return duration_table_finish(&view->table, input);
 }
 
+static bool is_summed_by_perf(const struct trace_event *event)
+{
+	return event->flags & EVENT_OFF_CPU && strcmp(event->name, "offcpu-time") == 0;
+}
+
 static struct error *collect_warnings(struct waits_view *view)
 {
 	struct input *input = view->request->input;
@@ -123,6 +128,14 @@ static struct error *collect_warnings(struct waits_view *view)
 			"each thread's total is exact, and so is every wait of 10 ms or more",
 			count_of(view->thinned, "short wait").text,
 			percent_of(view->thinned, view->table.count)));
+	vector_for_each(event, &input->trace->events) {
+		if (is_summed_by_perf(event))
+			TRY(warnings_add(&view->warnings, "summed",
+					 "perf adds up the waits of a stack before it writes them, "
+					 "so only the totals are right\n"
+					 "for counts, percentiles and times, record with 'pmrec "
+					 "record --off-cpu'"));
+	}
 	return warnings_collect_wait_keys(&view->warnings, input, &sums);
 }
 

@@ -96,6 +96,7 @@ def test_perfs_off_cpu_samples_are_waits(wrapped):
     assert pmrec("export", "--format", "folded", path).stdout == "app;app+0x20;app+0x10 42\n"
     assert {it["time_ns"] for it in pmrec_json("script", "-F", "time", path)} == {100}
     assert "blocked" in pmrec("report", path).stdout
+    assert "only the totals are right" in pmrec("report", "--waits", path).stdout
 
 
 def test_a_32_bit_vdso_is_not_named_after_the_64_bit_one():

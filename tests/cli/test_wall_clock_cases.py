@@ -129,6 +129,29 @@ def test_the_critical_path_holds_each_moment_once(job):
     assert "no thread 7" in pmrec("report", "--critical-path", "--tid", 7, status=1).stderr
 
 
+def test_diff_and_script_take_the_weights(job):
+    listed = pmrec_json("script", "--critical-path")
+    assert sum(each["period"] for each in listed) == pytest.approx(95 * MS, abs=100)
+    (event,) = pmrec_json("diff", "--critical-path", job, job)["events"]
+    costs = {row["symbol"]: row["after_period"] for row in event["rows"]}
+    assert costs["nap"] == 20 * MS and "spin" not in costs
+
+
+def test_a_path_does_not_follow_the_kernels_threads():
+    story = Story(exit_status=0)
+    app, helper = story.thread("app"), story.thread("kworker/0:1", 8, 8)
+    story.states(
+        (0, app, RUNNING, FOUND),
+        (0, helper, BLOCKED, FOUND),
+        (70, app, BLOCKED),
+        (89, helper, RUNNING, BY_INTERRUPT),
+        (90, app, RUNNING, BY_THREAD, helper),
+    )
+    story.write()
+    assert milliseconds("state", "--critical-path", "--tid", 100) == {"running": 80, "blocked": 20}
+    assert "give --tid" in pmrec("report", "--critical-path", status=2).stderr
+
+
 def test_latency_divides_by_the_running_threads(job):
     expected = {"prepare": 12.5, "compute": 21.5, "finish": 5, "spin": 61}
     assert milliseconds("symbol", "--latency") == expected
