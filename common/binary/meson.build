@@ -1,4 +1,5 @@
 subdir('demangle')
+subdir('go')
 subdir('elf')
 subdir('dwarf')
 subdir('instructions')

@@ -1,6 +1,7 @@
 #include "common/binary/dwarf/debug_info.h"
 
 #include "common/base/parallel.h"
+#include "common/binary/dwarf/go_lines.h"
 #include "common/binary/dwarf/unit_index.h"
 
 struct debug_info {
@@ -14,6 +15,9 @@ struct debug_info {
 	size_t batch_count;
 	struct unit_reader readers[PARALLEL_MAX_WORKERS];
 	struct error *warning;
+	/* If it has functions, it stands in for DWARF. */
+	struct go_table go_table;
+	struct arena go_storage;
 };
 
 static struct error *warn(struct debug_info *info, struct error *problem)
@@ -45,6 +49,23 @@ static void unload_source(struct debug_info *info)
 	dwarf_source_deinit(&info->source);
 }
 
+static struct error *index_units(struct debug_info *info)
+{
+	TRY(load_source(info));
+	struct unit_reader *reader = &info->readers[0];
+	return unit_reader_note(
+		reader, unit_index_collect(&info->source, info->binary, reader, &info->ranges));
+}
+
+static struct error *load_go_table(struct debug_info *info)
+{
+	TRY(go_module_load(info->binary, true, &info->go_storage, &info->go_table));
+	if (info->go_table.function_data.size)
+		return NULL;
+	return warn(info, error_new("its Go lays out inlined calls in a way that pmrec does not "
+				    "know\nlink it without -w, so that it has DWARF"));
+}
+
 struct error *debug_info_open(const struct binary *binary, const struct locator *locator,
 			      struct debug_info **ret)
 {
@@ -52,13 +73,12 @@ struct error *debug_info_open(const struct binary *binary, const struct locator 
 	TRY_ALLOC(info);
 	info->binary = binary;
 	info->locator = locator;
+	struct error *missing = NULL;
 	if (!binary_has_content(binary, DEBUG_DWARF))
-		TRY(locator_find_debug_file(locator, binary, DEBUG_DWARF, &info->debug_file));
-
-	TRY(load_source(info));
-	struct unit_reader *reader = &info->readers[0];
-	TRY(unit_reader_note(reader,
-			     unit_index_collect(&info->source, binary, reader, &info->ranges)));
+		missing = locator_find_debug_file(locator, binary, DEBUG_DWARF, &info->debug_file);
+	if (missing && (error_is_shortage(missing) || !binary_is_go(binary)))
+		return missing;
+	TRY(error_discard(missing) ? load_go_table(info) : index_units(info));
 	*ret = take_ptr(&info);
 	return NULL;
 }
@@ -72,6 +92,7 @@ void debug_info_destroy(struct debug_info *info)
 	dwarf_source_deinit(&info->source);
 	binary_destroy(info->debug_file);
 	vector_deinit(&info->ranges);
+	arena_deinit(&info->go_storage);
 	error_destroy(info->warning);
 	free(info);
 }
@@ -135,7 +156,12 @@ struct error *debug_info_resolve(struct debug_info *info, const uint64_t *file_o
 	for (size_t i = 0; i < count; i++) {
 		ret[i] = (struct source_chain){ 0 };
 		struct query query = { .unit = NO_UNIT, .index = i };
-		if (binary_offset_to_vaddr(info->binary, file_offsets[i], &query.elf_vaddr))
+		if (!binary_offset_to_vaddr(info->binary, file_offsets[i], &query.elf_vaddr))
+			continue;
+		if (info->go_table.function_count)
+			TRY(go_lines_resolve(&info->go_table, query.elf_vaddr, detail,
+					     &info->go_storage, &ret[i]));
+		else
 			TRY_ALLOC(vector_push(&batch.queries, query));
 	}
 	if (!batch.queries.count)

@@ -1,5 +1,6 @@
 sources += files(
   'debug_info.c',
+  'go_lines.c',
   'line_table.c',
   'scopes.c',
   'source.c',

@@ -4,6 +4,7 @@ sources += files(
   'build_cache.c',
   'debuginfod.c',
   'eh_frame.c',
+  'go_module.c',
   'headers.c',
   'image.c',
   'kallsyms.c',

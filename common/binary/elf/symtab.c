@@ -1,5 +1,6 @@
 #include "common/binary/elf/symtab.h"
 
+#include "common/binary/elf/go_module.h"
 #include "common/binary/elf/shared_code.h"
 
 static uint64_t end_of(const struct symbol *symbol)
@@ -113,6 +114,26 @@ static struct error *tolerate_damage(struct error *err)
 	return NULL;
 }
 
+static struct error *add_go_functions(candidate_vector *list, struct arena *names,
+				      const struct binary *binary)
+{
+	AUTO_ARENA struct arena scratch = { 0 };
+	struct go_table table = { 0 };
+	TRY(go_module_load(binary, false, &scratch, &table));
+	for (size_t i = 0; i < table.function_count; i++) {
+		struct go_function function;
+		struct candidate candidate = { .function = true };
+		/* A function without frame sizes only marks where the C code of a program lies. */
+		if (!go_table_function(&table, i, &function) || !function.frame_sizes ||
+		    !binary_vaddr_to_offset(binary, function.elf_vaddr, &candidate.symbol.offset))
+			continue;
+		candidate.symbol.size = function.size;
+		TRY_ALLOC((candidate.symbol.name = arena_strdup(names, function.name)) &&
+			  vector_push(list, candidate));
+	}
+	return NULL;
+}
+
 struct error *symtab_list_candidates(struct symtab *symtab, const struct binary *binary,
 				     const struct locator *locator, candidate_vector *ret)
 {
@@ -128,6 +149,8 @@ struct error *symtab_list_candidates(struct symtab *symtab, const struct binary 
 		TRY(tolerate_damage(
 			symbol_list_add_table(ret, &symtab->names, binary, file, table)));
 	symtab->stripped = ret->count == 0;
+	if (symtab->stripped && binary_is_go(binary))
+		TRY_OPTIONAL(add_go_functions(ret, &symtab->names, binary));
 
 	/* .gnu_debugdata leaves out the names that are exported. */
 	const struct section *exported = binary_section(binary, ".dynsym");

@@ -5,9 +5,10 @@
 
 #include "common/base/clock.h"
 #include "common/base/map.h"
-#include "common/base/text.h"
 #include "common/binary/dwarf/handle.h"
+#include "common/binary/elf/go_module.h"
 #include "common/binary/unwind/frame_rule.h"
+#include "common/binary/unwind/go_rule.h"
 #include "common/binary/unwind/plain_rule.h"
 
 struct cfi_table {
@@ -26,7 +27,9 @@ struct cfi_tables {
 	struct cfi_table eh_frame, debug_frame;
 	/* The two sections in the image of `eh_frame`. */
 	struct eh_frame index, entries;
-	bool is_go;
+	bool is_go, go_table_tried;
+	struct go_table go_table;
+	struct arena go_storage;
 };
 
 struct error *cfi_create(const struct binary *binary, const struct locator *locator,
@@ -39,7 +42,7 @@ struct error *cfi_create(const struct binary *binary, const struct locator *loca
 			     .tables = calloc(1, sizeof(*cfi->tables)) };
 	TRY_ALLOC(cfi->tables);
 	pthread_mutex_init(&cfi->tables->lock, NULL);
-	cfi->tables->is_go = binary_section(binary, ".go.buildinfo");
+	cfi->tables->is_go = binary_is_go(binary);
 	*ret = take_ptr(&cfi);
 	return NULL;
 }
@@ -58,6 +61,7 @@ void cfi_destroy(struct cfi *cfi)
 		return;
 	table_deinit(&cfi->tables->eh_frame);
 	table_deinit(&cfi->tables->debug_frame);
+	arena_deinit(&cfi->tables->go_storage);
 	code_deinit(&cfi->code);
 	pthread_mutex_destroy(&cfi->tables->lock);
 	free(cfi->tables);
@@ -159,23 +163,6 @@ static Dwarf_Frame *find_row(const struct cfi *cfi, uint64_t file_offset)
 		       ?: table_find(cfi, &cfi->tables->debug_frame, load_debug_frame, elf_vaddr);
 }
 
-/* Go's unwind tables do not say where the stacks of goroutines and threads begin. */
-static bool is_go_entry(struct cfi *cfi, uint64_t file_offset)
-{
-	if (!cfi->tables->is_go)
-		return false;
-	static const char *const entries[] = { "runtime.goexit", "runtime.mstart",
-					       "runtime.rt0_go" };
-	const char *name = code_name_at(&cfi->code, file_offset);
-	for (size_t i = 0; i < ARRAY_SIZE(entries); i++) {
-		const char *rest =
-			text_starts_with(name, entries[i]) ? name + strlen(entries[i]) : NULL;
-		if (rest && (!*rest || strcmp(rest, ".abi0") == 0))
-			return true;
-	}
-	return false;
-}
-
 static bool find_plain_rule(const struct cfi *cfi, const struct machine *machine,
 			    uint64_t file_offset, bool interrupted, struct rule *ret)
 {
@@ -187,7 +174,7 @@ static bool find_plain_rule(const struct cfi *cfi, const struct machine *machine
 	}
 	uint64_t elf_vaddr, target;
 	struct eh_function function;
-	if (tables->is_go || !binary_offset_to_vaddr(cfi->code.binary, file_offset, &elf_vaddr) ||
+	if (!binary_offset_to_vaddr(cfi->code.binary, file_offset, &elf_vaddr) ||
 	    !eh_frame_find(&tables->entries, &tables->index, elf_vaddr, &function) ||
 	    !plain_rule_find(&function, machine, elf_vaddr, ret))
 		return false;
@@ -210,14 +197,47 @@ static bool find_table_rule(struct cfi *cfi, const struct machine *machine, uint
 	return row && !(ret->signal_frame && machine->has_link_register);
 }
 
+static bool find_go_rule(struct cfi *cfi, const struct machine *machine, uint64_t file_offset,
+			 struct rule *ret)
+{
+	struct cfi_tables *tables = cfi->tables;
+	pthread_mutex_lock(&tables->lock);
+	if (!tables->go_table_tried)
+		error_keep_shortage(cfi->code.shortage,
+				    go_module_load(cfi->code.binary, false, &tables->go_storage,
+						   &tables->go_table));
+	tables->go_table_tried = true;
+	pthread_mutex_unlock(&tables->lock);
+	uint64_t elf_vaddr;
+	return binary_offset_to_vaddr(cfi->code.binary, file_offset, &elf_vaddr) &&
+	       go_rule_find(&tables->go_table, machine, elf_vaddr, ret);
+}
+
+/* Before Go 1.18, only their names tell where the stacks of goroutines and threads begin. */
+static bool is_old_go_entry(struct cfi *cfi, uint64_t file_offset)
+{
+	static const char *const entries[] = { "runtime.goexit", "runtime.mstart",
+					       "runtime.rt0_go" };
+	const char *name = cfi->tables->is_go ? code_name_at(&cfi->code, file_offset) : "";
+	for (size_t i = 0; i < ARRAY_SIZE(entries); i++) {
+		size_t length = strlen(entries[i]);
+		if (strncmp(name, entries[i], length) == 0 &&
+		    (!name[length] || strcmp(name + length, ".abi0") == 0))
+			return true;
+	}
+	return false;
+}
+
 void cfi_find_rule(struct cfi *cfi, const struct machine *machine, uint64_t file_offset,
 		   bool interrupted, struct rule *ret)
 {
+	if (cfi->tables->is_go && find_go_rule(cfi, machine, file_offset, ret))
+		return;
 	/* What linkers write about their stubs fits only some of their layouts. */
 	bool is_stub = interrupted && code_is_in_plt(&cfi->code, file_offset);
 	if (!is_stub && find_plain_rule(cfi, machine, file_offset, interrupted, ret))
 		return;
-	if (is_go_entry(cfi, file_offset))
+	if (is_old_go_entry(cfi, file_offset))
 		*ret = (struct rule){ .kind = RULE_OUTERMOST };
 	else if (is_stub || !find_table_rule(cfi, machine, file_offset, ret))
 		code_find_rule(&cfi->code, machine, file_offset, interrupted, ret);

@@ -1,7 +1,7 @@
 /*
- * One binary's call frame information: .eh_frame, and .debug_frame in it or in its debug file.
- * Nothing is read until an unwinder first needs it. Threads may share it, and it may be destroyed
- * whenever no walk is using it: unwinders need not be told.
+ * One binary's call frame information: Go's tables, .eh_frame, and .debug_frame in it or in its
+ * debug file. Nothing is read until an unwinder first needs it. Threads may share it, and it may be
+ * destroyed whenever no walk is using it: unwinders need not be told.
  */
 #pragma once
 

@@ -7,6 +7,8 @@
 
 bool chain_has_link(const struct machine *machine, const struct rule *rule)
 {
+	if (rule->keeps_frame_pointer || rule->kind == RULE_OTHER_STACK)
+		return true;
 	if (rule->kind != RULE_OFFSETS && rule->kind != RULE_INFERRED)
 		return rule->kind == RULE_FRAME_POINTER;
 	/* arm64 describes a frame from the stack pointer even if it has a frame pointer. */

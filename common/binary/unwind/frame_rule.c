@@ -55,8 +55,9 @@ static bool compact_frame_address(Dwarf_Frame *row, struct rule *rule)
 
 void frame_rule_compact(Dwarf_Frame *row, const struct machine *machine, struct rule *ret)
 {
-	*ret = (struct rule){ .kind = RULE_EXPRESSIONS };
-	int return_column = dwarf_frame_info(row, NULL, NULL, &ret->signal_frame);
+	bool signal_frame = false;
+	int return_column = dwarf_frame_info(row, NULL, NULL, &signal_frame);
+	*ret = (struct rule){ RULE_EXPRESSIONS, .signal_frame = signal_frame };
 	struct column column;
 	if (column_read(row, return_column, &column) && column_is_undefined(&column)) {
 		ret->kind = RULE_OUTERMOST;

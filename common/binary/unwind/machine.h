@@ -43,6 +43,8 @@ enum rule_kind {
 	RULE_INFERRED,
 	/* An x86 PLT stub, which may have pushed a few words. */
 	RULE_STUB,
+	/* The function runs on another stack than its caller, to which only frame pointers lead. */
+	RULE_OTHER_STACK,
 	RULE_UNKNOWN,
 };
 
@@ -58,9 +60,11 @@ struct code_range {
 struct rule {
 	uint8_t kind;
 	/* The "caller" is the code that a signal interrupted. */
-	bool signal_frame;
+	bool signal_frame : 1;
 	/* No call comes before this return address: it was planted, as for a coroutine. */
-	bool follows_no_call;
+	bool follows_no_call : 1;
+	/* It has a frame pointer, though the rule is in terms of the stack pointer. */
+	bool keeps_frame_pointer : 1;
 	uint8_t base_register;
 	int32_t frame_offset;
 	/* For each of machine.saved, its slot from the frame address, or 0 if unmoved. */

@@ -5,6 +5,7 @@ sources += files(
   'code.c',
   'expression.c',
   'frame_rule.c',
+  'go_rule.c',
   'guess.c',
   'plain_rule.c',
   'unwinder.c',

@@ -272,7 +272,9 @@ static enum unwind_end follow_chain(struct trail *trail, const struct rule *rule
 	     next++) {
 		uint64_t return_addr = span_u64_at(walk->input->chain, next);
 		struct unwind_code callee = walk->code;
-		trail->guessed |= rule->kind != RULE_OFFSETS;
+		/* Until Go 1.21, the functions that change stacks had no frame record of their own.
+		 */
+		trail->guessed |= rule->kind != RULE_OFFSETS && !rule->keeps_frame_pointer;
 		if (!walk_locate(walk, false, &return_addr, &walk->code))
 			break;
 		rule = find_rule(trail->unwinder, walk);
@@ -308,6 +310,10 @@ static enum unwind_end follow_rules(struct trail *trail)
 			  walk->interrupted || rule->signal_frame || is_planted);
 		if (rule->kind == RULE_OUTERMOST || is_planted)
 			return reached_root(trail);
+		if (rule->kind == RULE_OTHER_STACK) {
+			enum unwind_end end = follow_chain(trail, rule);
+			return end == UNWIND_SNAPSHOT_TOO_SMALL ? UNWIND_NO_INFORMATION : end;
+		}
 		if (lacks_frame_pointer(walk, rule) && guess_frame_pointer(walk, rule))
 			certain_count = certain_count ?: trail->count;
 		uint64_t record = walk->state.registers[machine->frame_pointer];
