@@ -213,7 +213,8 @@ def test_the_timer_is_a_warning_only_for_an_event_that_was_named(phases):
     [entry] = [w for w in pmrec_json("report", "named")["warnings"] if w["kind"] == "substitution"]
     assert entry["text"].startswith("cycles:P is recorded with cpu-clock, a timer: ")
     assert pmrec("report", "default").stdout.splitlines()[1] == entry["text"]
-    for command, *traces in [["report", "default"], ["info", "default"], ["diff", *["default"] * 2]]:
+    for command, count in [("report", 1), ("info", 1), ("diff", 2)]:
+        traces = ["default"] * count
         assert entry in pmrec_json(command, *traces)["warnings"]
         text = pmrec(command, *traces).stdout
         assert entry["text"] in text and f"warning: {entry['text']}" not in text
