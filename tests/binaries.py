@@ -114,7 +114,7 @@ def assert_stacks(found, leaf, pattern, end="complete"):
 # For each case of workloads/stacks.c, the stack of leaf() and how it ends.
 STACK_CASES = {
     "recursion": (r"^_start;.*main;(recurse;){200}leaf$", "complete"),
-    "deep": (r"^(recurse;){10,17}leaf$", "cut_by_snapshot"),
+    "deep": (r"^(descend;){10,17}leaf$", "cut_by_snapshot"),
     "signal": (r"^_start;.*main;signalled;.*;handler;leaf$", "complete"),
     "thread": (r";in_thread;leaf$", "complete"),
     "noreturn": (r"^_start;.*main;ends_with_a_call;never_returns;leaf$", "complete"),

@@ -8,6 +8,7 @@
 #include "record/opening/companions.h"
 #include "record/opening/cycles.h"
 #include "record/opening/negotiate.h"
+#include "record/opening/trial.h"
 #include "record/pmu/generic.h"
 #include "record/recorder/auxtrace.h"
 #include "record/recorder/rates.h"
@@ -68,6 +69,15 @@ static void set_rate(const struct planner *planner, struct event *event)
 	}
 }
 
+/* The size of a frame that holds SVE vectors depends on it. Only some kernels and CPUs have it. */
+static uint64_t vector_length_register(void)
+{
+	struct perf_attr attr = trial_plain_attr();
+	attr.sample_type |= PERF_SAMPLE_REGS_USER;
+	attr.sample_regs_user = BIT(ARM64_VG);
+	return host_is(ARCH_ARM64) && !trial_errno(&attr, SCOPE_SELF, -1) ? BIT(ARM64_VG) : 0;
+}
+
 static void set_stack_fields(const struct planner *planner, struct event *event)
 {
 	struct stack_options stacks = planner->options->stacks;
@@ -95,11 +105,12 @@ static void set_stack_fields(const struct planner *planner, struct event *event)
 			limit -= SAMPLE_FIELDS_SIZE +
 				 align_up(attr->aux_sample_size, FIELD_ALIGNMENT);
 		bool has_size = stacks.method == CALL_GRAPH_DWARF && stacks.size;
-		attr->exclude_callchain_user = 1;
+		/* The chain of frame pointers stays on, for what lies beyond the snapshot. */
 		attr->sample_type |= PERF_SAMPLE_STACK_USER;
 		attr->sample_stack_user =
 			has_size ? MIN(align_up(stacks.size, FIELD_ALIGNMENT), limit) : limit;
-		attr->sample_regs_user |= unwind_register_mask(ARCH_HOST);
+		attr->sample_regs_user |=
+			unwind_register_mask(ARCH_HOST) | vector_length_register();
 	}
 }
 

@@ -36,6 +36,18 @@ static DISTINCT void recurse(int depth, size_t frame_size)
 	KEEP_FRAME();
 }
 
+/* Unlike one that calls alloca(), this function has a frame pointer only on request. */
+static DISTINCT void descend(int depth)
+{
+	char room[4000];
+	room[0] = 0;
+	if (depth > 1)
+		descend(depth - 1);
+	else
+		leaf();
+	__asm__ volatile("" : : "r"(room) : "memory");
+}
+
 static DISTINCT void handler(int number)
 {
 	(void)number;
@@ -105,7 +117,7 @@ int main(int argc, char **argv)
 	if (strcmp(name, "recursion") == 0)
 		recurse(200, 128);
 	else if (strcmp(name, "deep") == 0)
-		recurse(40, 4000);
+		descend(40);
 	else if (strcmp(name, "signal") == 0)
 		signalled();
 	else if (strcmp(name, "thread") == 0)
