@@ -115,6 +115,20 @@ if pytest.found()
   endforeach
 endif
 
+# A library is preloaded in place of malloc(), which neither a static build nor a sanitizer allows.
+if pytest.found() and not static and get_option('b_sanitize') == 'none'
+  test(
+    'shortage',
+    pytest,
+    args: [files('cli/test_shortage.py'), pytest_arguments],
+    depends: pmrec,
+    suite: 'shortage',
+    protocol: 'tap',
+    env: pytest_environment,
+    timeout: 900,
+  )
+endif
+
 # One process runs all of the lab's tests, so that each guest boots once.
 if pytest.found()
   test(

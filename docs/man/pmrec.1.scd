@@ -52,7 +52,12 @@ shell, that the command could not be run or was not found.
 
 Other commands end with 0, with 1 for a failure, or with 2 for wrong usage. A
 trace that is only partly readable gives a warning and 0, except under
-*info --verify*.
+*info --verify* and *diff --fail-above*.
+
+A lack of memory or descriptors, or an I/O error, is a failure, and leaves an earlier
+output file as it was. If it costs *record* only some names or callers, the trace is
+completed first, with a warning in it. libdw and ncurses do not check every allocation:
+without memory they can crash or end pmrec, which may leave a temporary file behind.
 
 # ENVIRONMENT
 
