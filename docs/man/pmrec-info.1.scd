@@ -30,6 +30,7 @@ trace. Command lines, thread names and the paths of binaries are always there.
 
 *--format* *text*|*json*
 	JSON has *samples* (sample records, however many counts each carries), *lost*,
+	*lost_switch_records*, *thinned_waits*,
 	*throttled*, *complete*, *events* (each with *name*, *requested*, *samples*,
 	*period*, *stacks* and its encoding), *recordings*, *aux*, *holds*, *binaries*
 	and *warnings*. A gap's *position* counts the bytes of its stream before it, as

@@ -208,7 +208,8 @@ Every sample has its address, thread, CPU, time and period.
 	Remove the oldest traces, so that _n_ complete ones remain.
 
 *--arguments*
-	Keep the arguments of every process, whatever the target. By default only those
+	Keep the arguments of the target's processes, whatever the target; with *-a*,
+	*-C* or *-G* those of the whole machine. By default only those
 	of the command and its descendants are kept, each up to 32 KiB. They are read
 	from _/proc_, so a process that lives for less than a few milliseconds may show
 	only its name.
@@ -327,7 +328,7 @@ saved its return address.
 Above about 2,000 waits a second, wakers' and waiters' stacks are taken for a
 random share of the waits under 10 ms, and those are weighted to stand for the
 rest. Each thread's count and total stay exact, and so does the order of
-wake-ups. This takes the BPF program too.
+wake-ups.
 
 A wait that lasts is written in pieces, at each flush and in each rotated file,
 and counts once. If records of switches are lost, the time until the loss ends

@@ -197,19 +197,44 @@ static struct error *push_member(struct row_source *source, const struct trace_s
 	return ingest_push_sample(source->ingest, &member);
 }
 
-static struct error *push_waker(struct row_source *source, const struct trace_sample *wait)
+static struct error *handle_sample(void *ingest, const struct queued_record *record)
+{
+	struct sample sample;
+	sample_unpack(record->bytes, &sample);
+	return ingest_apply_sample(ingest, &sample);
+}
+
+/* A waker may be younger than the wait that it ends. So the two take their turn at that end. */
+static struct error *push_at_wake_up(struct row_source *source, const struct sample *sample,
+				     const struct trace_sample *wait)
+{
+	AUTO_BUFFER struct buffer packed = { 0 };
+	sample_pack(sample, &packed);
+	TRY(buffer_check(&packed));
+	struct queued_record record = { .time_ns = wait->time_ns + (wait->wait_ns ?: wait->period),
+					.bytes = buffer_span(&packed),
+					.handler = handle_sample };
+	return ingest_push_record(source->ingest, record, true);
+}
+
+static struct error *push_woken_wait(struct row_source *source, const struct trace_sample *wait)
 {
 	struct trace_sample row = { .event = wait->event,
 				    .thread = wait->waker,
 				    .stack = wait->waker_stack,
 				    .flags = PERF_RECORD_MISC_KERNEL,
-				    .time_ns = wait->time_ns };
-	struct sample waker;
-	TRY(sample_of_row(source, &row, &waker));
-	waker.stack_use = STACK_USE_WAKER;
-	waker.waiter_tid = source->trace->threads.items[wait->thread].tid;
-	TRY(name_thread(source, &waker, row.thread));
-	return ingest_push_sample(source->ingest, &waker);
+				    .time_ns = wait->time_ns + (wait->wait_ns ?: wait->period) };
+	struct sample sample;
+	TRY(sample_of_row(source, &row, &sample));
+	sample.stack_use = STACK_USE_WAKER;
+	sample.waiter_tid = source->trace->threads.items[wait->thread].tid;
+	TRY(name_thread(source, &sample, row.thread));
+	TRY(push_at_wake_up(source, &sample, wait));
+
+	TRY(sample_of_row(source, wait, &sample));
+	sample.has_waker_stack = true;
+	TRY(name_thread(source, &sample, wait->thread));
+	return push_at_wake_up(source, &sample, wait);
 }
 
 static struct error *push_sample(struct row_source *source, const struct trace_sample *row)
@@ -218,12 +243,11 @@ static struct error *push_sample(struct row_source *source, const struct trace_s
 	if (!row->event)
 		return NULL;
 	if (row->waker)
-		TRY(push_waker(source, row));
+		return push_woken_wait(source, row);
 	if (row->flags & SAMPLE_MEMBER && source->leader.size)
 		return push_member(source, row);
 	struct sample sample;
 	TRY(sample_of_row(source, row, &sample));
-	sample.has_waker_stack = row->waker != 0;
 	buffer_clear(&source->leader);
 	if (event->attr.sample_type & PERF_SAMPLE_READ)
 		sample_pack(&sample, &source->leader);

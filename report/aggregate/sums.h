@@ -70,6 +70,8 @@ struct event_sum {
 	uint64_t exact;
 	uint64_t members;
 	uint64_t stack_ends[STACK_END_COUNT];
+	/* The period of the waits that have no stack. */
+	uint64_t stackless_period;
 	bool has_callers;
 };
 

@@ -113,6 +113,8 @@ void trace_info_print_json(const struct trace_info *info, FILE *out)
 	json_begin_object(&json, NULL);
 	json_put_u64(&json, "samples", info->samples);
 	json_put_u64(&json, "lost", trace_lost_samples(trace));
+	json_put_u64(&json, "lost_switch_records", trace_total(trace, TALLY_LOST_SWITCHES));
+	json_put_u64(&json, "thinned_waits", trace_total(trace, TALLY_THINNED_WAITS));
 	json_put_u64(&json, "throttled", trace_total(trace, TALLY_THROTTLES));
 	json_put_bool(&json, "complete", info->complete);
 	json_begin_array(&json, "events");

@@ -21,7 +21,23 @@ static const char *more_about(const struct trace *trace, const struct trace_even
 		return "";
 	return event->attr.config == PERF_COUNT_SW_DUMMY
 		       ? "\nto see where, record as root or with kernel.perf_event_paranoid=1"
-		       : "\nthose waits began before the recording, or came too fast";
+		       : "\nthose waits came too fast, or began before the recording and could not "
+			 "be read";
+}
+
+/* The waits without a stack are mostly short, so their time says more than their number does. */
+static struct error *warn_of_stackless_waits(struct warnings *warnings, const struct trace *trace,
+					     const struct trace_event *event,
+					     const struct event_sum *sum)
+{
+	double share = percent_of(sum->stackless_period, sum->period);
+	if (share < NOTABLE_PERCENT)
+		return NULL;
+	return warnings_add(warnings, "cut-stacks",
+			    "the stacks of %.1f%% of the time of %s (%s) are missing, so only the "
+			    "thread that was blocked is known%s",
+			    share, event->name, text_of_duration(sum->stackless_period).text,
+			    more_about(trace, event, STACK_MISSING));
 }
 
 struct error *warn_of_stacks(struct warnings *warnings, const struct trace *trace,
@@ -48,7 +64,9 @@ struct error *warn_of_stacks(struct warnings *warnings, const struct trace *trac
 	};
 	for (enum stack_end end = 0; end < STACK_END_COUNT; end++) {
 		double share = percent_of(sum->stack_ends[end], sum->samples);
-		if (causes[end] && share >= NOTABLE_PERCENT)
+		if (end == STACK_MISSING && event->flags & EVENT_OFF_CPU)
+			TRY(warn_of_stackless_waits(warnings, trace, event, sum));
+		else if (causes[end] && share >= NOTABLE_PERCENT)
 			TRY(warnings_add(warnings, "cut-stacks",
 					 "%.1f%% of the stacks of %s (%s) %s%s", share, event->name,
 					 text_of_count(sum->stack_ends[end]).text, causes[end],

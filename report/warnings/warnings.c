@@ -45,6 +45,10 @@ static struct error *warn_of_losses(struct warnings *warnings, const struct trac
 		{ TALLY_LOST_SIDE_BAND, "lost-side-band", "mapping or task record",
 		  "lost, so names may be missing or wrong\nrecord with a larger -m, and at least "
 		  "4M" },
+		{ TALLY_LOST_SWITCHES, "lost-switches", "context-switch record",
+		  "lost, so waits are missing or wrong around that time\n"
+		  "record with a larger -m, and at least 8M; an ordinary user may need a higher "
+		  "ulimit -l" },
 		{ TALLY_MALFORMED, "malformed", "kernel record", "could not be decoded" },
 	};
 	for (size_t i = 0; i < ARRAY_SIZE(losses); i++) {
@@ -58,6 +62,14 @@ static struct error *warn_of_losses(struct warnings *warnings, const struct trac
 					 count_of(lost, losses[i].noun).text, share,
 					 losses[i].what_happened));
 	}
+	uint64_t thinned = trace_total(trace, TALLY_THINNED_WAITS);
+	if (thinned)
+		TRY(warnings_add(
+			warnings, "thinned",
+			"waits came too fast to keep them all: %s under 10 ms had no stack taken, "
+			"and a random few are weighted to stand for them\n"
+			"each thread's count and time are exact, and their split is an estimate",
+			text_of_count(thinned).text));
 	uint64_t missed = trace_total(trace, TALLY_MISSED);
 	if (percent_of(missed, samples + missed) >= NOTABLE_PERCENT)
 		TRY(warnings_add(warnings, "missed",

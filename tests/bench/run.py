@@ -9,6 +9,7 @@ import peer
 import recording
 import reporting
 import scale
+import waits
 from table import Rows
 
 USUAL: list[Callable[[], Rows]] = [
@@ -17,6 +18,7 @@ USUAL: list[Callable[[], Rows]] = [
     recording.overhead,
     recording.flood,
     recording.regions,
+    waits.switches,
     reporting.flat,
     reporting.stacks,
     reporting.long_trace,
