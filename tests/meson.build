@@ -19,6 +19,7 @@ unit_tests = [
 
 # cli/test_NAME.py
 cli_tests = [
+  'advice',
   'annotate',
   'compatibility',
   'corpus',
