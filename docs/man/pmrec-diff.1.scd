@@ -15,7 +15,8 @@ pmrec-diff - compare two profiles, and tell changes from noise
 Shows each function's own cost before and after a change, the change in its share,
 and a verdict: *slower*, *faster* or *noise*. Cost is the sum of periods, so both
 sides must do the same work, though they may be sampled at different rates. Without
-operands it compares _trace.pmr.old_ with _trace.pmr_.
+operands it compares _trace.pmr.old_ with _trace.pmr_. A folder is one operand, and
+each trace in it is a run: *pmrec diff before/ after/*.
 
 Events are matched by name, or else by encoding. Functions are matched by binary and
 name, without parameters or suffixes such as *.isra.0*. Binaries that only one side has, such as

@@ -15,6 +15,10 @@ weights a sample by its period. Inlined calls are expanded where debug informati
 is found, and a stack whose outer callers are missing starts at *[cut stack]*.
 Whatever would head a report as a warning goes to standard error.
 
+In folded stacks, pprof and the page, the events that a hybrid CPU has for one
+spelling, such as *cpu_core/cycles/* and *cpu_atom/cycles/*, are added up as one.
+To see one type of core, name its event with *--event*.
+
 # FORMATS
 
 Without *--format*, the end of the output's name chooses. A further _.gz_ compresses
@@ -24,8 +28,7 @@ any of them.
 	Lines of _comm_;_root_;...;_leaf_ _weight_, for flamegraph.pl and speedscope. A
 	semicolon or control character in a name is spelled \\x_NN_, and so is a space
 	before a number that would look like a second weight. The format has one
-	weight, so it holds the first event, on every type of core. The events that
-	*--event* names are added together.
+	weight, so it holds the first event. The events that *--event* names are added together.
 
 *pprof* (_.pb_, _.pprof_, _.prof_)
 	A gzipped profile.proto with functions, files, lines, mappings and build-ids,
@@ -33,7 +36,8 @@ any of them.
 	its periods. The first event's are *samples* and, if it is a clock, *cpu*;
 	otherwise they are named after the event, with an underscore for each character
 	that is not a letter or digit. Samples have the labels *thread*, *tid*, *pid*,
-	*host* and *region*. Warnings become comments. The duration of several traces runs
+	*host* and *region*. Periods have their event's unit: *nanoseconds*, *bytes* or
+	*count*. Warnings become comments. The duration of several traces runs
 	from the first start to the last end by the wall clock; if one has no date, it is
 	that of the longest. Functions have their first lines, so *go build -pgo* takes the
 	profile of a Go program that was recorded with *-g*.
@@ -55,6 +59,7 @@ any of them.
 	A perf.data file of one recording, or perf's pipe mode if the output is a pipe.
 	An existing file is kept as _FILE.old_. Unwound stacks become call chains, and
 	AUX data comes with what perf needs to decode it. Filters choose samples only.
+	It holds only addresses, so the frames of interpreted functions are left out.
 
 	perf looks up names by itself, so it needs the recorded binaries and kernel, and
 	_/tmp/perf-PID.map_ for JIT code. It shows 127 frames of a stack unless given

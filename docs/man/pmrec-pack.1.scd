@@ -13,7 +13,8 @@ pmrec-pack - add lines, code and source to a trace, so that it works anywhere
 A trace holds function names, but lines, inlined calls and code come from local
 files. *pack* copies those in, so that every view works on a machine that has
 none of the files. Run it where the binaries, debug files and sources are.
-*pmrec record --pack* runs it at the end of a recording.
+*pmrec record --pack* runs it at the end of a recording. Given a folder and no *-o*,
+it packs each trace there in place.
 
 It adds:
 

@@ -12,7 +12,13 @@ pmrec-report - show where the samples fell
 
 Prints a table or a call tree for each event. Shares are weighted by period. A
 _TRACE_ is a trace or a perf.data file, and *-* is standard input; the default is
-_trace.pmr_. Several are merged.
+_trace.pmr_. A folder stands for the traces in it, whatever their names, in every
+command that reads traces. It leaves out _\*.old_, perf.data files and the folders
+inside.
+
+Several traces are merged, and memory follows their distinct stacks, not their
+number. Events of different traces are added up if they differ only in how they were
+sampled: in terms such as *period* and *freq*, or in the modifiers *p*, *P* and *S*.
 
 A table of functions needs nothing but the trace. Lines and inlined calls come from
 local files with the recorded build-id or content, unless *pmrec-pack*(1) has added

@@ -92,6 +92,23 @@ static struct error *add_mapping(struct trace *trace, const struct trace_mapping
 	return NULL;
 }
 
+static struct error *add_process(struct trace *trace, const struct trace_process *process,
+				 uint32_t *ret)
+{
+	struct trace_loader *loader = trace->loader;
+	struct span host = trace_property_bytes(trace, process->recording, PROPERTY_HOST);
+	uint32_t host_text;
+	if (!loader->options.join_processes || !intern_find(&loader->texts, host, &host_text))
+		return append(trace, TRACE_PROCESSES, process, ret);
+	uint64_t *known = map_slot(&loader->joined_processes, map_pair(host_text, process->pid));
+	TRY_ALLOC(known);
+	*ret = *known;
+	if (!*known)
+		TRY(append(trace, TRACE_PROCESSES, process, ret));
+	*known = *ret;
+	return NULL;
+}
+
 static void add_tally(struct trace *trace, const struct trace_tally *tally)
 {
 	if (tally->kind < TALLY_KIND_COUNT)
@@ -153,6 +170,8 @@ static struct error *file_row(const struct filing *filing, const void *row, uint
 		return NULL;
 	case TRACE_MODULES:
 		return module_merger_add(&trace->loader->modules, trace, row, ret);
+	case TRACE_PROCESSES:
+		return add_process(trace, row, ret);
 	case TRACE_MAPPINGS:
 		return add_mapping(trace, row);
 	default:

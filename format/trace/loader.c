@@ -50,6 +50,7 @@ static void loader_destroy(struct trace_loader *loader)
 	intern_table_deinit(&loader->placements);
 	vector_deinit(&loader->biases);
 	map_deinit(&loader->mapped_modules);
+	map_deinit(&loader->joined_processes);
 	buffer_deinit(&loader->pending);
 	arena_deinit(&loader->block_storage);
 	free(loader);

@@ -40,6 +40,9 @@ struct trace_loader {
 	u64_vector biases;
 	/* With `few_mappings`, the modules that have their one mapping. */
 	struct map mapped_modules;
+	/* With `join_processes`, the process of each pid, by the pair of its host's text and that.
+	 */
+	struct map joined_processes;
 
 	/* What the input has decoded to so far, which its size limits. */
 	uint64_t input_bytes;

@@ -5,8 +5,8 @@
  *
  * Memory follows what is distinct, not the number of files and epochs: events that count the same,
  * modules that are the same code, and equal frames, stacks, regions and symbols are loaded once.
- * Processes and threads are not merged, so two of them can be equal. Samples and the other tables
- * that grow with time stay compressed until they are read through scan.h.
+ * Processes and threads are merged only on request, so two of them can be equal. Samples and the
+ * other tables that grow with time stay compressed until they are read through scan.h.
  *
  * A loaded trace may be read by many threads.
  */
@@ -55,6 +55,11 @@ struct load_options {
 	 * That also lets recordings of one boot or process share their kernel and their JIT code.
 	 */
 	bool few_mappings;
+	/*
+	 * Processes of one host and pid are one, whose `recording` is the first that has it, and so
+	 * are their equal threads. It needs `few_mappings`.
+	 */
+	bool join_processes;
 	/* The events that a hybrid CPU has for one spelling, one for each type of core, are one. */
 	bool join_twins;
 };

@@ -29,6 +29,8 @@ struct builder {
 	struct intern_table values, contexts, places;
 	/* One more than the id, by thread and by the index of a call. */
 	u32_vector contexts_by_thread, places_by_call;
+	/* The same by function id; empty if a key tells places in one function apart. */
+	u32_vector places_by_function;
 	VECTOR(struct place) place_states;
 	/* One more than the index. */
 	struct map rows_by_pair;
@@ -54,6 +56,7 @@ static void builder_deinit(struct builder *builder)
 	intern_table_deinit(&builder->places);
 	vector_deinit(&builder->contexts_by_thread);
 	vector_deinit(&builder->places_by_call);
+	vector_deinit(&builder->places_by_function);
 	vector_deinit(&builder->place_states);
 	map_deinit(&builder->rows_by_pair);
 	vector_deinit(&builder->row_states);
@@ -114,8 +117,14 @@ static struct error *add_place(struct builder *builder, uint32_t call_index)
 		*known = HIDDEN_PLACE;
 		return NULL;
 	}
-	TRY(spell(builder, NULL, &call, known));
-	++*known;
+	uint32_t *shared = builder->places_by_function.count
+				   ? &builder->places_by_function.items[call.function]
+				   : known;
+	if (!*shared) {
+		TRY(spell(builder, NULL, &call, shared));
+		++*shared;
+	}
+	*known = *shared;
 	TRY_ALLOC(vector_resize(&builder->place_states, builder->places.keys.count));
 	return NULL;
 }
@@ -277,6 +286,17 @@ static int compare_rows_by_first_key(const void *left, const void *right)
 	return strverscmp(a->values[0], b->values[0]) ?: compare_rows(left, right);
 }
 
+/* All frames of a function are in binaries of one name. */
+static bool function_decides_place(const struct sort_keys *keys)
+{
+	for (size_t i = 0; i < keys->count; i++) {
+		enum sort_key key = keys->items[i];
+		if (sort_key_is_place(key) && key != SORT_DSO && key != SORT_SYMBOL)
+			return false;
+	}
+	return true;
+}
+
 struct error *histogram_init(struct histogram *histogram, struct input *input,
 			     const struct sums *sums, const struct histogram_options *options)
 {
@@ -302,6 +322,9 @@ struct error *histogram_init(struct histogram *histogram, struct input *input,
 	};
 	TRY_ALLOC(vector_resize(&builder.contexts_by_thread, trace->threads.count));
 	TRY_ALLOC(vector_resize(&builder.places_by_call, input->symbolizer->calls.count));
+	if (function_decides_place(&options->keys))
+		TRY_ALLOC(vector_resize(&builder.places_by_function,
+					input->symbolizer->functions.count));
 	TRY(count_sums(&builder));
 	TRY(attach_values(&builder));
 	bool is_timeline = options->keys.count && options->keys.items[0] == SORT_TIME;

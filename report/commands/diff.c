@@ -130,6 +130,9 @@ static struct error *compare(const struct input_options *options, const struct a
 {
 	/* These borrow everything from `options`. */
 	struct input_options earlier = *options, later = *options;
+	if (!weighting_is_given(&arguments->weighting))
+		earlier.load = later.load = (struct load_options){ .leaves_only = !arguments->page,
+								   .few_mappings = true };
 	earlier.paths.count = arguments->runs;
 	later.paths.items += arguments->runs;
 	later.paths.count -= arguments->runs;

@@ -138,10 +138,12 @@ static struct error *run(int argc, char **argv)
 	TRY(choose_format(&options));
 	input_options.filter.match_inlined |=
 		options.format != FORMAT_PERF && input_options.inlines != INLINE_NEVER;
-	input_options.threads = formats[options.format].threads;
+	if (!weighting_is_given(&options.weighting))
+		input_options.threads = formats[options.format].threads;
 	bool is_summed = input_options.threads != THREADS_APART;
-	input_options.load =
-		(struct load_options){ .few_mappings = is_summed, .join_twins = is_summed };
+	input_options.load = (struct load_options){ .few_mappings = is_summed,
+						    .join_twins = formats[options.format].threads !=
+								  THREADS_APART };
 
 	AUTO_INPUT struct input input = { 0 };
 	TRY(input_open(&input, &input_options, &operands));

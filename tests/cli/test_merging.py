@@ -233,3 +233,13 @@ def test_a_folder_without_traces_or_with_a_bad_one_is_an_error():
     with_events("day/a.pmr", "cycles")
     Path("day/b.pmr").write_text("what is this, a trace?")
     assert "day/b.pmr is neither" in pmrec("report", "day", status=1).stderr
+
+
+def test_threads_of_one_pid_stay_apart_by_host_and_by_run():
+    for name, host, period in ("a", b"one", 1), ("b", b"two", 10), ("c", b"one", 100):
+        trace = MadeTrace()
+        trace.add("properties", key="host", value=host)
+        trace.samples(1, trace.event("cpu-clock"), trace.stack(trace.native("f")), period)
+        trace.write(f"{name}.pmr")
+    rows = report("--sort", "host,tid", "a.pmr", "b.pmr", "c.pmr")
+    assert [(row["host"], int(row["period"])) for row in rows] == [("one", 101), ("two", 10)]
