@@ -10,6 +10,7 @@ unit_tests = [
   'ring',
   'stat',
   'symbols',
+  'tables',
   'text',
   'trace',
   'unwind',
