@@ -25,6 +25,7 @@ from harness import PMREC, run, workload
 EXHAUSTIVE = bool(os.environ.get("PMREC_EXHAUSTIVE"))
 NAMES_THE_SHORTAGE = re.compile(
     "[Oo]ut of memory|[Cc]annot allocate memory|Too many open files|Input/output error"
+    r"|the limit of \d+ open files is reached"
     "|cannot start .*: Resource temporarily unavailable"
 )
 BLAMES_THE_INPUT = re.compile(

@@ -83,13 +83,15 @@ struct error *file_list(const char *path, struct arena *storage, string_vector *
 	if (!folder)
 		return error_from_errno("cannot list %s", path);
 	bool fits = true;
-	for (struct dirent *entry; fits && (entry = readdir(folder));) {
+	for (struct dirent *entry; fits && (errno = 0, entry = readdir(folder));) {
 		if (entry->d_name[0] == '.')
 			continue;
 		const char *name = arena_strdup(storage, entry->d_name);
 		fits = name && vector_push(ret, name);
 	}
+	struct error *err = fits && errno ? error_from_errno("cannot list %s", path) : NULL;
 	closedir(folder);
+	TRY(err);
 	TRY_ALLOC(fits);
 	vector_sort(ret, compare_names);
 	return NULL;

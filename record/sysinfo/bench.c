@@ -73,6 +73,15 @@ static struct error *list_candidates(struct bench *bench, string_vector *ret)
 	return NULL;
 }
 
+int bench_watch(const struct bench *bench, int errnum)
+{
+	if (errnum == EMFILE || errnum == ENFILE)
+		error_keep_shortage(&bench->events->pmus.shortage,
+				    error_with_code(errnum, "cannot try the PMU %s: %s",
+						    bench->pmu->name, strerror(errnum)));
+	return errnum;
+}
+
 /* Tries the scopes and exclusions that drivers and permissions call for, plainest first. */
 static struct answer try_event(struct bench *bench, const struct event *event)
 {
@@ -91,7 +100,7 @@ static struct answer try_event(struct bench *bench, const struct event *event)
 		if (filter)
 			pmu_format_set(filter, 1, &bench->attr);
 		bench->scope = whole_cpu ? bench->whole_cpu : SCOPE_SELF;
-		int errnum = trial_errno(&bench->attr, bench->scope, -1);
+		int errnum = bench_watch(bench, trial_errno(&bench->attr, bench->scope, -1));
 		if (errnum == 0)
 			return ANSWER_YES;
 		if (answer.support == SUPPORT_NO)
@@ -153,7 +162,7 @@ static struct answer try_aux(const struct bench *bench)
 		return ANSWER_NO;
 	if (bench->opens.support != SUPPORT_YES)
 		return bench->opens;
-	return answer_from_errno(trial_map_aux(&bench->attr, bench->scope));
+	return answer_from_errno(bench_watch(bench, trial_map_aux(&bench->attr, bench->scope)));
 }
 
 struct error *bench_init(struct bench *bench, struct event_list *events, struct pmu *pmu)
@@ -214,7 +223,7 @@ struct perf_attr bench_precise_sampler(const struct bench *bench, unsigned int l
 
 struct answer bench_opens(const struct bench *bench, const struct perf_attr *attr)
 {
-	return answer_from_errno(trial_errno(attr, bench->scope, -1));
+	return answer_from_errno(bench_watch(bench, trial_errno(attr, bench->scope, -1)));
 }
 
 static int run_open_group(const struct bench *bench, int fd, struct group_trial *trial)
@@ -251,7 +260,7 @@ static int try_group(const struct bench *bench, struct group_trial *trial, bool 
 		errnum = run_open_group(bench, fd, trial);
 	for (size_t i = 0; i < trial->opened; i++)
 		close(members[i]);
-	return errnum;
+	return bench_watch(bench, errnum);
 }
 
 int bench_open_group(const struct bench *bench, struct group_trial *trial)

@@ -48,6 +48,12 @@ struct perf_attr bench_sampler(const struct bench *bench);
 /* The same at a precise level, with whatever else the PMU needs for that. */
 struct perf_attr bench_precise_sampler(const struct bench *bench, unsigned int level);
 
+/*
+ * Passes on the errno value of a trial. A lack of descriptors says nothing about the PMU, and other
+ * findings would be built on it, so it is kept to fail the survey.
+ */
+int bench_watch(const struct bench *bench, int errnum);
+
 struct answer bench_opens(const struct bench *bench, const struct perf_attr *attr);
 
 struct group_trial {

@@ -83,7 +83,7 @@ static struct answer take_samples(const struct bench *bench, const struct perf_a
 				  size_t wanted, struct trial_samples *ret)
 {
 	const struct trial_run run = { wanted, TRIAL_PATIENCE_NS, bench->work, bench->scope };
-	return answer_from_errno(trial_sample(attr, &run, ret));
+	return answer_from_errno(bench_watch(bench, trial_sample(attr, &run, ret)));
 }
 
 static struct answer probe_arrival(const struct bench *bench)
@@ -363,7 +363,8 @@ static void probe_user_page(struct prober *prober)
 	struct perf_event_mmap_page page = { 0 };
 	struct answer mapped =
 		GIVEN(prober->counting,
-		      answer_from_errno(trial_read_user_page(&attr, bench->scope, &page)));
+		      answer_from_errno(bench_watch(
+			      bench, trial_read_user_page(&attr, bench->scope, &page))));
 	/* x86 fills in the width for every event, even one that has no counter. */
 	struct answer rdpmc = GIVEN(mapped, answer_of(page.cap_user_rdpmc && page.index));
 	if (request && machine_setting("perf_user_access") == 0)
@@ -420,7 +421,8 @@ struct error *bench_probe(const struct bench *bench, bool thorough, struct pmu_s
 	note_feature(&prober, "per_task", per_task);
 	note_feature(&prober, "per_cpu",
 		     GIVEN(prober.counting,
-			   answer_from_errno(trial_errno(&bench->attr, bench->whole_cpu, -1))));
+			   answer_from_errno(bench_watch(
+				   bench, trial_errno(&bench->attr, bench->whole_cpu, -1)))));
 	ret->max_group_size = MEASURE_GIVEN(prober.counting, probe_group_size(bench));
 	probe_precision(&prober, arrives);
 	probe_groups_and_modes(&prober, per_task);

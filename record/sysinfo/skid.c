@@ -77,7 +77,8 @@ static struct skid measure_level(const struct bench *bench, unsigned int level)
 
 	const struct trial_run run = { SKID_SAMPLES, SKID_PATIENCE_NS, work, bench->scope };
 	struct trial_samples samples;
-	struct answer answer = answer_from_errno(trial_sample(&attr, &run, &samples));
+	struct answer answer =
+		answer_from_errno(bench_watch(bench, trial_sample(&attr, &run, &samples)));
 	if (answer.support == SUPPORT_NO)
 		answer = ANSWER_UNTESTED("the PMU cannot sample branches at this level");
 	if (answer.support != SUPPORT_YES)

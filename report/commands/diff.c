@@ -97,10 +97,9 @@ static struct error *check_side_is_whole(const struct trace *trace, const struct
 			return error_new("--fail-above needs whole traces, and %s is not",
 					 recording->path);
 	}
-	if (sums->unreadable_blocks)
-		return error_new(
-			"--fail-above needs whole traces, and a part of one side's samples "
-			"could not be decoded");
+	if (sums->unreadable_blocks || trace_total(trace, TALLY_MALFORMED))
+		return error_new("--fail-above needs whole traces, and a part of one side "
+				 "could not be decoded");
 	uint64_t lost = trace_lost_samples(trace), taken = lost;
 	vector_for_each(event, &sums->events)
 		taken += event->all_samples - event->members;

@@ -183,6 +183,14 @@ def test_a_gate_fails_on_samples_that_cannot_be_decoded():
     assert "needs whole traces" in pmrec(*gate, "--runs", 1, old, old, new, status=1).stderr
 
 
+def test_a_gate_fails_on_records_that_cannot_be_decoded():
+    samples = [made.sample(made.KERNEL_TEXT, time=time) for time in range(1, 2000)]
+    whole = made.write_pipe(*samples, path="whole.data")
+    cut = made.write_pipe(*samples, *[made.record(9, bytes(8))] * 2000, path="cut.data")
+    pmrec("diff", "--fail-above", 10, whole, whole)
+    assert "needs whole traces" in pmrec("diff", "--fail-above", 10, whole, cut, status=1).stderr
+
+
 def test_a_gate_never_passes_under_a_real_limit():
     gate = twofold_regression(20000)
     verdicts = set()

@@ -21,7 +21,10 @@
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/eventfd.h>
 #include <sys/mman.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -157,7 +160,8 @@ void *aligned_alloc(size_t alignment, size_t size)
 
 int openat(int folder, const char *path, int flags, ...)
 {
-	return fails(EMFILE) ? -1 : syscall(SYS_openat, folder, path, flags, MODE_ARGUMENT(flags));
+	return fails(EMFILE) ? -1
+			     : REAL(syscall)(SYS_openat, folder, path, flags, MODE_ARGUMENT(flags));
 }
 
 int open(const char *path, int flags, ...)
@@ -194,6 +198,34 @@ int memfd_create(const char *name, unsigned int flags)
 	return fails(EMFILE) ? -1 : REAL(memfd_create)(name, flags);
 }
 
+int eventfd(unsigned int count, int flags)
+{
+	return fails(EMFILE) ? -1 : REAL(eventfd)(count, flags);
+}
+
+int signalfd(int fd, const sigset_t *signals, int flags)
+{
+	return fails(EMFILE) ? -1 : REAL(signalfd)(fd, signals, flags);
+}
+
+int socketpair(int domain, int type, int protocol, int ends[2])
+{
+	return fails(EMFILE) ? -1 : REAL(socketpair)(domain, type, protocol, ends);
+}
+
+long syscall(long number, ...)
+{
+	long words[6];
+	va_list rest;
+	va_start(rest, number);
+	for (int i = 0; i < 6; i++)
+		words[i] = va_arg(rest, long);
+	va_end(rest);
+	if (number == SYS_perf_event_open && fails(EMFILE))
+		return -1;
+	return REAL(syscall)(number, words[0], words[1], words[2], words[3], words[4], words[5]);
+}
+
 /* Only a disk gives I/O errors: not a pipe, and not /proc or /sys, which take no blocks. */
 static bool is_on_disk(int fd)
 {
@@ -203,7 +235,7 @@ static bool is_on_disk(int fd)
 
 ssize_t read(int fd, void *bytes, size_t size)
 {
-	return is_on_disk(fd) && fails(EIO) ? -1 : syscall(SYS_read, fd, bytes, size);
+	return is_on_disk(fd) && fails(EIO) ? -1 : REAL(syscall)(SYS_read, fd, bytes, size);
 }
 
 ssize_t pread64(int fd, void *bytes, size_t size, off64_t offset)
