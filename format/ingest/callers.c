@@ -24,7 +24,7 @@ static enum address_mode mode_of_context(uint64_t context)
 static struct error *add_address(struct callers *callers, uint64_t runtime_addr,
 				 enum address_mode mode, bool interrupted)
 {
-	struct address address = { runtime_addr, mode, interrupted ? 0 : FRAME_RETURN };
+	struct address address = { runtime_addr, mode, .flags = interrupted ? 0 : FRAME_RETURN };
 	TRY_ALLOC(vector_push(&callers->addresses, address));
 	return NULL;
 }
@@ -167,6 +167,7 @@ static struct error *add_unwound(const struct callers_source *source, struct cal
 		const struct unwind_frame *frame = &result.frames[i];
 		TRY(i ? add_address(callers, frame->runtime_addr, ADDRESS_USER, frame->interrupted)
 		      : add_first_address(callers, frame->runtime_addr, ADDRESS_USER));
+		vector_last(&callers->addresses)->stack_pointer = frame->stack_pointer;
 	}
 	return NULL;
 }

@@ -15,6 +15,8 @@ enum address_mode {
 	ADDRESS_EITHER,
 	/* In a guest or the hypervisor, whose mappings are unknown. */
 	ADDRESS_FOREIGN,
+	/* No address at all, but the number of a managed function, and in the low half a line. */
+	ADDRESS_MANAGED,
 };
 
 struct address {
@@ -22,6 +24,16 @@ struct address {
 	enum address_mode mode;
 	/* FRAME_RETURN or FRAME_DATA. */
 	uint32_t flags;
+	/* The low half of the frame's stack pointer, or 0 if that is not known. */
+	uint32_t stack_pointer;
+};
+
+/* Managed frames that one native call runs, and the index of that call. See interleave.h. */
+struct managed_series {
+	size_t first;
+	size_t count;
+	uint32_t anchor;
+	size_t place;
 };
 
 static inline bool address_may_be_users(const struct address *address)
@@ -47,11 +59,16 @@ struct callers {
 	VECTOR(struct level) levels;
 	/* Where the code was stopped, if the sampled address is another and stands in its place. */
 	uint64_t interrupted_addr;
+	/* The stack runs through an interpreter, whose frames are not among the addresses. */
+	bool lacks_managed_frames;
+	/* Room to work in. */
+	VECTOR(struct managed_series) series;
 };
 
 static inline void callers_deinit(struct callers *callers)
 {
 	vector_deinit(&callers->addresses);
+	vector_deinit(&callers->series);
 	vector_deinit(&callers->levels);
 }
 

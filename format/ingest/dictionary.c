@@ -8,6 +8,8 @@ void dictionary_reset(struct dictionary *dictionary)
 {
 	intern_table_deinit(&dictionary->regions);
 	map_clear(&dictionary->frames);
+	map_clear(&dictionary->managed_frames);
+	managed_functions_forget_ids(&dictionary->managed);
 	map_clear(&dictionary->stacks);
 	dictionary->weight = 0;
 }
@@ -16,6 +18,8 @@ void dictionary_deinit(struct dictionary *dictionary)
 {
 	intern_table_deinit(&dictionary->regions);
 	map_deinit(&dictionary->frames);
+	map_deinit(&dictionary->managed_frames);
+	managed_functions_deinit(&dictionary->managed);
 	map_deinit(&dictionary->stacks);
 	buffer_deinit(&dictionary->key);
 }
@@ -61,6 +65,24 @@ struct error *dictionary_frame(struct dictionary *dictionary, struct module *mod
 	TRY_ALLOC(!module || vector_push(&module->hits, hit));
 	TRY(dictionary_add(dictionary, TRACE_FRAMES, &frame, ret));
 	TRY_ALLOC(fingerprint_put(&dictionary->frames, key, *ret));
+	return NULL;
+}
+
+struct error *dictionary_managed_frame(struct dictionary *dictionary, uint32_t function,
+				       uint32_t line, uint32_t *ret)
+{
+	uint64_t *id = map_slot(&dictionary->managed_frames, map_pair(function, line));
+	TRY_ALLOC(id);
+	*ret = (uint32_t)*id;
+	if (*ret)
+		return NULL;
+	struct managed_ids ids;
+	TRY(managed_functions_ids(&dictionary->managed, function, dictionary->writer, &ids));
+	struct trace_frame frame = { .module = ids.module,
+				     .function = ids.function,
+				     .offset = line };
+	TRY(dictionary_add(dictionary, TRACE_FRAMES, &frame, ret));
+	*id = *ret;
 	return NULL;
 }
 

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "format/ingest/fingerprint.h"
+#include "format/ingest/managed_functions.h"
 #include "format/ingest/space.h"
 #include "format/trace/writer.h"
 
@@ -15,6 +16,9 @@ struct dictionary {
 	struct map stacks;
 	/* A key's id plus 1 is the row's. */
 	struct intern_table regions;
+	struct managed_functions managed;
+	/* Maps a managed function's number and a line to the frame's id. */
+	struct map managed_frames;
 	/* Roughly, the memory that this epoch's definitions cost, in units of one stack. */
 	size_t weight;
 	struct buffer key;
@@ -35,6 +39,8 @@ MUST_CHECK struct error *dictionary_mapping(struct dictionary *dictionary, uint3
 /* `module` may be NULL, and replaces the frame's own. A new frame is a hit in the module. */
 MUST_CHECK struct error *dictionary_frame(struct dictionary *dictionary, struct module *module,
 					  struct trace_frame frame, uint32_t *ret);
+MUST_CHECK struct error *dictionary_managed_frame(struct dictionary *dictionary, uint32_t function,
+						  uint32_t line, uint32_t *ret);
 /* For a stack that is not among `stacks` yet. */
 MUST_CHECK struct error *dictionary_add_stack(struct dictionary *dictionary, struct fingerprint key,
 					      struct trace_stack stack, uint32_t *ret);

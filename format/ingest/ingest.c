@@ -3,6 +3,7 @@
 #include "common/base/parallel.h"
 #include "format/ingest/naming.h"
 #include "format/ingest/off_cpu.h"
+#include "format/ingest/python_stacks.h"
 #include "format/ingest/record_rows.h"
 
 /*
@@ -40,6 +41,7 @@ struct ingest {
 
 	struct order_queue queue;
 	struct process_table processes;
+	struct python_stacks python;
 	struct off_cpu off_cpu;
 	struct stack_batch stacks;
 	struct sample_rows rows;
@@ -61,6 +63,7 @@ unsigned int ingest_jobs(uint64_t wanted, bool live)
 static struct error *use_writer(struct ingest *ingest, struct trace_writer *writer)
 {
 	ingest->dictionary.writer = writer;
+	ingest->python.functions = &ingest->dictionary.managed;
 	return ingest->options.jobs > 1 ? trace_writer_use_thread(writer) : NULL;
 }
 
@@ -103,6 +106,7 @@ void ingest_destroy(struct ingest *ingest)
 	state_rows_deinit(&ingest->off_cpu.states);
 	sample_rows_deinit(&ingest->rows);
 	process_table_deinit(&ingest->processes);
+	python_stacks_deinit(&ingest->python);
 	order_queue_deinit(&ingest->queue);
 	dictionary_deinit(&ingest->dictionary);
 	kernel_space_deinit(&ingest->kernel);
@@ -288,6 +292,39 @@ static void count_late_change(struct ingest *ingest, const struct task_change *c
 	ingest->misordered_count += is_kernels && change->kind != CHANGE_NONE;
 }
 
+/* Gives the sample itself, or `copy` with the frames that were read of a thread at that time. */
+static const struct sample *add_python_frames(struct ingest *ingest, const struct sample *sample,
+					      uint32_t tid, uint64_t time_ns, struct sample *copy)
+{
+	struct managed_stack managed = python_stacks_take(&ingest->python, tid, time_ns);
+	if (!managed.frames.size)
+		return sample;
+	*copy = *sample;
+	copy->managed = managed;
+	return copy;
+}
+
+struct error *ingest_apply_python(struct ingest *ingest, struct span record)
+{
+	return python_stacks_add(&ingest->python, record);
+}
+
+static struct error *handle_python(void *ingest, const struct queued_record *record)
+{
+	return ingest_apply_python(ingest, record->bytes);
+}
+
+struct error *ingest_push_python(struct ingest *ingest, struct span record)
+{
+	struct cursor cur = cursor_of(record);
+	struct queued_record queued = {
+		.time_ns = CURSOR_READ(&cur, struct python_record_header).time_ns,
+		.bytes = record,
+		.handler = handle_python
+	};
+	return ingest_push_record(ingest, queued, true);
+}
+
 struct error *ingest_apply_sample(struct ingest *ingest, const struct sample *sample)
 {
 	uint32_t event = sample->row.event;
@@ -303,6 +340,8 @@ struct error *ingest_apply_sample(struct ingest *ingest, const struct sample *sa
 	TRY(process_table_thread(&ingest->processes, sample->pid, sample->tid, &thread));
 	if (ingest->is_late)
 		count_late_sample(ingest, sample, thread);
+	struct sample whole;
+	sample = add_python_frames(ingest, sample, sample->tid, sample->row.time_ns, &whole);
 	if (event == ingest->off_cpu.samples.event)
 		return off_cpu_note_stack(&ingest->off_cpu, thread, sample);
 	TRY(off_cpu_note_running(&ingest->off_cpu, thread, sample->row.time_ns));
@@ -311,7 +350,12 @@ struct error *ingest_apply_sample(struct ingest *ingest, const struct sample *sa
 
 struct error *ingest_apply_wait_detail(struct ingest *ingest, const struct wait_detail *detail)
 {
-	return off_cpu_note_detail(&ingest->off_cpu, detail);
+	struct wait_detail whole = *detail;
+	struct sample stack;
+	if (detail->kind == DETAIL_SLEEPER)
+		whole.stack = add_python_frames(ingest, detail->stack, detail->tid,
+						detail->reading_began_ns, &stack);
+	return off_cpu_note_detail(&ingest->off_cpu, &whole);
 }
 
 /* Processes outside this PID namespace all have the id 0, so their changes would mix. */

@@ -94,6 +94,10 @@ MUST_CHECK struct error *ingest_apply_change(struct ingest *ingest,
 MUST_CHECK struct error *ingest_apply_wait_detail(struct ingest *ingest,
 						  const struct wait_detail *detail);
 
+/* A record of common/runtimes/python_records.h. It is applied in turn, or by a handler at once. */
+MUST_CHECK struct error *ingest_push_python(struct ingest *ingest, struct span record);
+MUST_CHECK struct error *ingest_apply_python(struct ingest *ingest, struct span record);
+
 /* Adds to a tally, in the trace and in the progress. */
 MUST_CHECK struct error *ingest_tally(struct ingest *ingest, enum tally_kind kind, uint32_t event,
 				      uint64_t amount);

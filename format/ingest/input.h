@@ -38,6 +38,22 @@ static inline bool attr_has_snapshots(const struct perf_attr *attr)
 struct stack_snapshot stack_snapshot_of(const struct perf_attr *attr, struct span user_regs,
 					struct span user_stack);
 
+/* A call that an interpreter is executing. */
+struct managed_frame {
+	/* Its number in managed_functions.h. */
+	uint32_t function;
+	uint32_t line;
+	/* As in a struct python_frame. */
+	uint32_t anchor;
+};
+
+struct managed_stack {
+	/* An array of struct managed_frame, innermost first. */
+	struct span frames;
+	/* There were more. */
+	bool is_cut;
+};
+
 enum stack_use {
 	/* The sample becomes a row, with its own stack. */
 	STACK_USE_OWN,
@@ -73,6 +89,8 @@ struct sample {
 	struct stack_snapshot snapshot;
 	/* On arm64, without a snapshot: where the chain's first function may return to. */
 	uint64_t link_register;
+	/* The pipeline fills this in, from what has been pushed for the sample's instant. */
+	struct managed_stack managed;
 	enum stack_use stack_use;
 	uint32_t waiter_tid;
 	/* For a wait: a sample with STACK_USE_WAKER has come before it. */

@@ -1,5 +1,7 @@
 #include "format/ingest/module.h"
 
+#include <sys/mman.h>
+
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
@@ -192,6 +194,21 @@ static bool is_file_path(const char *path)
 	return (path[0] && path[0] != '[') || strcmp(path, VDSO_PATH) == 0;
 }
 
+/* An interpreter's first samples have no Python frames until this is done, so it comes first. */
+static struct error *look_for_python(struct module_table *table, struct module *module,
+				     const struct task_change *change, bool is_new)
+{
+	const struct python_observer *observer = &table->options->python;
+	if (!observer->on_mapping || !module->binary)
+		return NULL;
+	if (is_new)
+		TRY_OPTIONAL(python_binary_read(module->binary, &module->python));
+	if (!module->python.is_python || !(change->mapping.protection & PROT_EXEC))
+		return NULL;
+	atomic_store(&table->has_python, true);
+	return observer->on_mapping(observer->context, change, module->binary, &module->python);
+}
+
 static struct error *get_live_file(struct module_table *table, const struct task_change *change,
 				   const char *path, struct module **ret)
 {
@@ -216,11 +233,15 @@ static struct error *get_live_file(struct module_table *table, const struct task
 	else
 		TRY(add_file(table, path, binary ? &binary->identity : &mapping->build_id, ret));
 	struct module *module = *ret;
-	if (!module->binary) {
+	bool is_new = !module->binary;
+	if (is_new) {
 		module->inode = inode;
 		module->device = map_pair(mapping->major, mapping->minor);
 		module->symtab_tried = false;
 		adopt_binary(table, module, take_ptr(&binary));
+	}
+	TRY(look_for_python(table, module, change, is_new));
+	if (is_new) {
 		module->row.flags |= module->binary ? 0 : MODULE_UNREADABLE;
 		let_go_of_mount(table, module);
 	}

@@ -11,6 +11,7 @@
 #include "common/base/intern.h"
 #include "common/binary/elf/symtab.h"
 #include "common/binary/unwind/cfi.h"
+#include "common/runtimes/python_binary.h"
 #include "format/ingest/input.h"
 #include "format/ingest/options.h"
 
@@ -41,6 +42,8 @@ struct module {
 	struct cfi *_Atomic cfi;
 	struct symtab *symtab;
 	bool symtab_tried;
+	/* Read only if the options have an observer for it. */
+	struct python_binary python;
 	/* For the module that holds a process's JIT code. */
 	struct jit *jit;
 
@@ -66,6 +69,8 @@ struct module_table {
 	struct intern_table advised_paths;
 	VECTOR(struct module_advice) advice;
 	uint64_t clock;
+	/* Some module has been an interpreter. Until then, no stack needs looking at for that. */
+	atomic_bool has_python;
 	/* Guards late opening, which threads that unwind can ask for. */
 	pthread_mutex_t opening;
 	/*

@@ -3,7 +3,18 @@
 
 #include "common/base/arch.h"
 
+struct binary;
 struct locator;
+struct python_binary;
+struct task_change;
+
+/* Is told at once when a live process has mapped the code of a Python interpreter. */
+struct python_observer {
+	struct error *(*on_mapping)(void *context, const struct task_change *change,
+				    const struct binary *binary,
+				    const struct python_binary *python);
+	void *context;
+};
 
 /* How an EVENT_OFF_CPU event and the switches were recorded. */
 struct wait_options {
@@ -31,6 +42,8 @@ struct ingest_options {
 	/* Stores user registers even where they served for unwinding. */
 	bool keep_registers;
 	struct wait_options waits;
+	/* Zeroed, no stack gets Python frames. */
+	struct python_observer python;
 	/* The command's process and its arguments, in case it ends before they can be read. */
 	uint32_t command_pid;
 	struct span command_arguments;

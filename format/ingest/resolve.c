@@ -100,6 +100,9 @@ struct error *resolve_place(const struct resolver *resolver, struct address addr
 
 struct error *resolve_frame(const struct resolver *resolver, struct address address, uint32_t *ret)
 {
+	if (address.mode == ADDRESS_MANAGED)
+		return dictionary_managed_frame(resolver->dictionary, address.runtime_addr >> 32,
+						(uint32_t)address.runtime_addr, ret);
 	struct module *module;
 	struct trace_frame frame;
 	TRY(resolve_place(resolver, address, &module, &frame));

@@ -18,7 +18,7 @@ static struct error *resolve_branches(struct sample_rows *rows, const struct res
 	buffer_clear(&rows->branch_flags);
 	for (struct cursor cur = cursor_of(sample->branches); cursor_remaining(&cur);) {
 		for (int end = 0; end < 2; end++) {
-			struct address address = { cursor_u64(&cur), ADDRESS_EITHER, 0 };
+			struct address address = { cursor_u64(&cur), .mode = ADDRESS_EITHER };
 			uint32_t frame;
 			TRY(resolve_frame(resolver, address, &frame));
 			buffer_put_u32(&rows->branch_frames, frame);
@@ -128,10 +128,13 @@ struct error *sample_rows_write(struct sample_rows *rows, const struct sample *s
 	row.thread = context->thread_id;
 	row.region = context->region_id;
 	row.flags |= (uint32_t)callers->end << SAMPLE_STACK_END_SHIFT;
+	if (callers->lacks_managed_frames)
+		TRY(trace_writer_tally(rows->dictionary->writer, TALLY_WITHOUT_MANAGED_FRAMES,
+				       row.event, row.period));
 
 	TRY(resolve_stack(&resolver, callers, &row.stack));
 	if (row.data_addr) {
-		struct address address = { row.data_addr, ADDRESS_EITHER, FRAME_DATA };
+		struct address address = { row.data_addr, ADDRESS_EITHER, .flags = FRAME_DATA };
 		TRY(resolve_frame(&resolver, address, &row.data_frame));
 	}
 	if (sample->branches.size)

@@ -1,5 +1,7 @@
 #include "format/ingest/stacks.h"
 
+#include "format/ingest/interleave.h"
+
 /* Enough work to be worth waking a thread for, and little enough to spread a small batch. */
 #define SAMPLES_PER_CHUNK 32
 #define CHUNKS_PER_WORKER 8
@@ -10,6 +12,8 @@ struct pending_sample {
 	struct sample sample;
 	struct sample_context context;
 	struct callers callers;
+	/* The sample's managed frames, which their source keeps only for a moment. */
+	struct buffer managed_frames;
 };
 
 struct sample_chunk {
@@ -33,6 +37,8 @@ static struct error *find_callers(struct stack_batch *batch, unsigned int worker
 	struct callers_source source = { sample, &context->space, batch->rows->modules, *unwinder,
 					 &finder };
 	TRY(callers_collect(&source, ret));
+	if (atomic_load_explicit(&source.modules->has_python, memory_order_relaxed))
+		TRY(interleave_managed_frames(&sample->managed, &finder, ret));
 	return resolve_fingerprints(ret, &finder, batch->rows->kernel);
 }
 
@@ -67,8 +73,10 @@ void stack_batch_deinit(struct stack_batch *batch)
 		if (!*chunk)
 			continue;
 		empty_chunk(batch, *chunk);
-		for (size_t i = 0; i < SAMPLES_PER_CHUNK; i++)
+		for (size_t i = 0; i < SAMPLES_PER_CHUNK; i++) {
 			callers_deinit(&(*chunk)->samples[i].callers);
+			buffer_deinit(&(*chunk)->samples[i].managed_frames);
+		}
 		free(*chunk);
 	}
 	vector_deinit(&batch->window);
@@ -133,6 +141,10 @@ struct error *stack_batch_add(struct stack_batch *batch, struct thread *thread,
 	TRY_ALLOC(*chunk || (*chunk = calloc(1, sizeof(**chunk))));
 	struct pending_sample *pending = &(*chunk)->samples[(*chunk)->count];
 	pending->sample = *sample;
+	buffer_clear(&pending->managed_frames);
+	buffer_put_span(&pending->managed_frames, sample->managed.frames);
+	TRY(buffer_check(&pending->managed_frames));
+	pending->sample.managed.frames = buffer_span(&pending->managed_frames);
 	TRY(process_table_capture(batch->processes, thread, needs_ids, &pending->context));
 	batch->count++;
 	if (++(*chunk)->count < SAMPLES_PER_CHUNK)

@@ -24,8 +24,13 @@ static struct error *handle_sleeper(void *ingest, const struct queued_record *re
 			      .registers = span_of(record->bytes.data +
 							   offsetof(struct sleeper, stack_pointer),
 						   2 * sizeof(uint64_t)),
-			      .bytes = cursor_rest(&cur) },
+			      .bytes = cursor_bytes(&cur,
+						    cursor_remaining(&cur) - sleeper.python_size) },
 	};
+	while (cursor_remaining(&cur)) {
+		uint32_t size = cursor_u32(&cur);
+		TRY(ingest_apply_python(ingest, cursor_bytes(&cur, size)));
+	}
 	if (!stack.snapshot.bytes.size)
 		stack.snapshot.register_mask = 0;
 	struct wait_detail detail = {

@@ -90,6 +90,8 @@ struct trace_property {
 #define PROPERTY_COMMAND_PID "command-pid"
 /* "1" if wake-ups were recorded, so that a thread's wait for a CPU is told from being blocked. */
 #define PROPERTY_WAKERS "wakers"
+/* The lower rate, in Hz, at which Python threads were sampled because they had to be stopped. */
+#define PROPERTY_PYTHON_FREQUENCY "python-frequency"
 
 enum notice_kind {
 	/* Worth knowing; shown by info. */
@@ -183,6 +185,8 @@ enum tally_kind {
 	TALLY_MISORDERED = 16,
 	/* Samples whose innermost regions are missing, being deeper than TRACE_MAX_REGION_DEPTH. */
 	TALLY_DEEP_REGIONS = 17,
+	/* The periods of the samples that were in an interpreter, and yet lack its frames. */
+	TALLY_WITHOUT_MANAGED_FRAMES = 15,
 	TALLY_KIND_COUNT,
 };
 

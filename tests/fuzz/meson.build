@@ -18,6 +18,7 @@ fuzz_targets = static_library(
   'ini.c',
   'jit.c',
   'perfdata.c',
+  'python.c',
   'records.c',
   'rows.c',
   'target.c',

@@ -248,10 +248,11 @@ struct trail {
 	uint64_t first_record;
 };
 
-static void add_frame(struct trail *trail, uint64_t runtime_addr, bool interrupted)
+static void add_frame(struct trail *trail, uint64_t runtime_addr, bool interrupted,
+		      uint64_t stack_pointer)
 {
 	trail->unwinder->frames[trail->count++] =
-		(struct unwind_frame){ runtime_addr, interrupted };
+		(struct unwind_frame){ runtime_addr, interrupted, stack_pointer };
 }
 
 static enum unwind_end reached_root(const struct trail *trail)
@@ -278,7 +279,7 @@ static enum unwind_end follow_chain(struct trail *trail, const struct rule *rule
 		if (!walk_locate(walk, false, &return_addr, &walk->code))
 			break;
 		rule = find_rule(trail->unwinder, walk);
-		add_frame(trail, return_addr, rule->signal_frame || rule->follows_no_call);
+		add_frame(trail, return_addr, rule->signal_frame || rule->follows_no_call, 0);
 		bool is_last = next + 1 == length || !chain_has_link(machine, rule);
 		if (rule->kind == RULE_OUTERMOST || (rule->follows_no_call && !trail->guessed) ||
 		    (is_last && chain_reaches_start(&callee, &walk->code)))
@@ -307,7 +308,8 @@ static enum unwind_end follow_rules(struct trail *trail)
 		bool is_planted = rule->follows_no_call && walk->step_is_certain;
 		/* A signal handler returns to the very start of its trampoline, behind no call. */
 		add_frame(trail, walk->state.registers[machine->program_counter],
-			  walk->interrupted || rule->signal_frame || is_planted);
+			  walk->interrupted || rule->signal_frame || is_planted,
+			  walk->state.registers[machine->stack_pointer]);
 		if (rule->kind == RULE_OUTERMOST || is_planted)
 			return reached_root(trail);
 		if (rule->kind == RULE_OTHER_STACK) {

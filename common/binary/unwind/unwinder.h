@@ -20,6 +20,8 @@ struct unwind_frame {
 	 * address, and the call that it stands for is one byte back.
 	 */
 	bool interrupted;
+	/* Where its part of the stack begins, or 0 if that is not known. */
+	uint64_t stack_pointer;
 };
 
 enum unwind_end {
