@@ -25,11 +25,18 @@ Inlined code is indented under the line that calls it, so annotate the caller to
 see it. An arrow before an address marks the target of a jump; one before an
 instruction shows which way it jumps.
 
+A Python function has only lines. Each counts the samples taken while it was being
+executed, in whatever it called. Its source is read from this machine, with a
+warning if it has changed since the recording began.
+
 Code and lines come from the trace if it is packed (see *pmrec-pack*(1)), and
 otherwise from a local file with the recorded build-id. A rebuilt binary is
 refused.
 
 # OPTIONS
+
+*--frames* *all*|*native*|*managed*
+	As in *pmrec-report*(1). With *managed*, the hottest function is a Python one.
 
 *--no-source*
 	Show instructions only.

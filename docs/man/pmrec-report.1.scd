@@ -72,6 +72,11 @@ standard error.
 	Treat inlined calls as functions, or not. By default trees and exports do, and
 	tables do not.
 
+*--frames* *all*|*native*|*managed*
+	Keep both kinds of frame, only machine code, or only Python's. With *managed*, a
+	flat report is by Python function, and samples that have no such frame are one
+	row.
+
 *--max-stack* _N_
 	Use only the _N_ innermost frames of each stack.
 

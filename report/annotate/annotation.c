@@ -4,6 +4,7 @@
 
 #include "common/base/text.h"
 #include "common/binary/demangle/demangle.h"
+#include "report/annotate/managed.h"
 #include "report/annotate/sources.h"
 
 /* Deeper inlining is not indented further. */
@@ -312,6 +313,41 @@ static int compare_heat(const void *left, const void *right)
 	return COMPARE(b->period, a->period) ?: strcmp(a->text, b->text);
 }
 
+static struct error *add_managed_row(struct annotator *annotator, const char *file,
+				     const struct managed_line *line)
+{
+	struct annotation *annotation = annotator->annotation;
+	const char *text = annotator->options->no_source ? NULL : line->text;
+	const char *place = line->number ? arena_printf(&annotation->storage, "%s:%u",
+							text_base_name(file), line->number)
+					 : "(no line)";
+	TRY_ALLOC(place);
+	int width = (int)strlen(text_base_name(file)) + (int)strlen(":1000");
+	TRY(add_row(annotator, ANNOTATION_SOURCE, 0,
+		    text && *text
+			    ? arena_printf(&annotation->storage, "%-*s  %s", width, place, text)
+			    : place));
+	struct annotation_row *row = vector_last(&annotation->rows);
+	annotation->samples += row->samples = line->samples;
+	annotation->period += row->period = line->period;
+	TRY_ALLOC(!row->samples || vector_push(&annotation->hot_lines, *row));
+	return NULL;
+}
+
+static struct error *annotate_managed(struct annotator *annotator, const struct function *function,
+				      const struct sums *sums, const struct selection *selection)
+{
+	struct annotation *annotation = annotator->annotation;
+	annotation->counts_callees = true;
+	AUTO_VECTOR managed_line_vector lines = { 0 };
+	const char *file = function->file ?: "";
+	TRY(managed_lines_find(&annotator->sources, sums, selection, annotator->range, &lines));
+	vector_for_each(line, &lines)
+		TRY(add_managed_row(annotator, file, line));
+	vector_sort(&annotation->hot_lines, compare_heat);
+	return annotator->options->no_source ? NULL : warn_of_files(annotator);
+}
+
 struct error *annotation_init(struct annotation *annotation, struct input *input,
 			      const struct sums *sums, const struct selection *selection,
 			      const struct sampled_range *range,
@@ -327,6 +363,9 @@ struct error *annotation_init(struct annotation *annotation, struct input *input
 			    .vmlinux_path = options->vmlinux_path },
 		.sources = { .input = input },
 	};
+	const struct function *function = &input->symbolizer->functions.items[range->function];
+	if (function->flags & FUNCTION_MANAGED)
+		return annotate_managed(&annotator, function, sums, selection);
 	struct error *err = code_reader_read(&annotator.reader, range, &annotator.code);
 	err = err ?: disassemble(&annotator.code, &options->disassembler, &annotator.listing);
 	TRY(error_wrap(err, "cannot annotate %s",
@@ -350,7 +389,7 @@ void annotation_put_row(const struct annotation *annotation, size_t index, bool 
 	if (row->kind == ANNOTATION_INSTRUCTION)
 		buffer_printf(out, "%s %*" PRIx64 "  ", target_mark, annotation->address_width,
 			      row->elf_vaddr);
-	else
+	else if (!annotation->counts_callees)
 		buffer_printf(out, "%*s", annotation->address_width + 4, "");
 	for (uint32_t depth = 0; depth < MIN(row->depth, MAX_INDENT); depth++)
 		buffer_put_text(out, utf8 ? "│ " : "| ");

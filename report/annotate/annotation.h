@@ -45,6 +45,8 @@ struct annotation {
 	VECTOR(struct annotation_row) hot_lines;
 	uint64_t samples;
 	uint64_t period;
+	/* It is of a managed function, and has only lines: see managed.h. */
+	bool counts_callees;
 	/* Hexadecimal digits in the last address. */
 	int address_width;
 	/* About this function: skid, and missing or changed source. */

@@ -3,6 +3,7 @@ sources += files(
   'code.c',
   'disassembler.c',
   'listing.c',
+  'managed.c',
   'sources.c',
   'vmlinux.c',
 )

@@ -1,7 +1,9 @@
 #include "report/annotate/sources.h"
 
 #include <sys/stat.h>
+#include <sys/utsname.h>
 
+#include "common/base/clock.h"
 #include "common/cli/wording.h"
 
 #define MAX_SOURCE_SIZE (64 * MIB)
@@ -22,7 +24,8 @@ static struct error *add_lines(struct sources *sources, struct source_file *file
 	char *rest = arena_strdup(&sources->storage, text);
 	TRY_ALLOC(rest);
 	for (uint64_t number = first_line; rest && *rest; number++) {
-		char *line = text_trim(strsep(&rest, "\n"));
+		char *whole = strsep(&rest, "\n"), *line = text_trim(whole);
+		line = file->is_managed && *line ? whole : line;
 		line[strnlen(line, MAX_LINE_LENGTH)] = '\0';
 		for (char *tab = line; (tab = strchr(tab, '\t'));)
 			*tab = ' ';
@@ -56,6 +59,25 @@ static bool is_later(struct timespec a, struct timespec b)
 	return (COMPARE(a.tv_sec, b.tv_sec) ?: COMPARE(a.tv_nsec, b.tv_nsec)) > 0;
 }
 
+/* Such a file has no binary, so it is compared with each recording. */
+static enum source_state state_of_script(const struct trace *trace, struct timespec modified)
+{
+	struct utsname system = { 0 };
+	uname(&system);
+	enum source_state state = SOURCE_FILE_CURRENT;
+	for (uint32_t recording = 0; recording < trace->recordings.count; recording++) {
+		const char *host = trace_property(trace, recording, PROPERTY_HOST) ?: "";
+		uint64_t start_ns;
+		if (strcmp(host, system.nodename) != 0 ||
+		    !text_to_u64(trace_property(trace, recording, PROPERTY_CLOCK_WALL) ?: "",
+				 &start_ns))
+			state = SOURCE_FILE_UNCHECKED;
+		else if (timespec_ns(modified) > start_ns)
+			return SOURCE_FILE_EDITED;
+	}
+	return state;
+}
+
 static struct error *load_local(struct sources *sources, uint32_t module,
 				const struct binary *binary, struct source_file *file)
 {
@@ -72,7 +94,9 @@ static struct error *load_local(struct sources *sources, uint32_t module,
 	    !TRY_OPTIONAL(file_read_fd(fd, path, MAX_SOURCE_SIZE, &text)))
 		return NULL;
 
-	if (!binary)
+	if (file->is_managed)
+		file->state = state_of_script(input->trace, status.st_mtim);
+	else if (!binary)
 		file->state = SOURCE_FILE_UNCHECKED;
 	else
 		file->state = is_later(status.st_mtim, binary->modified) ? SOURCE_FILE_NEWER
@@ -98,6 +122,7 @@ struct error *sources_find(struct sources *sources, uint32_t module, const struc
 	TRY_ALLOC(intern(&sources->ids, buffer_span(&key), &id));
 	*ret = sources->files.items[sources->files.count++] = file;
 	file->path = intern_text(&sources->ids, id) + sizeof(module);
+	file->is_managed = sources->input->trace->modules.items[module].kind == MODULE_MANAGED;
 	TRY(load_packed(sources, file));
 	return file->packed ? NULL : load_local(sources, module, binary, file);
 }
@@ -125,6 +150,10 @@ static struct error *warning_state(const struct sources *sources, enum source_st
 
 struct error *sources_warn_of_found(const struct sources *sources, struct warnings *warnings)
 {
+	TRY(warning_state(sources, SOURCE_FILE_EDITED, "source-newer",
+			  "has changed since the recording began, so the text shown may belong to "
+			  "other lines",
+			  warnings));
 	TRY(warning_state(sources, SOURCE_FILE_UNCHECKED, "source-unchecked",
 			  "is this machine's copy, and may not be the one that was compiled",
 			  warnings));

@@ -15,6 +15,8 @@ enum source_state {
 	SOURCE_FILE_NEWER,
 	/* Found here, but the binary is not here to compare it with. */
 	SOURCE_FILE_UNCHECKED,
+	/* An interpreter's source that has changed since the recording began. */
+	SOURCE_FILE_EDITED,
 };
 
 struct source_file {
@@ -23,6 +25,8 @@ struct source_file {
 	enum source_state state;
 	/* It comes from the trace. */
 	bool packed;
+	/* An interpreter has run it. Its lines keep their indentation, which has meaning there. */
+	bool is_managed;
 	/* From line numbers to their text. */
 	struct map lines;
 };
@@ -52,7 +56,7 @@ MUST_CHECK struct error *sources_find(struct sources *sources, uint32_t module,
 				      const struct binary *binary, const char *path,
 				      const struct source_file **ret);
 
-/* A line without its indentation and with spaces for tabs, or NULL. */
+/* A line with spaces for tabs and, unless the file is managed, without indentation; or NULL. */
 const char *source_file_line(const struct source_file *file, uint32_t line);
 
 /* Each adds warnings about the files asked for so far: those found, and those missing. */

@@ -3,6 +3,7 @@
 
 #include "common/cli/message.h"
 #include "report/annotate/annotation.h"
+#include "report/annotate/managed.h"
 #include "report/commands/commands.h"
 #include "report/text/header.h"
 
@@ -25,6 +26,8 @@ static const struct option_spec own_options[] = {
 	{ 0, "stdio", NULL, NULL, OPTION_AT(FLAG, struct annotate_options, ignored) },
 	{ 0 },
 };
+
+static const struct option_spec frames_option[] = { FRAMES_OPTION, { 0 } };
 
 /* What one run of the command works with. */
 struct annotate_job {
@@ -79,6 +82,8 @@ static struct error *print_annotation(struct annotate_job *job, uint32_t event,
 		      module_name(trace, range->module),
 		      percent_of(range->period, job->sums.events.items[event].context_period),
 		      trace->events.items[event].name, count_of(range->samples, "sample").text);
+	if (annotation->counts_callees)
+		buffer_put_text(&text, ", with what it calls");
 	fputs(job->printed ? "\n" : "", terminal->out);
 	print_styled(terminal, STYLE_BOLD, buffer_text(&text));
 	fputc('\n', terminal->out);
@@ -111,7 +116,7 @@ static struct error *annotate_event(struct annotate_job *job, uint32_t event)
 {
 	struct selection selection = { .event = event };
 	AUTO_VECTOR code_range_vector ranges = { 0 };
-	TRY(code_ranges_find(job->input, &job->sums, &selection, &ranges));
+	TRY(all_ranges_find(job->input, &job->sums, &selection, &ranges));
 	vector_for_each(range, &ranges) {
 		if (!is_wanted(job, range))
 			continue;
@@ -139,7 +144,7 @@ static struct error *choose_function(struct annotate_job *job)
 	}
 	const char *symbol = job->options->symbol;
 	AUTO_VECTOR code_range_vector ranges = { 0 };
-	TRY(code_ranges_find(job->input, &job->sums, symbol ? NULL : &busiest, &ranges));
+	TRY(all_ranges_find(job->input, &job->sums, symbol ? NULL : &busiest, &ranges));
 	if (!ranges.count)
 		return error_new("there are no samples to annotate%s",
 				 job->input->filter.columns ? ": none passes the filters" : "");
@@ -208,6 +213,7 @@ static struct error *run(int argc, char **argv)
 		{ "Options", own_options, &options },
 		{ "Disassembly", disassembler_option_specs, &options.annotation.disassembler },
 		INPUT_GROUP(&input_options),
+		{ "Stacks", frames_option, &input_options },
 		FILTER_GROUP(&input_options),
 		LOCATOR_GROUP(&input_options),
 	};
@@ -227,6 +233,7 @@ static struct error *run(int argc, char **argv)
 	if (operands.helped)
 		return NULL;
 	TRY(sort_operands(&operands, &options, &input_options));
+	input_options.needs_managed_frames = true;
 	input_options.load = (struct load_options){ .leaves_only = true, .few_mappings = true };
 	input_options.threads = THREADS_BY_NAME;
 	AUTO_INPUT struct input input = { 0 };

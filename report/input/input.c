@@ -26,11 +26,14 @@ const struct option_spec input_option_specs[] = {
 	{ 0 },
 };
 
+const char *const frame_kind_names[] = { "all", "native", "managed", NULL };
+
 const struct option_spec stack_option_specs[] = {
 	{ 0, "inline", NULL, "show inlined calls as functions, as trees and exports do by default",
 	  .kind = OPTION_CALLBACK, .parse = choose_inlines },
 	{ 0, "no-inline", NULL, "show real functions only", .kind = OPTION_CALLBACK,
 	  .parse = refuse_inlines },
+	FRAMES_OPTION,
 	{ 0, "max-stack", "N", "use only the N innermost frames of each stack",
 	  OPTION_AT(NUMBER, struct input_options, max_stack) },
 	{ 0 },
@@ -46,6 +49,7 @@ void input_options_deinit(struct input_options *options)
 static struct error *prepare(struct input *input)
 {
 	const struct filter_options *options = &input->options->filter;
+	TRY(frame_choice_apply(&input->frame_choice, input->options->frames, input->trace));
 	TRY(symbolizer_create(input->trace, input->locator, &input->symbolizer));
 	struct time_range span = { 0 };
 	if (options->values[FILTER_TIME].count)
@@ -70,6 +74,15 @@ static struct error *check_event_filter(const struct input *input)
 			 names.size ? buffer_text(&names) : "none");
 }
 
+static struct error *check_frames(const struct input *input)
+{
+	if (input->options->frames != FRAMES_MANAGED || trace_has_managed_frames(input->trace))
+		return NULL;
+	return error_new(
+		"--frames managed leaves nothing: the trace has no managed frames\n"
+		"'pmrec record -g' records Python's, and a plain report says if it could not");
+}
+
 static struct error *check_time_filter(const struct input *input)
 {
 	bool has_times = false;
@@ -84,7 +97,7 @@ static struct error *check_time_filter(const struct input *input)
 static struct load_options choose_load_options(const struct input_options *options)
 {
 	struct load_options load = options->load;
-	load.leaves_only &= !options->filter.match_callers;
+	load.leaves_only &= !options->filter.match_callers && options->frames != FRAMES_MANAGED;
 	/* An event that is named with its PMU is to be seen alone. */
 	vector_for_each(name, &options->filter.values[FILTER_EVENT])
 		load.join_twins &= !strchr(*name, '/');
@@ -116,8 +129,10 @@ struct error *input_open(struct input *input, const struct input_options *option
 	TRY(locator_create(&options->locator, &input->locator));
 	struct load_options load = choose_load_options(options);
 	TRY(trace_open(paths.items, paths.count, input->locator, &load, &input->trace));
-	if (has_events_by_origin(input->trace))
+	if (has_events_by_origin(input->trace) ||
+	    (options->needs_managed_frames && trace_has_managed_frames(input->trace)))
 		TRY(trace_load_callers(input->trace));
+	TRY(check_frames(input));
 	TRY(prepare(input));
 	TRY(check_time_filter(input));
 	return check_event_filter(input);
@@ -136,6 +151,7 @@ struct error *input_open_stream(struct input *input, const struct input_options 
 void input_deinit(struct input *input)
 {
 	filter_deinit(&input->filter);
+	frame_choice_deinit(&input->frame_choice);
 	symbolizer_destroy(input->symbolizer);
 	trace_destroy(input->trace);
 	locator_destroy(input->locator);
@@ -145,6 +161,7 @@ void input_deinit(struct input *input)
 struct error *input_feed(struct input *input, struct span bytes)
 {
 	TRY(trace_feed(input->trace, bytes));
+	TRY(frame_choice_apply(&input->frame_choice, input->options->frames, input->trace));
 	return filter_update(&input->filter, input->symbolizer);
 }
 

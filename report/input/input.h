@@ -12,6 +12,7 @@
 
 #include "format/trace/scan.h"
 #include "report/input/filter.h"
+#include "report/input/frame_choice.h"
 #include "report/input/threads.h"
 #include "report/input/unit.h"
 
@@ -25,6 +26,9 @@ enum inline_choice {
 struct input_options {
 	string_vector paths;
 	enum inline_choice inlines;
+	enum frame_kinds frames;
+	/* The view wants whole stacks if there are any such frames, whatever `load` says. */
+	bool needs_managed_frames;
 	/* How many frames of each stack count, from the sampled one. 0 for all. */
 	uint64_t max_stack;
 	struct filter_options filter;
@@ -38,9 +42,17 @@ struct input_options {
 void input_options_deinit(struct input_options *options);
 #define AUTO_INPUT_OPTIONS AUTO(input_options_deinit)
 
-/* For a struct input_options: -i; and --inline, --no-inline and --max-stack. */
+/* For a struct input_options: -i; and --inline, --no-inline, --frames and --max-stack. */
 extern const struct option_spec input_option_specs[];
 extern const struct option_spec stack_option_specs[];
+
+extern const char *const frame_kind_names[];
+#define FRAMES_OPTION                                                              \
+	{                                                                          \
+		0, "frames", "KIND", "all, native, or managed for Python's alone", \
+			OPTION_AT(CHOICE, struct input_options, frames),           \
+			.choices = frame_kind_names                                \
+	}
 
 /* Rows for a command's option groups. A command can also pick some of them. */
 // clang-format off
@@ -59,6 +71,7 @@ struct input {
 	struct trace *trace;
 	struct symbolizer *symbolizer;
 	struct filter filter;
+	struct frame_choice frame_choice;
 };
 
 /* Opens the files of -i and the operands, which may be NULL. Borrows the options. */

@@ -1,5 +1,6 @@
 sources += files(
   'filter.c',
+  'frame_choice.c',
   'input.c',
   'threads.c',
   'time_range.c',

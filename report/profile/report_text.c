@@ -81,6 +81,31 @@ static void print_other_views(const struct report *report, const struct event_re
 		fputc('\n', terminal->out);
 }
 
+static bool has_sampled_python(const struct symbolizer *symbolizer)
+{
+	vector_for_each(function, &symbolizer->functions) {
+		if (text_starts_with(function->mangled, "_PyEval_EvalFrameDefault"))
+			return true;
+	}
+	return false;
+}
+
+static void suggest_managed_frames(const struct report *report, const struct event_report *section,
+				   const struct terminal *terminal)
+{
+	const struct input *input = report->input;
+	const char *advice = NULL;
+	if (trace_has_managed_frames(input->trace))
+		advice = "For a profile by Python function, add --frames managed";
+	else if (!event_sum_has_stacks(section->sum) && has_sampled_python(input->symbolizer))
+		advice = "For a profile by Python function, record with -g and report with "
+			 "--frames managed";
+	if (!advice || input->options->frames != FRAMES_ALL)
+		return;
+	print_styled(terminal, STYLE_DIM, advice);
+	fputc('\n', terminal->out);
+}
+
 struct layout {
 	const struct report *report;
 	const struct event_report *section;
@@ -258,6 +283,8 @@ struct error *report_print_text(const struct report *report, const struct termin
 			print_states(report, section, terminal);
 		if (report->options->is_default_view)
 			print_other_views(report, section, terminal);
+		if (report->options->is_default_view && section == report->sections.items)
+			suggest_managed_frames(report, section, terminal);
 		if (report->options->keys.count)
 			TRY(print_table(report, section, terminal));
 		if (report->options->tree)

@@ -46,7 +46,7 @@ static void put_call_members(struct script *script, uint32_t thread, const struc
 		json_put_string(json, "dso", module_name(symbolizer->trace, frame->module));
 		json_put_hex(json, "offset", frame->offset);
 	}
-	if (script_shows(script, SHOW_SRCLINE)) {
+	if (script_shows(script, SHOW_SRCLINE) || frame_is_managed(frame)) {
 		json_put_string(json, "file", call->file);
 		json_put_u64(json, "line", call->line);
 	}

@@ -47,10 +47,42 @@ static enum rank rank_of(const struct symbolizer *symbolizer, uint32_t frame)
 									   : RANK_OWN;
 }
 
+static bool is_in_python_library(const char *path)
+{
+	return text_starts_with(path, "<frozen ") ||
+	       (strstr(path, "/lib/python3.") && !strstr(path, "-packages/"));
+}
+
+/*
+ * All the native code below an interpreter's frames is runtime to them. Gives the innermost such
+ * frame outside the standard library, or else the innermost of all. False if there is none.
+ */
+static bool find_managed_origin(const struct trace *trace, uint32_t stack, struct origin *ret)
+{
+	const struct trace_stack *stacks = trace->stacks.items;
+	bool found = false;
+	for (uint32_t via = stacks[stack].frame; stack;
+	     via = stacks[stack].frame, stack = stacks[stack].caller) {
+		const struct trace_frame *frame = &trace->frames.items[stacks[stack].frame];
+		if (!frame_is_managed(frame))
+			continue;
+		bool is_own = !is_in_python_library(trace->modules.items[frame->module].path);
+		if (is_own || !found)
+			*ret = (struct origin){ stacks[stack].frame, stack, via };
+		found = true;
+		if (is_own)
+			break;
+	}
+	return found;
+}
+
 struct origin origin_of(const struct symbolizer *symbolizer, uint32_t stack)
 {
 	const struct trace_stack *stacks = symbolizer->trace->stacks.items;
 	struct origin origin = { stacks[stack].frame, stack, stacks[stack].frame };
+	bool may_be_managed = symbolizer->trace->functions.count > 1;
+	if (may_be_managed && find_managed_origin(symbolizer->trace, stack, &origin))
+		return origin;
 	enum rank best = rank_of(symbolizer, origin.own);
 	for (; best < RANK_OWN && stacks[stack].caller; stack = stacks[stack].caller) {
 		uint32_t frame = stacks[stacks[stack].caller].frame;

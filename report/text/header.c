@@ -65,6 +65,9 @@ struct error *header_print(const struct terminal *terminal, const struct input *
 	AUTO_BUFFER struct buffer details = { 0 };
 	TRY(trace->recordings.count > 1 ? describe_many(trace, &details)
 					: describe_one(trace, &details));
+	const char *python_rate = trace_property(trace, 0, PROPERTY_PYTHON_FREQUENCY);
+	if (python_rate)
+		buffer_printf(&details, ", Python threads at %s Hz", python_rate);
 	const char *target = trace_property(trace, 0, PROPERTY_TARGET);
 	size_t taken = escape_width(buffer_text(&details));
 	AUTO_BUFFER struct buffer title = { 0 };

@@ -1,6 +1,7 @@
 #include "report/tui/view.h"
 
 #include "common/base/text.h"
+#include "report/annotate/managed.h"
 
 void view_deinit(struct view *view)
 {
@@ -175,7 +176,7 @@ struct error *view_annotate(struct view *view, uint32_t function, bool utf8, str
 {
 	struct selection selection = view_selection(view);
 	AUTO_VECTOR code_range_vector ranges = { 0 };
-	TRY(code_ranges_find(view->input, view->sums, &selection, &ranges));
+	TRY(all_ranges_find(view->input, view->sums, &selection, &ranges));
 	const char *name = view->input->symbolizer->functions.items[function].name;
 	const struct sampled_range *chosen = NULL;
 	uint64_t elsewhere = 0;

@@ -40,6 +40,22 @@ static struct error *warn_of_stackless_waits(struct warnings *warnings, const st
 			    more_about(trace, event, STACK_MISSING));
 }
 
+static struct error *warn_of_managed_frames(struct warnings *warnings, const struct trace *trace,
+					    const struct trace_event *event,
+					    const struct event_sum *sum)
+{
+	const struct trace_totals *totals = &trace->totals.items[event - trace->events.items];
+	double share = percent_of(totals->of[TALLY_WITHOUT_MANAGED_FRAMES], sum->all_period);
+	if (share < NOTABLE_PERCENT)
+		return NULL;
+	return warnings_add(
+		warnings, "no-managed-frames",
+		"%.1f%% of %s is in Python stacks that lack their Python frames\n"
+		"those of an interpreter's first milliseconds do, and without BPF those "
+		"in the kernel",
+		MIN(share, 100), event->name);
+}
+
 struct error *warn_of_stacks(struct warnings *warnings, const struct trace *trace,
 			     const struct trace_event *event, const struct event_sum *sum)
 {
@@ -72,7 +88,7 @@ struct error *warn_of_stacks(struct warnings *warnings, const struct trace *trac
 					 text_of_count(sum->stack_ends[end]).text, causes[end],
 					 more_about(trace, event, end)));
 	}
-	return NULL;
+	return warn_of_managed_frames(warnings, trace, event, sum);
 }
 
 struct error *warn_of_frame_pointers(struct warnings *warnings, const struct trace *trace,
