@@ -125,6 +125,12 @@ Every sample has its address, thread, CPU, time and period.
 *--user-callchains*
 	Leave the kernel's callers out of stacks.
 
+*--python* *auto*|*bpf*|*stop*|*off*
+	How stacks get the frames of CPython 3.9 to 3.15. *auto* reads them with BPF if
+	that is allowed, and otherwise by stopping the command's Python threads briefly
+	at each sample, 199 times a second unless a rate is given. *bpf* never stops a
+	thread. *stop* always does, also with *-p* and *-t*. See _docs/runtimes.md_.
+
 *--keep-stacks*
 	Store the registers and stack memory too. The trace becomes much larger, and
 	holds whatever secrets the stacks did. Implies *-g*.

@@ -172,6 +172,8 @@ static struct error *ignore(UNUSED void *field, UNUSED const char *value)
 /* One of perf's options that asks for what pmrec does anyway. */
 #define IMPLIED(letter, name) letter, name, NULL, NULL, PARSED(quiet, ignore)
 
+static const char *const python_modes[] = { "auto", "bpf", "stop", "off", NULL };
+
 static const struct option_spec event_specs[] = {
 	{ 'e', "event", "EVENTS", "what to sample (default cycles:P); see pmrec list",
 	  AT(LIST, events) },
@@ -196,6 +198,10 @@ static const struct option_spec sample_specs[] = {
 	  AT(FLAG, user_stacks) },
 	{ 0, "keep-stacks", NULL, "store the stack memory too, to unwind it again later",
 	  AT(FLAG, keep_stacks) },
+	{ 0, "python", "MODE",
+	  "how Python frames are read: auto, bpf (never stop a thread), stop (also with -p), or "
+	  "off",
+	  AT(CHOICE, python), .choices = python_modes },
 	{ 0, "off-cpu", NULL, "where threads wait, for how long, and who wakes them",
 	  AT(FLAG, off_cpu) },
 	{ 0, "switch-events", NULL, "a record of every context switch", AT(FLAG, switch_events) },

@@ -29,6 +29,7 @@ static struct error *hold_command(struct record_session *session)
 	const struct destination *destination = &session->destination;
 	struct launch_options options = {
 		.argv = session->options->command,
+		.tracer_pid = python_frames_tracer_pid(&session->recording.python),
 		.divert_stdout = destination->is_stream && shares_stdout(destination->file.fd),
 	};
 	return options.argv[0] ? launch_init(&session->launch, &session->supervisor, &options)
@@ -95,6 +96,7 @@ static void set_paused(struct record_session *session, bool paused)
 	session->paused = paused;
 	session->was_paused |= paused;
 	drain_pause(pipeline_drain(session->pipeline), paused);
+	python_frames_pause(&session->recording.python, paused);
 }
 
 /* Returns the request's number, or 0 if this recording has no snapshots. */
@@ -240,6 +242,7 @@ struct error *session_run(struct record_session *session)
 {
 	watch(session);
 	drain_pause(pipeline_drain(session->pipeline), true);
+	python_frames_pause(&session->recording.python, true);
 	uint64_t end_ns = clock_now_ns(CLOCK_MONOTONIC);
 
 	struct launch *launch = &session->launch;

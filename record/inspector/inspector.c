@@ -18,6 +18,7 @@ typedef VECTOR(struct question) question_vector;
 struct inspector {
 	struct queue *queue;
 	size_t budget;
+	struct python_sleepers *python;
 	pthread_t thread;
 	bool started;
 
@@ -45,7 +46,7 @@ static void put_answer(struct inspector *inspector, enum entry_kind kind)
 
 static void answer_where_asleep(struct inspector *inspector, uint32_t tid)
 {
-	int errnum = sleeper_read(tid, &inspector->answer);
+	int errnum = sleeper_read(tid, inspector->python, &inspector->answer);
 	if (errnum == 0 || errnum == ENOMEM)
 		put_answer(inspector, ENTRY_SLEEPER);
 	/* The files of a thread that has begun to exit belong to root. */
@@ -123,11 +124,12 @@ static void *run_inspector(void *argument)
 	return NULL;
 }
 
-struct error *inspector_create(struct queue *queue, size_t budget, struct inspector **ret)
+struct error *inspector_create(struct queue *queue, size_t budget, struct python_sleepers *python,
+			       struct inspector **ret)
 {
 	struct inspector *inspector = malloc(sizeof(*inspector));
 	TRY_ALLOC(inspector);
-	*inspector = (struct inspector){ queue, budget, .lock = PTHREAD_MUTEX_INITIALIZER };
+	*inspector = (struct inspector){ queue, budget, python, .lock = PTHREAD_MUTEX_INITIALIZER };
 	pthread_condattr_t attributes;
 	pthread_condattr_init(&attributes);
 	pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);

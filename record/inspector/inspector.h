@@ -9,6 +9,7 @@
 #pragma once
 
 #include "record/drain/queue.h"
+#include "record/python/asleep.h"
 
 enum question_kind {
 	ASK_WHERE_ASLEEP,
@@ -36,9 +37,12 @@ struct arguments_entry {
 
 struct inspector;
 
-/* Starts the thread. Stacks are left out of `queue` while it holds more than `budget` bytes. */
+/*
+ * Starts the thread. Stacks are left out of `queue` while it holds more than `budget` bytes.
+ * `python` may be NULL.
+ */
 MUST_CHECK struct error *inspector_create(struct queue *queue, size_t budget,
-					  struct inspector **ret);
+					  struct python_sleepers *python, struct inspector **ret);
 void inspector_destroy(struct inspector *inspector);
 
 /* Any thread may ask. A question is dropped if too many are waiting. */

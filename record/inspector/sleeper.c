@@ -2,10 +2,10 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <sys/uio.h>
 
 #include "common/base/clock.h"
 #include "format/sources/sleepers.h"
+#include "record/python/memory.h"
 
 /* As much as the kernel puts into a sample. */
 #define SNAPSHOT_SIZE (64 * KIB)
@@ -39,7 +39,7 @@ static int read_call(uint32_t tid, struct sleeper *ret)
 	return 0;
 }
 
-int sleeper_read(uint32_t tid, struct buffer *out)
+int sleeper_read(uint32_t tid, struct python_sleepers *python, struct buffer *out)
 {
 	struct sleeper sleeper = { .tid = tid, .start_ns = clock_now_ns(CLOCK_MONOTONIC) };
 	int errnum = read_call(tid, &sleeper);
@@ -50,11 +50,16 @@ int sleeper_read(uint32_t tid, struct buffer *out)
 	if (!record)
 		return ENOMEM;
 	/* The copy ends early where the stack does. */
-	struct iovec to = { record + sizeof(sleeper), SNAPSHOT_SIZE };
-	struct iovec from = { (void *)(uintptr_t)sleeper.stack_pointer, SNAPSHOT_SIZE };
-	ssize_t size = process_vm_readv((pid_t)tid, &to, 1, &from, 1, 0);
+	size_t stack_end =
+		sizeof(sleeper) + process_memory_copy(tid, sleeper.stack_pointer, SNAPSHOT_SIZE,
+						      record + sizeof(sleeper));
+	out->size = stack_end;
+	if (python)
+		python_sleepers_read(python, tid, sleeper.start_ns, out);
+	if (out->failed)
+		return ENOMEM;
+	sleeper.python_size = out->size - stack_end;
 	sleeper.end_ns = clock_now_ns(CLOCK_MONOTONIC);
-	memcpy(record, &sleeper, sizeof(sleeper));
-	out->size = sizeof(sleeper) + (size > 0 ? (size_t)size : 0);
+	memcpy(out->data, &sleeper, sizeof(sleeper));
 	return 0;
 }

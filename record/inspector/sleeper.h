@@ -4,10 +4,10 @@
  */
 #pragma once
 
-#include "common/base/buffer.h"
+#include "record/python/asleep.h"
 
 /*
- * Replaces the contents of `out` with a struct sleeper and the top of the thread's stack. Returns
- * 0, or an errno value: EAGAIN if the thread is not asleep.
+ * Replaces the contents of `out` with a struct sleeper, the top of the thread's stack, and unless
+ * `python` is NULL its Python frames. Returns 0, or an errno value: EAGAIN if it is not asleep.
  */
-int sleeper_read(uint32_t tid, struct buffer *out);
+int sleeper_read(uint32_t tid, struct python_sleepers *python, struct buffer *out);

@@ -8,6 +8,7 @@ sources += files(
   'metadata.c',
   'output_name.c',
   'pipeline.c',
+  'python_notes.c',
   'rates.c',
   'recording.c',
   'region_marks.c',
@@ -15,6 +16,6 @@ sources += files(
   'synthesize.c',
   'totals.c',
   'trace_clock.c',
-  'whole_cpus.c',
   'watch.c',
+  'whole_cpus.c',
 )

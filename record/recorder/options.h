@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/binary/elf/locator.h"
+#include "record/python/mode.h"
 #include "record/target/target.h"
 
 enum call_graph {
@@ -46,6 +47,7 @@ struct record_options {
 	struct stack_options stacks;
 	bool user_stacks;
 	bool keep_stacks;
+	enum python_mode python;
 	bool off_cpu;
 	bool switch_events;
 	/* To keep the arguments of processes whatever the target, or not even a command's. */

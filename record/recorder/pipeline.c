@@ -3,6 +3,7 @@
 #include <sys/eventfd.h>
 
 #include "format/sources/kernel_records.h"
+#include "record/recorder/python_notes.h"
 #include "record/recorder/region_marks.h"
 #include "record/recorder/synthesize.h"
 #include "record/recorder/watch.h"
@@ -86,12 +87,20 @@ static struct error *judge_rotated_trace(struct pipeline *pipeline)
 	return metadata_write(&findings, pipeline->destination->writer);
 }
 
+static struct error *describe_python(struct pipeline *pipeline)
+{
+	AUTO(metadata_deinit) struct metadata notes = { 0 };
+	TRY(python_notes_add(&pipeline->recording->python, &notes));
+	return metadata_write(&notes, pipeline->destination->writer);
+}
+
 static struct error *cut(struct pipeline *pipeline)
 {
 	struct finished_trace trace;
 	pipeline->half_full_ns = 0;
 	TRY(totals_update(&pipeline->totals, pipeline->recording, pipeline->ingest));
 	TRY(judge_rotated_trace(pipeline));
+	TRY(describe_python(pipeline));
 	return announce(pipeline, &trace,
 			destination_cut(pipeline->destination, pipeline->advanced_ns, &trace));
 }
@@ -110,6 +119,7 @@ static struct error *finish(struct pipeline *pipeline, uint64_t now_ns)
 	TRY(region_marks_warn(&pipeline->recording->regions, !ending.was_paused,
 			      &pipeline->closing));
 	TRY(watch_audit(&pipeline->watch, &pipeline->closing));
+	TRY(python_notes_add(&pipeline->recording->python, &pipeline->closing));
 	TRY(ingest_finish(pipeline->ingest, end_ns));
 	struct finished_trace trace;
 	TRY(announce(
@@ -157,6 +167,8 @@ static struct error *end_round(struct pipeline *pipeline, const struct round *ro
 	uint64_t now_ns = trace_clock_at(&pipeline->clock, round->time_ns);
 	TRY(region_marks_push(&pipeline->recording->regions, &pipeline->clock, round->time_ns,
 			      pipeline->ingest));
+	TRY(python_frames_end_round(&pipeline->recording->python, pipeline->ingest,
+				    pipeline->advanced_ns));
 	TRY(watch_end_round(&pipeline->watch, round));
 	if (round->last)
 		return finish(pipeline, now_ns);
@@ -200,13 +212,17 @@ static struct error *begin_history(struct pipeline *pipeline, uint64_t whole_sin
 static struct error *take_entry(struct pipeline *pipeline, enum entry_kind kind, struct span body,
 				bool *is_last)
 {
+	struct python_frames *python = &pipeline->recording->python;
 	struct cursor cur = cursor_of(body);
 	switch (kind) {
 	case ENTRY_RECORDS:
 		whole_cpus_watch(&pipeline->turnover, body, pipeline->recording, pipeline->drain,
 				 pipeline->ingest);
-		for (struct span record; (record = kernel_record_next(&cur)).size;)
-			TRY(kernel_records_push(pipeline->ingest, record));
+		TRY(python_frames_push(python, pipeline->ingest));
+		for (struct span record; (record = kernel_record_next(&cur)).size;) {
+			if (!python_frames_replace(python, record))
+				TRY(kernel_records_push(pipeline->ingest, record));
+		}
 		return NULL;
 	case ENTRY_AUX:
 		return take_aux(pipeline, &cur);
@@ -262,6 +278,7 @@ static struct error *create_ingest(struct pipeline *pipeline)
 		.keep_stacks = options->keep_stacks,
 		.keep_registers = options->user_registers != 0,
 		.locator = pipeline->locator,
+		.python = python_frames_observer(&pipeline->recording->python),
 	};
 	watch_set_ingest_options(pipeline->recording, &ingest_options);
 	TRY(ingest_create(&ingest_options, destination->writer, &pipeline->ingest));

@@ -11,11 +11,26 @@
 #include "record/recorder/whole_cpus.h"
 #include "record/target/proc.h"
 
+static struct error *prepare_python(struct recording *recording)
+{
+	const struct record_options *options = recording->options;
+	struct python_options python = {
+		.mode = options->python,
+		.target = &recording->target,
+		.events = &recording->plan.sampling,
+		.rate_is_default = !options->frequency && !options->period,
+		.paused = options->delay_ns > 0,
+		.records_waits = recording->plan.off_cpu != NULL,
+	};
+	return python_frames_init(&recording->python, &python);
+}
+
 struct error *recording_init(struct recording *recording, const struct record_options *options)
 {
 	recording->options = options;
 	TRY(target_init(&recording->target, &options->target, options->command));
 	TRY(event_plan_init(&recording->plan, options, &recording->target));
+	TRY(prepare_python(recording));
 	return recording->plan.uses_perf_clock ? trace_clock_use_perf(&recording->clock) : NULL;
 }
 
@@ -28,6 +43,7 @@ static void close_events(struct recording *recording)
 
 void recording_deinit(struct recording *recording)
 {
+	python_frames_deinit(&recording->python);
 	close_events(recording);
 	collector_deinit(&recording->regions);
 	metadata_deinit(&recording->metadata);
@@ -190,6 +206,10 @@ struct error *recording_open(struct recording *recording, pid_t command_pid)
 			       &recording->metadata));
 	if (recording->plan.wakeups)
 		TRY(wakeups_connect(recording->plan.wakeups, &recording->sampling));
+	TRY(python_frames_attach(&recording->python, &recording->sampling, &recording->rings));
+	if (recording->plan.wakeups)
+		wakeups_continue_with(recording->plan.wakeups,
+				      python_frames_program_fd(&recording->python));
 	TRY(describe(recording));
 	TRY(describe_target(recording, command_pid));
 	return add_warnings(recording);

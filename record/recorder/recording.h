@@ -6,6 +6,7 @@
 
 #include "format/ingest/ingest.h"
 #include "record/drain/ring_set.h"
+#include "record/python/frames.h"
 #include "record/recorder/event_plan.h"
 #include "record/recorder/metadata.h"
 #include "record/recorder/trace_clock.h"
@@ -27,8 +28,9 @@ struct recording {
 	struct ring_set rings;
 	struct trace_clock clock;
 	struct metadata metadata;
-	/* The exception: the thread that feeds the pipeline takes marks from it. */
+	/* The exceptions: the thread that feeds the pipeline takes marks and frames from these. */
 	struct collector regions;
+	struct python_frames python;
 };
 
 /* Finds the target and negotiates the events. */

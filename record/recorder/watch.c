@@ -42,7 +42,8 @@ struct error *watch_init(struct watch *watch, struct queue *queue, struct drain_
 	if ((!lookout->wants_arguments && !lookout->wants_sleepers) ||
 	    error_discard(proc_check_numbering()))
 		return NULL;
-	TRY(inspector_create(queue, drain->budget, &lookout->inspector));
+	TRY(inspector_create(queue, drain->budget, recording->python.sleepers,
+			     &lookout->inspector));
 	drain->observer = lookout_observer(lookout);
 	if (lookout->wants_sleepers)
 		drain->visit_ms = LOOKOUT_INTERVAL_MS;

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
@@ -22,6 +23,9 @@ static bool prepare_child(const struct launch_options *options)
 		if (fcntl(options->inherited_fds[i], F_SETFD, 0) < 0)
 			return false;
 	}
+	/* This fails where Yama is absent, and then it is not needed. */
+	if (options->tracer_pid)
+		prctl(PR_SET_PTRACER, (unsigned long)options->tracer_pid);
 	return !options->divert_stdout || dup2(STDERR_FILENO, STDOUT_FILENO) >= 0;
 }
 

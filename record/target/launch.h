@@ -20,6 +20,8 @@ struct launch_options {
 	size_t inherited_fd_count;
 	/* The command writes to standard error in place of standard output. */
 	bool divert_stdout;
+	/* A process that may trace the command, though it is no ancestor of it; or 0. */
+	pid_t tracer_pid;
 };
 
 /* A zeroed launch has no command, and every function below accepts one. */

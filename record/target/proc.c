@@ -76,6 +76,8 @@ struct error *proc_load_task(uint32_t tid, struct proc_task *ret)
 		.state = *status_field(status, "\nState:\t"),
 		.pid = strtoul(status_field(status, "\nTgid:"), NULL, 10),
 		.parent_pid = strtoul(status_field(status, "\nPPid:"), NULL, 10),
+		.tracer_pid = strtoul(status_field(status, "\nTracerPid:"), NULL, 10),
+		.blocked_signals = strtoull(status_field(status, "\nSigBlk:"), NULL, 16),
 		.thread_count = strtoul(status_field(status, "\nThreads:"), NULL, 10),
 	};
 	snprintf(ret->name, sizeof(ret->name), "%s", name);

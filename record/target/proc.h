@@ -15,6 +15,10 @@ struct proc_task {
 	uint32_t pid;
 	uint32_t parent_pid;
 	uint32_t thread_count;
+	/* The thread that traces it, or 0. */
+	uint32_t tracer_pid;
+	/* Signal 1 is the lowest bit. */
+	uint64_t blocked_signals;
 };
 
 /* Fails if there is no such thread, or for a shortage. */

@@ -14,6 +14,7 @@
 #include <bpf/bpf_helpers.h>
 
 #include "format/kernel/wait_report.h"
+#include "record/bpf/thread_id.bpf.h"
 #include "record/waits/wakeups_maps.h"
 
 /*
@@ -28,7 +29,6 @@
 #define STACKS_PER_BURST 64
 #define SITE_BITS 12
 #define MAX_WATCHED_THREADS 65536
-#define MAX_NAMESPACE_DEPTH 8
 
 /* The kernel's own constants. */
 #define TASK_RUNNING 0
@@ -42,24 +42,6 @@
 
 /* The parts of the kernel's types that are used. libbpf finds where they really are. */
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
-struct ns_common {
-	unsigned int inum;
-};
-
-struct pid_namespace {
-	struct ns_common ns;
-};
-
-struct upid {
-	int nr;
-	struct pid_namespace *ns;
-};
-
-struct pid {
-	unsigned int level;
-	struct upid numbers[1];
-};
-
 struct thread_info {
 	__u32 status;
 };
@@ -70,7 +52,6 @@ struct task_struct {
 	unsigned int flags;
 	int on_cpu;
 	int pid;
-	struct pid *thread_pid;
 };
 
 struct pt_regs___x86 {
@@ -125,6 +106,8 @@ MAP(contexts, BPF_MAP_TYPE_PERCPU_ARRAY, 1, struct cpu_context);
 /* Each CPU's events: for reports alone, and for those with the running task's stack. */
 MAP(reports, BPF_MAP_TYPE_PERF_EVENT_ARRAY, 0, __u32);
 MAP(waker_stacks, BPF_MAP_TYPE_PERF_EVENT_ARRAY, 0, __u32);
+/* An event has only one program, which may hand over to a second. */
+MAP(after_switch, BPF_MAP_TYPE_PROG_ARRAY, 1, __u32);
 
 /* The kernel lends its tracing helpers only to programs under a licence that fits its own. */
 const char licence[] SEC("license") = "Dual MIT/GPL";
@@ -138,18 +121,7 @@ static __always_inline void *item(void *map, __u32 key)
 static __always_inline __u32 visible_tid(struct task_struct *task)
 {
 	const struct wakeup_settings *chosen = item(&settings, 0);
-	if (!chosen || !chosen->pid_namespace)
-		return task->pid;
-	struct pid *pid = task->thread_pid;
-	unsigned int depth = pid->level;
-	const char *numbers = (const char *)pid + bpf_core_field_offset(pid->numbers);
-	for (unsigned long level = 1; level < MAX_NAMESPACE_DEPTH && level <= depth; level++) {
-		const struct upid *number =
-			(const void *)(numbers + level * bpf_core_type_size(struct upid));
-		if (BPF_CORE_READ(number, ns, ns.inum) == chosen->pid_namespace)
-			return BPF_CORE_READ(number, nr);
-	}
-	return 0;
+	return thread_id_in(task, chosen ? chosen->pid_namespace : 0);
 }
 
 /* Fills in the system call that a task is in. Returns a number for the place that it called from.
@@ -230,6 +202,7 @@ int on_switch(void *context)
 	raise_rate(RATE_KEPT_WAITS, now.blocked_since_ns, 1);
 	raise_rate(RATE_BURST_KEPT_WAITS, now.blocked_since_ns, 1);
 	bpf_perf_event_output(context, &reports, BPF_F_CURRENT_CPU, &report, sizeof(report));
+	bpf_tail_call(context, &after_switch, 0);
 	return true;
 }
 

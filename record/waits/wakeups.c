@@ -136,6 +136,12 @@ struct error *wakeups_connect(const struct wakeups *wakeups, const struct event_
 	return NULL;
 }
 
+void wakeups_continue_with(const struct wakeups *wakeups, int program_fd)
+{
+	if (program_fd >= 0)
+		bpf_module_put(wakeups->module, "after_switch", &(uint32_t){ 0 }, &program_fd);
+}
+
 void wakeups_watch(const struct wakeups *wakeups, uint32_t tid, uint64_t since_ns)
 {
 	struct watched_thread thread = { .blocked_since_ns = since_ns, .has_stack = true };

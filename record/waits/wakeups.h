@@ -21,5 +21,8 @@ MUST_CHECK struct error *wakeups_add_events(struct event_list *list,
 MUST_CHECK struct error *wakeups_connect(const struct wakeups *wakeups,
 					 const struct event_set *events);
 
+/* Has another perf_event program, or with -1 none, run for each wait whose stack is kept. */
+void wakeups_continue_with(const struct wakeups *wakeups, int program_fd);
+
 /* Tells the program of a thread that is blocked already, whose switch it has not seen. */
 void wakeups_watch(const struct wakeups *wakeups, uint32_t tid, uint64_t since_ns);
