@@ -101,7 +101,9 @@ class Sweep:
         env["LD_PRELOAD"] = workload("shortage.c", "-shared", "-fPIC", "-ldl")
         command = [PMREC, *map(str, self.arguments)]
         with terminal_with(self.keys) if self.keys else nullcontext(PIPES) as streams:
-            result = subprocess.run(command, env=env, stderr=subprocess.PIPE, timeout=120, **streams)
+            result = subprocess.run(
+                command, env=env, stderr=subprocess.PIPE, timeout=120, **streams
+            )
         messages = result.stderr.decode(errors="replace")
         outcome = Outcome(result.returncode, result.stdout, messages, read_files())
         essence = self.essence(outcome) if outcome.status == self.status else None

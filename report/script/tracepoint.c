@@ -46,7 +46,8 @@ static bool gets_answer(const struct tracepoint_decoder *decoder, const struct t
 /* The exit status is errno, by which a crash for lack of memory is told from a bad format. */
 static _Noreturn void end_child(UNUSED int signal_number)
 {
-	_exit(errno);
+	_exit(errno); // NOLINT(bugprone-signal-handler,cert-sig30-c): POSIX lets a handler read
+		      // errno
 }
 
 /* No core file, no report of a crash, and none of the library's messages, which are not safe to

@@ -40,7 +40,8 @@ def test_an_array_of_bytes_is_text_only_if_it_is_used_as_text(declaration, print
 
 def test_a_dynamic_array_of_bytes_keeps_its_zeros():
     data = struct.pack("<HH", 8, 4) + ADDRESS
-    path = write([("__data_loc u8[] a", 4, 4)], '"%s", __print_hex(__get_dynamic_array(a), 4)', data)
+    in_hex = '"%s", __print_hex(__get_dynamic_array(a), 4)'
+    path = write([("__data_loc u8[] a", 4, 4)], in_hex, data)
     (sample,) = pmrec_json("script", path)
     assert (sample["fields"], sample["trace"]) == ({"a": list(ADDRESS)}, "0a 00 00 05")
 

@@ -29,6 +29,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "common/base/base.h"
+
 #define MAX_DEPTH 64
 /* Address randomization leaves these bits of a return address alone. */
 #define PAGE_OFFSET_BITS 0xfff
@@ -42,7 +44,7 @@ static atomic_int failed_errno;
 static __thread bool busy __attribute__((tls_model("initial-exec")));
 
 /* The program comes first, and its segments are in order. */
-static int find_program(struct dl_phdr_info *program, size_t size, void *unused)
+static int find_program(struct dl_phdr_info *program, UNUSED size_t size, UNUSED void *context)
 {
 	program_start = program->dlpi_addr;
 	for (int i = 0; i < program->dlpi_phnum; i++) {
@@ -132,14 +134,14 @@ void *malloc(size_t size)
 	return fails(ENOMEM) ? NULL : __libc_malloc(size);
 }
 
-void *calloc(size_t count, size_t size)
+void *calloc(size_t nmemb, size_t size)
 {
-	return fails(ENOMEM) ? NULL : __libc_calloc(count, size);
+	return fails(ENOMEM) ? NULL : __libc_calloc(nmemb, size);
 }
 
-void *realloc(void *old, size_t size)
+void *realloc(void *ptr, size_t size)
 {
-	return fails(ENOMEM) ? NULL : __libc_realloc(old, size);
+	return fails(ENOMEM) ? NULL : __libc_realloc(ptr, size);
 }
 
 void *aligned_alloc(size_t alignment, size_t size)
@@ -158,39 +160,39 @@ void *aligned_alloc(size_t alignment, size_t size)
 		mode;                                                                  \
 	})
 
-int openat(int folder, const char *path, int flags, ...)
+int openat(int fd, const char *file, int oflag, ...)
 {
 	return fails(EMFILE) ? -1
-			     : REAL(syscall)(SYS_openat, folder, path, flags, MODE_ARGUMENT(flags));
+			     : REAL(syscall)(SYS_openat, fd, file, oflag, MODE_ARGUMENT(oflag));
 }
 
-int open(const char *path, int flags, ...)
+int open(const char *file, int oflag, ...)
 {
-	return openat(AT_FDCWD, path, flags, MODE_ARGUMENT(flags));
+	return openat(AT_FDCWD, file, oflag, MODE_ARGUMENT(oflag));
 }
 
 /* The names that _FILE_OFFSET_BITS=64, which meson sets, gives them. */
 typeof(open) open64 __attribute__((alias("open"), nonnull(1)));
 typeof(openat) openat64 __attribute__((alias("openat"), nonnull(2)));
 
-FILE *fopen64(const char *path, const char *mode)
+FILE *fopen64(const char *filename, const char *modes)
 {
-	return fails(EMFILE) ? NULL : REAL(fopen64)(path, mode);
+	return fails(EMFILE) ? NULL : REAL(fopen64)(filename, modes);
 }
 
-DIR *opendir(const char *path)
+DIR *opendir(const char *name)
 {
-	return fails(EMFILE) ? NULL : REAL(opendir)(path);
+	return fails(EMFILE) ? NULL : REAL(opendir)(name);
 }
 
-int mkostemp64(char *pattern, int flags)
+int mkostemp64(char *template, int flags)
 {
-	return fails(EMFILE) ? -1 : REAL(mkostemp64)(pattern, flags);
+	return fails(EMFILE) ? -1 : REAL(mkostemp64)(template, flags);
 }
 
-int pipe2(int ends[2], int flags)
+int pipe2(int pipedes[2], int flags)
 {
-	return fails(EMFILE) ? -1 : REAL(pipe2)(ends, flags);
+	return fails(EMFILE) ? -1 : REAL(pipe2)(pipedes, flags);
 }
 
 int memfd_create(const char *name, unsigned int flags)
@@ -203,27 +205,27 @@ int eventfd(unsigned int count, int flags)
 	return fails(EMFILE) ? -1 : REAL(eventfd)(count, flags);
 }
 
-int signalfd(int fd, const sigset_t *signals, int flags)
+int signalfd(int fd, const sigset_t *mask, int flags)
 {
-	return fails(EMFILE) ? -1 : REAL(signalfd)(fd, signals, flags);
+	return fails(EMFILE) ? -1 : REAL(signalfd)(fd, mask, flags);
 }
 
-int socketpair(int domain, int type, int protocol, int ends[2])
+int socketpair(int domain, int type, int protocol, int fds[2])
 {
-	return fails(EMFILE) ? -1 : REAL(socketpair)(domain, type, protocol, ends);
+	return fails(EMFILE) ? -1 : REAL(socketpair)(domain, type, protocol, fds);
 }
 
-long syscall(long number, ...)
+long syscall(long sysno, ...)
 {
 	long words[6];
 	va_list rest;
-	va_start(rest, number);
+	va_start(rest, sysno);
 	for (int i = 0; i < 6; i++)
 		words[i] = va_arg(rest, long);
 	va_end(rest);
-	if (number == SYS_perf_event_open && fails(EMFILE))
+	if (sysno == SYS_perf_event_open && fails(EMFILE))
 		return -1;
-	return REAL(syscall)(number, words[0], words[1], words[2], words[3], words[4], words[5]);
+	return REAL(syscall)(sysno, words[0], words[1], words[2], words[3], words[4], words[5]);
 }
 
 /* Only a disk gives I/O errors: not a pipe, and not /proc or /sys, which take no blocks. */
@@ -233,17 +235,17 @@ static bool is_on_disk(int fd)
 	return fstat(fd, &status) == 0 && S_ISREG(status.st_mode) && status.st_blocks;
 }
 
-ssize_t read(int fd, void *bytes, size_t size)
+ssize_t read(int fd, void *buf, size_t nbytes)
 {
-	return is_on_disk(fd) && fails(EIO) ? -1 : REAL(syscall)(SYS_read, fd, bytes, size);
+	return is_on_disk(fd) && fails(EIO) ? -1 : REAL(syscall)(SYS_read, fd, buf, nbytes);
 }
 
-ssize_t pread64(int fd, void *bytes, size_t size, off64_t offset)
+ssize_t pread64(int fd, void *buf, size_t nbytes, off64_t offset)
 {
-	return is_on_disk(fd) && fails(EIO) ? -1 : REAL(pread64)(fd, bytes, size, offset);
+	return is_on_disk(fd) && fails(EIO) ? -1 : REAL(pread64)(fd, buf, nbytes, offset);
 }
 
-ssize_t pread(int fd, void *bytes, size_t size, off_t offset)
+ssize_t pread(int fd, void *buf, size_t nbytes, off_t offset)
 {
-	return pread64(fd, bytes, size, offset);
+	return pread64(fd, buf, nbytes, offset);
 }
