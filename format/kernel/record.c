@@ -16,7 +16,7 @@
 /*
  * Decoding and encoding share one description of each layout: moves between the struct and a wire,
  * which reads from `in` or, if `out` is set, writes there. kernel_record_id() and
- * kernel_sample_time() decode nothing, and work out where one field lies from the masks above. A
+ * kernel_record_time() decode nothing, and work out where one field lies from the masks above. A
  * change to the head of a sample or to the trailer must therefore be made in those masks too.
  */
 struct wire {
@@ -366,7 +366,7 @@ uint64_t kernel_record_id(const struct perf_attr *attr, struct span bytes)
 	return cursor_u64(&cur);
 }
 
-uint64_t kernel_sample_time(const struct perf_attr *attr, struct span bytes)
+uint64_t kernel_record_time(const struct perf_attr *attr, struct span bytes)
 {
 	struct cursor cur = cursor_of(bytes);
 	uint32_t type = attr->sample_type & PERF_SAMPLE_TIME ? cursor_u32(&cur) : 0;

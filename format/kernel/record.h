@@ -148,7 +148,7 @@ MUST_CHECK bool kernel_record_encode(const struct perf_attr *attr,
 uint64_t kernel_record_id(const struct perf_attr *attr, struct span bytes);
 
 /* The time of a sample or a switch, without decoding it. 0 if it has none, or is neither. */
-uint64_t kernel_sample_time(const struct perf_attr *attr, struct span bytes);
+uint64_t kernel_record_time(const struct perf_attr *attr, struct span bytes);
 
 /* The next whole record at the cursor, or an empty span, with the cursor unmoved, if none is. */
 struct span kernel_record_next(struct cursor *cur);

@@ -181,11 +181,7 @@ static struct error *count_lost(struct ingest *ingest, uint32_t event,
 	const struct trace_event *loser = event_table_row(events, event);
 	enum tally_kind kind =
 		loser->flags & EVENT_SIDE_BAND ? TALLY_LOST_SIDE_BAND : TALLY_LOST_RING;
-	bool is_dummy =
-		loser->attr.type == PERF_TYPE_SOFTWARE && loser->attr.config == PERF_COUNT_SW_DUMMY;
-	/* Switches that have a ring of their own cost neither samples nor names. */
-	if ((is_dummy && loser->attr.context_switch && !loser->attr.mmap) ||
-	    event_has_wait_reports(loser))
+	if (attr_has_only_switches(&loser->attr) || event_has_wait_reports(loser))
 		kind = TALLY_LOST_SWITCHES;
 	return ingest_tally(ingest, kind, event, lost->count);
 }
@@ -266,11 +262,11 @@ static struct error *push(struct ingest *ingest, struct span bytes, bool copy)
 	if (!event)
 		return ingest_tally(ingest, TALLY_MALFORMED, 0, 1);
 	const struct perf_attr *attr = &event_table_row(events, event)->attr;
-	struct queued_record queued = { .time_ns = kernel_sample_time(attr, bytes),
+	struct queued_record queued = { .time_ns = kernel_record_time(attr, bytes),
 					.bytes = bytes,
 					.handler = handle_record,
 					.event = event };
-	/* Samples are many, and need no decoding until their turn. */
+	/* Samples and switches are many, and need no decoding until their turn. */
 	if (queued.time_ns)
 		return ingest_push_record(ingest, queued, copy);
 	struct kernel_record record;

@@ -111,8 +111,13 @@ static struct error *add_process(struct trace *trace, const struct trace_process
 
 static void add_tally(struct trace *trace, const struct trace_tally *tally)
 {
-	if (tally->kind < TALLY_KIND_COUNT)
-		trace->totals.items[tally->event].of[tally->kind] += tally->amount;
+	uint32_t kind = tally->kind;
+	/* pmrec 1.0.0 wrote lost switches down as lost samples. */
+	if (kind == TALLY_LOST_RING &&
+	    attr_has_only_switches(&trace->events.items[tally->event].attr))
+		kind = TALLY_LOST_SWITCHES;
+	if (kind < TALLY_KIND_COUNT)
+		trace->totals.items[tally->event].of[kind] += tally->amount;
 }
 
 static struct error *check_feature(const struct trace_feature *row)

@@ -83,7 +83,7 @@ void ring_sizes_set_wakeups(const struct ring_sizes *sizes, struct event_list *l
 		else if (attr->write_backward)
 			attr->wakeup_watermark = UINT32_MAX;
 		else if (role == RING_WAIT_STACKS) /* The drain comes by often enough. */
-			attr->wakeup_watermark = sizes->of[role] / 2;
+			attr->wakeup_watermark = sizes->of[role] / 4;
 		else
 			attr->wakeup_watermark = MIN(sizes->of[role] / 4, WAKEUP_LIMIT);
 		if (role == RING_AUX && !sizes->aux_overwrites)

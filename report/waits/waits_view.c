@@ -11,8 +11,6 @@ struct waits_view {
 	struct duration_table table;
 	/* The waits that outlasted the trace. */
 	uint64_t unfinished;
-	/* Those that are known only through the samples of others. */
-	uint64_t thinned;
 	struct warnings warnings;
 };
 
@@ -77,7 +75,6 @@ static struct error *add_wait(struct waits_view *view, struct trace_sample *samp
 	    !filter_keeps_stack(&input->filter, sample->event, sample->stack))
 		return NULL;
 	duration.start_ns = filter_first_kept_ns(&input->filter, duration.start_ns);
-	view->thinned += duration.count - 1;
 	view->unfinished += sample->wake_cause == CAUSE_NOT_WOKEN;
 	struct sum_key key = key_of(&view->table.sums, sample, duration.start_ns);
 	return duration_table_add(&view->table, &key, &duration);
@@ -120,14 +117,6 @@ static struct error *collect_warnings(struct waits_view *view)
 	AUTO_SUMS struct sums sums = { .by = view->table.sums.by & (SUM_BY_WAIT | SUM_BY_WAKER) };
 	TRY(sums_add(&sums, input));
 	TRY(warnings_collect(&view->warnings, input, &sums));
-	if (percent_of(view->thinned, view->table.count) >= NOTABLE_PERCENT)
-		TRY(warnings_add(
-			&view->warnings, "thinned",
-			"%s (%.1f%%) came too fast to be recorded one by one, so the rows of short "
-			"waits are estimates\n"
-			"each thread's total is exact, and so is every wait of 10 ms or more",
-			count_of(view->thinned, "short wait").text,
-			percent_of(view->thinned, view->table.count)));
 	vector_for_each(event, &input->trace->events) {
 		if (is_summed_by_perf(event))
 			TRY(warnings_add(&view->warnings, "summed",

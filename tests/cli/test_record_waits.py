@@ -9,10 +9,12 @@ from pathlib import Path
 
 import pytest
 
+import format_reader
 from background import Process, Recorder, earlier_traces
 from harness import (
     CLOCK,
     PMREC,
+    SOURCE,
     need_program,
     pmrec,
     pmrec_json,
@@ -305,3 +307,19 @@ def test_nothing_stays_in_the_kernel_after_a_killed_recorder(blocking):
         recorder.wait()
         probe = workload("bpf_program_exists.c")
         wait_until(lambda: all(subprocess.call([probe, id]) for id in programs), "their unloading")
+
+
+def test_the_trace_of_1_1_with_wakers_reads_as_it_did():
+    trace = SOURCE / "tests" / "fixtures" / "v1.1" / "wakers.pmr"
+    rows = report("--waits", "--sort", "comm,syscall,lock,waker,waker_origin", trace)
+    assert ["3", "60142845", "waiter", "futex", "bank+0x10000", "holder", "hold_the_lock"] in [
+        [row["count"], row["total_ns"], *list(row.values())[5:]] for row in rows
+    ]
+    # The client's waits are thinned, and its longest is in pieces.
+    [client] = [row for row in report("--waits", "--sort", "comm", trace) if row["comm"] == "client"]
+    assert (client["count"], client["total_ns"]) == ("179", "302817348")
+    assert client["max_ns"] == "301048496"
+    [process] = report("--processes", trace)
+    assert process["command"] == "./blocking lock=3 stall=300 chat=200"
+    with pytest.raises(format_reader.Refused):
+        format_reader.read(trace, format_reader.tables_of_1_0_0())
