@@ -1,12 +1,14 @@
 """Records the scenes of workloads/python_app.py, with each way of reading Python frames."""
 
 import functools
+import os
 import re
 import shutil
 from pathlib import Path
 
 from background import script
 from harness import (
+    BUILD,
     CLOCK,
     SCRATCH,
     WORKLOADS,
@@ -54,8 +56,14 @@ def user_for(way):
     return {}
 
 
-def record(way, *arguments, **options):
-    return pmrec("record", "-g", *CLOCK, *arguments, **user_for(way), **options)
+def best_way():
+    has_bpf = "#define HAVE_BPF 1" in (BUILD / "config.h").read_text()
+    return "bpf" if has_bpf and os.geteuid() == 0 else "stop"
+
+
+def record(way, *arguments, env=None, is_traceable=True):
+    waits = {"AWAIT_TRACER": 1} if way == "stop" and is_traceable else {}
+    return pmrec("record", "-g", *CLOCK, *arguments, env={**waits, **(env or {})}, **user_for(way))
 
 
 def stacks(*arguments):

@@ -19,9 +19,12 @@
 
 /* Bounds a walk over lists that other threads are changing. */
 #define PYTHON_MAX_STEPS 8192
-/* These four are powers of two. */
+/* These are powers of two. */
 #define PYTHON_STRUCT_LIMIT 256
+#define PYTHON_WINDOW_SIZE 2048
+#define PYTHON_PAGE_SIZE 4096
 #define PYTHON_HASHED_BYTES 128
+#define PYTHON_KNOWN_FILES 16
 #define PYTHON_KNOWN_CODES 4096
 #define PYTHON_KNOWN_THREADS 256
 /* A thread pointer is the pthread's address on x86-64, and lies a little behind it on arm64. */
@@ -29,6 +32,8 @@
 /* From 3.14 on, the low bits of a frame's pointer to its code say how it is counted. */
 #define PYTHON_POINTER_TAGS 3ULL
 #define PYTHON_CODE_UNIT 2
+/* For so many innermost frames, the line table is a part of what tells code objects apart. */
+#define PYTHON_CLOSELY_CHECKED_FRAMES 4
 
 /* A copy of one of the interpreter's structs, with room to read a word at any offset. */
 struct python_struct {
@@ -40,6 +45,12 @@ struct python_contents {
 	uint64_t addr;
 	uint64_t size;
 	uint64_t character_size;
+};
+
+/* A slot of a cache, in which a newcomer takes the place of whatever was there. */
+struct python_memo {
+	uint64_t key;
+	uint64_t value;
 };
 
 /* It starts zeroed, and is used for one walk after another. */
@@ -59,20 +70,27 @@ struct python_walk {
 	uint64_t cframe;
 	uint64_t calling_frame;
 
+	/* The present frame is at this position in a copy of the memory around it. */
+	uint64_t frame_position;
+	uint64_t window_addr;
+	uint64_t window_size;
+	uint8_t window[PYTHON_WINDOW_SIZE + sizeof(struct python_struct)];
+
+	/* The present code object. */
 	uint64_t code_type;
 	uint64_t code_addr;
 	uint64_t code_key;
-	struct python_struct frame_copy;
 	struct python_struct code_copy;
-	struct python_struct string_copy;
-	uint64_t hashed[PYTHON_HASHED_BYTES / sizeof(uint64_t)];
+	/* One of the objects that it points to. */
+	uint64_t object_addr;
+	uint64_t object_size;
+	struct python_struct object_copy;
+	/* In this walk: from the address of a file's name to its hash. */
+	struct python_memo known_files[PYTHON_KNOWN_FILES];
 
-	/* Caches, in which a newcomer takes the place of whatever was in its slot. */
+	/* From a thread's key to its state, and the keys of the code that has been described. */
+	struct python_memo known_threads[PYTHON_KNOWN_THREADS];
 	uint64_t described_keys[PYTHON_KNOWN_CODES];
-	struct {
-		uint64_t key;
-		uint64_t state_addr;
-	} known_threads[PYTHON_KNOWN_THREADS];
 
 	struct python_stack_record stack;
 	struct python_code_record code;
@@ -119,10 +137,46 @@ WALK_INLINE uint64_t walk_field(const struct python_struct *copy, uint16_t offse
 	return *(const word *)&copy->bytes[offset & (PYTHON_STRUCT_LIMIT - sizeof(uint32_t))];
 }
 
+WALK_INLINE const struct python_struct *walk_frame(const struct python_walk *walk)
+{
+	uint64_t position = walk->frame_position & (PYTHON_WINDOW_SIZE - sizeof(uint64_t));
+	return (const struct python_struct *)&walk->window[position];
+}
+
+/*
+ * Each read costs BPF far more than its bytes do. From 3.11 on, a frame's callers mostly lie right
+ * below it, so they are read along with it, as far as its page goes.
+ */
+WALK_INLINE bool walk_fetch_frame(struct python_walk *walk, uint64_t addr, uint64_t size)
+{
+	walk->frame_position = addr - walk->window_addr;
+	if (addr % sizeof(uint64_t))
+		return false;
+	if (walk->frame_position < walk->window_size &&
+	    size <= walk->window_size - walk->frame_position)
+		return true;
+	uint64_t below = walk->process.layout.minor >= 11 ? addr % PYTHON_PAGE_SIZE : 0;
+	walk->frame_position = walk_bounded(below, PYTHON_WINDOW_SIZE - PYTHON_STRUCT_LIMIT);
+	walk->window_addr = addr - walk->frame_position;
+	walk->window_size = walk->frame_position + size;
+	return python_walk_read(walk, walk->window_addr,
+				walk_bounded(walk->window_size, PYTHON_WINDOW_SIZE), walk->window);
+}
+
 WALK_INLINE bool walk_fail(struct python_walk *walk)
 {
 	walk->stack.end = PYTHON_WALK_FAILED;
 	return false;
+}
+
+/* Copies an object's header, and what follows it as far as that is sure to be readable. */
+WALK_INLINE bool walk_copy_object(struct python_walk *walk, uint64_t addr, uint64_t header_size)
+{
+	uint64_t size = walk_bounded(PYTHON_PAGE_SIZE - addr % PYTHON_PAGE_SIZE,
+				     header_size + PYTHON_HASHED_BYTES);
+	walk->object_addr = addr;
+	walk->object_size = size < header_size ? header_size : size;
+	return walk_copy(walk, addr, walk->object_size, &walk->object_copy);
 }
 
 /* The string that a field of the present code object points to. It has no size if unreadable. */
@@ -130,16 +184,16 @@ WALK_INLINE struct python_contents walk_string(struct python_walk *walk, uint16_
 {
 	const struct python_layout *layout = &walk->process.layout;
 	uint64_t addr = walk_field(&walk->code_copy, field);
-	if (!walk_copy(walk, addr, layout->string_ascii_data, &walk->string_copy))
+	if (!walk_copy_object(walk, addr, layout->string_ascii_data))
 		return (struct python_contents){ 0 };
-	uint32_t state = (uint32_t)walk_field(&walk->string_copy, layout->string_state) >>
+	uint32_t state = (uint32_t)walk_field(&walk->object_copy, layout->string_state) >>
 			 (layout->string_kind_bit & 31);
 	uint64_t character_size = state & 7;
 	bool is_compact = state & 8, is_ascii = state & 16;
 	addr += is_compact && is_ascii ? layout->string_ascii_data : layout->string_other_data;
 	return (struct python_contents){
 		is_compact ? addr : walk_pointer(walk, addr),
-		walk_field(&walk->string_copy, layout->object_size) * character_size,
+		walk_field(&walk->object_copy, layout->object_size) * character_size,
 		character_size,
 	};
 }
@@ -148,20 +202,45 @@ WALK_INLINE struct python_contents walk_line_table(struct python_walk *walk)
 {
 	const struct python_layout *layout = &walk->process.layout;
 	uint64_t addr = walk_field(&walk->code_copy, layout->code_line_table);
+	if (!walk_copy_object(walk, addr, layout->bytes_data))
+		return (struct python_contents){ 0 };
 	return (struct python_contents){ addr + layout->bytes_data,
-					 walk_pointer(walk, addr + layout->object_size), 1 };
+					 walk_field(&walk->object_copy, layout->object_size), 1 };
 }
 
-/* Hashes the size and the last bytes, since it is there that paths and qualified names differ. */
-WALK_INLINE uint64_t walk_hash(struct python_walk *walk, uint64_t hash,
-			       struct python_contents contents)
+/*
+ * Hashes the size and the last bytes, where paths and qualified names differ, of the object that
+ * has just been copied.
+ */
+WALK_INLINE uint64_t walk_hash(struct python_walk *walk, struct python_contents contents)
 {
 	uint64_t size = walk_bounded(contents.size, PYTHON_HASHED_BYTES);
-	__builtin_memset(walk->hashed, 0, sizeof(walk->hashed));
-	python_walk_read(walk, contents.addr + contents.size - size, size, walk->hashed);
-	for (unsigned int i = 0; i < PYTHON_HASHED_BYTES / sizeof(uint64_t); i++)
-		hash = python_walk_mix(hash, walk->hashed[i]);
-	return python_walk_mix(hash, contents.size);
+	uint64_t position = contents.addr - walk->object_addr;
+	if (position > walk->object_size || contents.size > walk->object_size - position) {
+		position = 0;
+		if (!walk_copy(walk, contents.addr + contents.size - size, size,
+			       &walk->object_copy))
+			return 0;
+	}
+	uint64_t hash = contents.size;
+	for (uint64_t done = 0; done < size; done += sizeof(uint64_t)) {
+		uint64_t word = walk_field(&walk->object_copy, position + done);
+		/* What lies beyond the contents is shifted out. */
+		uint64_t beyond = (done + sizeof(word) > size) * (done + sizeof(word) - size);
+		hash = python_walk_mix(hash, word << 8 * beyond);
+	}
+	return hash;
+}
+
+WALK_INLINE uint64_t walk_file_hash(struct python_walk *walk)
+{
+	uint16_t field = walk->process.layout.code_file;
+	uint64_t addr = walk_field(&walk->code_copy, field);
+	struct python_memo *memo =
+		&walk->known_files[python_walk_mix(0, addr) & (PYTHON_KNOWN_FILES - 1)];
+	if (memo->key != addr)
+		*memo = (struct python_memo){ addr, walk_hash(walk, walk_string(walk, field)) };
+	return memo->value;
 }
 
 WALK_INLINE uint64_t walk_code_key(struct python_walk *walk)
@@ -178,9 +257,11 @@ WALK_INLINE uint64_t walk_code_key(struct python_walk *walk)
 	uint32_t version = layout->code_version ? walk_field(code, layout->code_version) : 0;
 	if (version)
 		return python_walk_mix(key, version);
-	key = walk_hash(walk, key, walk_string(walk, layout->code_name));
-	key = walk_hash(walk, key, walk_string(walk, layout->code_file));
-	return walk_hash(walk, key, walk_line_table(walk));
+	key = python_walk_mix(key, walk_hash(walk, walk_string(walk, layout->code_name)));
+	key = python_walk_mix(key, walk_file_hash(walk));
+	if (walk->stack.count >= PYTHON_CLOSELY_CHECKED_FRAMES)
+		return key;
+	return python_walk_mix(key, walk_hash(walk, walk_line_table(walk)));
 }
 
 WALK_INLINE bool walk_describe_text(struct python_walk *walk, uint16_t field, uint64_t position,
@@ -245,14 +326,16 @@ WALK_INLINE bool walk_visit_code(struct python_walk *walk, uint64_t addr)
 WALK_INLINE int64_t walk_instruction(struct python_walk *walk)
 {
 	const struct python_layout *layout = &walk->process.layout;
-	uint64_t instruction = walk_field(&walk->frame_copy, layout->frame_instruction);
+	uint64_t instruction = walk_field(walk_frame(walk), layout->frame_instruction);
 	if (layout->minor <= 10)
 		return (int64_t)(int32_t)instruction * (layout->minor == 10 ? PYTHON_CODE_UNIT : 1);
-	if (!layout->code_copies)
+	uint32_t index =
+		layout->code_copies ? walk_field(walk_frame(walk), layout->frame_copy_index) : 0;
+	/* The first copy is the code object's own. */
+	if (!index)
 		return (int64_t)(instruction - walk->code_addr - layout->code_size);
 	uint64_t copies =
 		walk_field(&walk->code_copy, layout->code_copies) + layout->copies_entries;
-	uint32_t index = walk_field(&walk->frame_copy, layout->frame_copy_index);
 	return (int64_t)(instruction - walk_pointer(walk, copies + index * sizeof(uint64_t)));
 }
 
@@ -277,7 +360,7 @@ WALK_INLINE void walk_enter_cframe(struct python_walk *walk, uint64_t cframe)
 WALK_INLINE bool walk_add_frame(struct python_walk *walk, uint8_t owner)
 {
 	const struct python_layout *layout = &walk->process.layout;
-	uint64_t code = walk_field(&walk->frame_copy, layout->frame_code) & ~PYTHON_POINTER_TAGS;
+	uint64_t code = walk_field(walk_frame(walk), layout->frame_code) & ~PYTHON_POINTER_TAGS;
 	if (!walk_visit_code(walk, code))
 		return walk_fail(walk);
 	int64_t instruction = walk_instruction(walk);
@@ -300,12 +383,12 @@ WALK_INLINE bool walk_visit_frame(struct python_walk *walk)
 	uint64_t addr = walk->frame;
 	uint32_t size = layout->frame_owner ? layout->frame_owner + sizeof(uint8_t)
 					    : layout->frame_instruction + sizeof(int32_t);
-	if (!walk_copy(walk, addr, size, &walk->frame_copy))
+	if (!walk_fetch_frame(walk, addr, size))
 		return walk_fail(walk);
-	walk->frame = walk_field(&walk->frame_copy, layout->frame_previous);
+	walk->frame = walk_field(walk_frame(walk), layout->frame_previous);
 	uint8_t owner =
 		layout->frame_owner
-			? walk->frame_copy.bytes[layout->frame_owner & (PYTHON_STRUCT_LIMIT - 1)]
+			? walk_frame(walk)->bytes[layout->frame_owner & (PYTHON_STRUCT_LIMIT - 1)]
 			: 0;
 	/* From 3.12 on, the evaluation loop keeps a frame of its own on the native stack. */
 	if (owner > layout->owner_last_real) {
@@ -352,7 +435,7 @@ WALK_INLINE void walk_visit_thread(struct python_walk *walk)
 	}
 	uint64_t key = walk_thread_key(walk);
 	walk->known_threads[key & (PYTHON_KNOWN_THREADS - 1)].key = key;
-	walk->known_threads[key & (PYTHON_KNOWN_THREADS - 1)].state_addr = addr;
+	walk->known_threads[key & (PYTHON_KNOWN_THREADS - 1)].value = addr;
 	walk->thread = 0;
 }
 
@@ -363,7 +446,8 @@ WALK_INLINE void python_walk_begin(struct python_walk *walk)
 	walk->stack.header.minor = layout->minor;
 	walk->stack.end = PYTHON_WALK_COMPLETE;
 	walk->stack.count = 0;
-	walk->thread = walk->frame = walk->code_type = walk->code_addr = 0;
+	walk->thread = walk->frame = walk->window_size = walk->code_type = walk->code_addr = 0;
+	__builtin_memset(walk->known_files, 0, sizeof(walk->known_files));
 	walk->interpreter =
 		walk_pointer(walk, walk->process.runtime_addr + layout->runtime_interpreters);
 
@@ -371,7 +455,7 @@ WALK_INLINE void python_walk_begin(struct python_walk *walk)
 	uint64_t key = walk_thread_key(walk), slot = key & (PYTHON_KNOWN_THREADS - 1);
 	if (walk->interpreter && walk->known_threads[slot].key == key &&
 	    !walk_pointer(walk, walk->interpreter + layout->interpreter_next) &&
-	    walk_enter_thread(walk, walk->known_threads[slot].state_addr))
+	    walk_enter_thread(walk, walk->known_threads[slot].value))
 		walk->interpreter = 0;
 }
 

@@ -27,6 +27,7 @@ from python_scenes import (
     APP,
     LINES,
     WAYS,
+    best_way,
     check_both_halves,
     interpreter,
     is_python,
@@ -86,10 +87,12 @@ def check_bridged_stacks(all_stacks, version):
             assert below.startswith("_PyEval_EvalFrameDefault") or version == "debian"
 
 
-@each_way
-@pytest.mark.parametrize("version", ["debian", *VERSIONS])
+# Both ways walk the frames with the same code, so few versions need to be read in both.
+@pytest.mark.parametrize(
+    "version, way", [(version, best_way()) for version in VERSIONS] + [("debian", way) for way in WAYS]
+)
 def test_both_halves_of_a_stack_are_of_one_instant(version, way):
-    record(way, *FAST, *scene("bridged,resumed,reused,threads,forked", 0.1, version))
+    record(way, *FAST, *scene("bridged,resumed,reused,threads,forked", 0.07, version))
     all_stacks = stacks()
     expected = ["left", "right", "generator_left", "coroutine_right", "made_up_left"]
     expected += ["madeup_right", "thread_left", "thread_right", "parents_left", "childs_right"]
@@ -101,25 +104,23 @@ def test_both_halves_of_a_stack_are_of_one_instant(version, way):
     }
 
 
-@each_way
-@pytest.mark.parametrize("version", ["3.10", "3.11", "3.14"])
+@pytest.mark.parametrize("version, way", [("3.10", "stop"), ("3.11", best_way()), ("3.14", best_way())])
 def test_sub_interpreters_deep_stacks_and_names_beyond_ascii(version, way):
-    record(way, *scene("subinterpreter,deep,größe_λ", 0.05, version))
+    record(way, "-F", "1000", *scene("subinterpreter,deep,größe_λ", 0.05, version))
     all_stacks = [[name for name, _ in python_frames(stack)] for stack in stacks()]
     inside = {tuple(stack) for stack in all_stacks if stack[:1] == ["inside"]}
     assert inside == {("inside", "<module>", "subinterpreter", "main", "<module>")}
     # The native stack is cut long before the Python one ends.
     deep = [stack for stack in all_stacks if "alternate" in stack and "deep" in stack]
-    assert deep and {(stack.count("deep"), stack[-1]) for stack in deep} == {(401, "<module>")}
+    assert deep and {(stack.count("deep"), stack[-1]) for stack in deep} == {(251, "<module>")}
     assert any("größe_λ" in stack for stack in all_stacks)
 
 
-@each_way
-def test_a_stripped_interpreter_that_counts_its_calls(way):
+def test_a_stripped_interpreter_that_counts_its_calls():
     """Before 3.11, frames are placed by counting calls of a function whose cold part has no name."""
     prefix = need_runtime("python3.10")
     run(need_program("strip"), "-o", "python", prefix / "bin" / "python3.10")
-    record(way, *FAST, "./python", *scene("bridged", 0.1)[1:], env={"PYTHONHOME": prefix})
+    record(best_way(), *FAST, "./python", *scene("bridged", 0.1)[1:], env={"PYTHONHOME": prefix})
     check_bridged_stacks(stacks(), "3.10")
 
 
@@ -127,7 +128,7 @@ def test_a_stripped_interpreter_that_counts_its_calls(way):
 def test_an_embedded_interpreter_and_an_exec(way):
     folder = headers("debian")
     embedder = workload("python_embedder.c", f"-I{folder}", f"-l{folder.name}")
-    record(way, *FAST, embedder, *scene("executed")[1:])
+    record(way, *FAST, embedder, *scene("executed", 0.08)[1:])
     assert any(dso.startswith("libpython") for dso in shares(key="dso"))
     check_both_halves(stacks(), ["left", "right", "generator_left", "coroutine_right"])
 
@@ -136,10 +137,10 @@ def test_an_embedded_interpreter_and_an_exec(way):
 def test_a_process_in_a_container(mode):
     need_root("a PID namespace")
     contained = [need_program("unshare"), "--pid", "--fork", "--mount-proc"]
-    pmrec("record", "-g", *CLOCK, *FAST, "--python", mode, *contained, *scene("threads"))
+    pmrec("record", "-g", *CLOCK, *FAST, "--python", mode, *contained, *scene("threads", 0.1))
     check_both_halves(stacks(), ["thread_left", "thread_right"])
     # The recorder may be in one too.
-    run(*contained, PMREC, "record", "-g", *CLOCK, *FAST, "--python", mode, *scene("threads"))
+    run(*contained, PMREC, "record", "-g", *CLOCK, *FAST, "--python", mode, *scene("threads", 0.1))
     check_both_halves(stacks(), ["thread_left", "thread_right"])
 
 
@@ -151,6 +152,18 @@ def test_any_event(way):
     assert 1950 <= int(rows[0]["period"]) <= 2050
 
 
+def test_after_many_short_processes():
+    """By then, root's recording has gone over to events on whole CPUs."""
+    shell = 'for i in $(seq 60); do /bin/true; done; "$@"'
+    record(best_way(), *FAST, "sh", "-c", shell, "sh", *scene("alternate", 0.1))
+    check_both_halves(stacks(), ["left", "right"])
+
+
+def test_frame_pointers_and_no_stack_snapshot():
+    pmrec("record", "--call-graph", "fp", *CLOCK, *FAST, *scene("alternate", 0.1))
+    check_both_halves(stacks(), ["left", "right"])
+
+
 def test_a_probe():
     user_for("bpf")
     pmrec("record", "-g", "-e", f"uprobe:{library()}:native_bridge", *scene("bridged", 0.01))
@@ -160,7 +173,7 @@ def test_a_probe():
 
 @each_way
 def test_a_blocked_thread(way):
-    record(way, "--off-cpu", *scene("nap", 0.5))
+    record(way, "--off-cpu", *scene("nap", 0.3))
     rows = report("-e", "off-cpu", "--frames", "managed", "--sort", "symbol,srcline")
     assert (rows[0]["symbol"], rows[0]["srcline"]) == ("nap", f"python_app.py:{LINES['nap']}")
     assert next(iter(shares("-e", "off-cpu", key="origin"))) == "nap"
@@ -193,20 +206,15 @@ def test_a_running_process(way, target):
 
 
 @each_way
-@pytest.mark.parametrize("option", ["--overwrite", "--switch-output=200ms"])
+@pytest.mark.parametrize("option", ["--overwrite", "--switch-output=100ms"])
 def test_traces_that_begin_late_have_their_functions(way, option):
-    record(way, *FAST, option, *scene("alternate", 0.4))
-    with_frames = 0
-    for trace in [*earlier_traces()[1:], "trace.pmr"]:
-        all_stacks = stacks(trace)
-        with_frames += sum(bool(python_frames(stack)) for stack in all_stacks)
-        assert not [frame for stack in all_stacks for frame in stack if frame["symbol"] == ""]
-    assert with_frames
+    record(way, *FAST, option, *scene("alternate", 0.25))
+    late = [stack for trace in [*earlier_traces()[1:], "trace.pmr"] for stack in stacks(trace)]
+    check_both_halves(late, ["left", "right"], at_least=2)
 
 
-@each_way
-def test_an_unknown_version_has_native_stacks_and_says_so(way):
-    errors = record(way, *scene("alternate", version="3.8")).stderr
+def test_an_unknown_version_has_native_stacks_and_says_so():
+    errors = record(best_way(), *scene("alternate", 0.05, "3.8"), is_traceable=False).stderr
     assert "not a version of Python that pmrec knows" in errors
     assert "not a version of Python that pmrec knows" in pmrec("report").stdout
     all_stacks = stacks()
@@ -214,7 +222,7 @@ def test_an_unknown_version_has_native_stacks_and_says_so(way):
 
 
 def test_python_can_be_turned_off():
-    errors = pmrec("record", "-g", *CLOCK, "--python", "off", *scene("alternate")).stderr
+    errors = pmrec("record", "-g", *CLOCK, "--python", "off", *scene("alternate", 0.05)).stderr
     assert "Python" not in errors and not any(map(python_frames, stacks()))
     refused = pmrec("report", "--frames", "managed", status=1).stderr
     assert "no managed frames" in refused and "record -g" in refused

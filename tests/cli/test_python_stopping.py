@@ -267,7 +267,7 @@ while os.WIFSTOPPED(status := os.waitpid(child, 0)[1]):
     libc.ptrace(CONTINUE, child, None, None)
 sys.exit(os.waitstatus_to_exitcode(status))
 """
-    errors = record("stop", *python(debugger, *scene("alternate"))).stderr
+    errors = record("stop", *python(debugger, *scene("alternate", 0.1)), is_traceable=False).stderr
     assert "has native stacks only: a debugger" in errors
     debugged = [stack for stack in stacks() if stack[0]["symbol"] == "native_left"]
     assert debugged and not any(map(python_frames, debugged))

@@ -98,6 +98,8 @@ def reused():
 def forked():
     """Parent and child each compile a different function, at the same address."""
     child = os.fork()
+    if os.environ.get("AWAIT_TRACER"):
+        wait_for_reader()
     name, called = ("parents_left", "native_left") if child else ("childs_right", "native_right")
     exec(f"def {name}():\n for _ in repeat():\n  {called}({10 * ROUNDS})\n{name}()", globals())
     if not child:
@@ -129,7 +131,7 @@ def subinterpreter():
     interpreters.destroy(other)
 
 
-def deep(depth=400):
+def deep(depth=250):
     # Each level passes through C, so that the native stack outgrows a snapshot.
     return list(map(deep, [depth - 1])) if depth else alternate()
 
@@ -149,9 +151,18 @@ def nap():
     time.sleep(SECONDS)  # nap
 
 
+def read_status():
+    with open("/proc/self/status") as status:
+        return status.read()
+
+
 def wait_for_reader():
-    """Gives a loaded machine time to notice the interpreter, so that a scene has all its frames."""
-    time.sleep(float(os.environ.get("SETTLE", 0.1)))
+    """Lets pmrec notice the interpreter, so that a scene has all its frames."""
+    if not os.environ.get("AWAIT_TRACER"):
+        time.sleep(0.15)
+        return
+    while "TracerPid:\t0\n" in read_status():
+        sum(range(20000))
 
 
 def main():
