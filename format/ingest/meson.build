@@ -23,6 +23,7 @@ sources += files(
   'resolve.c',
   'sample_rows.c',
   'shared_tree.c',
+  'skid.c',
   'space.c',
   'stacks.c',
   'state_rows.c',

@@ -1,6 +1,7 @@
 #include "format/ingest/sample_rows.h"
 
 #include "format/ingest/group_counts.h"
+#include "format/ingest/skid.h"
 
 void sample_rows_deinit(struct sample_rows *rows)
 {
@@ -125,6 +126,9 @@ struct error *sample_rows_write(struct sample_rows *rows, const struct sample *s
 	const struct perf_attr *attr = &event_table_row(rows->events, row.event)->attr;
 	if (attr_has_snapshots(attr) || (sample->link_register && rows->modules->options->live))
 		drop_snapshot(rows->modules->options, &row);
+	TRY(skid_trim_callers(&resolver, attr, sample, callers));
+	if (callers->end == STACK_CUT_SKID)
+		TRY(trace_writer_require(rows->dictionary->writer, FEATURE_SKID_CUTS));
 	row.thread = context->thread_id;
 	row.region = context->region_id;
 	row.flags |= (uint32_t)callers->end << SAMPLE_STACK_END_SHIFT;

@@ -50,6 +50,8 @@ enum trace_feature_id {
 	FEATURE_UNITS,
 	/* Frames name a row of the functions table. */
 	FEATURE_MANAGED_FRAMES,
+	/* Samples end with STACK_CUT_SKID. */
+	FEATURE_SKID_CUTS,
 	FEATURE_COUNT,
 };
 
@@ -437,6 +439,8 @@ enum stack_end {
 	STACK_MISSING = 6,
 	/* Reached the entry point, but through code without unwind information, such as a JIT's. */
 	STACK_GUESSED = 7,
+	/* Cut: a precise sample's function had returned when the interrupt took the stack. */
+	STACK_CUT_SKID = 8,
 	STACK_END_COUNT,
 };
 
@@ -455,7 +459,7 @@ static inline enum stack_end sample_stack_end(uint64_t flags)
 
 static inline bool stack_end_is_cut(enum stack_end end)
 {
-	return end >= STACK_CUT_SNAPSHOT && end <= STACK_CUT_DEPTH;
+	return (end >= STACK_CUT_SNAPSHOT && end <= STACK_CUT_DEPTH) || end == STACK_CUT_SKID;
 }
 
 /* Fields that the event's sample_type lacks are 0 or empty, except as noted. */

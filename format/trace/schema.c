@@ -270,6 +270,7 @@ const char *trace_feature_name(enum trace_feature_id feature)
 		[FEATURE_NONE] = "",
 		[FEATURE_UNITS] = "units",
 		[FEATURE_MANAGED_FRAMES] = "managed-frames",
+		[FEATURE_SKID_CUTS] = "skid-cuts",
 	};
 	return names[feature];
 }

@@ -91,6 +91,12 @@ static void warn_of_cut_stacks(const struct finished_trace *trace)
 				   GAINED(trace, stack_ends[STACK_CUT_DEPTH]));
 	double no_rule = (double)GAINED(trace, stack_ends[STACK_CUT_NO_RULE]);
 	double samples = (double)GAINED(trace, samples);
+	double skidded = (double)GAINED(trace, stack_ends[STACK_CUT_SKID]);
+	if (skidded > samples * CUTS_WORTH_A_WARNING)
+		message_print("warning",
+			      "%.0f%% of the stacks are cut, being taken after the function of "
+			      "their precise sample had returned",
+			      100 * skidded / samples);
 	if (too_deep + no_rule <= samples * CUTS_WORTH_A_WARNING)
 		return;
 	message_print("warning", "%.0f%% of the stacks are cut, %s",

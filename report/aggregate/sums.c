@@ -567,6 +567,7 @@ const char *stack_end_name(enum stack_end end)
 		[STACK_CUT_DEPTH] = "cut_by_depth",
 		[STACK_MISSING] = "missing",
 		[STACK_GUESSED] = "guessed",
+		[STACK_CUT_SKID] = "cut_by_skid",
 	};
 	return names[end];
 }

@@ -72,6 +72,10 @@ struct error *warn_of_stacks(struct warnings *warnings, const struct trace *trac
 				      "coroutines, on a sigaltstack, or in Go's runtime",
 		[STACK_CUT_DEPTH] = "are cut at the limit on depth\n"
 				    "their callers' totals are too low",
+		[STACK_CUT_SKID] = "are cut, as the sampled function had returned by the time of "
+				   "the interrupt\n"
+				   "their callers' totals are too low; for whole stacks, leave out "
+				   "the modifier p, or record cycles in place of IBS",
 		[STACK_GUESSED] =
 			"pass through code without unwind information, such as a JIT's\n"
 			"frame pointers were followed there, or else the stack was searched for "
