@@ -82,3 +82,14 @@ def test_c_code_shows_the_go_code_that_called_it(go, options):
     whole = [it for it, _ in found if re.match(ROOT + r"main\.callsC;.*asmcgocall[.\w]*;", it)]
     assert len(whole) > 0.8 * len(found)
     assert options or any(stack.endswith(";in_c") for stack in whole)
+
+
+@pytest.mark.parametrize("options", [[], [STRIPPED]], ids=["whole", "stripped"])
+def test_the_compiler_takes_an_exported_profile(options):
+    """As under `go build -pgo`, which would also compile all of Go's library again."""
+    record(built("newest", *options), "plain", options=["-g"])
+    pmrec("export", "-o", "cpu.pprof")
+    compiler = need_runtime("go") / "go/bin/go", "tool", "compile", "-p", "main"
+    guided = "-pgoprofile=cpu.pprof", "-d=pgodebug=1", WORKLOADS / "spin.go"
+    said = run(*compiler, *guided, env={"GOROOT": "", "GOCACHE": Path.cwd()}).stdout
+    assert float(re.search(r"hot-callsite-thres-from-CDF=(\S+)", said)[1]) > 0
