@@ -205,17 +205,17 @@ static struct error *begin_recording(struct trace *trace, const char *path, stru
 	TRY_ALLOC(recording.path && vector_push(&trace->recordings, recording));
 	loader->stored_epoch = 0;
 	event_merger_begin_recording(&loader->events);
-	module_merger_begin_recording(&loader->modules);
+	module_merger_begin_recording(&loader->modules, trace);
 	return begin_epoch(trace, true);
 }
 
-static struct error *replace_modules(struct id_map *ids, const struct map *joined)
+static struct error *replace_modules(struct id_map *ids, const struct map *moved)
 {
 	AUTO(id_map_deinit) struct id_map old = *ids;
 	*ids = (struct id_map){ 0 };
 	for (uint32_t id = 1; id <= old.last_id; id++) {
 		uint32_t module = id_map_row(&old, id);
-		TRY_ALLOC(id_map_add(ids, id, map_get(joined, module) ?: module));
+		TRY_ALLOC(id_map_add(ids, id, map_get(moved, module) ?: module));
 	}
 	return NULL;
 }
@@ -227,18 +227,18 @@ static struct error *join_modules(struct trace *trace, size_t first_epoch)
 	if (!loader->options.few_mappings)
 		return NULL;
 	TRY(module_merger_join(&loader->modules, trace, loader->sorted_counts[TRACE_SYMBOLS]));
-	const struct map *joined = &loader->modules.joined;
-	if (!joined->count)
+	const struct map *moved = &loader->modules.moved;
+	if (!moved->count)
 		return NULL;
 	for (size_t i = first_epoch; i < loader->epochs.count; i++)
-		TRY(replace_modules(&loader->epochs.items[i]->ids[TRACE_MODULES], joined));
+		TRY(replace_modules(&loader->epochs.items[i]->ids[TRACE_MODULES], moved));
 	for (enum trace_table table = 0; table < TRACE_TABLE_COUNT; table++) {
 		if (!(schema_of(table)->flags & TABLE_SORTED))
 			continue;
 		row_vector *rows = trace_rows(trace, table);
 		for (size_t i = loader->sorted_counts[table]; i < rows->count; i++) {
 			uint32_t *module = (void *)(rows->items + i * schema_of(table)->row_size);
-			*module = map_get(joined, *module) ?: *module;
+			*module = map_get(moved, *module) ?: *module;
 		}
 	}
 	return NULL;

@@ -20,13 +20,14 @@ void module_merger_deinit(struct module_merger *merger)
 	module_set_deinit(&merger->own);
 	module_set_deinit(&merger->newest);
 	map_deinit(&merger->older);
-	map_deinit(&merger->joined);
+	map_deinit(&merger->moved);
 }
 
-void module_merger_begin_recording(struct module_merger *merger)
+void module_merger_begin_recording(struct module_merger *merger, const struct trace *trace)
 {
 	module_set_deinit(&merger->own);
-	map_clear(&merger->joined);
+	map_clear(&merger->moved);
+	merger->first_module = trace->modules.count;
 }
 
 /* Where the set keeps the module that is like this one and has the same `detail`; 0 at first. */
@@ -101,10 +102,11 @@ static bool have_same_addresses(symbol_vector old, symbol_vector new)
 	return share_one;
 }
 
-static struct error *join_module(struct module_merger *merger, struct trace *trace, uint32_t id,
-				 const symbol_vector *old, const symbol_vector *new)
+/* `*ret` is the id that the module gets if it stays. It becomes that of an earlier one if not. */
+static struct error *join_module(struct module_merger *merger, const struct trace *trace,
+				 const struct trace_module *module, const symbol_vector *old,
+				 symbol_vector own, uint32_t *ret)
 {
-	const struct trace_module *module = &trace->modules.items[id];
 	AUTO_BUFFER struct buffer detail = { 0 };
 	buffer_printf(&detail, "%s\n%s", module->name,
 		      trace_property(trace, module->recording, PROPERTY_HOST) ?: "");
@@ -113,16 +115,16 @@ static struct error *join_module(struct module_merger *merger, struct trace *tra
 	TRY(find_entry(&merger->newest, module, buffer_span(&detail), &newest));
 	uint32_t candidate = *newest;
 	for (int i = 0; candidate && i < MOST_CANDIDATES; i++) {
-		struct trace_module *other = &trace->modules.items[candidate];
-		if (other->recording != module->recording && other->flags == module->flags &&
-		    have_same_addresses(symbols_of(old, candidate), symbols_of(new, id))) {
-			TRY_ALLOC(map_put(&merger->joined, id, candidate));
+		if (candidate < merger->first_module &&
+		    trace->modules.items[candidate].flags == module->flags &&
+		    have_same_addresses(symbols_of(old, candidate), own)) {
+			*ret = candidate;
 			return NULL;
 		}
 		candidate = (uint32_t)map_get(&merger->older, candidate);
 	}
-	TRY_ALLOC(!*newest || map_put(&merger->older, id, *newest));
-	*newest = id;
+	TRY_ALLOC(!*newest || map_put(&merger->older, *ret, *newest));
+	*newest = *ret;
 	return NULL;
 }
 
@@ -137,9 +139,20 @@ struct error *module_merger_join(struct module_merger *merger, struct trace *tra
 			TRY_ALLOC(vector_push(&new, *symbol));
 	}
 	vector_sort(&new, compare_symbol_places);
-	vector_for_each(id, &merger->own.modules) {
-		if (!module_has_file_offsets(&trace->modules.items[*id]))
-			TRY(join_module(merger, trace, *id, &old, &new));
+	uint32_t kept = merger->first_module;
+	for (uint32_t id = kept; id < trace->modules.count; id++) {
+		struct trace_module module = trace->modules.items[id];
+		uint32_t new_id = kept;
+		if (!module_has_file_offsets(&module) && module.kind != MODULE_MANAGED)
+			TRY(join_module(merger, trace, &module, &old, symbols_of(&new, id),
+					&new_id));
+		if (new_id == kept)
+			trace->modules.items[kept++] = module;
+		TRY_ALLOC(new_id == id || map_put(&merger->moved, id, new_id));
 	}
+	trace->modules.count = kept;
+	u32_vector *shared = &merger->shared.modules;
+	for (size_t i = shared->count; i-- && shared->items[i] >= merger->first_module;)
+		shared->items[i] = map_get(&merger->moved, shared->items[i]) ?: shared->items[i];
 	return NULL;
 }

@@ -23,22 +23,24 @@ struct module_merger {
 	struct module_set newest;
 	/* By module, the one before it of the same host and name. */
 	struct map older;
-	/* By module, the older one that it has been joined to in the present recording. */
-	struct map joined;
+	/* For the present recording: its first module, and the new id of each one that has moved.
+	 */
+	uint32_t first_module;
+	struct map moved;
 };
 
 void module_merger_deinit(struct module_merger *merger);
 
-void module_merger_begin_recording(struct module_merger *merger);
+void module_merger_begin_recording(struct module_merger *merger, const struct trace *trace);
 
 /* Finds the module in the trace, or appends it. */
 MUST_CHECK struct error *module_merger_add(struct module_merger *merger, struct trace *trace,
 					   const struct trace_module *module, uint32_t *ret);
 
 /*
- * Fills `joined` for a recording whose modules and symbols are loaded. The symbols from
- * `first_symbol` on are that recording's, and those before are sorted. Then the caller replaces
- * every use of a joined module.
+ * Removes those modules of the present recording that an earlier one has, and fills `moved`, by
+ * which the caller then replaces the ids. The symbols from `first_symbol` on are that recording's,
+ * and those before are sorted.
  */
 MUST_CHECK struct error *module_merger_join(struct module_merger *merger, struct trace *trace,
 					    size_t first_symbol);

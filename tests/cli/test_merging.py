@@ -196,6 +196,20 @@ def test_kernels_share_names_only_if_their_symbols_agree(symbols, host, names):
     assert found == names
 
 
+def test_binaries_keep_their_names_when_a_kernel_before_them_is_merged_away():
+    for name, binaries in ("a", ["x"]), ("b", ["y", "x"]), ("c", ["z", "y"]):
+        trace = MadeTrace()
+        event = trace.event("cpu-clock")
+        trace.add("modules", kind=KERNEL, path="[kernel.kallsyms]", name="[kernel.kallsyms]")
+        for binary in binaries:
+            trace.offsets.clear()
+            trace.samples(1, event, trace.stack(trace.native(f"in_{binary}", binary)), 1)
+        trace.write(f"{name}.pmr")
+    rows = report("--sort", "dso,symbol", "a.pmr", "b.pmr", "c.pmr")
+    found = [(row["dso"], row["symbol"], row["samples"]) for row in rows]
+    assert found == [("x", "in_x", "2"), ("y", "in_y", "2"), ("z", "in_z", "1")]
+
+
 def test_a_flat_report_knows_of_broken_callers_that_it_does_not_load():
     trace = MadeTrace()
     event = trace.event("cpu-clock")
