@@ -118,13 +118,17 @@ static struct error *describe_target(struct recording *recording, pid_t command_
 	const struct record_options *options = recording->options;
 	struct metadata *metadata = &recording->metadata;
 	const char *description = recording->target.description;
-	if (recording->target.kind != TARGET_COMMAND)
+	enum target_kind kind = recording->target.kind;
+	/* A recording of every CPU follows its command too, so a critical path can end there. */
+	bool has_every_cpu = kind == TARGET_CPUS && !recording->target.cpus_chosen;
+	if (kind == TARGET_COMMAND || (has_every_cpu && command_pid > 0))
+		TRY(metadata_property(metadata, PROPERTY_COMMAND_PID, "%d", command_pid));
+	if (kind != TARGET_COMMAND)
 		return metadata_property(metadata, PROPERTY_TARGET, "%s", description);
 	recording->command_pid = (uint32_t)command_pid;
 	for (char **word = options->command; *word && !options->no_arguments; word++)
 		buffer_put(&recording->command_arguments, *word, strlen(*word) + 1);
 	TRY(buffer_check(&recording->command_arguments));
-	TRY(metadata_property(metadata, PROPERTY_COMMAND_PID, "%d", command_pid));
 	return metadata_property(metadata, PROPERTY_TARGET, "%s",
 				 options->no_arguments ? options->command[0] : description);
 }

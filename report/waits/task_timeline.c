@@ -267,9 +267,8 @@ static struct error *walk_recording(struct task_timeline *timeline)
 	timeline->now_ns = timeline->span.end_ns;
 	AUTO_TRACE_SCAN struct trace_scan scan;
 	if (scan_recording(timeline, TRACE_STATES, &scan)) {
-		const char *wakers = trace_property(trace, timeline->recording, PROPERTY_WAKERS);
 		timeline->has_switches = true;
-		timeline->lacks_wake_ups |= !wakers || strcmp(wakers, "1") != 0;
+		timeline->lacks_wake_ups |= !recording_has_wake_ups(trace, timeline->recording);
 		for (struct trace_state row;
 		     trace_scan_next(&scan, &row) && scan.recording == timeline->recording;)
 			TRY(take_state(timeline, &row));

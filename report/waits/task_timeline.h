@@ -87,6 +87,11 @@ static inline uint64_t task_key(const struct task *task)
 /* The same for a row of the trace's threads. */
 uint64_t task_timeline_key_of_thread(const struct task_timeline *timeline, uint32_t thread);
 
+static inline bool recording_has_wake_ups(const struct trace *trace, uint32_t recording)
+{
+	return strcmp(trace_property(trace, recording, PROPERTY_WAKERS) ?: "", "1") == 0;
+}
+
 /* After a walk: the main thread of the command that a recording started and followed, or 0. */
 uint32_t task_timeline_find_command(const struct task_timeline *timeline, uint32_t recording);
 

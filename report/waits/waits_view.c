@@ -104,6 +104,18 @@ static bool is_summed_by_perf(const struct trace_event *event)
 	return event->flags & EVENT_OFF_CPU && strcmp(event->name, "offcpu-time") == 0;
 }
 
+/* A long wait on a busy machine may have ended long before its thread ran again. */
+static struct error *warn_of_wake_ups(struct warnings *warnings, const struct trace *trace)
+{
+	for (uint32_t recording = 0; recording < trace->recordings.count; recording++) {
+		if (!recording_has_wake_ups(trace, recording))
+			return warnings_add(warnings, "not-recorded",
+					    "the trace has no wake-ups, so each wait includes the "
+					    "time until its thread got a CPU");
+	}
+	return NULL;
+}
+
 static struct error *collect_warnings(struct waits_view *view)
 {
 	struct input *input = view->request->input;
@@ -125,6 +137,7 @@ static struct error *collect_warnings(struct waits_view *view)
 					 "for counts, percentiles and times, record with 'pmrec "
 					 "record --off-cpu'"));
 	}
+	TRY(warn_of_wake_ups(&view->warnings, input->trace));
 	return warnings_collect_wait_keys(&view->warnings, input, &sums);
 }
 

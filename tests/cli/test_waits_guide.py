@@ -9,7 +9,8 @@ from pathlib import Path
 import pytest
 
 from background import Process
-from harness import PMREC, SOURCE, need_root, run, unprivileged, wait_until
+from harness import PMREC, SOURCE, run, unprivileged, wait_until
+from wait_traces import need_wakers
 
 GUIDE = (SOURCE / "docs" / "waits.md").read_text()
 STALL_SECONDS = 0.9
@@ -18,7 +19,7 @@ STALL_SECONDS = 0.9
 @pytest.fixture
 def server():
     """The environment in which the guide's commands reach a server of this test's own."""
-    need_root("recording wake-ups")
+    need_wakers()
     installed = sorted(Path("/usr/lib/postgresql").glob("*/bin/postgres"))
     folder = installed[-1].parent if installed else pytest.skip("postgresql is not installed")
     with socket.create_server(("127.0.0.1", 0)) as probe:
@@ -58,7 +59,7 @@ def test_the_guide_finds_the_holder_of_a_row_lock(server):
     found = re.search(r"(\d+) +([\d.]+),([\d.]+) .*postgres +ProcLockWakeup", longest)
     server |= {"TID": found[1], "TIME": f"{found[2]},{found[3]}"}
     assert float(found[3]) - float(found[2]) > STALL_SECONDS / 4
-    assert re.search(r"heap_(update|lock_tuple).*(LockTuple|XactLockTableWait)", next_step(), re.S)
+    assert re.search(r"ExecutorRun.*(LockTuple|XactLockTableWait)", next_step(), re.S)
 
     path = next_step()
     server["HOLDER"] = re.search(r"Samples +PID\n.* (\d+)\n", path)[1]

@@ -9,8 +9,9 @@ from pathlib import Path
 
 import pytest
 
-from harness import CLOCK, SOURCE, need_program, need_root, pmrec, pmrec_json, report, run
+from harness import CLOCK, SOURCE, need_program, pmrec, pmrec_json, report, run
 from harness import unprivileged, workload
+from wait_traces import need_wakers
 
 MS = 10**6
 WORK = 250 * MS
@@ -49,7 +50,7 @@ def test_two_spinners_on_one_cpu(perf_events):
 
 
 def test_one_long_stall_among_short_ones():
-    need_root("recording wake-ups")
+    need_wakers()
     naps = play("stall")["nap"]
     (row,) = report("--waits", "--symbol", "take_nap", "--sort", "origin,syscall,waker")
     assert (row["count"], row["waker"]) == ("41", "[timer]") and "nanosleep" in row["syscall"]
@@ -63,7 +64,7 @@ def test_one_long_stall_among_short_ones():
 
 
 def test_a_lock_and_its_holder():
-    need_root("recording wake-ups")
+    need_wakers()
     waits = play("lock")["wait"]
     (row,) = [row for row in report("--waits") if row["lock"] == "ledger"]
     names = [row[key] for key in ("comm", "origin", "syscall", "waker", "waker_origin")]
@@ -78,7 +79,7 @@ def test_a_lock_and_its_holder():
 
 @pytest.mark.parametrize("scene", ["pipeline", "quit"])
 def test_the_critical_path_leaves_a_busy_bystander_out(scene):
-    need_root("recording wake-ups")
+    need_wakers()
     truth = play(scene, "-e", "cpu-clock")
     (handed_over,), (consumed,) = truth["handed_over"], truth["consumed"]
     path = periods("comm", "--critical-path")
@@ -93,7 +94,7 @@ def test_the_critical_path_leaves_a_busy_bystander_out(scene):
 
 
 def test_trees_and_exports_show_the_critical_path():
-    need_root("recording wake-ups")
+    need_wakers()
     play("pipeline")
     total = sum(periods("comm", "--critical-path").values())
     tree = pmrec("report", "--critical-path", "-g").stdout
@@ -106,6 +107,12 @@ def test_trees_and_exports_show_the_critical_path():
     tracks = json.loads(Path("path.json").read_text())["threads"]
     assert sum(sum(track["samples"]["weight"]) for track in tracks) == pytest.approx(total / MS)
     assert sum(periods("comm", "path.data").values()) == total
+
+
+def test_a_command_in_a_recording_of_all_cpus(phases):
+    need_wakers()
+    pmrec("record", "-a", *CLOCK, "--off-cpu", phases, "sleep=200")
+    assert periods("origin", "--critical-path")["take_a_nap"] >= 195 * MS
 
 
 def test_a_serial_phase_in_a_build(perf_events):
@@ -132,7 +139,8 @@ def test_processes_read_as_their_arguments(perf_events, phases):
 def test_an_ordinary_user_is_told_what_is_missing():
     play("pipeline", **unprivileged())
     assert "no wake-ups" in pmrec("report", "--threads").stdout
-    assert "the waker is unknown for 100.0%" in pmrec("report", "--waits").stdout
+    waits = pmrec("report", "--waits").stdout
+    assert "the waker is unknown for 100.0%" in waits and "until its thread got a CPU" in waits
     assert "the chain is lost for" in pmrec("report", "--critical-path").stdout
     assert report("--critical-path")[0]["symbol"] == "[chain lost]"
 
