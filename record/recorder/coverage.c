@@ -60,7 +60,8 @@ static uint64_t time_followed(const struct recording *recording)
 	uint64_t total_ns = 0;
 	vector_for_each(opened, &recording->side_band.opened) {
 		struct event_reading reading;
-		total_ns += opened_event_read(opened, &reading) ? reading.time_running : 0;
+		if (!opened->event->system_wide && opened_event_read(opened, &reading))
+			total_ns += reading.time_running;
 	}
 	return total_ns;
 }

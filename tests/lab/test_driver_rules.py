@@ -275,8 +275,8 @@ def test_a_view_of_one_event_adds_up_its_core_types(lab, event):
     trace = lab.run(f"pmrec record -e {event} -F 500 sh -c '{both}'") / "trace.pmr"
     rows = report("--sort", "symbol", "--symbol", "early,late", trace)
     assert {row["event"].split("/")[0] for row in rows} == {"cpu_core", "cpu_atom"}
-    pmrec("export", "--format", "folded", "--symbol", "early,late", "-o", "out", trace)
-    lines = [line.rsplit(" ", 1) for line in Path("out").read_text().splitlines()]
+    pmrec("export", "--no-inline", "--symbol", "early,late", "-o", "out.folded", trace)
+    lines = [line.rsplit(" ", 1) for line in Path("out.folded").read_text().splitlines()]
     assert {stack.split(";")[-1]: int(weight) for stack, weight in lines} == {
         row["symbol"]: int(row["period"]) for row in rows
     }

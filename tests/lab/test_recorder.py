@@ -87,7 +87,7 @@ def test_a_snapshot_of_a_buffer_that_never_wrapped_has_no_filler(lab):
 @pytest.mark.parametrize("stacks", ["", "-g"])
 def test_the_flight_recorder_takes_aux_snapshots(lab, stacks):
     options = f"-e lab_trace//u,cycles:u -F 500 -m ,4 --overwrite {stacks}"
-    step = lab.run(f"taskset 1 pmrec record {options} phases late=200")
+    step = lab.run(f"taskset 1 pmrec record {options} phases late=500")
     assert aux_pieces(step / "trace.pmr") == {0: [(step.journal["aux_bytes"] - 16384, 16384)]}
     assert shares("--event", "cycles:u", step / "trace.pmr")["late"] > 50
 
@@ -144,7 +144,7 @@ def test_a_refusal_is_named_before_the_command_starts(lab, ability, options, wor
 @pytest.mark.parametrize("name", ["intel_pt", "arm_spe_0"])
 def test_known_tracers_use_perfs_clock_and_are_described(lab, name):
     lab.load(aux_name=name)
-    step = lab.run(f"pmrec record -e {name}//u -e cycles:u -F 500 phases early=100 sleep=1")
+    step = lab.run(f"pmrec record -e {name}//u -e cycles:u -F 500 phases early=400 sleep=1")
     trace = step / "trace.pmr"
     assert_everything_arrived(step)
     assert shares("--event", "cycles:u", trace)["early"] > 50
@@ -297,7 +297,7 @@ def test_a_cgroup(lab):
         """
         echo +pids >/sys/fs/cgroup/cgroup.subtree_control; mkdir /sys/fs/cgroup/chosen
         join='echo $$ >/sys/fs/cgroup/chosen/cgroup.procs'
-        pmrec record -e cycles:u -F 500 -G chosen sh -c "phases early=100; $join; phases late=100"
+        pmrec record -e cycles:u -F 500 -G chosen sh -c "phases early=100; $join; phases late=400"
         rmdir /sys/fs/cgroup/chosen
         """
     )
