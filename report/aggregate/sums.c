@@ -316,10 +316,10 @@ static void count_in_event(struct event_sum *event, const struct trace *trace,
 		sample_stack_end(sum->key.flags) == STACK_MISSING ? sum->period : 0;
 }
 
-static struct error *add_to_result(struct sums *sums, const struct trace *trace,
-				   const struct sum *sum)
+static struct error *add_to_result(struct sums *sums, const struct input *input, struct sum *sum)
 {
-	count_in_event(&sums->events.items[sum->key.event], trace, sum);
+	sum->key.flags = frame_choice_flags(input->options->frames, sum->key.flags);
+	count_in_event(&sums->events.items[sum->key.event], input->trace, sum);
 	struct sum *total = find_or_add(sums, &sum->key);
 	TRY_ALLOC(total);
 	total->samples += sum->samples;
@@ -329,13 +329,13 @@ static struct error *add_to_result(struct sums *sums, const struct trace *trace,
 }
 
 /* Moves what a thread has added up into `sums`. */
-static struct error *hand_over(struct sums *sums, const struct trace *trace, struct adder *adder)
+static struct error *hand_over(struct sums *sums, const struct input *input, struct adder *adder)
 {
 	size_t most = sums->all.count + adder->sums.all.count + adder->plain.count;
 	TRY_ALLOC(vector_reserve(&sums->all, most) &&
 		  (sums->all.count || row_index_reserve(&sums->index, most)));
 	vector_for_each(sum, &adder->sums.all)
-		TRY(add_to_result(sums, trace, sum));
+		TRY(add_to_result(sums, input, sum));
 	vector_for_each(plain, &adder->plain) {
 		struct sum sum = { .key.event = plain->event,
 				   .key.thread = plain->thread,
@@ -343,7 +343,7 @@ static struct error *hand_over(struct sums *sums, const struct trace *trace, str
 				   .key.flags = plain->flags & ~(SUM_MISPREDICTED | SUM_PREDICTED),
 				   .samples = plain->samples,
 				   .period = plain->period };
-		TRY(add_to_result(sums, trace, &sum));
+		TRY(add_to_result(sums, input, &sum));
 	}
 	row_index_deinit(&adder->sums.index);
 	adder->sums.all.count = adder->plain.count = 0;
@@ -353,7 +353,7 @@ static struct error *hand_over(struct sums *sums, const struct trace *trace, str
 static struct error *hand_over_early(struct summation *summation, struct adder *adder)
 {
 	pthread_mutex_lock(&summation->lock);
-	struct error *err = hand_over(summation->result, summation->input->trace, adder);
+	struct error *err = hand_over(summation->result, summation->input, adder);
 	pthread_mutex_unlock(&summation->lock);
 	memset(adder->recent, 0, (adder->recent_mask + 1) * sizeof(*adder->recent));
 	return err;
@@ -404,7 +404,7 @@ static struct error *add_block(void *context, size_t index, unsigned int worker)
 	return NULL;
 }
 
-static struct error *finish_adder(struct sums *sums, const struct trace *trace, struct adder *adder)
+static struct error *finish_adder(struct sums *sums, const struct input *input, struct adder *adder)
 {
 	const struct sums *part = &adder->sums;
 	sums->unreadable_blocks += part->unreadable_blocks;
@@ -413,7 +413,7 @@ static struct error *finish_adder(struct sums *sums, const struct trace *trace, 
 		sums->events.items[id].all_period += part->events.items[id].all_period;
 		sums->events.items[id].context_period += part->events.items[id].context_period;
 	}
-	return hand_over(sums, trace, adder);
+	return hand_over(sums, input, adder);
 }
 
 static uint64_t columns_for(unsigned int by)
@@ -453,7 +453,7 @@ struct error *sums_add(struct sums *sums, const struct input *input)
 	unsigned int workers = parallel_workers();
 	TRY(parallel_for(input->trace->blocks.count, workers, add_block, &summation));
 	for (unsigned int i = 0; i < workers; i++)
-		TRY(finish_adder(sums, input->trace, &summation.adders[i]));
+		TRY(finish_adder(sums, input, &summation.adders[i]));
 	row_index_deinit(&sums->index);
 	return NULL;
 }

@@ -31,4 +31,14 @@ void frame_choice_deinit(struct frame_choice *choice);
 MUST_CHECK struct error *frame_choice_apply(struct frame_choice *choice, enum frame_kinds kept,
 					    struct trace *trace);
 
+/* A sample's flags. An interpreter's frames are whole, however the native stack among them ends. */
+static inline uint32_t frame_choice_flags(enum frame_kinds kept, uint32_t flags)
+{
+	enum stack_end end = sample_stack_end(flags);
+	if (kept != FRAMES_MANAGED || end == STACK_NONE || end == STACK_MISSING ||
+	    end == STACK_CUT_DEPTH)
+		return flags;
+	return flags ^ (uint32_t)(end ^ STACK_COMPLETE) << SAMPLE_STACK_END_SHIFT;
+}
+
 bool trace_has_managed_frames(const struct trace *trace);

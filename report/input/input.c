@@ -234,6 +234,7 @@ bool input_next_sample(const struct input *input, struct trace_scan *scan, struc
 		if (filter_keeps_context(&input->filter, ret) &&
 		    filter_keeps_stack(&input->filter, ret->event, ret->stack)) {
 			filter_trim_wait(&input->filter, ret);
+			ret->flags = frame_choice_flags(input->options->frames, ret->flags);
 			return true;
 		}
 	}

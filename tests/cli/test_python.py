@@ -2,6 +2,7 @@
 
 import ctypes
 import gzip
+import shlex
 import shutil
 import time
 from pathlib import Path
@@ -113,6 +114,8 @@ def test_sub_interpreters_deep_stacks_and_names_beyond_ascii(version, way):
     # The native stack is cut long before the Python one ends.
     deep = [stack for stack in all_stacks if "alternate" in stack and "deep" in stack]
     assert deep and {(stack.count("deep"), stack[-1]) for stack in deep} == {(251, "<module>")}
+    assert "stacks cut" in pmrec("report").stdout
+    assert "cut" not in pmrec("report", "-g", "--frames", "managed").stdout.replace("execut", "")
     assert any("größe_λ" in stack for stack in all_stacks)
 
 
@@ -159,6 +162,13 @@ def test_after_many_short_processes():
     check_both_halves(stacks(), ["left", "right"])
 
 
+def test_a_command_that_does_not_look_like_python():
+    """The BPF program is loaded only when the interpreter turns up."""
+    Path("start").write_text(shlex.join(map(str, scene("nap,alternate", 0.2))))
+    record("bpf", *FAST, "sh", "start")
+    check_both_halves(stacks(), ["left", "right"])
+
+
 def test_frame_pointers_and_no_stack_snapshot():
     pmrec("record", "--call-graph", "fp", *CLOCK, *FAST, *scene("alternate", 0.1))
     check_both_halves(stacks(), ["left", "right"])
@@ -169,6 +179,14 @@ def test_a_probe():
     pmrec("record", "-g", "-e", f"uprobe:{library()}:native_bridge", *scene("bridged", 0.01))
     (stack,) = stacks()
     assert python_frames(stack)[0] == ("bridged", LINES["bridged"])
+
+
+def test_a_tracepoint():
+    user_for("bpf")
+    shell = 'mount -t tracefs tracefs /sys/kernel/tracing 2>/dev/null; exec "$@"'
+    recorder = [PMREC, "record", "-g", "-e", "raw_syscalls:sys_enter"]
+    run(need_program("unshare"), "--mount", "sh", "-c", shell, "sh", *recorder, *scene("nap", 0.01))
+    assert [("nap", LINES["nap"])] in [python_frames(stack)[:1] for stack in stacks()]
 
 
 @each_way
