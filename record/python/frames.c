@@ -31,6 +31,12 @@ static struct error *start_stopping(struct python_frames *frames)
 			 "tracepoints or groups with :S\nuse sudo");
 }
 
+/* A wrong guess costs only time: pmrec's own, or that of an interpreter's first samples. */
+static bool looks_like_python(const struct target *target)
+{
+	return target->kind == TARGET_COMMAND && strstr(target->description, "py");
+}
+
 /* The error says why neither way is open. */
 static struct error *choose_way(struct python_frames *frames)
 {
@@ -39,7 +45,8 @@ static struct error *choose_way(struct python_frames *frames)
 		return error_new("they cannot be read while recording on perf's own clock");
 	if (options->mode == PYTHON_STOP)
 		return start_stopping(frames);
-	struct error *err = in_kernel_load(options->events, &frames->bpf);
+	struct error *err =
+		in_kernel_init(&frames->bpf, options->events, looks_like_python(options->target));
 	if (!err || error_is_shortage(err) || options->mode == PYTHON_BPF ||
 	    !target_is_tasks(options->target))
 		return err;
@@ -68,7 +75,7 @@ struct error *python_frames_init(struct python_frames *frames, const struct pyth
 
 void python_frames_deinit(struct python_frames *frames)
 {
-	bpf_module_destroy(frames->bpf);
+	in_kernel_deinit(&frames->bpf);
 	python_sleepers_destroy(frames->sleepers);
 	stopping_deinit(&frames->stopping);
 	error_destroy(frames->obstacle);
@@ -82,17 +89,17 @@ struct error *python_frames_attach(struct python_frames *frames, const struct ev
 				   const struct ring_set *rings)
 {
 	frames->stopping.rings = rings;
-	struct error *err = frames->bpf ? in_kernel_attach(frames->bpf, events) : NULL;
+	struct error *err = in_kernel_attach(&frames->bpf, events);
 	if (!err || error_is_shortage(err))
 		return err;
-	bpf_module_destroy(take_ptr(&frames->bpf));
+	in_kernel_deinit(&frames->bpf);
 	frames->obstacle = err;
 	return NULL;
 }
 
 int python_frames_program_fd(const struct python_frames *frames)
 {
-	return frames->bpf ? in_kernel_sample_program_fd(frames->bpf) : -1;
+	return in_kernel_sample_program_fd(&frames->bpf);
 }
 
 void python_frames_pause(const struct python_frames *frames, bool paused)
@@ -115,7 +122,7 @@ static struct error *announce(struct python_frames *frames, const struct loading
 	if (frames->sleepers)
 		python_sleepers_add_program(frames->sleepers, &request.program);
 	tracer_ask(&frames->stopping.tracer, &request);
-	return frames->bpf ? in_kernel_add_program(frames->bpf, &request.program) : NULL;
+	return in_kernel_add_program(&frames->bpf, &request.program);
 }
 
 static struct error *announce_loaded(struct python_frames *frames)
@@ -132,6 +139,11 @@ static struct error *announce_loaded(struct python_frames *frames)
 static struct error *note_first_interpreter(struct python_frames *frames)
 {
 	frames->has_met_interpreter = true;
+	if (frames->bpf.forwarder)
+		frames->obstacle = error_advise(in_kernel_load_reader(&frames->bpf),
+						"--python stop reads them without BPF");
+	if (error_is_shortage(frames->obstacle))
+		return take_ptr(&frames->obstacle);
 	if (!frames->obstacle)
 		return NULL;
 	return warning_list_add(
@@ -178,8 +190,7 @@ struct python_observer python_frames_observer(struct python_frames *frames)
 struct error *python_frames_push(struct python_frames *frames, struct ingest *ingest)
 {
 	TRY(announce_loaded(frames));
-	if (frames->bpf && frames->has_met_interpreter)
-		return in_kernel_push(frames->bpf, ingest);
+	TRY(in_kernel_push(&frames->bpf, ingest));
 	return stopping_push(&frames->stopping, ingest, &frames->warnings);
 }
 

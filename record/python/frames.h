@@ -39,7 +39,7 @@ struct loading_interpreter {
 struct python_frames {
 	struct python_options options;
 	/* At most one of these is in use. */
-	struct bpf_module *bpf;
+	struct in_kernel bpf;
 	struct stopping stopping;
 	/* If neither is: what to tell the user, should an interpreter turn up. */
 	struct error *obstacle;

@@ -10,13 +10,16 @@
 #define RING_BYTES_PER_CPU MIB
 #define LARGEST_RING (64 * MIB)
 
-static const uint8_t object[] = {
 #if HAVE_BPF
-#include "frames.bpf.inc"
-#else
-	0
-#endif
+static const uint8_t forwarder_object[] = {
+#include "forward.bpf.inc"
 };
+static const uint8_t reader_object[] = {
+#include "frames.bpf.inc"
+};
+#else
+static const uint8_t forwarder_object[1], reader_object[1];
+#endif
 
 /* The kernel wants a program of another type for each kind of event. */
 static const char *const program_names[] = { "at_sample", "at_tracepoint", "at_probe" };
@@ -61,12 +64,14 @@ static struct error *write_settings(const struct bpf_module *module)
 	return NULL;
 }
 
-struct error *in_kernel_load(const struct event_list *events, struct bpf_module **ret)
+struct error *in_kernel_load_reader(struct in_kernel *bpf)
 {
+	if (bpf->reader)
+		return NULL;
 	AUTO_DESTROY(bpf_module) struct bpf_module *module = NULL;
-	TRY(bpf_module_create(span_of(object, sizeof(object)), &module));
-	for (enum program program = 0; program < NO_PROGRAM; program++) {
-		if (!is_needed(events, program))
+	TRY(bpf_module_create(span_of(reader_object, sizeof(reader_object)), &module));
+	for (enum program program = AT_TRACEPOINT; program < NO_PROGRAM; program++) {
+		if (!is_needed(bpf->events, program))
 			bpf_module_leave_out(module, program_names[program]);
 	}
 	size_t ring_size = 2 * RING_BYTES_PER_CPU;
@@ -76,17 +81,49 @@ struct error *in_kernel_load(const struct event_list *events, struct bpf_module 
 	bpf_module_size_map(module, "workspaces", get_nprocs_conf());
 	TRY(bpf_module_load(module));
 	TRY(write_settings(module));
-	*ret = take_ptr(&module);
+	int fd = bpf_module_program_fd(module, program_names[AT_SAMPLE]);
+	if (!bpf_module_put(bpf->forwarder, "next", &(uint32_t){ 0 }, &fd))
+		return error_from_errno("cannot chain two BPF programs");
+	bpf->reader = take_ptr(&module);
 	return NULL;
 }
 
-struct error *in_kernel_attach(const struct bpf_module *module, const struct event_set *events)
+static struct error *load(struct in_kernel *bpf, bool expects_python)
+{
+	TRY(bpf_module_create(span_of(forwarder_object, sizeof(forwarder_object)),
+			      &bpf->forwarder));
+	TRY(bpf_module_load(bpf->forwarder));
+	bool can_wait = !expects_python && !is_needed(bpf->events, AT_TRACEPOINT) &&
+			!is_needed(bpf->events, AT_PROBE);
+	return can_wait ? NULL : in_kernel_load_reader(bpf);
+}
+
+struct error *in_kernel_init(struct in_kernel *bpf, const struct event_list *events,
+			     bool expects_python)
+{
+	bpf->events = events;
+	struct error *err = load(bpf, expects_python);
+	if (err)
+		in_kernel_deinit(bpf);
+	return err;
+}
+
+void in_kernel_deinit(struct in_kernel *bpf)
+{
+	bpf_module_destroy(bpf->reader);
+	bpf_module_destroy(bpf->forwarder);
+	*bpf = (struct in_kernel){ 0 };
+}
+
+struct error *in_kernel_attach(const struct in_kernel *bpf, const struct event_set *events)
 {
 	vector_for_each(opened, &events->opened) {
 		enum program program = program_for(opened->event);
-		if (program == NO_PROGRAM)
+		if (program == NO_PROGRAM || !bpf->forwarder)
 			continue;
-		int fd = bpf_module_program_fd(module, program_names[program]);
+		int fd = program == AT_SAMPLE
+				 ? in_kernel_sample_program_fd(bpf)
+				 : bpf_module_program_fd(bpf->reader, program_names[program]);
 		/*
 		 * A tracepoint has one list of programs, for all the events that are open on it.
 		 * The event at context switches may have a program already, which goes on with this
@@ -99,15 +136,16 @@ struct error *in_kernel_attach(const struct bpf_module *module, const struct eve
 	return NULL;
 }
 
-int in_kernel_sample_program_fd(const struct bpf_module *module)
+int in_kernel_sample_program_fd(const struct in_kernel *bpf)
 {
-	return bpf_module_program_fd(module, program_names[AT_SAMPLE]);
+	return bpf->forwarder ? bpf_module_program_fd(bpf->forwarder, "forward") : -1;
 }
 
-struct error *in_kernel_add_program(const struct bpf_module *module,
+struct error *in_kernel_add_program(const struct in_kernel *bpf,
 				    const struct python_program *program)
 {
-	if (!bpf_module_put(module, "interpreters", &program->key, &program->interpreter))
+	if (bpf->reader &&
+	    !bpf_module_put(bpf->reader, "interpreters", &program->key, &program->interpreter))
 		return error_from_errno("cannot tell the BPF program of an interpreter");
 	return NULL;
 }
@@ -117,7 +155,7 @@ static struct error *push_record(void *ingest, struct span record)
 	return ingest_push_python(ingest, record);
 }
 
-struct error *in_kernel_push(struct bpf_module *module, struct ingest *ingest)
+struct error *in_kernel_push(struct in_kernel *bpf, struct ingest *ingest)
 {
-	return bpf_module_read(module, "records", push_record, ingest);
+	return bpf->reader ? bpf_module_read(bpf->reader, "records", push_record, ingest) : NULL;
 }

@@ -1,6 +1,9 @@
 /*
- * Reads Python frames with BPF: loads frames.bpf.c, hangs it on the sampling events, tells it of
+ * Reads Python frames with BPF: hangs frames.bpf.c on the sampling events, tells it of
  * interpreters, and passes on what it has read. No thread is stopped, and any event will do.
+ *
+ * Loading that program takes tens of milliseconds, which a recording without Python should not pay.
+ * So it can be put off until the first interpreter turns up.
  */
 #pragma once
 
@@ -9,17 +12,29 @@
 #include "record/python/program.h"
 #include "record/target/event_set.h"
 
-/* Loads the programs that these events need. The error says why BPF cannot be used. */
-MUST_CHECK struct error *in_kernel_load(const struct event_list *events, struct bpf_module **ret);
+/* A zeroed one is not in use. */
+struct in_kernel {
+	const struct event_list *events;
+	/* forward.bpf.c, and frames.bpf.c or NULL. */
+	struct bpf_module *forwarder;
+	struct bpf_module *reader;
+};
 
-/* Call it before the events are inherited: a thread keeps the program that it was created with. */
-MUST_CHECK struct error *in_kernel_attach(const struct bpf_module *module,
+/* The error says why BPF cannot be used. */
+MUST_CHECK struct error *in_kernel_init(struct in_kernel *bpf, const struct event_list *events,
+					bool expects_python);
+void in_kernel_deinit(struct in_kernel *bpf);
+
+/* Does nothing if the reader has been loaded. */
+MUST_CHECK struct error *in_kernel_load_reader(struct in_kernel *bpf);
+
+/* Call it before the events are inherited. */
+MUST_CHECK struct error *in_kernel_attach(const struct in_kernel *bpf,
 					  const struct event_set *events);
+/* The program for sampling events, or -1. */
+int in_kernel_sample_program_fd(const struct in_kernel *bpf);
 
-int in_kernel_sample_program_fd(const struct bpf_module *module);
-
-MUST_CHECK struct error *in_kernel_add_program(const struct bpf_module *module,
+/* Both do nothing without the reader. The second pushes the records written since the last call. */
+MUST_CHECK struct error *in_kernel_add_program(const struct in_kernel *bpf,
 					       const struct python_program *program);
-
-/* Pushes the records that have been written since the last call. */
-MUST_CHECK struct error *in_kernel_push(struct bpf_module *module, struct ingest *ingest);
+MUST_CHECK struct error *in_kernel_push(struct in_kernel *bpf, struct ingest *ingest);

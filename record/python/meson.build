@@ -15,5 +15,5 @@ sources += files(
 )
 
 if have_bpf
-  sources += bpf_programs.process('frames.bpf.c')
+  sources += bpf_programs.process('forward.bpf.c', 'frames.bpf.c')
 endif

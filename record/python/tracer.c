@@ -11,17 +11,19 @@
 
 #define CHECK_INTERVAL_MS 10
 /*
- * A forked interpreter is left alone until it has run this long. Most forks only prepare an exec,
- * and some of those ask to be traced by their parent.
+ * A forked interpreter is left alone until it has run, or existed, this long. Most forks only
+ * prepare an exec, and some of those ask to be traced by their parent.
  */
 #define FORK_GRACE_NS (2 * NS_PER_MS)
+#define FORK_PATIENCE_NS NS_PER_SECOND
 /* Signals that are on their way when the companions are turned off arrive well within this. */
 #define LAST_SIGNALS_MS 2
 
 /* A process that may be an interpreter, and has not been seized. */
 struct candidate {
 	uint32_t pid;
-	uint64_t least_cpu_time_ns;
+	/* When it was forked, or 0 if it has executed a program since. */
+	uint64_t forked_ns;
 };
 
 struct tracer_state {
@@ -39,7 +41,8 @@ static bool consider(struct tracer_state *state, struct candidate candidate)
 	clockid_t clock;
 	if (!state->programs.count || clock_getcpuclockid((pid_t)candidate.pid, &clock) != 0)
 		return true;
-	if (clock_now_ns(clock) < candidate.least_cpu_time_ns)
+	if (candidate.forked_ns && clock_now_ns(clock) < FORK_GRACE_NS &&
+	    clock_now_ns(CLOCK_MONOTONIC) - candidate.forked_ns < FORK_PATIENCE_NS)
 		return false;
 	struct program_key key;
 	enum program_state found = program_read_key(candidate.pid, &key);
@@ -61,10 +64,10 @@ static void consider_candidates(struct tracer_state *state)
 }
 
 /* Without memory, the process only goes without its frames. */
-static void add_candidate(struct tracer_state *state, uint32_t pid, uint64_t least_cpu_time_ns)
+static void add_candidate(struct tracer_state *state, uint32_t pid, uint64_t forked_ns)
 {
-	struct candidate candidate = { pid, least_cpu_time_ns };
-	if (least_cpu_time_ns || !consider(state, candidate))
+	struct candidate candidate = { pid, forked_ns };
+	if (forked_ns || !consider(state, candidate))
 		(void)vector_push(&state->candidates, candidate);
 }
 
@@ -73,7 +76,7 @@ static void obey(struct tracer_state *state, const struct tracer_request *reques
 	if (request->kind == REQUEST_PAUSE || request->kind == REQUEST_RESUME) {
 		tracees_pause(&state->tracees, request->kind == REQUEST_PAUSE);
 	} else if (request->kind == REQUEST_FORK) {
-		add_candidate(state, request->pid, FORK_GRACE_NS);
+		add_candidate(state, request->pid, clock_now_ns(CLOCK_MONOTONIC));
 	} else {
 		program_table_add(&state->programs, &request->program);
 		add_candidate(state, request->pid, 0);

@@ -6,6 +6,7 @@ import tempfile
 from collections.abc import Callable
 
 import peer
+import python_frames
 import recording
 import reporting
 import scale
@@ -19,6 +20,7 @@ USUAL: list[Callable[[], Rows]] = [
     recording.flood,
     recording.regions,
     waits.switches,
+    python_frames.python_frames,
     reporting.flat,
     reporting.stacks,
     reporting.long_trace,
