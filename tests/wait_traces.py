@@ -84,6 +84,11 @@ class WaitTrace:
     def waits_in(self, function):
         return [wait for wait in self.waits if function in wait.stack]
 
+    def ended_waits(self, function, syscall):
+        """The last piece of each wait in a function's system call."""
+        pieces = [wait for wait in self.waits_in(function) if wait.syscall == syscall]
+        return [wait for wait in pieces if not wait.row["flags"] & CONTINUES]
+
     def tally(self, kind):
         return sum(row["amount"] for row in self.tables["tallies"] if row["kind"] == kind)
 

@@ -6,6 +6,8 @@
  */
 #define SLEEPER_AGE_NS (2 * NS_PER_MS)
 #define THINNED_SLEEPER_AGE_NS (5 * NS_PER_MS)
+/* A wait that was reported has its stack already, unless a full ring has lost that. */
+#define REPORTED_DELAY_NS (15 * NS_PER_MS)
 /* At most 3,000 sleepers are read in a second, or a second's worth at once. */
 #define SLEEPER_COST_NS (NS_PER_SECOND / 3000)
 #define SLEEPER_BURST_NS NS_PER_SECOND
@@ -26,10 +28,10 @@ static void see_switch(struct lookout *lookout, const struct kernel_record *reco
 	bool is_reported = lookout->reported_tid == origin->tid;
 	lookout->reported_tid = 0;
 	if (origin->tid == 0 || origin->tid == UINT32_MAX ||
-	    map_get(&lookout->blocked, origin->tid) > origin->time_ns)
+	    map_get(&lookout->blocked, origin->tid) >> 1 > origin->time_ns)
 		return;
-	if (way != PERF_RECORD_MISC_SWITCH_OUT || is_reported ||
-	    !map_put(&lookout->blocked, origin->tid, origin->time_ns))
+	uint64_t value = origin->time_ns << 1 | is_reported;
+	if (way != PERF_RECORD_MISC_SWITCH_OUT || !map_put(&lookout->blocked, origin->tid, value))
 		map_remove(&lookout->blocked, origin->tid);
 }
 
@@ -83,7 +85,9 @@ static void end_round(void *context, uint64_t now_ns)
 	size_t position = 0;
 	for (const struct map_entry *entry; lookout->spent_until_ns < now_ns + SLEEPER_BURST_NS &&
 					    (entry = map_next(&lookout->blocked, &position));) {
-		if ((lookout->has_other_clock || entry->value + age_ns <= now_ns) &&
+		uint64_t due_ns =
+			(entry->value >> 1) + age_ns + (entry->value & 1 ? REPORTED_DELAY_NS : 0);
+		if ((lookout->has_other_clock || due_ns <= now_ns) &&
 		    vector_push(&lookout->due, (uint32_t)entry->key))
 			lookout->spent_until_ns += SLEEPER_COST_NS;
 	}

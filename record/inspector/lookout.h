@@ -21,7 +21,9 @@ struct lookout {
 	/* The records' times cannot be compared with the drain's. */
 	bool has_other_clock;
 
-	/* Maps each thread that is blocked, and has not been asked about, to the time since when.
+	/*
+	 * Maps each thread that is blocked, and has not been asked about, to the time since when,
+	 * shifted left by one bit. That bit says whether the wait was reported.
 	 */
 	struct map blocked;
 	/* The thread whose wait was reported last, in the record right before its switch. */

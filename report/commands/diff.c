@@ -100,6 +100,14 @@ static struct error *check_side_is_whole(const struct trace *trace, const struct
 	if (sums->unreadable_blocks || trace_total(trace, TALLY_MALFORMED))
 		return error_new("--fail-above needs whole traces, and a part of one side "
 				 "could not be decoded");
+	for (size_t id = 0; id < sums->events.count; id++) {
+		if (sums->events.items[id].samples &&
+		    trace->events.items[id].flags & EVENT_OFF_CPU &&
+		    trace_total(trace, TALLY_LOST_SWITCHES))
+			return error_new(
+				"--fail-above needs whole traces, and one side lost context "
+				"switches, and with them some of its waits");
+	}
 	uint64_t lost = trace_lost_samples(trace), taken = lost;
 	vector_for_each(event, &sums->events)
 		taken += event->all_samples - event->members;

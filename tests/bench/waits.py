@@ -15,17 +15,26 @@ SECONDS = 5
 NOBODY: Command = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
 
 
-def total(column: str, *view: str) -> int:
+def rows(*view: str) -> list[dict[str, str]]:
     table = output([PMREC, "report", "--format", "csv", *view, "waits/trace.pmr"])
-    return sum(int(row[column]) for row in csv.DictReader(io.StringIO(table)))
+    return list(csv.DictReader(io.StringIO(table)))
 
 
-def switching(title: str, user: Command) -> Rows:
+def total(column: str, *view: str) -> int:
+    return sum(int(row[column]) for row in rows(*view))
+
+
+def clear_folder() -> None:
+    """Makes the folder waits, where anyone may write."""
     Path("waits").mkdir(exist_ok=True)
     for folder in Path(), Path("waits"):
         folder.chmod(0o777)
     for earlier in Path("waits").iterdir():
         earlier.unlink()
+
+
+def switching(title: str, user: Command) -> Rows:
+    clear_folder()
     program = shlex.quote(str(BUILD / "tests" / "switches"))
     workload = ["sh", "-c", f"exec {program} {SECONDS} {RATE} >waits/truth"]
     recorder = watch([*user, *recorder_for("waits/trace.pmr"), "--off-cpu", *workload])
@@ -42,7 +51,18 @@ def switching(title: str, user: Command) -> Rows:
     yield Row(f"{title}: the trace, for each", figure(size / waits, "B"))
 
 
+def long_waits(user: Command) -> Rows:
+    clear_folder()
+    naps = "import time\nfor _ in range(300): time.sleep(0.01)"
+    output([*user, *recorder_for("waits/trace.pmr"), "--off-cpu", "/usr/bin/python3", "-c", naps])
+    waits = rows("--waits", "--sort", "syscall")
+    known = sum(int(row["count"]) for row in waits if row["syscall"] == "clock_nanosleep")
+    yield bound("an ordinary user's waits of 10 ms that lack a stack", 100 - known / 3, "%", 1)
+
+
 def switches() -> Rows:
     if os.geteuid() == 0:
         yield from switching("with wakers", [])
-    yield from switching("without", NOBODY if os.geteuid() == 0 else [])
+    user = NOBODY if os.geteuid() == 0 else []
+    yield from switching("without", user)
+    yield from long_waits(user)

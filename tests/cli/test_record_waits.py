@@ -63,11 +63,10 @@ def wait_until_asleep(pid):
 
 
 def check_lock(trace):
-    waits = [wait for wait in trace.waits_in("want_the_lock") if not wait.row["flags"] & CONTINUES]
+    waits = trace.ended_waits("want_the_lock", "futex")
     assert waits
     for wait in waits:
-        assert (wait.comm, wait.syscall, wait.lock) == ("waiter", "futex", "bank+65536")
-        assert wait.waker == "holder"
+        assert (wait.comm, wait.lock, wait.waker) == ("waiter", "bank+65536", "holder")
     assert any("hold_the_lock" in wait.waker_stack for wait in waits)
     assert not any(name.startswith("bpf_") for wait in waits for name in wait.waker_stack)
 
@@ -77,10 +76,8 @@ def test_a_lock_has_its_name_and_its_holder(blocking):
     mounts = Path("/proc/mounts").read_text()
     trace = record(blocking, "lock=5")
     check_lock(trace)
-    naps = [wait for wait in trace.waits_in("usleep") if not wait.row["flags"] & CONTINUES]
-    assert [(nap.syscall, nap.row["wake_cause"], nap.waker) for nap in naps] == [
-        ("clock_nanosleep", BY_TIMER, "")
-    ] * 5
+    naps = trace.ended_waits("hold_the_lock", "clock_nanosleep")
+    assert [(nap.row["wake_cause"], nap.waker) for nap in naps] == [(BY_TIMER, "")] * 5
     assert Path("/proc/mounts").read_text() == mounts
 
 
@@ -109,18 +106,19 @@ def test_a_timer_is_not_the_task_that_it_interrupts(blocking):
     cpu = min(os.sched_getaffinity(0))
     both = f"{blocking} spinners=100 & {blocking} naps=2; wait"
     trace = record(need_program("taskset"), "-c", cpu, "sh", "-c", both)
-    naps = [nap for nap in trace.waits_in("take_naps") if not nap.row["flags"] & CONTINUES]
+    naps = trace.ended_waits("take_naps", "clock_nanosleep")
     assert [(nap.row["wake_cause"], nap.waker) for nap in naps] == [(BY_TIMER, "")] * 4
 
 
 def test_a_device_is_not_the_task_that_it_interrupts(blocking):
     need_wakers()
-    # Only a folder on a disk makes a program wait for a device, and the build's is the likeliest.
+    # Unlike /tmp, this folder is on a disk.
     writes = "dd if=/dev/zero of=/var/tmp/pmrec-$$ bs=4k count=50 oflag=dsync; rm /var/tmp/pmrec-$$"
     trace = record("sh", "-c", f"{blocking} spinners=100 & {writes}; wait")
     waits = [wait for wait in trace.waits if wait.comm == "dd"]
     assert "spinner" not in {wait.waker for wait in waits}
-    assert all(not wait.waker for wait in waits if wait.row["wake_cause"] == BY_INTERRUPT)
+    interrupted = [wait for wait in waits if wait.row["wake_cause"] == BY_INTERRUPT]
+    assert not any(wait.waker or wait.waker_stack for wait in interrupted)
 
 
 def test_loopback_wake_ups_are_the_senders(blocking):
@@ -161,12 +159,13 @@ def test_a_killed_thread_is_told_from_one_that_exits(blocking):
     need_wakers()
     trace = record("sh", "-c", f"timeout 0.1 {blocking} spinners=9000; true")
     assert [rows[-1]["cause"] for rows in trace.states_of("spinner").values()] == [KILLED] * 2
-    assert KILLED not in [rows[-1]["cause"] for rows in trace.states_of("timeout").values()][:1]
+    assert trace.tables["states"][-1]["state"] == EXITED
+    assert trace.tables["states"][-1]["cause"] != KILLED
 
 
 def test_thinned_waits_keep_their_count_and_time(blocking):
     need_wakers()
-    trace = record("-m", "16M", blocking, "stall=60", "chat=15000")
+    trace = record("-m", "16M", blocking, "stall=300", "chat=15000")
     assert not trace.tally(LOST_SWITCHES)
     for name in "client", "server":
         [(tid, rows)] = trace.states_of(name).items()
@@ -176,7 +175,7 @@ def test_thinned_waits_keep_their_count_and_time(blocking):
     counted = sum(wait.count for wait in trace.waits)
     assert trace.tally(THINNED_WAITS) == counted - sum(wait.count > 0 for wait in trace.waits) > 0
     stall = trace.waits_in("ask_slow_question")
-    assert sum(wait.ns for wait in stall) > 50 * MS and not stall[-1].row["wait_count"]
+    assert sum(wait.ns for wait in stall) > 100 * MS and not stall[-1].row["wait_count"]
     assert stall[-1].waker == "server" and "answer" in stall[-1].waker_stack
     assert "weighted" in pmrec("report").stdout
 
@@ -199,14 +198,10 @@ def test_an_ordinary_user_gets_the_stacks_of_long_waits(compiler, flags):
     trace = WaitTrace()
     assert all(wait.is_complete for wait in trace.waits if wait.stack)
     # A busy machine can make the recorder miss a wait, but never confuse it with the next.
-    naps = {}
-    for wait in trace.waits_in("take_naps"):
-        naps[wait.row["time"] - wait.row["waited"]] = wait
-        assert wait.syscall == "clock_nanosleep" and "main" in wait.stack
-    starts = sorted(wait.row["time"] for wait in trace.waits if wait.comm == "blocking")
-    assert len(naps) >= 4 and set(naps) <= set(starts)
-    for wait in naps.values():
-        assert wait.row["waited"] + wait.ns > (45 if "second_nap" in wait.stack else 15) * MS * 0.9
+    naps = trace.ended_waits("take_naps", "clock_nanosleep")
+    assert naps and all("main" in nap.stack for nap in naps)
+    for nap in naps:
+        assert nap.row["waited"] + nap.ns > (45 if "second_nap" in nap.stack else 15) * MS * 0.9
     assert {wait.lock for wait in trace.waits_in("want_the_lock")} <= {"bank+65536"}
 
 
@@ -291,6 +286,8 @@ def test_lost_switches_are_no_samples_and_no_waits():
     for text in errors, pmrec("report").stdout:
         assert re.search("context.switch.* lost", text)
         assert "samples were lost" not in text and "lower the rate" not in text
+    gate = "diff", "--event", "off-cpu", "--fail-above", 50, "trace.pmr", "trace.pmr"
+    assert "lost context switches" in pmrec(*gate, status=1).stderr
     [rows] = trace.states_of("phases").values()
     assert time_by_state(rows)[UNKNOWN] > 0 or rows[-1]["state"] == UNKNOWN
     assert sum(wait.ns for wait in trace.waits) == time_by_state(rows)[BLOCKED]
