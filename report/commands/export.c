@@ -142,6 +142,7 @@ static struct error *run(int argc, char **argv)
 		input_options.threads = formats[options.format].threads;
 	bool is_summed = input_options.threads != THREADS_APART;
 	input_options.load = (struct load_options){ .few_mappings = is_summed,
+						    .join_processes = is_summed,
 						    .join_twins = formats[options.format].threads !=
 								  THREADS_APART };
 

@@ -241,6 +241,7 @@ static void choose_input(const struct arguments *arguments, struct input_options
 		.leaves_only = !arguments->tui && !options->children && !is_tree &&
 			       !sort_keys_need_callers(&options->keys),
 		.few_mappings = input->threads != THREADS_APART,
+		.join_processes = input->threads != THREADS_APART,
 		.join_twins = arguments->tui,
 	};
 }

@@ -3,6 +3,9 @@
 #include "common/base/cursor.h"
 #include "tests/fuzz/rows.h"
 
+/* Stands for the trace's path, so that it is merged with itself. */
+#define TRACE_AGAIN "@"
+
 static const struct command {
 	int (*run)(int argc, char **argv);
 	const char *line;
@@ -13,6 +16,9 @@ static const struct command {
 	{ report_command, "report --children --inline --sort srcline,address --format csv" },
 	{ report_command, "report --sort pid,tid,cpu,host,region,time,srcfile --no-group" },
 	{ report_command, "report --calls main" },
+	{ report_command, "report " TRACE_AGAIN },
+	{ report_command, "report -g " TRACE_AGAIN },
+	{ export_command, "export --format pprof -o /dev/null " TRACE_AGAIN },
 	{ report_command, "report -b --format json" },
 	{ report_command, "report --mem-mode" },
 	{ report_command, "report --time 10%-90% --region outer -C 0 -c app -d app -S *w*" },
@@ -63,8 +69,10 @@ static int run_command(struct span input)
 	AUTO_FREE char *line = text_of_input(span_of_string(command->line));
 	char *argv[32] = { 0 };
 	int argc = 0;
-	for (char *rest = line; rest;)
-		argv[argc++] = strsep(&rest, " ");
+	for (char *rest = line; rest;) {
+		char *word = strsep(&rest, " ");
+		argv[argc++] = strcmp(word, TRACE_AGAIN) == 0 ? (char *)buffer_text(&path) : word;
+	}
 	argv[argc++] = (char[]){ "-i" };
 	argv[argc++] = (char *)buffer_text(&path);
 	return run_silently(command, argc, argv);
