@@ -6,7 +6,7 @@
 #define DEPTH 24
 #define PAGES 256
 #define PAGE_SIZE 4096
-#define CALLED __attribute__((noinline, noclone))
+#define CALLED __attribute__((noinline))
 
 static CALLED void left(unsigned int path, int depth, volatile char *page);
 static CALLED void right(unsigned int path, int depth, volatile char *page);

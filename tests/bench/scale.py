@@ -30,7 +30,8 @@ def day_of_traces() -> Rows:
         for index, minute in zip(range(count), itertools.cycle(minutes)):
             os.link(minute, f"{folder}/{index}.pmr")
     # Without inlined calls, so that the memory for debug information hides nothing.
-    for title, view in ("flat report", []), ("call tree", ["-g", "--no-inline"]):
+    views: dict[str, list[str]] = {"flat report": [], "call tree": ["-g", "--no-inline"]}
+    for title, view in views.items():
         ten, day = peak(*view, "ten"), peak(*view, "day")
         yield Row(
             f"memory for the {title} of {MINUTES_IN_A_DAY:,} traces, and of ten",
