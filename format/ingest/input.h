@@ -95,6 +95,8 @@ struct sample {
 	uint32_t waiter_tid;
 	/* For a wait: a sample with STACK_USE_WAKER has come before it. */
 	bool has_waker_stack;
+	/* For a wait that thinning.h has counted: its row is held, to be given its weight there. */
+	bool is_thinned;
 
 	/* An array of struct perf_branch_entry, newest first, and a word of counters for each. */
 	struct span branches;

@@ -143,7 +143,7 @@ struct error *sample_rows_write(struct sample_rows *rows, const struct sample *s
 	}
 	if (sample->branches.size)
 		TRY(resolve_branches(rows, &resolver, sample, &row));
-	if (row.wait_ns && !rows->modules->options->waits.are_measured)
+	if (sample->is_thinned)
 		return thinning_hold(&rows->thinning, &row);
 	count_row(rows, &row);
 	if (!sample->counts.count)

@@ -66,6 +66,7 @@ static struct error *write_thinned(struct wait_samples *samples, struct thread *
 	if (!is_kept && !is_first)
 		return NULL;
 	struct sample sample = last_piece_of_wait(samples, wait, end_ns);
+	sample.is_thinned = true;
 	sample.row.wait_ns = sample.row.period;
 	sample.row.wait_count = is_kept ? wait->odds : 0;
 	return stack_batch_add(samples->stacks, thread, &sample);
