@@ -58,6 +58,15 @@ static inline uint64_t align_up(uint64_t value, uint64_t power_of_two)
 	return (value + power_of_two - 1) & ~(power_of_two - 1);
 }
 
+/* Starts to bring memory into the CPU's cache. The address need not be valid. */
+static inline void prefetch(const void *address)
+{
+	__builtin_prefetch(address);
+	/* GCC takes a function that only prefetches to have no effect, and drops the calls to it.
+	 */
+	__asm__ volatile("");
+}
+
 /*
  * For a table that is read before it is written. A fresh page from calloc() would fault twice,
  * and the second fault interrupts the process's other threads.

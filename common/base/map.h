@@ -67,5 +67,5 @@ static inline uint64_t hash_word(uint64_t word)
 static inline void map_prefetch(const struct map *map, uint64_t key)
 {
 	if (map->capacity)
-		__builtin_prefetch(&map->slots[hash_word(key) & (map->capacity - 1)]);
+		prefetch(&map->slots[hash_word(key) & (map->capacity - 1)]);
 }

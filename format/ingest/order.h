@@ -34,12 +34,12 @@ static inline void queued_record_prefetch(const struct queued_record *record)
 	/* Room for a sample's fields, with all of its registers. */
 	const size_t lines = 4;
 	const uint8_t *bytes = record->bytes.data;
-	__builtin_prefetch(bytes);
+	prefetch(bytes);
 	if (record->bytes.size <= lines * CACHE_LINE_SIZE)
 		return;
 	for (size_t line = 1; line < lines; line++)
-		__builtin_prefetch(bytes + line * CACHE_LINE_SIZE);
-	__builtin_prefetch(bytes + record->bytes.size - 1);
+		prefetch(bytes + line * CACHE_LINE_SIZE);
+	prefetch(bytes + record->bytes.size - 1);
 }
 
 struct order_run {

@@ -147,7 +147,15 @@ struct error *resolve_fingerprints(struct callers *callers, struct mapping_finde
 	return NULL;
 }
 
-void resolve_prefetch(const struct dictionary *dictionary, const struct callers *callers)
+void resolve_prefetch_leaf(const struct callers *callers)
+{
+	size_t count = callers->levels.count, fetched = (size_t)2 * PREFETCHED_LEVELS;
+	for (size_t i = count - MIN(count, fetched); i < count; i++)
+		prefetch(&callers->levels.items[i]);
+	prefetch(callers->addresses.items);
+}
+
+void resolve_prefetch_ids(const struct dictionary *dictionary, const struct callers *callers)
 {
 	size_t count = callers->levels.count;
 	for (size_t i = count - MIN(count, PREFETCHED_LEVELS); i < count; i++)

@@ -32,5 +32,6 @@ MUST_CHECK struct error *resolve_fingerprints(struct callers *callers,
 /* The fingerprints must have been taken in the resolver's context. */
 MUST_CHECK struct error *resolve_stack(const struct resolver *resolver,
 				       const struct callers *callers, uint32_t *ret);
-/* Hides the waits for memory of a resolve_stack() that follows soon. */
-void resolve_prefetch(const struct dictionary *dictionary, const struct callers *callers);
+/* These two, in turn, hide the waits for memory of a resolve_stack() that follows soon. */
+void resolve_prefetch_leaf(const struct callers *callers);
+void resolve_prefetch_ids(const struct dictionary *dictionary, const struct callers *callers);

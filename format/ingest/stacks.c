@@ -86,14 +86,28 @@ void stack_batch_deinit(struct stack_batch *batch)
 	callers_deinit(&batch->callers);
 }
 
+/*
+ * Neither what a worker has written nor the dictionary is in this CPU's cache. Each step of
+ * fetching needs the one before, and so is taken one sample later.
+ */
+static void prefetch_following(const struct stack_batch *batch,
+			       const struct pending_sample *current, size_t following)
+{
+	for (size_t at = 0; following >= 3 && at < sizeof(*current); at += CACHE_LINE_SIZE)
+		prefetch((const uint8_t *)&current[3] + at);
+	if (following >= 2)
+		resolve_prefetch_leaf(&current[2].callers);
+	if (following >= 1)
+		resolve_prefetch_ids(batch->rows->dictionary, &current[1].callers);
+}
+
 static struct error *write_oldest_chunk(struct stack_batch *batch)
 {
 	TRY(pool_wait(batch->pool, batch->written + 1));
 	struct sample_chunk *chunk = *chunk_at(batch, batch->written);
 	for (size_t i = 0; i < chunk->count; i++) {
 		struct pending_sample *it = &chunk->samples[i];
-		if (i + 1 < chunk->count)
-			resolve_prefetch(batch->rows->dictionary, &it[1].callers);
+		prefetch_following(batch, it, chunk->count - 1 - i);
 		TRY(sample_rows_write(batch->rows, &it->sample, &it->context, &it->callers));
 	}
 	empty_chunk(batch, chunk);

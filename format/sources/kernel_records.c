@@ -236,7 +236,8 @@ struct error *kernel_records_push_decoded(struct ingest *ingest, uint32_t event,
 struct error *kernel_records_push_stored(struct ingest *ingest, const struct trace_record *row)
 {
 	struct kernel_record record = { row->type, (uint16_t)row->misc,
-					.origin = { row->pid, row->tid, row->cpu, row->time_ns },
+					.origin = { row->pid, row->tid, row->cpu,
+						    .time_ns = row->time_ns },
 					.body = row->body };
 	if (!kernel_record_decode_body(&record))
 		return ingest_tally(ingest, TALLY_MALFORMED, 0, 1);
