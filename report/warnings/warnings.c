@@ -50,6 +50,13 @@ static struct error *warn_of_losses(struct warnings *warnings, const struct trac
 		  "record with a larger -m, and at least 8M; an ordinary user may need a higher "
 		  "ulimit -l" },
 		{ TALLY_MALFORMED, "malformed", "kernel record", "could not be decoded" },
+		{ TALLY_MISORDERED, "misordered", "record",
+		  "came too late to be put in order of time, so some samples may have the wrong "
+		  "binary, command or region" },
+		{ TALLY_DEEP_REGIONS, "deep-regions", "sample",
+		  "fell in regions nested more than 256 deep, of which only the outer 256 are "
+		  "kept\n"
+		  "check that each region is ended" },
 	};
 	for (size_t i = 0; i < ARRAY_SIZE(losses); i++) {
 		uint64_t lost = trace_total(trace, losses[i].kind);
@@ -70,6 +77,13 @@ static struct error *warn_of_losses(struct warnings *warnings, const struct trac
 			"and a random few are weighted to stand for them\n"
 			"each thread's count and time are exact, and their split is an estimate",
 			text_of_count(thinned).text));
+	uint64_t late = trace_total(trace, TALLY_LATE);
+	if (!trace_total(trace, TALLY_MISORDERED) && percent_of(late, samples) >= NOTABLE_PERCENT)
+		TRY(warnings_add(
+			warnings, "late",
+			"%s came too late to be put in order of time; the names and shares "
+			"are right, but script lists later ones first",
+			count_of(late, "record").text));
 	uint64_t missed = trace_total(trace, TALLY_MISSED);
 	if (percent_of(missed, samples + missed) >= NOTABLE_PERCENT)
 		TRY(warnings_add(warnings, "missed",
