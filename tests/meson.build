@@ -8,6 +8,7 @@ unit_tests = [
   'negotiate',
   'noise',
   'ring',
+  'stages',
   'stat',
   'symbols',
   'tables',
@@ -45,6 +46,8 @@ cli_tests = [
   'names',
   'origin',
   'rates',
+  'python',
+  'python_stopping',
   'record',
   'record_arguments',
   'record_children',
@@ -68,6 +71,8 @@ cli_tests = [
 more_suites = {
   'ingest': ['threads'],
   'ring': ['threads'],
+  'stages': ['threads'],
+  'trace': ['threads'],
   'coverage': ['threads'],
   'lines': ['threads'],
   'merging': ['threads'],
@@ -99,6 +104,7 @@ subdir('fuzz')
 executable('many_threads', 'bench/many_threads.c', dependencies: internal)
 executable('interruption', 'bench/interruption.c', dependencies: internal)
 executable('switches', 'bench/switches.c', dependencies: internal)
+replay_rings = executable('replay_rings', 'bench/replay_rings.c', dependencies: internal)
 executable('repeat_samples', 'bench/repeat_samples.c', dependencies: internal)
 
 pytest = find_program('pytest-3', 'pytest', required: get_option('tests'))

@@ -43,6 +43,10 @@ and lose their mark if they were cut. What *pmrec pack* added is not carried ove
 	Keep the registers and stack snapshots, to unwind them again later. They can
 	hold the program's secrets.
 
+*--jobs* _N_
+	Unwind on at most _N_ threads. The default is one for each CPU, up to 16. The
+	samples are the same with any number.
+
 *-q*, *--quiet*
 	Print no summary and no warnings. The trace still has the warnings.
 

@@ -126,7 +126,7 @@ static struct error *limit_copies(struct importer *importer, const struct perfda
 static struct error *push(struct importer *importer, const struct perfdata_record *record)
 {
 	if (record->in_place)
-		return kernel_records_push_in_place(importer->ingest, record->bytes);
+		return kernel_records_push_in_place(importer->ingest, record->bytes, NULL);
 	TRY(kernel_records_push(importer->ingest, record->bytes));
 	return limit_copies(importer, record);
 }

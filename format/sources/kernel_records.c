@@ -256,7 +256,8 @@ static uint32_t event_of_record(const struct event_table *events, struct span by
 	return event || (kernel_id && cursor_u32(&header) == PERF_RECORD_SAMPLE) ? event : 1;
 }
 
-static struct error *push(struct ingest *ingest, struct span bytes, bool copy)
+static struct error *push(struct ingest *ingest, struct span bytes, bool copy,
+			  uint64_t *needed_until_ns)
 {
 	const struct event_table *events = ingest_events(ingest);
 	uint32_t event = event_of_record(events, bytes);
@@ -268,24 +269,28 @@ static struct error *push(struct ingest *ingest, struct span bytes, bool copy)
 					.handler = handle_record,
 					.event = event };
 	/* Samples and switches are many, and need no decoding until their turn. */
-	if (queued.time_ns)
-		return ingest_push_record(ingest, queued, copy);
-	struct kernel_record record;
-	if (!kernel_record_decode(attr, bytes, &record))
-		return ingest_tally(ingest, TALLY_MALFORMED, event, 1);
-	/* A mapped file may be gone by its turn, so the pipeline must hear of it now. */
-	if (is_mapping(&record))
-		return kernel_records_push_decoded(ingest, event, attr, &record);
-	queued.time_ns = record.origin.time_ns;
+	if (!queued.time_ns) {
+		struct kernel_record record;
+		if (!kernel_record_decode(attr, bytes, &record))
+			return ingest_tally(ingest, TALLY_MALFORMED, event, 1);
+		/* A mapped file may be gone by its turn, so the pipeline must hear of it now. */
+		if (is_mapping(&record))
+			return kernel_records_push_decoded(ingest, event, attr, &record);
+		queued.time_ns = record.origin.time_ns;
+	}
+	/* The last time of all stands for none, and such a record is not queued. */
+	if (needed_until_ns && queued.time_ns != UINT64_MAX)
+		*needed_until_ns = MAX(*needed_until_ns, queued.time_ns);
 	return ingest_push_record(ingest, queued, copy);
 }
 
 struct error *kernel_records_push(struct ingest *ingest, struct span bytes)
 {
-	return push(ingest, bytes, true);
+	return push(ingest, bytes, true, NULL);
 }
 
-struct error *kernel_records_push_in_place(struct ingest *ingest, struct span bytes)
+struct error *kernel_records_push_in_place(struct ingest *ingest, struct span bytes,
+					   uint64_t *needed_until_ns)
 {
-	return push(ingest, bytes, false);
+	return push(ingest, bytes, false, needed_until_ns);
 }

@@ -10,8 +10,12 @@
 
 /* Takes a copy of one whole record, in any order. */
 MUST_CHECK struct error *kernel_records_push(struct ingest *ingest, struct span bytes);
-/* The same without the copy, for bytes that stay in place until the pipeline is past them. */
-MUST_CHECK struct error *kernel_records_push_in_place(struct ingest *ingest, struct span bytes);
+/*
+ * The same without the copy. The bytes must stay in place until the pipeline has advanced to
+ * `*needed_until_ns`, which this raises if need be. It may be NULL for bytes that always stay.
+ */
+MUST_CHECK struct error *kernel_records_push_in_place(struct ingest *ingest, struct span bytes,
+						      uint64_t *needed_until_ns);
 
 /* For a sample or a mapping that the caller has decoded by `attr`, in order to correct it. */
 MUST_CHECK struct error *kernel_records_push_decoded(struct ingest *ingest, uint32_t event,

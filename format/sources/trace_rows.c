@@ -260,7 +260,7 @@ static struct error *push_sample(struct row_source *source, const struct trace_s
 	return row->time_ns ? ingest_advance(source->ingest, row->time_ns - 1) : NULL;
 }
 
-struct error *trace_rows_push(const struct trace *trace, struct ingest *ingest, uint64_t *ret)
+struct error *trace_rows_push_tasks(const struct trace *trace, struct ingest *ingest)
 {
 	for (uint32_t id = 1, added; id < trace->events.count; id++)
 		TRY(ingest_add_event(ingest, &trace->events.items[id], &added));
@@ -268,7 +268,12 @@ struct error *trace_rows_push(const struct trace *trace, struct ingest *ingest, 
 	TRY(push_records(trace, ingest));
 	TRY(push_mappings(trace, ingest));
 	TRY(push_arguments(trace, ingest));
-	TRY(push_states(trace, ingest));
+	return push_states(trace, ingest);
+}
+
+struct error *trace_rows_push(const struct trace *trace, struct ingest *ingest, uint64_t *ret)
+{
+	TRY(trace_rows_push_tasks(trace, ingest));
 	AUTO(row_source_deinit) struct row_source source = { .trace = trace, .ingest = ingest };
 	AUTO_TRACE_SCAN struct trace_scan scan;
 	trace_scan_init(&scan, trace, TRACE_SAMPLES);

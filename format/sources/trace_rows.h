@@ -10,3 +10,5 @@
 /* Defines the events and pushes everything but tallies. `ret` is how many snapshots there were. */
 MUST_CHECK struct error *trace_rows_push(const struct trace *trace, struct ingest *ingest,
 					 uint64_t *ret);
+/* The same without the samples. */
+MUST_CHECK struct error *trace_rows_push_tasks(const struct trace *trace, struct ingest *ingest);

@@ -25,6 +25,7 @@ struct drain {
 	/* One for each channel, then `wake_fd`. */
 	struct pollfd *polled;
 	struct copier copier;
+	struct lane_set lanes;
 	uint64_t served_snapshot;
 	uint64_t round_ended_ns;
 	/* When batched samples were last delivered. */
@@ -141,9 +142,10 @@ static void visit_rings(struct drain *drain, bool has_side_band)
 	drain->copier.history_size = 0;
 	uint64_t whole_since_ns = has_history ? copier_read_history(&drain->copier) : 0;
 	vector_for_each(channel, &drain->copier.rings->channels) {
-		if (!channel->ring.backward)
+		if (!channel->ring.backward && !lane_set_has(&drain->lanes, channel))
 			copy_forward_channel(drain, channel);
 	}
+	lane_set_copy(&drain->lanes, &drain->copier.round);
 	if (has_history)
 		queue_put_entry(drain->copier.queue, ENTRY_HISTORY,
 				span_of(&whole_since_ns, sizeof(whole_since_ns)));
@@ -209,6 +211,8 @@ static struct error *start_thread(struct drain *drain)
 		return error_from_errno("cannot start the thread that reads the rings");
 	TRY_ALLOC(drain->polled =
 			  calloc(drain->copier.rings->channels.count + 1, sizeof(struct pollfd)));
+	TRY(lane_set_init(&drain->lanes, drain->copier.rings, drain->options.threads,
+			  drain->options.budget));
 	int errnum = pthread_create(&drain->thread, NULL, run_drain, drain);
 	if (errnum)
 		return error_new("cannot start the thread that reads the rings: %s",
@@ -247,8 +251,14 @@ void drain_destroy(struct drain *drain)
 		return;
 	drain_stop(drain);
 	close_at(&drain->wake_fd);
+	lane_set_deinit(&drain->lanes);
 	free(drain->polled);
 	free(drain);
+}
+
+struct lane_set *drain_lanes(struct drain *drain)
+{
+	return &drain->lanes;
 }
 
 void drain_pause(struct drain *drain, bool paused)

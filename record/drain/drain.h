@@ -4,11 +4,13 @@
  */
 #pragma once
 
-#include "record/drain/copier.h"
+#include "record/drain/lanes.h"
 
 struct drain_options {
 	/* The bytes of samples that may wait. Other records may take half as much again. */
 	size_t budget;
+	/* The most threads that copy; see lanes.h. */
+	unsigned int threads;
 	/* The longest time between two rounds. */
 	int interval_ms;
 	/* If not 0, the rings are visited this often for the observer's sake, also within a round.
@@ -33,6 +35,9 @@ struct drain;
 MUST_CHECK struct error *drain_create(const struct drain_options *options, struct ring_set *rings,
 				      struct queue *queue, struct drain **ret);
 void drain_destroy(struct drain *drain);
+
+/* Their queues hold further records, and last until drain_destroy(). */
+struct lane_set *drain_lanes(struct drain *drain);
 
 /* Disables or enables sampling. The drain must know, since it enables AUX events on its own. */
 void drain_pause(struct drain *drain, bool paused);

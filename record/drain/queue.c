@@ -1,5 +1,10 @@
 #include "record/drain/queue.h"
 
+/* A block that has grown beyond this in a burst is freed once it is mostly empty. */
+#define ORDINARY_CAPACITY (8 * MIB)
+#define MOSTLY_EMPTY 8
+#define MAX_SPARE_BLOCKS 8
+
 struct entry_header {
 	uint64_t kind;
 	uint64_t size;
@@ -15,6 +20,9 @@ void queue_deinit(struct queue *queue)
 {
 	buffer_deinit(&queue->filling);
 	buffer_deinit(&queue->reading);
+	vector_for_each(block, &queue->kept)
+		buffer_deinit(&block->bytes);
+	vector_deinit(&queue->kept);
 }
 
 void queue_lock(struct queue *queue)
@@ -58,18 +66,63 @@ void queue_put_entry(struct queue *queue, enum entry_kind kind, struct span body
 	queue_end_entry(queue, kind);
 }
 
-struct error *queue_take(struct queue *queue, struct cursor *ret)
+/* Gives an empty block in exchange for the one that has been read. */
+static struct error *exchange_reading(struct queue *queue, struct buffer *ret)
 {
-	struct buffer spare = queue->reading;
-	buffer_clear(&spare);
+	*ret = queue->reading;
+	if (queue->needed_until_ns) {
+		struct kept_block *place = NULL;
+		vector_for_each(block, &queue->kept)
+			place = block->needed_until_ns ? place : block;
+		TRY_ALLOC(place = place ?: vector_add(&queue->kept));
+		*ret = place->bytes;
+		*place = (struct kept_block){ queue->reading, queue->needed_until_ns };
+		queue->needed_until_ns = 0;
+	}
+	if (ret->capacity > ORDINARY_CAPACITY && ret->size < ret->capacity / MOSTLY_EMPTY)
+		buffer_deinit(ret);
+	buffer_clear(ret);
+	return NULL;
+}
+
+static struct error *take(struct queue *queue, bool waits, struct cursor *ret)
+{
+	struct buffer empty;
+	TRY(exchange_reading(queue, &empty));
 	pthread_mutex_lock(&queue->lock);
-	while (queue->filling.size == 0 && !queue->filling.failed)
+	while (waits && queue->filling.size == 0 && !queue->filling.failed)
 		pthread_cond_wait(&queue->ready, &queue->lock);
 	queue->reading = queue->filling;
-	queue->filling = spare;
+	queue->filling = empty;
 	pthread_mutex_unlock(&queue->lock);
 	*ret = cursor_of(buffer_span(&queue->reading));
 	return buffer_check(&queue->reading);
+}
+
+struct error *queue_take(struct queue *queue, struct cursor *ret)
+{
+	return take(queue, true, ret);
+}
+
+struct error *queue_take_ready(struct queue *queue, struct cursor *ret)
+{
+	return take(queue, false, ret);
+}
+
+void queue_release(struct queue *queue, uint64_t time_ns)
+{
+	if (queue->needed_until_ns <= time_ns)
+		queue->needed_until_ns = 0;
+	size_t count = 0, spare_count = 0;
+	vector_for_each(block, &queue->kept) {
+		if (block->needed_until_ns <= time_ns)
+			block->needed_until_ns = 0;
+		if (block->needed_until_ns || ++spare_count <= MAX_SPARE_BLOCKS)
+			queue->kept.items[count++] = *block;
+		else
+			buffer_deinit(&block->bytes);
+	}
+	queue->kept.count = count;
 }
 
 bool queue_next_entry(struct cursor *entries, enum entry_kind *kind, struct span *body)

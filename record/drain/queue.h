@@ -1,7 +1,8 @@
 /*
  * What the drain hands to the thread that does the slow work. It is two blocks of entries that
  * change places: one side appends to one while the other reads the other. So the memory is
- * reused, and the drain never waits for longer than it takes to swap two pointers.
+ * reused, and the drain never waits for longer than it takes to swap two pointers. A block that the
+ * reader still needs is set aside, and another takes its place.
  */
 #pragma once
 
@@ -9,6 +10,7 @@
 
 #include "common/base/buffer.h"
 #include "common/base/cursor.h"
+#include "common/base/vector.h"
 
 /* Where that is allowed, the threads that fill the queue go before the programs that they watch. */
 #define DRAIN_NICENESS (-10)
@@ -49,13 +51,23 @@ struct round {
 	bool last;
 };
 
+struct kept_block {
+	struct buffer bytes;
+	/* 0 once it is spare. */
+	uint64_t needed_until_ns;
+};
+
 struct queue {
 	pthread_mutex_t lock;
 	pthread_cond_t ready;
 	/* The writer appends to this between queue_lock() and queue_unlock(). */
 	struct buffer filling;
-	struct buffer reading;
 	size_t entry_start;
+
+	/* The rest is the reader's. It sets the time, to keep `reading` until queue_release(). */
+	struct buffer reading;
+	uint64_t needed_until_ns;
+	VECTOR(struct kept_block) kept;
 };
 
 void queue_init(struct queue *queue);
@@ -73,5 +85,9 @@ void queue_put_entry(struct queue *queue, enum entry_kind kind, struct span body
 
 /* Waits for entries and takes them all. They last until the next call. */
 MUST_CHECK struct error *queue_take(struct queue *queue, struct cursor *ret);
+/* The same without waiting, so there may be none. */
+MUST_CHECK struct error *queue_take_ready(struct queue *queue, struct cursor *ret);
+/* Says that the blocks which were needed until this time are not needed any more. */
+void queue_release(struct queue *queue, uint64_t time_ns);
 /* The next of the entries taken, or false at their end. */
 bool queue_next_entry(struct cursor *entries, enum entry_kind *kind, struct span *body);

@@ -179,6 +179,17 @@ static void a_reused_pid_inherits_nothing_from_the_dead(UNUSED void **state)
 	assert_string_equal(read_back(&rig), "init 998+10@1010\ninit [unknown]+1010@1010\n");
 }
 
+/* What was written up to that time is thrown away. */
+static void switch_writer(struct rig *rig, uint64_t time_ns)
+{
+	assert_ok(ingest_advance(rig->ingest, time_ns));
+	assert_ok(ingest_flush(rig->ingest));
+	AUTO_DESTROY(trace_writer) struct trace_writer *old = rig->writer;
+	buffer_clear(&rig->bytes);
+	assert_ok(trace_writer_create_in_memory(&rig->bytes, &rig->writer));
+	assert_ok(ingest_switch_writer(rig->ingest, rig->writer));
+}
+
 static void a_new_writer_stands_on_its_own(UNUSED void **state)
 {
 	AUTO(rig_deinit) struct rig rig;
@@ -187,14 +198,50 @@ static void a_new_writer_stands_on_its_own(UNUSED void **state)
 	map(&rig, 2, 1, 0x1000, 0x1000, "/absent/a");
 	sample(&rig, 3, 1, 0x1010);
 	sample(&rig, 5, 1, 0x1010);
-	assert_ok(ingest_advance(rig.ingest, 4));
-	assert_ok(ingest_flush(rig.ingest));
-	AUTO_DESTROY(trace_writer) struct trace_writer *old = rig.writer;
-	buffer_clear(&rig.bytes);
-	assert_ok(trace_writer_create_in_memory(&rig.bytes, &rig.writer));
-	assert_ok(ingest_switch_writer(rig.ingest, rig.writer));
+	switch_writer(&rig, 4);
 	assert_string_equal(read_back(&rig), "app a+10@1010\n");
 	assert_string_equal(rig.trace->events.items[1].name, "event");
+}
+
+static void a_new_writer_gets_only_the_processes_that_it_needs(UNUSED void **state)
+{
+	AUTO(rig_deinit) struct rig rig;
+	rig_init(&rig, 0, 0);
+	exec(&rig, 1, 1, "app");
+	for (uint64_t page = 1; page <= 100; page++)
+		map(&rig, 2, 1, page * 0x1000, 0x1000, "/absent/a");
+	for (uint32_t child = 2; child < 50; child++) {
+		task(&rig, 3, PERF_RECORD_FORK, child, 1);
+		if (child % 2)
+			task(&rig, 4, PERF_RECORD_EXIT, child, 1);
+	}
+	/* One that sleeps on, and one whose last sample comes after its exit. */
+	sample(&rig, 6, 2, 0x1010);
+	sample(&rig, 7, 3, 0x2010);
+	switch_writer(&rig, 5);
+	assert_string_equal(read_back(&rig), "app a+10@1010\napp a+10@2010\n");
+	assert_int_equal(rig.trace->mappings.count, 2 * 100);
+}
+
+/* A known stack is found by its fingerprint, which must tell apart what the frames would. */
+static void equal_addresses_are_other_stacks_once_the_code_is_replaced(UNUSED void **state)
+{
+	AUTO(rig_deinit) struct rig rig;
+	rig_init(&rig, 0, 0);
+	exec(&rig, 1, 1, "app");
+	const uint64_t chain[] = { 0x1010, 0x9020 };
+	const char *const callers[] = { "/absent/b", "/absent/c", "/absent/b" };
+	map(&rig, 2, 1, 0x1000, 0x1000, "/absent/a");
+	for (size_t i = 0; i < ARRAY_SIZE(callers); i++) {
+		map(&rig, 10 + i, 1, 0x9000, 0x1000, callers[i]);
+		struct sample typed = { 1, 1, .chain = span_of(chain, sizeof(chain)),
+					.row = { 1, .flags = PERF_RECORD_MISC_USER,
+						 .time_ns = 10 + i, .period = 1 } };
+		assert_ok(ingest_push_sample(rig.ingest, &typed));
+	}
+	assert_string_equal(read_back(&rig), "app a+10@1010\napp a+10@1010\napp a+10@1010\n");
+	/* Row 0, and two stacks of two frames each. */
+	assert_int_equal(rig.trace->stacks.count, 1 + 4);
 }
 
 static void only_blocked_time_is_off_cpu(UNUSED void **state)
@@ -251,6 +298,8 @@ int main(void)
 		cmocka_unit_test(frames_differ_by_either_half_of_their_offset),
 		cmocka_unit_test(a_reused_pid_inherits_nothing_from_the_dead),
 		cmocka_unit_test(a_new_writer_stands_on_its_own),
+		cmocka_unit_test(a_new_writer_gets_only_the_processes_that_it_needs),
+		cmocka_unit_test(equal_addresses_are_other_stacks_once_the_code_is_replaced),
 		cmocka_unit_test(only_blocked_time_is_off_cpu),
 		cmocka_unit_test(regions_nest_for_each_thread),
 		cmocka_unit_test(losses_and_malformed_records_are_counted),
