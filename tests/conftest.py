@@ -18,6 +18,8 @@ def workdir(monkeypatch):
     path = Path(tempfile.mkdtemp(prefix="pmrec-test-"))
     path.chmod(0o777)
     monkeypatch.chdir(path)
+    # A binary that a test has deleted must stay gone, and the user's cache is not the tests'.
+    monkeypatch.setenv("PMREC_BUILD_CACHE", "0")
     yield path
     shutil.rmtree(path, ignore_errors=True)
 

@@ -8,12 +8,19 @@
 /* Bounds the work on a page whose code is replaced over and over. */
 #define MAX_PAGE_HISTORY 4096
 
+/* A record of code begins with a pid, a tid, and an address that repeats the code's. */
+#define SKIPPED_BYTES 16
 #define DUMP_MAGIC 0x4a695444
+/* Only V8 fills the header's padding. */
+#define DUMP_PADDING_OF_V8 0xdeadbeef
 #define DUMP_FLAG_PROCESSOR_TIME 1
 
 enum dump_record_type {
 	DUMP_CODE_LOAD,
 	DUMP_CODE_MOVE,
+	DUMP_LINES,
+	DUMP_CLOSE,
+	DUMP_UNWINDING,
 };
 
 struct dump_header {
@@ -83,8 +90,11 @@ static void note_overlaps(struct jit_table *table, struct jit_code *code, struct
 		    code->runtime_addr >= older->runtime_addr + older->size)
 			continue;
 		older->overlaps = code->overlaps = true;
-		table->announced_late |= timed && older->last_hit_ns > code->time_ns &&
-					 strcmp(older->name, code->name) != 0;
+		if (older->last_hit_ns <= code->time_ns || strcmp(older->name, code->name) == 0)
+			continue;
+		table->announced_late |= timed;
+		table->hits_of_replaced_code += older->recent_hits;
+		older->recent_hits = 0;
 	}
 }
 
@@ -103,6 +113,12 @@ static struct error *add_code(struct jit_table *table, struct jit_code code, str
 	if (table->full || !name.size || code.size > JIT_MAX_CODE_SIZE || end <= code.runtime_addr)
 		return NULL;
 	name.size = MIN(name.size, JIT_MAX_NAME_LENGTH);
+	/* A JVM lists all its code again each time that it is asked. */
+	const struct jit_code *known =
+		timed ? NULL : jit_table_find(table, code.runtime_addr, UINT64_MAX);
+	if (known && !code.instructions.size && known->runtime_addr == code.runtime_addr &&
+	    known->size == code.size && span_equal(span_of_string(known->name), name))
+		return NULL;
 	TRY_ALLOC((code.name = arena_copy(&table->names, name)) &&
 		  vector_push(&table->codes, code));
 	for (uint64_t page = code.runtime_addr >> PAGE_BITS; page <= (end - 1) >> PAGE_BITS;
@@ -145,24 +161,68 @@ struct error *jit_table_parse_map(struct jit_table *table, struct span bytes, ui
 	return NULL;
 }
 
-static struct error *parse_record(struct jit_table *table, uint32_t type, struct span body,
-				  uint64_t time_ns)
+static struct jit_record record_at(uint64_t position, uint64_t size)
+{
+	return (struct jit_record){ position, size <= JIT_MAX_RECORD_SIZE ? size : 0 };
+}
+
+static struct error *parse_load(struct jit_table *table, struct span body, uint64_t position,
+				uint64_t time_ns)
+{
+	struct jit_code code = table->next_code;
+	table->next_code = (struct jit_code){ 0 };
+	struct cursor cur = cursor_of(body);
+	cursor_bytes(&cur, SKIPPED_BYTES);
+	uint64_t runtime_addr = cursor_u64(&cur);
+	if (runtime_addr != code.runtime_addr)
+		code.lines.size = 0;
+	code.runtime_addr = runtime_addr;
+	code.size = cursor_u64(&cur);
+	code.time_ns = time_ns;
+	cursor_u64(&cur); /* a serial number */
+	const char *name = cursor_string(&cur);
+	if (cur.failed)
+		return NULL;
+	if (code.size <= cursor_remaining(&cur))
+		code.instructions = record_at(position + cur.position, code.size);
+	return add_code(table, code, span_of_string(name), !table->dump_is_untimed);
+}
+
+static struct error *parse_move(struct jit_table *table, struct span body, uint64_t time_ns)
 {
 	struct cursor cur = cursor_of(body);
-	cursor_bytes(&cur, 16); /* pid, tid, and an address that repeats the code's */
-	uint64_t old_addr = type == DUMP_CODE_MOVE ? cursor_u64(&cur) : 0;
-	struct jit_code code = { .runtime_addr = cursor_u64(&cur), .time_ns = time_ns };
+	cursor_bytes(&cur, SKIPPED_BYTES);
+	const struct jit_code *old = jit_table_find(table, cursor_u64(&cur), time_ns);
+	if (!old)
+		return NULL;
+	/* The instructions may have been changed to suit the new place. */
+	struct jit_code code = { .runtime_addr = cursor_u64(&cur),
+				 .time_ns = time_ns,
+				 .lines = old->lines,
+				 .unwinding = old->unwinding };
 	code.size = cursor_u64(&cur);
-	cursor_u64(&cur); /* a serial number */
-	const char *name = NULL;
-	if (type == DUMP_CODE_LOAD) {
-		name = cursor_string(&cur);
-	} else if (type == DUMP_CODE_MOVE) {
-		const struct jit_code *moved = jit_table_find(table, old_addr, time_ns);
-		name = moved ? moved->name : NULL;
+	return cur.failed
+		       ? NULL
+		       : add_code(table, code, span_of_string(old->name), !table->dump_is_untimed);
+}
+
+/* `position` is that of the body in the file. */
+static struct error *parse_record(struct jit_table *table, uint32_t type, struct span body,
+				  uint64_t position, uint64_t time_ns)
+{
+	struct cursor cur = cursor_of(body);
+	if (type == DUMP_LINES) {
+		table->next_code.runtime_addr = cursor_u64(&cur);
+		table->next_code.lines = record_at(position, body.size);
+	} else if (type == DUMP_UNWINDING) {
+		/* V8 writes an index without any table unless it is asked for one. */
+		uint64_t size = cursor_u64(&cur), index_size = cursor_u64(&cur);
+		table->next_code.unwinding = record_at(position, size > index_size ? body.size : 0);
+		table->has_unwinding |= size > index_size;
 	}
-	return cur.failed ? NULL
-			  : add_code(table, code, span_of_string(name), !table->dump_is_untimed);
+	if (type == DUMP_CODE_MOVE)
+		return parse_move(table, body, time_ns);
+	return type == DUMP_CODE_LOAD ? parse_load(table, body, position, time_ns) : NULL;
 }
 
 struct error *jit_table_parse_dump(struct jit_table *table, struct span bytes, uint64_t time_ns,
@@ -177,6 +237,7 @@ struct error *jit_table_parse_dump(struct jit_table *table, struct span bytes, u
 		cursor_seek(&cur, header.size);
 		table->has_dump_header = !cur.failed;
 		table->dump_is_untimed = header.flags & DUMP_FLAG_PROCESSOR_TIME;
+		table->is_of_v8 = header.padding == DUMP_PADDING_OF_V8;
 	}
 	while (!cur.failed) {
 		*ret = cur.position;
@@ -187,7 +248,9 @@ struct error *jit_table_parse_dump(struct jit_table *table, struct span bytes, u
 		struct span body = cursor_bytes(&cur, record.size - sizeof(record));
 		if (!cur.failed)
 			TRY(parse_record(table, record.type, body,
+					 table->dump_position + *ret + sizeof(record),
 					 table->dump_is_untimed ? time_ns : record.time));
 	}
+	table->dump_position += *ret;
 	return NULL;
 }

@@ -15,6 +15,15 @@
 #define JIT_MAX_CODE_SIZE (64 * MIB)
 #define JIT_MAX_NAME_LENGTH (4 * KIB)
 
+/* Larger instructions, lines or unwind tables of one piece of code are not read. */
+#define JIT_MAX_RECORD_SIZE (4 * MIB)
+
+/* Where some bytes lie in a jitdump file: see jit_records.h. The size is 0 if there are none. */
+struct jit_record {
+	uint64_t position : 40;
+	uint64_t size : 24;
+};
+
 struct jit_code {
 	uint64_t runtime_addr;
 	uint64_t size;
@@ -22,8 +31,11 @@ struct jit_code {
 	const char *name;
 	/* Kept by the table's user: when the last sample was given this name. */
 	uint64_t last_hit_ns;
+	/* Also the user's: the samples that got this name since a JVM last wrote its map. */
+	uint32_t recent_hits;
 	/* Other code has had some of the same addresses. */
 	bool overlaps;
+	struct jit_record instructions, lines, unwinding;
 };
 
 struct jit_link {
@@ -46,6 +58,13 @@ struct jit_table {
 	/* A jitdump's header has been read, and says that its times are not CLOCK_MONOTONIC. */
 	bool has_dump_header;
 	bool dump_is_untimed;
+	bool is_of_v8;
+	/* How much of the jitdump has been parsed, and the records for the code that comes next. */
+	uint64_t dump_position;
+	struct jit_code next_code;
+	bool has_unwinding;
+	/* The `recent_hits` of code that a later map has shown to be gone. */
+	uint64_t hits_of_replaced_code;
 };
 
 void jit_table_deinit(struct jit_table *table);

@@ -1,5 +1,8 @@
 #include "format/ingest/callers.h"
 
+#include "format/ingest/jit.h"
+#include "format/ingest/stack_pages.h"
+
 static enum address_mode mode_of_sample(const struct sample *sample)
 {
 	switch (sample->row.flags & PERF_RECORD_MISC_CPUMODE_MASK) {
@@ -53,7 +56,8 @@ static bool locate_code(void *context, uint64_t runtime_addr, struct unwind_code
 	if (!mapping)
 		return false;
 	module_open(source->modules, mapping->module);
-	*ret = (struct unwind_code){ mapping->module->cfi, mapping_offset(mapping, runtime_addr) };
+	*ret = (struct unwind_code){ mapping->module->cfi,
+				     .file_offset = mapping_offset(mapping, runtime_addr) };
 	return true;
 }
 
@@ -119,6 +123,17 @@ static struct error *add_chain(const struct callers_source *source, bool with_us
 	return NULL;
 }
 
+static bool find_generated_rule(void *context, const struct machine *machine, uint64_t runtime_addr,
+				struct rule *ret)
+{
+	const struct callers_source *source = context;
+	const struct mapping *mapping = mapping_finder_find(source->finder, runtime_addr);
+	uint64_t monotonic_ns =
+		source->sample->row.time_ns - source->modules->options->clock_offset_ns;
+	return mapping && mapping->module->jit &&
+	       jit_find_rule(mapping->module->jit, machine, runtime_addr, monotonic_ns, ret);
+}
+
 static enum arch arch_of_thread(enum arch machine, bool is_32_bit)
 {
 	if (is_32_bit && machine == ARCH_X86_64)
@@ -154,6 +169,7 @@ static struct error *add_unwound(const struct callers_source *source, struct cal
 		.stack = snapshot->bytes,
 		.chain = user_part(source->sample->chain),
 		.locate = locate_code,
+		.find_generated_rule = find_generated_rule,
 		.context = (void *)source,
 	};
 	struct unwind_result result;
@@ -162,6 +178,8 @@ static struct error *add_unwound(const struct callers_source *source, struct cal
 	if (result.count && mode_of_sample(source->sample) == ADDRESS_KERNEL &&
 	    !address_space_find(source->space, result.frames[0].runtime_addr))
 		return NULL;
+	if (source->modules->options->live && result.end == UNWIND_SNAPSHOT_TOO_SMALL)
+		stack_pages_fill(source->sample->pid, &result);
 	callers->end = result.count ? ends[result.end] : STACK_CUT_NO_RULE;
 	for (size_t i = 0; i < result.count; i++) {
 		const struct unwind_frame *frame = &result.frames[i];

@@ -1,8 +1,12 @@
 #include "format/ingest/jit.h"
 
 #include <inttypes.h>
+#include <pthread.h>
+#include <stdatomic.h>
 
 #include "common/base/clock.h"
+#include "common/runtimes/jit_records.h"
+#include "format/ingest/jit_details.h"
 
 #define MAX_WAITING_FRAMES 200000
 /* How often files are looked at, when the samples' clock cannot be read here and now. */
@@ -19,7 +23,11 @@ struct waiting_frame {
 
 struct jit {
 	uint32_t pid;
-	bool live;
+	bool live, asks_jvm;
+	/* Once there is a jitdump, threads that unwind read `files` too, and all take the lock. */
+	atomic_bool has_dump;
+	pthread_mutex_t lock;
+	struct buffer unwind_record;
 	/* Whether `files` is in use, and since when. */
 	bool started;
 	uint64_t created_ns;
@@ -49,10 +57,13 @@ static uint32_t slot_of_unknown(const struct jit_table *table)
 	return 2 * table->codes.count;
 }
 
-struct error *jit_create(uint32_t pid, bool live, struct jit **ret)
+struct error *jit_create(uint32_t pid, const struct ingest_options *options, struct jit **ret)
 {
 	TRY_ALLOC(*ret = malloc(sizeof(**ret)));
-	**ret = (struct jit){ .pid = pid, .live = live };
+	**ret = (struct jit){ .pid = pid,
+			      .live = options->live,
+			      .asks_jvm = !options->leaves_jvms_alone,
+			      .lock = PTHREAD_MUTEX_INITIALIZER };
 	return NULL;
 }
 
@@ -64,8 +75,25 @@ void jit_destroy(struct jit *jit)
 		jit_files_deinit(&jit->files);
 	vector_deinit(&jit->waiting);
 	map_deinit(&jit->waiting_index);
+	buffer_deinit(&jit->unwind_record);
 	free(jit);
 }
+
+static struct jit *lock(struct jit *jit)
+{
+	pthread_mutex_lock(&jit->lock);
+	return jit;
+}
+
+static void unlock(struct jit **jit)
+{
+	pthread_mutex_unlock(&(*jit)->lock);
+}
+
+/* Holds the lock to the end of the block. */
+#define LOCK_SCOPE(which)   \
+	UNUSED AUTO(unlock) \
+	struct jit *locked = lock(which)
 
 static void start(struct jit *jit, uint64_t time_ns)
 {
@@ -73,15 +101,17 @@ static void start(struct jit *jit, uint64_t time_ns)
 		return;
 	jit->started = true;
 	jit->created_ns = time_ns;
-	jit_files_init(&jit->files, jit->pid, jit->live, time_ns);
+	jit_files_init(&jit->files, jit->pid, jit->live, jit->asks_jvm, time_ns);
 }
 
 void jit_note_mapping(struct jit *jit, const struct task_change *change)
 {
+	LOCK_SCOPE(jit);
 	start(jit, change->time_ns);
 	if (jit_is_dump(&change->mapping)) {
 		jit_files_add_dump(&jit->files, change, jit->live);
 		jit->read_ns = 0;
+		jit->has_dump = true;
 	}
 }
 
@@ -124,31 +154,60 @@ static struct error *wait_for_name(struct jit *jit, struct waiting_frame frame)
 	return NULL;
 }
 
+/* A child still runs what its parent had compiled before the fork. */
+static struct error *place_in_ancestor(struct jit *ancestor, uint64_t fork_ns, uint64_t time_ns,
+				       struct trace_frame *frame, bool *ret_found)
+{
+	LOCK_SCOPE(ancestor);
+	TRY(read_up_to(ancestor, time_ns));
+	const struct jit_table *table = &ancestor->files.table;
+	const struct jit_code *code = jit_table_find(table, frame_lookup_offset(frame), fork_ns);
+	*ret_found = code && code->time_ns <= fork_ns;
+	if (*ret_found)
+		frame->slot = slot_of_code(table, code);
+	return NULL;
+}
+
+bool jit_find_rule(struct jit *jit, const struct machine *machine, uint64_t runtime_addr,
+		   uint64_t time_ns, struct rule *ret)
+{
+	if (!jit->has_dump)
+		return false;
+	LOCK_SCOPE(jit);
+	struct jit_files *files = &jit->files;
+	if (error_keep_shortage(&files->shortage, read_up_to(jit, time_ns)) ||
+	    !files->table.has_unwinding)
+		return false;
+	const struct jit_code *code = jit_table_find(&files->table, runtime_addr, time_ns);
+	return code &&
+	       !error_keep_shortage(
+		       &files->shortage,
+		       jit_record_read(files->dump.fd, code->unwinding, &jit->unwind_record)) &&
+	       jit_rule_find(code, buffer_span(&jit->unwind_record), machine, runtime_addr, ret);
+}
+
 struct error *jit_place_frame(struct jit *jit, struct jit *ancestor, uint64_t time_ns,
 			      struct trace_frame *frame, bool *is_ancestors)
 {
+	LOCK_SCOPE(jit);
 	*is_ancestors = false;
 	start(jit, time_ns);
 	TRY(read_up_to(jit, time_ns));
 	uint64_t runtime_addr = frame_lookup_offset(frame);
 	struct jit_code *code = jit_table_find(&jit->files.table, runtime_addr, time_ns);
 	if (code) {
+		code->recent_hits =
+			code->last_hit_ns > jit->files.asked_ns ? code->recent_hits + 1 : 1;
 		code->last_hit_ns = time_ns;
 		jit->named_frames++;
 		jit->ambiguous_frames += may_be_successor(jit, runtime_addr, code);
 		frame->slot = slot_of_code(&jit->files.table, code);
 		return NULL;
 	}
-	/* A child still runs what its parent had compiled before the fork. */
-	if (ancestor != jit) {
-		TRY(read_up_to(ancestor, time_ns));
-		code = jit_table_find(&ancestor->files.table, runtime_addr, jit->created_ns);
-		if (code && code->time_ns <= jit->created_ns) {
-			*is_ancestors = true;
-			frame->slot = slot_of_code(&ancestor->files.table, code);
-			return NULL;
-		}
-	}
+	if (ancestor != jit)
+		TRY(place_in_ancestor(ancestor, jit->created_ns, time_ns, frame, is_ancestors));
+	if (*is_ancestors)
+		return NULL;
 	frame->slot = slot_of_unknown(&jit->files.table);
 	bool before_files = jit->files.map.fd < 0 && jit->files.dump.fd < 0;
 	return wait_for_name(jit, (struct waiting_frame){ frame->slot, runtime_addr, time_ns,
@@ -163,7 +222,10 @@ static struct error *embed_code(struct jit *jit, const struct jit_output *output
 	TRY_ALLOC(written);
 	struct trace_symbol row = { output->module_id, slot, code->runtime_addr, code->size,
 				    code->name };
-	return (*written)++ ? NULL : trace_writer_add(output->writer, TRACE_SYMBOLS, &row, NULL);
+	if ((*written)++)
+		return NULL;
+	TRY(trace_writer_add(output->writer, TRACE_SYMBOLS, &row, NULL));
+	return jit_details_write(&jit->files, code, &row, output->writer);
 }
 
 /* Where pieces of code overlap, a slot cannot hold both, so each address is named by itself. */
@@ -192,7 +254,8 @@ static struct error *retry_waiting(struct jit *jit, const struct jit_output *out
 		const struct jit_code *code =
 			jit_table_find(&jit->files.table, frame->runtime_addr, frame->first_ns);
 		if (code) {
-			jit->named_afterwards |= frame->before_files && jit->files.dump.fd < 0;
+			jit->named_afterwards |= frame->before_files && jit->files.dump.fd < 0 &&
+						 !jit->files.asked_ns;
 			TRY(embed_waiting(jit, output, frame, code));
 			continue;
 		}
@@ -206,6 +269,7 @@ static struct error *retry_waiting(struct jit *jit, const struct jit_output *out
 
 struct error *jit_take_shortage(struct jit *jit)
 {
+	LOCK_SCOPE(jit);
 	return take_ptr(&jit->files.shortage);
 }
 
@@ -218,7 +282,10 @@ static const char *cause_of_ambiguity(const struct jit *jit)
 	if (jit->named_afterwards)
 		return "its perf map was written later, so code that had been replaced by then has "
 		       "its successor's name";
-	if (jit->ambiguous_frames > jit->named_frames / 100)
+	if (jit->files.asked_ns && jit->files.table.hits_of_replaced_code > jit->named_frames / 100)
+		return "the JVM reused addresses between two of the times that it was asked for "
+		       "its map";
+	if (!jit->files.asked_ns && jit->ambiguous_frames > jit->named_frames / 100)
 		return "it reused addresses, and a perf map does not say when\n"
 		       "have it write a jitdump file instead (node --perf-prof)";
 	return NULL;
@@ -243,23 +310,27 @@ bool jit_has_waiting_frames(const struct jit *jit)
 
 struct error *jit_catch_up(struct jit *jit, bool last)
 {
+	LOCK_SCOPE(jit);
 	bool needs_names = jit->started && (jit->waiting.count || last);
 	return needs_names ? jit_files_read(&jit->files, jit->read_ns, last) : NULL;
 }
 
-bool jit_is_unverified(const struct jit *jit)
+bool jit_is_unverified(struct jit *jit)
 {
+	LOCK_SCOPE(jit);
 	return !jit->live && jit->files.table.codes.count;
 }
 
 struct error *jit_embed_slot(struct jit *jit, const struct jit_output *output, uint32_t slot)
 {
+	LOCK_SCOPE(jit);
 	return slot % 2 ? embed_code(jit, output, slot, &jit->files.table.codes.items[slot / 2])
 			: NULL;
 }
 
 struct error *jit_embed_waiting(struct jit *jit, const struct jit_output *output)
 {
+	LOCK_SCOPE(jit);
 	if (jit->tried_count != jit->files.table.codes.count)
 		TRY(retry_waiting(jit, output));
 	return warn_once(jit, output);

@@ -5,13 +5,16 @@
  */
 #pragma once
 
+#include "common/binary/unwind/machine.h"
 #include "format/ingest/jit_files.h"
+#include "format/ingest/options.h"
 #include "format/trace/writer.h"
 
 /* One process's JIT. It looks at no file before its first mapping or frame. */
 struct jit;
 
-MUST_CHECK struct error *jit_create(uint32_t pid, bool live, struct jit **ret);
+MUST_CHECK struct error *jit_create(uint32_t pid, const struct ingest_options *options,
+				    struct jit **ret);
 void jit_destroy(struct jit *jit);
 
 /* The shortage of the machine that has kept one of its files from being read, or NULL. */
@@ -27,6 +30,13 @@ void jit_note_mapping(struct jit *jit, const struct task_change *change);
 MUST_CHECK struct error *jit_place_frame(struct jit *jit, struct jit *ancestor, uint64_t time_ns,
 					 struct trace_frame *frame, bool *is_ancestors);
 
+/*
+ * The rule for an address, if the JIT's jitdump file has given unwind tables by now. Any thread may
+ * call this at any time; everything else here is for one thread.
+ */
+bool jit_find_rule(struct jit *jit, const struct machine *machine, uint64_t runtime_addr,
+		   uint64_t time_ns, struct rule *ret);
+
 /* Where the symbols of a JIT's module go. */
 struct jit_output {
 	struct trace_writer *writer;
@@ -39,7 +49,7 @@ bool jit_has_waiting_frames(const struct jit *jit);
 /* Reads the names that waiting frames may need. With `last`, the JIT will announce no more. */
 MUST_CHECK struct error *jit_catch_up(struct jit *jit, bool last);
 /* Whether it has names from a file that nothing ties to the recorded process. */
-bool jit_is_unverified(const struct jit *jit);
+bool jit_is_unverified(struct jit *jit);
 
 /* Writes the name of a slot that was hit, if it stands for known code. */
 MUST_CHECK struct error *jit_embed_slot(struct jit *jit, const struct jit_output *output,

@@ -15,6 +15,12 @@
 /* File times and process start times are both coarse. */
 #define CLOCK_SLACK_NS (50 * NS_PER_MS)
 #define START_TIME_FIELD 22
+/* A young JVM compiles much and may end soon, so it is asked often, and then less and less. */
+#define FIRST_REQUEST_INTERVAL_NS (50 * NS_PER_MS)
+#define LONGEST_REQUEST_INTERVAL_NS (5 * NS_PER_SECOND)
+#define REQUEST_INTERVAL_GROWTH 1.3
+/* How long the end of a recording waits for a JVM's last map. */
+#define LAST_REQUEST_PATIENCE_MS 2000
 
 static char *read_process_file(struct jit_files *files, uint32_t pid, const char *name)
 {
@@ -52,7 +58,8 @@ static uint64_t process_age_ns(struct jit_files *files, uint32_t pid, uint64_t s
 	       strtoull(field, NULL, 10) * (NS_PER_SECOND / sysconf(_SC_CLK_TCK));
 }
 
-void jit_files_init(struct jit_files *files, uint32_t pid, bool live, uint64_t time_ns)
+void jit_files_init(struct jit_files *files, uint32_t pid, bool live, bool asks_jvm,
+		    uint64_t time_ns)
 {
 	*files = (struct jit_files){ .map.fd = -1, .dump.fd = -1, .tmp_fd = -1 };
 	AUTO_FREE char *status = live ? read_process_file(files, pid, "status") : NULL;
@@ -68,10 +75,17 @@ void jit_files_init(struct jit_files *files, uint32_t pid, bool live, uint64_t t
 	}
 	if (files->tmp_fd < 0)
 		files->tmp_fd = (int)watched(files, open("/tmp", O_PATH | O_DIRECTORY | O_CLOEXEC));
+	files->jvm = (struct jvm_request){ pid,
+					   files->own_pid,
+					   files->owner,
+					   files->tmp_fd,
+					   .socket_fd = -1,
+					   .stage = live && asks_jvm ? JVM_UNKNOWN : JVM_GIVEN_UP };
 }
 
 void jit_files_deinit(struct jit_files *files)
 {
+	jvm_request_deinit(&files->jvm);
 	close_at(&files->map.fd);
 	close_at(&files->dump.fd);
 	close_at(&files->tmp_fd);
@@ -89,13 +103,20 @@ static void give_up(struct jit_files *files, struct jit_file *file, struct error
 	files->problem = error_first(files->problem, why);
 }
 
+static struct short_text map_name(const struct jit_files *files)
+{
+	struct short_text name;
+	snprintf(name.text, sizeof(name.text), "perf-%" PRIu32 ".map", files->own_pid);
+	return name;
+}
+
 static void open_map(struct jit_files *files)
 {
-	char name[32], handle_path[32];
-	snprintf(name, sizeof(name), "perf-%" PRIu32 ".map", files->own_pid);
+	char handle_path[32];
+	struct short_text name = map_name(files);
 	/* O_PATH opens a link or a FIFO itself, without following it or waiting. */
-	AUTO_CLOSE int handle =
-		(int)watched(files, openat(files->tmp_fd, name, O_PATH | O_NOFOLLOW | O_CLOEXEC));
+	AUTO_CLOSE int handle = (int)watched(
+		files, openat(files->tmp_fd, name.text, O_PATH | O_NOFOLLOW | O_CLOEXEC));
 	struct stat status;
 	if (handle < 0 || fstat(handle, &status) != 0)
 		return;
@@ -111,7 +132,7 @@ static void open_map(struct jit_files *files)
 				     file_open_regular(handle_path, &files->map.fd)))
 		fault = "cannot be read";
 	if (fault)
-		give_up(files, &files->map, error_new("/tmp/%s %s", name, fault));
+		give_up(files, &files->map, error_new("/tmp/%s %s", name.text, fault));
 }
 
 bool jit_is_dump(const struct mapped_range *mapping)
@@ -187,7 +208,7 @@ static struct error *follow(struct jit_files *files, struct jit_file *file, jit_
 	return NULL;
 }
 
-struct error *jit_files_read(struct jit_files *files, uint64_t time_ns, bool last)
+static struct error *read_map(struct jit_files *files, uint64_t time_ns, bool last)
 {
 	struct jit_file *map = &files->map;
 	if (map->fd < 0 && !map->abandoned)
@@ -204,5 +225,51 @@ struct error *jit_files_read(struct jit_files *files, uint64_t time_ns, bool las
 		buffer_put_u8(&map->unparsed, '\n');
 		TRY(parse(files, map, jit_table_parse_map, time_ns));
 	}
+	return NULL;
+}
+
+/* What is new in the map that a JVM has just written was compiled since its last. */
+static struct error *read_requested_map(struct jit_files *files, uint64_t now)
+{
+	TRY(read_map(files, files->asked_ns, true));
+	if (files->owns_map)
+		unlinkat(files->tmp_fd, map_name(files).text, 0);
+	close_at(&files->map.fd);
+	files->map.position = 0;
+	files->asked_ns = now;
+	files->request_interval_ns =
+		MIN(MAX((uint64_t)(files->request_interval_ns * REQUEST_INTERVAL_GROWTH),
+			FIRST_REQUEST_INTERVAL_NS),
+		    LONGEST_REQUEST_INTERVAL_NS);
+	files->next_request_ns = now + files->request_interval_ns;
+	return NULL;
+}
+
+static struct error *ask_jvm(struct jit_files *files, bool last)
+{
+	struct jvm_request *jvm = &files->jvm;
+	uint64_t now = clock_now_ns(CLOCK_MONOTONIC);
+	if (jvm->stage == JVM_GIVEN_UP || (now < files->next_request_ns && !last))
+		return NULL;
+	if (!jvm_request_is_under_way(jvm))
+		files->owns_map = faccessat(files->tmp_fd, map_name(files).text, F_OK,
+					    AT_SYMLINK_NOFOLLOW) != 0;
+	bool written;
+	TRY(jvm_request_advance(jvm, &written));
+	for (int waited = 0;
+	     last && jvm_request_is_under_way(jvm) && waited < LAST_REQUEST_PATIENCE_MS; waited++) {
+		nanosleep(&(struct timespec){ .tv_nsec = NS_PER_MS }, NULL);
+		TRY(jvm_request_advance(jvm, &written));
+	}
+	return written ? read_requested_map(files, now) : NULL;
+}
+
+struct error *jit_files_read(struct jit_files *files, uint64_t time_ns, bool last)
+{
+	TRY(ask_jvm(files, last));
+	/* Between requests there is nothing new, and during one the map is half written. */
+	bool awaits_jvm = files->jvm.stage == JVM_LISTENING || files->jvm.stage == JVM_ASKED;
+	if (!awaits_jvm || last)
+		TRY(read_map(files, files->asked_ns ?: time_ns, last));
 	return follow(files, &files->dump, jit_table_parse_dump, time_ns);
 }

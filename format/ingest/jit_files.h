@@ -7,6 +7,7 @@
 
 #include "common/base/buffer.h"
 #include "common/runtimes/jit_table.h"
+#include "common/runtimes/jvm_request.h"
 #include "format/ingest/input.h"
 
 struct jit_file {
@@ -27,6 +28,12 @@ struct jit_files {
 	uid_t owner;
 	/* Since 1970, or 0 if unknown. */
 	uint64_t start_ns;
+	struct jvm_request jvm;
+	/* When it last wrote its map on request, or 0; and when it is to be asked again. */
+	uint64_t asked_ns, next_request_ns;
+	uint64_t request_interval_ns;
+	/* The map is there only because it was asked for, and so is deleted once it is read. */
+	bool owns_map;
 	/* Why a file was refused or given up. */
 	struct error *problem;
 	/* Why a file that may well exist was not read. */
@@ -34,7 +41,8 @@ struct jit_files {
 };
 
 /* `live` says that the process runs here, or did so a moment ago, at `time_ns`. */
-void jit_files_init(struct jit_files *files, uint32_t pid, bool live, uint64_t time_ns);
+void jit_files_init(struct jit_files *files, uint32_t pid, bool live, bool asks_jvm,
+		    uint64_t time_ns);
 void jit_files_deinit(struct jit_files *files);
 
 /* A JIT announces its jitdump file by mapping it. */

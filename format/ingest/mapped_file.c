@@ -1,14 +1,20 @@
 #include "format/ingest/mapped_file.h"
 
+#include <elf.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
+#include <sys/mman.h>
 
 #include "common/base/clock.h"
 #include "common/base/file.h"
 #include "common/base/map.h"
+#include "common/base/text.h"
+#include "common/binary/elf/archive.h"
+#include "common/binary/elf/loaded_image.h"
 #include "common/binary/elf/locator.h"
 
+#define MAX_MAPS_SIZE (64 * MIB)
 /* An older time is taken to be on some other clock than CLOCK_MONOTONIC. */
 #define LONGEST_DELAY_NS (600 * NS_PER_SECOND)
 
@@ -18,6 +24,18 @@ static bool was_written_since(const struct stat *status, uint64_t time_ns)
 	uint64_t mapping_age = clock_now_ns(CLOCK_MONOTONIC) - time_ns;
 	uint64_t file_age = clock_now_ns(CLOCK_REALTIME) - timespec_ns(status->st_mtim);
 	return time_ns && mapping_age < LONGEST_DELAY_NS && file_age < mapping_age;
+}
+
+static struct error *open_file_or_member(int fd, const struct mapped_range *mapping,
+					 const char *path, struct binary **ret)
+{
+	AUTO_CLOSE int archive_fd = fd;
+	char magic[SELFMAG];
+	bool is_other =
+		pread(fd, magic, SELFMAG, 0) == SELFMAG && memcmp(magic, ELFMAG, SELFMAG) != 0;
+	if (is_other && mapping->offset && mapping->protection & PROT_EXEC)
+		return archive_open_member_at(fd, path, mapping->offset, ret);
+	return binary_open_fd(take_fd(&archive_fd), path, ret);
 }
 
 static struct binary *open_candidate(const struct task_change *change, const char *candidate,
@@ -35,7 +53,8 @@ static struct binary *open_candidate(const struct task_change *change, const cha
 	    (status.st_ino != mapping->inode || was_written_since(&status, change->time_ns)))
 		return NULL;
 	AUTO_DESTROY(binary) struct binary *binary = NULL;
-	if (error_keep_shortage(shortage, binary_open_fd(take_fd(&fd), path, &binary)) ||
+	if (error_keep_shortage(shortage,
+				open_file_or_member(take_fd(&fd), mapping, path, &binary)) ||
 	    (mapping->build_id.kind && !identity_equal(&binary->identity, &mapping->build_id)))
 		return NULL;
 	return take_ptr(&binary);
@@ -45,6 +64,46 @@ static struct binary *open_own_vdso(struct error **shortage)
 {
 	struct binary *vdso = NULL;
 	return error_keep_shortage(shortage, binary_open_own_vdso(&vdso)) ? NULL : vdso;
+}
+
+static struct short_text process_path(uint32_t pid, const char *name)
+{
+	struct short_text path;
+	snprintf(path.text, sizeof(path.text), "/proc/%" PRIu32 "/%s", pid, name);
+	return path;
+}
+
+/* Without a build-id, only this shows that no other library has been loaded in its place. */
+static struct error *check_is_still_mapped(const struct task_change *change)
+{
+	AUTO_BUFFER struct buffer maps = { 0 };
+	buffer_put_u8(&maps, '\n');
+	TRY(file_read(process_path(change->pid, "maps").text, MAX_MAPS_SIZE, &maps));
+	struct short_text start, inode;
+	snprintf(start.text, sizeof(start.text), "\n%08" PRIx64 "-", change->mapping.start);
+	snprintf(inode.text, sizeof(inode.text), " %" PRIu64 " ", change->mapping.inode);
+	const char *line = strstr(buffer_text(&maps), start.text);
+	TRY(buffer_check(&maps));
+	return line && memmem(line, strcspn(line + 1, "\n"), inode.text, strlen(inode.text))
+		       ? NULL
+		       : error_new("the file is no longer mapped");
+}
+
+static struct error *open_from_memory(const struct task_change *change, const char *path,
+				      struct binary **ret)
+{
+	const struct mapped_range *mapping = &change->mapping;
+	AUTO_CLOSE int fd = -1;
+	AUTO_DESTROY(binary) struct binary *binary = NULL;
+	TRY(file_open_regular(process_path(change->pid, "mem").text, &fd));
+	TRY(binary_open_loaded(fd, (struct loaded_code){ mapping->start, mapping->offset }, path,
+			       &binary));
+	if (!mapping->build_id.kind)
+		TRY(check_is_still_mapped(change));
+	else if (!identity_equal(&binary->identity, &mapping->build_id))
+		return error_new("another build is loaded there");
+	*ret = take_ptr(&binary);
+	return NULL;
 }
 
 static bool is_own_root(const char *root)
@@ -72,6 +131,8 @@ struct binary *mapped_file_open_live(const struct task_change *change, const cha
 	struct binary *binary = NULL;
 	for (size_t i = 0; i < ARRAY_SIZE(candidates) && !binary; i++)
 		binary = open_candidate(change, candidates[i], path, shortage);
+	if (!binary && mapping->protection & PROT_EXEC)
+		error_keep_shortage(shortage, open_from_memory(change, path, &binary));
 	if (binary && root && !is_own_root(root))
 		error_keep_shortage(shortage, binary_set_root(binary, root));
 	return binary;

@@ -209,6 +209,21 @@ static struct error *look_for_python(struct module_table *table, struct module *
 	return observer->on_mapping(observer->context, change, module->binary, &module->python);
 }
 
+static struct error *keep_layout(struct module *module, const struct binary *binary)
+{
+	module->archive_offset = binary ? binary->archive_offset : 0;
+	/* A hash covers the whole file, and so its layout too. */
+	if (!binary || binary->identity.kind != IDENTITY_BUILD_ID ||
+	    module->row.kind != MODULE_FILE)
+		return NULL;
+	AUTO_BUFFER struct buffer layout = { 0 };
+	binary_put_layout(binary, &layout);
+	const char *copy = arena_copy(&module->strings, buffer_span(&layout));
+	TRY_ALLOC(copy && !layout.failed);
+	module->row.layout = span_of(copy, layout.size);
+	return NULL;
+}
+
 static struct error *get_live_file(struct module_table *table, const struct task_change *change,
 				   const char *path, struct module **ret)
 {
@@ -226,6 +241,8 @@ static struct error *get_live_file(struct module_table *table, const struct task
 	/* A JIT that keeps its code from being writable maps it from such a file. */
 	if (!binary && !known && text_starts_with(path, "/memfd:"))
 		return NULL;
+	/* That of a member of an archive is longer. */
+	path = binary ? binary->path : path;
 	if (binary)
 		known = find_file(table, path, &binary->identity, 0);
 	if (known)
@@ -238,6 +255,7 @@ static struct error *get_live_file(struct module_table *table, const struct task
 		module->inode = inode;
 		module->device = map_pair(mapping->major, mapping->minor);
 		module->symtab_tried = false;
+		TRY(keep_layout(module, binary));
 		adopt_binary(table, module, take_ptr(&binary));
 	}
 	TRY(look_for_python(table, module, change, is_new));

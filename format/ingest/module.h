@@ -32,6 +32,10 @@ struct module {
 	/* As the first mapping gave them. */
 	uint64_t inode;
 	uint64_t device;
+	/* What its mappings' offsets exceed its own by, if it is a member of an archive. */
+	uint64_t archive_offset;
+	/* It has been passed to ingest_options.on_sampled. */
+	bool announced;
 
 	/*
 	 * Until this is set, `binary` and `cfi` are NULL; they may stay so. Workers use these three

@@ -38,6 +38,10 @@ static struct error *embed_module(struct module_table *modules, struct kernel_sp
 	/* This comes first, since it may find that the module cannot be read. */
 	module_symbols(modules, module);
 	TRY(dictionary_module(dictionary, module));
+	const struct ingest_options *options = modules->options;
+	if (options->on_sampled && module->binary && !module->announced)
+		options->on_sampled(options->on_sampled_context, module->binary);
+	module->announced = true;
 	/* In order, the offsets and the names of neighbours compress better. */
 	vector_sort(&module->hits, compare_hits);
 	vector_for_each(hit, &module->hits) {

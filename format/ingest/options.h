@@ -4,6 +4,7 @@
 #include "common/base/arch.h"
 
 struct binary;
+struct binary;
 struct locator;
 struct python_binary;
 struct task_change;
@@ -47,10 +48,15 @@ struct ingest_options {
 	/* The command's process and its arguments, in case it ends before they can be read. */
 	uint32_t command_pid;
 	struct span command_arguments;
+	/* Asks no JVM for the names of its code. */
+	bool leaves_jvms_alone;
 	/* Finds binaries and debug files. It must outlive the pipeline. */
 	struct locator *locator;
 	/* The most threads that unwind, the caller's among them; see ingest_jobs(). */
 	uint64_t jobs;
+	/* If set, it is told of each binary that a stack has touched, once. */
+	void (*on_sampled)(void *context, const struct binary *binary);
+	void *on_sampled_context;
 	/* How many definitions start a new epoch; 0 for the default. */
 	size_t epoch_limit;
 };

@@ -94,7 +94,7 @@ static struct error *ensure_jit_module(struct process_table *table, struct proce
 	snprintf(name, sizeof(name), "[JIT] tid %" PRId32, (int32_t)process->pid);
 	struct module *module;
 	TRY(add_anonymous_module(table, process, "//anon", name, &module));
-	TRY(jit_create(process->pid, table->modules->options->live, &module->jit));
+	TRY(jit_create(process->pid, table->modules->options, &module->jit));
 	process->jit_module = module;
 	return NULL;
 }

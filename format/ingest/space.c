@@ -152,7 +152,7 @@ struct mapping mapping_of_change(const struct task_change *change, struct module
 			.time_ns = change->time_ns,
 			.start = range->start,
 			.size = MIN(range->size, UINT64_MAX - range->start),
-			.offset = range->offset,
+			.offset = range->offset - (module ? module->archive_offset : 0),
 			.protection = range->protection,
 			.flags = range->flags,
 			.device = map_pair(range->major, range->minor),

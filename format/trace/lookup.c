@@ -7,12 +7,18 @@
 /* How many forks without an exec are followed back in search of a mapping. */
 #define MAX_ANCESTORS 1024
 
+struct code_place trace_place_of(const struct trace *trace, const struct trace_frame *frame)
+{
+	bool anonymous = trace->modules.items[frame->module].kind == MODULE_ANONYMOUS;
+	return (struct code_place){ frame->module, anonymous ? frame->slot : 0,
+				    frame_lookup_offset(frame) };
+}
+
 const struct trace_symbol *trace_find_symbol(const struct trace *trace,
 					     const struct trace_frame *frame)
 {
-	bool anonymous = trace->modules.items[frame->module].kind == MODULE_ANONYMOUS;
-	struct trace_symbol key = { frame->module, anonymous ? frame->slot : 0,
-				    frame_lookup_offset(frame), 0, "" };
+	struct code_place place = trace_place_of(trace, frame);
+	struct trace_symbol key = { place.module, place.slot, place.offset, 0, "" };
 	const struct trace_symbol *symbol =
 		FIND_FLOOR(&trace->symbols, &key, compare_symbol_places);
 	bool holds = symbol && symbol->module == key.module && symbol->slot == key.slot &&
@@ -20,28 +26,30 @@ const struct trace_symbol *trace_find_symbol(const struct trace *trace,
 	return holds ? symbol : NULL;
 }
 
-size_t trace_find_lines(const struct trace *trace, uint32_t module, uint64_t offset,
+size_t trace_find_lines(const struct trace *trace, struct code_place place,
 			const struct trace_line **ret)
 {
-	struct trace_line key = { .module = module, .offset = offset, .depth = UINT32_MAX };
+	struct trace_line key = { place.module, place.offset, .depth = UINT32_MAX,
+				  .slot = place.slot };
 	const struct trace_line *last = FIND_FLOOR(&trace->lines, &key, compare_line_places);
-	if (!last || last->module != module || offset - last->offset >= last->size)
+	if (!last || last->module != key.module || last->slot != key.slot ||
+	    key.offset - last->offset >= last->size)
 		return 0;
 	const struct trace_line *first = last;
-	while (first > trace->lines.items && first[-1].module == module &&
-	       first[-1].offset == last->offset)
+	while (first > trace->lines.items && first[-1].module == key.module &&
+	       first[-1].slot == key.slot && first[-1].offset == last->offset)
 		first--;
 	*ret = first;
 	return last - first + 1;
 }
 
-const struct trace_code *trace_find_code(const struct trace *trace, uint32_t module,
-					 uint64_t offset)
+const struct trace_code *trace_find_code(const struct trace *trace, struct code_place place)
 {
-	struct trace_code key = { .module = module, .offset = offset };
+	struct trace_code key = { place.module, place.offset, .slot = place.slot };
 	const struct trace_code *code = FIND_FLOOR(&trace->code, &key, compare_code_places);
-	return code && code->module == module && offset - code->offset < code->bytes.size ? code
-											  : NULL;
+	bool holds = code && code->module == key.module && code->slot == key.slot &&
+		     key.offset - code->offset < code->bytes.size;
+	return holds ? code : NULL;
 }
 
 bool trace_has_unmapped_caller(const struct trace *trace, uint32_t stack)

@@ -12,13 +12,13 @@ static inline int compare_symbol_places(const void *left, const void *right)
 static inline int compare_line_places(const void *left, const void *right)
 {
 	const struct trace_line *a = left, *b = right;
-	return COMPARE(a->module, b->module) ?: COMPARE(a->offset, b->offset) ?: COMPARE(a->depth, b->depth);
+	return COMPARE(a->module, b->module) ?: COMPARE(a->slot, b->slot) ?: COMPARE(a->offset, b->offset) ?: COMPARE(a->depth, b->depth);
 }
 
 static inline int compare_code_places(const void *left, const void *right)
 {
 	const struct trace_code *a = left, *b = right;
-	return COMPARE(a->module, b->module) ?: COMPARE(a->offset, b->offset);
+	return COMPARE(a->module, b->module) ?: COMPARE(a->slot, b->slot) ?: COMPARE(a->offset, b->offset);
 }
 
 /* The last item that does not sort after `key`, or NULL. */

@@ -52,6 +52,8 @@ enum trace_feature_id {
 	FEATURE_MANAGED_FRAMES,
 	/* Samples end with STACK_CUT_SKID. */
 	FEATURE_SKID_CUTS,
+	/* Lines and code of a JIT have a slot. */
+	FEATURE_GENERATED_CODE,
 	FEATURE_COUNT,
 };
 
@@ -230,6 +232,9 @@ struct trace_module {
 	/* As shown: "ls", "[vdso]", "[JIT] tid 12", "[kernel.kallsyms]", "[ext4]". */
 	const char *name;
 	struct identity identity;
+	/* The segments of the file that ran, as binary_put_layout() gives them, if they are known.
+	 */
+	struct span layout;
 	uint32_t recording;
 };
 
@@ -596,6 +601,8 @@ struct trace_line {
 	uint32_t line;
 	/* Where the function is defined, or 0. */
 	uint32_t first_line;
+	/* As a symbol's. */
+	uint32_t slot;
 };
 
 /* A function's machine code. */
@@ -607,6 +614,8 @@ struct trace_code {
 	struct span bytes;
 	/* An enum arch, since a process can be 32-bit. 0 for the recording's own. */
 	uint32_t arch;
+	/* As a symbol's. */
+	uint32_t slot;
 };
 
 enum trace_source_flags {

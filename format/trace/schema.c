@@ -52,6 +52,7 @@ static const struct field tally_fields[] = {
 static const struct field module_fields[] = {
 	NUMBER(module, kind, NONE), NUMBER(module, flags, NONE), NUMBER(module, serial, DELTA),
 	TEXT(module, path),	    TEXT(module, name),		 STRUCT(module, identity),
+	BYTES(module, layout),
 };
 
 static const struct field process_fields[] = {
@@ -160,15 +161,24 @@ static const struct field sample_fields[] = {
 };
 
 static const struct field line_fields[] = {
-	ID(line, module, MODULES, NONE), NUMBER(line, offset, DELTA),	 NUMBER(line, size, NONE),
-	NUMBER(line, depth, NONE),	 TEXT(line, function),		 TEXT(line, file),
-	NUMBER(line, line, NONE),	 NUMBER(line, first_line, NONE),
+	ID(line, module, MODULES, NONE),
+	NUMBER(line, offset, DELTA),
+	NUMBER(line, size, NONE),
+	NUMBER(line, depth, NONE),
+	TEXT(line, function),
+	TEXT(line, file),
+	NUMBER(line, line, NONE),
+	NUMBER(line, first_line, NONE),
+	NUMBER(line, slot, NONE, .feature = FEATURE_GENERATED_CODE),
 };
 
 static const struct field code_fields[] = {
-	ID(code, module, MODULES, NONE), NUMBER(code, offset, DELTA),
-	NUMBER(code, elf_vaddr, DELTA),	 BYTES(code, bytes),
+	ID(code, module, MODULES, NONE),
+	NUMBER(code, offset, DELTA),
+	NUMBER(code, elf_vaddr, DELTA),
+	BYTES(code, bytes),
 	NUMBER(code, arch, NONE),
+	NUMBER(code, slot, NONE, .feature = FEATURE_GENERATED_CODE),
 };
 
 static const struct field source_fields[] = {
@@ -268,6 +278,7 @@ const char *trace_feature_name(enum trace_feature_id feature)
 {
 	static const char *const names[FEATURE_COUNT] = {
 		[FEATURE_NONE] = "",
+		[FEATURE_GENERATED_CODE] = "generated-code",
 		[FEATURE_UNITS] = "units",
 		[FEATURE_MANAGED_FRAMES] = "managed-frames",
 		[FEATURE_SKID_CUTS] = "skid-cuts",

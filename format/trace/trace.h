@@ -141,15 +141,23 @@ uint64_t trace_total(const struct trace *trace, enum tally_kind kind);
 /* Samples lost in the ring, the driver or the recorder. */
 uint64_t trace_lost_samples(const struct trace *trace);
 
+/* What symbols, lines and code are looked up by. The slot is 0 except in anonymous memory. */
+struct code_place {
+	uint32_t module;
+	uint32_t slot;
+	uint64_t offset;
+};
+
+struct code_place trace_place_of(const struct trace *trace, const struct trace_frame *frame);
+
 /* The embedded symbol that holds a frame, or NULL. */
 const struct trace_symbol *trace_find_symbol(const struct trace *trace,
 					     const struct trace_frame *frame);
 /* The embedded lines of an offset, innermost first: returns how many, and the first in `ret`. */
-size_t trace_find_lines(const struct trace *trace, uint32_t module, uint64_t offset,
+size_t trace_find_lines(const struct trace *trace, struct code_place place,
 			const struct trace_line **ret);
 /* The embedded code that holds an offset, or NULL. */
-const struct trace_code *trace_find_code(const struct trace *trace, uint32_t module,
-					 uint64_t offset);
+const struct trace_code *trace_find_code(const struct trace *trace, struct code_place place);
 
 /*
  * Whether the caller of a stack's innermost frame of user code lies outside every mapping, as when

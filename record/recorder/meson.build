@@ -1,6 +1,7 @@
 sources += files(
   'audit.c',
   'auxtrace.c',
+  'build_keeper.c',
   'control.c',
   'coverage.c',
   'destination.c',

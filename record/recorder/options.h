@@ -73,6 +73,8 @@ struct record_options {
 	/* The most bytes of an AUX buffer in a snapshot, and in a sample. 0 when not asked for. */
 	uint64_t aux_snapshot_size;
 	uint64_t aux_sample_size;
+	bool no_build_cache;
+	bool no_jvm_attach;
 	bool pack;
 	bool quiet;
 	struct locator_options locator;

@@ -3,6 +3,7 @@
 #include <sys/eventfd.h>
 
 #include "format/sources/kernel_records.h"
+#include "record/recorder/build_keeper.h"
 #include "record/recorder/python_notes.h"
 #include "record/recorder/region_marks.h"
 #include "record/recorder/synthesize.h"
@@ -23,6 +24,8 @@ struct pipeline {
 	const struct record_options *options;
 	struct destination *destination;
 	struct locator *locator;
+	/* NULL if the build cache is off. */
+	struct build_keeper *keeper;
 	struct ingest *ingest;
 	struct queue queue;
 	struct drain *drain;
@@ -270,6 +273,8 @@ static struct error *create_ingest(struct pipeline *pipeline)
 	const struct record_options *options = pipeline->options;
 	struct destination *destination = pipeline->destination;
 	TRY(locator_create(&options->locator, &pipeline->locator));
+	if (!options->no_build_cache)
+		TRY(build_keeper_create(&pipeline->keeper));
 	TRY(destination_open(destination, &pipeline->recording->metadata));
 	struct ingest_options ingest_options = {
 		.arch = ARCH_HOST,
@@ -277,7 +282,10 @@ static struct error *create_ingest(struct pipeline *pipeline)
 		.clock_offset_ns = pipeline->clock.offset_ns,
 		.keep_stacks = options->keep_stacks,
 		.keep_registers = options->user_registers != 0,
+		.leaves_jvms_alone = options->no_jvm_attach,
 		.locator = pipeline->locator,
+		.on_sampled = pipeline->keeper ? build_keeper_offer : NULL,
+		.on_sampled_context = pipeline->keeper,
 		.python = python_frames_observer(&pipeline->recording->python),
 	};
 	watch_set_ingest_options(pipeline->recording, &ingest_options);
@@ -342,6 +350,7 @@ void pipeline_destroy(struct pipeline *pipeline)
 	watch_deinit(&pipeline->watch);
 	queue_deinit(&pipeline->queue);
 	ingest_destroy(pipeline->ingest);
+	build_keeper_destroy(pipeline->keeper);
 	locator_destroy(pipeline->locator);
 	vector_deinit(&pipeline->totals);
 	coverage_deinit(&pipeline->coverage);

@@ -102,6 +102,7 @@ static struct error *count_samples(struct annotator *annotator, const struct sum
 		const struct trace_frame *frame = &trace->frames.items[id];
 		uint64_t distance = frame_lookup_offset(frame) - range->offset;
 		if (!selection_keeps(selection, sum) || frame->module != range->module ||
+		    trace_place_of(symbolizer->trace, frame).slot != range->slot ||
 		    distance >= range->size ||
 		    symbolizer->frames.items[id].function != range->function)
 			continue;
@@ -360,6 +361,7 @@ struct error *annotation_init(struct annotation *annotation, struct input *input
 		.options = options,
 		.reader = { .input = input,
 			    .module = range->module,
+			    .slot = range->slot,
 			    .vmlinux_path = options->vmlinux_path },
 		.sources = { .input = input },
 	};

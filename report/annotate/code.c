@@ -23,6 +23,7 @@ struct error *code_ranges_find(struct input *input, const struct sums *sums,
 		struct sampled_range range = {
 			.function = resolved->function,
 			.module = trace->frames.items[frame].module,
+			.slot = trace_place_of(trace, &trace->frames.items[frame]).slot,
 			.offset = resolved->function_offset,
 			.size = resolved->function_size,
 		};
@@ -88,7 +89,8 @@ static bool read_packed(const struct code_reader *reader, const struct sampled_r
 			struct machine_code *ret)
 {
 	const struct trace *trace = reader->input->trace;
-	const struct trace_code *code = trace_find_code(trace, reader->module, range->offset);
+	const struct trace_code *code = trace_find_code(
+		trace, (struct code_place){ reader->module, range->slot, range->offset });
 	if (!code)
 		return false;
 	struct cursor bytes = cursor_of(code->bytes);
@@ -139,8 +141,10 @@ static struct error *find_packed_lines(struct code_reader *reader, const u64_vec
 	reader->frames.count = 0;
 	for (size_t i = 0; i < offsets->count; i++) {
 		const struct trace_line *lines;
-		ret[i].count = trace_find_lines(reader->input->trace, reader->module,
-						offsets->items[i], &lines);
+		ret[i].count = trace_find_lines(
+			reader->input->trace,
+			(struct code_place){ reader->module, reader->slot, offsets->items[i] },
+			&lines);
 		for (size_t depth = 0; depth < ret[i].count; depth++) {
 			struct source_frame frame = { text_or_null(lines[depth].function),
 						      text_or_null(lines[depth].file),

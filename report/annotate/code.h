@@ -17,6 +17,8 @@
 struct sampled_range {
 	uint32_t function;
 	uint32_t module;
+	/* As in a code_place. It is this wide so that the struct has no padding. */
+	uint64_t slot;
 	uint64_t offset;
 	/* 0 if no symbol covers the samples. */
 	uint64_t size;
@@ -35,6 +37,7 @@ MUST_CHECK struct error *code_ranges_find(struct input *input, const struct sums
 struct code_reader {
 	struct input *input;
 	uint32_t module;
+	uint32_t slot;
 	/* The kernel's file, if the user named it. */
 	const char *vmlinux_path;
 

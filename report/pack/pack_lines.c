@@ -68,7 +68,7 @@ static struct error *write_chain(struct module_packer *packer, struct stretch st
 		struct trace_line row = { packer->written_id, stretch.offset,
 					  stretch.size,	      depth,
 					  frame->function,    frame->file,
-					  frame->line,	      frame->first_line };
+					  frame->line,	      .first_line = frame->first_line };
 		TRY(trace_writer_add(packer->writer, TRACE_LINES, &row, NULL));
 		uint32_t file;
 		if (stretch.sampled && frame->file && frame->line)

@@ -74,7 +74,7 @@ static struct error *pack_code(struct module_packer *packer, struct pack_summary
 			continue;
 		}
 		struct trace_code row = { packer->written_id, range->offset, code.elf_vaddr,
-					  code.bytes, code.arch };
+					  code.bytes, .arch = code.arch };
 		TRY(trace_writer_add(packer->writer, TRACE_CODE, &row, NULL));
 		TRY(pack_call_targets(packer, range->offset, &code));
 		summary->functions++;
@@ -91,6 +91,32 @@ static struct error *warn_of_module(struct trace_packer *packer, uint32_t id, co
 	return warnings_add(packer->warnings, "not-packed",
 			    "%s of %s (%.1f%% of the samples) not packed: %s", what,
 			    module_name(packer->input->trace, id), share, reason);
+}
+
+/* All that is known of a JIT's code is in the trace already, and is carried over. */
+static struct error *pack_generated_code(struct trace_packer *packer,
+					 const struct module_packer *module)
+{
+	const struct trace *trace = packer->input->trace;
+	uint32_t id = module->reader.module;
+	bool has_code = false;
+	vector_for_each(code, &trace->code) {
+		struct trace_code row = *code;
+		row.module = module->written_id;
+		has_code |= code->module == id;
+		if (code->module == id)
+			TRY(trace_writer_add(packer->writer, TRACE_CODE, &row, NULL));
+	}
+	vector_for_each(line, &trace->lines) {
+		struct trace_line row = *line;
+		row.module = module->written_id;
+		if (line->module == id)
+			TRY(trace_writer_add(packer->writer, TRACE_LINES, &row, NULL));
+	}
+	return has_code ? NULL
+			: warn_of_module(
+				  packer, id, "code",
+				  "the code was made at run time, and the trace does not hold it");
 }
 
 static struct error *pack_module(struct trace_packer *packer, uint32_t id)
@@ -114,6 +140,8 @@ static struct error *pack_module(struct trace_packer *packer, uint32_t id)
 	AUTO_DESTROY(error) struct error *no_code = NULL;
 	AUTO_DESTROY(error) struct error *no_lines = NULL;
 	TRY(pack_symbols(&module));
+	if (row.kind == MODULE_ANONYMOUS)
+		return pack_generated_code(packer, &module);
 	TRY(pack_code(&module, packer->summary, &no_code));
 	TRY(pack_lines(&module, &no_lines));
 	if (!packer->options->no_source)

@@ -136,6 +136,8 @@ static struct error *claim_name(struct function_index *index, uint32_t module_na
 static const char *name_of_address(struct function_index *index, uint32_t module, uint64_t offset)
 {
 	struct arena *storage = &index->storage;
+	if (module && !offset && index->trace->modules.items[module].kind == MODULE_ANONYMOUS)
+		return module_name(index->trace, module);
 	if (module)
 		return arena_printf(storage, "%s+0x%" PRIx64, module_name(index->trace, module),
 				    offset);

@@ -37,7 +37,11 @@ static struct error *find_binary(const struct trace_module *module, const struct
 			"%s could not be read when it was recorded, and has no build-id "
 			"to find it by\nif you have that very build, pass its folder with --symfs",
 			module->path);
-	return locator_find_binary(locator, module->path, &module->identity, ret);
+	AUTO_DESTROY(binary) struct binary *binary = NULL;
+	TRY(locator_find_binary(locator, module->path, &module->identity, &binary));
+	TRY(binary_adopt_layout(binary, module->layout));
+	*ret = take_ptr(&binary);
+	return NULL;
 }
 
 const struct binary *local_module_binary(struct local_module *local,

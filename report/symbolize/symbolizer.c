@@ -98,8 +98,8 @@ static struct error *use_embedded_lines(const struct trace *trace, struct module
 					struct request *request)
 {
 	const struct trace_line *lines;
-	uint64_t offset = frame_lookup_offset(&trace->frames.items[request->frame]);
-	size_t count = trace_find_lines(trace, module->module, offset, &lines);
+	size_t count = trace_find_lines(
+		trace, trace_place_of(trace, &trace->frames.items[request->frame]), &lines);
 	if (!count)
 		return NULL;
 	struct source_frame *frames = arena_alloc(&module->storage, count * sizeof(*frames));
@@ -216,6 +216,12 @@ static struct error *add_function(struct symbolizer *symbolizer, uint32_t frame_
 				  const struct symbol *symbol, uint32_t *ret)
 {
 	const struct trace_frame *frame = &symbolizer->trace->frames.items[frame_id];
+	/* The addresses of generated code say nothing, and would each be a row of their own. */
+	static const struct symbol all_generated_code = { .name = "" };
+	if (!*symbol->name &&
+	    symbolizer->trace->modules.items[frame->module].kind == MODULE_ANONYMOUS &&
+	    frame->module && !(frame->flags & FRAME_DATA))
+		symbol = &all_generated_code;
 	return function_index_add(symbolizer->index, frame->module, symbol,
 				  frame->flags & FRAME_GUESSED ? FUNCTION_GUESSED : 0, ret);
 }

@@ -1,6 +1,7 @@
 sources += files(
   'list.c',
   'name_warnings.c',
+  'runtime_advice.c',
   'stack_warnings.c',
   'warnings.c',
 )

@@ -1,6 +1,7 @@
 #include "report/warnings/name_warnings.h"
 
 #include "common/base/text.h"
+#include "report/warnings/runtime_advice.h"
 
 /* For each kind of warning. Further binaries are summed up in one line. */
 #define MOST_BINARIES_LISTED 4
@@ -70,9 +71,7 @@ static const char *advice_for_unnamed(const struct symbolizer *symbolizer, uint3
 		return "the recorder could not see the kernel's symbols: record with "
 		       "kernel.kptr_restrict=0, or as root with 1";
 	if (row->kind == MODULE_ANONYMOUS)
-		return "this is generated code: have the JIT write /tmp/perf-PID.map or a jitdump "
-		       "(node --perf-basic-prof; "
-		       "java -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit)";
+		return runtime_advice_on_names(symbolizer->trace);
 	return symbolizer_problems(symbolizer, module).names
 		       ?: "no symbol of the binary covers those addresses";
 }
@@ -170,5 +169,6 @@ struct error *warnings_collect_names(struct warnings *warnings, struct input *in
 					 "the debug information of %s is incomplete\n%s",
 					 module_name(input->trace, module), problem));
 	}
+	TRY(warn_of_interpreted_javascript(warnings, symbolizer, sums));
 	return warn_of_namesakes(warnings, input->trace, &counts);
 }

@@ -1,6 +1,7 @@
 #include "report/warnings/stack_warnings.h"
 
 #include "common/base/text.h"
+#include "report/warnings/runtime_advice.h"
 
 /* The default snapshot is at least this large, whatever else a sample holds. */
 #define FULL_SNAPSHOT_SIZE (56 * KIB)
@@ -10,6 +11,8 @@ static const char *more_about(const struct trace *trace, const struct trace_even
 {
 	if (end == STACK_CUT_NO_RULE && !recorded_by_pmrec(trace, 0))
 		return "\nif the perf.data file's binaries were missing, pass --symfs";
+	if (end == STACK_CUT_NO_RULE || end == STACK_GUESSED)
+		return runtime_advice_on_stacks(trace);
 	if (end == STACK_CUT_SNAPSHOT && event->attr.sample_stack_user < FULL_SNAPSHOT_SIZE)
 		return "\nfirst try a larger snapshot: 'pmrec record -g' takes the largest";
 	if (end == STACK_CUT_DEPTH && event->attr.sample_stack_user)
@@ -64,22 +67,20 @@ struct error *warn_of_stacks(struct warnings *warnings, const struct trace *trac
 			"are cut, being deeper than the stack snapshot\n"
 			"their callers' totals are too low; for deeper stacks, build "
 			"with -fno-omit-frame-pointer and record with --call-graph fp",
-		[STACK_CUT_NO_RULE] = "are cut at code that has no unwind information\n"
-				      "their callers' totals are too low; build that code with "
-				      "-fasynchronous-unwind-tables or -fno-omit-frame-pointer, or "
-				      "run Java with -XX:+PreserveFramePointer\n"
-				      "no flag helps where a program switches stacks: in "
-				      "coroutines, on a sigaltstack, or in Go's runtime",
+		[STACK_CUT_NO_RULE] =
+			"are cut at code that has no unwind information\n"
+			"their callers' totals are too low; build that code with "
+			"-fasynchronous-unwind-tables or -fno-omit-frame-pointer\n"
+			"no flag helps where a program switches stacks, as to a sigaltstack",
 		[STACK_CUT_DEPTH] = "are cut at the limit on depth\n"
 				    "their callers' totals are too low",
 		[STACK_CUT_SKID] = "are cut, as the sampled function had returned by the time of "
 				   "the interrupt\n"
 				   "their callers' totals are too low; for whole stacks, leave out "
 				   "the modifier p, or record cycles in place of IBS",
-		[STACK_GUESSED] =
-			"pass through code without unwind information, such as a JIT's\n"
-			"frame pointers were followed there, or else the stack was searched for "
-			"return addresses, which can skip a caller or invent one",
+		[STACK_GUESSED] = "pass through code without unwind information, such as a JIT's\n"
+				  "its instructions or frame pointers were followed there, which "
+				  "can skip a caller",
 		[STACK_MISSING] = "are missing, so only the thread that was blocked is known",
 	};
 	for (enum stack_end end = 0; end < STACK_END_COUNT; end++) {

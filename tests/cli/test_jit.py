@@ -136,7 +136,7 @@ def test_java():
     flags = ["-XX:+UnlockDiagnosticVMOptions", "-XX:+DumpPerfMapAtExit"]
     if "DumpPerfMapAtExit" not in run("java", flags[0], "-XX:+PrintFlagsFinal", "-version").stdout:
         pytest.skip("this Java cannot write a perf map")
-    record("java", "-cp", ".", "Busy")
+    record("java", "-cp", ".", "Busy", options=["--no-jvm-attach"])
     assert f"java {' '.join(flags)}" in pmrec("report").stdout
     record("java", *flags, "-XX:+PreserveFramePointer", "-cp", ".", "Busy", options=["-g"])
     in_java = [stack for stack, _ in stacks() if "Busy." in stack.split(";")[-1]]

@@ -41,7 +41,7 @@ static void resolve_lines(const struct binary *binary, const u64_vector *offsets
 
 static bool locate(void *cfi, uint64_t runtime_addr, struct unwind_code *ret)
 {
-	*ret = (struct unwind_code){ cfi, runtime_addr };
+	*ret = (struct unwind_code){ cfi, .file_offset = runtime_addr };
 	return true;
 }
 

@@ -36,10 +36,10 @@ static void check_definitions(const struct trace *trace)
 		const struct trace_symbol *symbol = trace_find_symbol(trace, frame);
 		REQUIRE(!symbol || symbol->module == frame->module);
 		const struct trace_code *code =
-			trace_find_code(trace, frame->module, frame->offset);
+			trace_find_code(trace, trace_place_of(trace, frame));
 		REQUIRE(!code || frame->offset - code->offset < code->bytes.size);
 		const struct trace_line *lines;
-		for (size_t i = trace_find_lines(trace, frame->module, frame->offset, &lines); i--;)
+		for (size_t i = trace_find_lines(trace, trace_place_of(trace, frame), &lines); i--;)
 			touch_text(lines[i].file);
 		trace_runtime_addr(trace, trace->threads.count - 1, frame);
 	}

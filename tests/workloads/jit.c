@@ -1,6 +1,7 @@
 /*
- * jit map|late-map|reused-map|dump|late-dump|none: a tiny JIT compiler. It runs code called
- * "jit first" and then "jit second". A late file is written at exit. Prints its pid.
+ * jit map|late-map|reused-map|dump|late-dump|described-dump|none: a tiny JIT compiler. It runs
+ * code called "jit first" and then "jit second". A late file is written at exit. A described dump
+ * also has lines and unwind tables. Prints its pid.
  */
 #include <stdbool.h>
 #include <stdio.h>
@@ -47,6 +48,60 @@ static void write_load_record(FILE *dump, const void *place, const char *name)
 	fwrite(code, sizeof(code), 1, dump);
 }
 
+static void write_record(FILE *dump, uint64_t type, const void *body, size_t size)
+{
+	uint64_t head[2] = { type | (sizeof(head) + size) << 32 };
+	fwrite(head, sizeof(head), 1, dump);
+	fwrite(body, size, 1, dump);
+}
+
+/* All of the code is one line. The unwind table is right only in its loop. */
+static void describe(FILE *dump, const void *place, uint32_t line)
+{
+	struct {
+		uint64_t code_addr, count, line_addr;
+		uint32_t line, column;
+		char file[8];
+	} lines = { (uintptr_t)place, 1, (uintptr_t)place, line, 0, "jit.src" };
+	write_record(dump, 2, &lines, sizeof(lines));
+
+#if defined(__x86_64__)
+	enum {
+		RETURN = 16,
+		SP = 7,
+		FP = 6
+	};
+#else
+	enum {
+		RETURN = 30,
+		SP = 31,
+		FP = 29
+	};
+#endif
+	struct {
+		uint64_t size, index_size, mapped_size;
+		uint32_t common_size, common_id;
+		uint8_t common[16];
+		uint32_t own_size, distance_to_common;
+		int32_t start, length;
+		uint8_t own[8];
+	} table = { 48,
+		    0,
+		    0,
+		    20,
+		    0,
+		    /* Addresses are relative, and the frame is two words: the frame pointer, and
+		       the return address. */
+		    { 1, 'z', 'R', 0, 1, 0x78, RETURN, 1, 0x1b, 0x0c, SP, 16, 0x80 | RETURN, 1,
+		      0x80 | FP, 2 },
+		    20,
+		    28,
+		    -(int)((sizeof(code) + 7) / 8 * 8 + 32),
+		    sizeof(code),
+		    { 0 } };
+	write_record(dump, 4, &table, sizeof(table));
+}
+
 static DISTINCT void run_compiled(void (*compiled)(int))
 {
 	for (uint64_t end_us = thread_time_us() + 100000; thread_time_us() < end_us;)
@@ -74,6 +129,8 @@ int main(int argc, char **argv)
 		memcpy(place, code, sizeof(code));
 		__builtin___clear_cache(place, place + sizeof(code));
 		mprotect(region, REGION_SIZE, PROT_READ | PROT_EXEC);
+		if (strstr(mode, "described"))
+			describe(file, place, i + 1);
 		if (dumps)
 			write_load_record(file, place, names[i]);
 		else

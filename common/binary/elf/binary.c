@@ -65,6 +65,7 @@ void binary_put_layout(const struct binary *binary, struct buffer *out)
 		buffer_put_varint(out, segment->file_offset);
 		buffer_put_varint(out, segment->elf_vaddr);
 		buffer_put_varint(out, segment_extent(binary, segment));
+		buffer_put_varint(out, segment->executable);
 	}
 }
 
@@ -79,6 +80,7 @@ struct error *binary_adopt_layout(struct binary *binary, struct span layout)
 		struct segment segment = { .file_offset = cursor_varint(&cur) };
 		segment.elf_vaddr = cursor_varint(&cur);
 		segment.file_size = segment.memory_size = cursor_varint(&cur);
+		segment.executable = cursor_varint(&cur);
 		TRY_ALLOC(vector_push(&binary->segments, segment));
 	}
 	vector_for_each(segment, &own) {

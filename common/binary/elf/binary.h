@@ -97,7 +97,7 @@ bool binary_vaddr_to_offset(const struct binary *binary, uint64_t elf_vaddr, uin
 /*
  * A file offset means nothing without the segments of the very file that ran, and a tool such as
  * patchelf moves those without changing the build-id or the debug file. So a trace keeps them:
- * three varints each, for the file offset, the address and the size.
+ * four varints each, for the file offset, the address, the size, and 1 if it is executable.
  */
 void binary_put_layout(const struct binary *binary, struct buffer *out);
 /* Replaces the segments. If that moves its code, the binary is of use as a debug file only. */

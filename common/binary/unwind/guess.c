@@ -3,6 +3,7 @@
  * addresses, and another coroutine's may lie just beyond it, so a word that is found by searching
  * counts only if the call before it can be shown to lead to this very function.
  */
+#include "common/base/text.h"
 #include "common/binary/unwind/walk.h"
 
 #define MAX_SCANNED_WORDS 1024
@@ -93,6 +94,30 @@ bool guess_by_frame_pointer(struct walk *walk)
 	state->known = 0;
 	frame_set(state, machine->frame_pointer, next_record);
 	return return_to(walk, return_addr, record + 2 * machine->word_size);
+}
+
+/*
+ * With -X perf, CPython calls its interpreter through a copy of one small function for each Python
+ * function. On x86-64 that has one word of frame, which in later releases is the frame pointer.
+ */
+bool guess_past_trampoline(struct walk *walk)
+{
+	struct frame_state *state = &walk->state;
+	const struct machine *machine = state->machine;
+	struct cfi *interpreter = walk->callee.cfi;
+	uint64_t slot = stack_pointer(walk) + machine->word_size;
+	struct candidate_return candidate;
+	if (walk->code.cfi || !interpreter || walk->interrupted || machine->arch != ARCH_X86_64 ||
+	    !text_starts_with(code_name_at(&interpreter->code, walk->callee.file_offset),
+			      "_PyEval_EvalFrameDefault") ||
+	    !examine_slot(walk, slot, &candidate) || candidate.code.cfi != interpreter ||
+	    !follows_call(&candidate))
+		return false;
+	uint64_t *frame_pointer = &state->registers[machine->frame_pointer];
+	if (*frame_pointer == stack_pointer(walk))
+		frame_read(state, stack_pointer(walk), frame_pointer);
+	walk->step_is_certain = true;
+	return return_to(walk, candidate.runtime_addr, slot + machine->word_size);
 }
 
 bool guess_past_stub(struct walk *walk)

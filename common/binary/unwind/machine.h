@@ -22,8 +22,10 @@ struct frame_state {
 	uint64_t known;
 	struct span stack;
 	uint64_t stack_addr;
-	/* A read has failed because the snapshot ends too soon. */
+	/* A read has failed because the snapshot ends too soon, and the address of the last such.
+	 */
 	bool ran_out;
+	uint64_t wanted_addr;
 	/* The length of SVE vectors in 64-bit words, or 0 if it is not known. */
 	uint8_t vector_granules;
 };
@@ -147,7 +149,10 @@ static inline bool frame_read(struct frame_state *state, uint64_t runtime_addr, 
 	size_t size = state->machine->word_size;
 	if (position >= state->stack.size || state->stack.size - position < size) {
 		/* Much further off is another stack, or no address at all: no snapshot would do. */
-		state->ran_out |= position < 64 * MIB;
+		if (position < 64 * MIB) {
+			state->ran_out = true;
+			state->wanted_addr = runtime_addr;
+		}
 		return false;
 	}
 	uint32_t narrow;

@@ -20,6 +20,7 @@ struct cached_rule {
 struct unwinder {
 	/* Two rules for each hash value, the newer first. */
 	struct cached_rule cache[CACHE_SETS][2];
+	struct rule generated_rule;
 	struct unwind_frame frames[UNWIND_MAX_FRAMES];
 };
 
@@ -79,8 +80,14 @@ static const struct rule *find_rule(struct unwinder *unwinder, const struct walk
 {
 	static const struct rule frame_pointer = { .kind = RULE_FRAME_POINTER };
 	struct cfi *cfi = walk->code.cfi;
-	if (!cfi)
-		return &frame_pointer;
+	if (!cfi) {
+		const struct unwind_input *input = walk->input;
+		uint64_t runtime_addr = walk->code.runtime_addr;
+		bool is_told = input->find_generated_rule &&
+			       input->find_generated_rule(input->context, walk->state.machine,
+							  runtime_addr, &unwinder->generated_rule);
+		return is_told ? &unwinder->generated_rule : &frame_pointer;
+	}
 
 	uint64_t place = walk->code.file_offset << 2 | walk->interrupted << 1 | 1;
 	struct cached_rule *set = unwinder->cache[hash_word(cfi->serial + place) % CACHE_SETS];
@@ -176,6 +183,7 @@ static bool step_by_inference(struct walk *walk, const struct rule *rule)
 		return true;
 	}
 	walk->state.ran_out = caller.state.ran_out;
+	walk->state.wanted_addr = caller.state.wanted_addr;
 	return !caller.state.ran_out && guess_without_rule(walk);
 }
 
@@ -189,7 +197,7 @@ static bool step(struct walk *walk, const struct rule *rule)
 	case RULE_SIGNAL_RETURN:
 		return step_out_of_signal(&walk->state);
 	case RULE_FRAME_POINTER:
-		return guess_by_frame_pointer(walk);
+		return guess_past_trampoline(walk) || guess_by_frame_pointer(walk);
 	case RULE_INFERRED:
 		return step_by_inference(walk, rule);
 	case RULE_STUB:
@@ -212,6 +220,7 @@ static bool advance(struct walk *walk, const struct rule *rule)
 	if (!step(walk, rule))
 		return false;
 	walk->interrupted = rule->signal_frame;
+	walk->callee = walk->code;
 	return (rule->signal_frame || *stack_pointer >= lowest) &&
 	       walk_locate(walk, walk->interrupted,
 			   &state->registers[state->machine->program_counter], &walk->code);
@@ -246,6 +255,7 @@ struct trail {
 	bool guessed;
 	/* The frame pointer at the sample. */
 	uint64_t first_record;
+	uint64_t wanted_addr;
 };
 
 static void add_frame(struct trail *trail, uint64_t runtime_addr, bool interrupted,
@@ -316,7 +326,8 @@ static enum unwind_end follow_rules(struct trail *trail)
 			enum unwind_end end = follow_chain(trail, rule);
 			return end == UNWIND_SNAPSHOT_TOO_SMALL ? UNWIND_NO_INFORMATION : end;
 		}
-		if (lacks_frame_pointer(walk, rule) && guess_frame_pointer(walk, rule))
+		if (walk->code.cfi && lacks_frame_pointer(walk, rule) &&
+		    guess_frame_pointer(walk, rule))
 			certain_count = certain_count ?: trail->count;
 		uint64_t record = walk->state.registers[machine->frame_pointer];
 		uint64_t known = walk->state.known;
@@ -325,6 +336,10 @@ static enum unwind_end follow_rules(struct trail *trail)
 		} else if (walk->state.ran_out) {
 			walk->state.registers[machine->frame_pointer] = record;
 			walk->state.known = known;
+			trail->wanted_addr =
+				rule->kind == RULE_OFFSETS || rule->kind == RULE_INFERRED
+					? walk->state.wanted_addr
+					: 0;
 			return follow_chain(trail, rule);
 		} else if (has_no_caller(walk, rule) && !trail->guessed && !certain_count) {
 			return UNWIND_COMPLETE;
@@ -340,7 +355,7 @@ static enum unwind_end follow_rules(struct trail *trail)
 void unwinder_walk(struct unwinder *unwinder, const struct unwind_input *input,
 		   struct unwind_result *ret)
 {
-	*ret = (struct unwind_result){ unwinder->frames, 0, UNWIND_NO_INFORMATION };
+	*ret = (struct unwind_result){ unwinder->frames, .end = UNWIND_NO_INFORMATION };
 	const struct machine *machine = machine_of(input->arch);
 	struct trail trail = { unwinder,
 			       { input, { .machine = machine }, .interrupted = true },
@@ -354,4 +369,7 @@ void unwinder_walk(struct unwinder *unwinder, const struct unwind_input *input,
 		    &trail.walk.code);
 	ret->end = follow_rules(&trail);
 	ret->count = trail.count;
+	ret->snapshot_start = state->stack_addr;
+	ret->snapshot_end = state->stack_addr + input->stack.size;
+	ret->wanted_addr = trail.wanted_addr;
 }

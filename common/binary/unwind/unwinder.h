@@ -41,6 +41,8 @@ struct unwind_result {
 	const struct unwind_frame *frames;
 	size_t count;
 	enum unwind_end end;
+	/* Where the snapshot lay, and the word beyond it that a rule needed, or 0. */
+	uint64_t snapshot_start, snapshot_end, wanted_addr;
 };
 
 struct unwinder;

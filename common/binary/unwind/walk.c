@@ -14,6 +14,7 @@ bool walk_locate(const struct walk *walk, bool interrupted, uint64_t *runtime_ad
 		if (walk->input->locate(walk->input->context, address - !interrupted, ret)) {
 			if (ret->cfi && ret->cfi->code.binary->arch != machine->arch)
 				ret->cfi = NULL;
+			ret->runtime_addr = address - !interrupted;
 			*runtime_addr = address;
 			return true;
 		}

@@ -8,6 +8,8 @@ struct unwind_code {
 	/* NULL for JIT code, and for a file that could not be opened. */
 	struct cfi *cfi;
 	uint64_t file_offset;
+	/* Filled in by the walk. */
+	uint64_t runtime_addr;
 };
 
 struct unwind_input {
@@ -22,6 +24,9 @@ struct unwind_input {
 	struct span chain;
 	/* Gives false if no code is mapped at the address. */
 	bool (*locate)(void *context, uint64_t runtime_addr, struct unwind_code *ret);
+	/* May be NULL. Gives the rule for an address in generated code, if its JIT has told it. */
+	bool (*find_generated_rule)(void *context, const struct machine *machine,
+				    uint64_t runtime_addr, struct rule *ret);
 	void *context;
 	/* 0 means UNWIND_MAX_FRAMES. */
 	size_t max_frames;
@@ -32,6 +37,8 @@ struct walk {
 	struct frame_state state;
 	/* The current frame. For a return address, `code` is that of the byte before. */
 	struct unwind_code code;
+	/* The same for the frame before. */
+	struct unwind_code callee;
 	bool interrupted;
 	/* A guess can find the caller without finding the size of the frame. */
 	bool stack_pointer_is_lower_bound;
@@ -45,6 +52,7 @@ bool walk_locate(const struct walk *walk, bool interrupted, uint64_t *runtime_ad
 
 /* Each turns the state into the likely caller's, or leaves the registers alone and gives false. */
 bool guess_by_frame_pointer(struct walk *walk);
+bool guess_past_trampoline(struct walk *walk);
 bool guess_past_stub(struct walk *walk);
 bool guess_without_rule(struct walk *walk);
 
