@@ -34,6 +34,7 @@ cli_tests = [
   'export',
   'extensions',
   'fixtures',
+  'hardware_imports',
   'harmless',
   'html',
   'import',

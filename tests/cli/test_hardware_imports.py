@@ -1,4 +1,4 @@
-"""What real drivers write, in perf.data files that are made up to have known answers."""
+"""What real drivers write, made up or posed by software events so that the answers are known."""
 
 import struct
 
@@ -6,6 +6,7 @@ import pytest
 
 import perf_data
 from binaries import build, record, stacks
+from fake_sysfs import make_sysfs
 from harness import SOURCE, pmrec, report, run, shares
 from perf_data import CALLCHAIN, FINISHED_ROUND, IDENTIFIER, IP, KERNEL, PERIOD, TID, TIME, USER
 
@@ -97,3 +98,10 @@ def test_a_released_trace_with_a_stack_cut_by_skid():
     trace = SOURCE / "tests" / "fixtures" / "v1.1" / "skid.pmr"
     assert stacks(trace) == [("main;caller;framed", "unchecked"), ("frameless", "cut_by_skid")]
     assert "the sampled function had returned" in pmrec("report", "-g", trace).stdout
+
+
+def test_unwinding_ibs_samples_is_warned_of(perf_events):
+    posing = make_sysfs("amd", ibs_op={"type": 1}, software={"type": 1})
+    recorded = pmrec("record", "-g", "-e", "ibs_op//u", "true", env=posing)
+    for text in recorded.stderr, pmrec("report").stdout:
+        assert "cut or wrong" in text and "record cycles instead" in text
