@@ -13,7 +13,7 @@ from harness import PMREC, SOURCE, run, unprivileged, wait_until
 from wait_traces import need_wakers
 
 GUIDE = (SOURCE / "docs" / "waits.md").read_text()
-STALL_SECONDS = 0.9
+STALL_SECONDS = 2
 
 
 @pytest.fixture

@@ -14,7 +14,6 @@ from harness import unprivileged, workload
 from wait_traces import need_wakers
 
 MS = 10**6
-WORK = 250 * MS
 
 
 def near(truth):
@@ -24,7 +23,10 @@ def near(truth):
 def play(scene, *options, **how):
     """Records a scene, and returns the lists of what the program measured."""
     program = workload("wall_clock.c")
-    output = pmrec("record", "--off-cpu", *(options or CLOCK), program, scene, **how).stdout
+    return measured(pmrec("record", "--off-cpu", *(options or CLOCK), program, scene, **how).stdout)
+
+
+def measured(output):
     truth = collections.defaultdict(list)
     for name, time_ns in map(str.split, output.splitlines()):
         truth[name].append(int(time_ns))
@@ -38,11 +40,11 @@ def periods(key, *options):
 def test_two_spinners_on_one_cpu(perf_events):
     truth = play("spinners")
     rows = {row["comm"]: row for row in pmrec_json("report", "--threads")["threads"]}
-    lives = {"first": truth["first"][0], "second": truth["second"][0] - truth["second_start"][0]}
-    for name, life in lives.items():
+    for name, start in ("first", 0), ("second", truth["second_start"][0]):
+        ran, life = truth[name][0], truth[name][1] - start
         assert rows[name]["wall_ns"] == near(life)
-        assert rows[name]["running_ns"] == near(WORK)
-        assert rows[name]["runnable_ns"] == near(life - WORK)
+        assert rows[name]["running_ns"] == near(ran)
+        assert rows[name]["runnable_ns"] == near(life - ran)
         assert rows[name]["blocked_ns"] + rows[name]["unknown_ns"] < life / 100
     lines = pmrec("report").stdout.splitlines()
     assert [line.split(":")[0] for line in lines[1:4]] == ["Wall clock", "Threads", "Try next"]
@@ -89,7 +91,8 @@ def test_the_critical_path_leaves_a_busy_bystander_out(scene):
     rows = report("--critical-path", "--sort", "state,origin")
     assert sum(float(row["percent"]) for row in rows) == pytest.approx(100, abs=0.01)
     times = {(row["state"], row["origin"]): int(row["period"]) for row in rows}
-    assert times["running", "produce"] == near(WORK) and times["running", "consume"] == near(WORK)
+    assert times["running", "produce"] == near(truth["producer"][0])
+    assert times["running", "consume"] == near(truth["consumer"][0])
     assert times["blocked", "produce"] == near(truth["nap"][0])
 
 
@@ -122,7 +125,7 @@ def test_a_serial_phase_in_a_build(perf_events):
     assert latency["link"] / (latency["link"] + latency["compile"]) == near(share)
     processes = pmrec_json("report", "--processes")["processes"]
     assert [each["parent"] for each in processes[1:]] == [processes[0]["pid"]] * 3
-    assert [each["cpu_ns"] for each in processes[1:]] == [near(WORK)] * 3
+    assert sorted(each["cpu_ns"] for each in processes[1:]) == near(sorted(truth["job"]))
     link = processes[3]
     assert link["start_ns"] >= max(each["start_ns"] + each["wall_ns"] for each in processes[1:3])
 
@@ -155,20 +158,22 @@ def test_a_trace_of_the_first_release():
     assert "the chain is lost" in pmrec("report", "--critical-path", trace).stdout
 
 
-def test_a_recording_by_perf(perf_events, phases):
-    perf = need_program("perf")
-    steps = "early=200", "sleep=100"
-    run(perf, "record", "--switch-events", "-No", "perf.data", *CLOCK, phases, *steps)
-    (row,) = report("--threads", "perf.data")
-    assert int(row["running_ns"]) == near(200 * MS) and int(row["blocked_ns"]) >= 99 * MS
+def test_a_recording_by_perf(perf_events):
+    command = need_program("perf"), "record", "--switch-events", "-No", "perf.data", *CLOCK
+    truth = measured(run(*command, workload("wall_clock.c"), "spinners").stdout)
+    rows = {row["comm"]: row for row in report("--threads", "perf.data")}
+    assert int(rows["first"]["running_ns"]) == near(truth["first"][0])
+    assert int(rows["first"]["runnable_ns"]) == near(truth["first"][1] - truth["first"][0])
     assert periods("comm", "--latency", "perf.data") == periods("comm", "perf.data")
 
 
-def test_a_trace_without_switches(perf_events, phases):
-    pmrec("record", *CLOCK, phases, "early=200")
-    (row,) = report("--threads")
-    assert row["unknown_ns"] == row["wall_ns"] and int(row["wall_ns"]) >= 200 * MS
-    assert int(report("--processes")[0]["cpu_ns"]) == pytest.approx(200 * MS, rel=0.15)
+def test_a_trace_without_switches(perf_events):
+    truth = measured(pmrec("record", *CLOCK, workload("wall_clock.c"), "spinners").stdout)
+    rows = {row["comm"]: row for row in report("--threads")}
+    assert int(rows["first"]["unknown_ns"]) == int(rows["first"]["wall_ns"])
+    assert int(rows["first"]["wall_ns"]) == near(truth["first"][1])
+    (process,) = report("--processes")
+    assert int(process["cpu_ns"]) == pytest.approx(truth["first"][0] + truth["second"][0], rel=0.15)
     for view in "--threads", "--waits", "--processes", "--sort=waker":
         assert "record with --off-cpu" in pmrec("report", view).stdout
     for weight in "--latency", "--critical-path":

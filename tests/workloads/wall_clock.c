@@ -49,11 +49,14 @@ static uint64_t elapsed_ns(void)
 	return clock_now_ns(CLOCK_MONOTONIC) - start_ns;
 }
 
-/* A clock that advances only while the calling thread is blocked, by the scheduler's accounts. */
-static uint64_t blocked_clock_ns(void)
+/*
+ * A clock that stands still while the calling thread waits for a CPU. Over a spin it gives the time
+ * on a CPU, which unlike the thread's CPU time includes what a hypervisor took; over a sleep, the
+ * time that it was blocked.
+ */
+static uint64_t own_clock_ns(void)
 {
-	for (uint64_t runnable_ns, before_ns = UINT64_MAX, blocked_ns = 0;;
-	     before_ns = runnable_ns) {
+	for (uint64_t runnable_ns, before_ns = UINT64_MAX, now_ns = 0;; before_ns = runnable_ns) {
 		char line[128], *second;
 		FILE *file = fopen("/proc/thread-self/schedstat", "re");
 		check(file && fgets(line, sizeof(line), file) && (second = strchr(line, ' ')) &&
@@ -61,9 +64,16 @@ static uint64_t blocked_clock_ns(void)
 		runnable_ns = strtoull(second, NULL, 10);
 		/* If it has changed, the thread was preempted between the readings. */
 		if (runnable_ns == before_ns)
-			return blocked_ns;
-		blocked_ns = elapsed_ns() - clock_now_ns(CLOCK_THREAD_CPUTIME_ID) - runnable_ns;
+			return now_ns - runnable_ns;
+		now_ns = elapsed_ns();
 	}
+}
+
+static inline __attribute__((always_inline)) void work(const char *name)
+{
+	uint64_t before_ns = own_clock_ns();
+	spin_ms(WORK_MS);
+	tell(name, own_clock_ns() - before_ns);
 }
 
 static pthread_t start(void *(*run)(void *), const char *name)
@@ -76,7 +86,7 @@ static pthread_t start(void *(*run)(void *), const char *name)
 static void *run_spinner(void *name)
 {
 	prctl(PR_SET_NAME, name);
-	spin_ms(WORK_MS);
+	work(name);
 	tell(name, elapsed_ns());
 	return NULL;
 }
@@ -107,9 +117,9 @@ static void play_spinners(void)
 
 static DISTINCT void take_nap(unsigned int milliseconds)
 {
-	uint64_t before_ns = blocked_clock_ns();
+	uint64_t before_ns = own_clock_ns();
 	check(!usleep(milliseconds * 1000));
-	tell("nap", blocked_clock_ns() - before_ns);
+	tell("nap", own_clock_ns() - before_ns);
 }
 
 static void play_stall(void)
@@ -132,9 +142,9 @@ static DISTINCT void *read_ledger(void *name)
 	prctl(PR_SET_NAME, name);
 	for (int i = 0; i < 5; i++) {
 		check(!sem_wait(&to_second));
-		uint64_t before_ns = blocked_clock_ns();
+		uint64_t before_ns = own_clock_ns();
 		check(!pthread_mutex_lock(&ledger));
-		tell("wait", blocked_clock_ns() - before_ns);
+		tell("wait", own_clock_ns() - before_ns);
 		check(!pthread_mutex_unlock(&ledger) && !sem_post(&to_first));
 	}
 	return NULL;
@@ -157,10 +167,10 @@ static DISTINCT void *stand_by(void *name)
 static DISTINCT void *produce(void *name)
 {
 	prctl(PR_SET_NAME, name);
-	spin_ms(WORK_MS);
-	uint64_t before_ns = blocked_clock_ns();
+	work(name);
+	uint64_t before_ns = own_clock_ns();
 	check(!usleep(100000));
-	tell("nap", blocked_clock_ns() - before_ns);
+	tell("nap", own_clock_ns() - before_ns);
 	tell("handed_over", elapsed_ns());
 	check(!sem_post(&to_second));
 	return NULL;
@@ -170,7 +180,7 @@ static DISTINCT void *consume(void *name)
 {
 	prctl(PR_SET_NAME, name);
 	check(!sem_wait(&to_second));
-	spin_ms(WORK_MS);
+	work(name);
 	tell("consumed", elapsed_ns());
 	return NULL;
 }
@@ -206,10 +216,12 @@ static uint64_t run_jobs(const char *name, int count)
 			continue;
 		pin(job);
 		prctl(PR_SET_NAME, name);
+		uint64_t before_ns = own_clock_ns();
 		while (thread_time_us() < WORK_MS * 1000) {
 			for (int i = 0; i < 10000; i++)
 				slots[elapsed_ns() / SLOT_NS % SLOT_COUNT] = true;
 		}
+		tell("job", own_clock_ns() - before_ns);
 		_exit(0);
 	}
 	while (count--)
