@@ -2,6 +2,7 @@
 unit_tests = [
   'binary',
   'containers',
+  'distribution',
   'events',
   'ingest',
   'kernel_record',
@@ -66,6 +67,9 @@ cli_tests = [
   'sysinfo',
   'tracepoint_formats',
   'tui',
+  'waits_guide',
+  'wall_clock',
+  'wall_clock_cases',
 ]
 
 # Further suites that a test belongs to. ThreadSanitizer runs "threads".
