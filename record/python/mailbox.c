@@ -7,6 +7,10 @@
 /* Left to the messages that are neither samples nor their frames. */
 #define RESERVED_SIZE MIB
 #define LARGEST_MESSAGE (256 * KIB)
+/* The kind of an envelope that only leads on to the start of the circle. */
+#define PADDING UINT32_MAX
+#define USUAL_EXTENT (256 * KIB)
+#define SMALLEST_PAGE (4 * KIB)
 
 struct envelope {
 	uint32_t kind;
@@ -65,6 +69,14 @@ bool mailbox_send(struct mailbox *mailbox, enum message_kind kind, const struct 
 		out = parts[i].size ? mempcpy(out, parts[i].data, parts[i].size) : out;
 	atomic_store(&mailbox->head, end);
 	return true;
+}
+
+void mailbox_prepare(const struct mailbox *mailbox)
+{
+	uint64_t head = atomic_load(&mailbox->head);
+	for (size_t ahead = 0; head < CIRCLE_SIZE && ahead < LARGEST_MESSAGE;
+	     ahead += SMALLEST_PAGE)
+		(void)*(const volatile uint8_t *)&mailbox->circle[head + ahead];
 }
 
 bool mailbox_receive(struct mailbox *mailbox, enum message_kind *kind, struct span *ret)

@@ -46,6 +46,8 @@ void mailbox_destroy(struct mailbox *mailbox);
 /* Sends the parts as one message. When the mailbox is filling up, samples are refused first. */
 bool mailbox_send(struct mailbox *mailbox, enum message_kind kind, const struct span *parts,
 		  size_t count);
+/* Has the next messages' pages faulted in, so that no stopped thread has to wait for that. */
+void mailbox_prepare(const struct mailbox *mailbox);
 /* The oldest message, which lasts until the next call. False if there is none. */
 bool mailbox_receive(struct mailbox *mailbox, enum message_kind *kind, struct span *ret);
 /* How many samples have been refused since the last call. */

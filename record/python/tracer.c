@@ -101,6 +101,7 @@ static void serve_stops(struct tracer_state *state)
 	if (read(state->signal_fd, signals, sizeof(signals)) < 0)
 		return;
 	tracees_serve(&state->tracees);
+	mailbox_prepare(state->capture.mailbox);
 	/* Word of the new program's interpreter may have come before its exec was seen here. */
 	while (state->tracees.executed.count)
 		add_candidate(state, state->tracees.executed.items[--state->tracees.executed.count],

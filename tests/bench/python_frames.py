@@ -59,7 +59,7 @@ def exactness(python: Path, ways: list[str], spy: Path | None) -> Rows:
         output([*pmrec(way), *program])
         folded = output([PMREC, "export", "--format", "folded", "-o", "-", "python.pmr"])
         share = agreement(folded)[0]
-        title = f"Python stacks that agree when a call lasts 2 µs, {TITLES[way]}"
+        title = f"Python stacks that agree when a call lasts 1 to 2 µs, {TITLES[way]}"
         yield Row(title, f"{share:.2f}%", theirs, target="≥ 99.5%", met=share >= 99.5)
 
 

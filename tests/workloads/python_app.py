@@ -15,8 +15,8 @@ import time
 native = ctypes.CDLL(sys.argv[1])
 native_left, native_right = native.native_left, native.native_right
 SECONDS = float(sys.argv[3]) if len(sys.argv) > 3 else 0.2
-# About two microseconds.
-ROUNDS = int(os.environ.get("ROUNDS", 2000))
+# One or two microseconds.
+ROUNDS = 2000
 
 
 def left():
