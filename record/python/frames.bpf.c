@@ -99,8 +99,8 @@ static long take_step(__u32 index, void *context)
 WALK_INLINE uint64_t thread_pointer(struct task_struct *task)
 {
 	if (bpf_core_field_exists(task->thread.fsbase))
-		return BPF_CORE_READ(task, thread.fsbase);
-	return BPF_CORE_READ(task, thread.uw.tp_value);
+		return task->thread.fsbase;
+	return task->thread.uw.tp_value;
 }
 
 /* The thread's id as the recorder knows it, or 0. */
@@ -114,12 +114,11 @@ WALK_INLINE uint32_t visible_tid(struct task_struct *task)
 /* `sample_time_ns` is 0 if the kernel has yet to take it. */
 WALK_INLINE void walk_current_thread(uint64_t sample_time_ns)
 {
-	struct task_struct *task = (struct task_struct *)bpf_get_current_task();
-	struct mm_struct *mm = BPF_CORE_READ(task, mm);
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct mm_struct *mm = task->mm;
 	if (!mm)
 		return;
-	struct program_key key = { BPF_CORE_READ(mm, start_code), BPF_CORE_READ(mm, end_code),
-				   BPF_CORE_READ(mm, start_stack) };
+	struct program_key key = { mm->start_code, mm->end_code, mm->start_stack };
 	const struct python_process *process = bpf_map_lookup_elem(&interpreters, &key);
 	struct workspace *workspace = find_workspace();
 	if (!process || !workspace || workspace->busy)
@@ -129,10 +128,9 @@ WALK_INLINE void walk_current_thread(uint64_t sample_time_ns)
 	struct python_walk *walk = &workspace->walk;
 	walk->process = *process;
 	walk->pthread_addr = thread_pointer(task);
-	walk->process_key =
-		python_walk_mix(python_walk_mix(bpf_get_current_pid_tgid() >> 32,
-						BPF_CORE_READ(task, group_leader, start_time)),
-				BPF_CORE_READ(task, self_exec_id));
+	walk->process_key = python_walk_mix(
+		python_walk_mix(bpf_get_current_pid_tgid() >> 32, task->group_leader->start_time),
+		task->self_exec_id);
 	walk->stack.header.tid = visible_tid(task);
 	walk->stack.header.time_ns = (sample_time_ns ?: bpf_ktime_get_ns()) - 1;
 	walk->stack.header.slack_ns = sample_time_ns ? 1 : SAMPLE_SLACK_NS;
