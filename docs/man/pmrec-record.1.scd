@@ -223,6 +223,12 @@ Every sample has its address, thread, CPU, time and period.
 *--no-arguments*
 	Keep no arguments, not even the command's: they can hold secrets.
 
+*-N*, *--no-buildid-cache*
+	Keep no copies of the sampled binaries. See _FILES_ in *pmrec*(1).
+
+*--no-jvm-attach*
+	Do not ask JVMs for the names of their compiled methods, as *jcmd* would.
+
 *--pack*
 	Run *pmrec-pack*(1) on the last trace, with the options that find files.
 

@@ -70,6 +70,9 @@ without memory they can crash or end pmrec, which may leave a temporary file beh
 *PMREC_SYSFS*, *PMREC_EVENTS_DIR*, *PMREC_CPUID*
 	Where events are defined. See *pmrec-list*(1).
 
+*PMREC_BUILD_CACHE*
+	The size of the cache of builds. The default is 1G, and 0 turns it off.
+
 *DEBUGINFOD_URLS*
 	The servers that *--debuginfod* asks. Without that option, pmrec never uses
 	the network.
@@ -79,6 +82,10 @@ without memory they can crash or end pmrec, which may leave a temporary file beh
 _trace.pmr_, _trace.pmr.old_
 	The default trace, and the one before it. Every file that pmrec writes has
 	mode 0600, and under *sudo* belongs to the user who ran that.
+
+_~/.cache/pmrec/builds_
+	Copies of the sampled binaries that are not the system's, for lines and
+	instructions after a rebuild. It can be deleted at any time.
 
 _~/.cache/pmrec/kallsyms_
 	A copy of the running kernel's symbols, which saves each later recording

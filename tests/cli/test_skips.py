@@ -33,3 +33,9 @@ def test_of_any_program_in_the_tally(ci, reason, status):
     Path("meson-logs/testlog.json").write_text(json.dumps(result))
     tally = run(sys.executable, TESTS / "tally.py", ".", env={"CI": ci}, status=status).stdout
     assert tally.endswith(f"1 passed, {status} failed, {1 - status} skipped\n")
+
+
+def test_no_file_of_tests_is_left_out_of_the_build():
+    listed = (TESTS / "meson.build").read_text()
+    files = [*TESTS.glob("cli/test_*.py"), *TESTS.glob("unit/test_*.c")]
+    assert not [it for it in files if f"'{it.stem[5:]}'" not in listed and it.name not in listed]

@@ -1,7 +1,8 @@
 /* The lists of names that others write: perf-PID.map, jitdump and kallsyms. */
 #include "common/base/cursor.h"
 #include "common/binary/elf/kallsyms.h"
-#include "common/runtimes/jit_table.h"
+#include "common/runtimes/jit_records.h"
+#include "common/runtimes/jvm_counters.h"
 #include "tests/fuzz/target.h"
 
 /* Parses the input as a file that grows by `step` bytes at a time. */
@@ -18,6 +19,25 @@ static void parse_growing(struct jit_table *table, jit_parser *parse, struct spa
 	}
 }
 
+static struct span bytes_of(struct span input, struct jit_record record)
+{
+	REQUIRE(record.position + (uint64_t)record.size <= input.size);
+	return span_of(input.data + record.position, record.size);
+}
+
+static void check_records(const struct jit_table *table, const struct jit_code *code,
+			  struct span input)
+{
+	AUTO_VECTOR jit_line_vector lines = { 0 };
+	struct rule rule;
+	touch_bytes(bytes_of(input, code->instructions));
+	REQUIRE_OK(jit_lines_parse(table, code, bytes_of(input, code->lines), &lines));
+	vector_for_each(line, &lines)
+		touch_bytes(line->file);
+	jit_rule_find(code, bytes_of(input, code->unwinding), &machine_x86_64, code->runtime_addr,
+		      &rule);
+}
+
 static void check_parser(jit_parser *parse, struct span input)
 {
 	AUTO(jit_table_deinit) struct jit_table whole = { 0 }, pieces = { 0 };
@@ -29,6 +49,7 @@ static void check_parser(jit_parser *parse, struct span input)
 		const struct jit_code *found = jit_table_find(&whole, last_addr, code->time_ns);
 		REQUIRE(!found || last_addr - found->runtime_addr < found->size);
 		touch_text(code->name);
+		check_records(&whole, code, input);
 	}
 }
 
@@ -52,6 +73,7 @@ static void run_jit(struct span input)
 	check_parser(jit_table_parse_map, input);
 	check_parser(jit_table_parse_dump, input);
 	check_kallsyms(input);
+	jvm_counters_judge(input);
 }
 
 static void put_dump_record(struct buffer *out, uint32_t type, const uint64_t *words, size_t count,
