@@ -8,6 +8,7 @@ sources += files(
   'go_rule.c',
   'guess.c',
   'plain_rule.c',
+  'rule_cache.c',
   'unwinder.c',
   'walk.c',
   'x86.c',

@@ -1,25 +1,15 @@
 #include "common/binary/unwind/unwinder.h"
 
 #include "common/base/cursor.h"
-#include "common/base/map.h"
 #include "common/binary/unwind/chain.h"
+#include "common/binary/unwind/rule_cache.h"
 
 /* What some coroutine libraries give the first function for a return address, in place of 0. */
 #define DEAD_RETURN_ADDR 0xdeaddeaddeaddead
-#define CACHE_SETS 16384
-#define CACHE_LINE_SIZE 64
 #define PREFETCH_DISTANCE (2 * KIB)
 
-struct cached_rule {
-	uint64_t serial;
-	/* The file offset, whether the frame was interrupted, and a bit that marks it as used. */
-	uint64_t place;
-	struct rule rule;
-};
-
 struct unwinder {
-	/* Two rules for each hash value, the newer first. */
-	struct cached_rule cache[CACHE_SETS][2];
+	struct rule_cache cache;
 	struct rule generated_rule;
 	struct unwind_frame frames[UNWIND_MAX_FRAMES];
 };
@@ -89,17 +79,13 @@ static const struct rule *find_rule(struct unwinder *unwinder, const struct walk
 		return is_told ? &unwinder->generated_rule : &frame_pointer;
 	}
 
-	uint64_t place = walk->code.file_offset << 2 | walk->interrupted << 1 | 1;
-	struct cached_rule *set = unwinder->cache[hash_word(cfi->serial + place) % CACHE_SETS];
-	for (size_t way = 0; way < 2; way++) {
-		if (set[way].place == place && set[way].serial == cfi->serial)
-			return &set[way].rule;
-	}
-	set[1] = set[0];
-	set[0] = (struct cached_rule){ cfi->serial, .place = place };
-	cfi_find_rule(cfi, walk->state.machine, walk->code.file_offset, walk->interrupted,
-		      &set[0].rule);
-	return &set[0].rule;
+	uint64_t key = hash_word(cfi->serial + (walk->code.file_offset << 1 | walk->interrupted));
+	const struct rule *known = rule_cache_find(&unwinder->cache, key);
+	if (known)
+		return known;
+	struct rule rule = { 0 };
+	cfi_find_rule(cfi, walk->state.machine, walk->code.file_offset, walk->interrupted, &rule);
+	return rule_cache_add(&unwinder->cache, key, &rule);
 }
 
 static bool find_frame_address(const struct walk *walk, const struct rule *rule, uint64_t *ret)

@@ -1,0 +1,27 @@
+#include "common/binary/unwind/rule_cache.h"
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+_Static_assert(RULE_CACHE_SETS % RULE_CACHE_RULES == 0,
+	       "the set must stand for the bits of a key that the index replaces");
+
+/* Rules are compared as bytes. If they had padding, some would be stored twice, which is harmless.
+ */
+const struct rule *rule_cache_add(struct rule_cache *cache, uint64_t key, const struct rule *rule)
+{
+	if (cache->rule_count >= RULE_CACHE_RULES / 4 * 3)
+		memset(cache, 0, sizeof(*cache));
+	size_t index = XXH3_64bits(rule, sizeof(*rule)) % RULE_CACHE_RULES;
+	while (!index ||
+	       (cache->is_used[index] && memcmp(&cache->rules[index], rule, sizeof(*rule)) != 0))
+		index = (index + 1) % RULE_CACHE_RULES;
+	cache->rule_count += !cache->is_used[index];
+	cache->is_used[index] = true;
+	cache->rules[index] = *rule;
+
+	uint64_t *set = cache->sets[key % RULE_CACHE_SETS];
+	memmove(set + 1, set, (RULE_CACHE_WAYS - 1) * sizeof(*set));
+	set[0] = key - key % RULE_CACHE_RULES + index;
+	return &cache->rules[index];
+}
