@@ -261,6 +261,8 @@ static const struct option_spec output_specs[] = {
 	{ 0, "switch-output", "WHEN", "start a new trace at SIGUSR2, a size (100M) or a time (5m)",
 	  MAYBE_PARSED(rotation, parse_rotation) },
 	{ 0, "switch-max-files", "N", "keep only the newest N traces", AT(NUMBER, max_files) },
+	{ 0, "jobs", "N", "unwind on at most N threads (default: half of the CPUs, up to 16)",
+	  AT(NUMBER, jobs) },
 	{ 0, "flush-interval", "MS", "write at least this often (default 1000)",
 	  AT(MILLISECONDS, flush_interval_ns) },
 	{ 0, "arguments", NULL, "keep the arguments of processes that pmrec did not start, too",

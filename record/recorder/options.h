@@ -75,6 +75,8 @@ struct record_options {
 	uint64_t aux_sample_size;
 	bool no_build_cache;
 	bool no_jvm_attach;
+	/* The most threads that unwind; 0 for the default. */
+	uint64_t jobs;
 	bool pack;
 	bool quiet;
 	struct locator_options locator;

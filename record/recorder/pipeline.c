@@ -2,7 +2,8 @@
 
 #include <sys/eventfd.h>
 
-#include "format/sources/kernel_records.h"
+#include "record/drain/capacity.h"
+#include "record/drain/intake.h"
 #include "record/recorder/build_keeper.h"
 #include "record/recorder/python_notes.h"
 #include "record/recorder/region_marks.h"
@@ -12,8 +13,8 @@
 
 /* How long after its time a record may still be on its way into a ring. */
 #define LATENESS_NS (20 * NS_PER_MS)
-#define FLAT_QUEUE_BUDGET (12 * MIB)
-#define STACK_QUEUE_BUDGET (48 * MIB)
+/* An event with a period has no known rate, and is taken to have this one. */
+#define USUAL_FREQUENCY 1000
 #define ROUNDS_PER_FLUSH 4
 #define LONGEST_ROUND_NS (250 * NS_PER_MS)
 /* How much side-band may wait for a snapshot of the rings. Half is given up at a time. */
@@ -29,6 +30,7 @@ struct pipeline {
 	struct ingest *ingest;
 	struct queue queue;
 	struct drain *drain;
+	struct intake intake;
 	pthread_t thread;
 	bool started;
 	int news_fd;
@@ -38,6 +40,8 @@ struct pipeline {
 	struct watch watch;
 	uint64_t advanced_ns;
 	uint64_t flushed_ns;
+	/* How far the ordinary rounds that have been taken let the pipeline advance, or 0. */
+	uint64_t due_ns;
 	/* When the waiting side-band passed half its limit, or 0. */
 	uint64_t half_full_ns;
 	event_totals totals;
@@ -62,7 +66,7 @@ static uint64_t round_interval_ns(const struct record_options *options)
 static struct error *advance(struct pipeline *pipeline, uint64_t time_ns)
 {
 	pipeline->advanced_ns = MAX(pipeline->advanced_ns, time_ns);
-	return ingest_advance(pipeline->ingest, pipeline->advanced_ns);
+	return intake_advance(&pipeline->intake, pipeline->advanced_ns);
 }
 
 /* Takes over the trace, which `err` may have left unfinished. */
@@ -173,24 +177,27 @@ static struct error *end_round(struct pipeline *pipeline, const struct round *ro
 	TRY(python_frames_end_round(&pipeline->recording->python, pipeline->ingest,
 				    pipeline->advanced_ns));
 	TRY(watch_end_round(&pipeline->watch, round));
+	bool is_ordinary = !round->last && !round->snapshot;
+	pipeline->due_ns =
+		is_ordinary ? trace_clock_at(&pipeline->clock, round->complete_ns) - LATENESS_NS
+			    : 0;
+	if (is_ordinary)
+		return NULL;
 	if (round->last)
 		return finish(pipeline, now_ns);
-	if (!round->snapshot)
-		return keep_up(pipeline,
-			       trace_clock_at(&pipeline->clock, round->complete_ns) - LATENESS_NS);
 	TRY(advance(pipeline, now_ns));
 	bool cuts = pipeline->options->overwrite || pipeline->options->rotation.enabled;
 	return cuts ? cut(pipeline) : ingest_flush(pipeline->ingest);
 }
 
-static void publish_round(struct pipeline *pipeline, const struct round *round)
+static void publish(struct pipeline *pipeline, uint64_t snapshot)
 {
 	pthread_mutex_lock(&pipeline->lock);
 	pipeline->news.progress = ingest_progress(pipeline->ingest);
 	pipeline->news.size = trace_writer_size(pipeline->destination->writer);
-	pipeline->news.snapshots_served = MAX(pipeline->news.snapshots_served, round->snapshot);
+	pipeline->news.snapshots_served = MAX(pipeline->news.snapshots_served, snapshot);
 	pthread_mutex_unlock(&pipeline->lock);
-	if (round->snapshot)
+	if (snapshot)
 		eventfd_write(pipeline->news_fd, 1);
 }
 
@@ -224,7 +231,7 @@ static struct error *take_entry(struct pipeline *pipeline, enum entry_kind kind,
 		TRY(python_frames_push(python, pipeline->ingest));
 		for (struct span record; (record = kernel_record_next(&cur)).size;) {
 			if (!python_frames_replace(python, record))
-				TRY(kernel_records_push(pipeline->ingest, record));
+				TRY(intake_push(&pipeline->intake, record));
 		}
 		return NULL;
 	case ENTRY_AUX:
@@ -239,7 +246,8 @@ static struct error *take_entry(struct pipeline *pipeline, enum entry_kind kind,
 	}
 	struct round round = CURSOR_READ(&cur, struct round);
 	TRY(end_round(pipeline, &round));
-	publish_round(pipeline, &round);
+	if (!pipeline->due_ns)
+		publish(pipeline, round.snapshot);
 	*is_last = round.last;
 	return NULL;
 }
@@ -247,11 +255,16 @@ static struct error *take_entry(struct pipeline *pipeline, enum entry_kind kind,
 static struct error *take_all_entries(struct pipeline *pipeline)
 {
 	for (bool is_last = false; !is_last;) {
-		struct cursor entries;
-		TRY(queue_take(&pipeline->queue, &entries));
+		TRY(intake_take(&pipeline->intake));
 		enum entry_kind kind;
-		for (struct span body; queue_next_entry(&entries, &kind, &body);)
+		for (struct span body; intake_next(&pipeline->intake, &kind, &body);)
 			TRY(take_entry(pipeline, kind, body, &is_last));
+		/* Rounds that have piled up are taken as one, to give each worker a share. */
+		if (pipeline->due_ns) {
+			TRY(keep_up(pipeline, pipeline->due_ns));
+			publish(pipeline, 0);
+			pipeline->due_ns = 0;
+		}
 	}
 	return NULL;
 }
@@ -284,6 +297,7 @@ static struct error *create_ingest(struct pipeline *pipeline)
 		.keep_registers = options->user_registers != 0,
 		.leaves_jvms_alone = options->no_jvm_attach,
 		.locator = pipeline->locator,
+		.jobs = options->jobs,
 		.on_sampled = pipeline->keeper ? build_keeper_offer : NULL,
 		.on_sampled_context = pipeline->keeper,
 		.python = python_frames_observer(&pipeline->recording->python),
@@ -294,15 +308,31 @@ static struct error *create_ingest(struct pipeline *pipeline)
 	return recording_define_events(pipeline->recording, pipeline->ingest);
 }
 
+static struct inflow inflow_of(const struct recording *recording)
+{
+	const struct event_plan *plan = &recording->plan;
+	struct inflow inflow = { .is_bulky = plan_has_large_samples(plan) || plan->tracer };
+	vector_for_each(event, &plan->sampling.events) {
+		const struct perf_attr *attr = &(*event)->attr;
+		if (attr->sample_period)
+			inflow.samples_per_second +=
+				attr->freq ? attr->sample_freq : USUAL_FREQUENCY;
+	}
+	inflow.samples_per_second *= recording->target.cpus.count;
+	return inflow;
+}
+
 static struct error *set_up(struct pipeline *pipeline)
 {
 	struct recording *recording = pipeline->recording;
 	if (pipeline->news_fd < 0)
 		return error_from_errno("cannot start the thread that writes the trace");
 	TRY(create_ingest(pipeline));
-	bool is_bulky = plan_has_large_samples(&recording->plan) || recording->plan.tracer;
+	struct inflow inflow = inflow_of(recording);
 	struct drain_options options = {
-		.budget = is_bulky ? STACK_QUEUE_BUDGET : FLAT_QUEUE_BUDGET,
+		.budget = capacity_queue_budget(inflow, sysconf(_SC_PHYS_PAGES) * page_size()),
+		.threads =
+			capacity_drain_threads(inflow, ingest_jobs(pipeline->options->jobs, true)),
 		.interval_ms = (int)(round_interval_ns(pipeline->options) / NS_PER_MS),
 		.aux_snapshot_size = recording->plan.aux_snapshot_size,
 		.sampling = &recording->sampling,
@@ -312,6 +342,8 @@ static struct error *set_up(struct pipeline *pipeline)
 	pipeline->watch = (struct watch){ recording, &pipeline->clock, .ingest = pipeline->ingest };
 	TRY(watch_init(&pipeline->watch, &pipeline->queue, &options));
 	TRY(drain_create(&options, &recording->rings, &pipeline->queue, &pipeline->drain));
+	pipeline->intake = (struct intake){ &pipeline->queue, drain_lanes(pipeline->drain),
+					    .ingest = pipeline->ingest };
 	event_set_start(&recording->side_band);
 	return synthesize_processes(recording, pipeline->ingest);
 }

@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "format/ingest/ingest.h"
+#include "record/drain/capacity.h"
 #include "record/pmu/attr_kinds.h"
 #include "record/pmu/machine.h"
 
@@ -50,10 +52,10 @@ struct error *rate_choose(const struct record_options *options, const struct tar
 	if (limit > 0 && *ret > (uint64_t)limit / 2)
 		*ret = uneven_frequency_below(limit / 2);
 	size_t cpus = target->cpus.count;
-	if (method != CALL_GRAPH_DWARF || target_is_tasks(target) ||
-	    cpus * *ret <= UNWINDING_CAPACITY)
+	uint64_t capacity = capacity_of_unwinding(ingest_jobs(options->jobs, true));
+	if (method != CALL_GRAPH_DWARF || target_is_tasks(target) || cpus * *ret <= capacity)
 		return NULL;
-	*ret = MAX(uneven_frequency_below(UNWINDING_CAPACITY / cpus), LOWEST_DEFAULT_FREQUENCY);
+	*ret = MAX(uneven_frequency_below(capacity / cpus), LOWEST_DEFAULT_FREQUENCY);
 	return event_list_notice(list, EVENT_NOTICE_PLAIN, NULL,
 				 "sampling at %" PRIu64 " Hz, so that unwinding keeps up with %zu "
 				 "CPUs; -F sets another rate",

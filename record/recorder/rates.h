@@ -7,9 +7,6 @@
 
 #include "record/recorder/options.h"
 
-/* The stacks a second that the recorder can unwind, from all CPUs together. */
-#define UNWINDING_CAPACITY 32000
-
 /* Gives the frequency for events that name none, and adds a notice if it had to be lowered. */
 MUST_CHECK struct error *rate_choose(const struct record_options *options,
 				     const struct target *target, struct event_list *list,

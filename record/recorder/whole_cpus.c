@@ -4,7 +4,6 @@
 #include "record/opening/cycle_codes.h"
 #include "record/pmu/attr_kinds.h"
 #include "record/pmu/machine.h"
-#include "record/recorder/rates.h"
 
 /*
  * A task that ends loses less than one sample for each CPU that it ran on. So with more samples for
@@ -12,6 +11,8 @@
  */
 #define SAMPLES_PER_EXIT 50
 #define FEWEST_EXITS 16
+/* The snapshots a second that may be taken of other programs, only to be thrown away. */
+#define MOST_WASTED_STACKS 32000
 
 bool event_samples_time(const struct event *event)
 {
@@ -33,7 +34,7 @@ static bool rings_can_keep_up(const struct recording *recording, const struct pe
 {
 	uint64_t frequency = attr->freq ? attr->sample_freq : NS_PER_SECOND / attr->sample_period;
 	return !plan_has_large_samples(&recording->plan) ||
-	       frequency * recording->target.cpus.count <= UNWINDING_CAPACITY;
+	       frequency * recording->target.cpus.count <= MOST_WASTED_STACKS;
 }
 
 static bool is_suitable(const struct recording *recording)

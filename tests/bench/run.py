@@ -11,6 +11,7 @@ import recording
 import reporting
 import scale
 import waits
+import unwinding
 from table import Rows
 
 USUAL: list[Callable[[], Rows]] = [
@@ -21,6 +22,8 @@ USUAL: list[Callable[[], Rows]] = [
     recording.regions,
     waits.switches,
     python_frames.python_frames,
+    unwinding.rings,
+    unwinding.cores,
     reporting.flat,
     reporting.stacks,
     reporting.long_trace,
