@@ -190,7 +190,7 @@ enum tally_kind {
 	/* Samples whose innermost regions are missing, being deeper than TRACE_MAX_REGION_DEPTH. */
 	TALLY_DEEP_REGIONS = 17,
 	/* The periods of the samples that were in an interpreter, and yet lack its frames. */
-	TALLY_WITHOUT_MANAGED_FRAMES = 15,
+	TALLY_WITHOUT_MANAGED_FRAMES = 18,
 	TALLY_KIND_COUNT,
 };
 
