@@ -27,8 +27,10 @@ struct answer answer_from_errno(int errnum)
 
 struct answer pmu_survey_answer(const struct pmu_survey *survey, const char *key)
 {
-	const struct finding *finding = survey->findings.items;
-	while (strcmp(finding->key, key) != 0)
-		finding++;
-	return finding->answer;
+	vector_for_each(finding, &survey->findings) {
+		if (strcmp(finding->key, key) == 0)
+			return finding->answer;
+	}
+	/* There was no memory to note the finding, and the survey is going to fail for that. */
+	return ANSWER_UNTESTED("out of memory");
 }
