@@ -19,6 +19,7 @@ inside.
 Several traces are merged, and memory follows their distinct stacks, not their
 number. Events of different traces are added up if they differ only in how they were
 sampled: in terms such as *period* and *freq*, or in the modifiers *p*, *P* and *S*.
+They stay apart if *--event* names one with such a term or modifier.
 
 A table of functions needs nothing but the trace. Lines and inlined calls come from
 local files with the recorded build-id or content, unless *pmrec-pack*(1) has added

@@ -53,7 +53,7 @@ static bool is_core_type(const char *text)
 	return false;
 }
 
-static bool names_core_type(const char *name)
+bool event_name_has_core_type(const char *name)
 {
 	return is_core_type(name) && strchr(name, '/');
 }
@@ -61,7 +61,7 @@ static bool names_core_type(const char *name)
 /* Bytes that tell the twins of a hybrid CPU apart. They are empty for any other event. */
 static struct span core_type_of(const struct trace_event *event)
 {
-	if (names_core_type(event->name))
+	if (event_name_has_core_type(event->name))
 		return span_of(event->name, strcspn(event->name, "/"));
 	if (is_core_type(event->pmu))
 		return span_of_string(event->pmu);
@@ -96,6 +96,19 @@ static void split_name(char *text, char **ret_terms, const char **ret_modifiers)
 	*ret_modifiers = close[1] ? close + 1 + (close[1] == ':') : cut_modifiers(open + 1);
 }
 
+struct error *event_name_has_sampling(const char *name, bool *ret)
+{
+	AUTO_FREE char *head = strdup(name);
+	TRY_ALLOC(head);
+	char *terms;
+	const char *modifiers;
+	split_name(head, &terms, &modifiers);
+	*ret = strpbrk(modifiers, SAMPLING_MODIFIERS);
+	for (const char *term; (term = strsep(&terms, ","));)
+		*ret |= is_sampling_term(term);
+	return NULL;
+}
+
 /* Spells a name in one way, however it was typed, without what `omitted` says. */
 static struct error *shorten(struct event_merger *merger, const char *name, unsigned int omitted,
 			     uint32_t *ret)
@@ -111,7 +124,7 @@ static struct error *shorten(struct event_merger *merger, const char *name, unsi
 			buffer_printf(&kept, "%s%s", kept.size ? "," : "", term);
 	}
 	AUTO_BUFFER struct buffer text = { 0 };
-	bool is_any_core = omitted & OMIT_CORE_TYPE && names_core_type(name);
+	bool is_any_core = omitted & OMIT_CORE_TYPE && event_name_has_core_type(name);
 	bool has_terms = kept.size && (!is_any_core || strpbrk(buffer_text(&kept), "=,"));
 	if (has_terms)
 		buffer_printf(&text, "%s/%s/", is_any_core ? "cpu" : head, buffer_text(&kept));
@@ -160,8 +173,9 @@ static struct error *find_keys(struct event_merger *merger, const struct trace_e
 	uint64_t *uses = map_slot(&merger->name_uses, name);
 	TRY_ALLOC(uses);
 	uint32_t exact[] = { name, event_unit(event), (uint32_t)(*uses)++ };
-	TRY(shorten(merger, event->name, OMIT_SAMPLING | (merger->join_twins ? OMIT_CORE_TYPE : 0),
-		    &short_name));
+	unsigned int omitted = (merger->keep_sampling_apart ? 0 : OMIT_SAMPLING) |
+			       (merger->join_twins ? OMIT_CORE_TYPE : 0);
+	TRY(shorten(merger, event->name, omitted, &short_name));
 	/* The second half of a tracepoint's name may look like modifiers, so its format counts too.
 	 */
 	uint32_t format;

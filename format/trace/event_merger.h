@@ -8,9 +8,15 @@
 
 #include "format/trace/trace.h"
 
+/* Whether a name says which type of core, as "cpu_atom/cycles/" does, or how to sample. */
+bool event_name_has_core_type(const char *name);
+MUST_CHECK struct error *event_name_has_sampling(const char *name, bool *ret);
+
 /* A zeroed merger knows no events. */
 struct event_merger {
+	/* As in struct load_options. */
 	bool join_twins;
+	bool keep_sampling_apart;
 	/* Names, PMUs and the keys made of them. The maps below hold their ids. */
 	struct intern_table texts;
 	/* The event that a key stands for. */

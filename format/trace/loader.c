@@ -83,6 +83,7 @@ void trace_set_options(struct trace *trace, const struct load_options *options)
 	/* A loaded table that referred to stacks would need their ids at once. */
 	loader->options.leaves_only &= tables_reaching(loader, TRACE_STACKS) == BIT(TRACE_STACKS);
 	loader->events.join_twins = options->join_twins;
+	loader->events.keep_sampling_apart = options->keep_sampling_apart;
 }
 
 static struct error *begin_epoch(struct trace *trace, bool is_first)

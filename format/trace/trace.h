@@ -62,6 +62,8 @@ struct load_options {
 	bool join_processes;
 	/* The events that a hybrid CPU has for one spelling, one for each type of core, are one. */
 	bool join_twins;
+	/* Events that differ in how they were sampled stay apart. */
+	bool keep_sampling_apart;
 };
 
 struct trace_totals {

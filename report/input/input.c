@@ -2,6 +2,7 @@
 
 #include "common/base/text.h"
 #include "format/open.h"
+#include "format/trace/event_merger.h"
 
 static struct error *choose_inlines(void *field, UNUSED const char *value)
 {
@@ -21,7 +22,8 @@ static struct error *refuse_inlines(void *field, UNUSED const char *value)
 
 const struct option_spec input_option_specs[] = {
 	{ 'i', "input", "FILE",
-	  "a trace or a perf.data file (default: " DEFAULT_TRACE_PATH "); - is standard input",
+	  "a trace, a folder of them or a perf.data file (default: " DEFAULT_TRACE_PATH
+	  "); - is standard input",
 	  OPTION_AT(LIST, struct input_options, paths) },
 	{ 0 },
 };
@@ -94,14 +96,23 @@ static struct error *check_time_filter(const struct input *input)
 }
 
 /* What the command asks for, as far as the filters allow it. */
-static struct load_options choose_load_options(const struct input_options *options)
+static struct error *choose_load_options(const struct input_options *options,
+					 struct load_options *ret)
 {
 	struct load_options load = options->load;
 	load.leaves_only &= !options->filter.match_callers && options->frames != FRAMES_MANAGED;
-	/* An event that is named with its PMU is to be seen alone. */
-	vector_for_each(name, &options->filter.values[FILTER_EVENT])
-		load.join_twins &= !strchr(*name, '/');
-	return load;
+	/* An event that is named more closely than its merged name would be is to be seen alone. */
+	vector_for_each(list, &options->filter.values[FILTER_EVENT]) {
+		for (const char *name = *list; *name; name += strcspn(name, ",")) {
+			name += *name == ',';
+			bool has_sampling;
+			TRY(event_name_has_sampling(name, &has_sampling));
+			load.keep_sampling_apart |= has_sampling;
+			load.join_twins &= !event_name_has_core_type(name);
+		}
+	}
+	*ret = load;
+	return NULL;
 }
 
 /*
@@ -127,7 +138,8 @@ struct error *input_open(struct input *input, const struct input_options *option
 	for (size_t i = 0; operands && i < operands->count; i++)
 		TRY_ALLOC(vector_push(&paths, operands->items[i]));
 	TRY(locator_create(&options->locator, &input->locator));
-	struct load_options load = choose_load_options(options);
+	struct load_options load;
+	TRY(choose_load_options(options, &load));
 	TRY(trace_open(paths.items, paths.count, input->locator, &load, &input->trace));
 	if (has_events_by_origin(input->trace) ||
 	    (options->needs_managed_frames && trace_has_managed_frames(input->trace)))
@@ -143,7 +155,8 @@ struct error *input_open_stream(struct input *input, const struct input_options 
 	*input = (struct input){ .options = options };
 	TRY(locator_create(&options->locator, &input->locator));
 	TRY(trace_create(&input->trace));
-	struct load_options load = { .join_twins = choose_load_options(options).join_twins };
+	struct load_options load;
+	TRY(choose_load_options(options, &load));
 	trace_set_options(input->trace, &load);
 	return prepare(input);
 }

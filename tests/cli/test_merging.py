@@ -51,6 +51,12 @@ def test_events_that_differ_only_in_sampling_are_added_up(first, second, merged)
     assert events == ([(merged, 20)] if merged else [(first, 10), (second, 10)])
 
 
+def test_an_event_that_is_named_with_its_sampling_is_shown_alone():
+    traces = with_events("a.pmr", "cycles/period=1/"), with_events("b.pmr", "cycles/period=2/")
+    assert events_of("-e", "cycles", *traces) == [("cycles", 20)]
+    assert events_of("-e", "cycles/period=2/", *traces) == [("cycles/period=2/", 10)]
+
+
 def test_two_events_of_one_recording_are_never_added_up():
     names = "cycles/period=1/", "cycles/period=2/"
     first, second = with_events("a.pmr", *names), with_events("b.pmr", *reversed(names))
@@ -72,6 +78,12 @@ def test_exports_of_one_event_add_up_hybrid_twins(twins):
     assert pprof_stacks(trace) == folded_stacks(trace) == {"app;f0": 10, "app;f1": 20}
     assert folded_stacks("-e", twins[1], trace) == pprof_stacks("-e", twins[1]) == {"app;f1": 20}
     assert events_of(trace) == [(twins[0], 10), (twins[1], 20)], "a report shows every event"
+
+
+def test_twins_are_added_up_under_the_spelling_that_was_typed():
+    names = "cpu_atom/event=0x3c/", "cpu_core/event=0x3c/"
+    trace = with_events("trace.pmr", *names, requested="cpu/event=0x3c/")
+    assert pprof_stacks("-e", "cpu/event=0x3c/", trace) == {"app;f0": 10, "app;f1": 20}
 
 
 def test_twins_are_told_by_their_pmu_whatever_their_name():
