@@ -6,10 +6,11 @@
 
 /* As many as a step has bits for. */
 #define MOST_TASKS BIT(26)
-/* Threads that exit within this time of each other ended together. */
-#define EXIT_BURST_NS (5 * NS_PER_MS)
-/* A thread that is killed may still have to wait for a CPU, or free the memory. */
-#define LONGEST_KILL_NS (250 * NS_PER_MS)
+/* A thread that is killed may still have to wait for a CPU, but then has little to do. */
+#define LONGEST_KILL_NS NS_PER_SECOND
+#define MOST_RUNNING_WHEN_KILLED_NS (20 * NS_PER_MS)
+/* A shell gives this plus the number of the signal that ended a command. */
+#define SIGNAL_STATUS_BASE 128
 
 void critical_path_deinit(struct critical_path *path)
 {
@@ -186,18 +187,68 @@ static struct error *follow_thread(struct critical_path *path, uint64_t tid)
 	return follow(path, chosen, window);
 }
 
-/*
- * The thread of a process that called exit(), or left last. Those that the call killed may exit
- * later. Where the trace does not mark them, the main thread is the best guess: if it was killed
- * while it waited, the path leads to its killer anyway.
- */
-static uint32_t find_last_thread(const struct task_timeline *timeline, uint32_t main_thread)
+static bool is_same_process(const struct task *a, const struct task *b)
 {
-	const struct task *tasks = timeline->tasks.items, *first = &tasks[main_thread];
+	return a->host == b->host && a->pid == b->pid;
+}
+
+static uint64_t running_ns_after(const step_list *steps, uint64_t time_ns)
+{
+	uint64_t running_ns = 0;
+	for (size_t i = MAX(vector_upper_bound(steps, time_ns, time_ns), 1); i < steps->count;
+	     i++) {
+		if (steps->items[i - 1].state == THREAD_RUNNING)
+			running_ns +=
+				steps->items[i].time_ns - MAX(steps->items[i - 1].time_ns, time_ns);
+	}
+	return running_ns;
+}
+
+static uint64_t last_wake_up_ns(const step_list *steps)
+{
+	for (size_t i = steps->count; i > 1; i--) {
+		if (steps->items[i - 2].state == THREAD_BLOCKED)
+			return steps->items[i - 1].time_ns;
+	}
+	return 0;
+}
+
+/*
+ * A trace without wake-ups does not say which threads were killed. The main thread has ended the
+ * process unless another clearly went on after it; but if others ended with it, that is a guess.
+ */
+static uint32_t guess_last_thread(struct critical_path *path, uint32_t main_thread, uint32_t last)
+{
+	const struct task *tasks = path->timeline.tasks.items;
+	uint64_t end_ns = tasks[main_thread].end_ns;
+	if (tasks[last].end_ns - end_ns > LONGEST_KILL_NS ||
+	    running_ns_after(&path->steps.items[last], end_ns) > MOST_RUNNING_WHEN_KILLED_NS)
+		return last;
+	/* A thread that the main thread joined was gone before that woke for the last time. */
+	uint64_t since_ns = MAX(last_wake_up_ns(&path->steps.items[main_thread]),
+				end_ns - MIN(end_ns, LONGEST_KILL_NS));
+	for (uint32_t id = main_thread + 1; id < path->timeline.tasks.count; id++)
+		path->end_is_guessed |= is_same_process(&tasks[id], &tasks[main_thread]) &&
+					tasks[id].end_ns >= since_ns;
+	return main_thread;
+}
+
+static bool was_ended_by_signal(const struct trace *trace, uint32_t recording)
+{
+	uint64_t status;
+	return text_to_u64(trace_property(trace, recording, PROPERTY_EXIT_STATUS) ?: "", &status) &&
+	       status > SIGNAL_STATUS_BASE;
+}
+
+/* The thread of a process that called exit(), or left last. Those that it killed may exit later. */
+static uint32_t find_last_thread(struct critical_path *path, uint32_t main_thread)
+{
+	const struct trace *trace = path->timeline.input->trace;
+	const struct task *tasks = path->timeline.tasks.items, *first = &tasks[main_thread];
 	uint32_t last = main_thread, last_unkilled = 0;
-	for (uint32_t id = main_thread; id < timeline->tasks.count; id++) {
+	for (uint32_t id = main_thread; id < path->timeline.tasks.count; id++) {
 		const struct task *task = &tasks[id];
-		if (task->host != first->host || task->pid != first->pid)
+		if (!is_same_process(task, first))
 			continue;
 		if (task->end_ns > tasks[last].end_ns)
 			last = id;
@@ -205,12 +256,14 @@ static uint32_t find_last_thread(const struct task_timeline *timeline, uint32_t 
 		    task->end_ns >= tasks[last_unkilled].end_ns)
 			last_unkilled = id;
 	}
-	bool main_ended_last = first->end_ns + EXIT_BURST_NS >= tasks[last].end_ns;
-	if (main_ended_last && !first->was_killed)
+	if (!first->has_exited ||
+	    (first->was_killed && was_ended_by_signal(trace, first->recording)))
 		return main_thread;
-	if (last_unkilled && tasks[last_unkilled].end_ns + LONGEST_KILL_NS >= tasks[last].end_ns)
-		return last_unkilled;
-	return main_ended_last ? main_thread : last;
+	if (!recording_has_wake_ups(trace, first->recording))
+		return guess_last_thread(path, main_thread, last);
+	bool has_killer = last_unkilled &&
+			  tasks[last].end_ns - tasks[last_unkilled].end_ns <= LONGEST_KILL_NS;
+	return has_killer ? last_unkilled : last;
 }
 
 static struct error *follow_commands(struct critical_path *path)
@@ -222,7 +275,7 @@ static struct error *follow_commands(struct critical_path *path)
 		if (!command || map_get(&followed, command))
 			continue;
 		TRY_ALLOC(map_put(&followed, command, true));
-		uint32_t last = find_last_thread(timeline, command);
+		uint32_t last = find_last_thread(path, command);
 		TRY(follow(path, last,
 			   (struct time_range){ timeline->tasks.items[command].start_ns,
 						timeline->tasks.items[last].end_ns }));

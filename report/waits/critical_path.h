@@ -49,6 +49,8 @@ struct critical_path {
 	/* Sorted by thread, and then by time. With several runs of a command, each has a path. */
 	VECTOR(struct path_segment) segments;
 	uint64_t time_ns[PATH_KIND_COUNT];
+	/* Several threads ended together, and the trace does not say which called exit(). */
+	bool end_is_guessed;
 };
 
 /* Starts from the end of --time in --tid, or else from the thread that ended the command. */

@@ -265,6 +265,11 @@ static struct error *warn(struct path_profile *profile)
 			"function's share can be off by %.0f points\nthe shares of threads and "
 			"states are exact",
 			text_of_count(profile->running_samples).text, noise));
+	if (profile->path.end_is_guessed)
+		TRY(derived_event_warn(
+			&profile->event,
+			"the path ends in the main thread, though another may have ended the "
+			"command\nchoose one with --tid, or record as root"));
 	double lost = percent_of(profile->lost_ns, whole_ns);
 	if (lost >= NOTABLE_PERCENT)
 		TRY(derived_event_warn(

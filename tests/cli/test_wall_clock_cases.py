@@ -152,6 +152,28 @@ def test_a_path_does_not_follow_the_kernels_threads():
     assert "give --tid" in pmrec("report", "--critical-path", status=2).stderr
 
 
+@pytest.mark.parametrize(
+    "properties, ends, chosen",
+    [
+        ({}, [(50, KILLED), (40, 0)], "other"),
+        ({"exit_status": 137}, [(50, KILLED), (40, 0)], "main"),
+        ({}, [(10, 0), (90, 0)], "other"),
+        ({"wakers": 0}, [(10, 0), (90, 0)], "other"),
+        ({"wakers": 0}, [(50, 0), (55, 0)], "main"),
+    ],
+    ids=["exit", "signal", "pthread_exit", "pthread_exit without wake-ups", "unmarked kill"],
+)
+def test_the_thread_that_ended_the_command(properties, ends, chosen):
+    story = Story(command_pid=100, **properties)
+    main, other = story.thread("main"), story.thread("other", 101)
+    exits = [(end, thread, EXITED, cause) for thread, (end, cause) in zip((main, other), ends)]
+    story.states((0, main, RUNNING, FOUND), (1, other, RUNNING, CREATED, main), *exits)
+    story.write()
+    assert next(iter(milliseconds("comm", "--critical-path"))) == chosen
+    is_guess = "wakers" in properties and chosen == "main"
+    assert ("another may have ended" in pmrec("report", "--critical-path").stdout) == is_guess
+
+
 def test_latency_divides_by_the_running_threads(job):
     expected = {"prepare": 12.5, "compute": 21.5, "finish": 5, "spin": 61}
     assert milliseconds("symbol", "--latency") == expected
