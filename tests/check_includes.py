@@ -67,6 +67,7 @@ def faults(root: Path) -> list[str]:
     return [
         *layer_faults(includes),
         *circles(includes, lambda path: path.parent),
+        *circles(includes, lambda path: path.with_suffix("")),
         *(
             f"{path}: only record may open events"
             for path in source_files(root)

@@ -14,5 +14,6 @@ MUST_CHECK struct error *build_keeper_create(struct build_keeper **ret);
 /* Makes the copies that are still to be made. */
 void build_keeper_destroy(struct build_keeper *keeper);
 
-/* For ingest_options.on_sampled. A copy that fails changes no profile, and so is no error. */
-void build_keeper_offer(void *keeper, const struct binary *binary);
+/* For ingest_options.on_sampled, with the keeper as context. A copy that fails changes no profile,
+ * and so is no error. */
+void build_keeper_offer(void *context, const struct binary *binary);

@@ -186,7 +186,9 @@ static struct explanation explain(const struct account *account, enum gap cause)
 	case GAP_SHORT_TASKS:
 		return (struct explanation){
 			"in threads that ended before their next sample",
-			whole_cpus_need_privilege(account->recording)
+			whole_cpus_need_privilege((struct whole_cpus_case){
+				account->recording->options, &account->recording->target,
+				&account->recording->plan })
 				? "to sample such threads, use sudo, or raise -F"
 				: "to sample such threads, raise -F, or use -a"
 		};

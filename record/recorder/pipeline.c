@@ -226,8 +226,8 @@ static struct error *take_entry(struct pipeline *pipeline, enum entry_kind kind,
 	struct cursor cur = cursor_of(body);
 	switch (kind) {
 	case ENTRY_RECORDS:
-		whole_cpus_watch(&pipeline->turnover, body, pipeline->recording, pipeline->drain,
-				 pipeline->ingest);
+		whole_cpus_watch(&pipeline->turnover, body, &pipeline->recording->sampling,
+				 pipeline->drain, pipeline->ingest);
 		TRY(python_frames_push(python, pipeline->ingest));
 		for (struct span record; (record = kernel_record_next(&cur)).size;) {
 			if (!python_frames_replace(python, record))

@@ -61,7 +61,9 @@ static struct error *open_events(struct recording *recording, pid_t command_pid)
 	struct event_set_options options = { .command_pid = command_pid, .per_cpu = true };
 	TRY(event_set_open(&recording->side_band, &plan->side_band, &plan->surroundings, &options));
 	TRY(event_set_open(&recording->sampling, &plan->sampling, &recording->target, &options));
-	return whole_cpus_open(recording);
+	return whole_cpus_open((struct whole_cpus_case){ recording->options, &recording->target,
+							 &recording->plan },
+			       &recording->sampling);
 }
 
 static struct error *open_and_map(struct recording *recording, pid_t command_pid)

@@ -30,20 +30,20 @@ static bool can_be_replaced(const struct event_list *list, size_t index)
 }
 
 /* At worst every CPU is busy with other programs, whose stacks the rings must carry as well. */
-static bool rings_can_keep_up(const struct recording *recording, const struct perf_attr *attr)
+static bool rings_can_keep_up(struct whole_cpus_case recording, const struct perf_attr *attr)
 {
 	uint64_t frequency = attr->freq ? attr->sample_freq : NS_PER_SECOND / attr->sample_period;
-	return !plan_has_large_samples(&recording->plan) ||
-	       frequency * recording->target.cpus.count <= MOST_WASTED_STACKS;
+	return !plan_has_large_samples(recording.plan) ||
+	       frequency * recording.target->cpus.count <= MOST_WASTED_STACKS;
 }
 
-static bool is_suitable(const struct recording *recording)
+static bool is_suitable(struct whole_cpus_case recording)
 {
-	const struct record_options *options = recording->options;
+	const struct record_options *options = recording.options;
 	/* Other programs' samples would push the target's history out of the rings. */
-	if (!recording->target.inherit || options->own_tasks_only || history_is_in_rings(options))
+	if (!recording.target->inherit || options->own_tasks_only || history_is_in_rings(options))
 		return false;
-	const struct event_list *list = &recording->plan.sampling;
+	const struct event_list *list = &recording.plan->sampling;
 	bool has_any = false;
 	for (size_t i = 0; i < list->events.count; i++) {
 		const struct event *event = list->events.items[i];
@@ -63,17 +63,17 @@ static bool may_sample_whole_cpus(void)
 	return privileges_allow(&privileges, 0);
 }
 
-bool whole_cpus_need_privilege(const struct recording *recording)
+bool whole_cpus_need_privilege(struct whole_cpus_case recording)
 {
 	return is_suitable(recording) && !may_sample_whole_cpus();
 }
 
-struct error *whole_cpus_open(struct recording *recording)
+struct error *whole_cpus_open(struct whole_cpus_case recording, struct event_set *sampling)
 {
 	if (!is_suitable(recording) || !may_sample_whole_cpus())
 		return NULL;
-	return event_set_add_standby(&recording->sampling, &recording->plan.sampling,
-				     recording->target.cpus, event_samples_time);
+	return event_set_add_standby(sampling, &recording.plan->sampling, recording.target->cpus,
+				     event_samples_time);
 }
 
 static bool is_high(const struct turnover *turnover)
@@ -82,10 +82,9 @@ static bool is_high(const struct turnover *turnover)
 	       turnover->exits * SAMPLES_PER_EXIT >= turnover->samples;
 }
 
-void whole_cpus_watch(struct turnover *turnover, struct span records, struct recording *recording,
+void whole_cpus_watch(struct turnover *turnover, struct span records, struct event_set *set,
 		      struct drain *drain, struct ingest *ingest)
 {
-	struct event_set *set = &recording->sampling;
 	if (!set->has_standby || set->on_whole_cpus)
 		return;
 	struct cursor cur = cursor_of(records);

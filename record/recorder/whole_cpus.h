@@ -7,17 +7,26 @@
  */
 #pragma once
 
+#include "format/ingest/ingest.h"
 #include "record/drain/drain.h"
-#include "record/recorder/recording.h"
+#include "record/recorder/event_plan.h"
 
 /* Whether it is a timer or cycles, and takes samples: these stand for CPU time. */
 bool event_samples_time(const struct event *event);
 
+/* What decides whether a recording can use such events. */
+struct whole_cpus_case {
+	const struct record_options *options;
+	const struct target *target;
+	const struct event_plan *plan;
+};
+
 /* Adds the events that stand by, if the recording can use them and the kernel allows them. */
-MUST_CHECK struct error *whole_cpus_open(struct recording *recording);
+MUST_CHECK struct error *whole_cpus_open(struct whole_cpus_case recording,
+					 struct event_set *sampling);
 
 /* Whether the recording has no such events only because the user may not open them. */
-bool whole_cpus_need_privilege(const struct recording *recording);
+bool whole_cpus_need_privilege(struct whole_cpus_case recording);
 
 /* What the rings have brought so far. It starts zeroed. */
 struct turnover {
@@ -26,5 +35,5 @@ struct turnover {
 };
 
 /* Looks at records as they come from a ring, and has the events take over when that is due. */
-void whole_cpus_watch(struct turnover *turnover, struct span records, struct recording *recording,
+void whole_cpus_watch(struct turnover *turnover, struct span records, struct event_set *set,
 		      struct drain *drain, struct ingest *ingest);

@@ -1,3 +1,5 @@
+#include "report/tui/browser.h"
+
 #include <errno.h>
 #include <poll.h>
 

@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "report/tui/browser.h"
+#include "report/tui/live_source.h"
 #include "report/tui/screen.h"
 #include "report/tui/view.h"
 

@@ -43,6 +43,7 @@ int main(int argc, char **argv)
 
 	size_t count = collect_gaps(gaps);
 	qsort(gaps, count, sizeof(*gaps), compare_gaps);
-	printf("%.2f\n", count ? (double)gaps[count / 2] / 1000 : 0);
+	uint64_t median_ns = count ? gaps[count / 2] : 0;
+	printf("%.2f\n", (double)median_ns / 1000);
 	return 0;
 }
