@@ -41,6 +41,7 @@ struct ingest {
 
 	struct order_queue queue;
 	struct process_table processes;
+	cpu_task_vector cpu_tasks;
 	struct python_stacks python;
 	struct off_cpu off_cpu;
 	struct stack_batch stacks;
@@ -106,6 +107,7 @@ void ingest_destroy(struct ingest *ingest)
 	state_rows_deinit(&ingest->off_cpu.states);
 	sample_rows_deinit(&ingest->rows);
 	process_table_deinit(&ingest->processes);
+	vector_deinit(&ingest->cpu_tasks);
 	python_stacks_deinit(&ingest->python);
 	order_queue_deinit(&ingest->queue);
 	dictionary_deinit(&ingest->dictionary);
@@ -202,6 +204,18 @@ struct ingest_progress ingest_progress(const struct ingest *ingest)
 struct sample_sum ingest_sample_sum(const struct ingest *ingest, uint32_t event)
 {
 	return ingest->events.all.items[event - 1].sum;
+}
+
+struct cpu_task ingest_task_on_cpu(const struct ingest *ingest, uint32_t cpu)
+{
+	return cpu < ingest->cpu_tasks.count ? ingest->cpu_tasks.items[cpu]
+					     : (struct cpu_task){ 0 };
+}
+
+uint32_t ingest_pid_of(const struct ingest *ingest, uint32_t tid)
+{
+	const struct thread *thread = process_table_find_tid(&ingest->processes, tid);
+	return thread ? thread->process->pid : tid;
 }
 
 static bool has_aux_data(const struct ingest *ingest)
@@ -395,6 +409,7 @@ static struct error *apply_change(struct ingest *ingest, const struct task_chang
 	}
 	TRY(process_table_apply(&ingest->processes, change, file));
 	module_release(&ingest->modules, file);
+	TRY(cpu_tasks_apply(&ingest->cpu_tasks, change));
 	TRY(off_cpu_apply(&ingest->off_cpu, change));
 	if (change->kind == CHANGE_STATE)
 		return state_rows_copy(&ingest->off_cpu.states, change);

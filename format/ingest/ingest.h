@@ -11,6 +11,7 @@
  */
 #pragma once
 
+#include "format/ingest/cpu_tasks.h"
 #include "format/ingest/events.h"
 #include "format/ingest/input.h"
 #include "format/ingest/options.h"
@@ -93,6 +94,9 @@ MUST_CHECK struct error *ingest_apply_change(struct ingest *ingest,
 					     const struct task_change *change);
 MUST_CHECK struct error *ingest_apply_wait_detail(struct ingest *ingest,
 						  const struct wait_detail *detail);
+/* For a handler whose record does not name its task. An unknown thread's pid is its tid. */
+struct cpu_task ingest_task_on_cpu(const struct ingest *ingest, uint32_t cpu);
+uint32_t ingest_pid_of(const struct ingest *ingest, uint32_t tid);
 
 /* A record of common/runtimes/python_records.h. It is applied in turn, or by a handler at once. */
 MUST_CHECK struct error *ingest_push_python(struct ingest *ingest, struct span record);

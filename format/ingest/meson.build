@@ -1,5 +1,6 @@
 sources += files(
   'callers.c',
+  'cpu_tasks.c',
   'dictionary.c',
   'events.c',
   'fingerprint.c',

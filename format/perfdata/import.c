@@ -12,6 +12,7 @@
 #include "format/perfdata/properties.h"
 #include "format/perfdata/simpleperf.h"
 #include "format/sources/kernel_records.h"
+#include "format/sources/spe.h"
 
 /* Records copied out of compressed data wait for the end of a round, but only up to this much. */
 #define MAX_QUEUED_BYTES (1024 * MIB)
@@ -34,6 +35,8 @@ struct importer {
 	bool has_off_cpu;
 	/* Where each AUX stream should go on, by its index. */
 	struct map aux_ends;
+	/* NULL unless the AUX data is Arm SPE's. */
+	struct spe_source *spe;
 
 	/* Rounds order one stream of records, and not the several of the directory format. */
 	bool follows_rounds;
@@ -57,6 +60,7 @@ static void importer_deinit(struct importer *importer)
 	simpleperf_symbols_deinit(&importer->symbols);
 	perfdata_file_deinit(&importer->file);
 	map_deinit(&importer->aux_ends);
+	spe_source_destroy(importer->spe);
 	deferred_chains_deinit(&importer->deferred);
 }
 
@@ -64,6 +68,8 @@ static struct error *add_events(struct importer *importer)
 {
 	vector_for_each(event, &importer->file.events) {
 		struct trace_event row = perfdata_event_row(&importer->file, event);
+		if (importer->spe && row.flags & EVENT_AUX && !importer->aux_event)
+			spe_announce_fields(&row);
 		uint32_t id;
 		TRY(ingest_add_event(importer->ingest, &row, &id));
 		for (size_t i = 0; i < event->ids.size / sizeof(uint64_t); i++)
@@ -112,7 +118,7 @@ static struct error *name_kernel(struct importer *importer, const struct kernel_
 
 static struct error *limit_copies(struct importer *importer, const struct perfdata_record *copied)
 {
-	importer->copied_bytes += copied->bytes.size;
+	importer->copied_bytes += copied->bytes.size + copied->payload.size;
 	if (importer->copied_bytes < MAX_QUEUED_BYTES / 8)
 		return NULL;
 	importer->copied_bytes = 0;
@@ -227,7 +233,7 @@ static bool may_hold_batches(const struct perfdata_file *file)
  */
 static struct error *finish_round(struct importer *importer)
 {
-	if (!importer->follows_rounds || may_hold_batches(&importer->file))
+	if (!importer->follows_rounds || importer->spe || may_hold_batches(&importer->file))
 		return NULL;
 	struct ingest_progress progress = ingest_progress(importer->ingest);
 	if (importer->watermark_ns && (progress.queued_records >= RECORDS_PER_ADVANCE ||
@@ -261,7 +267,11 @@ static struct error *import_aux(struct importer *importer, const struct perfdata
 		.reference = piece.reference,
 		.data = record->payload,
 	};
-	return trace_writer_aux(importer->writer, &row);
+	TRY(trace_writer_aux(importer->writer, &row));
+	if (!importer->spe)
+		return NULL;
+	TRY(spe_source_push(importer->spe, &row, importer->ingest, importer->writer));
+	return limit_copies(importer, record);
 }
 
 /* simpleperf announces the ids of events that it opens later, for a CPU that has come online. */
@@ -418,6 +428,9 @@ struct error *perfdata_import(const struct perfdata_input *input,
 		.jobs = options->jobs,
 	};
 	TRY(ingest_create(&ingest_options, writer, &importer.ingest));
+	if (spe_is_described_by(file->auxtrace_info))
+		TRY(spe_source_create(file->time_conv, perfdata_feature_text(file, FEATURE_CPUID),
+				      &importer.spe));
 	TRY(add_events(&importer));
 	TRY(add_build_ids(&importer));
 	TRY(deferred_chains_collect(&importer.deferred, file, file->records));

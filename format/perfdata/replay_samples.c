@@ -1,5 +1,6 @@
 #include "format/perfdata/replay.h"
 
+#include "format/sources/spe.h"
 #include "format/sources/stored.h"
 
 /* More frames than this do not fit in a record. */
@@ -128,11 +129,16 @@ struct error *replay_samples(struct replay *replay)
 	trace_scan_init(&scan, state.trace, TRACE_SAMPLES);
 	struct trace_sample sample;
 	bool in_group = false;
+	bool is_spe =
+		spe_is_described_by(trace_property_bytes(state.trace, 0, PROPERTY_AUXTRACE_INFO));
 	while (trace_scan_next(&scan, &sample)) {
 		if (in_group && sample.flags & SAMPLE_MEMBER)
 			continue;
 		in_group = replay->attrs.items[sample.event].sample_type & PERF_SAMPLE_READ;
 		if (!state.has_next || !gather_counts(&state, &sample) || !sample.event)
+			continue;
+		/* A reader makes these again, from the AUX data that the file has too. */
+		if (is_spe && state.trace->events.items[sample.event].flags & EVENT_AUX)
 			continue;
 		TRY(name_thread(&state, &sample));
 		TRY(emit_sample(&state, &sample));

@@ -94,6 +94,21 @@ static void take_requests(struct drain *drain)
 	pthread_mutex_unlock(&drain->lock);
 }
 
+/*
+ * A tracer hands over what it has written whenever it is stopped. One that has not yet said in its
+ * ring that it began may be waiting for an exec, and must not be enabled.
+ */
+static void deliver_aux_data(struct drain *drain)
+{
+	vector_for_each(channel, &drain->copier.rings->channels) {
+		if (!channel->aux.data || channel->aux.overwrites ||
+		    !__atomic_load_n(&channel->ring.control->data_head, __ATOMIC_RELAXED))
+			continue;
+		enable_sources(drain, channel, false);
+		enable_sources(drain, channel, true);
+	}
+}
+
 /* Delivering interrupts each CPU that is sampled, so the rounds that come in between skip it. */
 static void deliver_batches(struct drain *drain, bool is_snapshot)
 {
@@ -102,7 +117,10 @@ static void deliver_batches(struct drain *drain, bool is_snapshot)
 	    now_ns - drain->delivered_ns < drain->options.interval_ms * NS_PER_MS / 2)
 		return;
 	drain->delivered_ns = now_ns;
-	batches_deliver(drain->options.sampling);
+	if (drain->options.has_batches)
+		batches_deliver(drain->options.sampling);
+	if (drain->options.aux_holds_samples && !drain->copier.round.last)
+		deliver_aux_data(drain);
 }
 
 /* Each round costs the pipeline a wake-up and a sort, so frequent visits share one. */
@@ -133,7 +151,7 @@ static void visit_rings(struct drain *drain, bool has_side_band)
 {
 	take_requests(drain);
 	bool is_snapshot = drain->copier.round.snapshot || drain->copier.round.last;
-	if (drain->options.has_batches)
+	if (drain->options.has_batches || drain->options.aux_holds_samples)
 		deliver_batches(drain, is_snapshot);
 	queue_lock(drain->copier.queue);
 	bool has_history = is_snapshot && copier_pause_history(&drain->copier);

@@ -23,6 +23,8 @@ struct drain_options {
 	bool paused;
 	/* The hardware holds back samples of those events: see batches.h. */
 	bool has_batches;
+	/* The AUX data is samples, which must not wait in their buffer for its watermark. */
+	bool aux_holds_samples;
 	/* The kernel takes a stack at every switch: see stack_odds.h. */
 	bool thins_wait_stacks;
 	/* May be zeroed. */

@@ -35,6 +35,11 @@ bool auxtrace_needs_perf_clock(const struct event *event)
 	return kind_of(event) != AUXTRACE_UNKNOWN;
 }
 
+bool auxtrace_is_spe(const struct event *event)
+{
+	return event && kind_of(event) == AUXTRACE_ARM_SPE;
+}
+
 uint64_t auxtrace_period(const struct event *event, uint64_t requested)
 {
 	if (requested || kind_of(event) != AUXTRACE_ARM_SPE)

@@ -10,6 +10,9 @@
 /* Whether the tracer's timestamps can be related to samples only on perf's own clock. */
 bool auxtrace_needs_perf_clock(const struct event *event);
 
+/* Whether the event is Arm SPE, whose AUX data becomes samples. It may be NULL. */
+bool auxtrace_is_spe(const struct event *event);
+
 /* The period of an event with an AUX buffer. `requested` is that of -c, or 0. */
 uint64_t auxtrace_period(const struct event *event, uint64_t requested);
 

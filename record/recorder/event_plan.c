@@ -376,7 +376,8 @@ static struct error *plan_side_band(const struct planner *planner)
 	struct perf_attr *attr = &event->attr;
 	set_common_fields(planner, attr);
 	attr->mmap = attr->mmap2 = attr->build_id = attr->comm = attr->comm_exec = attr->task = 1;
-	attr->mmap_data = !!(planner->options->sample_type & PERF_SAMPLE_ADDR);
+	attr->mmap_data =
+		planner->options->sample_type & PERF_SAMPLE_ADDR || auxtrace_is_spe(plan->tracer);
 	bool needs_patches = false;
 	vector_for_each(sampler, &plan->sampling.events) {
 		attr->ksymbol |= !(*sampler)->attr.exclude_kernel;

@@ -80,6 +80,15 @@ struct error *metadata_describe_machine(struct metadata *metadata)
 	return metadata_property(metadata, PROPERTY_CPUS, "%ld", sysconf(_SC_NPROCESSORS_ONLN));
 }
 
+struct span metadata_find(const struct metadata *metadata, const char *key)
+{
+	vector_for_each(property, &metadata->properties) {
+		if (strcmp(property->key, key) == 0)
+			return property->value;
+	}
+	return span_of_string("");
+}
+
 struct error *metadata_write(const struct metadata *metadata, struct trace_writer *writer)
 {
 	vector_for_each(property, &metadata->properties)

@@ -2,8 +2,10 @@
 
 #include <sys/eventfd.h>
 
+#include "format/sources/spe.h"
 #include "record/drain/capacity.h"
 #include "record/drain/intake.h"
+#include "record/recorder/auxtrace.h"
 #include "record/recorder/build_keeper.h"
 #include "record/recorder/python_notes.h"
 #include "record/recorder/region_marks.h"
@@ -38,6 +40,8 @@ struct pipeline {
 	/* The thread's own. Times are on the trace's clock. */
 	struct trace_clock clock;
 	struct watch watch;
+	/* NULL unless the tracer is Arm SPE. */
+	struct spe_source *spe;
 	uint64_t advanced_ns;
 	uint64_t flushed_ns;
 	/* How far the ordinary rounds that have been taken let the pipeline advance, or 0. */
@@ -206,7 +210,10 @@ static struct error *take_aux(struct pipeline *pipeline, struct cursor *cur)
 	struct trace_aux piece = CURSOR_READ(cur, struct trace_aux);
 	piece.data = cursor_rest(cur);
 	piece.time_ns = trace_clock_at(&pipeline->clock, piece.time_ns);
-	return trace_writer_aux(pipeline->destination->writer, &piece);
+	struct trace_writer *writer = pipeline->destination->writer;
+	if (pipeline->spe)
+		TRY(spe_source_push(pipeline->spe, &piece, pipeline->ingest, writer));
+	return trace_writer_aux(writer, &piece);
 }
 
 /* What is older than the span that all rings share goes to the writer that discards. */
@@ -305,6 +312,11 @@ static struct error *create_ingest(struct pipeline *pipeline)
 	watch_set_ingest_options(pipeline->recording, &ingest_options);
 	TRY(ingest_create(&ingest_options, destination->writer, &pipeline->ingest));
 	destination->ingest = pipeline->ingest;
+	const struct metadata *metadata = &pipeline->recording->metadata;
+	if (auxtrace_is_spe(pipeline->recording->plan.tracer))
+		TRY(spe_source_create(metadata_find(metadata, PROPERTY_TIME_CONV),
+				      (const char *)metadata_find(metadata, PROPERTY_CPUID).data,
+				      &pipeline->spe));
 	return recording_define_events(pipeline->recording, pipeline->ingest);
 }
 
@@ -338,6 +350,7 @@ static struct error *set_up(struct pipeline *pipeline)
 		.sampling = &recording->sampling,
 		.paused = pipeline->options->delay_ns > 0,
 		.has_batches = recording->plan.has_batches,
+		.aux_holds_samples = auxtrace_is_spe(recording->plan.tracer),
 	};
 	pipeline->watch = (struct watch){ recording, &pipeline->clock, .ingest = pipeline->ingest };
 	TRY(watch_init(&pipeline->watch, &pipeline->queue, &options));
@@ -382,6 +395,7 @@ void pipeline_destroy(struct pipeline *pipeline)
 	watch_deinit(&pipeline->watch);
 	queue_deinit(&pipeline->queue);
 	ingest_destroy(pipeline->ingest);
+	spe_source_destroy(pipeline->spe);
 	build_keeper_destroy(pipeline->keeper);
 	locator_destroy(pipeline->locator);
 	vector_deinit(&pipeline->totals);

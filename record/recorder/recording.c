@@ -6,6 +6,7 @@
 
 #include "common/base/clock.h"
 #include "common/base/text.h"
+#include "format/sources/spe.h"
 #include "record/recorder/auxtrace.h"
 #include "record/recorder/ring_sizes.h"
 #include "record/recorder/whole_cpus.h"
@@ -242,6 +243,8 @@ static struct error *define_event(const struct recording *recording, const struc
 		row.flags = EVENT_OFF_CPU;
 	else if (role != RING_SAMPLES)
 		row.flags = role == RING_AUX ? EVENT_AUX : EVENT_SIDE_BAND;
+	if (auxtrace_is_spe(event))
+		spe_announce_fields(&row);
 	return ingest_add_event(ingest, &row, ret);
 }
 

@@ -213,11 +213,23 @@ static void describe_wait(const struct adder *adder, const uint64_t *const *valu
 		sum->key.wake_up = wait->wake_up;
 }
 
+/* Arm SPE samples every kind of operation, and only some of them are accesses or branches. */
+static bool is_other_operation(const struct adder *adder, const struct columns *columns, size_t row)
+{
+	unsigned int by = adder->sums.by;
+	if (!(adder->trace->events.items[columns->values[COLUMN_EVENT][row]].flags & EVENT_AUX))
+		return false;
+	return (by & SUM_BY_MEMORY && !columns->values[COLUMN_DATA_SOURCE][row]) ||
+	       (by & SUM_BY_BRANCH && !columns_bytes(columns, COLUMN_BRANCH_FRAMES, row).size);
+}
+
 static struct error *add_detailed_sample(struct adder *adder, const struct filter *filter,
 					 struct sum sum, const struct columns *columns, size_t row)
 {
 	unsigned int by = adder->sums.by;
 	const uint64_t *const *values = columns->values;
+	if (by & (SUM_BY_MEMORY | SUM_BY_BRANCH) && is_other_operation(adder, columns, row))
+		return NULL;
 	if (filter->waits.items[sum.key.event])
 		describe_wait(adder, values, row, &sum);
 	if (filter->columns &&

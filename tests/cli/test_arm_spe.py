@@ -1,0 +1,154 @@
+"""Arm SPE in perf.data files, whose streams are made and so have a known answer."""
+
+import os
+import random
+
+import pytest
+
+from arm_traces import ACCESS, BRANCH, L1_ACCESS, L1_REFILL, LLC, LLC_MISS, MISPREDICTED
+from arm_traces import NOT_TAKEN, TLB_ACCESS, TLB_WALK, Program, piece, spe, switch_in, time_of
+from arm_traces import write_spe
+from harness import pmrec, pmrec_json, report, run
+from perf_data import FINISHED_ROUND, perf
+
+L1, L2, DRAM = 0, 8, 14
+TAG = 0x5A << 56
+
+
+@pytest.fixture
+def program():
+    return Program()
+
+
+def operations(program):
+    """30 loads, 10 stores, 40 branches and 20 others."""
+    load = dict(ip=program["load"], kind=ACCESS, address=program["table"] + 8 | TAG)
+    hit, miss = L1_ACCESS | TLB_ACCESS, L1_ACCESS | L1_REFILL | TLB_ACCESS
+    branch = dict(ip=program["loop"], kind=BRANCH, subclass=1)
+    return (
+        [dict(load, source=L1, events=hit, latency=4)] * 15
+        + [dict(load, source=L2, events=miss, latency=12)] * 10
+        + [dict(load, source=DRAM, events=miss | TLB_WALK | LLC | LLC_MISS, latency=300)] * 5
+        + [dict(load, ip=program["store"], subclass=1, events=hit, latency=2)] * 10
+        + [dict(branch, target=program["again"])] * 36
+        + [dict(branch, events=NOT_TAKEN | MISPREDICTED, target=program["loop"] + 4)] * 4
+        + [dict(ip=program["load"] + 4)] * 20
+    )
+
+
+def write(program, **options):
+    stream = b"".join(spe(**o, ticks=100 + i) for i, o in enumerate(operations(program)))
+    return write_spe(program.mapped(7), switch_in(7, 2), piece(stream), **options)
+
+
+def samples(path):
+    return [line for line in pmrec_json("script", path) if line["type"] == "sample"]
+
+
+def counts(*arguments, keys):
+    return {tuple(row[key] for key in keys): int(row["samples"]) for row in report(*arguments)}
+
+
+def test_names_travel(program):
+    pmrec("import", "-o", "trace.pmr", write(program))
+    program.path.unlink()
+    assert counts("--sort", "comm,symbol", "trace.pmr", keys=["comm", "symbol"]) == {
+        ("program", "load"): 50,
+        ("program", "store"): 10,
+        ("program", "_start"): 40,
+    }
+    assert [line["time_ns"] for line in samples("trace.pmr")] == [
+        time_of(100 + i) for i in range(100)
+    ]
+
+
+@pytest.mark.parametrize(
+    "cpuid, levels",
+    [
+        ("0x00000000413fd0c1", {"L1 hit": (25, 80), "L2 hit": (10, 120), "RAM hit": (5, 1500)}),
+        # Another maker's sources mean something else, so only the events tell.
+        ("0x00000000481fd010", {"L1 hit": (25, 80), "L1 miss": (10, 120), "L3 miss": (5, 1500)}),
+    ],
+)
+def test_memory_views_have_the_loads_and_stores(program, cpuid, levels):
+    path = write(program, cpuid=cpuid)
+    rows = report("--mem-mode", "--sort", "mem", path)
+    assert {row["mem"]: (int(row["samples"]), int(row["weight"])) for row in rows} == levels
+    assert counts("--sort", "symbol_daddr", path, keys=["symbol_daddr"]) == {("table",): 40}
+
+
+def test_branch_views_have_the_branches(program):
+    path = write(program)
+    keys = ["symbol_from", "mispredict"]
+    found = counts("--branch-stack", "--sort", ",".join(keys), path, keys=keys)
+    assert found == {("_start", "no"): 36, ("_start", "yes"): 4}
+
+
+def test_annotate_has_the_very_instruction(program):
+    lines = pmrec("annotate", "load", write(program)).stdout.splitlines()
+    assert [line for line in lines if "ldr" in line and "60.0" in line]
+
+
+def test_perf_reads_the_same_from_the_file_and_its_export(program):
+    path = write(program)
+    pmrec("export", "--format", "perf", "-o", "export.data", path)
+    ours = samples(path)
+    assert samples("export.data") == ours
+    words = ["script", "--itrace=i1i", "--ns", "-F", "tid,time,ip,addr,weight"]
+    for name in path, "export.data":
+        chosen = os.environ.get("PMREC_PERF")
+        result = run(chosen, *words, "-i", name) if chosen else perf(*words, "-i", name)
+        theirs = [
+            (int(tid), int(time.strip(":").replace(".", "")), int(weight), int(ip, 16), int(a, 16))
+            for tid, time, a, weight, ip in map(str.split, result.stdout.splitlines())
+        ]
+        expected = [
+            (7, time_of(100 + i), o.get("latency", 1), o["ip"], o.get("address", 0) & ~TAG)
+            for i, o in enumerate(operations(program))
+        ]
+        assert [row[:4] for row in theirs] == [row[:4] for row in expected]
+        assert [row[4] for row in theirs[:40]] == [row[4] for row in expected[:40]]
+    assert [(s["tid"], s["time_ns"], s["weight"]) for s in ours] == [row[:3] for row in expected]
+
+
+def test_switches_tell_the_thread_however_late_the_data_comes(program):
+    # The context is that of another PID namespace.
+    stream = b"".join(spe(program["load"], ticks=t, context=4711) for t in range(100, 400, 10))
+    rounds = (switch_in(7, time_of(1000)) * 5000 + FINISHED_ROUND) * 3
+    tasks = program.mapped(7, "first") + program.mapped(8, "second")
+    path = write_spe(tasks, switch_in(7, 2), switch_in(8, time_of(195)), rounds, piece(stream))
+    assert counts("--sort", "comm", path, keys=["comm"]) == {("first",): 10, ("second",): 20}
+
+
+def test_without_switches_the_context_tells_the_thread(program):
+    stream = b"".join(spe(program["load"], ticks=9, context=tid) for tid in (7, 8, 8))
+    path = write_spe(program.mapped(7, "first"), program.mapped(8, "second"), piece(stream))
+    assert counts("--sort", "comm", path, keys=["comm"]) == {("first",): 1, ("second",): 2}
+
+
+def test_kernel_addresses_are_made_whole():
+    path = write_spe(switch_in(7, 2), piece(spe(0xFFFF800080001234, ticks=9)))
+    assert "ffff800080001234" in pmrec("script", "-F", "ip", path).stdout
+
+
+def test_records_without_times_are_warned_of(program):
+    path = write_spe(program.mapped(7), switch_in(7, 2), piece(spe(program["load"])))
+    assert counts(path, keys=["symbol"]) == {("load",): 1}
+    assert "ts_enable=1" in pmrec("report", path).stdout
+
+
+def test_a_record_may_span_pieces_and_snapshots_may_overlap(program):
+    stream = b"".join(spe(program["load"], ticks=t) for t in range(1, 11))
+    pieces = piece(stream[:40]), piece(stream[40:200], offset=40), piece(stream[96:], offset=96)
+    path = write_spe(program.mapped(7), switch_in(7, 2), *pieces)
+    assert [line["time_ns"] for line in samples(path)] == [time_of(t) for t in range(1, 11)]
+    assert "could not be decoded" not in pmrec("report", path).stdout
+
+
+def test_damage_costs_only_its_own_records(program):
+    good = spe(program["load"], ticks=9)
+    noise = random.Random(1).randbytes(50000)
+    stream = good + good[:14] + good + b"\xff" * 9 + good + noise + bytes(16) + b"\xff" + good
+    path = write_spe(program.mapped(7), switch_in(7, 2), piece(stream))
+    assert counts(path, keys=["symbol"]) == {("load",): 4}
+    assert "3 kernel records could not be decoded" in pmrec("report", path).stdout
