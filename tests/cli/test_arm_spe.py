@@ -37,7 +37,9 @@ def operations(program):
 
 
 def write(program, **options):
-    stream = b"".join(spe(**o, ticks=100 + i) for i, o in enumerate(operations(program)))
+    stream = b"".join(
+        spe(**o, ticks=100 + i, context=7) for i, o in enumerate(operations(program))
+    )
     return write_spe(program.mapped(7), switch_in(7, 2), piece(stream), **options)
 
 
