@@ -325,7 +325,8 @@ What *--off-cpu* records depends on who asks. pmrec says what is missing.
 |  the waker, its stack, the time of the wake-up, and a shorter wait's system call and futex
 :  root, or CAP_BPF and CAP_PERFMON; with libbpf, and Linux 5.15 or later with BTF
 
-Wakers come from a BPF program. It needs no tracefs, and is gone when pmrec is.
+Wakers come from a BPF program, which is untested on arm64. It needs no tracefs,
+and is gone when pmrec is.
 A wake-up by an interrupt or a timer is named as that; one over a loopback
 connection is the sender's. Of a waker outside the target, the name and the
 kernel's part of the stack are known. Without wakers, a wait includes the time
@@ -334,13 +335,17 @@ from its wake-up until the thread gets a CPU.
 A long wait's stack is read from the thread's memory while it sleeps, without
 stopping it, and is used only if the thread did not run meanwhile. Up to 3,000
 are read in a second, and some are missed if pmrec itself has to wait for a CPU.
-On arm64, where this is untested, such a stack is cut at a function that has not
-saved its return address.
+On arm64, which is tested only in an emulator, such a stack is cut at a function
+that has not saved its return address.
 
 Above about 2,000 waits a second, wakers' and waiters' stacks are taken for a
 random share of the waits under 10 ms, and those are weighted to stand for the
 rest. Each thread's count and total stay exact, and so does the order of
 wake-ups.
+
+A futex is named if it lies in a binary's variables. Since the kernel reports no
+unmapping, one in memory that has replaced an unloaded library can get a name
+from that library.
 
 A wait that lasts is written in pieces, at each flush and in each rotated file,
 and counts once. If records of switches are lost, the time until the loss ends
