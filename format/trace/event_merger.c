@@ -205,6 +205,10 @@ struct error *event_merger_add(struct event_merger *merger, struct trace *trace,
 		       ?: find_free(merger, keys.counted, keys.core_type);
 	if (*ret) {
 		struct trace_event *known = &trace->events.items[*ret];
+		/* No one rate is true of both. */
+		if (known->attr.freq != event->attr.freq ||
+		    known->attr.sample_period != event->attr.sample_period)
+			known->attr.sample_period = 0;
 		if (strcmp(known->name, event->name) != 0) {
 			TRY(share_name(merger, &known->name, event->name));
 			TRY(share_name(merger, &known->requested, event->requested));

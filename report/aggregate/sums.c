@@ -86,15 +86,16 @@ static struct sum *find_or_add(struct sums *sums, const struct sum_key *key)
 }
 
 /* Neighbouring stacks get neighbouring slots, and each thread starts at a place of its own. */
-static inline uint32_t *recent_slot(const struct adder *adder, uint32_t thread, uint32_t stack)
+static inline uint32_t recent_slot(uint32_t thread, uint32_t stack)
 {
 	const uint32_t odd_stride = 0x9e3779b1;
-	return &adder->recent[(stack + thread * odd_stride) & adder->recent_mask];
+	return stack + thread * odd_stride;
 }
 
 static inline bool add_amount(struct adder *adder, const struct sum *amount)
 {
-	uint32_t *recent = recent_slot(adder, amount->key.thread, amount->key.stack);
+	uint32_t *recent = &adder->recent[recent_slot(amount->key.thread, amount->key.stack) &
+					  adder->recent_mask];
 	struct sum *sum = *recent ? &adder->sums.all.items[*recent - 1] : NULL;
 	if (!sum || !keys_equal(&sum->key, &amount->key)) {
 		sum = find_or_add(&adder->sums, &amount->key);
@@ -269,18 +270,26 @@ static struct sum sum_of_row(const uint64_t *const *values, size_t row)
 	};
 }
 
-/* The usual case, without a filter or more keys, in which no row needs a search. */
-static struct error *add_plain_rows(struct adder *adder, const struct columns *columns)
+/* Inlined, so that there is a loop of its own for a chunk of one event, thread and set of flags. */
+static inline __attribute__((always_inline)) void
+add_plain_loop(struct adder *adder, const struct columns *columns, bool has_one_context)
 {
-	TRY_ALLOC(vector_reserve(&adder->plain, MOST_OWN_SUMS + columns->count));
-	struct plain_sum *restrict sums = adder->plain.items;
-	size_t sum_count = adder->plain.count;
+	struct plain_sum *sums = adder->plain.items;
+	uint32_t sum_count = adder->plain.count, *recents = adder->recent,
+		 mask = adder->recent_mask;
+	const uint64_t *stacks = columns->values[COLUMN_STACK],
+		       *periods = columns->values[COLUMN_PERIOD];
+	size_t stack_mask = columns->row_masks[COLUMN_STACK],
+	       period_mask = columns->row_masks[COLUMN_PERIOD];
+	uint32_t event = 0, thread = 0, flags = 0;
 	for (size_t row = 0, count = columns->count; row < count; row++) {
-		uint32_t event = columns_value(columns, COLUMN_EVENT, row);
-		uint32_t thread = adder->thread_groups[columns_value(columns, COLUMN_THREAD, row)];
-		uint32_t stack = columns_value(columns, COLUMN_STACK, row);
-		uint32_t flags = columns_value(columns, COLUMN_FLAGS, row);
-		uint32_t *recent = recent_slot(adder, thread, stack);
+		if (!has_one_context || !row) {
+			event = columns_value(columns, COLUMN_EVENT, row);
+			thread = adder->thread_groups[columns_value(columns, COLUMN_THREAD, row)];
+			flags = columns_value(columns, COLUMN_FLAGS, row);
+		}
+		uint32_t stack = stacks[row & stack_mask];
+		uint32_t *recent = &recents[recent_slot(thread, stack) & mask];
 		struct plain_sum *sum = &sums[*recent ? *recent - 1 : 0];
 		if (!*recent || sum->stack != stack || sum->event != event ||
 		    sum->thread != thread || sum->flags != flags) {
@@ -289,9 +298,20 @@ static struct error *add_plain_rows(struct adder *adder, const struct columns *c
 			*recent = sum_count;
 		}
 		sum->samples++;
-		sum->period += columns_value(columns, COLUMN_PERIOD, row);
+		sum->period += periods[row & period_mask];
 	}
 	adder->plain.count = sum_count;
+}
+
+/* The usual case, without a filter or more keys, in which no row needs a search. */
+static struct error *add_plain_rows(struct adder *adder, const struct columns *columns)
+{
+	TRY_ALLOC(vector_reserve(&adder->plain, MOST_OWN_SUMS + columns->count));
+	const size_t *varies = columns->row_masks;
+	if (varies[COLUMN_EVENT] || varies[COLUMN_THREAD] || varies[COLUMN_FLAGS])
+		add_plain_loop(adder, columns, false);
+	else
+		add_plain_loop(adder, columns, true);
 	return NULL;
 }
 

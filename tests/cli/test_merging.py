@@ -51,6 +51,12 @@ def test_events_that_differ_only_in_sampling_are_added_up(first, second, merged)
     assert events == ([(merged, 20)] if merged else [(first, 10), (second, 10)])
 
 
+def test_a_merged_event_has_a_rate_only_if_every_trace_has_that_one():
+    traces = [with_events(f"{n}.pmr", "cycles", attr=attr(RAW, 0x3C, n)) for n in (500, 700)]
+    assert "one in 500" in pmrec("info", traces[0], traces[0]).stdout
+    assert "one in" not in pmrec("info", *traces).stdout
+
+
 def test_an_event_that_is_named_with_its_sampling_is_shown_alone():
     traces = with_events("a.pmr", "cycles/period=1/"), with_events("b.pmr", "cycles/period=2/")
     assert events_of("-e", "cycles", *traces) == [("cycles", 20)]
