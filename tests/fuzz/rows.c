@@ -188,4 +188,10 @@ void rows_put_example(struct buffer *out)
 	PUT(TRACE_FRAMES, trace_frame, 0, 0, 0, 0x1234, 0);
 	PUT(TRACE_STACKS, trace_stack, 0, 1);
 	PUT(TRACE_SAMPLES, trace_sample, .event = 1, .stack = 1, .time_ns = 8500, .period = 1);
+	PUT(TRACE_MODULES, trace_module, .kind = MODULE_MANAGED, .path = "/no/app.py",
+	    .name = "app.py");
+	PUT(TRACE_FUNCTIONS, trace_function, "work", "/no/app.py", 10);
+	PUT(TRACE_FRAMES, trace_frame, .module = 1, .offset = 12, .function = 1);
+	PUT(TRACE_STACKS, trace_stack, 1, 2);
+	PUT(TRACE_SAMPLES, trace_sample, .event = 1, .stack = 2, .time_ns = 8600, .period = 1);
 }
