@@ -82,7 +82,7 @@ static struct error *load_local(struct sources *sources, uint32_t module,
 				const struct binary *binary, struct source_file *file)
 {
 	struct input *input = sources->input;
-	if (sources->for_sharing && has_packed_lines(input->trace, module))
+	if (sources->for_sharing && (file->is_managed || has_packed_lines(input->trace, module)))
 		return NULL;
 	const struct identity *identity = &input->trace->modules.items[module].identity;
 	AUTO_FREE char *path = NULL;

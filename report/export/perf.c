@@ -75,6 +75,10 @@ struct error *export_perf(struct export *export, FILE *out)
 	const struct input *input = export->input;
 	if (input->trace->recordings.count > 1)
 		return error_usage("a perf.data file holds one recording\nexport each by itself");
+	if (input->options->frames == FRAMES_MANAGED)
+		return error_usage("a perf.data file holds only addresses, so --frames managed "
+				   "leaves nothing\n"
+				   "use the format pprof, firefox or folded");
 	TRY(refuse_undescribed_aux(input));
 	TRY(warn_of_lost_names(export));
 	TRY(warn_of_deep_stacks(export));

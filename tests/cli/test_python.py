@@ -284,6 +284,7 @@ def test_threads_shorter_than_a_period_are_not_lost():
 
 def test_the_fixture():
     assert next(iter(shares("--frames", "managed", FIXTURE))) in ("left", "Worker.right")
+    assert "warning" not in pmrec("report", "--frames", "managed", FIXTURE).stdout
     check_both_halves(stacks(FIXTURE), ["left", "right"])
 
 
@@ -308,6 +309,7 @@ VIEWS = {
     "diff": ["diff", FIXTURE],
     "script": ["script"],
     "folded": ["export", "--format", "folded", "-o", "-"],
+    "html": ["export", "--format", "html", "-o", "-"],
     "pprof": ["export", "--format", "pprof", "-o", "-"],
     "firefox": ["export", "--format", "firefox", "-o", "-"],
 }
@@ -325,6 +327,12 @@ def test_frames_in_each_view(view):
     assert shown("all") == (view != "diff", True)
 
 
+def test_perf_data_has_native_frames_only():
+    export = ["export", "--format", "perf", "-o", "out.data", FIXTURE]
+    assert "interpreted functions are left out" in pmrec(*export).stderr
+    assert "leaves nothing" in pmrec(*export, "--frames", "managed", status=2).stderr
+
+
 def test_annotate_shows_the_lines_of_a_python_function():
     source = Path(shutil.copy(APP, "app.py")).resolve()
     pmrec("record", "-g", *CLOCK, *FAST, interpreter("debian"), source, library(), "alternate")
@@ -335,6 +343,9 @@ def test_annotate_shows_the_lines_of_a_python_function():
     calls = [float(line.split("%")[0]) for line in code if "# calls" in line]
     assert len(calls) == 2 and sum(calls) > 80 and "source" not in text
     assert "native_" in pmrec("annotate", "--frames", "managed").stdout.split("Code\n")[1]
+    # Only the trace names this file, so it must not get into a page that is passed on.
+    page = pmrec("export", "--format", "html", "--frames", "managed", "-o", "-").stdout
+    assert "alternate" in page and "# left" not in page and "# right" not in page
 
     source.write_text("# A new first line.\n" + source.read_text())
     assert "has changed since the recording" in pmrec("annotate", "alternate").stdout
