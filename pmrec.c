@@ -27,6 +27,36 @@ static const struct command {
 	{ NULL, NULL, NULL },
 };
 
+/* What to type in place of those of perf's commands that pmrec has no command for. */
+static const struct perf_command {
+	const char *name;
+	const char *answer;
+} perf_commands[] = {
+	{ "archive", "a trace holds its names already, and can be read on any machine\n"
+		     "'pmrec pack' adds lines, code and source" },
+	{ "buildid-list", "'pmrec info' lists the binaries of a trace with their build-ids" },
+	{ "c2c", "'pmrec record --mem ./app' and then 'pmrec report --sharing'\n"
+		 "show the cache lines that threads fight over" },
+	{ "evlist", "'pmrec info' lists the events of a trace, and how each was sampled" },
+	{ "inject", "'pmrec record' stores build-ids and the names of JIT code by itself\n"
+		    "'pmrec import perf.data' does so for a recording of perf's" },
+	{ "lock", "'pmrec record --off-cpu ./app' and then 'pmrec report --waits --sort lock'\n"
+		  "show the waits for a program's locks; the kernel's own are left to perf" },
+	{ "mem", "'pmrec record --mem ./app' samples memory accesses\n"
+		 "'pmrec report --mem-mode' shows where they hit\n"
+		 "'pmrec report --sort type,field' shows which data they touched" },
+	{ "probe", "a probe needs no defining: 'pmrec record -e uprobe:./app:main ./app'\n"
+		   "a kernel probe that perf has defined is an event like any tracepoint" },
+	{ "sched",
+	  "'pmrec record --off-cpu ./app' records the scheduling\n"
+	  "'pmrec report --threads' shows each thread's running, runnable and blocked time\n"
+	  "'pmrec report --waits' shows what they waited for" },
+	{ "trace", "'pmrec record -e raw_syscalls:sys_enter ./app' and then 'pmrec script'\n"
+		   "list the system calls\n"
+		   "'pmrec record --off-cpu ./app' and then 'pmrec report --waits --sort syscall'\n"
+		   "show those that blocked" },
+};
+
 static void print_usage(FILE *out)
 {
 	fputs("Usage: pmrec COMMAND [OPTIONS]\n\nCommands:\n", out);
@@ -46,6 +76,11 @@ static int run_command(int argc, char **argv)
 		if (strcmp(command->name, argv[0]) == 0)
 			return command->run(argc, argv);
 		suggestion_offer(&suggestion, command->name);
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(perf_commands); i++) {
+		if (strcmp(perf_commands[i].name, argv[0]) == 0)
+			return message_finish(error_usage("'%s' is perf's command; in pmrec:\n%s",
+							  argv[0], perf_commands[i].answer));
 	}
 	struct error *err = error_usage("unknown command '%s'", argv[0]);
 	err = suggestion_advise(&suggestion, err);

@@ -68,6 +68,7 @@ cli_tests = [
   'skips',
   'stacks',
   'stat',
+  'stat_habits',
   'sysinfo',
   'tracepoint_formats',
   'tui',

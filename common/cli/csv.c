@@ -8,7 +8,7 @@
 static void begin_field(struct csv_writer *csv)
 {
 	if (csv->row_started)
-		putc(',', csv->out);
+		fputs(csv->separator ?: ",", csv->out);
 	csv->row_started = true;
 }
 
@@ -19,11 +19,18 @@ static bool looks_like_formula(const char *text)
 	return *text && strchr("=+-@", *text) && !text_to_double(text, &number);
 }
 
+static bool needs_quotes(const struct csv_writer *csv, const char *text)
+{
+	if (csv->separator && strcmp(csv->separator, ",") != 0)
+		return strstr(text, csv->separator) || strchr(text, '"');
+	/* Spreadsheets in many countries split at semicolons. */
+	return strpbrk(text, ",;\"");
+}
+
 void csv_put_text(struct csv_writer *csv, const char *text)
 {
 	begin_field(csv);
-	/* Spreadsheets in many countries split at semicolons. */
-	const char *quote = strpbrk(text, ",;\"") ? "\"" : "";
+	const char *quote = needs_quotes(csv, text) ? "\"" : "";
 	fprintf(csv->out, "%s%s", quote, looks_like_formula(text) ? "'" : "");
 	(*quote ? escape_print_doubling_quotes : escape_print)(csv->out, text);
 	fputs(quote, csv->out);

@@ -5,6 +5,8 @@
 
 struct csv_writer {
 	FILE *out;
+	/* NULL for a comma. */
+	const char *separator;
 	bool row_started;
 };
 

@@ -26,7 +26,9 @@ sampling, and are dropped with a notice.
 ## What to count
 
 *-e*, *--event* _EVENTS_
-	Events, spelled as for *pmrec-record*(1). May be repeated.
+	Events, spelled as for *pmrec-record*(1). May be repeated. Here
+	_duration_time_ is an event too: the nanoseconds of the run, interval or region.
+	So are _user_time_ and _system_time_, for the total of a command.
 
 *-M*, *--metrics* _GROUPS_
 	Metric groups, by name or file, separated by commas. May be repeated.
@@ -51,8 +53,13 @@ sampling, and are dropped with a notice.
 	Run _N_ times. Print each value's mean, and its standard deviation (as a
 	percentage in text). *perf stat* prints the standard error instead.
 
-*--duration* _SECONDS_
+*--duration* _SECONDS_, *--timeout* _MS_
 	Stop after this long, and end the command with SIGTERM.
+
+*--pre* _COMMAND_, *--post* _COMMAND_
+	Shell commands to run before and after each run, while nothing is counted. If
+	one fails, no further run is made: those so far are shown, and pmrec ends with
+	its status, or with 125 if there was none.
 
 ## Where
 
@@ -90,8 +97,12 @@ sampling, and are dropped with a notice.
 	counts as it exits, which Linux 6.12 does not, and cannot be used with *-I*.
 	With *--regions* it works on any kernel.
 
-*--format* _text_|_csv_|_json_
-	*-x,* and *-j* are short for the last two.
+*--format* _text_|_csv_|_json_|_perf_
+	*-j* is short for _json_. _perf_ gives the columns of *perf stat -x*.
+
+*-x*, *--field-separator* _TEXT_
+	CSV with this separator; _\\t_ is a tab. *The columns are not perf's* unless
+	*--format perf* is given too.
 
 *-o*, *--output* _FILE_
 	Write the results to a file. With _-_ they go to standard output, and the
@@ -167,6 +178,16 @@ _user_seconds_ and _system_seconds_. A missing value is null there.
 :  counted, not counted, not supported or undefined
 |  note
 :  the notes, separated by semicolons
+
+## perf's columns
+
+*--format perf* has no heading. A row has the time with *-I*; the CPU or thread, or
+the core or socket and its number of CPUs; the value, unit and event; the cgroup with
+*-G*; the standard error with *-r*; the nanoseconds and the percentage of the time
+with a counter; and a metric's value and name. A metric has a row of its own, with
+an event's columns empty. An event that was kept to user mode ends in _:u_; other
+notes and regions have no column. Unlike perf's, a field that holds the separator
+is quoted.
 
 # METRIC GROUPS
 

@@ -9,6 +9,7 @@ sources += files(
   'record_status.c',
   'stat.c',
   'stat_measurement.c',
+  'stat_perf.c',
   'stat_printer.c',
   'stat_row.c',
   'stat_text.c',

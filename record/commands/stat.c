@@ -16,18 +16,25 @@ struct stat_options {
 	uint64_t interval_limit;
 	uint64_t repeats;
 	uint64_t duration_ns;
+	const char *pre;
+	const char *post;
 	/* By enum breakdown. */
 	bool per[BREAKDOWN_THREAD + 1];
 	int format;
+	const char *separator;
 	const char *output;
 	bool quiet;
 	struct target_options target;
 };
 
-static struct error *choose_csv(void *format, const char *separator)
+static struct error *choose_separator(void *values, const char *separator)
 {
-	*(int *)format = STAT_CSV;
-	return strcmp(separator, ",") == 0 ? NULL : error_usage("fields are separated by commas");
+	struct stat_options *options = values;
+	if (options->format != STAT_PERF)
+		options->format = STAT_CSV;
+	/* perf takes these two characters for a tab, which is hard to type. */
+	options->separator = strcmp(separator, "\\t") == 0 ? "\t" : separator;
+	return *separator ? NULL : error_usage("the separator is empty");
 }
 
 static struct error *choose_json(void *format, UNUSED const char *value)
@@ -59,6 +66,9 @@ static const struct option_spec counting_specs[] = {
 	{ 0, "interval-count", "N", "stop after this many intervals", AT(NUMBER, interval_limit) },
 	{ 'r', "repeat", "N", "run N times, and print the mean and spread", AT(NUMBER, repeats) },
 	{ 0, "duration", "SECONDS", "stop after this long", AT(SECONDS, duration_ns) },
+	{ 0, "timeout", "MS", "the same, in milliseconds", AT(MILLISECONDS, duration_ns) },
+	{ 0, "pre", "COMMAND", "run this shell command before each run", AT(TEXT, pre) },
+	{ 0, "post", "COMMAND", "and this one after each", AT(TEXT, post) },
 	{ 0 },
 };
 
@@ -68,9 +78,12 @@ static const struct option_spec output_specs[] = {
 	{ 0, "per-core", NULL, "a count for each core", AT(FLAG, per[BREAKDOWN_CORE]) },
 	{ 0, "per-socket", NULL, "a count for each socket", AT(FLAG, per[BREAKDOWN_SOCKET]) },
 	{ 0, "per-thread", NULL, "a count for each thread", AT(FLAG, per[BREAKDOWN_THREAD]) },
-	{ 0, "format", "FORMAT", "text, csv or json", AT(CHOICE, format),
-	  .choices = (const char *const[]){ "text", "csv", "json", NULL } },
-	{ 'x', "field-separator", ",", NULL, AT(CALLBACK, format), .parse = choose_csv },
+	{ 0, "format", "FORMAT", "text, csv, json, or perf for the columns of perf stat -x",
+	  AT(CHOICE, format),
+	  .choices = (const char *const[]){ "text", "csv", "json", "perf", NULL } },
+	{ 'x', "field-separator", "TEXT",
+	  "CSV with this separator; add --format perf for perf's columns", .kind = OPTION_CALLBACK,
+	  .parse = choose_separator },
 	{ 'j', "json-output", NULL, NULL, AT(CALLBACK, format), .parse = choose_json },
 	{ 'o', "output", "FILE", "write here instead of to standard error; - is standard output",
 	  AT(TEXT, output) },
@@ -134,6 +147,8 @@ static struct error *check_options(const struct stat_options *options, const str
 		return error_usage("-r cannot be used with -I or --per-thread");
 	if (options->repeats > 1 && !has_command && !options->duration_ns)
 		return error_usage("-r needs a command or --duration");
+	if (options->regions && options->format == STAT_PERF)
+		return error_usage("perf has no column for a region\nuse --format csv");
 	if (options->regions && (target->kind != TARGET_COMMAND || target->cpus_chosen))
 		return error_usage("--regions needs a command to start, and no other target");
 	if (options->regions && (options->interval_ns || (breakdown && !per_thread)))
@@ -241,24 +256,34 @@ static struct error *run(const struct stat_options *options, char **command, int
 			     : counters_prepare(&plan, &target, breakdown));
 	if (!options->quiet)
 		print_notices(&plan, options->format);
+	/* Anywhere but on a terminal, the note would end up among a script's rows. */
+	if (!options->quiet && options->separator && options->format == STAT_CSV &&
+	    isatty(STDERR_FILENO))
+		message_print("note", "these are not perf's columns; --format perf gives those");
 	if (!options->quiet && target.skipped_children)
 		message_print("note", SKIPPED_CHILDREN_NOTICE, target.description,
 			      target.skipped_children);
 	if (!options->quiet && breakdown == BREAKDOWN_THREAD && target.kind == TARGET_PROCESSES)
 		message_print("note", "--per-thread counts only the threads that exist now");
 
+	bool uses_stdout = options->output && strcmp(options->output, "-") == 0;
 	AUTO_MEASUREMENT struct measurement measurement = {
 		.plan = &plan,
 		.target = &target,
 		.supervisor = &supervisor,
 		.command = command,
-		.divert_stdout = options->output && strcmp(options->output, "-") == 0,
+		.pre = options->pre,
+		.post = options->post,
+		.divert_stdout = uses_stdout,
 		.repeats = options->repeats,
 		.interval_ns = options->interval_ns,
 		.interval_limit = options->interval_limit,
 		.duration_ns = options->duration_ns,
 		.printer = { .format = options->format,
+			     .separator = options->separator,
 			     .target = target.description,
+			     .cpus = target.cpus,
+			     .writes_file = options->output && !uses_stdout,
 			     .breakdown = breakdown,
 			     .has_cgroups = target.kind == TARGET_CGROUPS,
 			     .has_regions = options->regions,

@@ -1,5 +1,6 @@
 #include "record/commands/stat_measurement.h"
 
+#include <inttypes.h>
 #include <poll.h>
 
 #include "common/base/clock.h"
@@ -136,19 +137,49 @@ static struct error *run_wait(struct run *run)
 	return NULL;
 }
 
-/* The kernel tells any parent how often its children were switched out. */
-static void take_switches_from_usage(const struct run *run)
+/* Whether the one total is of the command and all its children, as getrusage() is. */
+static bool counts_whole_command(const struct measurement *measurement)
+{
+	const struct target *target = measurement->target;
+	const struct stat_printer *printer = &measurement->printer;
+	return target->kind == TARGET_COMMAND && target->inherit && !target->cpus_chosen &&
+	       printer->breakdown == BREAKDOWN_NONE && !printer->has_intervals &&
+	       !printer->has_regions;
+}
+
+static struct error *check_timers(const struct measurement *measurement)
+{
+	vector_for_each(measure, &measurement->plan->measures) {
+		bool is_cpu_time = measure->timer == TIMER_USER || measure->timer == TIMER_SYSTEM;
+		if (is_cpu_time && !counts_whole_command(measurement))
+			return error_usage("%s is known only as a total for a command and its "
+					   "children\ntask-clock counts CPU time anywhere",
+					   measure->name);
+	}
+	return NULL;
+}
+
+static double seconds_of_timeval(struct timeval time)
+{
+	return (double)time.tv_sec + (double)time.tv_usec / 1e6;
+}
+
+/* The kernel tells any parent its children's CPU time, and how often they were switched out. */
+static void take_from_usage(const struct run *run)
 {
 	const struct measurement *measurement = run->measurement;
-	const struct target *target = measurement->target;
-	if (target->kind != TARGET_COMMAND || !target->inherit || target->cpus_chosen ||
-	    measurement->printer.breakdown != BREAKDOWN_NONE)
+	if (!counts_whole_command(measurement))
 		return;
 	const struct rusage *usage = &run->launch.usage;
 	for (size_t i = 0; i < measurement->plan->measures.count; i++) {
 		const struct measure *measure = &measurement->plan->measures.items[i];
+		struct count_sum *sum = &run->results->places.items[0]->sums[i];
+		if (measure->timer == TIMER_USER)
+			*sum = count_sum_of_time(seconds_of_timeval(usage->ru_utime));
+		if (measure->timer == TIMER_SYSTEM)
+			*sum = count_sum_of_time(seconds_of_timeval(usage->ru_stime));
 		if (measure->blind && measure->is_context_switches)
-			run->results->places.items[0]->sums[i] = (struct count_sum){
+			*sum = (struct count_sum){
 				.present = true,
 				.notes = NOTE_FROM_RUSAGE,
 				.estimate = (double)(usage->ru_nvcsw + usage->ru_nivcsw),
@@ -159,7 +190,7 @@ static void take_switches_from_usage(const struct run *run)
 static struct error *read_counters(struct run *run)
 {
 	TRY(counters_read(&run->counters, run->results));
-	take_switches_from_usage(run);
+	take_from_usage(run);
 	const struct thread_log *log = &run->counters.threads;
 	if (!log->lost && log->running <= 0)
 		return NULL;
@@ -186,11 +217,6 @@ static struct error *read_regions(struct run *run)
 			 "the command marked no region\nit must call libpmrec, and keep "
 			 "pmrec's user and the variable " CHANNEL_VARIABLE));
 	return NULL;
-}
-
-static double seconds_of_timeval(struct timeval time)
-{
-	return (double)time.tv_sec + (double)time.tv_usec / 1e6;
 }
 
 static void end_command(struct run *run)
@@ -228,6 +254,54 @@ static struct error *run_once(struct measurement *measurement, struct results *r
 	return NULL;
 }
 
+/* Runs --pre or --post, which may be NULL, while nothing is being counted. */
+static struct error *run_hook(const struct measurement *measurement, const char *script,
+			      int *ret_status)
+{
+	*ret_status = 0;
+	if (!script)
+		return NULL;
+	const char *argv[] = { "/bin/sh", "-c", script, NULL };
+	AUTO_LAUNCH struct launch launch = { 0 };
+	TRY(launch_init(&launch, measurement->supervisor,
+			&(struct launch_options){ .argv = (char **)argv,
+						  .divert_stdout = measurement->divert_stdout }));
+	TRY(launch_release(&launch));
+	launch_wait(&launch, -1);
+	*ret_status = launch.status;
+	return NULL;
+}
+
+/* A hook that fails ends the series, and the runs that were made are still shown. */
+static struct error *run_series(struct measurement *measurement, struct results *results)
+{
+	int status = 0;
+	const char *hook = NULL;
+	for (uint64_t i = 0; i < measurement->repeats && !measurement->interrupted && !status;
+	     i++) {
+		hook = "--pre";
+		TRY(run_hook(measurement, measurement->pre, &status));
+		if (status)
+			break;
+		TRY(run_once(measurement, results));
+		hook = "--post";
+		TRY(run_hook(measurement, measurement->post, &status));
+	}
+	if (!status)
+		return NULL;
+	uint64_t runs = measurement->times.elapsed.runs;
+	if (!runs)
+		return error_new("the command of --pre ended with status %d, so nothing was run",
+				 status);
+	measurement->status = measurement->status ?: status;
+	const char *text = arena_printf(&measurement->storage,
+					"the command of %s ended with status %d, after %" PRIu64
+					" of %" PRIu64 " runs",
+					hook, status, runs, measurement->repeats);
+	TRY_ALLOC(text);
+	return warn(measurement, text);
+}
+
 #define LACK_OF_COUNTERS \
 	"some events never got a counter\ncount fewer at once or for longer, or split their group"
 
@@ -255,8 +329,8 @@ static struct error *warn_of_rare_regions(struct measurement *measurement,
 struct error *measurement_run(struct measurement *measurement)
 {
 	AUTO_RESULTS struct results results = { .plan = measurement->plan };
-	for (uint64_t i = 0; i < measurement->repeats && !measurement->interrupted; i++)
-		TRY(run_once(measurement, &results));
+	TRY(check_timers(measurement));
+	TRY(run_series(measurement, &results));
 	if (measurement->interrupted && measurement->repeats > 1)
 		TRY(warn(measurement, "the last run was interrupted, and is part of the mean"));
 	TRY(warn_of_rare_regions(measurement, &results));

@@ -11,6 +11,9 @@ struct measurement {
 	const struct supervisor *supervisor;
 	/* Ends with NULL, and may be empty. */
 	char **command;
+	/* Shell commands to run before and after each run, or NULL. */
+	const char *pre;
+	const char *post;
 	bool divert_stdout;
 	uint64_t repeats;
 	/* Each is 0 for none. */

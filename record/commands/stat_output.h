@@ -8,17 +8,22 @@ enum stat_format {
 	STAT_TEXT,
 	STAT_CSV,
 	STAT_JSON,
+	STAT_PERF,
 };
 
 /* Set the members down to `out`, and leave the rest zeroed. */
 struct stat_printer {
 	enum stat_format format;
+	/* Between the fields of CSV and of perf's columns. NULL for a comma. */
+	const char *separator;
 	const char *target;
+	struct cpu_list cpus;
 	enum breakdown breakdown;
 	bool has_cgroups;
 	bool has_regions;
 	bool has_intervals;
 	bool has_repeats;
+	bool writes_file;
 	FILE *out;
 
 	bool started;

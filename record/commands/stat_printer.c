@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "common/cli/csv.h"
+#include "record/commands/stat_perf.h"
 #include "record/commands/stat_text.h"
 
 /* CSV and JSON have the same fields. One of the two writers is set. */
@@ -87,7 +88,7 @@ static void put_fields(const struct stat_printer *printer, const struct field_wr
 
 static void put_csv(const struct stat_printer *printer, const row_vector *rows)
 {
-	struct csv_writer csv = { .out = printer->out };
+	struct csv_writer csv = { .out = printer->out, .separator = printer->separator };
 	if (!printer->started) {
 		struct stat_row none = { 0, &(struct count_place){ .runs = 1 },
 					 &(struct series){ 0 } };
@@ -125,6 +126,8 @@ struct error *printer_put_results(struct stat_printer *printer, const struct res
 		TRY(text_table_put_rows(printer, &rows));
 	else if (printer->format == STAT_CSV)
 		put_csv(printer, &rows);
+	else if (printer->format == STAT_PERF)
+		TRY(perf_columns_put_rows(printer, &rows));
 	else
 		put_json(printer, &rows);
 	printer->started = true;

@@ -41,10 +41,15 @@ double place_calls(const struct count_place *place)
 	return (double)place->calls / (double)place->runs;
 }
 
-/* Scaling leaves fractions, but an event without a unit is a number of things. */
+bool series_is_count(const struct series *series)
+{
+	return series->measure && (!*series->unit || series->measure->timer);
+}
+
+/* Scaling leaves fractions, which a large number of things does without. */
 static bool is_whole_count(const struct series *series)
 {
-	return series->measure && !*series->unit && series->mean >= 100;
+	return series_is_count(series) && series->mean >= 100;
 }
 
 double series_value(const struct series *series)

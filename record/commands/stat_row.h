@@ -25,6 +25,9 @@ struct note_text {
 
 struct note_text row_note_text(unsigned int notes);
 
+/* Whether it is a number of things: an event without a unit, or a timer's nanoseconds. */
+bool series_is_count(const struct series *series);
+
 /* Means over the runs. */
 double place_seconds(const struct count_place *place);
 double place_calls(const struct count_place *place);

@@ -89,7 +89,7 @@ static void put_row(const struct stat_printer *printer, const struct line *line,
 		    const struct stat_row *row, bool has_notes)
 {
 	const struct series *series = row->series;
-	bool is_count = series->measure && !*series->unit;
+	bool is_count = series_is_count(series);
 	struct short_text value = series->status == VALUE_COUNTED
 					  ? number_text(series_value(series), is_count)
 					  : series_missing_text(series);

@@ -21,7 +21,14 @@ enum event_rate {
 	EVENT_RATE_OWN,
 };
 
-/* Strings are never NULL unless it says so, and last as long as the list. */
+/* The times that perf names as events, though no counter gives them. */
+enum event_timer {
+	TIMER_NONE,
+	TIMER_DURATION,
+	TIMER_USER,
+	TIMER_SYSTEM,
+};
+
 /* What the recorder has added an event for, if its samples only tell about waits. */
 enum wait_role {
 	WAIT_ROLE_NONE,
@@ -33,6 +40,7 @@ enum wait_role {
 	WAIT_ROLE_WAKER_STACKS,
 };
 
+/* Strings are never NULL unless it says so, and last as long as the list. */
 struct event {
 	/* As typed, or the value of its name= term. Shared by all the events of one spelling. */
 	const char *typed;
@@ -80,6 +88,9 @@ struct event {
 	bool per_package;
 	/* A reading is a level, not a running total. */
 	bool snapshot;
+
+	/* A timer is opened as the dummy event, so it has a place wherever events are counted. */
+	enum event_timer timer;
 
 	/* A tracepoint's format file and its system, such as "sched". NULL for other events. */
 	const char *tracepoint_format;
@@ -141,6 +152,8 @@ struct event_list {
 	struct pmu_set pmus;
 	/* Looks up the names that the core of the grammar does not know. May be NULL. */
 	struct event_resolver *resolver;
+	/* Names such as duration_time are accepted, since the list's owner works them out. */
+	bool takes_timers;
 	struct arena storage;
 };
 

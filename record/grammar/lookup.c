@@ -334,11 +334,28 @@ static struct error *check_for_bad_modifier(const struct lookup *lookup,
 	return scan_modifiers(&scanner, &(struct modifiers){ 0 });
 }
 
-/* perf works these out itself. */
-static bool is_perf_timer(const char *name)
+static enum event_timer timer_named(const char *name)
 {
-	return strcmp(name, "duration_time") == 0 || strcmp(name, "user_time") == 0 ||
-	       strcmp(name, "system_time") == 0;
+	static const char *const names[] = { [TIMER_DURATION] = "duration_time",
+					     [TIMER_USER] = "user_time",
+					     [TIMER_SYSTEM] = "system_time" };
+	for (size_t timer = TIMER_DURATION; timer < ARRAY_SIZE(names); timer++) {
+		if (strcmp(name, names[timer]) == 0)
+			return timer;
+	}
+	return TIMER_NONE;
+}
+
+static struct error *add_timer(const struct lookup *lookup, enum event_timer timer)
+{
+	struct event *event;
+	TRY(lookup_add_typed_event(lookup, PERF_TYPE_SOFTWARE, "software", &event));
+	event->attr.config = PERF_COUNT_SW_DUMMY;
+	/* Any user may open this. */
+	event->attr.exclude_kernel = event->attr.exclude_hv = 1;
+	event->timer = timer;
+	event->unit = "ns";
+	return terms_apply(lookup, NULL, NULL, event);
 }
 
 static struct error *unknown_name(const struct lookup *lookup)
@@ -354,10 +371,10 @@ static struct error *unknown_name(const struct lookup *lookup)
 	struct error *err =
 		syntax_error(lookup->source, spelling->name.at, "unknown %s '%s'",
 			     spelling->has_terms ? "PMU or event" : "event", spelling->name.text);
-	if (is_perf_timer(spelling->name.text))
+	if (timer_named(spelling->name.text))
 		return lookup_not_found(error_advise(
-			err, "pmrec stat always shows the elapsed, user and system time; in a "
-			     "formula the first is 'seconds'"));
+			err, "this is a time that only 'pmrec stat -e' works out; in a formula "
+			     "the elapsed time is 'seconds'"));
 	if (list->resolver)
 		err = list->resolver->advise(list->resolver, &suggestion, err);
 	err = suggestion_advise(&suggestion, err);
@@ -391,6 +408,8 @@ struct error *lookup_spelling(const struct lookup *lookup)
 		return lookup_breakpoint(lookup);
 	if (spelling->kind == SPELLING_UPROBE || spelling->kind == SPELLING_URETPROBE)
 		return add_by_resolver(lookup);
+	if (lookup->list->takes_timers && timer_named(spelling->name.text))
+		return add_timer(lookup, timer_named(spelling->name.text));
 
 	if (spelling->has_terms) {
 		if (strcmp(spelling->name.text, ENCODED_PMU) == 0)

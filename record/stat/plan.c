@@ -23,7 +23,10 @@ struct error *plan_add_events(struct plan *plan, const char *text)
 {
 	size_t first_event = plan->list.events.count;
 	uint32_t spelling = plan->list.spelling_count;
-	TRY(event_list_parse(&plan->list, text));
+	plan->list.takes_timers = true;
+	struct error *err = event_list_parse(&plan->list, text);
+	plan->list.takes_timers = false;
+	TRY(err);
 	for (; spelling < plan->list.spelling_count; spelling++) {
 		struct event **event = plan->list.events.items + first_event;
 		while ((*event)->spelling != spelling)
@@ -212,6 +215,7 @@ static void describe(const struct plan *plan, struct measure *measure, const str
 		return;
 	}
 	measure->supported = true;
+	measure->timer = event->timer;
 	measure->forced_user_only |= event->forced_user_only && !attr_is_clock(&event->attr);
 	measure->snapshot |= event->snapshot;
 	measure->misses_core_type = event_misses_core_type(&plan->list, event);

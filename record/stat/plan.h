@@ -31,6 +31,7 @@ struct measure {
 	/* See attr_is_blind(). */
 	bool blind;
 	bool is_context_switches;
+	enum event_timer timer;
 };
 
 /* A recipe in use. */

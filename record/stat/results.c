@@ -72,6 +72,12 @@ void count_sum_add(struct count_sum *sum, struct reading reading, double scale)
 	sum->covered_ns += reading_missed(reading) ? 0 : (double)reading.enabled_ns;
 }
 
+struct count_sum count_sum_of_time(double seconds)
+{
+	double time_ns = round(seconds * NS_PER_SECOND);
+	return (struct count_sum){ true, 0, time_ns, time_ns, time_ns, time_ns };
+}
+
 static struct value value_of_sum(const struct measure *measure, const struct count_sum *sum)
 {
 	if (!measure->supported)
@@ -163,8 +169,14 @@ static void add_metrics(const struct plan *plan, const struct planned_recipe *pl
 static void close_place(const struct plan *plan, struct count_place *place)
 {
 	struct series *series = place->series;
-	for (size_t i = 0; i < plan->measures.count; i++)
-		series_add(series++, value_of_sum(&plan->measures.items[i], &place->sums[i]));
+	for (size_t i = 0; i < plan->measures.count; i++, series++) {
+		struct count_sum *sum = &place->sums[i];
+		if (plan->measures.items[i].timer == TIMER_DURATION)
+			*sum = count_sum_of_time(place->seconds_in_this_run);
+		series_add(series, value_of_sum(&plan->measures.items[i], sum));
+		series->running_ns +=
+			(sum->running_ns - series->running_ns) / (double)(place->runs + 1);
+	}
 	vector_for_each(planned, &plan->recipes) {
 		add_metrics(plan, planned, place, series);
 		series += planned->recipe->metrics.count;

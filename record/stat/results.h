@@ -71,6 +71,8 @@ struct series {
 	double squared_deviations;
 	/* The mean share of the time that it had a counter. */
 	double running;
+	/* The mean of that time itself, summed over threads or CPUs. */
+	double running_ns;
 };
 
 struct count_place {
@@ -109,6 +111,9 @@ MUST_CHECK struct error *results_place(struct results *results, struct place_key
 
 /* Adds a reading, times `scale`. */
 void count_sum_add(struct count_sum *sum, struct reading reading, double scale);
+
+/* What a timer has counted. */
+struct count_sum count_sum_of_time(double seconds);
 
 /* `seconds` is the run's length. A place may have set its own. */
 void results_close_run(struct results *results, double seconds);

@@ -165,7 +165,7 @@ MISTAKES = [
     ("cpu/name=", "'open/", "not closed"),
     ("cycles/period=", "0/", "must be from 1"),
     ("cycles/period=", "2.5/", "not a number"),
-    ("", "duration_time", "always shows the elapsed"),
+    ("", "duration_time", "only 'pmrec stat -e' works out"),
     ("cycles/period=9,", "freq=9/", "either a period or a frequency"),
     ("cycles/", "umask=1/", "unknown term 'umask'"),
     ("cycles/aux-action=", "stop/", "start-paused, pause or resume"),

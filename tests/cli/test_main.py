@@ -1,5 +1,9 @@
 """The table of commands."""
 
+import re
+
+import pytest
+
 from harness import pmrec
 
 
@@ -13,3 +17,11 @@ def test_no_command_is_a_usage_error():
 
 def test_escape_codes_in_an_argument_stay_text():
     assert "unknown command '\\x1b[2J'" in pmrec("\x1b[2J", status=2).stderr
+
+
+@pytest.mark.parametrize(
+    "name", "evlist archive buildid-list inject probe sched lock mem c2c trace".split()
+)
+def test_perfs_other_commands_are_answered_with_pmrecs(name):
+    answer = pmrec(name, "record", "-a", status=2).stderr
+    assert re.search(r"'pmrec [a-z]+", answer) and "unknown" not in answer
