@@ -1,5 +1,6 @@
 sources += files('open.c')
 
+subdir('aux')
 subdir('ingest')
 subdir('kernel')
 subdir('perfdata')

@@ -113,11 +113,18 @@ struct error *file_view_init(struct file_view *view, const char *path)
 	*view = (struct file_view){ 0 };
 	AUTO_CLOSE int fd = strcmp(path, "-") == 0 ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
 						   : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+	return fd < 0 ? error_from_errno("cannot open %s", path)
+		      : file_view_init_fd(view, fd, path);
+}
+
+struct error *file_view_init_fd(struct file_view *view, int fd, const char *name)
+{
+	*view = (struct file_view){ 0 };
 	struct stat status;
-	if (fd < 0 || fstat(fd, &status) < 0)
-		return error_from_errno("cannot open %s", path);
+	if (fstat(fd, &status) < 0)
+		return error_from_errno("cannot open %s", name);
 	if (isatty(fd) || S_ISCHR(status.st_mode) || S_ISBLK(status.st_mode))
-		return error_with_code(EINVAL, "%s is a terminal or a device, not a file", path);
+		return error_with_code(EINVAL, "%s is a terminal or a device, not a file", name);
 	if (S_ISREG(status.st_mode) && status.st_size > 0) {
 		void *data = mmap(NULL, status.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
 		if (data != MAP_FAILED) {
@@ -126,7 +133,7 @@ struct error *file_view_init(struct file_view *view, const char *path)
 		}
 	}
 	AUTO_BUFFER struct buffer contents = { 0 };
-	TRY(file_read_fd(fd, path, SIZE_MAX / 2, &contents));
+	TRY(file_read_fd(fd, name, SIZE_MAX / 2, &contents));
 	view->bytes = span_of(take_ptr(&contents.data), contents.size);
 	return NULL;
 }

@@ -33,6 +33,8 @@ struct file_view {
 };
 
 MUST_CHECK struct error *file_view_init(struct file_view *view, const char *path);
+/* `fd` stays the caller's. `name` is for errors. */
+MUST_CHECK struct error *file_view_init_fd(struct file_view *view, int fd, const char *name);
 void file_view_deinit(struct file_view *view);
 /* Lets a part of the file leave this process's memory. It can still be read. */
 void file_view_release(const struct file_view *view, struct span part);

@@ -55,6 +55,12 @@ any of them.
 	with their callers and callees, and the warnings. It quotes the 500 hottest source
 	lines; a trace from *pmrec pack --no-source* gives a page without them.
 
+*chrome* (_.chrome_)
+	Every call of a hardware trace on a timeline, in the Trace Event format, for
+	Perfetto and speedscope. Calls that the trace's clock cannot tell apart are set a
+	nanosecond apart, so that they nest. One whose start or end was not traced says so
+	in its *args*. Narrow a long trace with *--time* or *--tid*.
+
 *perf* (_.data_, _.perf_)
 	A perf.data file of one recording, or perf's pipe mode if the output is a pipe.
 	An existing file is kept as _FILE.old_. Unwound stacks become call chains, and

@@ -53,6 +53,9 @@ standard error.
 *--threads*, *--processes*, *--waits*, *--latency*, *--critical-path*
 	See *THE WALL CLOCK*.
 
+*--durations*
+	See *HARDWARE TRACES*.
+
 *-b*, *--branch-stack*
 	Short for *--sort dso_from,symbol_from,symbol_to,mispredict*.
 
@@ -136,6 +139,40 @@ In *--threads* and *--processes*, *--time* cuts the times, *--comm* is a thread'
 name, and the filters that describe samples choose the threads that have such a
 sample. There and in *--waits*, *--dso* and *--symbol* match any frame of a stack.
 JSON has *warnings*, and the rows as *threads*, *processes* or *waits*.
+
+# HARDWARE TRACES
+
+The path that a tracer such as Intel PT recorded is decoded as the trace is read, which
+takes the binaries that ran, unless *pmrec-pack*(1) has embedded their code. By default
+it becomes the event *instructions*, with stacks and at a period that gives about
+100,000 samples, and the event *ptwrite*. Overflows, lost data and missing code are
+counted as gaps, and each kind gets a warning.
+
+*--itrace*[=_LETTERS_]
+	What to make samples of, as in perf. The default is *ibwe*. It also decodes what
+	*record --aux-sample* took.
+
+	*i*[_N_ _UNIT_]: instructions, every _N_ *i* (instructions), *t* (ticks), *ms*, *us* or *ns*.++
+*g*[_N_]: with stacks, of at most _N_ frames.++
+*l*[_N_]: with the last _N_ branches (64; at most 1,024).++
+*b*, *c*, *r*: every branch; only calls; only returns.++
+*w*: the values that PTWRITE wrote.++
+*e*: the gaps, as the event *trace-errors*.++
+*s*_N_: leave out the first _N_ samples.
+
+*--no-itrace*
+	Do not decode.
+
+*--durations*
+	How often each function was called, and the total, median, 99th percentile and
+	longest time of a call, which includes its callees and any time off the CPU. The
+	columns are those of *--waits*, and the default keys are *dso,symbol*. A call whose
+	start was not traced is left out. One whose end was not, or that spans a gap, is
+	counted and has no duration.
+
+*--vmlinux* _FILE_
+	The code of a traced kernel. By default it is the running kernel's, if that is the
+	recorded boot and _/proc/kcore_ can be read.
 
 # OUTPUT
 

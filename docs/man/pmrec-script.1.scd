@@ -81,6 +81,11 @@ Those in brackets are not shown unless asked for.
 	Branches, newest first, by name or by address, as
 	_from_/_to_/_prediction_/_transaction_/_abort_/_cycles_.
 
+*flags*
+	In a hardware trace, the kind of a branch or the cause of a gap. Such a trace is
+	listed as with *--itrace=bwe* of *pmrec-report*(1), unless that option is given. A
+	branch's *addr* is its target, and that of *ptwrite* is the value.
+
 *transaction*, *cgroup*, [*count*], *aux*
 	The transaction flags, the cgroup's id, the counter's value, and AUX data: its
 	size in text, its bytes in JSON.

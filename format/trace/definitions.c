@@ -169,6 +169,10 @@ static struct error *file_row(const struct filing *filing, const void *row, uint
 	case TRACE_FEATURES:
 		return check_feature(row);
 	case TRACE_EVENTS:
+		/* Decoding a hardware trace takes the addresses of all code. */
+		if (((const struct trace_event *)row)->flags & EVENT_AUX)
+			trace->loader->options.few_mappings =
+				trace->loader->options.join_processes = false;
 		return event_merger_add(&trace->loader->events, trace, row, ret);
 	case TRACE_TALLIES:
 		add_tally(trace, row);

@@ -40,6 +40,9 @@ static void loader_destroy(struct trace_loader *loader)
 	vector_for_each(view, &loader->views)
 		file_view_deinit(view);
 	vector_deinit(&loader->views);
+	vector_for_each(view, &loader->added_views)
+		file_view_deinit(view);
+	vector_deinit(&loader->added_views);
 	arena_deinit(&loader->storage);
 	intern_table_deinit(&loader->texts);
 	table_decoder_deinit(&loader->decoder);
@@ -318,23 +321,53 @@ struct error *trace_load_callers(struct trace *trace)
 	return NULL;
 }
 
-struct error *trace_replace_samples(struct trace *trace, struct span derived)
+/* Starts an epoch whose stored ids are the loaded ones. */
+static struct error *begin_derived_epoch(struct trace *trace)
 {
-	struct chunk_scanner scanner = { .bytes = derived };
-	TRY(chunk_scanner_start(&scanner, "the derived samples"));
-	vector_for_each(block, &trace->blocks)
-		block->tables &= ~BIT(TRACE_SAMPLES);
 	TRY(begin_epoch(trace, true));
 	struct epoch *epoch = *vector_last(&trace->loader->epochs);
 	for (enum trace_table table = 0; table < TRACE_TABLE_COUNT; table++) {
 		if (schema_of(table)->flags & TABLE_HAS_IDS)
 			epoch->ids[table].last_id = trace_rows(trace, table)->count - 1;
 	}
+	return NULL;
+}
+
+struct error *trace_replace_samples(struct trace *trace, struct span derived)
+{
+	struct chunk_scanner scanner = { .bytes = derived };
+	TRY(chunk_scanner_start(&scanner, "the derived samples"));
+	vector_for_each(block, &trace->blocks)
+		block->tables &= ~BIT(TRACE_SAMPLES);
+	TRY(begin_derived_epoch(trace));
 	for (struct chunk chunk; chunk_scanner_next(&scanner, &chunk);) {
 		if (chunk.table == TRACE_SAMPLES)
 			TRY(add_copy_to_block(trace, &chunk, BLOCK_ROWS));
 	}
 	return NULL;
+}
+
+struct error *trace_add_samples(struct trace *trace, uint32_t recording, int fd)
+{
+	const char *name = "the derived samples";
+	struct file_view *view = vector_add(&trace->loader->added_views);
+	TRY_ALLOC(view);
+	TRY(file_view_init_fd(view, fd, name));
+	struct chunk_scanner scanner = { .bytes = view->bytes };
+	TRY(chunk_scanner_start(&scanner, name));
+	TRY(begin_derived_epoch(trace));
+	for (struct chunk chunk; chunk_scanner_next(&scanner, &chunk);) {
+		if (chunk.table != TRACE_SAMPLES)
+			continue;
+		TRY(add_to_block(trace, chunk.table, chunk_bytes(&chunk), BLOCK_ROWS));
+		vector_last(&trace->blocks)->recording = recording;
+	}
+	return NULL;
+}
+
+const char *trace_keep(struct trace *trace, struct span bytes)
+{
+	return arena_copy(&trace->loader->storage, bytes);
 }
 
 struct error *trace_feed(struct trace *trace, struct span bytes)

@@ -20,6 +20,8 @@ struct trace_loader {
 	VECTOR(struct epoch *) epochs;
 	/* By recording. */
 	VECTOR(struct file_view) views;
+	/* Those of trace_add_samples(). */
+	VECTOR(struct file_view) added_views;
 	struct arena storage;
 	/* The text and bytes of every row, so that equal rows hold equal pointers. */
 	struct intern_table texts;
@@ -81,4 +83,6 @@ static inline void loader_release_block(const struct trace_loader *loader,
 	if (block->recording < loader->views.count &&
 	    (loader->views.count > 1 || loader->input_bytes > small))
 		file_view_release(&loader->views.items[block->recording], block->chunks);
+	vector_for_each(view, &loader->added_views)
+		file_view_release(view, block->chunks);
 }

@@ -125,6 +125,13 @@ MUST_CHECK struct error *trace_load_callers(struct trace *trace);
  */
 MUST_CHECK struct error *trace_replace_samples(struct trace *trace, struct span derived);
 
+/* The same, but adds them to a recording's own. The file is mapped, so its size does not matter. */
+MUST_CHECK struct error *trace_add_samples(struct trace *trace, uint32_t recording, int fd);
+
+/* A copy with a NUL behind it that lasts as long as the trace, for rows that are appended. Or NULL.
+ */
+const char *trace_keep(struct trace *trace, struct span bytes);
+
 /*
  * Loads the next bytes of one trace that is still being written. Ids stay valid, but the arrays
  * may move. Between calls, trace_drop_blocks() frees the blocks that have been read.

@@ -39,6 +39,10 @@ struct error *duration_table_add(struct duration_table *table, const struct sum_
 	offer_as_longest(part, *duration);
 	table->count += duration->count;
 	table->total_ns += duration->total_ns;
+	if (duration->is_untimed) {
+		part->untimed += duration->count;
+		return NULL;
+	}
 	return distribution_add(&part->distribution, duration->length_ns, duration->count,
 				duration->total_ns);
 }
@@ -97,6 +101,7 @@ struct error *duration_table_finish(struct duration_table *table, struct input *
 			row->values[i] = intern_text(&table->values, values[i]);
 		for (size_t i = 0; i < LONGEST_PER_ROW; i++)
 			offer_as_longest(row, part->longest[i]);
+		row->untimed += part->untimed;
 		TRY(distribution_merge(&row->distribution, &part->distribution));
 		distribution_deinit(&part->distribution);
 	}

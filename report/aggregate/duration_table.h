@@ -19,6 +19,8 @@ struct duration {
 	uint32_t thread;
 	/* It lasted longer than the trace, or --time, covers. */
 	bool is_partial;
+	/* It is counted, but its length is not known. */
+	bool is_untimed;
 	uint64_t start_ns;
 	uint64_t length_ns;
 	/* As for distribution_add(). */
@@ -30,6 +32,8 @@ struct duration_row {
 	/* The text of each sort key, and then NULL. */
 	const char *values[MAX_SORT_KEYS + 1];
 	struct distribution distribution;
+	/* How many more there were, whose length is not known. */
+	uint64_t untimed;
 	/* Longest first. Those that are unused have no length. */
 	struct duration longest[LONGEST_PER_ROW];
 };

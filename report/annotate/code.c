@@ -64,8 +64,9 @@ static struct error *find_binary(struct code_reader *reader, const struct binary
 	if (kind != MODULE_KERNEL)
 		return symbolizer_binary(reader->input->symbolizer, reader->module, ret);
 	if (!reader->vmlinux.binary && !reader->vmlinux_error)
-		reader->vmlinux_error = vmlinux_init(&reader->vmlinux, reader->input,
-						     reader->module, reader->vmlinux_path);
+		reader->vmlinux_error =
+			vmlinux_init(&reader->vmlinux, reader->input->trace, reader->input->locator,
+				     reader->module, reader->vmlinux_path);
 	*ret = reader->vmlinux.binary;
 	return reader->vmlinux_error ? error_copy(reader->vmlinux_error) : NULL;
 }

@@ -11,7 +11,7 @@
 #include "common/binary/elf/symtab.h"
 #include "report/aggregate/sums.h"
 #include "report/annotate/disassembler.h"
-#include "report/annotate/vmlinux.h"
+#include "report/symbolize/vmlinux.h"
 
 /* A function's place in one module, and the samples that fell in it. */
 struct sampled_range {

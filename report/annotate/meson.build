@@ -5,5 +5,4 @@ sources += files(
   'listing.c',
   'managed.c',
   'sources.c',
-  'vmlinux.c',
 )

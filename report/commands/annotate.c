@@ -208,7 +208,8 @@ static struct error *sort_operands(const struct operands *operands,
 static struct error *run(int argc, char **argv)
 {
 	struct annotate_options options = { 0 };
-	AUTO_INPUT_OPTIONS struct input_options input_options = { 0 };
+	AUTO_INPUT_OPTIONS struct input_options input_options = { .hardware.itrace =
+									  ITRACE_PROFILE };
 	const struct option_group groups[] = {
 		{ "Options", own_options, &options },
 		{ "Disassembly", disassembler_option_specs, &options.annotation.disassembler },
@@ -236,6 +237,7 @@ static struct error *run(int argc, char **argv)
 	input_options.needs_managed_frames = true;
 	input_options.load = (struct load_options){ .leaves_only = true, .few_mappings = true };
 	input_options.threads = THREADS_BY_NAME;
+	input_options.hardware.vmlinux_path = options.annotation.vmlinux_path;
 	AUTO_INPUT struct input input = { 0 };
 	TRY(input_open(&input, &input_options, NULL));
 	return annotate(&input, &options);

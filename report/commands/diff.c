@@ -163,10 +163,12 @@ static struct error *run(int argc, char **argv)
 	struct arguments arguments = { .diff.noise_percent = -1,
 				       .fail_above = -1,
 				       .percent_limit = -1 };
-	AUTO_INPUT_OPTIONS struct input_options input_options = { 0 };
+	AUTO_INPUT_OPTIONS struct input_options input_options = { .hardware.itrace =
+									  ITRACE_PROFILE };
 	const struct option_group groups[] = {
 		{ "Options", specs, &arguments },
 		WEIGHTING_GROUP(&arguments.weighting),
+		ITRACE_GROUP(&input_options),
 		INPUT_GROUPS(&input_options),
 	};
 	const struct command_line line = {

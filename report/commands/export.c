@@ -13,12 +13,13 @@ enum format_id {
 	FORMAT_PPROF,
 	FORMAT_FIREFOX,
 	FORMAT_HTML,
+	FORMAT_CHROME,
 	FORMAT_PERF,
 	FORMAT_AUX
 };
 
 static const char *const format_names[] = { "folded", "pprof", "firefox", "html",
-					    "perf",   "aux",   NULL };
+					    "chrome", "perf",  "aux",	  NULL };
 
 static struct error *export_html(struct export *export, FILE *out)
 {
@@ -41,6 +42,7 @@ static const struct format {
 	[FORMAT_PPROF] = { { ".pprof", ".pb", ".prof" }, export_pprof, false, THREADS_BY_ID },
 	[FORMAT_FIREFOX] = { { ".json" }, export_firefox, true, THREADS_APART },
 	[FORMAT_HTML] = { { ".html", ".htm" }, export_html, true, THREADS_BY_ID },
+	[FORMAT_CHROME] = { { ".chrome" }, export_chrome, true, THREADS_APART },
 	[FORMAT_PERF] = { { ".data", ".perf" }, export_perf, false, THREADS_APART },
 	[FORMAT_AUX] = { { ".aux", "/" }, NULL, false, THREADS_APART },
 };
@@ -83,6 +85,20 @@ static struct error *choose_format(struct export_options *options)
 	return NULL;
 }
 
+static struct error *choose_decoding(enum format_id format, struct hardware_trace_options *options)
+{
+	if (format == FORMAT_CHROME) {
+		TRY(hardware_trace_want_calls(options, "--format chrome"));
+		options->itrace.spreads_calls = true;
+	}
+	if (format == FORMAT_AUX && options->itrace.is_required)
+		return error_usage("--format aux writes the raw bytes, so it takes no --itrace");
+	/* These two hand the data on as it is. */
+	if ((format == FORMAT_PERF || format == FORMAT_AUX) && !options->is_given)
+		options->itrace.events = 0;
+	return NULL;
+}
+
 static struct error *write_file(struct export *export, const struct export_options *options)
 {
 	const struct format *format = &formats[options->format];
@@ -110,9 +126,11 @@ static void export_deinit(struct export *export)
 static struct error *run(int argc, char **argv)
 {
 	struct export_options options = { .format = -1, .output = "-" };
-	AUTO_INPUT_OPTIONS struct input_options input_options = { 0 };
+	AUTO_INPUT_OPTIONS struct input_options input_options = { .hardware.itrace =
+									  ITRACE_PROFILE };
 	const struct option_group groups[] = { { "Output", export_option_specs, &options },
 					       WEIGHTING_GROUP(&options.weighting),
+					       ITRACE_GROUP(&input_options),
 					       INPUT_GROUPS(&input_options) };
 	const struct command_line line = {
 		.name = "export",
@@ -123,6 +141,8 @@ static struct error *run(int argc, char **argv)
 			"  pprof    *.pb.gz   for pprof, Pyroscope and Parca\n"
 			"  firefox  *.json    for the Firefox Profiler\n"
 			"  html     *.html    one web page: flame graph, timeline and tables\n"
+			"  chrome   *.chrome  every call of a hardware trace, for Perfetto and "
+			"speedscope\n"
 			"  perf     *.data    for perf, which also decodes Intel PT and Arm SPE\n"
 			"  aux      FOLDER/   the raw bytes of each AUX stream\n",
 		.examples = "  pmrec export --format folded | flamegraph.pl > flame.svg\n"
@@ -136,6 +156,7 @@ static struct error *run(int argc, char **argv)
 	if (operands.helped)
 		return NULL;
 	TRY(choose_format(&options));
+	TRY(choose_decoding(options.format, &input_options.hardware));
 	input_options.filter.match_inlined |=
 		options.format != FORMAT_PERF && input_options.inlines != INLINE_NEVER;
 	if (!weighting_is_given(&options.weighting))

@@ -4,6 +4,7 @@
 #include "common/base/output_file.h"
 #include "common/cli/message.h"
 #include "common/cli/wording.h"
+#include "format/aux/decoding.h"
 #include "format/open.h"
 #include "report/commands/commands.h"
 #include "report/pack/packer.h"
@@ -73,7 +74,7 @@ static struct error *pack(struct input *input, const struct options *options)
 	const struct trace_recording *recording = input->trace->recordings.items;
 	TRY(output_file_publish(&file,
 				recording->damaged_parts || !is_same_file(path, recording->path)));
-	if (!recording->complete)
+	if (!recording->complete || trace_has_decodable_aux(input->trace))
 		TRY(warnings_collect_recorded(&warnings, input->trace));
 	warnings_print(&warnings);
 	if (!options->quiet)
@@ -131,6 +132,10 @@ static struct error *run(int argc, char **argv)
 		return NULL;
 	for (size_t i = 0; i < operands.count; i++)
 		TRY_ALLOC(vector_push(&input_options.paths, operands.items[i]));
+	input_options.hardware = (struct hardware_trace_options){
+		.itrace = { .events = BIT(ITRACE_COVERAGE), .reads_samples = true },
+		.vmlinux_path = options.pack.vmlinux_path,
+	};
 	bool may_be_folder = input_options.paths.count == 1 && !options.output;
 	return may_be_folder ? pack_each(&input_options, &options)
 			     : open_and_pack(&input_options, &options);

@@ -2,6 +2,7 @@
 #include "report/profile/report.h"
 
 #include "common/cli/message.h"
+#include "report/calls/durations_view.h"
 #include "report/commands/commands.h"
 #include "report/tui/browser.h"
 #include "report/waits/views.h"
@@ -16,6 +17,7 @@ struct arguments {
 	bool threads;
 	bool processes;
 	bool waits;
+	bool durations;
 	bool branches;
 	bool memory;
 	bool no_children;
@@ -75,6 +77,8 @@ static const struct option_spec view_specs[] = {
 	{ 0, "waits", NULL,
 	  "count and time the waits, by comm, origin, syscall, lock, waker and waker_origin",
 	  AT(FLAG, waits) },
+	{ 0, "durations", NULL, "count and time every call in a hardware trace, by dso and symbol",
+	  AT(FLAG, durations) },
 	{ 'b', "branch-stack", NULL,
 	  "count branches, by dso_from, symbol_from, symbol_to and mispredict",
 	  AT(FLAG, branches) },
@@ -126,18 +130,31 @@ static const char *own_table_option(const struct arguments *arguments)
 {
 	return arguments->threads     ? "--threads"
 	       : arguments->processes ? "--processes"
+	       : arguments->durations ? "--durations"
 	       : arguments->waits     ? "--waits"
 				      : NULL;
+}
+
+static struct error *parse_call_keys(const char *text, struct sort_keys *ret)
+{
+	TRY(sort_keys_parse(text, ret));
+	if (sort_keys_sum_by(ret) & ~(SUM_BY_CPU | SUM_BY_SLICE) || sort_keys_need_callers(ret))
+		return error_usage(
+			"calls can be sorted by their function, thread, CPU and time only");
+	return NULL;
 }
 
 static struct error *complete_own_table(struct arguments *arguments)
 {
 	struct report_options *options = &arguments->report;
-	if (arguments->threads + arguments->processes + arguments->waits > 1 || arguments->tui ||
-	    arguments->branches || arguments->memory || options->tree || options->calls ||
-	    options->children || weighting_is_given(&arguments->weighting))
+	if (arguments->threads + arguments->processes + arguments->waits + arguments->durations >
+		    1 ||
+	    arguments->tui || arguments->branches || arguments->memory || options->tree ||
+	    options->calls || options->children || weighting_is_given(&arguments->weighting))
 		return error_usage("%s is a table of its own, which cannot go with another view",
 				   own_table_option(arguments));
+	if (arguments->durations)
+		return parse_call_keys(arguments->sort ?: DEFAULT_CALL_KEYS, &options->keys);
 	if (!arguments->waits)
 		return arguments->sort ? error_usage("%s has fixed rows, so it takes no --sort",
 						     own_table_option(arguments))
@@ -222,6 +239,8 @@ static struct error *print_own_table(struct input *input, const struct arguments
 		.has_default_keys = !arguments->sort,
 		.time_quantum_ns = options->time_quantum_ns,
 	};
+	if (arguments->durations)
+		return durations_view_print(&request);
 	if (arguments->waits)
 		return waits_view_print(&request);
 	return arguments->threads ? threads_view_print(&request) : processes_view_print(&request);
@@ -251,11 +270,11 @@ static struct error *run(int argc, char **argv)
 	struct arguments arguments = { .report = { .percent_limit = -1,
 						   .percentage = PERCENTAGE_DEFAULT,
 						   .time_quantum_ns = 100 * NS_PER_MS } };
-	AUTO_INPUT_OPTIONS struct input_options input_options = { 0 };
+	AUTO_INPUT_OPTIONS struct input_options input_options = { .hardware.itrace =
+									  ITRACE_PROFILE };
 	const struct option_group groups[] = {
-		{ "Views", view_specs, &arguments },
-		WEIGHTING_GROUP(&arguments.weighting),
-		{ "Output", output_specs, &arguments },
+		{ "Views", view_specs, &arguments },	WEIGHTING_GROUP(&arguments.weighting),
+		{ "Output", output_specs, &arguments }, ITRACE_GROUP(&input_options),
 		INPUT_GROUPS(&input_options),
 	};
 	const struct command_line line = {
@@ -280,6 +299,10 @@ static struct error *run(int argc, char **argv)
 	take_graph_order(&arguments.report, &operands);
 	TRY(complete_arguments(&arguments));
 	choose_input(&arguments, &input_options);
+	if (arguments.durations)
+		TRY(hardware_trace_want_calls(&input_options.hardware, "--durations"));
+	else if (own_table_option(&arguments))
+		input_options.hardware.itrace.events = 0;
 
 	AUTO_INPUT struct input input = { 0 };
 	TRY(input_open(&input, &input_options, &operands));

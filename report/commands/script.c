@@ -161,10 +161,12 @@ static struct error *print(struct input *input, const struct arguments *argument
 static struct error *run(int argc, char **argv)
 {
 	struct arguments arguments = { 0 };
-	AUTO_INPUT_OPTIONS struct input_options input_options = { 0 };
+	AUTO_INPUT_OPTIONS struct input_options input_options = { .hardware.itrace =
+									  ITRACE_LISTING };
 	const struct option_group groups[] = {
 		{ "Options", specs, &arguments },
 		WEIGHTING_GROUP(&arguments.weighting),
+		ITRACE_GROUP(&input_options),
 		INPUT_GROUPS(&input_options),
 	};
 	const struct command_line line = {

@@ -20,6 +20,8 @@ MUST_CHECK struct error *export_folded(struct export *export, FILE *out);
 /* Not yet compressed. */
 MUST_CHECK struct error *export_pprof(struct export *export, FILE *out);
 MUST_CHECK struct error *export_firefox(struct export *export, FILE *out);
+/* The input must have been opened with hardware_trace_want_calls(). */
+MUST_CHECK struct error *export_chrome(struct export *export, FILE *out);
 /* In perf's pipe mode, if `out` cannot seek. */
 MUST_CHECK struct error *export_perf(struct export *export, FILE *out);
 MUST_CHECK struct error *export_aux(struct export *export, const char *folder);

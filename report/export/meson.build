@@ -1,6 +1,7 @@
 dependencies += dependency('zlib', static: static)
 sources += files(
   'aux.c',
+  'chrome.c',
   'firefox.c',
   'firefox_tables.c',
   'firefox_timeline.c',

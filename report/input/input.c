@@ -145,6 +145,8 @@ struct error *input_open(struct input *input, const struct input_options *option
 	    (options->needs_managed_frames && trace_has_managed_frames(input->trace)))
 		TRY(trace_load_callers(input->trace));
 	TRY(check_frames(input));
+	TRY(hardware_trace_decode(input->trace, input->locator, &options->hardware,
+				  &input->decoded));
 	TRY(prepare(input));
 	TRY(check_time_filter(input));
 	return check_event_filter(input);

@@ -15,6 +15,7 @@
 #include "report/input/frame_choice.h"
 #include "report/input/threads.h"
 #include "report/input/unit.h"
+#include "report/itrace/hardware_trace.h"
 
 enum inline_choice {
 	/* Tables show real functions; trees and exports expand inlined calls. */
@@ -33,6 +34,7 @@ struct input_options {
 	uint64_t max_stack;
 	struct filter_options filter;
 	struct locator_options locator;
+	struct hardware_trace_options hardware;
 	/* The command sets these, by what its view needs. Filters and events can overrule `load`.
 	 */
 	struct load_options load;
@@ -59,6 +61,7 @@ extern const char *const frame_kind_names[];
 #define INPUT_GROUP(options) { "Input", input_option_specs, (options) }
 #define STACK_GROUP(options) { "Stacks", stack_option_specs, (options) }
 #define FILTER_GROUP(options) { "Filters", filter_option_specs, &(options)->filter }
+#define ITRACE_GROUP(options) { "Hardware traces", hardware_trace_option_specs, &(options)->hardware }
 #define LOCATOR_GROUP(options) { "Finding files", locator_option_specs, &(options)->locator }
 // clang-format on
 #define INPUT_GROUPS(options) \
@@ -71,6 +74,7 @@ struct input {
 	struct trace *trace;
 	struct symbolizer *symbolizer;
 	struct filter filter;
+	struct decoded_summary decoded;
 	struct frame_choice frame_choice;
 };
 

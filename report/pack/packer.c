@@ -61,6 +61,23 @@ static struct error *divide_work(struct trace_packer *packer)
 	return NULL;
 }
 
+/* Carries over code that no sampled function holds, such as what a hardware trace ran through. */
+static struct error *pack_other_code(struct module_packer *packer)
+{
+	AUTO_MAP struct map sizes = { 0 };
+	vector_for_each(range, packer->ranges)
+		TRY_ALLOC(map_put(&sizes, range->offset, range->size));
+	vector_for_each(code, &packer->reader.input->trace->code) {
+		if (code->module != packer->reader.module ||
+		    map_get(&sizes, code->offset) >= code->bytes.size)
+			continue;
+		struct trace_code row = *code;
+		row.module = packer->written_id;
+		TRY(trace_writer_add(packer->writer, TRACE_CODE, &row, NULL));
+	}
+	return NULL;
+}
+
 static struct error *pack_code(struct module_packer *packer, struct pack_summary *summary,
 			       struct error **ret_missing)
 {
@@ -142,6 +159,7 @@ static struct error *pack_module(struct trace_packer *packer, uint32_t id)
 	TRY(pack_symbols(&module));
 	if (row.kind == MODULE_ANONYMOUS)
 		return pack_generated_code(packer, &module);
+	TRY(pack_other_code(&module));
 	TRY(pack_code(&module, packer->summary, &no_code));
 	TRY(pack_lines(&module, &no_lines));
 	if (!packer->options->no_source)

@@ -33,6 +33,7 @@ static const char *const field_names[SCRIPT_FIELD_COUNT + 1] = {
 	[SHOW_IREGS] = "iregs",
 	[SHOW_BRSTACK] = "brstack",
 	[SHOW_BRSTACKSYM] = "brstacksym",
+	[SHOW_FLAGS] = "flags",
 };
 
 /* The bits of sample_type without which a field has nothing to show. */

@@ -1,4 +1,5 @@
 /* Samples as the members of one JSON array. */
+#include "format/aux/sample_flags.h"
 #include "report/aggregate/sort_key.h"
 #include "report/script/script.h"
 
@@ -165,6 +166,9 @@ static void print_sample(struct script *script, const struct script_origin *orig
 		region_put_path(trace, sample->region, &script->scratch);
 		put_scratch(script, "region");
 	}
+	const char *step = step_kind_name(sample_step_kind(sample->flags));
+	if (script_shows(script, SHOW_FLAGS) && event->flags & EVENT_DECODED && *step)
+		json_put_string(&script->json, "flags", step);
 	put_place(script, sample);
 	put_payload(script, sample);
 	put_registers(script, SHOW_UREGS, user_register_masks(event), sample->user_regs);

@@ -3,6 +3,7 @@
 
 #include "common/cli/digits.h"
 #include "common/cli/escape.h"
+#include "format/aux/sample_flags.h"
 #include "report/aggregate/call_tree.h"
 #include "report/aggregate/sort_key.h"
 #include "report/script/script.h"
@@ -147,6 +148,38 @@ static void put_scratch(struct script *script)
 	buffer_clear(&script->scratch);
 }
 
+static bool is_decoded(const struct script *script, const struct trace_sample *sample)
+{
+	return script->input->trace->events.items[sample->event].flags & EVENT_DECODED;
+}
+
+/* What a step of a hardware trace has before its address: a value, or the kind of branch or gap. */
+static void put_step(struct script *script, const struct trace_sample *sample)
+{
+	enum step_kind kind = sample_step_kind(sample->flags);
+	bool is_branch = kind < STEP_BEGIN;
+	if (kind == STEP_VALUE && script_shows(script, SHOW_ADDR))
+		buffer_printf(&script->line, "payload: 0x%" PRIx64 " ", sample->data_addr);
+	else if (kind && script_shows(script, SHOW_FLAGS))
+		buffer_printf(&script->line, "%s%-7s ",
+			      is_branch && !sample->data_addr ? "tr end " : "",
+			      step_kind_name(kind));
+}
+
+static void put_branch_target(struct script *script, const struct trace_sample *sample)
+{
+	enum step_kind kind = sample_step_kind(sample->flags);
+	if (!kind || kind > STEP_BEGIN || !script_shows(script, SHOW_ADDR))
+		return;
+	uint32_t frame = sample->data_frame;
+	struct call call = { .frame = frame,
+			     .function = script->input->symbolizer->frames.items[frame].function };
+	buffer_put_text(&script->line, "=> ");
+	if (!script_shows(script, SHOW_IP))
+		buffer_printf(&script->line, "%16" PRIx64 " ", sample->data_addr);
+	put_call(script, sample->thread, &call);
+}
+
 static void put_payload(struct script *script, const struct trace_sample *sample)
 {
 	struct buffer *line = &script->line, *scratch = &script->scratch;
@@ -156,7 +189,7 @@ static void put_payload(struct script *script, const struct trace_sample *sample
 			script_put_hex(sample->raw, line);
 		buffer_put_text(line, " ");
 	}
-	if (script_shows(script, SHOW_ADDR)) {
+	if (script_shows(script, SHOW_ADDR) && !is_decoded(script, sample)) {
 		buffer_printf(line, "%16" PRIx64 " ", sample->data_addr);
 		const struct function *data =
 			symbolizer_function(script->input->symbolizer, sample->data_frame);
@@ -272,9 +305,13 @@ static void print_sample(struct script *script, const struct script_origin *orig
 		region_put_path(trace, sample->region, &script->scratch);
 		put_scratch(script);
 	}
+	if (is_decoded(script, sample))
+		put_step(script, sample);
 	put_payload(script, sample);
 	if (!script->has_stack && script->calls.count)
 		put_call(script, sample->thread, script->calls.items);
+	if (is_decoded(script, sample))
+		put_branch_target(script, sample);
 	put_machine_state(script, sample);
 	end_line(script);
 	if (script->has_stack)

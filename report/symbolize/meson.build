@@ -4,4 +4,5 @@ sources += files(
   'local_module.c',
   'origin.c',
   'symbolizer.c',
+  'vmlinux.c',
 )

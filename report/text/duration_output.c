@@ -92,7 +92,7 @@ static struct error *print_rows(const struct duration_output *output, uint64_t s
 	const struct duration_table *durations = output->table;
 	bool is_paged = output->percent_limit < 0 && durations->keys.items[0] != SORT_TIME;
 	AUTO_TABLE struct table table = { .indent = " " };
-	add_columns(&table, titles, &durations->keys, shown_keys);
+	add_columns(&table, titles + output->are_nested, &durations->keys, shown_keys);
 	uint64_t hidden_rows = 0, hidden_ns = 0;
 	vector_for_each(row, &durations->rows) {
 		const struct distribution *distribution = &row->distribution;
@@ -102,9 +102,11 @@ static struct error *print_rows(const struct duration_output *output, uint64_t s
 			hidden_ns += distribution->total_ns;
 			continue;
 		}
-		table_add_share(&table, share_of(output, row));
+		if (!output->are_nested)
+			table_add_share(&table, share_of(output, row));
 		add_time(&table, distribution->total_ns);
-		table_add_cell(&table, STYLE_PLAIN, "%s", text_of_count(distribution->count).text);
+		table_add_cell(&table, STYLE_PLAIN, "%s",
+			       text_of_count(distribution->count + row->untimed).text);
 		add_time(&table, distribution_percentile(distribution, 50));
 		add_time(&table, distribution_percentile(distribution, 99));
 		add_time(&table, distribution->max_ns);
@@ -112,7 +114,10 @@ static struct error *print_rows(const struct duration_output *output, uint64_t s
 	}
 	fputc('\n', output->terminal->out);
 	TRY(table_print(&table, output->terminal));
-	if (hidden_rows)
+	if (hidden_rows && output->are_nested)
+		fprintf(output->terminal->out, " and %s, which --percent-limit 0 shows\n",
+			count_of(hidden_rows, "smaller row").text);
+	else if (hidden_rows)
 		print_hidden_rows(output->terminal->out, hidden_rows,
 				  percent_of(hidden_ns, durations->total_ns));
 	return NULL;
@@ -207,7 +212,7 @@ struct error *duration_print_data(const struct duration_output *output, enum out
 	vector_for_each(row, &output->table->rows) {
 		if (share_of(output, row) < output->percent_limit)
 			continue;
-		data_rows_put_number(&rows, row->distribution.count);
+		data_rows_put_number(&rows, row->distribution.count + row->untimed);
 		data_rows_put_number(&rows, row->distribution.total_ns);
 		data_rows_put_number(&rows, distribution_percentile(&row->distribution, 50));
 		data_rows_put_number(&rows, distribution_percentile(&row->distribution, 99));

@@ -15,6 +15,8 @@ struct duration_output {
 	double percent_limit;
 	/* Text leaves out the keys that have no value in any row. */
 	bool hides_empty_keys;
+	/* They contain each other, as calls do, so text shows no shares of their sum. */
+	bool are_nested;
 };
 
 MUST_CHECK struct error *duration_print_text(const struct duration_output *output);

@@ -1,7 +1,8 @@
 /* The file of a recorded kernel, and how far that kernel was moved from its linked addresses. */
 #pragma once
 
-#include "report/input/input.h"
+#include "common/binary/elf/locator.h"
+#include "format/trace/trace.h"
 
 /* A row for a table of options. */
 #define VMLINUX_OPTION(type, member)                                  \
@@ -18,6 +19,10 @@ struct vmlinux {
 
 /* Takes `path`, or with NULL looks in the usual places. The file must have the module's build-id.
  */
-MUST_CHECK struct error *vmlinux_init(struct vmlinux *vmlinux, const struct input *input,
-				      uint32_t module, const char *path);
+MUST_CHECK struct error *vmlinux_init(struct vmlinux *vmlinux, const struct trace *trace,
+				      const struct locator *locator, uint32_t module,
+				      const char *path);
 void vmlinux_deinit(struct vmlinux *vmlinux);
+
+/* The address that `_text` had in a recorded kernel, or 0. */
+uint64_t recorded_text_start(const struct trace *trace, uint32_t module);

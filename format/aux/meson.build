@@ -1,0 +1,22 @@
+sources += files(
+  'call_stack.c',
+  'decoder.c',
+  'decoding.c',
+  'intel_pt.c',
+  'itrace.c',
+  'machine.c',
+  'merge.c',
+  'path.c',
+  'places.c',
+  'sampler.c',
+  'step.c',
+  'streams.c',
+)
+
+# Only its header is needed here: the library is loaded when a stream is to be decoded.
+libipt = get_option('libipt').require(have_zydis, error_message: 'it needs Zydis too')
+have_libipt = cc.has_header_symbol('intel-pt.h', 'ptev_ptwrite', required: libipt)
+config.set10('HAVE_LIBIPT', have_libipt)
+if have_libipt
+  sources += files('pt_flow.c', 'pt_setup.c', 'x86_blocks.c')
+endif

@@ -1,0 +1,1 @@
+sources += files('durations_view.c')

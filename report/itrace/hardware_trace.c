@@ -1,0 +1,176 @@
+#include "report/itrace/hardware_trace.h"
+
+#include "common/base/text.h"
+#include "common/cli/table.h"
+#include "common/cli/wording.h"
+#include "format/aux/decoding.h"
+#include "report/itrace/code_finder.h"
+#include "report/symbolize/function.h"
+
+/* A few stacks at the start of a thread lack callers in any trace. */
+#define NOTABLE_PARTIAL_PERCENT 5
+
+static struct error *parse_letters(void *field, const char *value)
+{
+	struct hardware_trace_options *options = field;
+	options->is_given = true;
+	return itrace_parse(value, &options->itrace);
+}
+
+static struct error *refuse_decoding(void *field, UNUSED const char *value)
+{
+	struct hardware_trace_options *options = field;
+	options->is_given = true;
+	options->itrace = (struct itrace_options){ 0 };
+	return NULL;
+}
+
+const struct option_spec hardware_trace_option_specs[] = {
+	{ 0, "itrace", "LETTERS",
+	  "what to decode: i instructions (i1000i, i100us), g with stacks, l with last branches, "
+	  "b branches, c calls, r returns, w ptwrite, e errors",
+	  .kind = OPTION_CALLBACK, .parse = parse_letters, .value_optional = true },
+	{ 0, "no-itrace", NULL, "leave hardware traces undecoded", .kind = OPTION_CALLBACK,
+	  .parse = refuse_decoding },
+	{ 0, "vmlinux", "FILE", "the recorded kernel's file",
+	  OPTION_AT(TEXT, struct hardware_trace_options, vmlinux_path) },
+	{ 0 },
+};
+
+struct error *hardware_trace_want_calls(struct hardware_trace_options *options, const char *option)
+{
+	if (options->is_given)
+		return error_usage("%s follows every call, so it takes no --itrace", option);
+	options->itrace = (struct itrace_options){ .events = BIT(ITRACE_WHOLE_CALLS),
+						   .is_required = true,
+						   .reads_samples = true };
+	return NULL;
+}
+
+static PRINTF_LIKE(2) struct error *warn(struct trace *trace, const char *format, ...)
+{
+	AUTO_ARENA struct arena scratch = { 0 };
+	va_list arguments;
+	va_start(arguments, format);
+	const char *text = arena_vprintf(&scratch, format, arguments);
+	va_end(arguments);
+	struct trace_notice notice = { .kind = NOTICE_WARNING };
+	TRY_ALLOC(text && (notice.text = trace_keep(trace, span_of_string(text))) &&
+		  vector_push(&trace->notices, notice));
+	return NULL;
+}
+
+static struct error *warn_of_gaps(struct trace *trace, const struct decoding_totals *totals)
+{
+	static const struct {
+		enum step_kind kind;
+		const char *cause;
+	} causes[] = {
+		{ STEP_OVERFLOW, "the CPU's own buffer overflowed\n"
+				 "trace less: only user code, or without cyc and noretcomp" },
+		{ STEP_LOST_DATA,
+		  "data was lost to a full buffer\n"
+		  "make it larger with 'record -m ,SIZE', or take snapshots with -S" },
+		{ STEP_MISMATCH, "it does not fit the code\n"
+				 "the data is damaged, or the code changed as it ran" },
+	};
+	for (size_t i = 0; i < ARRAY_SIZE(causes); i++) {
+		uint64_t count = totals->gaps[causes[i].kind];
+		if (count)
+			TRY(warn(trace, "the hardware trace has %s where %s",
+				 count_of(count, "gap").text, causes[i].cause));
+	}
+	return NULL;
+}
+
+static struct error *warn_of_code(struct trace *trace, const struct code_finder *finder,
+				  const struct decoding_totals *totals)
+{
+	for (uint32_t module = 0; module < trace->modules.count; module++) {
+		uint64_t count = map_get(&totals->missing_code, module);
+		const char *problem = code_finder_problem(finder, module);
+		if (count)
+			TRY(warn(trace,
+				 "the hardware trace has %s where the code of %s is missing%s%s",
+				 count_of(count, "gap").text,
+				 module ? module_name(trace, module) : "an unmapped address",
+				 problem ? "\n" : "", problem ?: ""));
+		if (totals->instructions && code_finder_has_guessed(finder, module))
+			TRY(warn(trace,
+				 "%s has no build-id, so it may not be the code that was traced",
+				 module_name(trace, module)));
+	}
+	return NULL;
+}
+
+static struct error *warn_of_doubts(struct trace *trace, const struct itrace_options *options,
+				    const struct decoding_totals *totals)
+{
+	uint64_t samples = totals->samples[ITRACE_INSTRUCTIONS];
+	double partial = 100.0 * totals->partial_stacks / (samples ?: 1);
+	if (partial >= NOTABLE_PARTIAL_PERCENT)
+		TRY(warn(trace,
+			 "%.1f%% of the stacks lack their outer callers, which were called before "
+			 "the hardware trace began or resumed",
+			 partial));
+	if (totals->has_guessed_threads && totals->instructions)
+		TRY(warn(trace,
+			 "the hardware trace is of CPUs and has no times, so its threads and "
+			 "mappings are guessed\nrecord with the term tsc=1"));
+	if (options->events & BIT(ITRACE_INSTRUCTIONS) && options->unit != PERIOD_INSTRUCTIONS &&
+	    totals->instructions && !totals->ticks)
+		TRY(warn(trace,
+			 "the hardware trace has no times, so a period of time cannot divide "
+			 "it\ngive one in instructions, as in --itrace=i1000i"));
+	return NULL;
+}
+
+/* The tracer's own event has nothing to show once others stand for it. */
+static void hide_tracers(struct trace *trace, const struct decoding_totals *totals)
+{
+	vector_for_each(event, &trace->events) {
+		if (event->flags & EVENT_AUX && totals->bytes)
+			event->flags |= EVENT_SIDE_BAND;
+	}
+}
+
+static struct error *decode(struct trace *trace, const struct locator *locator,
+			    const struct hardware_trace_options *options,
+			    struct decoded_summary *ret)
+{
+	TRY(trace_load_callers(trace));
+	AUTO_DESTROY(code_finder) struct code_finder *finder = NULL;
+	TRY(code_finder_create(trace, locator, options->vmlinux_path, &finder));
+	struct code_source source = code_finder_source(finder);
+	AUTO(decoding_totals_deinit) struct decoding_totals totals = { 0 };
+	TRY(trace_decode_aux(trace, &options->itrace, &source, &totals));
+	if (!totals.bytes && options->itrace.is_required)
+		return error_new("the hardware trace is empty");
+	TRY(code_finder_embed(finder, &totals));
+	hide_tracers(trace, &totals);
+	*ret = (struct decoded_summary){
+		.instructions = totals.instructions,
+		.resolution_ns = totals.ticks ? totals.ticked_ns / totals.ticks : 0,
+	};
+	TRY(warn_of_gaps(trace, &totals));
+	TRY(warn_of_code(trace, finder, &totals));
+	return warn_of_doubts(trace, &options->itrace, &totals);
+}
+
+struct error *hardware_trace_decode(struct trace *trace, const struct locator *locator,
+				    const struct hardware_trace_options *options,
+				    struct decoded_summary *ret)
+{
+	bool is_required = options->itrace.is_required;
+	if (!options->itrace.events)
+		return NULL;
+	if (!trace_has_decodable_aux(trace))
+		return is_required ? error_new("the trace holds no path that pmrec can decode\n"
+					       "record one with an event such as intel_pt//u")
+				   : NULL;
+	AUTO_DESTROY(error) struct error *err = decode(trace, locator, options, ret);
+	if (!err || is_required || error_is_shortage(err))
+		return take_ptr(&err);
+	/* The trace's other events can be shown without a decoder. */
+	return warn(trace, "the hardware trace was not decoded: %s", err->message);
+}

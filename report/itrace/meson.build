@@ -1,0 +1,1 @@
+sources += files('code_finder.c', 'hardware_trace.c', 'kernel_code.c')
