@@ -2,8 +2,6 @@
 
 #include <wchar.h>
 
-#define CUT_MARK ".."
-
 /* One character as it is shown. */
 struct glyph {
 	size_t consumed;

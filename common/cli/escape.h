@@ -6,6 +6,9 @@
 
 #include "common/base/buffer.h"
 
+/* What stands for text that was left out. */
+#define CUT_MARK ".."
+
 /* The length of the valid UTF-8 character at `text`, or 0 at the end and for an invalid one. */
 size_t utf8_decode(const char *text, uint32_t *ret);
 

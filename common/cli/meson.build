@@ -4,6 +4,7 @@ sources += files(
   'escape.c',
   'json.c',
   'message.c',
+  'name_fold.c',
   'options.c',
   'table.c',
   'terminal.c',

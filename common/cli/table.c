@@ -3,6 +3,7 @@
 #include <stdarg.h>
 
 #include "common/cli/escape.h"
+#include "common/cli/name_fold.h"
 
 #define COLUMN_GAP 2
 #define NARROWEST_FLEXIBLE 8
@@ -88,7 +89,7 @@ static struct error *print_line(const struct table *table, const struct terminal
 			buffer_put_text(&line,
 					cell.style ? terminal_style(terminal, cell.style) : "");
 			size_t room = terminal->width ? MIN(width, column->width) : width;
-			padding += room - escape_fit(&line, cell.text, room);
+			padding += room - name_fit(&line, cell.text, room);
 			buffer_put_text(&line,
 					cell.style ? terminal_style(terminal, STYLE_PLAIN) : "");
 		}

@@ -1,7 +1,7 @@
 /*
  * Aligned text tables. Add the columns, then the cells row by row. Cells are made safe as in
- * escape.h, and on a terminal the flexible columns are cut to fit. A zeroed table is empty, and
- * running out of memory is reported when it is printed.
+ * escape.h, and on a terminal the flexible columns are shortened as in name_fold.h. A zeroed table
+ * is empty, and running out of memory is reported when it is printed.
  */
 #pragma once
 

@@ -23,14 +23,17 @@ static size_t width_of(int fd)
 void terminal_init(struct terminal *terminal, FILE *out)
 {
 	*terminal = (struct terminal){ .out = out };
+	/* Only character widths follow the locale; numbers never do. */
+	bool utf8 = setlocale(LC_CTYPE, "") && strcmp(nl_langinfo(CODESET), "UTF-8") == 0;
+	/* Names are UTF-8 whatever the locale, and the C locale knows no wide characters. */
+	if (!utf8)
+		setlocale(LC_CTYPE, "C.UTF-8");
 	if (!isatty(fileno(out)))
 		return;
-	/* Only character widths follow the locale; numbers never do. */
-	setlocale(LC_CTYPE, "");
 	terminal->width = width_of(fileno(out));
 	terminal->colour =
 		!*(getenv("NO_COLOR") ?: "") && strcmp(getenv("TERM") ?: "", "dumb") != 0;
-	terminal->utf8 = strcmp(nl_langinfo(CODESET), "UTF-8") == 0;
+	terminal->utf8 = utf8;
 }
 
 void terminal_deinit(struct terminal *terminal)

@@ -3,6 +3,7 @@
  * so that a stack hundreds of calls deep still fits on the screen.
  */
 #include "common/cli/escape.h"
+#include "common/cli/name_fold.h"
 #include "report/profile/report.h"
 
 /* Forks further out than these are summed up as a number. */
@@ -109,7 +110,7 @@ static struct error *print_node(struct tree_printer *printer, const struct call_
 			   : node->parent	  ? STYLE_PLAIN
 						  : STYLE_BOLD;
 	buffer_put_text(line, terminal_style(terminal, style));
-	room -= escape_fit(line, call_node_name(node, printer->report->input->symbolizer), room);
+	room -= name_fit(line, call_node_name(node, printer->report->input->symbolizer), room);
 	buffer_put_text(line, terminal_style(terminal, STYLE_PLAIN));
 	const char *note = note_for(printer, node);
 	if (*note && escape_width(note) + 3 <= room) {

@@ -198,7 +198,8 @@ static void draw_headings(struct painter *painter, int y)
 	begin_line(painter, y, A_UNDERLINE | A_BOLD);
 	int x = draw_numbers(painter, y, texts, (enum style[3]){ 0 }) + painter->layout.bar;
 	if (move(y, x + (painter->layout.total ? 4 : 2)) == OK)
-		put(painter, STYLE_PLAIN, pane->title, painter->layout.text - 2);
+		screen_put_name(painter->screen, painter->highlight, pane->title,
+				painter->layout.text - 2);
 	draw_note(painter, y, pane->note_title);
 }
 
@@ -224,7 +225,8 @@ static void draw_row_text(const struct painter *painter, int y, int x, const str
 	bool matches = pane_row_matches(row, buffer_text(&painter->session->search));
 	unsigned int attributes =
 		painter->highlight ?: screen_style(matches ? STYLE_YELLOW : row->style);
-	screen_put(painter->screen, attributes | (matches ? A_BOLD : 0), row->text, width);
+	(painter->pane->kind == PANE_FUNCTIONS ? screen_put_name : screen_put)(
+		painter->screen, attributes | (matches ? A_BOLD : 0), row->text, width);
 }
 
 static struct short_text text_of_share(bool shown, double percent)

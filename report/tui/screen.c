@@ -4,8 +4,10 @@
 #include <errno.h>
 #include <sys/ioctl.h>
 #include <sys/signalfd.h>
+#include <wchar.h>
 
 #include "common/cli/escape.h"
+#include "common/cli/name_fold.h"
 
 #define ESCAPE_DELAY_MS 50
 
@@ -115,28 +117,44 @@ unsigned int screen_style(enum style style)
 	return COLOR_PAIRS ? COLOR_PAIR(style) : A_NORMAL;
 }
 
-/* A terminal without UTF-8 gets a question mark for each character that it cannot show. */
+/* A terminal without UTF-8 gets a question mark for each column of what it cannot show. */
 static void reduce_to_ascii(struct buffer *text)
 {
-	size_t kept = 0;
-	for (size_t i = 0; i < text->size; i++) {
-		if (text->data[i] < 0x80 || text->data[i] >= 0xc0)
-			text->data[kept++] = text->data[i] < 0x80 ? text->data[i] : '?';
+	size_t kept = 0, length;
+	uint32_t character;
+	for (const char *at = buffer_text(text); (length = utf8_decode(at, &character));
+	     at += length) {
+		/* No character has more columns than bytes, so this stays behind the reading. */
+		size_t columns = (size_t)abs(wcwidth((wchar_t)character));
+		memset(text->data + kept, length == 1 ? *at : '?', columns);
+		kept += columns;
 	}
 	text->size = kept;
 }
 
-int screen_put(struct browser_screen *screen, unsigned int attributes, const char *text, int width)
+static int put_fitted(struct browser_screen *screen, unsigned int attributes, const char *text,
+		      int width, size_t (*fit)(struct buffer *, const char *, size_t))
 {
 	width = MIN(width, COLS - getcurx(stdscr));
 	if (width <= 0)
 		return 0;
 	buffer_clear(&screen->text);
-	int used = (int)escape_fit(&screen->text, text, width);
+	int used = (int)fit(&screen->text, text, width);
 	if (!screen->utf8)
 		reduce_to_ascii(&screen->text);
 	attrset(attributes);
 	addstr(buffer_text(&screen->text));
 	attrset(A_NORMAL);
 	return used;
+}
+
+int screen_put(struct browser_screen *screen, unsigned int attributes, const char *text, int width)
+{
+	return put_fitted(screen, attributes, text, width, escape_fit);
+}
+
+int screen_put_name(struct browser_screen *screen, unsigned int attributes, const char *name,
+		    int width)
+{
+	return put_fitted(screen, attributes, name, width, name_fit);
 }

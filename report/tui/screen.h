@@ -30,3 +30,6 @@ unsigned int screen_style(enum style style);
 
 /* Writes text, made safe, at the cursor and in at most `width` columns. Returns those it took. */
 int screen_put(struct browser_screen *screen, unsigned int attributes, const char *text, int width);
+/* The same for a function's name, which is folded to fit. */
+int screen_put_name(struct browser_screen *screen, unsigned int attributes, const char *name,
+		    int width);

@@ -8,6 +8,7 @@
 #include "common/cli/digits.h"
 #include "common/cli/escape.h"
 #include "common/cli/json.h"
+#include "common/cli/name_fold.h"
 #include "common/cli/options.h"
 #include "common/cli/table.h"
 
@@ -154,6 +155,53 @@ static void digits_are_those_of_printf(UNUSED void **state)
 	assert_string_equal(buffer_text(&ours), buffer_text(&theirs));
 }
 
+static void folding_knows_brackets_from_operators(UNUSED void **state)
+{
+	static const char *const cases[][2] = {
+		{ "std::map<int, std::pair<int, long> >::find", "std::map<..>::find" },
+		{ "Set<Key<long> >::operator<<", "Set<..>::operator<<" },
+		{ "operator< <std::string>", "operator< <..>" },
+		{ "Ptr<Node<long> >::operator->", "Ptr<..>::operator->" },
+		{ "Box<long>::operator()<long, int>(long, int)", "Box<..>::operator()<..>(..)" },
+		{ "Box<long>::operator><long>", "Box<..>::operator><..>" },
+		{ "cooperator<long>::run", "cooperator<..>::run" },
+		{ "When<(1>2), (3<4)>::run", "When<..>::run" },
+		{ "(anonymous namespace)::Pool<long>::get (inlined)",
+		  "(anonymous namespace)::Pool<..>::get (inlined)" },
+		{ "run(long)::{lambda(long)#1}::operator()",
+		  "run(..)::{lambda(..)#1}::operator()" },
+		{ "<Vec<fn() -> u8> as Drop>::drop", "<Vec<..> as Drop>::drop" },
+		{ "ptr::<impl Foo>::read::<u128>", "ptr::<impl Foo>::read::<..>" },
+		{ "main.(*Tree[go.shape.int]).Insert", "main.(*Tree[..]).Insert" },
+		{ "Outer.run.<locals>.inner", "Outer.run.<locals>.inner" },
+		{ "never<closed(at all", "never<closed(at all" },
+		{ ">>)]", ">>)]" },
+	};
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		AUTO_BUFFER struct buffer folded = { 0 };
+		name_fold(&folded, cases[i][0], 0, "..");
+		assert_string_equal(buffer_text(&folded), cases[i][1]);
+	}
+}
+
+static void a_name_keeps_its_method_at_any_width(UNUSED void **state)
+{
+	const char *name =
+		"std::vector<std::pair<int, long>, std::allocator<std::pair<int, long> > "
+		">::push_back";
+	for (size_t width = 0; width <= strlen(name); width++) {
+		AUTO_BUFFER struct buffer fitted = { 0 };
+		size_t used = name_fit(&fitted, name, width);
+		const char *text = buffer_text(&fitted);
+		assert_true(used <= width && used == strlen(text));
+		assert_true(width < strlen("..push_back") || text_ends_with(text, "push_back"));
+		if (width == 40)
+			assert_string_equal(text, "std::vector<std::pair..>::push_back");
+		if (width == 25)
+			assert_string_equal(text, "..::vector<..>::push_back");
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -163,6 +211,8 @@ int main(void)
 		cmocka_unit_test(csv_text_is_quoted_and_is_no_formula),
 		cmocka_unit_test(json_is_valid_even_inside_a_script),
 		cmocka_unit_test(a_table_cuts_flexible_columns_to_the_terminal),
+		cmocka_unit_test(folding_knows_brackets_from_operators),
+		cmocka_unit_test(a_name_keeps_its_method_at_any_width),
 		cmocka_unit_test(options_end_where_the_command_starts),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
