@@ -9,6 +9,7 @@ from harness import need_program, run
 from perf_data import IDENTIFIER, IP, TID, TIME, USER, padded, record
 
 PMU_TYPE, CPU, DATA_SRC = 9, 128, 1 << 15
+FEATURE_ARCH, FEATURE_NRCPUS, FEATURE_CPUID, FEATURE_PMU_MAPPINGS = 6, 7, 9, 16
 NEOVERSE_N1 = "0x00000000413fd0c1"
 # With these a tick is 40 ns, as on a 25 MHz counter.
 TIME_SHIFT, TIME_MULT, TIME_ZERO = 22, 40 << 22, 1000
@@ -36,7 +37,7 @@ class Program:
     def __getitem__(self, name):
         return self.symbols[name]
 
-    def mapped(self, pid, name="program", time=1):
+    def mapped(self, pid, name="program", time=TIME_ZERO + 1):
         body = struct.pack("<iiQQQ", pid, pid, self.BASE, 0x1000, 0) + padded(str(self.path))
         comm = struct.pack("<ii", pid, pid) + padded(name)
         return side_band(3, comm, pid, time) + side_band(1, body, pid, time, misc=USER)
@@ -46,32 +47,44 @@ def side_band(kind, body, pid, time, cpu=0, misc=0):
     return record(kind, body + struct.pack("<iiQQQ", pid, pid, time, cpu, 1), misc)
 
 
-def switch_in(pid, time, cpu=0):
+def switch_in(pid, time=TIME_ZERO + 2, cpu=0):
     return side_band(14, b"", pid, time, cpu)
 
 
-def feature(number, *parts):
+def feature(*parts):
     def string(text):
         return struct.pack("<I", 64) + text.encode().ljust(64, b"\0")
 
-    body = b"".join(string(p) if isinstance(p, str) else struct.pack("<I", p) for p in parts)
-    return record(80, struct.pack("<Q", number) + body + bytes(-len(body) % 8))
+    return b"".join(string(p) if isinstance(p, str) else struct.pack("<I", p) for p in parts)
 
 
 def write_perf_data(pmu, info, *records, config=0, cpuid=NEOVERSE_N1):
     """`info` are the words of AUXTRACE_INFO, beginning with its kind."""
     fields = IP | TID | TIME | CPU | DATA_SRC | IDENTIFIER
-    event = perf_data.attr(PMU_TYPE, config, sample_type=fields) + struct.pack("<Q", 1)
-    return perf_data.write_pipe(
-        feature(6, "aarch64"),
-        feature(7, 2, 2),
-        feature(9, cpuid),
-        feature(16, 1, PMU_TYPE, pmu),
-        record(79, struct.pack("<5Q2B6x", TIME_SHIFT, TIME_MULT, TIME_ZERO, 0, 0, 1, 0)),
-        record(70, struct.pack(f"<{len(info)}Q", *info)),
-        *records,
-        event=event,
-    )
+    features = {
+        FEATURE_ARCH: feature("aarch64"),
+        FEATURE_NRCPUS: feature(2, 2),
+        FEATURE_CPUID: feature(cpuid),
+        FEATURE_PMU_MAPPINGS: feature(1, PMU_TYPE, pmu),
+    }
+    data = record(79, struct.pack("<5Q2B6x", TIME_SHIFT, TIME_MULT, TIME_ZERO, 0, 0, 1, 0))
+    data += record(70, struct.pack(f"<{len(info)}Q", *info)) + b"".join(records)
+    # perf needs an id for the event. It lies between the header and the attr.
+    entry = perf_data.attr(PMU_TYPE, config, sample_type=fields) + struct.pack("<QQ", 104, 8)
+    sections = (112, len(entry), 112 + len(entry), len(data), 0, 0)
+    bits = sum(1 << number for number in features)
+    header = struct.pack("<8s9Q24xQ", b"PERFILE2", 104, len(entry), *sections, bits, 1)
+    data = header + entry + data
+    position = len(data) + 16 * len(features)
+    for content in features.values():
+        data += struct.pack("<QQ", position, len(content))
+        position += len(content)
+    Path("perf.data").write_bytes(data + b"".join(features.values()))
+    return "perf.data"
+
+
+def aux_record(offset, size, flags=0, cpu=0, time=TIME_ZERO + 3):
+    return side_band(11, struct.pack("<QQQ", offset, size, flags), 7, time, cpu)
 
 
 def piece(data, cpu=0, offset=0):

@@ -24,6 +24,7 @@ unit_tests = [
 cli_tests = [
   'advice',
   'annotate',
+  'arm_spe',
   'compatibility',
   'corpus',
   'coverage',
@@ -50,6 +51,7 @@ cli_tests = [
   'missing_binaries',
   'names',
   'origin',
+  'pipeline',
   'python',
   'python_stopping',
   'rates',

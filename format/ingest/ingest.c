@@ -41,7 +41,7 @@ struct ingest {
 
 	struct order_queue queue;
 	struct process_table processes;
-	cpu_task_vector cpu_tasks;
+	cpu_history_vector cpu_tasks;
 	struct python_stacks python;
 	struct off_cpu off_cpu;
 	struct stack_batch stacks;
@@ -107,7 +107,7 @@ void ingest_destroy(struct ingest *ingest)
 	state_rows_deinit(&ingest->off_cpu.states);
 	sample_rows_deinit(&ingest->rows);
 	process_table_deinit(&ingest->processes);
-	vector_deinit(&ingest->cpu_tasks);
+	cpu_tasks_deinit(&ingest->cpu_tasks);
 	python_stacks_deinit(&ingest->python);
 	order_queue_deinit(&ingest->queue);
 	dictionary_deinit(&ingest->dictionary);
@@ -206,10 +206,9 @@ struct sample_sum ingest_sample_sum(const struct ingest *ingest, uint32_t event)
 	return ingest->events.all.items[event - 1].sum;
 }
 
-struct cpu_task ingest_task_on_cpu(const struct ingest *ingest, uint32_t cpu)
+struct cpu_task ingest_task_on_cpu(const struct ingest *ingest, uint32_t cpu, uint64_t time_ns)
 {
-	return cpu < ingest->cpu_tasks.count ? ingest->cpu_tasks.items[cpu]
-					     : (struct cpu_task){ 0 };
+	return cpu_tasks_find(&ingest->cpu_tasks, cpu, time_ns);
 }
 
 uint32_t ingest_pid_of(const struct ingest *ingest, uint32_t tid)

@@ -95,7 +95,7 @@ MUST_CHECK struct error *ingest_apply_change(struct ingest *ingest,
 MUST_CHECK struct error *ingest_apply_wait_detail(struct ingest *ingest,
 						  const struct wait_detail *detail);
 /* For a handler whose record does not name its task. An unknown thread's pid is its tid. */
-struct cpu_task ingest_task_on_cpu(const struct ingest *ingest, uint32_t cpu);
+struct cpu_task ingest_task_on_cpu(const struct ingest *ingest, uint32_t cpu, uint64_t time_ns);
 uint32_t ingest_pid_of(const struct ingest *ingest, uint32_t tid);
 
 /* A record of common/runtimes/python_records.h. It is applied in turn, or by a handler at once. */

@@ -196,6 +196,9 @@ static struct error *count(struct ingest *ingest, uint32_t event,
 		return ingest_tally(ingest, TALLY_LOST_DRIVER, event, record->lost.count);
 	case PERF_RECORD_THROTTLE:
 		return ingest_tally(ingest, TALLY_THROTTLES, event, 1);
+	case PERF_RECORD_AUX:
+		return ingest_tally(ingest, TALLY_COLLISIONS, event,
+				    !!(record->aux.flags & PERF_AUX_FLAG_COLLISION));
 	default:
 		return NULL;
 	}

@@ -5,6 +5,13 @@
 /* perf pads a piece to a multiple of this, and counts the padding in its size. */
 #define PIECE_ALIGNMENT 8
 
+#define TIMES_WARNING                                                                        \
+	"Arm SPE's samples have no usable timestamps, so each has the time at which it was " \
+	"collected, and may have the wrong thread or binary\nrecord with ts_enable=1"
+#define GAPS_WARNING                                                                         \
+	"an unknown number of Arm SPE's samples is missing, where its AUX buffer was full\n" \
+	"record with a larger -c, or a larger second size in -m"
+
 /* The body of TIME_CONV. Older ones end after `zero`. */
 struct time_conversion {
 	uint64_t shift, multiplier, zero;
@@ -25,6 +32,7 @@ struct spe_source {
 	struct time_conversion clock;
 	bool knows_sources;
 	bool has_warned_of_times;
+	bool has_warned_of_gaps;
 	VECTOR(struct spe_stream) streams;
 	/* Maps a stream's number to its index above, plus 1. */
 	struct map stream_indexes;
@@ -92,10 +100,9 @@ static uint64_t time_of(const struct time_conversion *clock, uint64_t ticks)
 static struct task_name find_task(const struct ingest *ingest, const struct waiting_sample *waiting,
 				  uint64_t time_ns)
 {
-	struct cpu_task running = ingest_task_on_cpu(ingest, waiting->cpu);
-	bool was_running = running.is_known && running.since_ns <= time_ns;
+	struct cpu_task running = ingest_task_on_cpu(ingest, waiting->cpu, time_ns);
 	uint32_t tid = waiting->cpu == TRACE_NONE ? waiting->buffer_tid : waiting->context;
-	if (was_running && (running.follows_switches || tid == TRACE_NONE))
+	if (running.is_known && (running.is_from_switch || tid == TRACE_NONE))
 		return (struct task_name){ .pid = running.pid, .tid = running.tid };
 	tid = tid != TRACE_NONE ? tid : waiting->context;
 	return (struct task_name){ .pid = ingest_pid_of(ingest, tid), .tid = tid };
@@ -186,15 +193,12 @@ static struct error *join_piece(struct spe_stream *stream, const struct trace_au
 	return buffer_check(&stream->rest);
 }
 
-static struct error *warn_of_times(struct spe_source *source, struct trace_writer *writer)
+static struct error *warn_once(bool *has_warned, struct trace_writer *writer, const char *text)
 {
-	if (source->has_warned_of_times)
+	if (*has_warned)
 		return NULL;
-	source->has_warned_of_times = true;
-	return trace_writer_notice(
-		writer, NOTICE_WARNING,
-		"Arm SPE's samples have no usable timestamps, so each has the time at which it was "
-		"collected, and may have the wrong thread or binary\nrecord with ts_enable=1");
+	*has_warned = true;
+	return trace_writer_notice(writer, NOTICE_WARNING, "%s", text);
 }
 
 struct error *spe_source_push(struct spe_source *source, const struct trace_aux *piece,
@@ -204,6 +208,8 @@ struct error *spe_source_push(struct spe_source *source, const struct trace_aux 
 		return ingest_tally(ingest, TALLY_MALFORMED, 0, 1);
 	struct spe_stream *stream = find_stream(source, piece->stream);
 	TRY_ALLOC(stream);
+	if (piece->flags & AUX_AFTER_GAP && !(piece->flags & AUX_SNAPSHOT))
+		TRY(warn_once(&source->has_warned_of_gaps, writer, GAPS_WARNING));
 	TRY(join_piece(stream, piece, ingest));
 	struct cursor cur = cursor_of(buffer_span(&stream->rest));
 	struct spe_record record;
@@ -215,7 +221,7 @@ struct error *spe_source_push(struct spe_source *source, const struct trace_aux 
 			continue;
 		uint64_t time_ns = time_of(&source->clock, record.timestamp);
 		if (!time_ns)
-			TRY(warn_of_times(source, writer));
+			TRY(warn_once(&source->has_warned_of_times, writer, TIMES_WARNING));
 		/* With no time at all, it would overtake the mappings that are still queued. */
 		TRY(push_record(source, piece, &record, time_ns ?: MAX(piece->time_ns, 1), ingest));
 	}

@@ -191,6 +191,9 @@ enum tally_kind {
 	TALLY_DEEP_REGIONS = 17,
 	/* The periods of the samples that were in an interpreter, and yet lack its frames. */
 	TALLY_WITHOUT_MANAGED_FRAMES = 18,
+	/* The pieces of AUX data in which Arm SPE passed over an operation, being busy with
+	 * another. */
+	TALLY_COLLISIONS = 19,
 	TALLY_KIND_COUNT,
 };
 

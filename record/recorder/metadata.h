@@ -26,10 +26,10 @@ MUST_CHECK PRINTF_LIKE(3) struct error *metadata_notice(struct metadata *metadat
 							enum notice_kind kind, const char *format,
 							...);
 
-/* Adds what can be said about this machine and this program. */
 /* The value of a property, with a NUL behind it. Empty if there is none. */
 struct span metadata_find(const struct metadata *metadata, const char *key);
 
+/* Adds what can be said about this machine and this program. */
 MUST_CHECK struct error *metadata_describe_machine(struct metadata *metadata);
 
 MUST_CHECK struct error *metadata_write(const struct metadata *metadata,

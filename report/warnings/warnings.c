@@ -49,6 +49,9 @@ static struct error *warn_of_losses(struct warnings *warnings, const struct trac
 		  "lost, so waits are missing or wrong around that time\n"
 		  "record with a larger -m, and at least 8M; an ordinary user may need a higher "
 		  "ulimit -l" },
+		{ TALLY_COLLISIONS, "collisions", "piece",
+		  "of Arm SPE's data had collisions: what follows a slow operation is "
+		  "under-counted\nrecord with a larger -c" },
 		{ TALLY_MALFORMED, "malformed", "kernel record", "could not be decoded" },
 		{ TALLY_MISORDERED, "misordered", "record",
 		  "came too late to be put in order of time, so some samples may have the wrong "

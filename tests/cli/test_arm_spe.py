@@ -7,12 +7,13 @@ import pytest
 
 from arm_traces import ACCESS, BRANCH, L1_ACCESS, L1_REFILL, LLC, LLC_MISS, MISPREDICTED
 from arm_traces import NOT_TAKEN, TLB_ACCESS, TLB_WALK, Program, piece, spe, switch_in, time_of
-from arm_traces import write_spe
-from harness import pmrec, pmrec_json, report, run
+from arm_traces import aux_record, write_spe
+from harness import SOURCE, pmrec, pmrec_json, report, run
 from perf_data import FINISHED_ROUND, perf
 
 L1, L2, DRAM = 0, 8, 14
 TAG = 0x5A << 56
+COLLISION = 8
 
 
 @pytest.fixture
@@ -40,7 +41,7 @@ def write(program, **options):
     stream = b"".join(
         spe(**o, ticks=100 + i, context=7) for i, o in enumerate(operations(program))
     )
-    return write_spe(program.mapped(7), switch_in(7, 2), piece(stream), **options)
+    return write_spe(program.mapped(7), switch_in(7), piece(stream), **options)
 
 
 def samples(path):
@@ -91,26 +92,26 @@ def test_annotate_has_the_very_instruction(program):
     assert [line for line in lines if "ldr" in line and "60.0" in line]
 
 
+def perf_script(path, itrace, fields):
+    """The words of each line. $PMREC_PERF may name a newer perf than the system's."""
+    words = ["script", f"--itrace={itrace}", "--ns", "-F", f"hw:{fields}", "-i", path]
+    chosen = os.environ.get("PMREC_PERF")
+    result = run(chosen, *words) if chosen else perf(*words)
+    return [line.split() for line in result.stdout.splitlines()]
+
+
 def test_perf_reads_the_same_from_the_file_and_its_export(program):
     path = write(program)
     pmrec("export", "--format", "perf", "-o", "export.data", path)
-    ours = samples(path)
-    assert samples("export.data") == ours
-    words = ["script", "--itrace=i1i", "--ns", "-F", "tid,time,ip,addr,weight"]
+    assert samples("export.data") == samples(path)
+    ours = pmrec("script", "--ns", "-F", "tid,time,addr,weight,ip", path).stdout.splitlines()
+    ours = [line.replace("weight=", "").split() for line in ours]
+    assert len(ours) == 100
     for name in path, "export.data":
-        chosen = os.environ.get("PMREC_PERF")
-        result = run(chosen, *words, "-i", name) if chosen else perf(*words, "-i", name)
-        theirs = [
-            (int(tid), int(time.strip(":").replace(".", "")), int(weight), int(ip, 16), int(a, 16))
-            for tid, time, a, weight, ip in map(str.split, result.stdout.splitlines())
-        ]
-        expected = [
-            (7, time_of(100 + i), o.get("latency", 1), o["ip"], o.get("address", 0) & ~TAG)
-            for i, o in enumerate(operations(program))
-        ]
-        assert [row[:4] for row in theirs] == [row[:4] for row in expected]
-        assert [row[4] for row in theirs[:40]] == [row[4] for row in expected[:40]]
-    assert [(s["tid"], s["time_ns"], s["weight"]) for s in ours] == [row[:3] for row in expected]
+        everything = perf_script(name, "i1i", "tid,time,weight,ip")
+        assert everything == [words[:2] + words[3:] for words in ours]
+        assert perf_script(name, "M", "tid,time,addr,weight,ip") == ours[:40]
+        assert perf_script(name, "i1i", "comm,ip,sym")[0][::2] == ["program", "load"]
 
 
 def test_switches_tell_the_thread_however_late_the_data_comes(program):
@@ -118,7 +119,7 @@ def test_switches_tell_the_thread_however_late_the_data_comes(program):
     stream = b"".join(spe(program["load"], ticks=t, context=4711) for t in range(100, 400, 10))
     rounds = (switch_in(7, time_of(1000)) * 5000 + FINISHED_ROUND) * 3
     tasks = program.mapped(7, "first") + program.mapped(8, "second")
-    path = write_spe(tasks, switch_in(7, 2), switch_in(8, time_of(195)), rounds, piece(stream))
+    path = write_spe(tasks, switch_in(7), switch_in(8, time_of(195)), rounds, piece(stream))
     assert counts("--sort", "comm", path, keys=["comm"]) == {("first",): 10, ("second",): 20}
 
 
@@ -129,12 +130,12 @@ def test_without_switches_the_context_tells_the_thread(program):
 
 
 def test_kernel_addresses_are_made_whole():
-    path = write_spe(switch_in(7, 2), piece(spe(0xFFFF800080001234, ticks=9)))
+    path = write_spe(switch_in(7), piece(spe(0xFFFF800080001234, ticks=9)))
     assert "ffff800080001234" in pmrec("script", "-F", "ip", path).stdout
 
 
 def test_records_without_times_are_warned_of(program):
-    path = write_spe(program.mapped(7), switch_in(7, 2), piece(spe(program["load"])))
+    path = write_spe(program.mapped(7), switch_in(7), piece(spe(program["load"])))
     assert counts(path, keys=["symbol"]) == {("load",): 1}
     assert "ts_enable=1" in pmrec("report", path).stdout
 
@@ -142,7 +143,7 @@ def test_records_without_times_are_warned_of(program):
 def test_a_record_may_span_pieces_and_snapshots_may_overlap(program):
     stream = b"".join(spe(program["load"], ticks=t) for t in range(1, 11))
     pieces = piece(stream[:40]), piece(stream[40:200], offset=40), piece(stream[96:], offset=96)
-    path = write_spe(program.mapped(7), switch_in(7, 2), *pieces)
+    path = write_spe(program.mapped(7), switch_in(7), *pieces)
     assert [line["time_ns"] for line in samples(path)] == [time_of(t) for t in range(1, 11)]
     assert "could not be decoded" not in pmrec("report", path).stdout
 
@@ -151,6 +152,24 @@ def test_damage_costs_only_its_own_records(program):
     good = spe(program["load"], ticks=9)
     noise = random.Random(1).randbytes(50000)
     stream = good + good[:14] + good + b"\xff" * 9 + good + noise + bytes(16) + b"\xff" + good
-    path = write_spe(program.mapped(7), switch_in(7, 2), piece(stream))
+    path = write_spe(program.mapped(7), switch_in(7), piece(stream))
     assert counts(path, keys=["symbol"]) == {("load",): 4}
     assert "3 kernel records could not be decoded" in pmrec("report", path).stdout
+
+
+def test_collisions_and_gaps_are_warned_of(program):
+    good = spe(program["load"], ticks=9)
+    start = program.mapped(7), switch_in(7), piece(good)
+    shown = pmrec("report", write_spe(*start, aux_record(0, len(good)))).stdout
+    assert "collisions" not in shown and "is missing" not in shown
+    path = write_spe(*start, aux_record(0, len(good), COLLISION), piece(good, offset=4096))
+    shown = pmrec("report", path).stdout
+    assert "1 piece of Arm SPE's data had collisions" in shown and "is missing" in shown
+
+
+def test_a_trace_of_release_1_1():
+    """Recorded in the lab, from lab_spe.c."""
+    trace = SOURCE / "tests" / "fixtures" / "v1.1" / "spe.pmr"
+    assert counts(trace, keys=["symbol"]) == {("reader",): 200, ("writer",): 400}
+    assert counts("--mem-mode", trace, keys=["symbol_daddr"]) == {("sampled_table",): 400}
+    assert counts("-b", trace, keys=["symbol_to"]) == {("reader",): 200}

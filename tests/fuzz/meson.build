@@ -22,6 +22,7 @@ fuzz_targets = static_library(
   'python.c',
   'records.c',
   'rows.c',
+  'spe.c',
   'target.c',
   'trace.c',
   c_args: '-DSEED_BINARY_PATH="@0@"'.format(seed_binary.full_path()),

@@ -75,7 +75,9 @@ def x86(x86_session):
     The AUX PMU:
       aux=1              0 leaves the machine without one
       aux_name=lab_trace it has Intel PT's terms, or Arm SPE's if its name starts with arm_spe
-      aux_chunk=1000     bytes traced in each 0.5 ms, and at each resume
+      aux_chunk=1000     bytes traced in each 0.5 ms, and at each resume. With 0, a trace has only
+                         what the traced program writes to /proc/lab_aux
+      aux_flags=0        PERF_AUX_FLAG_* bits that each piece gets
       aux_wrap_head=0    1 makes a snapshot's head an offset in the buffer, as Intel PT's is
       aux_sample=1, aux_pause=1, aux_output=1
                          0 takes the ability away

@@ -3,7 +3,9 @@
  * A tracing PMU whose trace is a counting pattern: word n of a buffer's stream is the little-endian
  * 0xa5 << 56 | cpu << 48 | n, where cpu is 0xff for a per-thread buffer. As with Intel PT, the head
  * moves only at the watermark and when the event stops, so a snapshot must disable the event first.
+ * What a traced program writes to /proc/lab_aux goes into its trace too.
  */
+#include <linux/proc_fs.h>
 #include <linux/slab.h>
 
 #include "lab.h"
@@ -32,6 +34,7 @@ struct tracer {
 static DEFINE_PER_CPU(struct tracer, tracers);
 static struct pmu aux_pmu;
 static bool registered;
+static struct proc_dir_entry *stream_file;
 
 static void *aux_buffer_create(struct perf_event *event, void **pages, int count, bool snapshot)
 {
@@ -52,13 +55,14 @@ static void aux_buffer_destroy(void *buffer)
 	kfree(buffer);
 }
 
-static void aux_buffer_append(struct aux_buffer *buffer, size_t size)
+/* Without `bytes`, it appends the pattern. */
+static void aux_buffer_append(struct aux_buffer *buffer, const u8 *bytes, size_t size)
 {
 	for (u64 end = buffer->written + size; buffer->written < end; buffer->written++) {
 		u64 offset = buffer->written & (buffer->size - 1);
 		u64 word = buffer->tag | buffer->written / 8;
 		u8 *page = buffer->pages[offset / PAGE_SIZE];
-		page[offset % PAGE_SIZE] = word >> buffer->written % 8 * 8;
+		page[offset % PAGE_SIZE] = bytes ? *bytes++ : word >> buffer->written % 8 * 8;
 	}
 	journal_add(TOTAL_AUX_BYTES, size);
 }
@@ -81,6 +85,7 @@ static void tracer_close(struct tracer *tracer)
 		tracer->handle.head =
 			settings.aux_wrap_head ? buffer->written % buffer->size : buffer->written;
 	}
+	perf_aux_output_flag(&tracer->handle, settings.aux_flags);
 	perf_aux_output_end(&tracer->handle, buffer->snapshot ? 0 : tracer->pending);
 }
 
@@ -88,11 +93,11 @@ static void tracer_close(struct tracer *tracer)
  * Returns how much fitted. Like Intel's driver, this flags the piece that uses the handle's last
  * byte as truncated, and the kernel disables the event unless the reader has made room.
  */
-static size_t tracer_write_to_limit(struct tracer *tracer, size_t size)
+static size_t tracer_write_to_limit(struct tracer *tracer, const u8 *bytes, size_t size)
 {
 	struct perf_output_handle *handle = &tracer->handle;
 	size = min_t(u64, size, handle->size - tracer->pending);
-	aux_buffer_append(tracer->buffer, size);
+	aux_buffer_append(tracer->buffer, bytes, size);
 	tracer->pending += size;
 	if (tracer->pending == handle->size) {
 		perf_aux_output_flag(handle, PERF_AUX_FLAG_TRUNCATED);
@@ -105,18 +110,35 @@ static size_t tracer_write_to_limit(struct tracer *tracer, size_t size)
 	return size;
 }
 
-void aux_pmu_write(size_t size)
+static void tracer_write(const u8 *bytes, size_t size)
 {
 	struct tracer *tracer = this_cpu_ptr(&tracers);
 	if (!tracer->buffer || tracer->event->hw.aux_paused)
 		return;
 	if (tracer->buffer->snapshot) {
-		aux_buffer_append(tracer->buffer, size);
+		aux_buffer_append(tracer->buffer, bytes, size);
 		return;
 	}
-	while (size && tracer->buffer)
-		size -= tracer_write_to_limit(tracer, size);
+	for (size_t done = 0; done < size && tracer->buffer;)
+		done += tracer_write_to_limit(tracer, bytes ? bytes + done : NULL, size - done);
 }
+
+void aux_pmu_write(size_t size)
+{
+	tracer_write(NULL, size);
+}
+
+static ssize_t stream_write(struct file *file, const char __user *data, size_t size, loff_t *at)
+{
+	u8 *bytes = vmemdup_user(data, size);
+	if (IS_ERR(bytes))
+		return PTR_ERR(bytes);
+	scoped_guard(irqsave) tracer_write(bytes, size);
+	kvfree(bytes);
+	return size;
+}
+
+static const struct proc_ops stream_operations = { .proc_write = stream_write };
 
 static enum hrtimer_restart tracer_tick(struct hrtimer *timer)
 {
@@ -255,13 +277,15 @@ int aux_pmu_register(void)
 		.free_aux = aux_buffer_destroy,
 		.snapshot_aux = settings.aux_sample ? aux_snapshot : NULL,
 	};
-	int result = perf_pmu_register(&aux_pmu, settings.aux_name, -1);
+	stream_file = proc_create("lab_aux", 0222, NULL, &stream_operations);
+	int result = stream_file ? perf_pmu_register(&aux_pmu, settings.aux_name, -1) : -ENOMEM;
 	registered = !result;
 	return result;
 }
 
 void aux_pmu_unregister(void)
 {
+	proc_remove(stream_file);
 	if (registered)
 		perf_pmu_unregister(&aux_pmu);
 }

@@ -22,7 +22,7 @@ struct settings {
 	unsigned int counters, max_precise, exact_percent, branches, batch;
 	unsigned long branch_from, branch_to, data_address, precise_address;
 	char *aux_name;
-	unsigned int aux_chunk;
+	unsigned int aux_chunk, aux_flags;
 	bool aux, aux_wrap_head, aux_sample, aux_pause, aux_output;
 	unsigned long perf_event_overflow, perf_event_output, perf_output_copy_aux;
 };

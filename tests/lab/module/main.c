@@ -43,6 +43,7 @@ SETTING(precise_address, ulong, 0644);
 SETTING(aux, bool, 0444);
 SETTING(aux_name, charp, 0444);
 SETTING(aux_chunk, uint, 0444);
+SETTING(aux_flags, uint, 0444);
 SETTING(aux_wrap_head, bool, 0444);
 SETTING(aux_sample, bool, 0444);
 SETTING(aux_pause, bool, 0444);
