@@ -171,5 +171,5 @@ def test_a_trace_of_release_1_1():
     """Recorded in the lab, from lab_spe.c."""
     trace = SOURCE / "tests" / "fixtures" / "v1.1" / "spe.pmr"
     assert counts(trace, keys=["symbol"]) == {("reader",): 200, ("writer",): 400}
-    assert counts("--mem-mode", trace, keys=["symbol_daddr"]) == {("sampled_table",): 400}
+    assert counts("--sort", "symbol_daddr", trace, keys=["symbol_daddr"]) == {("sampled_table",): 400}
     assert counts("-b", trace, keys=["symbol_to"]) == {("reader",): 200}
