@@ -34,7 +34,8 @@ static const struct perf_command {
 } perf_commands[] = {
 	{ "archive", "a trace holds its names already, and can be read on any machine\n"
 		     "'pmrec pack' adds lines, code and source" },
-	{ "buildid-list", "'pmrec info' lists the binaries of a trace with their build-ids" },
+	{ "buildid-list",
+	  "'pmrec info -v' lists the binaries that have samples, with their build-ids" },
 	{ "c2c", "'pmrec record --mem ./app' and then 'pmrec report --sharing'\n"
 		 "show the cache lines that threads fight over" },
 	{ "evlist", "'pmrec info' lists the events of a trace, and how each was sampled" },

@@ -64,6 +64,7 @@ cli_tests = [
   'regions',
   'release',
   'report',
+  'report_habits',
   'robustness',
   'runtimes',
   'script',

@@ -5,6 +5,12 @@
 #include "common/base/text.h"
 #include "common/cli/escape.h"
 
+struct error *csv_parse_separator(void *separator, const char *value)
+{
+	*(const char **)separator = strcmp(value, "\\t") == 0 ? "\t" : value;
+	return *value ? NULL : error_usage("the separator is empty");
+}
+
 static void begin_field(struct csv_writer *csv)
 {
 	if (csv->row_started)

@@ -1,7 +1,7 @@
 /* Streams CSV as in RFC 4180. Start with `struct csv_writer csv = { .out = stream }`. */
 #pragma once
 
-#include "common/base/base.h"
+#include "common/base/error.h"
 
 struct csv_writer {
 	FILE *out;
@@ -9,6 +9,9 @@ struct csv_writer {
 	const char *separator;
 	bool row_started;
 };
+
+/* Reads an option's value into a `const char *`. As in perf, the two characters \t are a tab. */
+MUST_CHECK struct error *csv_parse_separator(void *separator, const char *value);
 
 /*
  * Text is made safe as in escape.h and quoted where needed. If a spreadsheet would take it for

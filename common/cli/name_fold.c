@@ -7,6 +7,8 @@
 /* Nobody reads brackets that are nested deeper, in a name that is too long already. */
 #define DEEPEST_KEPT 3
 #define SCOPE "::"
+/* A shorter beginning of a word says nothing. */
+#define SHORTEST_WORD 4
 /* With less room than this, marks would be all that is left of a method. */
 #define NARROWEST_METHOD 8
 
@@ -107,7 +109,7 @@ static size_t kept_length(const char *contents, size_t most)
 		length++;
 	while (length && (contents[length] & 0xc0) == 0x80)
 		length--;
-	return length;
+	return length >= SHORTEST_WORD ? length : 0;
 }
 
 /* Returns how many groups it folded. `folding.depth` is at most DEEPEST_KEPT. */
@@ -180,10 +182,22 @@ static const char *final_scopes(const char *name, size_t width)
 	return scopes;
 }
 
-size_t name_fit(struct buffer *out, const char *name, size_t width)
+/* Where only the method is left, appends what fits of its class's name. Returns the columns. */
+static size_t put_class(struct buffer *out, const char *name, const char *method, size_t width)
 {
-	if (escape_width(name) <= width)
-		return escape_fit(out, name, width);
+	if (strstr(method + 1, SCOPE))
+		return 0;
+	const char *start = method;
+	while (start > name && start[-1] != ':')
+		start--;
+	AUTO_FREE char *word =
+		strndup(start, kept_length(start, MIN(width, (size_t)(method - start))));
+	out->failed |= !word;
+	return word && escape_width(word) <= width ? escape_fit(out, word, width) : 0;
+}
+
+static size_t put_shortened(struct buffer *out, const char *name, size_t width)
+{
 	AUTO_BUFFER struct buffer folded = { 0 };
 	fold_to_width(name, width, &folded);
 	out->failed |= folded.failed;
@@ -195,8 +209,20 @@ size_t name_fit(struct buffer *out, const char *name, size_t width)
 	if (scopes == text)
 		return escape_fit(out, text, width);
 	/* Where not even the method fits, its letters say more than the colons. */
+	size_t used = mark;
 	if (escape_width(scopes) > width - mark)
 		scopes += strlen(SCOPE);
+	else
+		used += put_class(out, text, scopes, width - mark - escape_width(scopes));
 	buffer_put_text(out, CUT_MARK);
-	return mark + escape_fit(out, scopes, width - mark);
+	return used + escape_fit(out, scopes, width - used);
+}
+
+size_t name_fit(struct buffer *out, const char *name, size_t width)
+{
+	size_t indent = strspn(name, " ");
+	if (escape_width(name) <= width || indent >= width)
+		return escape_fit(out, name, width);
+	buffer_put(out, name, indent);
+	return indent + put_shortened(out, name + indent, width - indent);
 }

@@ -6,7 +6,7 @@
  *     std::vector<std::pair<int, long>, std::allocator<std::pair<int, long> > >::push_back
  *     std::vector<std::pair<..>, std::allocator<..> >::push_back
  *     std::vector<..>::push_back
- *     ..::push_back
+ *     vector..::push_back
  */
 #pragma once
 

@@ -46,7 +46,8 @@ static void print_help(const struct command_line *line)
 {
 	printf("Usage: pmrec %s %s\n\n%s", line->name, line->synopsis, line->description);
 	for (size_t i = 0; i < line->group_count; i++) {
-		printf("\n%s:\n", line->groups[i].title);
+		if (line->groups[i].title)
+			printf("\n%s:\n", line->groups[i].title);
 		for (const struct option_spec *spec = line->groups[i].options; spec->name; spec++) {
 			if (spec->help)
 				print_option(spec);

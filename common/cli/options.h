@@ -45,7 +45,7 @@ struct option_spec {
 	.kind = OPTION_##kind_name, .offset = offsetof(type, member)
 
 struct option_group {
-	/* A heading in the help. */
+	/* A heading in the help, or NULL to go on under the last. */
 	const char *title;
 	const struct option_spec *options;
 	void *values;

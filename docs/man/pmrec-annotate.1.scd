@@ -35,6 +35,12 @@ refused.
 
 # OPTIONS
 
+*-s*, *--function* _symbol_
+	The same as the operand.
+
+*-l*, *--print-line*
+	List every line that has samples, and not just the ten hottest.
+
 *--frames* *all*|*native*|*managed*
 	As in *pmrec-report*(1). With *managed*, the hottest function is a Python one.
 

@@ -34,7 +34,9 @@ standard error.
 # VIEWS
 
 *-s*, *--sort* _KEYS_
-	What makes a row. The default is *comm,dso,symbol*. See *SORT KEYS*.
+	What makes a row. The default is *comm,dso,symbol*. See *SORT KEYS*. A list that
+	starts with *+* adds to the default. It may also name the numbers of *--fields*,
+	and the first of those orders the rows.
 
 *--children*
 	Add each row's total, which includes what it calls, and sort by that. A
@@ -45,7 +47,19 @@ standard error.
 	*callee* runs up from the sampled functions. An only child stands directly below
 	its parent; only a fork indents. A cut stack starts at *[cut stack]*. As with
 	perf, a number sets the limit: *-g callee,2*. With *--sort* or *--children* the
-	table is shown too.
+	table is shown too. perf's other words work as well, unless a file has that name:
+
+	*fractal*: each share is of the function above.++
+*folded*: a table, and under each row its stacks, one on a line.++
+*flat*: the same, with a line for each function.++
+*count*, *period*: these in place of percentages.
+
+	A stack is listed once, under the row in which it ends. A second number is the
+	most stacks for a row. With *--no-children* the default order of those three
+	styles is *callee*.
+
+*-G*, *--inverted*
+	The same as *-g caller*.
 
 *--calls* _FUNCTION_
 	Show one function with its direct callers and callees.
@@ -83,6 +97,9 @@ standard error.
 
 *--max-stack* _N_
 	Use only the _N_ innermost frames of each stack.
+
+*--no-demangle*
+	Show names as they are in the symbol table.
 
 # THE WALL CLOCK
 
@@ -198,6 +215,35 @@ counted as gaps, and each kind gets a warning.
 *--no-pager*
 	On a terminal, text goes through *PMREC_PAGER*, *PAGER* or *less* unless this is
 	given. It is cut to the terminal's width, and coloured unless *NO_COLOR* is set.
+
+*--header*, *--header-only*
+	First, or only, say how each trace was recorded, on lines that start with *#* and
+	have perf's labels. Beside CSV or JSON they go to standard error.
+	*pmrec-info*(1) says more.
+
+## perf's layout
+
+Each of these options, and *-g folded* or *flat*, gives a table of samples perf's
+columns: the share and then the sort keys, with no *[.]* or *[k]* before a function.
+Every other line starts with *#*, and warnings go to standard error.
+
+*-F*, *--fields* _FIELDS_
+	The columns, from *overhead*, *overhead_children*, *sample*, *period* and the sort
+	keys. The first orders the rows. A list that starts with *+* adds to the default.
+	In CSV and JSON only the keys have an effect.
+
+*-t*, *--field-separator* _TEXT_
+	Put this between the columns, here or in CSV; _\\t_ is a tab. A value that holds it
+	is quoted.
+
+*-q*, *--quiet*
+	Leave out the lines that are not rows. An empty line separates events.
+
+*-H*, *--hierarchy*
+	Show the values of each sort key under those of the key before it.
+
+*--show-total-period*
+	Add each row's period. In this layout *-n* (*--show-nr-samples*) adds its samples.
 
 # FILTERS
 

@@ -6,10 +6,7 @@ pmrec-script - list the samples one by one
 
 # SYNOPSIS
 
-*pmrec script* [*-F* _FIELDS_] [*--critical-path*, *--latency*
-	List the samples with these weights of *pmrec-report*(1).
-
-*--format* *text*|*json*] [_OPTIONS_] [_TRACE_...]
+*pmrec script* [*-F* _FIELDS_] [*--format* *text*|*json*] [_OPTIONS_] [_TRACE_...]
 
 # DESCRIPTION
 
@@ -37,6 +34,15 @@ its own line.
 *--ns*
 	Show times to the nanosecond.
 
+*--reltime*, *--deltatime*
+	Count times from the first line of each trace, or from the line before.
+
+*--header*, *--header-only*
+	First, or only, say how each trace was recorded, as *pmrec-report*(1) does.
+
+*--critical-path*, *--latency*
+	List the samples with these weights of *pmrec-report*(1).
+
 *-G*, *--hide-call-graph*
 	Leave the stacks out.
 
@@ -51,8 +57,9 @@ its own line.
 *--no-pager*
 	Print straight to the terminal.
 
-The input, the filters, *--inline*, *--no-inline*, *--max-stack* and the options that
-find files are those of *pmrec-report*(1).
+The input, the filters, *--inline*, *--no-inline*, *--max-stack*, *--no-demangle* and
+the options that find files are those of *pmrec-report*(1). perf's *-f* is accepted,
+and never needed.
 
 # FIELDS
 

@@ -44,6 +44,7 @@ void histogram_deinit(struct histogram *histogram)
 {
 	vector_deinit(&histogram->rows);
 	vector_deinit(&histogram->members);
+	vector_deinit(&histogram->next_sums);
 	arena_deinit(&histogram->storage);
 	*histogram = (struct histogram){ 0 };
 }
@@ -227,6 +228,11 @@ static struct error *count_sum(struct builder *builder, const struct sum *sum,
 		row->weight += sum->weight;
 		count_in_total(builder, row, sum);
 	}
+	if (row && builder->options->lists_sums) {
+		size_t index = sum - builder->sums->all.items;
+		builder->histogram->next_sums.items[index] = row->first_sum;
+		row->first_sum = index + 1;
+	}
 	return builder->options->children ? count_callers(builder, sum, context) : NULL;
 }
 
@@ -271,13 +277,20 @@ static struct error *attach_values(struct builder *builder)
 	return NULL;
 }
 
+int histogram_compare_values(const void *left, const void *right)
+{
+	const struct histogram_row *a = left, *b = right;
+	int order = 0;
+	for (size_t i = 0; !order && a->values[i]; i++)
+		order = strverscmp(a->values[i], b->values[i]);
+	return order;
+}
+
 static int compare_rows(const void *left, const void *right)
 {
 	const struct histogram_row *a = left, *b = right;
-	int order = COMPARE(b->total_period, a->total_period) ?: COMPARE(a->period, b->period);
-	for (size_t i = 0; !order && a->values[i]; i++)
-		order = strverscmp(a->values[i], b->values[i]);
-	return order ?: COMPARE(b->samples, a->samples);
+	return COMPARE(b->total_period, a->total_period) ?: COMPARE(a->period, b->period) ?:
+	       histogram_compare_values(a, b) ?: COMPARE(b->samples, a->samples);
 }
 
 static int compare_rows_by_first_key(const void *left, const void *right)
@@ -325,6 +338,8 @@ struct error *histogram_init(struct histogram *histogram, struct input *input,
 	if (function_decides_place(&options->keys))
 		TRY_ALLOC(vector_resize(&builder.places_by_function,
 					input->symbolizer->functions.count));
+	if (options->lists_sums)
+		TRY_ALLOC(vector_resize(&histogram->next_sums, sums->all.count));
 	TRY(count_sums(&builder));
 	TRY(attach_values(&builder));
 	bool is_timeline = options->keys.count && options->keys.items[0] == SORT_TIME;

@@ -17,6 +17,8 @@ struct histogram_options {
 	bool by_origin;
 	/* Add the periods of the other events in the group that this event leads. */
 	bool group;
+	/* Remember which sums each row has of its own, for histogram_for_each_sum(). */
+	bool lists_sums;
 };
 
 struct histogram_row {
@@ -34,6 +36,8 @@ struct histogram_row {
 	uint64_t total_period;
 	/* Self, for each of the histogram's `members`. */
 	uint64_t *member_periods;
+	/* One more than the index of a sum, or 0. */
+	uint32_t first_sum;
 };
 
 struct histogram {
@@ -44,6 +48,8 @@ struct histogram {
 	uint64_t period;
 	/* Event ids. */
 	u32_vector members;
+	/* By the index of a sum, the next in its row, numbered as `first_sum` is. */
+	u32_vector next_sums;
 	struct arena storage;
 };
 
@@ -52,3 +58,15 @@ MUST_CHECK struct error *histogram_init(struct histogram *histogram, struct inpu
 					const struct histogram_options *options);
 void histogram_deinit(struct histogram *histogram);
 #define AUTO_HISTOGRAM AUTO(histogram_deinit)
+
+/* For sorting rows by the text of their keys. */
+int histogram_compare_values(const void *left, const void *right);
+
+static inline const struct sum *histogram_sum(const struct sums *sums, uint32_t number)
+{
+	return number ? &sums->all.items[number - 1] : NULL;
+}
+
+#define histogram_for_each_sum(item, histogram, row, sums)                         \
+	for (const struct sum *item = histogram_sum(sums, (row)->first_sum); item; \
+	     item = histogram_sum(sums, (histogram)->next_sums.items[item - (sums)->all.items]))

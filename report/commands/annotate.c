@@ -11,6 +11,7 @@
 
 struct annotate_options {
 	struct annotation_options annotation;
+	bool lists_every_line;
 	bool no_pager;
 	bool ignored;
 	/* NULL for the hottest function. */
@@ -18,16 +19,23 @@ struct annotate_options {
 };
 
 static const struct option_spec own_options[] = {
+	{ 's', "function", "SYMBOL", "the function to show",
+	  OPTION_AT(TEXT, struct annotate_options, symbol) },
+	{ 'l', "print-line", NULL, "list every line with samples, not just the ten hottest",
+	  OPTION_AT(FLAG, struct annotate_options, lists_every_line) },
 	{ 0, "no-source", NULL, "show instructions only",
 	  OPTION_AT(FLAG, struct annotate_options, annotation.no_source) },
 	VMLINUX_OPTION(struct annotate_options, annotation.vmlinux_path),
 	{ 0, "no-pager", NULL, "print straight to the terminal",
 	  OPTION_AT(FLAG, struct annotate_options, no_pager) },
+	/* From perf, where they ask for what pmrec always does. */
 	{ 0, "stdio", NULL, NULL, OPTION_AT(FLAG, struct annotate_options, ignored) },
+	{ 0, "stdio2", NULL, NULL, OPTION_AT(FLAG, struct annotate_options, ignored) },
+	{ 'n', "show-nr-samples", NULL, NULL, OPTION_AT(FLAG, struct annotate_options, ignored) },
 	{ 0 },
 };
 
-static const struct option_spec frames_option[] = { FRAMES_OPTION, { 0 } };
+static const struct option_spec frames_option[] = { FRAMES_OPTION, DEMANGLE_OPTION, { 0 } };
 
 /* What one run of the command works with. */
 struct annotate_job {
@@ -92,7 +100,8 @@ static struct error *print_annotation(struct annotate_job *job, uint32_t event,
 
 	if (annotation->hot_lines.count)
 		print_heading(terminal, "Hottest lines");
-	for (size_t i = 0; i < MIN(annotation->hot_lines.count, HOT_LINES); i++)
+	size_t most = job->options->lists_every_line ? SIZE_MAX : HOT_LINES;
+	for (size_t i = 0; i < MIN(annotation->hot_lines.count, most); i++)
 		print_row(job, annotation, &annotation->hot_lines.items[i],
 			  annotation->hot_lines.items[i].text);
 	print_heading(terminal, "Code");

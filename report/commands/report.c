@@ -1,9 +1,11 @@
 /* pmrec report: its command line. */
 #include "report/profile/report.h"
 
+#include "common/cli/csv.h"
 #include "common/cli/message.h"
 #include "report/calls/durations_view.h"
 #include "report/commands/commands.h"
+#include "report/info/perf_header.h"
 #include "report/tui/browser.h"
 #include "report/waits/views.h"
 #include "report/waits/weighting.h"
@@ -13,6 +15,7 @@
 struct arguments {
 	struct report_options report;
 	struct weighting_options weighting;
+	struct header_choice header;
 	const char *sort;
 	bool threads;
 	bool processes;
@@ -21,34 +24,15 @@ struct arguments {
 	bool branches;
 	bool memory;
 	bool no_children;
+	bool inverted;
 	bool no_pager;
 	bool tui;
 	bool ignored;
 };
 
-/* perf's other words for a graph are accepted where they mean what pmrec does anyway. */
-static struct error *parse_call_graph(void *field, const char *value)
+static struct error *parse_call_graph(void *graph, const char *value)
 {
-	static const char *const words[] = {
-		"none", "caller", "callee", "graph", "function", NULL
-	};
-	struct report_options *options = field;
-	AUTO_FREE char *copy = strdup(value ?: "caller");
-	TRY_ALLOC(copy);
-	options->tree = TREE_CALLER;
-	for (char *rest = copy; rest;) {
-		const char *word = strsep(&rest, ",");
-		double limit;
-		int choice;
-		if (text_to_double(word, &limit) && limit >= 0) {
-			options->percent_limit = limit;
-			continue;
-		}
-		TRY(text_choose(word, words, "order", &choice));
-		if (choice <= TREE_CALLEE)
-			options->tree = choice;
-	}
-	return NULL;
+	return graph_choice_parse(graph, value);
 }
 
 static const char *const percentages[] = { "relative", "absolute", NULL };
@@ -66,8 +50,8 @@ static const struct option_spec view_specs[] = {
 	{ 0, "no-children", NULL, NULL, AT(FLAG, no_children) },
 	{ 'g', "call-graph", "ORDER",
 	  "show a call tree: caller (the default) runs down from the entry points, callee up from "
-	  "the hot functions",
-	  AT(CALLBACK, report), .parse = parse_call_graph, .value_optional = true },
+	  "the hot functions; perf's fractal, flat and folded work too",
+	  AT(CALLBACK, report.graph), .parse = parse_call_graph, .value_optional = true },
 	{ 0, "calls", "FUNCTION", "show one function's callers and callees",
 	  AT(TEXT, report.calls) },
 	{ 0, "threads", NULL, "show each thread's running, runnable and blocked time",
@@ -102,27 +86,59 @@ static const struct option_spec output_specs[] = {
 	{ 0, "time-quantum", "MS", "the step of --sort time (default: 100)",
 	  AT(MILLISECONDS, report.time_quantum_ns) },
 	{ 0, "no-pager", NULL, "print straight to the terminal", AT(FLAG, no_pager) },
-	/* From perf, where they ask for what pmrec always does. */
-	{ 'f', "force", NULL, NULL, AT(FLAG, ignored) },
+	/* From perf, where it asks for what pmrec always does. */
 	{ 0, "stdio", NULL, NULL, AT(FLAG, ignored) },
-	{ 'n', "show-nr-samples", NULL, NULL, AT(FLAG, ignored) },
 	{ 0 },
 };
 
-/* `-g callee` leaves the order among the operands, where no file has that name. */
-static void take_graph_order(struct report_options *options, struct operands *operands)
+static const struct option_spec layout_specs[] = {
+	{ 'F', "fields", "FIELDS",
+	  "the columns: overhead, overhead_children, sample, period and sort keys",
+	  AT(TEXT, report.layout.fields) },
+	{ 't', "field-separator", "TEXT", "put this between the columns",
+	  AT(CALLBACK, report.layout.separator), .parse = csv_parse_separator },
+	{ 'q', "quiet", NULL, "print only the rows; warnings go to standard error",
+	  AT(FLAG, report.layout.quiet) },
+	{ 'H', "hierarchy", NULL, "show each sort key under the one before it",
+	  AT(FLAG, report.layout.hierarchy) },
+	{ 0, "show-total-period", NULL, "add each row's period",
+	  AT(FLAG, report.layout.shows_period) },
+	{ 'n', "show-nr-samples", NULL, "with these, add each row's samples",
+	  AT(FLAG, report.layout.shows_samples) },
+	{ 'G', "inverted", NULL, "the same as -g caller", AT(FLAG, inverted) },
+	{ 0 },
+};
+
+/* `-g callee` leaves its words among the operands, where no file has that name. */
+static void take_graph_words(struct graph_choice *graph, struct operands *operands)
 {
 	size_t kept = 0;
 	for (size_t i = 0; i < operands->count; i++) {
-		struct report_options trial = *options;
+		struct graph_choice trial = *graph;
 		char *word = operands->items[i];
-		if (options->tree && access(word, F_OK) != 0 &&
-		    !error_discard(parse_call_graph(&trial, word)))
-			*options = trial;
+		if (graph->order && access(word, F_OK) != 0 &&
+		    !error_discard(graph_choice_parse(&trial, word)))
+			*graph = trial;
 		else
 			operands->items[kept++] = word;
 	}
 	operands->count = kept;
+}
+
+static void complete_graph(struct arguments *arguments)
+{
+	struct report_options *options = &arguments->report;
+	struct graph_choice *graph = &options->graph;
+	/* perf's default, for the styles that are perf's. */
+	if (graph->order && graph->style != GRAPH_TREE && !graph->has_order &&
+	    arguments->no_children)
+		graph->order = TREE_CALLEE;
+	if (arguments->inverted)
+		graph->order = TREE_CALLER;
+	if (options->format != FORMAT_TEXT || arguments->tui)
+		graph->style = GRAPH_TREE;
+	if (graph->number_count)
+		options->percent_limit = graph->numbers[0];
 }
 
 /* The option of a view that is a table of its own, and not one of samples; or NULL. */
@@ -149,7 +165,7 @@ static struct error *complete_own_table(struct arguments *arguments)
 	struct report_options *options = &arguments->report;
 	if (arguments->threads + arguments->processes + arguments->waits + arguments->durations >
 		    1 ||
-	    arguments->tui || arguments->branches || arguments->memory || options->tree ||
+	    arguments->tui || arguments->branches || arguments->memory || options->graph.order ||
 	    options->calls || options->children || weighting_is_given(&arguments->weighting))
 		return error_usage("%s is a table of its own, which cannot go with another view",
 				   own_table_option(arguments));
@@ -166,70 +182,104 @@ static struct error *complete_own_table(struct arguments *arguments)
 	return NULL;
 }
 
+static const char *default_keys(const struct arguments *arguments)
+{
+	return arguments->branches ? "dso_from,symbol_from,symbol_to,mispredict"
+	       : arguments->memory ? "mem,symbol,symbol_daddr"
+				   : "comm,dso,symbol";
+}
+
+static struct error *complete_table(struct arguments *arguments)
+{
+	struct report_options *options = &arguments->report;
+	struct report_layout *layout = &options->layout;
+	bool is_asked_for = arguments->sort || arguments->branches || arguments->memory ||
+			    options->children || layout->fields || layout->hierarchy ||
+			    layout->shows_period || graph_lists_stacks(&options->graph);
+	bool is_replaced = options->graph.order || options->calls;
+	options->is_default_view = !is_asked_for && !is_replaced && !layout_is_plain(layout) &&
+				   options->format == FORMAT_TEXT;
+	if (is_asked_for && options->calls)
+		return error_usage("--calls has a table of its own, which cannot be sorted or "
+				   "combined with --children");
+	if (is_asked_for || !is_replaced)
+		TRY(layout_choose_columns(layout, arguments->sort, default_keys(arguments),
+					  &options->children, &options->keys));
+	if (options->graph.order && sort_keys_sum_by(&options->keys) & SUM_BY_BRANCH)
+		return error_usage("a call tree counts samples, so it cannot go with branch keys");
+	if (layout->hierarchy &&
+	    (options->children || options->group || graph_lists_stacks(&options->graph)))
+		return error_usage(
+			"--hierarchy adds up each row's own samples, so it cannot go with "
+			"--children, --group or a list of stacks");
+	options->no_group |= layout->hierarchy;
+	return NULL;
+}
+
 static struct error *complete_arguments(struct arguments *arguments)
 {
 	struct report_options *options = &arguments->report;
 	options->children &= !arguments->no_children;
+	complete_graph(arguments);
+	if ((own_table_option(arguments) || arguments->tui) && layout_is_plain(&options->layout))
+		return error_usage(
+			"-F, -t, -q, --hierarchy and --show-total-period lay out a table of "
+			"samples\nfor the columns of %s, use --format csv",
+			own_table_option(arguments) ?: "a report");
 	if (own_table_option(arguments))
 		return complete_own_table(arguments);
 	if (arguments->tui && (arguments->sort || arguments->branches || arguments->memory ||
 			       options->calls || options->format != FORMAT_TEXT))
 		return error_usage("--tui lists functions, so it cannot go with --sort, --calls, "
 				   "--branch-stack, --mem-mode or --format");
-	if (options->tree && options->format == FORMAT_CSV) {
+	if (options->graph.order && options->format == FORMAT_CSV) {
 		message_print("note", "CSV has no call tree; see --format json or 'pmrec export'");
-		options->tree = TREE_NONE;
+		options->graph.order = TREE_NONE;
 	}
 	options->has_percent_limit = options->percent_limit >= 0;
 	if (!options->has_percent_limit) {
-		bool is_text_tree = options->tree && options->format == FORMAT_TEXT;
+		bool is_text_tree = options->graph.order && options->format == FORMAT_TEXT;
 		options->percent_limit = is_text_tree ? DEFAULT_TREE_LIMIT_PERCENT : 0;
 	}
-	const char *sort = arguments->sort;
-	if (!sort && arguments->branches)
-		sort = "dso_from,symbol_from,symbol_to,mispredict";
-	if (!sort && arguments->memory)
-		sort = "mem,symbol,symbol_daddr";
-	options->is_default_view = !sort && !options->children && !options->tree &&
-				   !options->calls && options->format == FORMAT_TEXT;
-	if (!sort && (options->children || !(options->tree || options->calls)))
-		sort = "comm,dso,symbol";
-	if (sort && options->calls)
-		return error_usage("--calls has a table of its own, which cannot be sorted or "
-				   "combined with --children");
-	if (sort)
-		TRY(sort_keys_parse(sort, &options->keys));
-	if (options->tree && sort_keys_sum_by(&options->keys) & SUM_BY_BRANCH)
-		return error_usage("a call tree counts samples, so it cannot go with branch keys");
-	return NULL;
+	return complete_table(arguments);
+}
+
+static struct error *start_output(struct terminal *terminal, const struct input *input,
+				  const struct arguments *arguments)
+{
+	bool is_text = arguments->report.format == FORMAT_TEXT;
+	terminal_init(terminal, stdout);
+	if (is_text && !arguments->no_pager)
+		terminal_start_pager(terminal);
+	/* CSV and JSON have no comments. */
+	return arguments->header.is_wanted
+		       ? perf_header_print(input, is_text ? terminal->out : stderr)
+		       : NULL;
 }
 
 static struct error *print(struct input *input, const struct arguments *arguments)
 {
 	AUTO(report_deinit) struct report report = { 0 };
 	TRY(report_init(&report, input, &arguments->report));
-	if (arguments->report.format != FORMAT_TEXT) {
+	enum output_format format = arguments->report.format;
+	bool is_plain = layout_is_plain(&arguments->report.layout) ||
+			graph_lists_stacks(&arguments->report.graph);
+	if (is_plain || format != FORMAT_TEXT)
 		warnings_print(&report.warnings);
-		if (arguments->report.format == FORMAT_CSV)
-			report_print_csv(&report, stdout);
-		else
-			report_print_json(&report, stdout);
+	AUTO_TERMINAL struct terminal terminal;
+	TRY(start_output(&terminal, input, arguments));
+	if (format != FORMAT_TEXT) {
+		(format == FORMAT_CSV ? report_print_csv : report_print_json)(&report, stdout);
 		return NULL;
 	}
-	AUTO_TERMINAL struct terminal terminal;
-	terminal_init(&terminal, stdout);
-	if (!arguments->no_pager)
-		terminal_start_pager(&terminal);
-	return report_print_text(&report, &terminal);
+	return (is_plain ? report_print_plain : report_print_text)(&report, &terminal);
 }
 
 static struct error *print_own_table(struct input *input, const struct arguments *arguments)
 {
 	const struct report_options *options = &arguments->report;
 	AUTO_TERMINAL struct terminal terminal;
-	terminal_init(&terminal, stdout);
-	if (options->format == FORMAT_TEXT && !arguments->no_pager)
-		terminal_start_pager(&terminal);
+	TRY(start_output(&terminal, input, arguments));
 	struct view_request request = {
 		.input = input,
 		.format = options->format,
@@ -250,7 +300,7 @@ static struct error *print_own_table(struct input *input, const struct arguments
 static void choose_input(const struct arguments *arguments, struct input_options *input)
 {
 	const struct report_options *options = &arguments->report;
-	bool is_tree = options->tree || options->calls;
+	bool is_tree = options->graph.order || options->calls;
 	input->filter.match_callers = options->children || is_tree || own_table_option(arguments);
 	input->filter.match_inlined |= is_tree && input->inlines != INLINE_NEVER;
 	if (own_table_option(arguments) || weighting_is_given(&arguments->weighting))
@@ -273,8 +323,12 @@ static struct error *run(int argc, char **argv)
 	AUTO_INPUT_OPTIONS struct input_options input_options = { .hardware.itrace =
 									  ITRACE_PROFILE };
 	const struct option_group groups[] = {
-		{ "Views", view_specs, &arguments },	WEIGHTING_GROUP(&arguments.weighting),
-		{ "Output", output_specs, &arguments }, ITRACE_GROUP(&input_options),
+		{ "Views", view_specs, &arguments },
+		WEIGHTING_GROUP(&arguments.weighting),
+		{ "Output", output_specs, &arguments },
+		{ "Laid out as by perf", layout_specs, &arguments },
+		{ NULL, perf_header_specs, &arguments.header },
+		ITRACE_GROUP(&input_options),
 		INPUT_GROUPS(&input_options),
 	};
 	const struct command_line line = {
@@ -296,7 +350,7 @@ static struct error *run(int argc, char **argv)
 	if (operands.helped)
 		return NULL;
 	const struct report_options *options = &arguments.report;
-	take_graph_order(&arguments.report, &operands);
+	take_graph_words(&arguments.report.graph, &operands);
 	TRY(complete_arguments(&arguments));
 	choose_input(&arguments, &input_options);
 	if (arguments.durations)
@@ -305,7 +359,11 @@ static struct error *run(int argc, char **argv)
 		input_options.hardware.itrace.events = 0;
 
 	AUTO_INPUT struct input input = { 0 };
+	if (arguments.header.is_alone)
+		input_options.hardware.itrace.events = 0;
 	TRY(input_open(&input, &input_options, &operands));
+	if (arguments.header.is_alone)
+		return perf_header_print(&input, stdout);
 	if (own_table_option(&arguments))
 		return print_own_table(&input, &arguments);
 	TRY(weighting_apply(&input, &arguments.weighting));

@@ -1,6 +1,7 @@
 /* pmrec script: its command line, and the walk over the samples. */
 #include "common/cli/message.h"
 #include "report/commands/commands.h"
+#include "report/info/perf_header.h"
 #include "report/script/script_records.h"
 #include "report/waits/weighting.h"
 
@@ -9,7 +10,10 @@ struct arguments {
 	struct field_choice fields;
 	struct record_choice records;
 	struct weighting_options weighting;
+	struct header_choice header;
 	bool nanoseconds;
+	bool relative_times;
+	bool delta_times;
 	bool hide_stacks;
 	bool no_pager;
 };
@@ -28,6 +32,8 @@ static const struct option_spec specs[] = {
 	  AT(CALLBACK, fields), .parse = parse_fields },
 	{ 0, "format", "FORMAT", "text or json", AT(CHOICE, format), .choices = record_formats },
 	{ 0, "ns", NULL, "show times to the nanosecond", AT(FLAG, nanoseconds) },
+	{ 0, "reltime", NULL, "count times from the first line", AT(FLAG, relative_times) },
+	{ 0, "deltatime", NULL, "count each time from the line before", AT(FLAG, delta_times) },
 	{ 'G', "hide-call-graph", NULL, "show one line for each sample", AT(FLAG, hide_stacks) },
 	{ 0, "show-switch-events", NULL, "also list context switches", AT(FLAG, records.switches) },
 	{ 0, "show-task-events", NULL, "also list forks, execs and exits",
@@ -127,6 +133,8 @@ static struct error *print(struct input *input, const struct arguments *argument
 	bool is_json = arguments->format == FORMAT_JSON;
 	if (!arguments->no_pager && !is_json)
 		terminal_start_pager(&terminal);
+	if (arguments->header.is_wanted)
+		TRY(perf_header_print(input, is_json ? stderr : terminal.out));
 	AUTO(script_deinit)
 	struct script script = {
 		.input = input,
@@ -134,6 +142,9 @@ static struct error *print(struct input *input, const struct arguments *argument
 		.json = { .out = terminal.out, .line_depth = 1 },
 		.choice = arguments->fields,
 		.nanoseconds = arguments->nanoseconds,
+		.clock.kind = arguments->delta_times	  ? TIME_SINCE_LAST
+			      : arguments->relative_times ? TIME_SINCE_FIRST
+							  : TIME_AS_RECORDED,
 		.hide_stacks = arguments->hide_stacks,
 		.tracepoints = { .input = input, .text_only = !is_json },
 	};
@@ -165,6 +176,7 @@ static struct error *run(int argc, char **argv)
 									  ITRACE_LISTING };
 	const struct option_group groups[] = {
 		{ "Options", specs, &arguments },
+		{ NULL, perf_header_specs, &arguments.header },
 		WEIGHTING_GROUP(&arguments.weighting),
 		ITRACE_GROUP(&input_options),
 		INPUT_GROUPS(&input_options),
@@ -187,7 +199,11 @@ static struct error *run(int argc, char **argv)
 	/* This is for the sums behind the warnings. The samples keep their own threads. */
 	input_options.threads = THREADS_BY_NAME;
 	AUTO_INPUT struct input input = { 0 };
+	if (arguments.header.is_alone)
+		input_options.hardware.itrace.events = 0;
 	TRY(input_open(&input, &input_options, &operands));
+	if (arguments.header.is_alone)
+		return perf_header_print(&input, stdout);
 	TRY(weighting_apply(&input, &arguments.weighting));
 	return print(&input, &arguments);
 }

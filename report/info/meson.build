@@ -2,4 +2,5 @@ sources += files(
   'info_json.c',
   'info_model.c',
   'info_text.c',
+  'perf_header.c',
 )

@@ -20,11 +20,18 @@ static struct error *refuse_inlines(void *field, UNUSED const char *value)
 	return NULL;
 }
 
+static struct error *ignore(UNUSED void *field, UNUSED const char *value)
+{
+	return NULL;
+}
+
 const struct option_spec input_option_specs[] = {
 	{ 'i', "input", "FILE",
 	  "a trace, a folder of them or a perf.data file (default: " DEFAULT_TRACE_PATH
 	  "); - is standard input",
 	  OPTION_AT(LIST, struct input_options, paths) },
+	/* perf needs this for another user's file. */
+	{ 'f', "force", NULL, NULL, .kind = OPTION_CALLBACK, .parse = ignore },
 	{ 0 },
 };
 
@@ -38,6 +45,8 @@ const struct option_spec stack_option_specs[] = {
 	FRAMES_OPTION,
 	{ 0, "max-stack", "N", "use only the N innermost frames of each stack",
 	  OPTION_AT(NUMBER, struct input_options, max_stack) },
+	DEMANGLE_OPTION,
+	{ 0, "demangle", NULL, NULL, .kind = OPTION_CALLBACK, .parse = ignore },
 	{ 0 },
 };
 
@@ -53,6 +62,8 @@ static struct error *prepare(struct input *input)
 	const struct filter_options *options = &input->options->filter;
 	TRY(frame_choice_apply(&input->frame_choice, input->options->frames, input->trace));
 	TRY(symbolizer_create(input->trace, input->locator, &input->symbolizer));
+	if (input->options->keeps_mangled_names)
+		symbolizer_keep_mangled_names(input->symbolizer);
 	struct time_range span = { 0 };
 	if (options->values[FILTER_TIME].count)
 		TRY(input_span(input, &span));

@@ -28,6 +28,7 @@ struct input_options {
 	string_vector paths;
 	enum inline_choice inlines;
 	enum frame_kinds frames;
+	bool keeps_mangled_names;
 	/* The view wants whole stacks if there are any such frames, whatever `load` says. */
 	bool needs_managed_frames;
 	/* How many frames of each stack count, from the sampled one. 0 for all. */
@@ -44,7 +45,7 @@ struct input_options {
 void input_options_deinit(struct input_options *options);
 #define AUTO_INPUT_OPTIONS AUTO(input_options_deinit)
 
-/* For a struct input_options: -i; and --inline, --no-inline, --frames and --max-stack. */
+/* For a struct input_options: -i; and what a stack's frames are, and how they are named. */
 extern const struct option_spec input_option_specs[];
 extern const struct option_spec stack_option_specs[];
 
@@ -54,6 +55,12 @@ extern const char *const frame_kind_names[];
 		0, "frames", "KIND", "all, native, or managed for Python's alone", \
 			OPTION_AT(CHOICE, struct input_options, frames),           \
 			.choices = frame_kind_names                                \
+	}
+
+#define DEMANGLE_OPTION                                                               \
+	{                                                                             \
+		0, "no-demangle", NULL, "show names as they are in the symbol table", \
+			OPTION_AT(FLAG, struct input_options, keeps_mangled_names)    \
 	}
 
 /* Rows for a command's option groups. A command can also pick some of them. */

@@ -3,14 +3,8 @@
 
 #include "report/aggregate/histogram.h"
 #include "report/aggregate/neighbours.h"
+#include "report/profile/layout.h"
 #include "report/text/header.h"
-
-enum tree_order {
-	TREE_NONE,
-	/* From the entry points down, and from the sampled functions up. */
-	TREE_CALLER,
-	TREE_CALLEE,
-};
 
 /* What a share is a share of. */
 enum percentage {
@@ -22,12 +16,12 @@ enum percentage {
 
 struct report_options {
 	enum output_format format;
-	/* No keys means no table. */
 	struct sort_keys keys;
 	/* The user chose no view, so text may choose the columns that suit each event. */
 	bool is_default_view;
 	bool children;
-	enum tree_order tree;
+	struct graph_choice graph;
+	struct report_layout layout;
 	/* The function whose callers and callees to show, or NULL. */
 	const char *calls;
 	double percent_limit;
@@ -37,6 +31,17 @@ struct report_options {
 	bool group;
 	bool no_group;
 };
+
+/* A table without keys has one row, of everything. */
+static inline bool report_has_table(const struct report_options *options)
+{
+	return options->layout.column_count != 0;
+}
+
+static inline bool report_has_tree(const struct report_options *options)
+{
+	return options->graph.order && !graph_lists_stacks(&options->graph);
+}
 
 /* Everything about one event. */
 struct event_report {
@@ -75,6 +80,12 @@ static inline bool report_shows(const struct report *report, const struct event_
 
 MUST_CHECK struct error *report_print_text(const struct report *report,
 					   const struct terminal *terminal);
+MUST_CHECK struct error *report_print_plain(const struct report *report,
+					    const struct terminal *terminal);
+MUST_CHECK struct error *report_print_stacks(const struct report *report,
+					     const struct event_report *section,
+					     const struct histogram_row *row,
+					     const struct terminal *terminal);
 MUST_CHECK struct error *report_print_tree(const struct report *report,
 					   const struct event_report *section,
 					   const struct terminal *terminal);

@@ -4,6 +4,10 @@
 #include "common/cli/csv.h"
 #include "report/profile/report.h"
 
+static const char *const plain_keys[] = { "samples", "period", "percent", NULL };
+static const char *const self_keys[] = { "self_samples", "self_period", "self_percent", NULL };
+static const char *const total_keys[] = { "total_samples", "total_period", "total_percent", NULL };
+
 static void csv_put_amount(struct csv_writer *csv, const struct event_report *section,
 			   uint64_t samples, uint64_t period)
 {
@@ -12,18 +16,25 @@ static void csv_put_amount(struct csv_writer *csv, const struct event_report *se
 	csv_put_number(csv, "%.4f", percent_of(period, section->whole));
 }
 
+static void csv_put_names(struct csv_writer *csv, const char *const *names)
+{
+	while (*names)
+		csv_put_text(csv, *names++);
+}
+
 static void csv_put_heading(const struct report *report, struct csv_writer *csv)
 {
 	const struct report_options *options = report->options;
-	fputs("event,samples,period,percent", csv->out);
+	csv_put_text(csv, "event");
+	csv_put_names(csv, plain_keys);
 	for (size_t i = 0; i < options->keys.count; i++)
-		fprintf(csv->out, ",%s", sort_key_name(options->keys.items[i]));
+		csv_put_text(csv, sort_key_name(options->keys.items[i]));
 	if (options->calls)
-		fputs(",dso,symbol,relation", csv->out);
+		csv_put_names(csv, (const char *const[]){ "dso", "symbol", "relation", NULL });
 	if (options->children)
-		fputs(",total_samples,total_period,total_percent", csv->out);
+		csv_put_names(csv, total_keys);
 	if (report->sums.by & SUM_BY_MEMORY)
-		fputs(",weight", csv->out);
+		csv_put_text(csv, "weight");
 	csv_end_row(csv);
 }
 
@@ -57,7 +68,7 @@ static void csv_put_nodes(const struct report *report, const struct event_report
 
 void report_print_csv(const struct report *report, FILE *out)
 {
-	struct csv_writer csv = { .out = out };
+	struct csv_writer csv = { .out = out, .separator = report->options->layout.separator };
 	csv_put_heading(report, &csv);
 	vector_for_each(section, &report->sections) {
 		vector_for_each(row, &section->histogram.rows) {
@@ -83,10 +94,6 @@ struct json_report {
 	const struct report *report;
 	const struct event_report *section;
 };
-
-static const char *const plain_keys[] = { "samples", "period", "percent" };
-static const char *const self_keys[] = { "self_samples", "self_period", "self_percent" };
-static const char *const total_keys[] = { "total_samples", "total_period", "total_percent" };
 
 static void put_amount(struct json_report *out, const char *const *keys, uint64_t samples,
 		       uint64_t period)
@@ -164,7 +171,7 @@ static void put_tree(struct json_report *out)
 		json_begin_object(&out->json, NULL);
 		json_put_u64(&out->json, "depth", node->depth - 1);
 		put_node_members(out, node);
-		if (out->report->options->tree == TREE_CALLER)
+		if (out->report->options->graph.order == TREE_CALLER)
 			put_amount(out, self_keys, node->self_samples, node->self_period);
 		json_end_object(&out->json);
 	}
@@ -214,9 +221,9 @@ void report_print_json(const struct report *report, FILE *stream)
 			event_unit(&report->input->trace->events.items[section->event]);
 		json_put_string(json, "unit", unit_spelling(unit)->name);
 		json_put_u64(json, "exact_samples", section->sum->exact);
-		if (report->options->keys.count)
+		if (report_has_table(report->options))
 			put_rows(&out);
-		if (report->options->tree)
+		if (report->options->graph.order)
 			put_tree(&out);
 		if (report->options->calls)
 			put_calls(&out);

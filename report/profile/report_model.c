@@ -66,7 +66,7 @@ static struct error *find_calls(struct report *report, struct event_report *sect
 static struct error *build_tree(struct report *report, struct event_report *section)
 {
 	struct selection selection = { .event = section->event };
-	if (report->options->tree == TREE_CALLER)
+	if (report->options->graph.order == TREE_CALLER)
 		return call_tree_init(&section->tree, report->input, &report->sums, &selection,
 				      true);
 	AUTO_CALL_TREE struct call_tree top_down = { 0 };
@@ -74,6 +74,27 @@ static struct error *build_tree(struct report *report, struct event_report *sect
 	double min_period = (double)section->whole * report->options->percent_limit / 100;
 	return call_tree_init_inverted(&section->tree, &top_down,
 				       (uint64_t)MIN(min_period, (double)INT64_MAX));
+}
+
+static int compare_self(const void *left, const void *right)
+{
+	const struct histogram_row *a = left, *b = right;
+	return COMPARE(b->period, a->period) ?: histogram_compare_values(a, b);
+}
+
+static int compare_samples(const void *left, const void *right)
+{
+	const struct histogram_row *a = left, *b = right;
+	return COMPARE(b->samples, a->samples) ?: compare_self(a, b);
+}
+
+static void order_rows(struct histogram *histogram, enum row_order order)
+{
+	if (order != ROWS_HEAVIEST_FIRST)
+		vector_sort(&histogram->rows, order == ROWS_BY_SELF ? compare_self
+					      : order == ROWS_BY_SAMPLES
+						      ? compare_samples
+						      : histogram_compare_values);
 }
 
 static struct error *add_section(struct report *report, uint32_t event)
@@ -87,8 +108,8 @@ static struct error *add_section(struct report *report, uint32_t event)
 		.sum = &report->sums.events.items[event],
 		.whole = report_whole(report, event),
 	};
-	section->shown_by_leader = options->keys.count && !options->tree && !options->calls &&
-				   section->sum->samples && leader != event &&
+	section->shown_by_leader = report_has_table(options) && !options->graph.order &&
+				   !options->calls && section->sum->samples && leader != event &&
 				   shows_group(report, leader);
 	struct histogram_options table = {
 		.selection.event = event,
@@ -96,6 +117,7 @@ static struct error *add_section(struct report *report, uint32_t event)
 		.children = options->children,
 		.inlines = report->input->options->inlines == INLINE_ALWAYS,
 		.group = shows_group(report, event),
+		.lists_sums = graph_lists_stacks(&options->graph),
 	};
 	table.by_origin = report->input->trace->events.items[event].flags & EVENT_WALL_CLOCK;
 	if (options->is_default_view && table.by_origin)
@@ -104,9 +126,12 @@ static struct error *add_section(struct report *report, uint32_t event)
 	else if (options->is_default_view && report->input->filter.waits.items[event] &&
 		 event_sum_has_stacks(section->sum))
 		table.keys = (struct sort_keys){ { SORT_COMM, SORT_ORIGIN, SORT_VIA }, 3 };
-	if (options->keys.count)
+	if (table.lists_sums)
+		TRY(call_tree_resolve(&report->sums, report->input));
+	if (report_has_table(options))
 		TRY(histogram_init(&section->histogram, report->input, &report->sums, &table));
-	if (options->tree)
+	order_rows(&section->histogram, options->layout.order);
+	if (report_has_tree(options))
 		TRY(build_tree(report, section));
 	return options->calls ? find_calls(report, section) : NULL;
 }
@@ -123,7 +148,7 @@ static struct error *warn_of_view(struct report *report)
 		sampled |= report->input->trace->events.items[section->event].attr.sample_type;
 	}
 	const char *lacking = NULL;
-	bool needs_stacks = options->children || options->tree || options->calls ||
+	bool needs_stacks = options->children || options->graph.order || options->calls ||
 			    sort_keys_need_callers(&options->keys);
 	if (needs_stacks && !has_stacks)
 		lacking = "call stacks\nrecord with -g";

@@ -285,9 +285,9 @@ struct error *report_print_text(const struct report *report, const struct termin
 			print_other_views(report, section, terminal);
 		if (report->options->is_default_view && section == report->sections.items)
 			suggest_managed_frames(report, section, terminal);
-		if (report->options->keys.count)
+		if (report_has_table(report->options))
 			TRY(print_table(report, section, terminal));
-		if (report->options->tree)
+		if (report->options->graph.order)
 			TRY(report_print_tree(report, section, terminal));
 		vector_for_each(calls, &section->calls)
 			TRY(report_print_calls(report, section, calls, terminal));

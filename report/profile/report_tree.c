@@ -9,6 +9,7 @@
 /* Forks further out than these are summed up as a number. */
 #define MOST_FORKS_DRAWN 24
 #define SHARE_COLUMNS 9
+#define PERIOD_COLUMNS 16
 
 struct tree_printer {
 	const struct report *report;
@@ -41,14 +42,38 @@ static void put_styled(struct tree_printer *printer, enum style style, const cha
 		      terminal_style(printer->terminal, STYLE_PLAIN));
 }
 
-static void put_share(struct tree_printer *printer, uint64_t period)
+static int value_columns(const struct graph_choice *graph)
 {
-	double percent = percent_of(period, printer->section->whole);
-	char text[32];
-	snprintf(text, sizeof(text), "%*.2f%%", SHARE_COLUMNS - 2, percent);
+	return graph->value == GRAPH_PERIOD ? PERIOD_COLUMNS : SHARE_COLUMNS;
+}
+
+/* `whole` is what a share is of. Its colour always follows the share of everything. */
+static void put_value(struct tree_printer *printer, uint64_t samples, uint64_t period,
+		      uint64_t whole)
+{
+	const struct graph_choice *graph = &printer->report->options->graph;
+	char text[sizeof(struct short_text)];
+	snprintf(text, sizeof(text), "%*s", value_columns(graph) - 1,
+		 graph_value_text(graph, samples, period, whole).text);
 	if (period)
-		put_styled(printer, style_of_share(percent), text);
-	buffer_printf(&printer->line, "%*s", period ? 1 : SHARE_COLUMNS, "");
+		put_styled(printer, style_of_share(percent_of(period, printer->section->whole)),
+			   text);
+	buffer_printf(&printer->line, "%*s", period ? 1 : value_columns(graph), "");
+}
+
+/* Returns the columns used. */
+static size_t put_values(struct tree_printer *printer, const struct call_node *node)
+{
+	const struct graph_choice *graph = &printer->report->options->graph;
+	const struct event_report *section = printer->section;
+	uint64_t whole = graph->style == GRAPH_FRACTAL && node->parent
+				 ? section->tree.nodes.items[node->parent].period
+				 : section->whole;
+	put_value(printer, node->samples, node->period, whole);
+	if (graph->order != TREE_CALLER)
+		return value_columns(graph);
+	put_value(printer, node->self_samples, node->self_period, whole);
+	return 2 * (size_t)value_columns(graph);
 }
 
 /* Returns the columns used. */
@@ -96,12 +121,7 @@ static struct error *print_node(struct tree_printer *printer, const struct call_
 	const struct terminal *terminal = printer->terminal;
 	struct buffer *line = &printer->line;
 	buffer_clear(line);
-	put_share(printer, node->period);
-	size_t used = SHARE_COLUMNS + 1;
-	if (printer->report->options->tree == TREE_CALLER) {
-		put_share(printer, node->self_period);
-		used += SHARE_COLUMNS;
-	}
+	size_t used = put_values(printer, node) + 1;
 	buffer_put_text(line, " ");
 	used += put_branches(printer, starts_branch);
 
@@ -122,6 +142,22 @@ static struct error *print_node(struct tree_printer *printer, const struct call_
 	return buffer_check(line);
 }
 
+static void print_heading(const struct graph_choice *graph, const struct terminal *terminal)
+{
+	static const char *const titles[] = { "Share", "Period", "Samples" };
+	int width = value_columns(graph) - 1;
+	fprintf(terminal->out, "\n%s", terminal_style(terminal, STYLE_BOLD));
+	if (graph->order == TREE_CALLER)
+		fprintf(terminal->out, "%*s %*s  Each function above those it calls", width,
+			"Total", width, "Self");
+	else
+		fprintf(terminal->out, "%*s  Each function above its callers", width,
+			titles[graph->value]);
+	if (graph->style == GRAPH_FRACTAL && graph->value == GRAPH_PERCENT)
+		fputs(", which are shown as shares of it", terminal->out);
+	fprintf(terminal->out, "%s\n", terminal_style(terminal, STYLE_PLAIN));
+}
+
 struct error *report_print_tree(const struct report *report, const struct event_report *section,
 				const struct terminal *terminal)
 {
@@ -130,12 +166,9 @@ struct error *report_print_tree(const struct report *report, const struct event_
 					.section = section,
 					.terminal = terminal };
 	const struct call_node *nodes = section->tree.nodes.items;
-	fputc('\n', terminal->out);
-	print_styled(terminal, STYLE_BOLD,
-		     report->options->tree == TREE_CALLER
-			     ? "   Total     Self  Each function above those it calls"
-			     : "   Share  Each function above its callers");
-	fputc('\n', terminal->out);
+	bool is_quiet = report->options->layout.quiet;
+	if (!is_quiet)
+		print_heading(&report->options->graph, terminal);
 	for (uint32_t id = nodes->first_child; id;
 	     id = call_tree_next(&section->tree, id, is_shown(&printer, id))) {
 		if (!is_shown(&printer, id))
@@ -153,7 +186,7 @@ struct error *report_print_tree(const struct report *report, const struct event_
 		printer.fork_counts.items[node->depth] = printer.forks.count;
 		TRY(print_node(&printer, node, starts_branch));
 	}
-	if (report->options->percent_limit > 0)
+	if (report->options->percent_limit > 0 && !is_quiet)
 		fprintf(terminal->out,
 			"%s Branches below %g%% are left out; see --percent-limit.%s\n",
 			terminal_style(terminal, STYLE_DIM), report->options->percent_limit,

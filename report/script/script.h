@@ -72,12 +72,25 @@ struct register_masks interrupt_register_masks(const struct trace_event *event);
 size_t registers_unpack(enum arch arch, struct register_masks masks, struct span words,
 			struct named_register *ret);
 
+/* What the times that are shown count from. Each recording starts afresh. */
+struct script_clock {
+	enum {
+		TIME_AS_RECORDED,
+		TIME_SINCE_FIRST,
+		TIME_SINCE_LAST
+	} kind;
+	/* One more than the recording that `zero_ns` is from. */
+	uint32_t recording;
+	uint64_t zero_ns;
+};
+
 struct script {
 	struct input *input;
 	FILE *out;
 	struct json_writer json;
 	struct field_choice choice;
 	bool nanoseconds;
+	struct script_clock clock;
 	bool hide_stacks;
 	struct tracepoint_decoder tracepoints;
 	/* The parts of lines that recur. */
@@ -104,6 +117,9 @@ static inline uint64_t script_address(const struct script *script, uint32_t thre
 	const struct trace *trace = script->input->trace;
 	return trace_runtime_addr(trace, thread, &trace->frames.items[frame]);
 }
+
+/* With a relative clock, the time of the next line. Only a late record makes it negative. */
+int64_t script_next_time(struct script *script, uint64_t time_ns);
 
 /* Whose a line is, and when. */
 struct script_origin {

@@ -98,6 +98,15 @@ uint64_t field_choice_apply(const struct field_choice *choice, const struct trac
 	return fields;
 }
 
+int64_t script_next_time(struct script *script, uint64_t time_ns)
+{
+	struct script_clock *clock = &script->clock;
+	uint64_t zero_ns = clock->recording == script->recording + 1 ? clock->zero_ns : time_ns;
+	clock->recording = script->recording + 1;
+	clock->zero_ns = clock->kind == TIME_SINCE_LAST ? time_ns : zero_ns;
+	return (int64_t)(time_ns - zero_ns);
+}
+
 bool script_field_number(enum script_field field, const struct trace_sample *sample, uint64_t *ret)
 {
 	switch (field) {

@@ -20,7 +20,9 @@ static void begin_line(struct script *script, const struct script_origin *origin
 		json_put_i64(json, "tid", (int32_t)origin->tid);
 	if (script_shows(script, SHOW_CPU) && origin->cpu != TRACE_NONE)
 		json_put_u64(json, "cpu", origin->cpu);
-	if (script_shows(script, SHOW_TIME))
+	if (script_shows(script, SHOW_TIME) && script->clock.kind)
+		json_put_i64(json, "time_ns", script_next_time(script, origin->time_ns));
+	else if (script_shows(script, SHOW_TIME))
 		json_put_u64(json, "time_ns", origin->time_ns);
 }
 

@@ -60,8 +60,14 @@ static void put_origin(struct script *script, const struct script_origin *origin
 	}
 	if (!script_shows(script, SHOW_TIME))
 		return;
-	uint64_t fraction_ns = origin->time_ns % NS_PER_SECOND;
-	buffer_put_decimal(line, origin->time_ns / NS_PER_SECOND, 5, ' ');
+	uint64_t time_ns = origin->time_ns;
+	int64_t relative_ns = script->clock.kind ? script_next_time(script, time_ns) : 0;
+	if (script->clock.kind)
+		time_ns = relative_ns < 0 ? -(uint64_t)relative_ns : (uint64_t)relative_ns;
+	uint64_t fraction_ns = time_ns % NS_PER_SECOND;
+	if (relative_ns < 0)
+		buffer_put_text(line, "   -");
+	buffer_put_decimal(line, time_ns / NS_PER_SECOND, relative_ns < 0 ? 1 : 5, ' ');
 	buffer_put_text(line, ".");
 	buffer_put_decimal(line, script->nanoseconds ? fraction_ns : fraction_ns / 1000,
 			   script->nanoseconds ? 9 : 6, '0');

@@ -90,17 +90,18 @@ enum name_length {
 	LENGTH_WITH_OFFSET,
 };
 
-static const char *spell(struct arena *storage, const struct function *function,
+static const char *spell(struct function_index *index, const struct function *function,
 			 enum name_length length)
 {
-	const char *name = function->short_name;
+	struct arena *storage = &index->storage;
+	const char *name = index->keeps_mangled ? function->mangled : function->short_name;
 	if (function->flags & FUNCTION_MANAGED && length != LENGTH_SHORT) {
 		const char *path = function->file ?: "";
 		return arena_printf(storage, "%s (%s:%" PRIu32 ")", name,
 				    length == LENGTH_WITH_OFFSET ? path : text_base_name(path),
 				    function->first_line);
 	}
-	if (length != LENGTH_SHORT)
+	if (length != LENGTH_SHORT && !index->keeps_mangled)
 		name = demangle(storage, function->mangled, DEMANGLE_FULL);
 	if (name && length == LENGTH_WITH_OFFSET && function->size)
 		name = arena_printf(storage, "%s@0x%" PRIx64, name, function->offset);
@@ -114,7 +115,7 @@ static struct error *claim_name(struct function_index *index, uint32_t module_na
 				enum name_length length)
 {
 	struct function *function = &index->functions->items[id];
-	const char *name = spell(&index->storage, function, length);
+	const char *name = spell(index, function, length);
 	TRY_ALLOC(name);
 	function->name = name;
 	if (length == LENGTH_WITH_OFFSET || function->flags & FUNCTION_UNNAMED)
@@ -151,6 +152,8 @@ static const char *name_of_address(struct function_index *index, uint32_t module
  */
 static const char *name_key(struct function_index *index, const char *mangled)
 {
+	if (index->keeps_mangled)
+		return mangled;
 	if (name_is_rust(mangled))
 		return demangle(&index->storage, mangled, DEMANGLE_SHORT);
 	for (const char *c = mangled; mangled[0] == '_' && (c = strpbrk(c + 1, "CD"));) {

@@ -9,6 +9,7 @@ struct function_index {
 	/* Set these first. New functions are appended to `functions`. */
 	const struct trace *trace;
 	function_vector *functions;
+	bool keeps_mangled;
 
 	/* Sightings of a symbol, and by their id the function: spares hashing long names. */
 	struct intern_table sightings;

@@ -48,6 +48,11 @@ struct error *symbolizer_create(const struct trace *trace, const struct locator 
 	return NULL;
 }
 
+void symbolizer_keep_mangled_names(struct symbolizer *symbolizer)
+{
+	symbolizer->index->keeps_mangled = true;
+}
+
 void symbolizer_destroy(struct symbolizer *symbolizer)
 {
 	if (!symbolizer)

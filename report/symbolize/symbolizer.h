@@ -69,6 +69,8 @@ struct symbolizer {
 MUST_CHECK struct error *symbolizer_create(const struct trace *trace, const struct locator *locator,
 					   struct symbolizer **ret);
 void symbolizer_destroy(struct symbolizer *symbolizer);
+/* Shows functions by their symbols' own names. Call it before resolving any frame. */
+void symbolizer_keep_mangled_names(struct symbolizer *symbolizer);
 DEFINE_AUTO_DESTROY(symbolizer)
 
 /* Frames may repeat, and those that are already known in that detail cost nothing. */
