@@ -54,6 +54,13 @@ command was preempted often, but it cannot see a virtual machine's neighbours.
 
 # OPTIONS
 
+*-s*, *--sort* _KEYS_
+	Compare by these keys of *pmrec-report*(1), other than *time*, in place of
+	*dso,symbol*. They are then the columns of CSV and JSON, and what *--fail-above*
+	looks at. With *srcline*, lines are matched by file and number, so one that an edit
+	moved is gone in one place and new in another; a warning says so if the binaries
+	differ. Both builds must be at hand, or packed with *pmrec-pack*(1).
+
 *--fail-above* _PERCENT_
 	Exit with 1 if the total or a function is *slower* by more than _PERCENT_ of its
 	earlier cost. A function must also have grown by 1% of the total, beyond the

@@ -24,7 +24,18 @@ struct arguments {
 
 #define AT(kind, member) OPTION_AT(kind, struct arguments, member)
 
+static struct error *parse_keys(void *keys, const char *value)
+{
+	TRY(sort_keys_parse(value, keys));
+	if (sort_keys_have(keys, SORT_TIME))
+		return error_usage("two runs have no time in common");
+	return NULL;
+}
+
 static const struct option_spec specs[] = {
+	{ 's', "sort", "KEYS",
+	  "what makes a row (default: dso,symbol), such as srcline, dso or comm",
+	  AT(CALLBACK, diff.keys), .parse = parse_keys },
 	{ 0, "fail-above", "PERCENT",
 	  "exit with 1 if a function or the total grew by more than this, and more than noise",
 	  AT(REAL, fail_above) },
@@ -138,8 +149,11 @@ static struct error *compare(const struct input_options *options, const struct a
 	/* These borrow everything from `options`. */
 	struct input_options earlier = *options, later = *options;
 	if (!weighting_is_given(&arguments->weighting))
-		earlier.load = later.load = (struct load_options){ .leaves_only = !arguments->page,
-								   .few_mappings = true };
+		earlier.load = later.load = (struct load_options){
+			.leaves_only =
+				!arguments->page && !sort_keys_need_callers(&arguments->diff.keys),
+			.few_mappings = sort_keys_threads(&arguments->diff.keys) != THREADS_APART
+		};
 	earlier.paths.count = arguments->runs;
 	later.paths.items += arguments->runs;
 	later.paths.count -= arguments->runs;
@@ -193,6 +207,8 @@ static struct error *run(int argc, char **argv)
 	    strcmp(page, "-") != 0)
 		return error_usage("-o writes a web page, so its name must end in .html\n"
 				   "for the table, redirect the standard output");
+	if (page && arguments.diff.keys.count)
+		return error_usage("the page compares functions, so -o cannot go with --sort");
 	TRY(choose_paths(&arguments, &operands, &input_options.paths));
 	return compare(&input_options, &arguments);
 }

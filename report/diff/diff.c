@@ -3,6 +3,7 @@
 #include <limits.h>
 #include <math.h>
 
+#include "report/aggregate/histogram.h"
 #include "report/diff/noise.h"
 
 #define QUIET_NOISE_PERCENT 12.0
@@ -27,8 +28,8 @@ struct matcher {
 	/* By row. */
 	struct intern_table keys;
 	struct buffer key;
-	/* For the present side: by function, one more than its row. */
-	u32_vector rows;
+	/* A row stands for a line or an address of a binary that the other side lacks. */
+	bool places_may_move;
 };
 
 const char *verdict_name(enum verdict verdict)
@@ -58,7 +59,6 @@ static void matcher_deinit(struct matcher *matcher)
 {
 	intern_table_deinit(&matcher->keys);
 	buffer_deinit(&matcher->key);
-	vector_deinit(&matcher->rows);
 }
 
 static size_t run_count(const struct diff *diff, enum diff_side side)
@@ -108,36 +108,74 @@ struct diff_name diff_name_of(const struct diff *diff, enum diff_side side, uint
 	const char *dso = module_name(symbolizer->trace, function->module);
 	/* An offset means nothing in another build. */
 	bool is_placeless = function->flags & FUNCTION_UNNAMED && counterpart != COUNTERPART_SAME;
-	const char *name = is_placeless ? "[unnamed]" : function->short_name;
+	const char *name = is_placeless ? "[unnamed]"
+			   : diff->inputs[side]->options->keeps_mangled_names
+				   ? function->mangled
+				   : function->short_name;
 	struct span symbol = span_of(name, function_name_stem(name));
 	/* Binaries that only one side has, such as app-old and app-new, are matched as one. */
 	return (struct diff_name){ counterpart == COUNTERPART_NONE ? "" : dso, symbol,
 				   !is_placeless && !name[symbol.size] };
 }
 
-static struct error *match_function(struct matcher *matcher, enum diff_side side, uint32_t id)
+static struct error *add_row(struct matcher *matcher, const struct histogram_row *source,
+			     struct span symbol)
+{
+	struct diff *diff = matcher->diff;
+	struct diff_row *row = vector_add(&matcher->event->rows);
+	TRY_ALLOC(row && (row->values = arena_alloc(&diff->storage,
+						    (diff->keys.count + 1) * sizeof(char *))));
+	row->dso = "";
+	for (size_t i = 0; i < diff->keys.count; i++) {
+		bool is_symbol = diff->keys.items[i] == SORT_SYMBOL;
+		row->values[i] = arena_copy(&diff->storage,
+					    is_symbol ? symbol : span_of_string(source->values[i]));
+		TRY_ALLOC(row->values[i]);
+		if (is_symbol || !sort_keys_have(&diff->keys, SORT_SYMBOL))
+			row->symbol = row->values[i];
+	}
+	return allocate_runs(diff, row);
+}
+
+/* A function is known by its diff_name, and everything else by its text. */
+static struct error *match_row(struct matcher *matcher, enum diff_side side,
+			       const struct histogram_row *source, struct diff_row **ret)
 {
 	struct diff *diff = matcher->diff;
 	const struct symbolizer *symbolizer = diff->inputs[side]->symbolizer;
-	struct diff_name name = diff_name_of(diff, side, id);
+	const struct sort_keys *keys = &diff->keys;
+	struct diff_name name = diff_name_of(diff, side, source->call.function);
+	bool by_function = sort_keys_have(keys, SORT_SYMBOL);
+	bool by_place = by_function || sort_keys_detail(keys) == NAME_LINES;
 	buffer_clear(&matcher->key);
-	buffer_printf(&matcher->key, "%s%c", name.dso, 0);
-	buffer_put_span(&matcher->key, name.symbol);
-	TRY(buffer_check(&matcher->key));
-	uint32_t index;
-	TRY_ALLOC(intern(&matcher->keys, buffer_span(&matcher->key), &index));
-	if (index == matcher->event->rows.count) {
-		struct diff_row *added = vector_add(&matcher->event->rows);
-		TRY_ALLOC(added && (added->symbol = arena_copy(&diff->storage, name.symbol)));
-		TRY(allocate_runs(diff, added));
+	for (size_t i = 0; i < keys->count; i++) {
+		if (keys->items[i] == SORT_SYMBOL)
+			buffer_put_span(&matcher->key, name.symbol);
+		else
+			buffer_put_text(&matcher->key, keys->items[i] == SORT_DSO && by_place
+							       ? name.dso
+							       : source->values[i]);
+		buffer_put_u8(&matcher->key, 0);
 	}
-	struct diff_row *row = &matcher->event->rows.items[index];
-	uint32_t module = symbolizer->functions.items[id].module;
-	row->dso = module_name(symbolizer->trace, module);
-	row->in_kernel = module_is_kernel(&symbolizer->trace->modules.items[module]);
+	uint32_t index;
+	TRY_ALLOC(!matcher->key.failed &&
+		  intern(&matcher->keys, buffer_span(&matcher->key), &index));
+	if (index == matcher->event->rows.count)
+		TRY(add_row(matcher, source, name.symbol));
+	struct diff_row *row = *ret = &matcher->event->rows.items[index];
+	uint32_t module = symbolizer->trace->frames.items[source->call.frame].module;
+	for (size_t i = 0; i < keys->count; i++) {
+		if (keys->items[i] == SORT_DSO)
+			row->dso = row->values[i] = module_name(symbolizer->trace, module);
+	}
+	row->in_kernel = (by_place || *row->dso) &&
+			 module_is_kernel(&symbolizer->trace->modules.items[module]);
 	row->matched_dso = name.dso;
-	row->functions[side] += name.is_whole;
-	matcher->rows.items[id] = index + 1;
+	row->functions[side] += by_function && name.is_whole;
+	bool has_position = sort_keys_have(keys, SORT_ADDRESS) ||
+			    (sort_keys_have(keys, SORT_SRCLINE) && source->call.file);
+	matcher->places_may_move |=
+		has_position && diff->counterparts[side].items[module] != COUNTERPART_SAME;
 	return NULL;
 }
 
@@ -157,22 +195,23 @@ static struct error *add_side(struct matcher *matcher, enum diff_side side)
 {
 	struct diff *diff = matcher->diff;
 	struct diff_event *event = matcher->event;
-	const struct symbolizer *symbolizer = diff->inputs[side]->symbolizer;
-	const struct trace *trace = symbolizer->trace;
-	bool inlines = diff->inputs[side]->options->inlines == INLINE_ALWAYS;
+	struct input *input = diff->inputs[side];
+	const struct trace *trace = input->trace;
 	TRY(find_counterparts(trace, diff->inputs[!side]->trace, &diff->counterparts[side]));
-	matcher->rows.count = 0;
-	TRY_ALLOC(vector_resize(&matcher->rows, symbolizer->functions.count));
-	vector_for_each(sum, &diff->sums[side].all) {
-		if (sum->key.event != event->ids[side])
-			continue;
-		const struct call *call = sum_charged_call(diff->inputs[side], &sum->key);
-		uint32_t function =
-			inlines ? call->function : symbolizer->frames.items[call->frame].function;
-		if (!matcher->rows.items[function])
-			TRY(match_function(matcher, side, function));
-		add_cost(&event->rows.items[matcher->rows.items[function] - 1], side, trace, sum);
-		add_cost(&event->total, side, trace, sum);
+	struct histogram_options options = { .selection.event = event->ids[side],
+					     .keys = diff->keys,
+					     .inlines = input->options->inlines == INLINE_ALWAYS,
+					     .by_origin = true,
+					     .lists_sums = true };
+	AUTO_HISTOGRAM struct histogram histogram = { 0 };
+	TRY(histogram_init(&histogram, input, &diff->sums[side], &options));
+	vector_for_each(source, &histogram.rows) {
+		struct diff_row *row;
+		TRY(match_row(matcher, side, source, &row));
+		histogram_for_each_sum(sum, &histogram, source, &diff->sums[side]) {
+			add_cost(row, side, trace, sum);
+			add_cost(&event->total, side, trace, sum);
+		}
 	}
 	double whole = event->total.cost[side];
 	event->total.percent[side] = 100;
@@ -187,7 +226,9 @@ static int compare_rows(const void *left, const void *right)
 	int order = COMPARE(b->verdict != VERDICT_NOISE, a->verdict != VERDICT_NOISE);
 	order = order ?: COMPARE(fabs(diff_row_change(b)), fabs(diff_row_change(a)));
 	order = order ?: strcmp(a->symbol, b->symbol);
-	return order ?: strcmp(a->dso, b->dso);
+	for (size_t i = 0; !order && a->values[i]; i++)
+		order = strcmp(a->values[i], b->values[i]);
+	return order;
 }
 
 static struct error *compare_event(struct diff *diff, const struct noise_model *model,
@@ -206,6 +247,11 @@ static struct error *compare_event(struct diff *diff, const struct noise_model *
 	TRY(add_side(&matcher, DIFF_AFTER));
 	TRY(noise_judge(model, event));
 	vector_sort(&event->rows, compare_rows);
+	if (matcher.places_may_move && !warnings_have(&diff->warnings, "moved-lines"))
+		TRY(warnings_add(
+			&diff->warnings, "moved-lines",
+			"the binaries differ, and lines and addresses are matched by number: "
+			"one that an edit has moved is gone in one place and new in another"));
 	if (!event->is_uneven || warnings_have(&diff->warnings, "busy-machine"))
 		return NULL;
 	return warnings_add(
@@ -380,13 +426,17 @@ static struct error *collect_warnings(struct diff *diff)
 struct error *diff_init(struct diff *diff, struct input *before, struct input *after,
 			const struct diff_options *options)
 {
-	*diff = (struct diff){ .inputs = { before, after } };
+	*diff = (struct diff){ .keys = options->keys, .inputs = { before, after } };
+	if (!diff->keys.count)
+		diff->keys = (struct sort_keys){ { SORT_DSO, SORT_SYMBOL }, 2 };
 	for (enum diff_side side = 0; side < DIFF_SIDES; side++) {
 		struct input *input = diff->inputs[side];
+		diff->sums[side].by = sort_keys_sum_by(&diff->keys);
 		TRY(sums_add(&diff->sums[side], input));
-		TRY(sums_resolve(&diff->sums[side], input, false,
-				 input->options->inlines == INLINE_ALWAYS ? NAME_INLINES
-									  : NAME_FUNCTIONS));
+		TRY(sums_resolve(&diff->sums[side], input, sort_keys_need_callers(&diff->keys),
+				 input->options->inlines == INLINE_ALWAYS
+					 ? NAME_INLINES
+					 : sort_keys_detail(&diff->keys)));
 	}
 	TRY(collect_warnings(diff));
 	TRY(warning_endings(diff));

@@ -1,10 +1,12 @@
 /*
- * Compares two profiles function by function, matching them by name so that a rebuild does not
- * matter. Each side may be several runs. Costs are periods, averaged over a side's runs; noise.h
- * decides which changes are real. A wait is a cost of its origin. A zeroed diff is empty.
+ * Compares two profiles function by function, or by other sort keys, matching them by name so that
+ * a rebuild does not matter. Each side may be several runs. Costs are periods, averaged over a
+ * side's runs; noise.h decides which changes are real. A wait is a cost of its origin. A zeroed
+ * diff is empty.
  */
 #pragma once
 
+#include "report/aggregate/sort_key.h"
 #include "report/diff/diff_rows.h"
 #include "report/warnings/warnings.h"
 
@@ -15,9 +17,12 @@ struct diff_options {
 	/* How far, in percent, a whole run's cost may drift without a cause. Negative: the default.
 	 */
 	double noise_percent;
+	/* What makes a row. With none, it is the binary and the function. */
+	struct sort_keys keys;
 };
 
 struct diff {
+	struct sort_keys keys;
 	/* For drawing stacks: a side's sums cover all its runs, which are its recordings. */
 	struct input *inputs[DIFF_SIDES];
 	struct sums sums[DIFF_SIDES];

@@ -48,16 +48,25 @@ static void add_row(struct table *table, const struct diff_event *event, const s
 	table_add_cell(table, STYLE_PLAIN, "%.2f%%", row->percent[DIFF_AFTER]);
 	table_add_cell(table, STYLE_PLAIN, "%+.2f",
 		       row->percent[DIFF_AFTER] - row->percent[DIFF_BEFORE]);
-	table_add_cell(table, STYLE_PLAIN, "%s", row->dso);
 	uint32_t functions = MAX(row->functions[DIFF_BEFORE], row->functions[DIFF_AFTER]);
-	if (functions > 1)
-		table_add_cell(table, STYLE_PLAIN, "%s (%" PRIu32 " functions)", row->symbol,
-			       functions);
-	else
-		table_add_cell(table, STYLE_PLAIN, "%s", row->symbol);
+	for (const char **value = row->values; *value; value++) {
+		if (functions > 1 && *value == row->symbol)
+			table_add_cell(table, STYLE_PLAIN, "%s (%" PRIu32 " functions)", *value,
+				       functions);
+		else
+			table_add_cell(table, STYLE_PLAIN, "%s", *value);
+	}
 }
 
-static void print_summary(const struct diff_event *event, const struct terminal *terminal)
+/* What the rows are called. */
+static const char *row_noun(const struct sort_keys *keys)
+{
+	enum sort_key last = keys->items[keys->count - 1];
+	return last == SORT_SYMBOL ? "function" : last == SORT_SRCLINE ? "line" : "row";
+}
+
+static void print_summary(const struct diff_event *event, const char *noun,
+			  const struct terminal *terminal)
 {
 	const struct diff_row *total = &event->total;
 	size_t changed = 0;
@@ -73,9 +82,9 @@ static void print_summary(const struct diff_event *event, const struct terminal 
 		total->verdict == VERDICT_NOISE ? "within noise" : verdict_name(total->verdict));
 	if (changed)
 		fprintf(terminal->out, "%s changed by more than noise.\n",
-			count_of(changed, "function").text);
+			count_of(changed, noun).text);
 	else
-		fputs("No function changed by more than noise.\n", terminal->out);
+		fprintf(terminal->out, "No %s changed by more than noise.\n", noun);
 	if (event->may_be_drift)
 		fputs("The machine alone can move the total this much; --runs or --noise can "
 		      "tell.\n",
@@ -83,19 +92,19 @@ static void print_summary(const struct diff_event *event, const struct terminal 
 	fputc('\n', terminal->out);
 }
 
-static struct error *print_event(const struct diff_event *event, double percent_limit,
-				 const struct terminal *terminal)
+static struct error *print_event(const struct diff_event *event, const struct sort_keys *keys,
+				 double percent_limit, const struct terminal *terminal)
 {
 	static const char *const titles[] = {
 		"Change", "By", "Before", "After", "Share", "Points"
 	};
-	print_summary(event, terminal);
+	print_summary(event, row_noun(keys), terminal);
 	AUTO_TABLE struct table table = { .indent = " " };
 	table_add_column(&table, "", TABLE_LEFT);
 	for (size_t i = 0; i < ARRAY_SIZE(titles); i++)
 		table_add_column(&table, titles[i], TABLE_RIGHT);
-	table_add_column(&table, "Binary", TABLE_FLEXIBLE);
-	table_add_column(&table, "Function", TABLE_FLEXIBLE);
+	for (size_t i = 0; i < keys->count; i++)
+		table_add_column(&table, sort_key_title(keys->items[i]), TABLE_FLEXIBLE);
 	size_t hidden = 0;
 	vector_for_each(row, &event->rows) {
 		if (is_shown(row, percent_limit))
@@ -106,7 +115,7 @@ static struct error *print_event(const struct diff_event *event, double percent_
 	TRY(table_print(&table, terminal));
 	if (hidden)
 		fprintf(terminal->out, " and %s below %g%%, all within noise\n",
-			count_of(hidden, "function").text, percent_limit);
+			count_of(hidden, row_noun(keys)).text, percent_limit);
 	return NULL;
 }
 
@@ -122,14 +131,17 @@ struct error *diff_print_text(const struct diff *diff, double percent_limit,
 	}
 	TRY(header_print_warnings(terminal, &diff->warnings));
 	vector_for_each(event, &diff->events)
-		TRY(print_event(event, percent_limit, terminal));
+		TRY(print_event(event, &diff->keys, percent_limit, terminal));
 	return NULL;
 }
 
 void diff_print_csv(const struct diff *diff, double percent_limit, FILE *out)
 {
 	struct csv_writer csv = { .out = out };
-	fputs("event,dso,symbol,before_samples,before_period,before_percent,"
+	csv_put_text(&csv, "event");
+	for (size_t i = 0; i < diff->keys.count; i++)
+		csv_put_text(&csv, sort_key_name(diff->keys.items[i]));
+	fputs(",before_samples,before_period,before_percent,"
 	      "after_samples,after_period,after_percent,change_percent,verdict",
 	      out);
 	csv_end_row(&csv);
@@ -138,8 +150,8 @@ void diff_print_csv(const struct diff *diff, double percent_limit, FILE *out)
 			if (!is_shown(row, percent_limit))
 				continue;
 			csv_put_text(&csv, event->name);
-			csv_put_text(&csv, row->dso);
-			csv_put_text(&csv, row->symbol);
+			for (const char **value = row->values; *value; value++)
+				csv_put_text(&csv, *value);
 			for (enum diff_side side = 0; side < DIFF_SIDES; side++) {
 				csv_put_number(&csv, "%" PRIu64, row->samples[side]);
 				csv_put_number(&csv, "%.0f", row->cost[side]);
@@ -185,8 +197,9 @@ void diff_print_json(const struct diff *diff, double percent_limit, FILE *out)
 			if (!is_shown(row, percent_limit))
 				continue;
 			json_begin_object(&json, NULL);
-			json_put_string(&json, "dso", row->dso);
-			json_put_string(&json, "symbol", row->symbol);
+			for (size_t i = 0; i < diff->keys.count; i++)
+				json_put_string(&json, sort_key_name(diff->keys.items[i]),
+						row->values[i]);
 			put_row_members(&json, row);
 			json_end_object(&json);
 		}

@@ -19,6 +19,9 @@ enum verdict {
 
 /* Arrays are by side. */
 struct diff_row {
+	/* The text of each sort key. */
+	const char **values;
+	/* Where the keys have none, the first is empty and the second is the last key's text. */
 	const char *dso;
 	const char *symbol;
 	bool in_kernel;

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 import perf_data as made
+import profiles
 from harness import CLOCK, parse_csv, pmrec, pmrec_json, workload
 from perf_data import KERNEL_TEXT
 
@@ -168,3 +169,29 @@ def test_bad_input(before):
     assert "leaves no trace" in pmrec("diff", "--runs", 2, before, before, status=2).stderr
     other = profile("other.pmr", {"parse": 5}, event=made.attr(config=1))
     assert "instructions:HG has samples only after" in pmrec("diff", before, other, status=1).stderr
+
+
+def test_other_sort_keys_make_the_rows(before):
+    after = profile("after.pmr", {"parse": 5000, "solve": 9000, "print": 1000})
+    [row] = parse_csv(pmrec("diff", "--sort", "comm", "--format", "csv", before, after).stdout)
+    assert list(row)[:3] == ["event", "comm", "before_samples"]
+    assert (row["comm"], row["before_samples"], row["after_samples"]) == ("app", "10000", "15000")
+    assert verdicts("-s", "sym", before, after) == {"solve": "slower"}
+    assert "no time in common" in pmrec("diff", "-s", "time", before, after, status=2).stderr
+
+
+def test_a_diff_by_line():
+    def packed(path, slower, *flags):
+        program = profiles.build(*flags)
+        starts = profiles.functions(program)
+        samples = [(starts["main"], 1000)] * 3000 + [(starts["publish"], 1000)] * slower
+        pmrec("pack", "-o", path, profiles.samples_at(program, samples))
+        return path
+
+    old, new = packed("old.pmr", 3000), packed("new.pmr", 9000)
+    result = pmrec_json("diff", "--sort", "srcline", old, new)
+    rows = {row["srcline"]: row["verdict"] for row in result["events"][0]["rows"]}
+    assert sorted(rows.values()) == ["noise", "slower"] and rows["checksum.c:14"] == "slower"
+    assert "matched by number" not in str(result["warnings"])
+    text = pmrec("diff", "--sort", "srcline", old, packed("rebuilt.pmr", 9000, "-O1")).stdout
+    assert "matched by number" in text and "1 line changed" in text
