@@ -52,8 +52,10 @@ any of them.
 
 *html* (_.html_)
 	One web page that works offline, with a flame graph, a timeline, the functions
-	with their callers and callees, and the warnings. It quotes the 500 hottest source
-	lines; a trace from *pmrec pack --no-source* gives a page without them.
+	with their callers and callees, the warnings, and the tables of whatever else the
+	trace has, such as waits, threads and processes with their arguments. It quotes
+	the 500 hottest source lines and those around them; a trace from
+	*pmrec pack --no-source* gives a page without them.
 
 *chrome* (_.chrome_)
 	Every call of a hardware trace on a timeline, in the Trace Event format, for
@@ -88,6 +90,10 @@ any of them.
 	Where to write. The default is *-*, standard output. The file appears only once
 	it is whole.
 
+*--open*
+	Write the web page, by default to _pmrec-profile.html_, and show it with the
+	program that *BROWSER* names, or else with *xdg-open*(1).
+
 *-i*, *--input* _TRACE_
 	A trace or perf.data file, as an argument is. The default is _trace.pmr_.
 
@@ -106,6 +112,7 @@ any of them.
 # EXAMPLES
 
 ```
+pmrec export --open
 pmrec export --format folded | flamegraph.pl > flame.svg
 pmrec export --comm server -o server.pb.gz && pprof -top server.pb.gz
 pmrec export -o profile.json.gz rank-*.pmr

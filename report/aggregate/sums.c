@@ -106,6 +106,7 @@ static inline bool add_amount(struct adder *adder, const struct sum *amount)
 	sum->samples += amount->samples;
 	sum->period += amount->period;
 	sum->weight += amount->weight;
+	sum->continued += amount->continued;
 	return true;
 }
 
@@ -160,6 +161,8 @@ static struct error *spread_wait(struct adder *adder, const struct filter *filte
 			slice == last ? end_ns : slices->start_ns + (slice + 1) * slices->step_ns;
 		part.key.slice = slice;
 		part.period = filter_kept_ns(filter, start_ns, until_ns - start_ns);
+		part.continued =
+			!part.samples && start_ns == slices->start_ns + slice * slices->step_ns;
 		start_ns = until_ns;
 		if (!part.period)
 			continue;
@@ -357,6 +360,7 @@ static struct error *add_to_result(struct sums *sums, const struct input *input,
 	total->samples += sum->samples;
 	total->period += sum->period;
 	total->weight += sum->weight;
+	total->continued += sum->continued;
 	return NULL;
 }
 

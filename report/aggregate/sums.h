@@ -56,6 +56,8 @@ struct sum {
 	uint64_t period;
 	/* The samples' latencies. */
 	uint64_t weight;
+	/* How many waits were already under way when its slice began. They are no samples of it. */
+	uint64_t continued;
 };
 
 struct event_sum {

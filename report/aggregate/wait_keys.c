@@ -77,7 +77,7 @@ static const char *name_of_cause(const struct trace *trace, const struct sum_key
 	case CAUSE_TIMER:
 		return "[timer]";
 	case CAUSE_NOT_WOKEN:
-		return "[still waiting]";
+		return STILL_WAITING;
 	default:
 		return UNKNOWN_VALUE;
 	}

@@ -15,3 +15,16 @@ void wait_put_waker_origin(const struct symbolizer *symbolizer, const struct sum
 /* A key's value where it does not apply, and where the trace does not tell. */
 #define NO_VALUE "[none]"
 #define UNKNOWN_VALUE "[unknown]"
+/* The waker of a wait that outlasted the trace. */
+#define STILL_WAITING "[still waiting]"
+
+static inline bool wait_value_is_known(const char *value)
+{
+	return strcmp(value, NO_VALUE) != 0 && strcmp(value, UNKNOWN_VALUE) != 0;
+}
+
+/* Tables for people have a dash where a key does not apply. */
+static inline const char *wait_value_shown(const char *value)
+{
+	return strcmp(value, NO_VALUE) == 0 ? "-" : value;
+}

@@ -25,9 +25,10 @@ static struct error *add_lines(struct sources *sources, struct source_file *file
 	TRY_ALLOC(rest);
 	for (uint64_t number = first_line; rest && *rest; number++) {
 		char *whole = strsep(&rest, "\n"), *line = text_trim(whole);
-		line = file->is_managed && *line ? whole : line;
+		size_t kept_tabs = sources->keeps_indentation && *line ? line - whole : 0;
+		line = (file->is_managed || sources->keeps_indentation) && *line ? whole : line;
 		line[strnlen(line, MAX_LINE_LENGTH)] = '\0';
-		for (char *tab = line; (tab = strchr(tab, '\t'));)
+		for (char *tab = line + strnlen(line, kept_tabs); (tab = strchr(tab, '\t'));)
 			*tab = ' ';
 		TRY_ALLOC(map_put(&file->lines, number, (uintptr_t)line));
 	}

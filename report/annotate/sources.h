@@ -38,6 +38,8 @@ struct sources {
 	 * binary names it: a trace from elsewhere must not choose what leaves this machine.
 	 */
 	bool for_sharing;
+	/* Every line keeps its indentation, with its tabs. */
+	bool keeps_indentation;
 
 	/* By the id of (module, path). */
 	VECTOR(struct source_file *) files;
@@ -56,7 +58,7 @@ MUST_CHECK struct error *sources_find(struct sources *sources, uint32_t module,
 				      const struct binary *binary, const char *path,
 				      const struct source_file **ret);
 
-/* A line with spaces for tabs and, unless the file is managed, without indentation; or NULL. */
+/* A line, or NULL. By default it has spaces for tabs and, unless it is managed, no indentation. */
 const char *source_file_line(const struct source_file *file, uint32_t line);
 
 /* Each adds warnings about the files asked for so far: those found, and those missing. */

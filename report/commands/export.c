@@ -6,7 +6,10 @@
 #include "report/export/formats.h"
 #include "report/export/gzip.h"
 #include "report/html/html.h"
+#include "report/html/open_page.h"
 #include "report/waits/weighting.h"
+
+#define DEFAULT_PAGE "pmrec-profile.html"
 
 enum format_id {
 	FORMAT_FOLDED,
@@ -51,6 +54,7 @@ struct export_options {
 	/* An enum format_id, or -1. */
 	int format;
 	const char *output;
+	bool open;
 	struct weighting_options weighting;
 };
 
@@ -59,11 +63,28 @@ static const struct option_spec export_option_specs[] = {
 	  OPTION_AT(CHOICE, struct export_options, format), .choices = format_names },
 	{ 'o', "output", "FILE", "where to write (default: standard output)",
 	  OPTION_AT(TEXT, struct export_options, output) },
+	{ 0, "open", NULL, "show the web page in the browser (default output: " DEFAULT_PAGE ")",
+	  OPTION_AT(FLAG, struct export_options, open) },
 	{ 0 },
 };
 
+static struct error *choose_page(struct export_options *options)
+{
+	options->output = options->output ?: DEFAULT_PAGE;
+	if (options->format < 0)
+		options->format = FORMAT_HTML;
+	if (options->format != FORMAT_HTML ||
+	    !(text_ends_with(options->output, ".html") || text_ends_with(options->output, ".htm")))
+		return error_usage(
+			"--open shows a web page, so its output is a file that ends in .html");
+	return NULL;
+}
+
 static struct error *choose_format(struct export_options *options)
 {
+	if (options->open)
+		return choose_page(options);
+	options->output = options->output ?: "-";
 	AUTO_FREE char *name = strdup(options->output);
 	TRY_ALLOC(name);
 	if (text_ends_with(name, ".gz"))
@@ -125,7 +146,7 @@ static void export_deinit(struct export *export)
 
 static struct error *run(int argc, char **argv)
 {
-	struct export_options options = { .format = -1, .output = "-" };
+	struct export_options options = { .format = -1 };
 	AUTO_INPUT_OPTIONS struct input_options input_options = { .hardware.itrace =
 									  ITRACE_PROFILE };
 	const struct option_group groups[] = { { "Output", export_option_specs, &options },
@@ -145,7 +166,8 @@ static struct error *run(int argc, char **argv)
 			"speedscope\n"
 			"  perf     *.data    for perf, which also decodes Intel PT and Arm SPE\n"
 			"  aux      FOLDER/   the raw bytes of each AUX stream\n",
-		.examples = "  pmrec export --format folded | flamegraph.pl > flame.svg\n"
+		.examples = "  pmrec export --open\n"
+			    "  pmrec export --format folded | flamegraph.pl > flame.svg\n"
 			    "  pmrec export --comm server -o server.pb.gz\n"
 			    "  pmrec export -o perf.data && perf script --itrace=b\n",
 		.groups = groups,
@@ -161,7 +183,8 @@ static struct error *run(int argc, char **argv)
 		options.format != FORMAT_PERF && input_options.inlines != INLINE_NEVER;
 	if (!weighting_is_given(&options.weighting))
 		input_options.threads = formats[options.format].threads;
-	bool is_summed = input_options.threads != THREADS_APART;
+	/* The page also follows each process, and names the locks in it. */
+	bool is_summed = input_options.threads != THREADS_APART && options.format != FORMAT_HTML;
 	input_options.load = (struct load_options){ .few_mappings = is_summed,
 						    .join_processes = is_summed,
 						    .join_twins = formats[options.format].threads !=
@@ -171,8 +194,11 @@ static struct error *run(int argc, char **argv)
 	TRY(input_open(&input, &input_options, &operands));
 	TRY(weighting_apply(&input, &options.weighting));
 	AUTO(export_deinit) struct export export = { .input = &input, .sums.by = SUM_BY_REGION };
-	TRY(sums_add(&export.sums, &input));
-	if (options.format == FORMAT_AUX) {
+	if (options.format != FORMAT_HTML)
+		TRY(sums_add(&export.sums, &input));
+	if (options.format == FORMAT_HTML) {
+		TRY(write_file(&export, &options));
+	} else if (options.format == FORMAT_AUX) {
 		TRY(export_aux(&export, options.output));
 		TRY(warnings_collect_recorded(&export.warnings, input.trace));
 	} else {
@@ -180,7 +206,7 @@ static struct error *run(int argc, char **argv)
 		TRY(warnings_collect(&export.warnings, &input, &export.sums));
 	}
 	warnings_print(&export.warnings);
-	return NULL;
+	return options.open ? open_page(options.output) : NULL;
 }
 
 int export_command(int argc, char **argv)

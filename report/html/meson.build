@@ -26,4 +26,4 @@ foreach output, inputs : page_parts
   sources += custom_target(output, input: inputs, output: output, command: [embed, '@INPUT@'], capture: true)
 endforeach
 
-sources += files('html.c', 'page.c', 'page_data.c', 'page_template.c')
+sources += files('html.c', 'open_page.c', 'page.c', 'page_data.c', 'page_template.c')

@@ -359,17 +359,6 @@ void filter_ignore(struct filter *filter, enum filter_kind kind)
 	filter->events.count = filter->threads.count = 0;
 }
 
-struct error *filter_keep_waits_only(struct filter *filter)
-{
-	bool keeps_all = !filter->events.count;
-	TRY_ALLOC(vector_resize(&filter->events, filter->waits.count));
-	for (size_t id = 0; id < filter->events.count; id++)
-		filter->events.items[id] =
-			(keeps_all || filter->events.items[id]) && filter->waits.items[id];
-	filter->columns |= BIT(COLUMN_EVENT);
-	return NULL;
-}
-
 bool filter_keeps_owner(const struct filter *filter, const struct trace_sample *sample)
 {
 	return allows(&filter->events, sample->event) && allows(&filter->threads, sample->thread) &&

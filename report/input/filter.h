@@ -72,9 +72,6 @@ static inline bool filter_has_waits(const struct filter *filter)
 	return filter->waits.count && memchr(filter->waits.items, true, filter->waits.count);
 }
 
-/* Narrows --event to the events whose samples are waits. */
-MUST_CHECK struct error *filter_keep_waits_only(struct filter *filter);
-
 /* --comm, --pid and --tid, for a thread that need not have a row in the trace. */
 bool filter_keeps_thread(const struct filter *filter, const char *comm, uint32_t pid, uint32_t tid);
 

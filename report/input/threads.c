@@ -5,14 +5,17 @@ uint32_t thread_pid(const struct trace *trace, uint32_t thread)
 	return trace->processes.items[trace->threads.items[thread].process].pid;
 }
 
+const char *recording_host(const struct trace *trace, uint32_t recording)
+{
+	const char *host = trace_property(trace, recording, PROPERTY_HOST);
+	return host && *host ? host : "[unknown]";
+}
+
 const char *thread_host(const struct trace *trace, uint32_t thread)
 {
 	uint32_t process = trace->threads.items[thread].process;
-	const char *host =
-		process ? trace_property(trace, trace->processes.items[process].recording,
-					 PROPERTY_HOST)
-			: NULL;
-	return host && *host ? host : "[unknown]";
+	return process ? recording_host(trace, trace->processes.items[process].recording)
+		       : "[unknown]";
 }
 
 const char *thread_comm(const struct trace *trace, uint32_t thread)

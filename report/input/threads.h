@@ -10,6 +10,7 @@
 /* A thread's process id, and its host or else "[unknown]". */
 uint32_t thread_pid(const struct trace *trace, uint32_t thread);
 const char *thread_host(const struct trace *trace, uint32_t thread);
+const char *recording_host(const struct trace *trace, uint32_t recording);
 /* Its name, or "[unknown]". */
 const char *thread_comm(const struct trace *trace, uint32_t thread);
 

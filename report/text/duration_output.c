@@ -45,8 +45,7 @@ static uint64_t choose_keys(const struct duration_output *output)
 	uint64_t shown = output->hides_empty_keys ? BIT(0) : UINT64_MAX;
 	vector_for_each(row, &output->table->rows) {
 		for (size_t i = 0; row->values[i]; i++) {
-			if (strcmp(row->values[i], NO_VALUE) != 0 &&
-			    strcmp(row->values[i], UNKNOWN_VALUE) != 0)
+			if (wait_value_is_known(row->values[i]))
 				shown |= BIT(i);
 		}
 	}
@@ -70,7 +69,7 @@ static void add_values(struct table *table, const struct duration_row *row, uint
 		bool is_empty = strcmp(row->values[i], NO_VALUE) == 0;
 		if (shown_keys & BIT(i))
 			table_add_cell(table, is_empty ? STYLE_DIM : STYLE_PLAIN, "%s",
-				       is_empty ? "-" : row->values[i]);
+				       wait_value_shown(row->values[i]));
 	}
 }
 
@@ -223,5 +222,74 @@ struct error *duration_print_data(const struct duration_output *output, enum out
 	if (format == FORMAT_JSON)
 		put_longest(output, &singles, &rows);
 	data_rows_end(&rows);
+	return NULL;
+}
+
+static void tabulate_keys(const struct sort_keys *keys, uint64_t shown_keys,
+			  struct view_table *table)
+{
+	for (size_t i = 0; i < keys->count; i++) {
+		if (shown_keys & BIT(i))
+			view_table_add_column(table, sort_key_name(keys->items[i]),
+					      sort_key_title(keys->items[i]), VIEW_NAME);
+	}
+}
+
+static void tabulate_values(const struct duration_row *row, uint64_t shown_keys,
+			    struct view_table *table)
+{
+	for (size_t i = 0; row->values[i]; i++) {
+		if (shown_keys & BIT(i))
+			view_table_put_text(table, wait_value_shown(row->values[i]));
+	}
+}
+
+void duration_tabulate(const struct duration_output *output, struct view_table *table)
+{
+	uint64_t shown_keys = choose_keys(output);
+	if (!output->are_nested)
+		view_table_add_column(table, "percent", "Share", VIEW_SHARE);
+	view_table_add_column(table, "total_ns", "Total", VIEW_NUMBER);
+	view_table_add_column(table, "count", "Count", VIEW_NUMBER);
+	view_table_add_column(table, "p50_ns", "Median", VIEW_NUMBER);
+	view_table_add_column(table, "p99_ns", "p99", VIEW_NUMBER);
+	view_table_add_column(table, "max_ns", "Longest", VIEW_NUMBER);
+	tabulate_keys(&output->table->keys, shown_keys, table);
+	vector_for_each(row, &output->table->rows) {
+		const struct distribution *distribution = &row->distribution;
+		view_table_add_row(table, (struct view_row){ 0 });
+		if (!output->are_nested)
+			view_table_put_share(table, share_of(output, row));
+		view_table_put_duration(table, distribution->total_ns);
+		view_table_put_count(table, distribution->count + row->untimed);
+		view_table_put_duration(table, distribution_percentile(distribution, 50));
+		view_table_put_duration(table, distribution_percentile(distribution, 99));
+		view_table_put_duration(table, distribution->max_ns);
+		tabulate_values(row, shown_keys, table);
+	}
+}
+
+struct error *duration_tabulate_longest(const struct duration_output *output,
+					struct view_table *table)
+{
+	AUTO_VECTOR single_vector singles = { 0 };
+	TRY(find_longest(output->table, &singles));
+	uint64_t shown_keys = choose_keys(output);
+	view_table_add_column(table, "length_ns", "Length", VIEW_NUMBER);
+	view_table_add_column(table, "thread", "TID", VIEW_NUMBER);
+	tabulate_keys(&output->table->keys, shown_keys, table);
+	vector_for_each(single, &singles) {
+		const struct duration *duration = single->duration;
+		struct view_row row = {
+			.tid = output->trace->threads.items[duration->thread].tid,
+			.time = { duration->start_ns, duration->start_ns + duration->length_ns },
+		};
+		view_table_add_row(table, row);
+		view_table_put(table, (double)duration->length_ns, "%s%s",
+			       duration->is_partial ? "> " : "",
+			       text_of_duration(duration->length_ns).text);
+		view_table_put(table, row.tid, "%" PRIu32, row.tid);
+		tabulate_values(single->row, shown_keys, table);
+	}
 	return NULL;
 }

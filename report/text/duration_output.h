@@ -3,6 +3,7 @@
 
 #include "report/aggregate/duration_table.h"
 #include "report/text/header.h"
+#include "report/text/view_table.h"
 
 struct duration_output {
 	const struct duration_table *table;
@@ -23,6 +24,11 @@ MUST_CHECK struct error *duration_print_text(const struct duration_output *outpu
 MUST_CHECK struct error *duration_print_data(const struct duration_output *output,
 					     enum output_format format,
 					     const struct warnings *warnings);
+
+/* Each adds columns and rows to a table that has none. Neither uses the terminal or the limit. */
+void duration_tabulate(const struct duration_output *output, struct view_table *table);
+MUST_CHECK struct error *duration_tabulate_longest(const struct duration_output *output,
+						   struct view_table *table);
 
 /* The line under any table that shows only its first rows. */
 void print_hidden_rows(FILE *out, uint64_t count, double percent);

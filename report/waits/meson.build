@@ -10,6 +10,7 @@ sources += files(
   'task_choice.c',
   'task_timeline.c',
   'threads_view.c',
+  'wait_walk.c',
   'waits_view.c',
   'weighting.c',
 )

@@ -113,21 +113,19 @@ static void describe_threads(const struct overview *overview, const struct histo
 	if (percent_of(times[THREAD_UNKNOWN], all_ns) >= NOTABLE_PERCENT)
 		buffer_printf(out, "%.0f%% unknown, ", percent_of(times[THREAD_UNKNOWN], all_ns));
 	buffer_printf(out, "%.0f%% blocked", percent_of(times[THREAD_BLOCKED], all_ns));
-	if (waits->keys.items[1] == SORT_ORIGIN && waits->rows.count &&
+	if (waits && waits->keys.items[1] == SORT_ORIGIN && waits->rows.count &&
 	    waits->rows.items->call.frame)
 		buffer_printf(out, ", most in %s", waits->rows.items->values[1]);
 }
 
-static void print_line(const struct terminal *terminal, const char *label, struct buffer *text)
+void overview_text_deinit(struct overview_text *text)
 {
-	print_styled(terminal, STYLE_BOLD, label);
-	print_styled(terminal, STYLE_PLAIN, buffer_text(text));
-	fputc('\n', terminal->out);
-	buffer_clear(text);
+	buffer_deinit(&text->wall_clock);
+	buffer_deinit(&text->threads);
 }
 
-struct error *overview_print(const struct terminal *terminal, const struct input *input,
-			     const struct histogram *waits)
+struct error *overview_describe(const struct input *input, const struct histogram *waits,
+				struct overview_text *ret)
 {
 	AUTO(overview_deinit)
 	struct overview overview = {
@@ -137,16 +135,34 @@ struct error *overview_print(const struct terminal *terminal, const struct input
 	if (!overview.timeline.has_switches || !overview.thread_count)
 		return NULL;
 	const uint64_t *activity_ns = overview.activity_ns;
-	AUTO_BUFFER struct buffer text = { 0 };
-	buffer_printf(&text, "%s: %.0f%% with no thread running, %.0f%% with one, %.0f%% with more",
+	buffer_printf(&ret->wall_clock,
+		      "%s: %.0f%% with no thread running, %.0f%% with one, %.0f%% with more",
 		      text_of_duration(overview.wall_ns).text,
 		      percent_of(activity_ns[NONE_RUNNING], overview.wall_ns),
 		      percent_of(activity_ns[ONE_RUNNING], overview.wall_ns),
 		      percent_of(activity_ns[SEVERAL_RUNNING], overview.wall_ns));
-	print_line(terminal, "Wall clock: ", &text);
-	describe_threads(&overview, waits, &text);
-	print_line(terminal, "Threads:    ", &text);
-	buffer_put_text(&text, choose_advice(&overview));
-	print_line(terminal, "Try next:   ", &text);
-	return buffer_check(&text);
+	describe_threads(&overview, waits, &ret->threads);
+	ret->advice = choose_advice(&overview);
+	TRY(buffer_check(&ret->wall_clock));
+	return buffer_check(&ret->threads);
+}
+
+static void print_line(const struct terminal *terminal, const char *label, const char *text)
+{
+	print_styled(terminal, STYLE_BOLD, label);
+	print_styled(terminal, STYLE_PLAIN, text);
+	fputc('\n', terminal->out);
+}
+
+struct error *overview_print(const struct terminal *terminal, const struct input *input,
+			     const struct histogram *waits)
+{
+	AUTO(overview_text_deinit) struct overview_text text = { 0 };
+	TRY(overview_describe(input, waits, &text));
+	if (!text.advice)
+		return NULL;
+	print_line(terminal, "Wall clock: ", buffer_text(&text.wall_clock));
+	print_line(terminal, "Threads:    ", buffer_text(&text.threads));
+	print_line(terminal, "Try next:   ", text.advice);
+	return NULL;
 }

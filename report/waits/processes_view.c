@@ -1,5 +1,6 @@
 /* report --processes: the tree of processes, with their arguments and times. */
 #include <inttypes.h>
+#include <math.h>
 
 #include "report/text/data_rows.h"
 #include "report/waits/process_tree.h"
@@ -124,14 +125,19 @@ static void add_schedule(const struct processes_view *view, const struct process
 	table_add_cell(table, STYLE_CYAN, "%s", drawing);
 }
 
-static void add_row(const struct processes_view *view, const struct process_node *node,
-		    bool with_schedule, struct table *table)
+static int depth_of(const struct processes_view *view, const struct process_node *node)
 {
 	const struct process_node *nodes = view->tree.nodes.items;
 	int depth = 0;
 	for (uint32_t above = node->parent; above && nodes[above].is_chosen && depth < MAX_INDENT;
 	     above = nodes[above].parent)
 		depth++;
+	return depth;
+}
+
+static void add_row(const struct processes_view *view, const struct process_node *node,
+		    bool with_schedule, struct table *table)
+{
 	table_add_cell(table, STYLE_PLAIN, "+%.3f",
 		       (double)since_start_ns(view, node->start_ns) / NS_PER_SECOND);
 	table_add_cell(table, STYLE_PLAIN, "%s", text_of_duration(wall_ns_of(view, node)).text);
@@ -140,7 +146,7 @@ static void add_row(const struct processes_view *view, const struct process_node
 	if (with_schedule)
 		add_schedule(view, node, table);
 	table_add_cell(table, STYLE_DIM, "%" PRIu32, node->pid);
-	table_add_cell(table, STYLE_PLAIN, "%*s%s", 2 * depth, "", node->command);
+	table_add_cell(table, STYLE_PLAIN, "%*s%s", 2 * depth_of(view, node), "", node->command);
 }
 
 static struct error *print_text(const struct processes_view *view)
@@ -186,5 +192,68 @@ struct error *processes_view_print(const struct view_request *request)
 	if (request->format == FORMAT_TEXT)
 		return print_text(&view);
 	print_data(&view);
+	return NULL;
+}
+
+static void tabulate_process(const struct processes_view *view, const struct process_node *node,
+			     struct view_table *table)
+{
+	view_table_add_row(table, (struct view_row){ .depth = depth_of(view, node),
+						     .pid = node->pid,
+						     .time = { node->start_ns, node->end_ns } });
+	double start_ns = (double)since_start_ns(view, node->start_ns);
+	view_table_put(table, start_ns, "+%.3f", start_ns / NS_PER_SECOND);
+	view_table_put_duration(table, wall_ns_of(view, node));
+	if (view->tree.has_cpu_time)
+		view_table_put_duration(table, node->cpu_ns);
+	else
+		view_table_put(table, NAN, "?");
+	view_table_put(table, node->pid, "%" PRIu32, node->pid);
+	view_table_put_text(table, node->command);
+}
+
+static void describe_busiest(const struct processes_view *view, struct view_table *table)
+{
+	const struct process_node *busiest = NULL;
+	uint64_t cpu_ns = 0;
+	vector_for_each(id, &view->rows) {
+		const struct process_node *node = &view->tree.nodes.items[*id];
+		cpu_ns += node->cpu_ns;
+		busiest = !busiest || node->cpu_ns > busiest->cpu_ns ? node : busiest;
+	}
+	if (cpu_ns)
+		table->finding =
+			view_table_printf(table, "the busiest of %s has %.0f%% of the CPU time: %s",
+					  text_of_count(view->rows.count).text,
+					  percent_of(busiest->cpu_ns, cpu_ns), busiest->command);
+}
+
+struct error *processes_tabulate(struct input *input, struct view_table *ret)
+{
+	*ret = (struct view_table){
+		.name = "processes",
+		.title = "Processes",
+		.options = "--processes",
+		.note = "CPU time leaves out the children's. A name in brackets stands for "
+			"arguments that were not recorded",
+	};
+	struct view_request request = { .input = input };
+	AUTO(processes_view_deinit)
+	struct processes_view view = { .request = &request, .timeline.input = input };
+	TRY(task_timeline_walk(&view.timeline));
+	TRY(choose_rows(&view));
+	if (view.rows.count < 2)
+		return NULL;
+	TRY(collect_warnings(&view));
+	view_table_add_column(ret, "start_ns", "Start", VIEW_NUMBER);
+	view_table_add_column(ret, "wall_ns", "Wall", VIEW_NUMBER);
+	view_table_add_column(ret, "cpu_ns", "CPU", VIEW_NUMBER);
+	view_table_add_column(ret, "pid", "PID", VIEW_NUMBER);
+	view_table_add_column(ret, "command", "Command", VIEW_TEXT);
+	vector_for_each(id, &view.rows)
+		tabulate_process(&view, &view.tree.nodes.items[*id], ret);
+	describe_busiest(&view, ret);
+	ret->warnings = view.warnings;
+	view.warnings = (struct warnings){ 0 };
 	return NULL;
 }

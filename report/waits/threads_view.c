@@ -8,6 +8,12 @@
 /* In the order of the columns. */
 static const enum thread_state states[] = { THREAD_RUNNING, THREAD_RUNNABLE, THREAD_BLOCKED,
 					    THREAD_UNKNOWN };
+static const char *const titles[] = { "Running", "Runnable", "Blocked", "Unknown" };
+
+static const char *const names[] = { "pid",	   "tid",	 "comm",
+				     "wall_ns",	   "running_ns", "runnable_ns",
+				     "blocked_ns", "unknown_ns", NULL };
+#define FIRST_STATE_COLUMN 4
 
 struct threads_view {
 	const struct view_request *request;
@@ -79,9 +85,6 @@ static struct error *collect_warnings(struct threads_view *view)
 
 static void print_data(const struct threads_view *view)
 {
-	static const char *const names[] = { "pid",	   "tid",	 "comm",
-					     "wall_ns",	   "running_ns", "runnable_ns",
-					     "blocked_ns", "unknown_ns", NULL };
 	struct data_rows rows;
 	data_rows_begin(&rows, view->request->format, view->request->terminal->out,
 			&view->warnings);
@@ -98,20 +101,31 @@ static void print_data(const struct threads_view *view)
 	data_rows_end(&rows);
 }
 
+static struct phrase text_of_state(const struct task *task, enum thread_state state)
+{
+	struct phrase phrase;
+	uint64_t time_ns = task->time_in_ns[state];
+	snprintf(phrase.text, sizeof(phrase.text), "%s %3.0f%%", text_of_duration(time_ns).text,
+		 percent_of(time_ns, task_wall_ns(task)));
+	return phrase;
+}
+
+/* The column of unknown time is left out if it would be empty. */
+static size_t count_states(const struct threads_view *view)
+{
+	return ARRAY_SIZE(states) - !view->total.time_in_ns[THREAD_UNKNOWN];
+}
+
 static void add_times(struct table *table, const struct task *task, size_t state_count)
 {
 	table_add_cell(table, STYLE_PLAIN, "%s", text_of_duration(task_wall_ns(task)).text);
-	for (size_t i = 0; i < state_count; i++) {
-		uint64_t time_ns = task->time_in_ns[states[i]];
-		table_add_cell(table, time_ns ? STYLE_PLAIN : STYLE_DIM, "%s %3.0f%%",
-			       text_of_duration(time_ns).text,
-			       percent_of(time_ns, task_wall_ns(task)));
-	}
+	for (size_t i = 0; i < state_count; i++)
+		table_add_cell(table, task->time_in_ns[states[i]] ? STYLE_PLAIN : STYLE_DIM, "%s",
+			       text_of_state(task, states[i]).text);
 }
 
 static struct error *print_text(const struct threads_view *view)
 {
-	static const char *const titles[] = { "Running", "Runnable", "Blocked", "Unknown" };
 	const struct terminal *terminal = view->request->terminal;
 	TRY(header_print(terminal, view->request->input));
 	TRY(header_print_warnings(terminal, &view->warnings));
@@ -120,7 +134,7 @@ static struct error *print_text(const struct threads_view *view)
 	TRY(print_filter_and_newline(view->request->input, terminal->out));
 	if (!view->chosen_count)
 		return NULL;
-	size_t state_count = ARRAY_SIZE(states) - !view->total.time_in_ns[THREAD_UNKNOWN];
+	size_t state_count = count_states(view);
 	AUTO_TABLE struct table table = { .indent = " " };
 	table_add_column(&table, "Wall", TABLE_RIGHT);
 	for (size_t i = 0; i < state_count; i++)
@@ -154,5 +168,40 @@ struct error *threads_view_print(const struct view_request *request)
 	if (request->format == FORMAT_TEXT)
 		return print_text(&view);
 	print_data(&view);
+	return NULL;
+}
+
+struct error *threads_tabulate(struct input *input, struct view_table *ret)
+{
+	*ret = (struct view_table){ .name = "threads",
+				    .title = "Threads",
+				    .options = "--threads",
+				    .note = "A runnable thread was waiting for a CPU" };
+	struct view_request request = { .input = input };
+	AUTO(threads_view_deinit)
+	struct threads_view view = { .request = &request, .timeline.input = input };
+	TRY(task_timeline_walk(&view.timeline));
+	if (!view.timeline.has_switches)
+		return NULL;
+	TRY(choose_rows(&view));
+	TRY(collect_warnings(&view));
+	view_table_add_column(ret, "wall_ns", "Wall", VIEW_NUMBER);
+	for (size_t i = 0; i < count_states(&view); i++)
+		view_table_add_column(ret, names[FIRST_STATE_COLUMN + i], titles[i], VIEW_NUMBER);
+	view_table_add_column(ret, "pid", "PID", VIEW_NUMBER);
+	view_table_add_column(ret, "tid", "TID", VIEW_NUMBER);
+	view_table_add_column(ret, "comm", "Command", VIEW_TEXT);
+	vector_for_each(task, &view.rows) {
+		view_table_add_row(ret, (struct view_row){ .tid = task->tid });
+		view_table_put_duration(ret, task_wall_ns(task));
+		for (size_t i = 0; i < count_states(&view); i++)
+			view_table_put(ret, (double)task->time_in_ns[states[i]], "%s",
+				       text_of_state(task, states[i]).text);
+		view_table_put(ret, task->pid, "%" PRIu32, task->pid);
+		view_table_put(ret, task->tid, "%" PRIu32, task->tid);
+		view_table_put_text(ret, task->comm);
+	}
+	ret->warnings = view.warnings;
+	view.warnings = (struct warnings){ 0 };
 	return NULL;
 }

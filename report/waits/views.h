@@ -3,6 +3,7 @@
 
 #include "report/aggregate/sort_key.h"
 #include "report/text/header.h"
+#include "report/text/view_table.h"
 
 struct view_request {
 	struct input *input;
@@ -22,3 +23,10 @@ struct view_request {
 MUST_CHECK struct error *threads_view_print(const struct view_request *request);
 MUST_CHECK struct error *processes_view_print(const struct view_request *request);
 MUST_CHECK struct error *waits_view_print(const struct view_request *request);
+
+/* The same tables as data. Each has no rows if the trace has nothing to put in it. */
+MUST_CHECK struct error *threads_tabulate(struct input *input, struct view_table *ret);
+MUST_CHECK struct error *processes_tabulate(struct input *input, struct view_table *ret);
+MUST_CHECK struct error *waits_tabulate(struct input *input, struct view_table *ret,
+					struct view_table *ret_longest);
+MUST_CHECK struct error *locks_tabulate(struct input *input, struct view_table *ret);

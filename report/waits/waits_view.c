@@ -1,13 +1,16 @@
 /* report --waits: how often and how long threads were blocked, by any sort keys. */
+#include "common/cli/name_fold.h"
 #include "report/aggregate/wait_keys.h"
 #include "report/text/duration_output.h"
 #include "report/waits/key_warnings.h"
 #include "report/waits/task_choice.h"
 #include "report/waits/views.h"
+#include "report/waits/wait_walk.h"
+
+#define LOCK_KEYS "lock,origin,waker,waker_origin"
 
 struct waits_view {
 	const struct view_request *request;
-	struct whole_waits whole_waits;
 	struct duration_table table;
 	/* The waits that outlasted the trace. */
 	uint64_t unfinished;
@@ -16,68 +19,17 @@ struct waits_view {
 
 static void waits_view_deinit(struct waits_view *view)
 {
-	whole_waits_deinit(&view->whole_waits);
 	duration_table_deinit(&view->table);
 	warnings_deinit(&view->warnings);
 }
 
-static struct sum_key key_of(const struct sums *sums, const struct trace_sample *sample,
-			     uint64_t start_ns)
+static struct error *add_wait(void *context, const struct trace_sample *sample,
+			      const struct duration *duration)
 {
-	struct sum_key key = { .event = sample->event,
-			       .thread = sample->thread,
-			       .stack = sample->stack };
-	if (sums->by & SUM_BY_CPU)
-		key.cpu = sample->cpu;
-	if (sums->by & SUM_BY_REGION)
-		key.region = sample->region;
-	if (sums->by & SUM_BY_SLICE)
-		key.slice = time_slices_find(&sums->slices, start_ns);
-	if (sums->by & SUM_BY_WAIT) {
-		key.syscall = sample->syscall;
-		key.data_frame = sample->data_frame;
-	}
-	if (sums->by & SUM_BY_WAKER)
-		key.wake_up =
-			(struct wake_up){ sample->wake_cause, sample->waker, sample->waker_stack };
-	return key;
-}
-
-/* The length of a wait is the part of it that --time keeps. One in pieces counts at its last. */
-static struct error *add_wait(struct waits_view *view, struct trace_sample *sample)
-{
-	const struct input *input = view->request->input;
-	struct duration duration = { .thread = sample->thread,
-				     .start_ns = sample->time_ns,
-				     .count = 1 };
-	if (is_piece_of_wait(sample->flags, sample->waited_ns)) {
-		const struct whole_wait *wait =
-			whole_waits_find(&view->whole_waits, input->trace, sample->thread,
-					 sample->time_ns, sample->waited_ns);
-		if (!wait || wait->last_piece_ns != sample->time_ns)
-			return NULL;
-		duration.start_ns = wait->first_piece_ns;
-		duration.length_ns = duration.total_ns = wait->kept_ns;
-		sample->wake_cause = wait->wake_up.cause;
-		duration.is_partial = sample->wake_cause == CAUSE_NOT_WOKEN ||
-				      wait->kept_ns < sample->waited_ns + sample->period;
-	} else {
-		uint64_t length_ns = sample->wait_ns ?: sample->period;
-		duration.length_ns = filter_kept_ns(&input->filter, sample->time_ns, length_ns);
-		duration.total_ns = duration.length_ns == length_ns
-					    ? sample->period
-					    : MIN(sample->period,
-						  duration.length_ns * (sample->wait_count ?: 1));
-		duration.count = sample->wait_count ?: 1;
-		duration.is_partial = duration.length_ns < length_ns;
-	}
-	if (!duration.length_ns || !filter_keeps_owner(&input->filter, sample) ||
-	    !filter_keeps_stack(&input->filter, sample->event, sample->stack))
-		return NULL;
-	duration.start_ns = filter_first_kept_ns(&input->filter, duration.start_ns);
+	struct waits_view *view = context;
 	view->unfinished += sample->wake_cause == CAUSE_NOT_WOKEN;
-	struct sum_key key = key_of(&view->table.sums, sample, duration.start_ns);
-	return duration_table_add(&view->table, &key, &duration);
+	struct sum_key key = wait_sum_key(&view->table.sums, sample, duration->start_ns);
+	return duration_table_add(&view->table, &key, duration);
 }
 
 static struct error *add_waits(struct waits_view *view)
@@ -87,21 +39,8 @@ static struct error *add_waits(struct waits_view *view)
 	sums->by = sort_keys_sum_by(&view->table.keys);
 	if (sums->by & SUM_BY_SLICE)
 		TRY(time_slices_plan(input, view->request->time_quantum_ns, &sums->slices));
-	TRY(whole_waits_init(&view->whole_waits, input));
-	AUTO_TRACE_SCAN struct trace_scan scan;
-	trace_scan_init(&scan, input->trace, TRACE_SAMPLES);
-	scan.wanted = WAIT_COLUMNS;
-	for (struct trace_sample sample; trace_scan_next(&scan, &sample);) {
-		if (input->filter.waits.items[sample.event])
-			TRY(add_wait(view, &sample));
-	}
-	TRY(trace_scan_check(&scan));
+	TRY(waits_walk(input, add_wait, view));
 	return duration_table_finish(&view->table, input);
-}
-
-static bool is_summed_by_perf(const struct trace_event *event)
-{
-	return event->flags & EVENT_OFF_CPU && strcmp(event->name, "offcpu-time") == 0;
 }
 
 /* A long wait on a busy machine may have ended long before its thread ran again. */
@@ -116,6 +55,20 @@ static struct error *warn_of_wake_ups(struct warnings *warnings, const struct tr
 	return NULL;
 }
 
+/* What is doubtful about the other events does not concern this view. The filter stays as it is. */
+static struct error *sum_waits_only(struct sums *sums, const struct input *input)
+{
+	struct input narrowed = *input;
+	AUTO_VECTOR bool_vector events = { 0 };
+	for (size_t id = 0; id < input->filter.waits.count; id++) {
+		bool is_kept = !input->filter.events.count || input->filter.events.items[id];
+		TRY_ALLOC(vector_push(&events, is_kept && input->filter.waits.items[id]));
+	}
+	narrowed.filter.events = events;
+	narrowed.filter.columns |= BIT(COLUMN_EVENT);
+	return sums_add(sums, &narrowed);
+}
+
 static struct error *collect_warnings(struct waits_view *view)
 {
 	struct input *input = view->request->input;
@@ -124,13 +77,11 @@ static struct error *collect_warnings(struct waits_view *view)
 		return warnings_add(&view->warnings, "not-recorded",
 				    "the trace has no waits\nrecord with --off-cpu");
 	}
-	/* What is doubtful about the other events does not concern this view. */
-	TRY(filter_keep_waits_only(&input->filter));
 	AUTO_SUMS struct sums sums = { .by = view->table.sums.by & (SUM_BY_WAIT | SUM_BY_WAKER) };
-	TRY(sums_add(&sums, input));
+	TRY(sum_waits_only(&sums, input));
 	TRY(warnings_collect(&view->warnings, input, &sums));
 	vector_for_each(event, &input->trace->events) {
-		if (is_summed_by_perf(event))
+		if (event_is_summed_by_perf(event))
 			TRY(warnings_add(&view->warnings, "summed",
 					 "perf adds up the waits of a stack before it writes them, "
 					 "so only the totals are right\n"
@@ -172,4 +123,111 @@ struct error *waits_view_print(const struct view_request *request)
 		return duration_print_data(&output, request->format, &view.warnings);
 	TRY(print_summary(&view));
 	return duration_print_text(&output);
+}
+
+static const char *value_of(const struct duration_table *table, enum sort_key key)
+{
+	for (size_t i = 0; i < table->keys.count; i++) {
+		const char *value = table->rows.items->values[i];
+		if (table->keys.items[i] == key && wait_value_is_known(value))
+			return value;
+	}
+	return NULL;
+}
+
+/* The first row as a sentence. */
+static struct error *describe_first(const struct duration_table *table, struct view_table *ret)
+{
+	static const struct {
+		enum sort_key key;
+		const char *before;
+	} parts[] = { { SORT_ORIGIN, " in " },
+		      { SORT_SYSCALL, ", calling " },
+		      { SORT_LOCK, ", on " },
+		      { SORT_WAKER, ", woken by " },
+		      { SORT_WAKER_ORIGIN, " from " } };
+	const struct distribution *first = &table->rows.items->distribution;
+	AUTO_BUFFER struct buffer text = { 0 };
+	buffer_printf(&text, "%.0f%% of the blocked time is %s",
+		      percent_of(first->total_ns, table->total_ns),
+		      count_of(first->count, "wait").text);
+	for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
+		const char *value = value_of(table, parts[i].key);
+		/* What is in brackets is no thread, and only a timer or an interrupt wakes one. */
+		if (value && (*value != '[' ||
+			      (parts[i].key == SORT_WAKER && strcmp(value, STILL_WAITING) != 0))) {
+			buffer_put_text(&text, parts[i].before);
+			name_fit(&text, value, NAME_COLUMNS_IN_FINDING);
+		}
+	}
+	ret->finding = view_table_printf(ret, "%s", buffer_text(&text));
+	return buffer_check(&text);
+}
+
+/* The lock is the first key. The total stays that of all waits. */
+static void keep_locks(struct duration_table *table)
+{
+	size_t kept = 0;
+	vector_for_each(row, &table->rows) {
+		if (wait_value_is_known(row->values[0]))
+			table->rows.items[kept++] = *row;
+		else
+			distribution_deinit(&row->distribution);
+	}
+	table->rows.count = kept;
+}
+
+static struct error *tabulate(struct input *input, const char *keys, struct view_table *ret,
+			      struct view_table *ret_longest)
+{
+	struct view_request request = { .input = input };
+	AUTO(waits_view_deinit) struct waits_view view = { .request = &request };
+	if (!input_has_waits(input))
+		return NULL;
+	TRY(sort_keys_parse(keys, &view.table.keys));
+	TRY(add_waits(&view));
+	if (view.table.keys.items[0] == SORT_LOCK)
+		keep_locks(&view.table);
+	if (!view.table.rows.count)
+		return NULL;
+	TRY(collect_warnings(&view));
+	struct duration_output output = { .table = &view.table,
+					  .trace = input->trace,
+					  .hides_empty_keys = true };
+	duration_tabulate(&output, ret);
+	if (ret_longest)
+		TRY(duration_tabulate_longest(&output, ret_longest));
+	ret->warnings = view.warnings;
+	view.warnings = (struct warnings){ 0 };
+	return describe_first(&view.table, ret);
+}
+
+struct error *waits_tabulate(struct input *input, struct view_table *ret,
+			     struct view_table *ret_longest)
+{
+	*ret = (struct view_table){
+		.name = "waits",
+		.title = "Waits",
+		.options = "--waits",
+		.note = "Shares are of all the time that threads were blocked"
+	};
+	*ret_longest =
+		(struct view_table){ .name = "longest",
+				     .title = "Longest waits",
+				     .options = "--waits",
+				     .note = "The longest single waits, a few of each kind" };
+	return tabulate(input, DEFAULT_WAIT_KEYS, ret, ret_longest);
+}
+
+struct error *locks_tabulate(struct input *input, struct view_table *ret)
+{
+	*ret = (struct view_table){
+		.name = "locks",
+		.title = "Locks",
+		.options = "--waits --sort " LOCK_KEYS,
+		.note = "Waits on futexes. For a mutex, the waker held it, and let go where it "
+			"woke "
+			"the thread",
+	};
+	return tabulate(input, LOCK_KEYS, ret, NULL);
 }
