@@ -1,4 +1,6 @@
 /* The table of commands. */
+#include <signal.h>
+
 #include "common/base/text.h"
 #include "common/cli/message.h"
 #include "config.h"
@@ -94,6 +96,7 @@ int main(int argc, char **argv)
 		print_usage(stderr);
 		return EXIT_USAGE;
 	}
+	signal(SIGBUS, message_exit_on_bus_error);
 	const char *word = argv[1];
 	if (strcmp(word, "--version") == 0 || strcmp(word, "version") == 0) {
 		puts("pmrec " PMREC_VERSION);

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <sys/stat.h>
 
+#include "common/base/output_file.h"
 #include "common/base/text.h"
 #include "format/perfdata/source.h"
 #include "format/trace/chunk.h"
@@ -12,10 +13,8 @@
 /* A trace that was replaced, or the temporary file that replaces one, would count samples twice. */
 static bool is_spare_copy(const char *name)
 {
-	const char *dot = strrchr(name, '.');
-	size_t stem = dot ? (size_t)(dot - name) : 0, suffix = strlen(TRACE_SUFFIX);
-	bool follows_trace = stem >= suffix && memcmp(dot - suffix, TRACE_SUFFIX, suffix) == 0;
-	return text_ends_with(name, ".old") || (follows_trace && strlen(dot) == strlen(".XXXXXX"));
+	return text_ends_with(name, ".old") || text_ends_with(name, OUTPUT_TEMPORARY_SUFFIX) ||
+	       text_ends_with(name, OUTPUT_TEMPORARY_SUFFIX "~");
 }
 
 /* What is named like a trace counts as one, so that a damaged one is not passed over in silence. */

@@ -60,9 +60,9 @@ static int open_output(struct output_file *file, const char *path)
 		return -1;
 	}
 	char *temporary_path;
-	if (asprintf(&temporary_path, "%s.XXXXXX", path) < 0)
+	if (asprintf(&temporary_path, "%s.XXXXXX" OUTPUT_TEMPORARY_SUFFIX, path) < 0)
 		return -1;
-	int fd = mkostemp(temporary_path, O_CLOEXEC);
+	int fd = mkostemps(temporary_path, strlen(OUTPUT_TEMPORARY_SUFFIX), O_CLOEXEC);
 	if (fd < 0) {
 		free(temporary_path);
 		return -1;

@@ -10,6 +10,8 @@
 
 #include "common/base/error.h"
 
+#define OUTPUT_TEMPORARY_SUFFIX ".tmp"
+
 struct output_file {
 	/* NULL in a zeroed or closed file. */
 	char *path;

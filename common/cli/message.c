@@ -47,6 +47,15 @@ void message_print(const char *label, const char *format, ...)
 	va_end(arguments);
 }
 
+void message_exit_on_bus_error(UNUSED int signal_number)
+{
+	static const char text[] =
+		"pmrec: error: a file was cut short, or its disk failed, while it was being read\n"
+		"  the output is incomplete; run the command again\n";
+	UNUSED ssize_t written = write(STDERR_FILENO, text, sizeof(text) - 1);
+	_exit(EXIT_FAILURE);
+}
+
 int message_finish(struct error *err)
 {
 	if ((fflush(stdout) != 0 || ferror(stdout)) && !err)

@@ -15,6 +15,12 @@ enum exit_status {
 PRINTF_LIKE(2) void message_print(const char *label, const char *format, ...);
 
 /*
+ * A handler for SIGBUS. Traces are read through mappings, and that signal is all that the kernel
+ * says when someone truncates the file meanwhile.
+ */
+_Noreturn void message_exit_on_bus_error(int signal_number);
+
+/*
  * Ends a command: prints and destroys `err`, or else checks that standard output was written.
  * Returns 0, EXIT_FAILURE or EXIT_USAGE.
  */

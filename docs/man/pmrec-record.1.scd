@@ -201,6 +201,10 @@ Every sample has its address, thread, CPU, time and period.
 	4M. They shrink to fit the limit on locked memory, with a notice if you chose
 	the size or if little is left.
 
+*--jobs* _n_
+	Unwind stacks on at most this many threads. The default is half of the CPUs,
+	up to 16. The trace is the same with any number.
+
 *--flush-interval* _milliseconds_
 	Write at least this often. The default is 1000.
 

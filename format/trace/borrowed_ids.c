@@ -21,7 +21,8 @@ void ids_keep_or_drop(struct trace *trace, struct epoch *epoch, uint64_t tables)
 	uint64_t budget =
 		KEPT_IDS_FREE + KEPT_IDS_PER_ROW * (trace->frames.count + trace->stacks.count);
 	/* The first epoch's rows are not indexed unless another follows, so could not be found. */
-	if (loader->kept_ids + ids <= budget || epoch == loader->epochs.items[0]) {
+	if (loader->kept_ids + ids <= budget || epoch == loader->epochs.items[0] ||
+	    loader->options.rewrites_stacks) {
 		loader->kept_ids += ids;
 		return;
 	}

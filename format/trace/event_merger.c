@@ -155,6 +155,21 @@ static struct error *share_name(struct event_merger *merger, const char **name, 
 	return NULL;
 }
 
+/*
+ * The second half of a tracepoint's name may look like modifiers, so the format's first line,
+ * which has the name, always counts. The rest says where the fields are.
+ */
+static struct span format_key(const struct event_merger *merger, const struct trace_event *event)
+{
+	return span_of(event->format,
+		       strcspn(event->format, merger->keep_formats_apart ? "" : "\n"));
+}
+
+static bool takes_stacks(const struct trace_event *event)
+{
+	return event->attr.sample_type & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER);
+}
+
 /* The ids by which an event is looked up. */
 struct event_keys {
 	/* Its very name, with how often its recording has used that name before. */
@@ -172,15 +187,12 @@ static struct error *find_keys(struct event_merger *merger, const struct trace_e
 	TRY_ALLOC(intern(&merger->texts, span_of_string(event->name), &name));
 	uint64_t *uses = map_slot(&merger->name_uses, name);
 	TRY_ALLOC(uses);
-	uint32_t exact[] = { name, event_unit(event), (uint32_t)(*uses)++ };
 	unsigned int omitted = (merger->keep_sampling_apart ? 0 : OMIT_SAMPLING) |
 			       (merger->join_twins ? OMIT_CORE_TYPE : 0);
 	TRY(shorten(merger, event->name, omitted, &short_name));
-	/* The second half of a tracepoint's name may look like modifiers, so its format counts too.
-	 */
 	uint32_t format;
-	TRY_ALLOC(intern(&merger->texts, span_of(event->format, strcspn(event->format, "\n")),
-			 &format));
+	TRY_ALLOC(intern(&merger->texts, format_key(merger, event), &format));
+	uint32_t exact[] = { name, event_unit(event), format, (uint32_t)(*uses)++ };
 	uint32_t counted[] = { short_name, event_unit(event), event->flags, format };
 	struct span core_type = merger->join_twins ? core_type_of(event) : span_of("", 0);
 	TRY_ALLOC(intern(&merger->texts, span_of(exact, sizeof(exact)), &ret->exact) &&
@@ -205,6 +217,8 @@ struct error *event_merger_add(struct event_merger *merger, struct trace *trace,
 		       ?: find_free(merger, keys.counted, keys.core_type);
 	if (*ret) {
 		struct trace_event *known = &trace->events.items[*ret];
+		trace->totals.items[*ret].has_mixed_stacks |=
+			takes_stacks(known) != takes_stacks(event);
 		/* No one rate is true of both. */
 		if (known->attr.freq != event->attr.freq ||
 		    known->attr.sample_period != event->attr.sample_period)

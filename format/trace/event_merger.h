@@ -17,6 +17,8 @@ struct event_merger {
 	/* As in struct load_options. */
 	bool join_twins;
 	bool keep_sampling_apart;
+	/* Tracepoints whose kernels lay out their fields differently stay apart. */
+	bool keep_formats_apart;
 	/* Names, PMUs and the keys made of them. The maps below hold their ids. */
 	struct intern_table texts;
 	/* The event that a key stands for. */

@@ -87,6 +87,8 @@ void trace_set_options(struct trace *trace, const struct load_options *options)
 	loader->options.leaves_only &= tables_reaching(loader, TRACE_STACKS) == BIT(TRACE_STACKS);
 	loader->events.join_twins = options->join_twins;
 	loader->events.keep_sampling_apart = options->keep_sampling_apart;
+	/* A view that needs no addresses only adds samples up, and reads no payload either. */
+	loader->events.keep_formats_apart = !options->few_mappings;
 }
 
 static struct error *begin_epoch(struct trace *trace, bool is_first)

@@ -64,10 +64,14 @@ struct load_options {
 	bool join_twins;
 	/* Events that differ in how they were sampled stay apart. */
 	bool keep_sampling_apart;
+	/* The caller will rewrite loaded stacks, so no row can be found again by its contents. */
+	bool rewrites_stacks;
 };
 
 struct trace_totals {
 	uint64_t of[TALLY_KIND_COUNT];
+	/* Some of the merged recordings took stacks with this event, and some did not. */
+	bool has_mixed_stacks;
 };
 
 struct trace {

@@ -79,7 +79,7 @@ static struct error *add_sum(struct builder *builder, const struct sum *sum, boo
 					    .id = builder->comm_threads.items[id] };
 		TRY(descend(builder, wanted, &node));
 	}
-	if (stack_end_is_cut(sample_stack_end(sum->key.flags)))
+	if (input_marks_cut(builder->input, sum->key.flags))
 		TRY(descend(builder, (struct call_node){ .kind = NODE_CUT }, &node));
 	TRY(stack_walker_descend(&builder->walker, sum->key.stack, &node));
 	builder->tree->nodes.items[node].self_samples += sum->samples;

@@ -86,7 +86,7 @@ static struct error *count_sum(struct finder *finder, const struct sum *sum)
 			TRY(count_neighbour(&finder->callees, node_of_call(&calls[i - 1]), sum));
 		if (i + 1 < finder->calls.count)
 			TRY(count_neighbour(&finder->callers, node_of_call(&calls[i + 1]), sum));
-		else if (stack_end_is_cut(sample_stack_end(sum->key.flags)))
+		else if (input_marks_cut(finder->input, sum->key.flags))
 			TRY(count_neighbour(&finder->callers,
 					    (struct call_node){ .kind = NODE_CUT }, sum));
 	}

@@ -98,7 +98,7 @@ static struct error *collect(struct timeline *timeline)
 		uint64_t shift =
 			timeline->has_wall_time ? timeline->shifts.items[scan.recording] : 0;
 		struct timed_sample timed = { sample.time_ns, sample.period, sample.stack,
-					      export_marks_cut(timeline->input, sample.flags) };
+					      input_marks_cut(timeline->input, sample.flags) };
 		TRY_ALLOC(add_sample(timeline, track, timed, shift));
 		timeline->start_ns = MIN(timeline->start_ns, timed.time_ns + shift);
 	}

@@ -69,7 +69,7 @@ static struct error *fold(struct folder *folder, const struct sum *sum)
 				     &folder->calls));
 	buffer_clear(&folder->text);
 	TRY(put_name(folder, thread_comm(input->trace, sum->key.thread)));
-	if (export_marks_cut(input, sum->key.flags))
+	if (input_marks_cut(input, sum->key.flags))
 		TRY(put_name(folder, CUT_STACK_NAME));
 	const struct function *functions = input->symbolizer->functions.items;
 	for (size_t i = folder->calls.count; i-- > 0;)

@@ -26,12 +26,6 @@ MUST_CHECK struct error *export_chrome(struct export *export, FILE *out);
 MUST_CHECK struct error *export_perf(struct export *export, FILE *out);
 MUST_CHECK struct error *export_aux(struct export *export, const char *folder);
 
-/* With --max-stack no stack reaches its root, so none is singled out. */
-static inline bool export_marks_cut(const struct input *input, uint32_t sample_flags)
-{
-	return stack_end_is_cut(sample_stack_end(sample_flags)) && !input->options->max_stack;
-}
-
 /* The index of the file that a thread was recorded in. */
 static inline uint32_t thread_recording(const struct trace *trace, uint32_t thread)
 {

@@ -246,7 +246,7 @@ static struct error *write_sample(struct pprof *pprof, const struct sum *sum, st
 	buffer_clear(packed);
 	vector_for_each(call, &pprof->stack)
 		TRY(put_location(pprof, call->frame, packed));
-	if (export_marks_cut(pprof->input, sum->key.flags))
+	if (input_marks_cut(pprof->input, sum->key.flags))
 		TRY(put_location(pprof, CUT_FRAME, packed));
 	buffer_clear(&pprof->sample);
 	put_bytes(&pprof->sample, SAMPLE_LOCATIONS, buffer_span(packed));
@@ -352,8 +352,13 @@ static struct error *write_times(struct pprof *pprof)
 		TRY(recording_span(pprof->trace, recording, &span));
 		if (!span.end_ns)
 			continue;
-		uint64_t length_ns = span.end_ns - span.start_ns;
-		uint64_t start_ns = export_wall_time_ns(pprof->trace, recording, span.start_ns);
+		const struct filter *filter = &pprof->input->filter;
+		uint64_t length_ns =
+			filter_kept_ns(filter, span.start_ns, span.end_ns - span.start_ns);
+		if (!length_ns && filter->times.count)
+			continue;
+		uint64_t start_ns = export_wall_time_ns(
+			pprof->trace, recording, filter_first_kept_ns(filter, span.start_ns));
 		time_range_include(&dated, (struct time_range){ start_ns, start_ns + length_ns });
 		longest_ns = MAX(longest_ns, length_ns);
 		all_are_dated &= start_ns != 0;

@@ -112,6 +112,7 @@ static struct error *choose_load_options(const struct input_options *options,
 {
 	struct load_options load = options->load;
 	load.leaves_only &= !options->filter.match_callers && options->frames != FRAMES_MANAGED;
+	load.rewrites_stacks = options->frames != FRAMES_ALL;
 	/* An event that is named more closely than its merged name would be is to be seen alone. */
 	vector_for_each(list, &options->filter.values[FILTER_EVENT]) {
 		for (const char *name = *list; *name; name += strcspn(name, ",")) {

@@ -108,6 +108,12 @@ static inline bool input_expands_inlines(const struct input *input)
 	return input->options->inlines != INLINE_NEVER;
 }
 
+/* Whether a stack gets a root that says it is cut. Under --max-stack no root is a true one. */
+static inline bool input_marks_cut(const struct input *input, uint32_t sample_flags)
+{
+	return stack_end_is_cut(sample_stack_end(sample_flags)) && !input->options->max_stack;
+}
+
 /*
  * Replaces `ret` with a stack's calls, the sampled one first, as far as --max-stack allows. Its
  * frames must have been resolved. A stack that is not known gives one call of "[unknown]".

@@ -7,6 +7,15 @@ static uint64_t key_of(const struct trace *trace, uint32_t thread, uint64_t time
 	return hash_word(time_ns - waited_ns) ^ trace->threads.items[thread].tid;
 }
 
+/* Pieces differ in more than their time: an early one may lack its stack. */
+static uint64_t kept_of_piece(const struct filter *filter, const uint64_t *const *values,
+			      size_t row)
+{
+	if (!filter_keeps_stack(filter, values[COLUMN_EVENT][row], values[COLUMN_STACK][row]))
+		return 0;
+	return filter_kept_ns(filter, values[COLUMN_TIME][row], values[COLUMN_PERIOD][row]);
+}
+
 static struct error *add_piece(struct whole_waits *waits, const struct input *input,
 			       const uint64_t *const *values, size_t row)
 {
@@ -21,7 +30,7 @@ static struct error *add_piece(struct whole_waits *waits, const struct input *in
 		*position = waits->all.count;
 	}
 	struct whole_wait *wait = &waits->all.items[*position - 1];
-	uint64_t kept_ns = filter_kept_ns(&input->filter, time_ns, values[COLUMN_PERIOD][row]);
+	uint64_t kept_ns = kept_of_piece(&input->filter, values, row);
 	wait->kept_ns += kept_ns;
 	if (kept_ns)
 		wait->first_piece_ns = MIN(wait->first_piece_ns, time_ns);
@@ -48,9 +57,10 @@ static struct error *add_pieces(struct whole_waits *waits, const struct input *i
 
 struct error *whole_waits_init(struct whole_waits *waits, const struct input *input)
 {
-	const uint64_t wanted = BIT(COLUMN_THREAD) | BIT(COLUMN_FLAGS) | BIT(COLUMN_TIME) |
-				BIT(COLUMN_PERIOD) | BIT(COLUMN_WAITED) | BIT(COLUMN_WAKE_CAUSE) |
-				BIT(COLUMN_WAKER) | BIT(COLUMN_WAKER_STACK);
+	const uint64_t wanted = BIT(COLUMN_EVENT) | BIT(COLUMN_STACK) | BIT(COLUMN_THREAD) |
+				BIT(COLUMN_FLAGS) | BIT(COLUMN_TIME) | BIT(COLUMN_PERIOD) |
+				BIT(COLUMN_WAITED) | BIT(COLUMN_WAKE_CAUSE) | BIT(COLUMN_WAKER) |
+				BIT(COLUMN_WAKER_STACK);
 	*waits = (struct whole_waits){ 0 };
 	AUTO_DESTROY(block_reader) struct block_reader *reader = NULL;
 	TRY(block_reader_create(input->trace, &reader));
@@ -63,6 +73,9 @@ struct error *whole_waits_init(struct whole_waits *waits, const struct input *in
 				TRY(add_pieces(waits, input, columns));
 		}
 	}
+	/* A wait of which the filter keeps nothing still counts once among all samples. */
+	vector_for_each(wait, &waits->all)
+		wait->first_piece_ns = MIN(wait->first_piece_ns, wait->last_piece_ns);
 	return NULL;
 }
 

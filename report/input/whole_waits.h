@@ -26,7 +26,7 @@ struct wake_up {
 #define CAUSE_NOT_WOKEN UINT32_MAX
 
 struct whole_wait {
-	/* When the first piece that --time keeps began, and how much it keeps of them all. */
+	/* When the first piece that the filter keeps began, and how much it keeps of them all. */
 	uint64_t first_piece_ns;
 	uint64_t kept_ns;
 	/* When the last piece began, and how that ended. */

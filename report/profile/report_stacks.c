@@ -38,7 +38,7 @@ static struct error *add_sum(struct stack_list *list, const struct sum *sum)
 	buffer_clear(&list->bytes);
 	vector_for_each(call, &list->calls)
 		buffer_put_u32(&list->bytes, call->function);
-	if (stack_end_is_cut(sample_stack_end(sum->key.flags)) && !input->options->max_stack)
+	if (input_marks_cut(input, sum->key.flags))
 		buffer_put_u32(&list->bytes, CUT_CALLERS);
 	uint32_t id;
 	TRY_ALLOC(!list->bytes.failed && intern(&list->known, buffer_span(&list->bytes), &id));

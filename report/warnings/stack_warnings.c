@@ -93,6 +93,12 @@ struct error *warn_of_stacks(struct warnings *warnings, const struct trace *trac
 					 text_of_count(sum->stack_ends[end]).text, causes[end],
 					 more_about(trace, event, end)));
 	}
+	if (trace->totals.items[event - trace->events.items].has_mixed_stacks)
+		TRY(warnings_add(warnings, "cut-stacks",
+				 "only some of the traces have stacks for %s, so callers' totals "
+				 "are too low\n"
+				 "read those that were recorded with -g by themselves",
+				 event->name));
 	return warn_of_managed_frames(warnings, trace, event, sum);
 }
 

@@ -248,7 +248,7 @@ def test_a_folder_stands_for_its_traces():
     trace = with_events("day/trace.pmr", "cycles")
     for name in "trace.pmr.2026122511153012", "any name":
         shutil.copy(trace, Path("day", name))
-    for name in "trace.pmr.old", "trace.pmr.x7Kq2a", "inner/trace.pmr":
+    for name in "trace.pmr.old", "trace.pmr.x7Kq2a.tmp", "inner/trace.pmr":
         shutil.copy(trace, Path("day", name))
     Path("day/notes.txt").write_text("no trace")
     assert events_of("day") == events_of("-i", "day/") == [("cycles", 30)]
