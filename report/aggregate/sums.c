@@ -347,8 +347,7 @@ static void count_in_event(struct event_sum *event, const struct trace *trace,
 	event->exact += sum->key.flags & PERF_RECORD_MISC_EXACT_IP ? sum->samples : 0;
 	event->members += sum->key.flags & SAMPLE_MEMBER ? sum->samples : 0;
 	event->stack_ends[sample_stack_end(sum->key.flags)] += sum->samples;
-	event->stackless_period +=
-		sample_stack_end(sum->key.flags) == STACK_MISSING ? sum->period : 0;
+	event->stack_end_periods[sample_stack_end(sum->key.flags)] += sum->period;
 }
 
 static struct error *add_to_result(struct sums *sums, const struct input *input, struct sum *sum)

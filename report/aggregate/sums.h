@@ -71,9 +71,9 @@ struct event_sum {
 	/* Of the samples kept: those the hardware marked exact, and those with SAMPLE_MEMBER. */
 	uint64_t exact;
 	uint64_t members;
+	/* By how their stacks end: the samples, and their period. */
 	uint64_t stack_ends[STACK_END_COUNT];
-	/* The period of the waits that have no stack. */
-	uint64_t stackless_period;
+	uint64_t stack_end_periods[STACK_END_COUNT];
 	bool has_callers;
 };
 

@@ -28,19 +28,24 @@ static const char *more_about(const struct trace *trace, const struct trace_even
 			 "be read";
 }
 
-/* The waits without a stack are mostly short, so their time says more than their number does. */
-static struct error *warn_of_stackless_waits(struct warnings *warnings, const struct trace *trace,
-					     const struct trace_event *event,
-					     const struct event_sum *sum)
+static struct error *warn_of_stack_end(struct warnings *warnings, const struct trace *trace,
+				       const struct trace_event *event, const struct event_sum *sum,
+				       enum stack_end end, const char *cause)
 {
-	double share = percent_of(sum->stackless_period, sum->period);
+	/* Waits differ a millionfold in length, so their time says more than their number does. */
+	bool by_time = event->flags & EVENT_OFF_CPU;
+	double share = by_time ? percent_of(sum->stack_end_periods[end], sum->period)
+			       : percent_of(sum->stack_ends[end], sum->samples);
 	if (share < NOTABLE_PERCENT)
 		return NULL;
-	return warnings_add(warnings, "cut-stacks",
-			    "the stacks of %.1f%% of the time of %s (%s) are missing, so only the "
-			    "thread that was blocked is known%s",
-			    share, event->name, text_of_duration(sum->stackless_period).text,
-			    more_about(trace, event, STACK_MISSING));
+	if (by_time)
+		return warnings_add(warnings, "cut-stacks",
+				    "the stacks of %.1f%% of the time of %s (%s) %s%s", share,
+				    event->name, text_of_duration(sum->stack_end_periods[end]).text,
+				    cause, more_about(trace, event, end));
+	return warnings_add(warnings, "cut-stacks", "%.1f%% of the stacks of %s (%s) %s%s", share,
+			    event->name, text_of_count(sum->stack_ends[end]).text, cause,
+			    more_about(trace, event, end));
 }
 
 static struct error *warn_of_managed_frames(struct warnings *warnings, const struct trace *trace,
@@ -84,14 +89,8 @@ struct error *warn_of_stacks(struct warnings *warnings, const struct trace *trac
 		[STACK_MISSING] = "are missing, so only the thread that was blocked is known",
 	};
 	for (enum stack_end end = 0; end < STACK_END_COUNT; end++) {
-		double share = percent_of(sum->stack_ends[end], sum->samples);
-		if (end == STACK_MISSING && event->flags & EVENT_OFF_CPU)
-			TRY(warn_of_stackless_waits(warnings, trace, event, sum));
-		else if (causes[end] && share >= NOTABLE_PERCENT)
-			TRY(warnings_add(warnings, "cut-stacks",
-					 "%.1f%% of the stacks of %s (%s) %s%s", share, event->name,
-					 text_of_count(sum->stack_ends[end]).text, causes[end],
-					 more_about(trace, event, end)));
+		if (causes[end])
+			TRY(warn_of_stack_end(warnings, trace, event, sum, end, causes[end]));
 	}
 	if (trace->totals.items[event - trace->events.items].has_mixed_stacks)
 		TRY(warnings_add(warnings, "cut-stacks",
