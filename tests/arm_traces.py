@@ -6,10 +6,10 @@ from pathlib import Path
 
 import perf_data
 from harness import need_program, run
-from perf_data import IDENTIFIER, IP, TID, TIME, USER, padded, record
+from perf_data import IDENTIFIER, IP, TID, TIME, USER, padded
+from tracer_files import CPU, PMU_TYPE, side_band, write_tracer_file
 
-PMU_TYPE, CPU, DATA_SRC = 9, 128, 1 << 15
-FEATURE_ARCH, FEATURE_NRCPUS, FEATURE_CPUID, FEATURE_PMU_MAPPINGS = 6, 7, 9, 16
+DATA_SRC = 1 << 15
 NEOVERSE_N1 = "0x00000000413fd0c1"
 # With these a tick is 40 ns, as on a 25 MHz counter.
 TIME_SHIFT, TIME_MULT, TIME_ZERO = 22, 40 << 22, 1000
@@ -43,44 +43,16 @@ class Program:
         return side_band(3, comm, pid, time) + side_band(1, body, pid, time, misc=USER)
 
 
-def side_band(kind, body, pid, time, cpu=0, misc=0):
-    return record(kind, body + struct.pack("<iiQQQ", pid, pid, time, cpu, 1), misc)
-
-
 def switch_in(pid, time=TIME_ZERO + 2, cpu=0):
     return side_band(14, b"", pid, time, cpu)
-
-
-def feature(*parts):
-    def string(text):
-        return struct.pack("<I", 64) + text.encode().ljust(64, b"\0")
-
-    return b"".join(string(p) if isinstance(p, str) else struct.pack("<I", p) for p in parts)
 
 
 def write_perf_data(pmu, info, *records, config=0, cpuid=NEOVERSE_N1):
     """`info` are the words of AUXTRACE_INFO, beginning with its kind."""
     fields = IP | TID | TIME | CPU | DATA_SRC | IDENTIFIER
-    features = {
-        FEATURE_ARCH: feature("aarch64"),
-        FEATURE_NRCPUS: feature(2, 2),
-        FEATURE_CPUID: feature(cpuid),
-        FEATURE_PMU_MAPPINGS: feature(1, PMU_TYPE, pmu),
-    }
-    data = record(79, struct.pack("<5Q2B6x", TIME_SHIFT, TIME_MULT, TIME_ZERO, 0, 0, 1, 0))
-    data += record(70, struct.pack(f"<{len(info)}Q", *info)) + b"".join(records)
-    # perf needs an id for the event. It lies between the header and the attr.
-    entry = perf_data.attr(PMU_TYPE, config, sample_type=fields) + struct.pack("<QQ", 104, 8)
-    sections = (112, len(entry), 112 + len(entry), len(data), 0, 0)
-    bits = sum(1 << number for number in features)
-    header = struct.pack("<8s9Q24xQ", b"PERFILE2", 104, len(entry), *sections, bits, 1)
-    data = header + entry + data
-    position = len(data) + 16 * len(features)
-    for content in features.values():
-        data += struct.pack("<QQ", position, len(content))
-        position += len(content)
-    Path("perf.data").write_bytes(data + b"".join(features.values()))
-    return "perf.data"
+    attr = perf_data.attr(PMU_TYPE, config, sample_type=fields)
+    machine = dict(pmu=pmu, arch="aarch64", cpuid=cpuid, clock=(TIME_SHIFT, TIME_MULT, TIME_ZERO))
+    return write_tracer_file(attr, records, info=info, **machine)
 
 
 def aux_record(offset, size, flags=0, cpu=0, time=TIME_ZERO + 3):

@@ -42,6 +42,7 @@ cli_tests = [
   'harmless',
   'html',
   'import',
+  'intel_pt',
   'jit',
   'kallsyms_cache',
   'lines',

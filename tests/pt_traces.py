@@ -16,8 +16,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 import perf_data
-from arm_traces import CPU, PMU_TYPE, feature, side_band
 from perf_data import IDENTIFIER, IP, TID, TIME, USER, padded, record
+from tracer_files import CPU, PMU_TYPE, side_band, write_tracer_file
 
 # As in single_step.c. It cannot make the last three, which tests put into a path by hand.
 PLAIN, CONDITIONAL, JUMP, CALL, INDIRECT_JUMP, INDIRECT_CALL, RETURN, SYSCALL, INTERRUPT = range(9)
@@ -239,15 +239,15 @@ class Tracer:
             self.put(self.with_address(TIP, address))
 
     def put_branch(self, address: int, kind: int, to: int, after: int) -> None:
-        if kind in (CALL, INDIRECT_CALL):
+        if kind in (CALL, INDIRECT_CALL) and not self.settings.noretcomp:
             self.returns = [*self.returns[1 - RETURN_STACK_SIZE :], after]
         if kind == CONDITIONAL:
             self.put_bit(to != after)
         elif kind == RETURN and self.returns and self.returns.pop() == to:
-            (self.put_target(to) if self.settings.noretcomp else self.put_bit(True))
-        elif kind in (RETURN, INDIRECT_CALL, INDIRECT_JUMP):
+            self.put_bit(True)
+        elif kind in (INDIRECT_CALL, INDIRECT_JUMP):
             self.put_target(to)
-        elif kind == FAR_BRANCH:
+        elif kind in (RETURN, FAR_BRANCH):
             self.put(self.with_address(TIP, to))
         elif kind == SYSCALL:
             self.put(packet(TIP_PGD, SUPPRESSED, 0))
@@ -285,7 +285,7 @@ def switch(pid: int, tid: int, time: int, cpu: int = 0, out: bool = False) -> by
 
 
 def new_thread(pid: int, tid: int, time: int) -> bytes:
-    return bytes(side_band(7, struct.pack("<4iQ", pid, pid, tid, pid, time), pid, time))
+    return side_band(7, struct.pack("<4iQ", pid, pid, tid, pid, time), pid, time)
 
 
 def piece(data: bytes, cpu: int = 0, offset: int = 0, tid: int = -1, stream: int = 0) -> bytes:
@@ -301,7 +301,6 @@ def write_pt(
     per_cpu: bool = True,
     snapshots: bool = False,
     kernel: bool = False,
-    path: str = "perf.data",
 ) -> str:
     fields = IP | TID | TIME | CPU | IDENTIFIER
     event = bytearray(perf_data.attr(PMU_TYPE, settings.config(), sample_type=fields))
@@ -311,15 +310,7 @@ def write_pt(
     info = [1, PMU_TYPE, *clock, True, TSC_BIT, NORETCOMP_BIT, switches_of_tasks * per_cpu]
     info += [snapshots, per_cpu, MTC_BIT, MTC_PERIOD_BITS, TICKS_PER_CRYSTAL_TICK, 1]
     info += [CYC_BIT, BUS_RATIO, 0]
-    perf_data.write_pipe(
-        feature(6, "x86_64"),
-        feature(7, 2, 2),
-        feature(9, "GenuineIntel,6,143,8"),
-        feature(16, 1, PMU_TYPE, "intel_pt"),
-        record(79, struct.pack("<5Q2B6x", *clock, 0, 0, 1, 0)),
-        record(70, struct.pack(f"<{len(info)}Q", *info)),
-        *records,
-        event=bytes(event) + struct.pack("<Q", 1),
-        path=path,
+    cpuid = "GenuineIntel,6,143,8"
+    return write_tracer_file(
+        bytes(event), records, pmu="intel_pt", arch="x86_64", cpuid=cpuid, clock=clock, info=info
     )
-    return path

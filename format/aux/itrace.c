@@ -49,6 +49,20 @@ static struct error *take_period(const char **text, struct itrace_options *optio
 	return NULL;
 }
 
+/* As in e-o+l, which leaves out overflows. */
+static struct error *take_error_flags(const char **text, struct itrace_options *options)
+{
+	for (; **text == '+' || **text == '-'; *text += 2) {
+		char flag = (*text)[1];
+		if (flag != 'o' && flag != 'l')
+			return error_usage(
+				"e takes the flags -o, for no overflows, and -l, for no lost data");
+		if (**text == '-')
+			options->unlisted_gaps |= BIT(flag == 'o' ? STEP_OVERFLOW : STEP_LOST_DATA);
+	}
+	return NULL;
+}
+
 static struct error *take_letter(const char **text, struct itrace_options *options)
 {
 	char letter = *(*text)++;
@@ -65,8 +79,16 @@ static struct error *take_letter(const char **text, struct itrace_options *optio
 							 : 0;
 		return NULL;
 	case 'w':
+		options->events |= BIT(ITRACE_VALUES);
+		return NULL;
 	case 'e':
-		options->events |= BIT(letter == 'w' ? ITRACE_VALUES : ITRACE_ERRORS);
+		options->events |= BIT(ITRACE_ERRORS);
+		return take_error_flags(text, options);
+	case 'p':
+	case 'x':
+	case 'o':
+	case 'I':
+		options->has_unmet_letters = true;
 		return NULL;
 	case 'g':
 		options->stack_depth = take_number(text, UINT64_MAX);

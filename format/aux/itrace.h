@@ -37,6 +37,10 @@ struct itrace_options {
 	enum itrace_unit unit;
 	/* The BIT() of each enum step_kind that makes a branch sample. */
 	uint32_t branch_kinds;
+	/* The same for each kind of gap that makes no sample. */
+	uint32_t unlisted_gaps;
+	/* It has letters that perf's own defaults include, and of which no samples are made. */
+	bool has_unmet_letters;
 	/* How many frames, and how many of the last branches, an instruction sample has. */
 	uint64_t stack_depth;
 	uint64_t branch_depth;

@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 
+#include "format/aux/patches.h"
 #include "format/trace/scan.h"
 
 /* How many forks without an exec are followed back in search of a mapping. */
@@ -16,9 +17,10 @@ struct moment {
 	uint64_t time_ns;
 };
 
-struct switch_in {
+struct context_switch {
 	struct moment at;
 	uint32_t tid;
+	bool is_out;
 };
 
 struct task_name {
@@ -43,11 +45,12 @@ struct timed_mapping {
 
 struct machine {
 	const struct trace *trace;
-	VECTOR(struct switch_in) switches;
+	VECTOR(struct context_switch) switches;
 	VECTOR(struct task_name) names;
 	VECTOR(struct lifetime) lifetimes;
 	VECTOR(struct timed_mapping) mappings;
 	VECTOR(const struct trace_mapping *) kernel_mappings;
+	struct patches patches;
 	/* While it is made: by tid, the number of its newest name plus one. */
 	struct map newest_names;
 	struct arena storage;
@@ -129,8 +132,13 @@ static struct error *add_switch(struct machine *machine, const struct trace_reco
 {
 	if (tid != TRACE_NONE && !map_find(&machine->newest_names, tid))
 		TRY(add_name(machine, tid, 0, (struct task_facts){ .pid = pid, .comm = "" }));
-	struct switch_in item = { NEXT_MOMENT(&machine->switches, record->cpu, record->time_ns),
-				  tid };
+	/* A thread that exits has no events left to tell of its last switch. */
+	bool is_out =
+		record->type == PERF_RECORD_EXIT || (record->type != PERF_RECORD_ITRACE_START &&
+						     record->misc & PERF_RECORD_MISC_SWITCH_OUT);
+	struct context_switch item = {
+		NEXT_MOMENT(&machine->switches, record->cpu, record->time_ns), tid, is_out
+	};
 	if (record->cpu != TRACE_NONE && tid != TRACE_NONE)
 		TRY_ALLOC(vector_push(&machine->switches, item));
 	return NULL;
@@ -170,7 +178,6 @@ static struct error *take_record(struct machine *machine, const struct trace_rec
 {
 	struct cursor body = cursor_of(record->body);
 	uint32_t pid = cursor_u32(&body), tid = cursor_u32(&body);
-	bool is_out = record->misc & PERF_RECORD_MISC_SWITCH_OUT;
 	switch (record->type) {
 	case PERF_RECORD_COMM:
 		return take_comm(machine, record);
@@ -178,10 +185,12 @@ static struct error *take_record(struct machine *machine, const struct trace_rec
 		return take_fork(machine, record);
 	case PERF_RECORD_ITRACE_START:
 		return add_switch(machine, record, pid, tid);
+	case PERF_RECORD_EXIT:
 	case PERF_RECORD_SWITCH:
-		return is_out ? NULL : add_switch(machine, record, record->pid, record->tid);
 	case PERF_RECORD_SWITCH_CPU_WIDE:
 		return add_switch(machine, record, record->pid, record->tid);
+	case PERF_RECORD_TEXT_POKE:
+		return patches_add(&machine->patches, record);
 	default:
 		return NULL;
 	}
@@ -265,6 +274,7 @@ struct error *machine_create(const struct trace *trace, uint32_t recording, stru
 	vector_sort(&machine->switches, compare_moments);
 	vector_sort(&machine->names, compare_moments);
 	vector_sort(&machine->lifetimes, compare_moments);
+	patches_sort(&machine->patches);
 	TRY(divide_mappings(machine, recording));
 	*ret = take_ptr(&machine);
 	return NULL;
@@ -279,6 +289,7 @@ void machine_destroy(struct machine *machine)
 	vector_deinit(&machine->lifetimes);
 	vector_deinit(&machine->mappings);
 	vector_deinit(&machine->kernel_mappings);
+	patches_deinit(&machine->patches);
 	map_deinit(&machine->newest_names);
 	arena_deinit(&machine->storage);
 	free(machine);
@@ -287,8 +298,24 @@ void machine_destroy(struct machine *machine)
 uint32_t machine_running_tid(const struct machine *machine, uint32_t cpu, uint64_t time_ns,
 			     uint64_t *ret_until_ns)
 {
-	const struct switch_in *found = FIND_MOMENT(&machine->switches, cpu, time_ns, ret_until_ns);
+	const struct context_switch *found =
+		FIND_MOMENT(&machine->switches, cpu, time_ns, ret_until_ns);
 	return found ? found->tid : TRACE_NONE;
+}
+
+uint32_t machine_starting_tid(const struct machine *machine, uint32_t cpu, uint64_t time_ns,
+			      uint64_t *ret_until_ns)
+{
+	const struct context_switch *found =
+		FIND_MOMENT(&machine->switches, cpu, time_ns, ret_until_ns);
+	if (!found)
+		return TRACE_NONE;
+	if (!found->is_out || *ret_until_ns == UINT64_MAX)
+		return found->tid;
+	if (found->at.time_ns <= time_ns)
+		return machine_running_tid(machine, cpu, *ret_until_ns, ret_until_ns);
+	*ret_until_ns = found->at.time_ns;
+	return found->tid;
 }
 
 struct task_facts machine_task(const struct machine *machine, uint32_t tid, uint64_t time_ns)
@@ -309,14 +336,19 @@ static size_t mappings_in_effect(const struct lifetime *lifetime, uint64_t time_
 
 struct space_view machine_space(const struct machine *machine, uint32_t pid, uint64_t time_ns)
 {
-	struct space_view view = { .id = UINT64_MAX, .time_ns = time_ns };
-	view.lifetime = FIND_MOMENT(&machine->lifetimes, pid, time_ns, &view.valid_until_ns);
+	struct space_view view = { .time_ns = time_ns };
+	uint64_t until_ns;
+	view.patches = patches_made(&machine->patches, time_ns ?: UINT64_MAX, &view.valid_until_ns);
+	view.id = map_pair(UINT32_MAX, view.patches);
+	view.lifetime = FIND_MOMENT(&machine->lifetimes, pid, time_ns, &until_ns);
 	if (!view.lifetime)
 		return view;
 	size_t count = mappings_in_effect(view.lifetime, time_ns);
-	view.id = map_pair(view.lifetime - machine->lifetimes.items + 1, count);
+	/* Both only grow, so their sum changes whenever one does. */
+	view.id = map_pair(view.lifetime - machine->lifetimes.items + 1, count + view.patches);
 	if (count < view.lifetime->mapping_count)
-		view.valid_until_ns = view.lifetime->mappings[count].at.time_ns;
+		until_ns = view.lifetime->mappings[count].at.time_ns;
+	view.valid_until_ns = MIN(view.valid_until_ns, until_ns);
 	return view;
 }
 
@@ -342,6 +374,20 @@ static const struct trace_mapping *find_in_kernel(const struct machine *machine,
 	return best;
 }
 
+/* A tracer's time is that of its last timestamp, which can be before an mmap() or an exec. */
+static const struct trace_mapping *find_coming(const struct machine *machine,
+					       const struct space_view *view, uint64_t runtime_addr)
+{
+	uint32_t pid = view->lifetime->at.key;
+	size_t i = count_until(machine->mappings.items, machine->mappings.count,
+			       sizeof(struct timed_mapping), pid, view->time_ns);
+	for (; i < machine->mappings.count && machine->mappings.items[i].at.key == pid; i++) {
+		if (holds(machine->mappings.items[i].row, runtime_addr))
+			return machine->mappings.items[i].row;
+	}
+	return NULL;
+}
+
 const struct trace_mapping *machine_find_mapping(const struct machine *machine,
 						 const struct space_view *view,
 						 uint64_t runtime_addr)
@@ -359,12 +405,15 @@ const struct trace_mapping *machine_find_mapping(const struct machine *machine,
 		lifetime =
 			FIND_MOMENT(&machine->lifetimes, lifetime->parent_pid, time_ns, &until_ns);
 	}
-	/* A tracer's time is that of its last timestamp, which can be before the mmap() call. */
-	for (size_t i = 0; view->lifetime && i < view->lifetime->mapping_count; i++) {
-		if (holds(view->lifetime->mappings[i].row, runtime_addr))
-			return view->lifetime->mappings[i].row;
-	}
-	return NULL;
+	return view->lifetime ? find_coming(machine, view, runtime_addr) : NULL;
+}
+
+void machine_patch_code(const struct machine *machine, const struct space_view *view,
+			uint64_t runtime_addr, uint8_t *code, size_t size)
+{
+	if (is_kernel_address(runtime_addr))
+		patches_apply(&machine->patches, view->time_ns ?: UINT64_MAX, runtime_addr, code,
+			      size);
 }
 
 uint64_t machine_module_offset(const struct machine *machine, const struct trace_mapping *mapping,

@@ -14,6 +14,8 @@ struct space_view {
 	const struct lifetime *lifetime;
 	uint64_t time_ns;
 	uint64_t valid_until_ns;
+	/* How often the kernel has patched its code. */
+	uint32_t patches;
 };
 
 struct machine;
@@ -26,9 +28,16 @@ DEFINE_AUTO_DESTROY(machine)
 
 /* Everywhere here, the time 0 is that of a stream without times, and means the recording's end. */
 
-/* The tid that ran on a CPU, or TRACE_NONE; and when the next one came. */
+/* The tid that last came to a CPU, or TRACE_NONE; and the time of its next context switch. */
 uint32_t machine_running_tid(const struct machine *machine, uint32_t cpu, uint64_t time_ns,
 			     uint64_t *ret_until_ns);
+
+/*
+ * The same for a time at which tracing starts. The kernel starts a tracer before it writes the
+ * record of a switch, so between two threads this is the one that comes.
+ */
+uint32_t machine_starting_tid(const struct machine *machine, uint32_t cpu, uint64_t time_ns,
+			      uint64_t *ret_until_ns);
 
 struct task_facts {
 	/* TRACE_NONE if it is not known. */
@@ -49,6 +58,10 @@ uint32_t space_view_process(const struct space_view *view);
 const struct trace_mapping *machine_find_mapping(const struct machine *machine,
 						 const struct space_view *view,
 						 uint64_t runtime_addr);
+
+/* Makes a copy of the code at an address what it was at the view's time. */
+void machine_patch_code(const struct machine *machine, const struct space_view *view,
+			uint64_t runtime_addr, uint8_t *code, size_t size);
 
 /* An address of a mapping, as its module counts them. */
 uint64_t machine_module_offset(const struct machine *machine, const struct trace_mapping *mapping,

@@ -6,6 +6,7 @@ sources += files(
   'itrace.c',
   'machine.c',
   'merge.c',
+  'patches.c',
   'path.c',
   'places.c',
   'sampler.c',

@@ -27,6 +27,8 @@ struct path {
 	/* As in STEP_THREAD, and the time until which it and `space` hold. */
 	uint64_t task;
 	uint64_t valid_until_ns;
+	/* path_follow_kernel() has chosen that thread, which may be on its way out. */
+	bool is_leaving;
 };
 
 /* Real segments have far fewer. Damaged ones can loop through code without using up packets. */
@@ -46,10 +48,13 @@ static inline void path_add(struct path *path, struct step step)
 }
 
 /*
- * Looks up the thread and mappings of the path's time. Call it before each STEP_BEGIN and, while
- * in the kernel, after each timestamp. Elsewhere no thread can change, and times are too coarse.
+ * Looks up the thread and mappings of the path's time. Call it before each STEP_BEGIN. While user
+ * code runs no thread can change, and the times are too coarse to go by.
  */
 void path_follow_switches(struct path *path);
+
+/* The same for a path that goes on in the kernel. Call it once `valid_until_ns` has passed. */
+void path_follow_kernel(struct path *path);
 
 /* For a tracer that tells the thread itself, in place of path_follow_switches(). */
 void path_set_thread(struct path *path, uint32_t tid);

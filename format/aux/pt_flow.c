@@ -19,6 +19,9 @@ struct flow {
 	bool is_lost;
 	/* Why it was last lost, which is also why calls are missing from `returns`. */
 	enum step_kind last_gap;
+	/* Where code was last missing. */
+	uint64_t missing_ip;
+	const struct trace_mapping *missing;
 	bool is_32_bit;
 	bool will_be_32_bit;
 	/* In a virtual machine, whose code is not the host's. */
@@ -84,14 +87,28 @@ static const struct x86_block *find_block(struct flow *flow, uint64_t ip)
 	return block->step.count && !flow->is_in_guest ? block : NULL;
 }
 
-static void begin(struct flow *flow, uint64_t ip)
+/* A path that is lost can pass through several binaries, and the user needs each. */
+static void miss_code(struct flow *flow, uint64_t ip)
 {
-	path_follow_switches(flow->path);
+	const struct trace_mapping *mapping =
+		x86_blocks_find(flow->blocks, flow->path, ip, flow->is_32_bit)->mapping;
+	flow->is_lost &= flow->last_gap == STEP_NO_CODE && mapping == flow->missing;
+	flow->missing = mapping;
+	flow->missing_ip = ip;
+	lose(flow, STEP_NO_CODE, ip);
+}
+
+static void begin(struct flow *flow, uint64_t ip, bool was_off)
+{
+	if (is_kernel_address(ip) && !was_off)
+		path_follow_kernel(flow->path);
+	else
+		path_follow_switches(flow->path);
 	flow->is_32_bit = flow->will_be_32_bit;
 	if (!flow->setup->has_branches)
 		return;
 	if (!find_block(flow, ip)) {
-		lose(flow, STEP_NO_CODE, ip);
+		miss_code(flow, ip);
 		return;
 	}
 	path_add(flow->path, (struct step){ .kind = STEP_BEGIN, .to = ip });
@@ -105,7 +122,7 @@ static void go(struct flow *flow, struct step step)
 	path_add(flow->path, step);
 	/* Threads change in the kernel, and mappings do before it returns. */
 	if (is_kernel_address(step.start) && flow->path->time_ns >= flow->path->valid_until_ns)
-		path_follow_switches(flow->path);
+		path_follow_kernel(flow->path);
 	flow->ip = step.to;
 }
 
@@ -140,7 +157,7 @@ static void take_placed_event(struct flow *flow)
 	if (event->type == ptev_ptwrite)
 		add_value(flow, 0);
 	else if (event->type == ptev_async_branch && !event->ip_suppressed)
-		begin(flow, event->variant.async_branch.to);
+		begin(flow, event->variant.async_branch.to, false);
 	else
 		flow->is_lost = false;
 }
@@ -153,13 +170,13 @@ static void take_event(struct flow *flow)
 		use_event(flow);
 		if (flow->ip)
 			lose(flow, STEP_MISMATCH, flow->ip);
-		begin(flow, event->variant.enabled.ip);
+		begin(flow, event->variant.enabled.ip, true);
 		break;
 	case ptev_overflow:
 		lose(flow, STEP_OVERFLOW, flow->ip);
 		use_event(flow);
 		if (!event->ip_suppressed)
-			begin(flow, event->variant.overflow.ip);
+			begin(flow, event->variant.overflow.ip, false);
 		break;
 	case ptev_exec_mode:
 		flow->will_be_32_bit = event->variant.exec_mode.mode != ptem_64bit;
@@ -213,7 +230,7 @@ static void skip_branch(struct flow *flow)
 	if (!accept_status(flow, status))
 		flow->status = status;
 	else if (!(status & pts_ip_suppressed))
-		begin(flow, ip);
+		begin(flow, ip, false);
 }
 
 /* If an instruction of the block begins at `ip`, adds the ones before it. */
@@ -331,8 +348,11 @@ static void run_block(struct flow *flow, const struct x86_block *block)
 			return;
 		}
 		if (err) {
-			bool is_after_gap = err == -pte_retstack_empty && flow->last_gap;
-			lose(flow, is_after_gap ? flow->last_gap : STEP_MISMATCH, step_from(&step));
+			/* Missing code has cost the calls that this return would go back to. */
+			if (err == -pte_retstack_empty && flow->last_gap == STEP_NO_CODE)
+				lose(flow, STEP_NO_CODE, flow->missing_ip);
+			else
+				lose(flow, STEP_MISMATCH, step_from(&step));
 			return;
 		}
 	} else if (is_looping(flow)) {
@@ -360,7 +380,7 @@ static void advance(struct flow *flow)
 	else if (block)
 		run_block(flow, block);
 	else
-		lose(flow, STEP_NO_CODE, flow->ip);
+		miss_code(flow, flow->ip);
 	if (flow->has_event && flow->is_lost)
 		take_placed_event(flow);
 }
@@ -380,7 +400,7 @@ struct error *pt_follow(const struct pt_setup *setup, struct x86_blocks *blocks,
 	if (interval->start.tsc)
 		set_time(&flow, interval->start.tsc);
 	if (flow.status >= 0 && !(flow.status & pts_ip_suppressed))
-		begin(&flow, ip);
+		begin(&flow, ip, false);
 	for (read_events(&flow); flow.status >= 0 && !path_is_over(path); read_events(&flow)) {
 		if (flow.ip)
 			advance(&flow);

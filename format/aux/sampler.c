@@ -18,8 +18,9 @@ struct traced_thread {
 	/* Between these times it ran, now and then, where the trace has a gap. */
 	uint64_t unseen_from_ns;
 	uint64_t unseen_until_ns;
-	/* The gap that it is in, or STEP_ON. */
+	/* The gap that it is in, or STEP_ON, and the module where that began. */
 	enum step_kind gap;
+	uint32_t gap_module;
 	/* A ring of `branch_depth` branches, and how many it has had since the last gap. */
 	struct past_branch *branches;
 	uint64_t branch_count;
@@ -193,19 +194,21 @@ static void take_gap(struct sampler *sampler, struct stream_position *stream,
 {
 	struct traced_thread *thread = stream->thread;
 	stream->runtime_addr = 0;
+	uint32_t module =
+		places_find(&sampler->places, &thread->stack.view, step->start)->function.module;
 	/* A decoder reports missing code again at each sync point. */
-	if (thread->gap == step->kind && step->kind == STEP_NO_CODE)
+	if (thread->gap == step->kind && step->kind == STEP_NO_CODE && thread->gap_module == module)
 		return;
+	thread->gap_module = module;
 	interrupt_thread(thread, step->kind);
 	sampler->totals->gaps[step->kind]++;
 	if (step->kind == STEP_NO_CODE) {
-		const struct place *place =
-			places_find(&sampler->places, &thread->stack.view, step->start);
-		uint64_t *count = map_slot(&sampler->totals->missing_code, place->function.module);
+		uint64_t *count = map_slot(&sampler->totals->missing_code, module);
 		if (places_check(&sampler->places, count != NULL))
 			++*count;
 	}
-	if (wants(sampler, ITRACE_ERRORS) && step->kind != STEP_NOT_RECORDED)
+	uint32_t unlisted = sampler->options.unlisted_gaps | BIT(STEP_NOT_RECORDED);
+	if (wants(sampler, ITRACE_ERRORS) && !(unlisted & BIT(step->kind)))
 		add_step(stream, ITRACE_ERRORS, step);
 }
 

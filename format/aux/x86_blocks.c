@@ -104,9 +104,11 @@ const struct x86_block *x86_blocks_find(struct x86_blocks *blocks, struct path *
 		return block;
 	const struct trace_mapping *mapping =
 		machine_find_mapping(path->machine, &path->space, runtime_addr);
-	if (!is_same || block->mapping != mapping) {
+	uint32_t patches = is_kernel_address(runtime_addr) ? path->space.patches : 0;
+	if (!is_same || block->mapping != mapping || block->patches != patches) {
 		*block = (struct x86_block){ .step.start = runtime_addr,
 					     .mapping = mapping,
+					     .patches = patches,
 					     .is_32_bit = is_32_bit };
 		disassemble(is_32_bit ? blocks->narrow : blocks->wide, path, block);
 	}

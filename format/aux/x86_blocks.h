@@ -14,6 +14,8 @@ struct x86_block {
 	struct step step;
 	uint64_t space_id;
 	const struct trace_mapping *mapping;
+	/* As in struct space_view. */
+	uint32_t patches;
 	bool is_32_bit;
 	bool ends_in_ptwrite;
 };

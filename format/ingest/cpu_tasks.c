@@ -49,3 +49,21 @@ struct cpu_task cpu_tasks_find(const cpu_history_vector *cpus, uint32_t cpu, uin
 	size_t end = vector_upper_bound(&history->tasks, since_ns, time_ns);
 	return end ? history->tasks.items[end - 1] : (struct cpu_task){ 0 };
 }
+
+struct error *cpu_tasks_restate(const cpu_history_vector *cpus, struct trace_writer *writer)
+{
+	vector_for_each(cpu, cpus) {
+		if (!cpu->is_traced || !cpu->tasks.count)
+			continue;
+		const struct cpu_task *task = vector_last(&cpu->tasks);
+		const uint32_t body[] = { task->pid, task->tid };
+		struct trace_record row = { .type = PERF_RECORD_ITRACE_START,
+					    .pid = task->pid,
+					    .tid = task->tid,
+					    .cpu = cpu - cpus->items,
+					    .time_ns = task->since_ns,
+					    .body = span_of(body, sizeof(body)) };
+		TRY(trace_writer_add(writer, TRACE_RECORDS, &row, NULL));
+	}
+	return NULL;
+}

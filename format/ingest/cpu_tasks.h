@@ -7,6 +7,7 @@
 
 #include "common/base/vector.h"
 #include "format/ingest/input.h"
+#include "format/trace/writer.h"
 
 struct cpu_task {
 	bool is_known;
@@ -33,3 +34,7 @@ MUST_CHECK struct error *cpu_tasks_apply(cpu_history_vector *cpus,
 					 const struct task_change *change);
 
 struct cpu_task cpu_tasks_find(const cpu_history_vector *cpus, uint32_t cpu, uint64_t time_ns);
+
+/* Tells a new file which thread each traced CPU is running, as if tracing began there. */
+MUST_CHECK struct error *cpu_tasks_restate(const cpu_history_vector *cpus,
+					   struct trace_writer *writer);

@@ -258,6 +258,8 @@ static struct error *write_pending(struct ingest *ingest, bool last)
 	TRY(stack_batch_flush(&ingest->stacks));
 	TRY(sample_rows_flush(&ingest->rows));
 	TRY(write_tallies(ingest));
+	if (has_aux_data(ingest))
+		naming_announce_all(&ingest->modules);
 	return naming_embed(&ingest->modules, &ingest->kernel, &ingest->dictionary, last);
 }
 
@@ -542,6 +544,7 @@ struct error *ingest_switch_writer(struct ingest *ingest, struct trace_writer *w
 	TRY(use_writer(ingest, writer));
 	TRY(event_table_redefine(&ingest->events, writer));
 	TRY(begin_epoch(ingest));
+	TRY(cpu_tasks_restate(&ingest->cpu_tasks, writer));
 	return state_rows_restate(&ingest->off_cpu.states, ingest->time_ns);
 }
 

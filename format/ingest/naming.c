@@ -32,16 +32,26 @@ struct error *naming_find_symbol(struct module_table *modules, struct kernel_spa
 	return NULL;
 }
 
+static void announce(const struct ingest_options *options, struct module *module)
+{
+	if (options->on_sampled && module->binary && !module->announced)
+		options->on_sampled(options->on_sampled_context, module->binary);
+	module->announced = true;
+}
+
+void naming_announce_all(struct module_table *modules)
+{
+	vector_for_each(module, &modules->all)
+		announce(modules->options, *module);
+}
+
 static struct error *embed_module(struct module_table *modules, struct kernel_space *kernel,
 				  struct dictionary *dictionary, struct module *module)
 {
 	/* This comes first, since it may find that the module cannot be read. */
 	module_symbols(modules, module);
 	TRY(dictionary_module(dictionary, module));
-	const struct ingest_options *options = modules->options;
-	if (options->on_sampled && module->binary && !module->announced)
-		options->on_sampled(options->on_sampled_context, module->binary);
-	module->announced = true;
+	announce(modules->options, module);
 	/* In order, the offsets and the names of neighbours compress better. */
 	vector_sort(&module->hits, compare_hits);
 	vector_for_each(hit, &module->hits) {

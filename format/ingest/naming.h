@@ -7,6 +7,9 @@
 MUST_CHECK struct error *naming_embed(struct module_table *modules, struct kernel_space *kernel,
 				      struct dictionary *dictionary, bool last);
 
+/* For a hardware trace, which can have touched any binary: see ingest_options.on_sampled. */
+void naming_announce_all(struct module_table *modules);
+
 /* The symbol at an offset of a module that is not a JIT's. Its name is NULL if there is none. */
 MUST_CHECK struct error *naming_find_symbol(struct module_table *modules,
 					    struct kernel_space *kernel, struct module *module,

@@ -207,6 +207,15 @@ bool code_finder_has_guessed(const struct code_finder *finder, uint32_t module)
 	       finder->trace->modules.items[module].identity.kind == IDENTITY_NONE;
 }
 
+bool code_finder_has_unpatched_kernel(const struct code_finder *finder)
+{
+	vector_for_each(module, &finder->modules) {
+		if (module->kernel && module->kernel->has_read_vmlinux)
+			return true;
+	}
+	return false;
+}
+
 static int compare_ranges(const void *left, const void *right)
 {
 	const struct covered_range *a = left, *b = right;

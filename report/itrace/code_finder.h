@@ -21,6 +21,8 @@ struct code_source code_finder_source(struct code_finder *finder);
 const char *code_finder_problem(const struct code_finder *finder, uint32_t module);
 /* Whether code was taken from a file that could not be checked against the recording. */
 bool code_finder_has_guessed(const struct code_finder *finder, uint32_t module);
+/* Whether a kernel's code was taken from its vmlinux. */
+bool code_finder_has_unpatched_kernel(const struct code_finder *finder);
 
 /*
  * After decoding, puts into the loaded trace the kernel's symbols that were used, which nothing

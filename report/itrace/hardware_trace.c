@@ -86,6 +86,7 @@ static struct error *warn_of_gaps(struct trace *trace, const struct decoding_tot
 static struct error *warn_of_code(struct trace *trace, const struct code_finder *finder,
 				  const struct decoding_totals *totals)
 {
+	AUTO_BUFFER struct buffer guessed = { 0 };
 	for (uint32_t module = 0; module < trace->modules.count; module++) {
 		uint64_t count = map_get(&totals->missing_code, module);
 		const char *problem = code_finder_problem(finder, module);
@@ -95,12 +96,22 @@ static struct error *warn_of_code(struct trace *trace, const struct code_finder 
 				 count_of(count, "gap").text,
 				 module ? module_name(trace, module) : "an unmapped address",
 				 problem ? "\n" : "", problem ?: ""));
-		if (totals->instructions && code_finder_has_guessed(finder, module))
-			TRY(warn(trace,
-				 "%s has no build-id, so it may not be the code that was traced",
-				 module_name(trace, module)));
+		if (code_finder_has_guessed(finder, module))
+			buffer_printf(&guessed, "%s%s", guessed.size ? ", " : "",
+				      module_name(trace, module));
 	}
-	return NULL;
+	TRY(buffer_check(&guessed));
+	if (guessed.size && totals->instructions)
+		TRY(warn(trace,
+			 "the recording has no build-id for %.*s, so other code may have been "
+			 "traced",
+			 (int)guessed.size, (const char *)guessed.data));
+	if (!code_finder_has_unpatched_kernel(finder))
+		return NULL;
+	return warn(trace,
+		    "the kernel's code is from its vmlinux, which lacks the patches made at boot, "
+		    "so its path can be wrong\n"
+		    "root can run 'pmrec pack' on the recorded machine, before that is rebooted");
 }
 
 static struct error *warn_of_doubts(struct trace *trace, const struct itrace_options *options,
@@ -113,6 +124,9 @@ static struct error *warn_of_doubts(struct trace *trace, const struct itrace_opt
 			 "%.1f%% of the stacks lack their outer callers, which were called before "
 			 "the hardware trace began or resumed",
 			 partial));
+	if (options->has_unmet_letters)
+		TRY(warn(trace, "--itrace makes no samples for the letters p, x, o and I\n"
+				"for those, 'pmrec export --format perf' hands the data to perf"));
 	if (totals->has_guessed_threads && totals->instructions)
 		TRY(warn(trace,
 			 "the hardware trace is of CPUs and has no times, so its threads and "

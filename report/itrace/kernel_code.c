@@ -2,6 +2,7 @@
 
 #include <elf.h>
 #include <fcntl.h>
+#include <limits.h>
 
 #define CORE_PATH "/proc/kcore"
 
@@ -23,16 +24,18 @@ static struct error *open_running_symbols(const struct trace *trace, uint32_t mo
 	return NULL;
 }
 
-static struct error *open_core(struct kernel_code *kernel)
+static struct error *open_core(struct kernel_code *kernel, const char *path)
 {
-	AUTO_CLOSE int fd = open(CORE_PATH, O_RDONLY | O_CLOEXEC);
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
 	Elf64_Ehdr header;
-	if (fd < 0 || pread(fd, &header, sizeof(header), 0) != sizeof(header))
-		return error_from_errno("cannot read " CORE_PATH);
+	if (fd < 0)
+		return error_from_errno("cannot open %s", path);
+	if (pread(fd, &header, sizeof(header), 0) != sizeof(header))
+		return error_new("cannot read %s", path);
 	for (size_t i = 0; i < header.e_phnum; i++) {
 		Elf64_Phdr row;
 		if (pread(fd, &row, sizeof(row), header.e_phoff + i * sizeof(row)) != sizeof(row))
-			return error_from_errno("cannot read " CORE_PATH);
+			return error_new("cannot read %s", path);
 		struct segment segment = { .file_offset = row.p_offset,
 					   .file_size = row.p_filesz,
 					   .elf_vaddr = row.p_vaddr };
@@ -43,6 +46,17 @@ static struct error *open_core(struct kernel_code *kernel)
 	return NULL;
 }
 
+/* `perf record --kcore` makes a folder with copies of the kernel's code and symbols. */
+static struct error *open_perfs_copy(struct kernel_code *kernel, const char *recording_path)
+{
+	char path[PATH_MAX];
+	snprintf(path, sizeof(path), "%s/kcore_dir/kcore", recording_path);
+	TRY(open_core(kernel, path));
+	snprintf(path, sizeof(path), "%s/kcore_dir/kallsyms", recording_path);
+	TRY_OPTIONAL(kallsyms_open(path, &kernel->kallsyms));
+	return NULL;
+}
+
 struct error *kernel_code_create(const struct trace *trace, const struct locator *locator,
 				 uint32_t module, const char *vmlinux_path,
 				 struct kernel_code **ret)
@@ -50,8 +64,12 @@ struct error *kernel_code_create(const struct trace *trace, const struct locator
 	struct kernel_code *kernel = *ret = calloc(1, sizeof(*kernel));
 	TRY_ALLOC(kernel);
 	kernel->core_fd = -1;
+	uint32_t recording = trace->modules.items[module].recording;
+	if (!vmlinux_path &&
+	    TRY_OPTIONAL(open_perfs_copy(kernel, trace->recordings.items[recording].path)))
+		return NULL;
 	TRY_OPTIONAL(open_running_symbols(trace, module, &kernel->kallsyms));
-	if (kernel->kallsyms && !vmlinux_path && TRY_OPTIONAL(open_core(kernel)))
+	if (kernel->kallsyms && !vmlinux_path && TRY_OPTIONAL(open_core(kernel, CORE_PATH)))
 		return NULL;
 	if (!kernel->kallsyms && locator_kallsyms(locator))
 		TRY_OPTIONAL(kallsyms_open(locator_kallsyms(locator), &kernel->kallsyms));
@@ -99,8 +117,10 @@ struct error *kernel_code_read(struct kernel_code *kernel, uint64_t runtime_addr
 			       size_t *size)
 {
 	uint64_t offset;
-	if (to_file_offset(kernel, runtime_addr, &offset))
+	if (to_file_offset(kernel, runtime_addr, &offset)) {
+		kernel->has_read_vmlinux = true;
 		return read_available(kernel->vmlinux.binary, offset, ret, size);
+	}
 	vector_for_each(segment, &kernel->core_segments) {
 		offset = runtime_addr - segment->elf_vaddr;
 		if (offset >= segment->file_size)

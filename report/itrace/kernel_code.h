@@ -15,6 +15,7 @@ struct kernel_code {
 	VECTOR(struct segment) core_segments;
 	struct vmlinux vmlinux;
 	struct symtab *symtab;
+	bool has_read_vmlinux;
 	/* Why there is no code, or NULL. */
 	struct error *problem;
 };

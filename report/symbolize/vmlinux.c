@@ -72,11 +72,12 @@ static struct error *find_slide(struct vmlinux *vmlinux, const struct trace *tra
 		    slide_by_name(vmlinux, symtab, recorded))
 			return NULL;
 	}
-	/* A hardware trace has no symbols, but the kernel's first segment begins with `_text`. */
+	/* A hardware trace has no symbols, but the kernel's code begins with `_text`. */
 	uint64_t text_addr = recorded_text_start(trace, module);
-	if (!tries && text_addr && vmlinux->binary->segments.count) {
-		vmlinux->slide = text_addr - vmlinux->binary->segments.items[0].elf_vaddr;
-		if (vmlinux->slide % SLIDE_ALIGNMENT == 0)
+	vector_for_each(segment, &vmlinux->binary->segments) {
+		vmlinux->slide = text_addr - segment->elf_vaddr;
+		if (!tries && text_addr && segment->executable &&
+		    vmlinux->slide % SLIDE_ALIGNMENT == 0)
 			return NULL;
 	}
 	return error_new("%s has none of the kernel symbols that the trace has",

@@ -1,4 +1,5 @@
 #include "report/warnings/name_warnings.h"
+#include "format/aux/sample_flags.h"
 
 #include "common/base/text.h"
 #include "report/warnings/runtime_advice.h"
@@ -155,7 +156,10 @@ struct error *warnings_collect_names(struct warnings *warnings, struct input *in
 	TRY_ALLOC(vector_resize(&counts, input->trace->modules.count));
 	uint64_t total = 0;
 	vector_for_each(sum, &sums->all) {
-		if (sample_stack_end(sum->key.flags) == STACK_MISSING)
+		/* In a hardware trace, the branch that begins tracing comes from nowhere. */
+		bool is_decoded = input->trace->events.items[sum->key.event].flags & EVENT_DECODED;
+		if (sample_stack_end(sum->key.flags) == STACK_MISSING ||
+		    (is_decoded && !sum->key.stack))
 			continue;
 		count_sum(symbolizer, sum, &counts);
 		total += sum->samples;

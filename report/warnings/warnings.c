@@ -174,12 +174,11 @@ static struct error *warn_of_no_samples(struct warnings *warnings, const struct 
 {
 	for (size_t id = 1; id < trace->events.count; id++) {
 		const struct trace_event *event = &trace->events.items[id];
-		if (event->flags & EVENT_AUX)
+		if (event->flags & EVENT_AUX && !(event->flags & EVENT_SIDE_BAND))
 			return warnings_add(warnings, "no-samples",
 					    "%s wrote a hardware trace, which is not decoded here\n"
-					    "'pmrec export --format aux' gives its bytes; for "
-					    "Intel PT and Arm SPE, "
-					    "--format perf makes a file that perf can decode",
+					    "'pmrec report' decodes the kinds that it knows, and "
+					    "'pmrec export --format aux' gives the bytes of any",
 					    event->name);
 	}
 	return warnings_add(warnings, "no-samples", "the trace has no samples");
