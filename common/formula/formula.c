@@ -1,213 +1,79 @@
-#include "common/formula/formula.h"
-
-#include <ctype.h>
+/* Making, binding and evaluating a formula's tree. */
 #include <math.h>
-#include <strings.h>
 
-#include "common/base/text.h"
+#include "common/formula/node.h"
 
-enum operation {
-	OPERATION_NUMBER,
-	OPERATION_NAME,
-	OPERATION_MIN,
-	OPERATION_MAX,
-	OPERATION_ADD = '+',
-	OPERATION_SUBTRACT = '-',
-	OPERATION_MULTIPLY = '*',
-	OPERATION_DIVIDE = '/',
-};
-
-struct formula {
-	enum operation operation;
-	double number;
-	size_t name;
-	const struct formula *left, *right;
-};
-
-struct parser {
-	const char *rest;
-	const string_vector *names;
-	struct arena *storage;
-	unsigned int depth;
-	unsigned int nodes;
-};
-
-static struct error *parse_sum(struct parser *parser, const struct formula **ret);
-
-static char peek(struct parser *parser)
+struct error *formula_make(struct formula node, struct arena *storage, const struct formula **ret)
 {
-	while (isspace((unsigned char)*parser->rest))
-		parser->rest++;
-	return *parser->rest;
-}
-
-static struct error *expected(struct parser *parser, const char *what)
-{
-	if (!peek(parser))
-		return error_new("expected %s at the end of the formula", what);
-	return error_new("expected %s at '%.40s'", what, parser->rest);
-}
-
-static struct error *expect(struct parser *parser, const char *character)
-{
-	if (peek(parser) != *character)
-		return expected(parser, character);
-	parser->rest++;
-	return NULL;
-}
-
-static struct error *make(struct parser *parser, struct formula node, const struct formula **ret)
-{
-	if (++parser->nodes > FORMULA_NODE_LIMIT)
-		return error_new("the formula has more than %d parts", FORMULA_NODE_LIMIT);
-	struct formula *copy = arena_alloc(parser->storage, sizeof(*copy));
+	const struct formula *branches[] = { node.left, node.right, node.condition };
+	for (size_t i = 0; i < ARRAY_SIZE(branches) && branches[i]; i++) {
+		node.size += branches[i]->size + 1;
+		node.height = MAX(node.height, branches[i]->height + 1);
+	}
+	if (node.size > FORMULA_SIZE_LIMIT || node.height > FORMULA_HEIGHT_LIMIT)
+		return error_new("the formula is too large");
+	struct formula *copy = arena_alloc(storage, sizeof(*copy));
 	TRY_ALLOC(copy);
 	*copy = node;
 	*ret = copy;
 	return NULL;
 }
 
-static bool is_name_character(char character)
+struct error *formula_of_number(double number, struct arena *storage, const struct formula **ret)
 {
-	return isalnum((unsigned char)character) || character == '_' || character == '.';
+	return formula_make((struct formula){ OPERATION_NUMBER, .number = number }, storage, ret);
 }
 
-/* The length of `name` if the text starts with it as a whole word, or else 0. */
-static size_t match(const char *text, const char *name)
+struct error *formula_of_name(size_t name, struct arena *storage, const struct formula **ret)
 {
-	size_t length = strlen(name);
-	bool whole = length && strncasecmp(text, name, length) == 0 &&
-		     !(is_name_character(text[length - 1]) && is_name_character(text[length]));
-	return whole ? length : 0;
+	return formula_make((struct formula){ OPERATION_NAME, .name = name }, storage, ret);
 }
 
-static struct error *unknown_name(struct parser *parser)
+struct error *formula_multiply(const struct formula **formula, double factor, struct arena *storage)
 {
-	size_t length = 0;
-	while (is_name_character(parser->rest[length]) || parser->rest[length] == '-')
-		length++;
-	if (!length)
-		return expected(parser, "a number, a name or (");
-	struct suggestion suggestion = {
-		.word = arena_copy(parser->storage, span_of(parser->rest, length)),
-	};
-	TRY_ALLOC(suggestion.word);
-	vector_for_each(name, parser->names)
-		suggestion_offer(&suggestion, *name);
-	return suggestion_advise(&suggestion,
-				 error_new("'%s' is neither one of the group's events nor an "
-					   "earlier metric",
-					   suggestion.word));
+	struct formula node = { OPERATION_MULTIPLY, .left = *formula };
+	TRY(formula_of_number(factor, storage, &node.right));
+	return formula_make(node, storage, formula);
 }
 
-static struct error *parse_call(struct parser *parser, enum operation operation,
-				const struct formula **ret)
+static bool is_true(double value)
 {
-	struct formula node = { .operation = operation };
-	parser->rest += strlen("min");
-	TRY(expect(parser, "("));
-	TRY(parse_sum(parser, &node.left));
-	TRY(expect(parser, ","));
-	TRY(parse_sum(parser, &node.right));
-	TRY(expect(parser, ")"));
-	return make(parser, node, ret);
+	return value != 0 && !isnan(value);
 }
 
-static struct error *parse_word(struct parser *parser, const struct formula **ret)
+static double apply(enum operation operation, double left, double right)
 {
-	struct formula node = { .operation = OPERATION_NAME };
-	size_t longest = 0;
-	for (size_t i = 0; i < parser->names->count; i++) {
-		size_t length = match(parser->rest, parser->names->items[i]);
-		if (length > longest) {
-			longest = length;
-			node.name = i;
-		}
-	}
-	parser->rest += longest;
-	if (longest)
-		return make(parser, node, ret);
-	if (match(parser->rest, "min"))
-		return parse_call(parser, OPERATION_MIN, ret);
-	if (match(parser->rest, "max"))
-		return parse_call(parser, OPERATION_MAX, ret);
-	if (!isdigit((unsigned char)*parser->rest) && *parser->rest != '.')
-		return unknown_name(parser);
-
-	char *end;
-	node = (struct formula){ OPERATION_NUMBER, .number = strtod(parser->rest, &end) };
-	if (end == parser->rest || !isfinite(node.number))
-		return expected(parser, "a number");
-	parser->rest = end;
-	return make(parser, node, ret);
-}
-
-static struct error *parse_operand(struct parser *parser, const struct formula **ret)
-{
-	if (++parser->depth > FORMULA_DEPTH_LIMIT)
-		return error_new("the formula nests more than %d deep", FORMULA_DEPTH_LIMIT);
-	if (peek(parser) == '(') {
-		parser->rest++;
-		TRY(parse_sum(parser, ret));
-		TRY(expect(parser, ")"));
-	} else if (peek(parser) == '-') {
-		static const struct formula zero = { .operation = OPERATION_NUMBER };
-		struct formula node = { .operation = OPERATION_SUBTRACT, .left = &zero };
-		parser->rest++;
-		TRY(parse_operand(parser, &node.right));
-		TRY(make(parser, node, ret));
-	} else {
-		TRY(parse_word(parser, ret));
-	}
-	parser->depth--;
-	return NULL;
-}
-
-typedef struct error *part_parser(struct parser *parser, const struct formula **ret);
-
-static struct error *parse_chain(struct parser *parser, const char *operators,
-				 part_parser *parse_part, const struct formula **ret)
-{
-	TRY(parse_part(parser, ret));
-	while (peek(parser) && strchr(operators, *parser->rest)) {
-		struct formula node = { .operation = *parser->rest++, .left = *ret };
-		TRY(parse_part(parser, &node.right));
-		TRY(make(parser, node, ret));
-	}
-	return NULL;
-}
-
-static struct error *parse_product(struct parser *parser, const struct formula **ret)
-{
-	return parse_chain(parser, "*/", parse_operand, ret);
-}
-
-static struct error *parse_sum(struct parser *parser, const struct formula **ret)
-{
-	return parse_chain(parser, "+-", parse_product, ret);
-}
-
-struct error *formula_parse(const char *text, const string_vector *names, struct arena *storage,
-			    const struct formula **ret)
-{
-	struct parser parser = { .rest = text, .names = names, .storage = storage };
-	TRY(parse_sum(&parser, ret));
-	if (peek(&parser) == ',')
-		return error_advise(expected(&parser, "+, -, * or /"),
-				    "write numbers as 1234.5, without commas");
-	return peek(&parser) ? expected(&parser, "+, -, * or /") : NULL;
-}
-
-double formula_evaluate(const struct formula *formula, const double *values)
-{
-	if (!formula->left)
-		return formula->operation == OPERATION_NAME ? values[formula->name]
-							    : formula->number;
-	double left = formula_evaluate(formula->left, values);
-	double right = formula_evaluate(formula->right, values);
+	if (operation == OPERATION_AND && (left == 0 || right == 0))
+		return 0;
+	if (operation == OPERATION_OR && (is_true(left) || is_true(right)))
+		return 1;
 	if (isnan(left) || isnan(right))
 		return NAN;
-	switch (formula->operation) {
+	switch (operation) {
+	case OPERATION_MIN:
+		return MIN(left, right);
+	case OPERATION_MAX:
+		return MAX(left, right);
+	case OPERATION_RATIO:
+		return right != 0 ? left / right : 0;
+	case OPERATION_OR:
+		return 0;
+	case OPERATION_XOR:
+		return is_true(left) != is_true(right);
+	case OPERATION_AND:
+		return 1;
+	case OPERATION_LESS:
+		return left < right;
+	case OPERATION_GREATER:
+		return left > right;
+	case OPERATION_AT_MOST:
+		return left <= right;
+	case OPERATION_AT_LEAST:
+		return left >= right;
+	case OPERATION_EQUAL:
+		return left == right;
+	case OPERATION_UNEQUAL:
+		return left != right;
 	case OPERATION_ADD:
 		return left + right;
 	case OPERATION_SUBTRACT:
@@ -216,16 +82,66 @@ double formula_evaluate(const struct formula *formula, const double *values)
 		return left * right;
 	case OPERATION_DIVIDE:
 		return right != 0 ? left / right : NAN;
-	case OPERATION_MIN:
-		return MIN(left, right);
+	case OPERATION_REMAINDER:
+		return fmod(trunc(left), trunc(right));
 	default:
-		return MAX(left, right);
+		return NAN;
 	}
 }
 
-bool formula_uses(const struct formula *formula, size_t name)
+static bool is_constant(const struct formula *formula)
+{
+	return formula->operation == OPERATION_NUMBER && !isnan(formula->number);
+}
+
+struct error *formula_bind(const struct formula *formula, const struct formula_binder *binder,
+			   const struct formula **ret)
+{
+	*ret = formula;
+	if (formula->operation == OPERATION_WORD)
+		return binder->bind(binder->context, formula->word, ret);
+	if (!formula->left)
+		return NULL;
+	struct formula node = { .operation = formula->operation };
+	if (formula->condition) {
+		TRY(formula_bind(formula->condition, binder, &node.condition));
+		if (is_constant(node.condition))
+			return formula_bind(is_true(node.condition->number) ? formula->left : formula->right,
+					    binder, ret);
+	}
+	TRY(formula_bind(formula->left, binder, &node.left));
+	TRY(formula_bind(formula->right, binder, &node.right));
+	if (!node.condition && is_constant(node.left) && is_constant(node.right))
+		return formula_of_number(apply(node.operation, node.left->number, node.right->number),
+					 binder->storage, ret);
+	return formula_make(node, binder->storage, ret);
+}
+
+double formula_evaluate(const struct formula *formula, const double *values)
 {
 	if (!formula->left)
-		return formula->operation == OPERATION_NAME && formula->name == name;
-	return formula_uses(formula->left, name) || formula_uses(formula->right, name);
+		return formula->operation == OPERATION_NAME ? values[formula->name]
+							    : formula->number;
+	if (!formula->condition)
+		return apply(formula->operation, formula_evaluate(formula->left, values),
+			     formula_evaluate(formula->right, values));
+	double condition = formula_evaluate(formula->condition, values);
+	if (isnan(condition))
+		return NAN;
+	return formula_evaluate(is_true(condition) ? formula->left : formula->right, values);
+}
+
+struct error *formula_list_names(const struct formula *formula, u32_vector *ret)
+{
+	const struct formula *branches[] = { formula->left, formula->right, formula->condition };
+	for (size_t i = 0; i < ARRAY_SIZE(branches) && branches[i]; i++)
+		TRY(formula_list_names(branches[i], ret));
+	if (formula->operation != OPERATION_NAME)
+		return NULL;
+	vector_for_each(name, ret) {
+		if (*name == formula->name)
+			return NULL;
+	}
+	TRY_ALLOC(vector_push(ret, (uint32_t)formula->name));
+	return NULL;
 }

@@ -1,3 +1,4 @@
 sources += files(
   'formula.c',
+  'parser.c',
 )

@@ -207,7 +207,7 @@ static struct error *fill_section(struct cataloguer *collector)
 	TRY(add_sysfs(collector));
 	TRY(add_vendor(collector));
 	/* The vendor's own list is the better one, and libpfm4 would repeat most of it. */
-	if (pmu != pmu_set_first_core(pmu->set) || collector->catalog->vendor.events.count)
+	if (pmu != pmu_set_first_core(pmu->set) || collector->catalog->vendor.events_from_files)
 		return NULL;
 	AUTO_DESTROY(pfm) struct pfm *pfm = NULL;
 	TRY(pfm_create(&pfm));

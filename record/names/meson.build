@@ -1,10 +1,12 @@
 sources += files(
+  'builtin_models.c',
   'catalog.c',
   'names.c',
   'tracepoint.c',
   'uprobe.c',
   'vendor.c',
   'vendor_json.c',
+  'vendor_metrics.c',
 )
 dependencies += dependency('jansson', static: static)
 

@@ -1,16 +1,20 @@
 /* Finding the files that describe this CPU. */
 #include "record/names/vendor.h"
 
+#include <inttypes.h>
 #include <limits.h>
 #include <regex.h>
 #include <strings.h>
 #include <sys/stat.h>
 
 #include "common/base/text.h"
+#include "record/names/builtin_models.h"
 #include "record/pmu/machine.h"
 
 /* A mapfile may lie this many folders down, as arch/x86/mapfile.csv does in pmu-events. */
 #define MAPFILE_DEPTH 3
+/* Where the files are in a checkout of Linux. */
+#define FOLDER_IN_LINUX "tools/perf/pmu-events"
 /* A MIDR's variant and revision. */
 #define MIDR_VERSION UINT64_C(0x00f0000f)
 
@@ -26,6 +30,8 @@ void vendor_table_deinit(struct vendor_table *table)
 {
 	vector_deinit(&table->events);
 	vector_deinit(&table->standard_events);
+	vector_deinit(&table->metrics.all);
+	vector_deinit(&table->metrics.standard);
 	vector_deinit(&table->problems);
 	arena_deinit(&table->storage);
 }
@@ -59,19 +65,24 @@ static bool is_unit(const char *name, const char *unit)
 	       (text_starts_with(name, "uncore_") && strcmp(name + strlen("uncore_"), unit) == 0);
 }
 
-bool vendor_event_is_for(const struct vendor_event *event, const struct pmu *pmu)
+bool vendor_unit_is_core(const char *unit, const struct pmu *pmu)
 {
-	if (!pmu->is_core && strchr(event->unit, ','))
-		return has_numbered_parts(pmu->name, event->unit);
-	if (!pmu->is_core)
-		return is_unit(pmu->family, event->unit) || is_unit(pmu->name, event->unit);
 	/* With its small cores switched off, a hybrid CPU has one PMU, named cpu. */
 	if (pmu->set->core_count <= 1 && strcmp(pmu->name, "cpu") == 0)
-		return strcmp(event->unit, "cpu") == 0 || strcmp(event->unit, "cpu_core") == 0;
+		return strcmp(unit, "cpu") == 0 || strcmp(unit, "cpu_core") == 0;
 	/* The table was chosen by CPU 0's model, and other core types give codes other meanings. */
-	if (strcmp(event->unit, "cpu") == 0)
+	if (strcmp(unit, "cpu") == 0)
 		return pmu->set->core_count == 1 || cpu_list_has(pmu->cpus, 0);
-	return strcmp(event->unit, pmu->name) == 0;
+	return strcmp(unit, pmu->name) == 0;
+}
+
+bool vendor_event_is_for(const struct vendor_event *event, const struct pmu *pmu)
+{
+	if (pmu->is_core)
+		return vendor_unit_is_core(event->unit, pmu) && !(event->is_builtin && pmu->absent);
+	if (strchr(event->unit, ','))
+		return has_numbered_parts(pmu->name, event->unit);
+	return is_unit(pmu->family, event->unit) || is_unit(pmu->name, event->unit);
 }
 
 static bool matches_whole(const regex_t *expression, const char *text)
@@ -130,10 +141,15 @@ static struct error *load_folder(struct vendor_table *table, const char *folder,
 	vector_for_each(name, &names) {
 		const char *path = arena_printf(&table->storage, "%s/%s", folder, *name);
 		TRY_ALLOC(path);
-		if (text_ends_with(*name, ".json") && !strstr(*name, "metric"))
+		if (text_ends_with(*name, ".json") && (table->wants_metrics || !strstr(*name, "metric")))
 			TRY(load_file(table, path, unit));
 	}
 	return NULL;
+}
+
+static const char *unit_of_role(const char *role)
+{
+	return strcmp(role, "Core") == 0 ? "cpu_core" : strcmp(role, "Atom") == 0 ? "cpu_atom" : "cpu_lowpower";
 }
 
 /* Intel's mapfile has a row for each file. */
@@ -143,14 +159,13 @@ static struct error *load_intel_row(struct vendor_table *table, const char *path
 	if (strcmp(kind, "core") == 0)
 		return load_file(table, path, "cpu");
 	if (strcmp(kind, "hybridcore") == 0 && role)
-		return load_file(table, path,
-				 strcmp(role, "Core") == 0   ? "cpu_core"
-				 : strcmp(role, "Atom") == 0 ? "cpu_atom"
-							     : "cpu_lowpower");
+		return load_file(table, path, unit_of_role(role));
 	/* People often fetch only the core's file. */
-	if (text_starts_with(kind, "uncore") && access(path, F_OK) == 0)
-		return load_file(table, path, "uncore");
-	return NULL;
+	if (access(path, F_OK) != 0)
+		return NULL;
+	if (strcmp(kind, "metrics") == 0 && table->wants_metrics)
+		return load_file(table, path, role && *role ? unit_of_role(role) : "cpu");
+	return text_starts_with(kind, "uncore") ? load_file(table, path, "uncore") : NULL;
 }
 
 static struct error *load_mapfile(struct vendor_table *table, const char *folder, char *text,
@@ -180,7 +195,38 @@ static struct error *load_mapfile(struct vendor_table *table, const char *folder
 struct vendor_search {
 	bool saw_mapfile;
 	bool matched;
+	/* It has seen telemetry files of Arm's. Each says itself which core it describes. */
+	size_t telemetry_files;
+	const char *telemetry_path;
+	uint64_t telemetry_midr;
 };
+
+/* Keeps the file of the latest revision that this CPU has reached. */
+static struct error *offer_telemetry(struct vendor_table *table, const char *path,
+				     struct vendor_search *search)
+{
+	const char *name = text_base_name(path);
+	if (!text_ends_with(name, ".json") || !(text_starts_with(name, "neoverse") || text_starts_with(name, "cortex")))
+		return NULL;
+	AUTO_BUFFER struct buffer json = { 0 };
+	uint64_t midr = 0;
+	if (!TRY_OPTIONAL(file_read(path, VENDOR_FILE_LIMIT, &json)) ||
+	    !TRY_OPTIONAL(vendor_file_midr(buffer_span(&json), &midr)) || !midr)
+		return NULL;
+	search->telemetry_files++;
+	struct short_text pattern;
+	snprintf(pattern.text, sizeof(pattern.text), "%#" PRIx64, midr);
+	if (cpuid_matches(pattern.text, table->cpuid) && midr > search->telemetry_midr) {
+		search->telemetry_path = path;
+		search->telemetry_midr = midr;
+	}
+	return NULL;
+}
+
+static bool is_midr(const char *cpuid)
+{
+	return text_starts_with(cpuid, "0x");
+}
 
 static struct error *search_folder(struct vendor_table *table, const char *folder, int depth,
 				   struct vendor_search *search)
@@ -194,15 +240,20 @@ static struct error *search_folder(struct vendor_table *table, const char *folde
 		return load_mapfile(table, folder, text, &search->matched);
 	}
 	AUTO_VECTOR string_vector names = { 0 };
-	if (depth == 0 || !TRY_OPTIONAL(file_list(folder, &table->storage, &names)))
+	if (!TRY_OPTIONAL(file_list(folder, &table->storage, &names)))
 		return NULL;
 	vector_for_each(name, &names) {
 		const char *path = arena_printf(&table->storage, "%s/%s", folder, *name);
 		TRY_ALLOC(path);
-		if (!search->matched && is_folder(path))
+		if (depth > 0 && !search->matched && is_folder(path))
 			TRY(search_folder(table, path, depth - 1, search));
+		else if (!search->matched && (is_midr(table->cpuid) || depth == MAPFILE_DEPTH))
+			TRY(offer_telemetry(table, path, search));
 	}
-	return NULL;
+	if (search->matched || !search->telemetry_path)
+		return NULL;
+	search->matched = true;
+	return load_file(table, search->telemetry_path, "cpu");
 }
 
 static const char *find_folder(struct arena *storage)
@@ -225,25 +276,58 @@ static const char *find_folder(struct arena *storage)
 	return NULL;
 }
 
-struct error *vendor_table_load(struct vendor_table *table)
+static struct error *load_files(struct vendor_table *table)
 {
-	table->folder = find_folder(&table->storage);
-	if (!table->folder)
-		return NULL;
-	struct cpu_identity cpu;
-	cpu_identity_read(&cpu);
-	const char *chosen = getenv("PMREC_CPUID");
-	TRY_ALLOC(table->cpuid =
-			  arena_strdup(&table->storage, chosen && *chosen ? chosen : cpu.cpuid));
-
+	const char *in_linux = arena_printf(&table->storage, "%s/" FOLDER_IN_LINUX, table->folder);
+	TRY_ALLOC(in_linux);
 	struct vendor_search search = { 0 };
-	TRY(search_folder(table, table->folder, MAPFILE_DEPTH, &search));
-	/* Without a mapfile, the folder is taken to hold this CPU's files. */
-	if (!search.saw_mapfile)
+	TRY(search_folder(table, is_folder(in_linux) ? in_linux : table->folder, MAPFILE_DEPTH, &search));
+	/* Without a mapfile, the folder is taken to hold this CPU's files, unless they say otherwise. */
+	bool is_for_others = search.telemetry_files > (is_midr(table->cpuid) ? 0 : 1);
+	if (!search.saw_mapfile && !search.matched && !is_for_others)
 		TRY(load_folder(table, table->folder, "cpu"));
-	if (table->events.count || table->problems.count)
+	table->events_from_files = table->events.count;
+	if (table->events.count || table->metrics.all.count || table->problems.count)
 		return NULL;
 	return vendor_table_note(table, error_new("%s has no vendor events for the CPU %s "
 						  "(PMREC_CPUID chooses another)",
 						  table->folder, table->cpuid));
+}
+
+static struct error *add_builtin_event(struct vendor_table *table, const char *unit,
+				       const struct builtin_event *builtin)
+{
+	for (size_t i = 0; i < table->events_from_files; i++) {
+		if (strcasecmp(table->events.items[i].alias.name, builtin->name) == 0)
+			return NULL;
+	}
+	struct pmu_alias alias = { builtin->name, builtin->terms, .unit = "", .scale = 1 };
+	TRY_ALLOC(vector_push(&table->events, (struct vendor_event){ alias, unit, builtin->description, true }));
+	return NULL;
+}
+
+static struct error *add_builtin_events(struct vendor_table *table, const struct builtin_model *model)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(model->events); i++) {
+		for (const struct builtin_event *event = model->events[i]; event && event->name; event++)
+			TRY(add_builtin_event(table, model->unit, event));
+	}
+	return NULL;
+}
+
+struct error *vendor_table_load(struct vendor_table *table)
+{
+	const char *chosen = getenv("PMREC_CPUID");
+	struct cpu_identity cpu;
+	cpu_identity_read(&cpu);
+	if (!table->cpuid)
+		TRY_ALLOC(table->cpuid = arena_strdup(&table->storage, chosen && *chosen ? chosen : cpu.cpuid));
+	table->folder = find_folder(&table->storage);
+	if (table->folder)
+		TRY(load_files(table));
+	for (const struct builtin_model *model = builtin_models; model->title; model++) {
+		if (model->cpuid && cpuid_matches(model->cpuid, table->cpuid))
+			TRY(add_builtin_events(table, model));
+	}
+	return NULL;
 }

@@ -1,10 +1,12 @@
 /*
- * The names that CPU vendors give their events, from JSON as Intel's perfmon repository or Linux's
- * tools/perf/pmu-events has it. A mapfile.csv says which files describe which CPU. Each event
- * becomes a list of terms, so from there on it is treated as if sysfs had named it.
+ * The names that CPU vendors give their events, from JSON as Intel's perfmon repository, Linux's
+ * tools/perf/pmu-events or Arm's telemetry files have it. A mapfile.csv says which files describe
+ * which CPU. Each event becomes a list of terms, so from there on it is treated as if sysfs had
+ * named it. The same files hold the vendor's metrics.
  */
 #pragma once
 
+#include "record/names/vendor_metrics.h"
 #include "record/pmu/pmu.h"
 
 #define VENDOR_FILE_LIMIT (64 * MIB)
@@ -18,17 +20,24 @@ struct vendor_event {
 	 */
 	const char *unit;
 	const char *description;
+	/* It is one of builtin_models.h. */
+	bool is_builtin;
 };
 
 /* A zeroed table is empty. */
 struct vendor_table {
+	/* Set these first if need be. The CPU is otherwise PMREC_CPUID, or this machine's. */
+	bool wants_metrics;
+	const char *cpuid;
+
+	/* Those of files come first. */
 	VECTOR(struct vendor_event) events;
+	size_t events_from_files;
+	struct vendor_metrics metrics;
 	/* Arm's architectural events, which a CPU's own files refer to by name. */
 	VECTOR(struct vendor_event) standard_events;
-	/* The folder that was searched, or NULL if there is none, and the CPU that was looked for.
-	 */
+	/* The folder that was searched, or NULL if there is none. */
 	const char *folder;
-	const char *cpuid;
 	/* A message for each file or event that was skipped. */
 	string_vector problems;
 	struct arena storage;
@@ -39,13 +48,18 @@ MUST_CHECK struct error *vendor_table_load(struct vendor_table *table);
 void vendor_table_deinit(struct vendor_table *table);
 #define AUTO_VENDOR_TABLE AUTO(vendor_table_deinit)
 
-/* Adds the events of one file. `unit` is for those that name none; NULL makes them standard. */
+/* Adds what one file holds. `unit` is for those that name none; NULL makes them standard. */
 MUST_CHECK struct error *vendor_table_parse(struct vendor_table *table, struct span json,
 					    const char *unit);
 
 /* Consumes an error about something that is being skipped. NULL is passed over. */
 MUST_CHECK struct error *vendor_table_note(struct vendor_table *table, struct error *err);
 
+/* The CPU that one of Arm's telemetry files describes, as a MIDR. 0 for any other text. */
+MUST_CHECK struct error *vendor_file_midr(struct span json, uint64_t *ret);
+
+/* Whether what a file says of `unit` holds for this core PMU. */
+bool vendor_unit_is_core(const char *unit, const struct pmu *pmu);
 bool vendor_event_is_for(const struct vendor_event *event, const struct pmu *pmu);
 
 /* Whether a mapfile's first column, an extended regular expression or a MIDR, covers a CPU. */

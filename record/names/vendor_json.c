@@ -1,5 +1,6 @@
 /* From a vendor's JSON objects to terms. */
 #include <ctype.h>
+#include <errno.h>
 #include <inttypes.h>
 #include <jansson.h>
 #include <math.h>
@@ -190,20 +191,62 @@ static struct error *add_event(struct vendor_table *table, const json_t *object,
 	return NULL;
 }
 
-struct error *vendor_table_parse(struct vendor_table *table, struct span json, const char *unit)
+/* Arm's telemetry files have an object with a member for each event. */
+static struct error *add_arm_event(struct vendor_table *table, const char *name, const json_t *object)
+{
+	struct arena *storage = &table->storage;
+	struct fields fields = { object, NULL };
+	uint64_t code = field_number(&fields, "code");
+	if (fields.bad_key || !json_object_get(object, "code"))
+		return error_new("skipped the event %s: it has no code", name);
+	struct vendor_event event = {
+		.alias = { arena_strdup(storage, name), arena_printf(storage, "event=%#" PRIx64, code), .unit = "", .scale = 1 },
+		.unit = "cpu",
+		.description = arena_strdup(storage, field_text(&fields, "title")),
+	};
+	TRY_ALLOC(event.alias.name && event.alias.terms && event.description && vector_push(&table->events, event));
+	return NULL;
+}
+
+static struct error *load_json(struct span json, json_t **ret)
 {
 	if (json.size >= 3 && memcmp(json.data, "\xef\xbb\xbf", 3) == 0)
 		json = span_of(json.data + 3, json.size - 3);
 	json_error_t problem;
-	json_auto_t *root = json_loadb((const char *)json.data, json.size, 0, &problem);
-	if (!root)
-		return error_new("line %d: %s", problem.line, problem.text);
+	errno = 0;
+	*ret = json_loadb((const char *)json.data, json.size, 0, &problem);
+	if (*ret)
+		return NULL;
+	return error_if_errno_is_shortage("the vendor's file") ?: error_new("line %d: %s", problem.line, problem.text);
+}
+
+struct error *vendor_file_midr(struct span json, uint64_t *ret)
+{
+	/* What the architecture field holds on every 64-bit core. */
+	const uint64_t architecture = 0xf;
+	json_auto_t *root = NULL;
+	TRY(load_json(json, &root));
+	struct fields product = { json_object_get(root, "product_configuration"), NULL };
+	uint64_t part = field_number(&product, "part_num");
+	*ret = !part ? 0 : field_number(&product, "implementer") << 24 | field_number(&product, "major_revision") << 20 |
+		architecture << 16 | part << 4 | field_number(&product, "minor_revision");
+	return NULL;
+}
+
+struct error *vendor_table_parse(struct vendor_table *table, struct span json, const char *unit)
+{
+	json_auto_t *root = NULL;
+	TRY(load_json(json, &root));
+	json_t *arm_events = json_object_get(root, "events"), *object;
 	/* Linux's folders also hold objects that describe groups of metrics. */
 	const json_t *events = json_is_array(root) ? root : json_object_get(root, "Events");
-	if (json_array_size(events) + table->events.count + table->standard_events.count >
+	if (json_array_size(events) + json_object_size(arm_events) + table->events.count + table->standard_events.count >
 	    VENDOR_EVENT_LIMIT)
 		return error_new("there are more than %d events", VENDOR_EVENT_LIMIT);
 	for (size_t i = 0; i < json_array_size(events); i++)
 		TRY(vendor_table_note(table, add_event(table, json_array_get(events, i), unit)));
-	return NULL;
+	const char *name;
+	json_object_foreach(arm_events, name, object)
+		TRY(vendor_table_note(table, add_arm_event(table, name, object)));
+	return table->wants_metrics ? vendor_metrics_add(&table->metrics, root, unit, &table->storage) : NULL;
 }
