@@ -1,6 +1,7 @@
 /* Making, binding and evaluating a formula's tree. */
 #include <math.h>
 
+#include "common/formula/formula.h"
 #include "common/formula/node.h"
 
 struct error *formula_make(struct formula node, struct arena *storage, const struct formula **ret)
@@ -106,14 +107,16 @@ struct error *formula_bind(const struct formula *formula, const struct formula_b
 	if (formula->condition) {
 		TRY(formula_bind(formula->condition, binder, &node.condition));
 		if (is_constant(node.condition))
-			return formula_bind(is_true(node.condition->number) ? formula->left : formula->right,
+			return formula_bind(is_true(node.condition->number) ? formula->left
+									    : formula->right,
 					    binder, ret);
 	}
 	TRY(formula_bind(formula->left, binder, &node.left));
 	TRY(formula_bind(formula->right, binder, &node.right));
 	if (!node.condition && is_constant(node.left) && is_constant(node.right))
-		return formula_of_number(apply(node.operation, node.left->number, node.right->number),
-					 binder->storage, ret);
+		return formula_of_number(
+			apply(node.operation, node.left->number, node.right->number),
+			binder->storage, ret);
 	return formula_make(node, binder->storage, ret);
 }
 

@@ -1,7 +1,8 @@
 /* A formula's tree, which the parser builds and the evaluator walks. Branches may be shared. */
 #pragma once
 
-#include "common/formula/formula.h"
+#include "common/base/arena.h"
+#include "common/base/error.h"
 
 /* These bound the time and the stack that a walk takes, with other metrics' formulas put in. */
 #define FORMULA_SIZE_LIMIT 50000

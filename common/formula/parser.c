@@ -4,6 +4,7 @@
 #include <strings.h>
 
 #include "common/base/text.h"
+#include "common/formula/formula.h"
 #include "common/formula/node.h"
 
 /* Intel's files spell out each metric that a formula refers to, in brackets. */
@@ -15,20 +16,23 @@ static const struct infix {
 	enum operation operation;
 	unsigned int binding;
 } infixes[] = {
-	{ "||", OPERATION_OR, 0 }, { "|", OPERATION_OR, 0 }, { "^", OPERATION_XOR, 1 },
-	{ "&&", OPERATION_AND, 2 }, { "&", OPERATION_AND, 2 },
-	{ "<=", OPERATION_AT_MOST, 3 }, { "< =", OPERATION_AT_MOST, 3 },
-	{ ">=", OPERATION_AT_LEAST, 3 }, { "> =", OPERATION_AT_LEAST, 3 },
-	{ "==", OPERATION_EQUAL, 3 }, { "!=", OPERATION_UNEQUAL, 3 },
-	{ "<", OPERATION_LESS, 3 }, { ">", OPERATION_GREATER, 3 },
-	{ "+", OPERATION_ADD, 4 }, { "-", OPERATION_SUBTRACT, 4 },
-	{ "*", OPERATION_MULTIPLY, 5 }, { "/", OPERATION_DIVIDE, 5 }, { "%", OPERATION_REMAINDER, 5 },
+	{ "||", OPERATION_OR, 0 },	  { "|", OPERATION_OR, 0 },
+	{ "^", OPERATION_XOR, 1 },	  { "&&", OPERATION_AND, 2 },
+	{ "&", OPERATION_AND, 2 },	  { "<=", OPERATION_AT_MOST, 3 },
+	{ "< =", OPERATION_AT_MOST, 3 },  { ">=", OPERATION_AT_LEAST, 3 },
+	{ "> =", OPERATION_AT_LEAST, 3 }, { "==", OPERATION_EQUAL, 3 },
+	{ "!=", OPERATION_UNEQUAL, 3 },	  { "<", OPERATION_LESS, 3 },
+	{ ">", OPERATION_GREATER, 3 },	  { "+", OPERATION_ADD, 4 },
+	{ "-", OPERATION_SUBTRACT, 4 },	  { "*", OPERATION_MULTIPLY, 5 },
+	{ "/", OPERATION_DIVIDE, 5 },	  { "%", OPERATION_REMAINDER, 5 },
 };
 
 static const struct function {
 	const char *name;
 	enum operation operation;
-} functions[] = { { "min", OPERATION_MIN }, { "max", OPERATION_MAX }, { "d_ratio", OPERATION_RATIO } };
+} functions[] = { { "min", OPERATION_MIN },
+		  { "max", OPERATION_MAX },
+		  { "d_ratio", OPERATION_RATIO } };
 
 struct parser {
 	const char *rest;
@@ -235,7 +239,8 @@ static struct error *parse_chain(struct parser *parser, unsigned int binding,
 				 const struct formula **ret)
 {
 	TRY(parse_operand(parser, ret));
-	for (const struct infix *infix; (infix = peek_infix(parser)) && infix->binding >= binding;) {
+	for (const struct infix *infix;
+	     (infix = peek_infix(parser)) && infix->binding >= binding;) {
 		struct formula node = { .operation = infix->operation, .left = *ret };
 		parser->rest += strlen(infix->text);
 		TRY(parse_chain(parser, infix->binding + 1, &node.right));
@@ -280,7 +285,8 @@ void formula_spell_word(const char *word, struct buffer *out)
 {
 	/* With its first character escaped, it cannot be taken for a number or a function. */
 	for (const char *next = word; *next; next++)
-		buffer_printf(out, "%s%c", next > word && is_name_character(*next) ? "" : "\\", *next);
+		buffer_printf(out, "%s%c", next > word && is_name_character(*next) ? "" : "\\",
+			      *next);
 }
 
 static const struct infix *infix_of(const struct formula *formula)
@@ -299,7 +305,8 @@ struct speller {
 };
 
 /* An operator that binds less than `binding` needs brackets. */
-static void spell(const struct speller *speller, const struct formula *formula, unsigned int binding)
+static void spell(const struct speller *speller, const struct formula *formula,
+		  unsigned int binding)
 {
 	struct buffer *out = speller->out;
 	const struct infix *infix = infix_of(formula);
@@ -311,7 +318,8 @@ static void spell(const struct speller *speller, const struct formula *formula, 
 		return isfinite(formula->number) ? buffer_printf(out, "%.17g", formula->number)
 						 : buffer_put_text(out, "(0 / 0)");
 	for (size_t i = 0; i < ARRAY_SIZE(functions); i++)
-		buffer_put_text(out, functions[i].operation == formula->operation ? functions[i].name : "");
+		buffer_put_text(
+			out, functions[i].operation == formula->operation ? functions[i].name : "");
 	bool has_brackets = !infix || infix->binding < binding;
 	buffer_put_text(out, has_brackets ? "(" : "");
 	spell(speller, formula->left, infix ? infix->binding : 0);

@@ -9,6 +9,7 @@
 #include "record/commands/commands.h"
 #include "record/commands/list_encode.h"
 #include "record/commands/list_groups.h"
+#include "record/commands/list_metrics.h"
 #include "record/names/catalog.h"
 
 enum list_format {
@@ -125,7 +126,8 @@ static bool is_shown(const struct catalog_section *section)
 }
 
 static struct error *print_catalog(const struct catalog *catalog,
-				   const struct group_listing *groups)
+				   const struct group_listing *groups,
+				   const struct metric_listing *metrics)
 {
 	AUTO_TERMINAL struct terminal terminal;
 	terminal_init(&terminal, stdout);
@@ -134,16 +136,18 @@ static struct error *print_catalog(const struct catalog *catalog,
 		if (is_shown(section))
 			TRY(print_section(section, &terminal));
 	}
-	return group_listing_print(groups, &terminal);
+	return group_listing_print(groups, &terminal) ?: metric_listing_print(metrics, &terminal);
 }
 
-static void put_catalog(const struct catalog *catalog, const struct group_listing *groups)
+static void put_catalog(const struct catalog *catalog, const struct group_listing *groups,
+			const struct metric_listing *metrics)
 {
 	struct json_writer json = { .out = stdout, .line_depth = 1 };
 	json_begin_array(&json, NULL);
 	vector_for_each(section, &catalog->sections)
 		put_section(&json, section);
 	group_listing_put_json(groups, &json);
+	metric_listing_put_json(metrics, &json);
 	json_end_array(&json);
 }
 
@@ -153,19 +157,22 @@ static struct error *show_catalog(const struct list_options *options, char *cons
 	TRY(catalog_init(&catalog, patterns));
 	AUTO_GROUP_LISTING struct group_listing groups;
 	TRY(group_listing_init(&groups, patterns));
+	AUTO_METRIC_LISTING struct metric_listing metrics = { 0 };
+	TRY(metric_listing_load(&metrics, patterns));
 	if (options->format == LIST_JSON)
-		put_catalog(&catalog, &groups);
+		put_catalog(&catalog, &groups, &metrics);
 	else
-		TRY(print_catalog(&catalog, &groups));
+		TRY(print_catalog(&catalog, &groups, &metrics));
 	fflush(stdout);
 
-	bool found = groups.groups.count > 0;
+	bool found = groups.groups.count || metrics.items.count;
 	vector_for_each(section, &catalog.sections)
 		found |= is_shown(section);
 	if (!found)
 		message_print(NULL, "no event matches '%s'", *patterns);
 	vector_for_each(note, &catalog.notes)
 		message_print("note", "%s", *note);
+	metric_listing_print_problems(&metrics, &catalog.notes);
 	return NULL;
 }
 

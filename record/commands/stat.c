@@ -1,14 +1,23 @@
 /* pmrec stat */
+#include <fcntl.h>
+
 #include "common/base/output_file.h"
 #include "common/base/text.h"
 #include "common/cli/message.h"
 #include "record/commands/commands.h"
 #include "record/commands/stat_measurement.h"
+#include "record/stat/formula_plan.h"
+#include "record/stat/metric_choice.h"
 #include "record/stat/regions.h"
+#include "record/stat/saved_plan.h"
+
+#define DEFAULT_TOPDOWN_LEVEL 2
 
 struct stat_options {
 	string_vector events;
 	string_vector groups;
+	unsigned int topdown_level;
+	const char *input;
 	const char *config;
 	unsigned int detail;
 	bool regions;
@@ -49,12 +58,26 @@ static struct error *add_detail(void *detail, UNUSED const char *value)
 	return NULL;
 }
 
+static struct error *choose_level(void *field, const char *text)
+{
+	uint64_t level = DEFAULT_TOPDOWN_LEVEL;
+	if (text && (!text_to_u64(text, &level) || !level || level > TOPDOWN_LEVEL_LIMIT))
+		return error_usage("the level is a number from 1 to %d", TOPDOWN_LEVEL_LIMIT);
+	*(unsigned int *)field = level;
+	return NULL;
+}
+
 #define AT(kind, member) OPTION_AT(kind, struct stat_options, member)
 
 static const struct option_spec counting_specs[] = {
 	{ 'e', "event", "EVENTS", "count these events; see pmrec list", AT(LIST, events) },
-	{ 'M', "metrics", "GROUPS", "count these metric groups, by name or file",
-	  AT(LIST, groups) },
+	{ 'M', "metrics", "GROUPS",
+	  "count these metric groups, by name or file, or the vendor's metrics", AT(LIST, groups) },
+	{ 0, "topdown", "LEVEL", "say what limits the core, down to this level (default: 2)",
+	  AT(CALLBACK, topdown_level), .parse = choose_level, .value_optional = true },
+	{ 0, "td-level", "LEVEL", NULL, AT(CALLBACK, topdown_level), .parse = choose_level },
+	{ 0, "input", "FILE", "work on counts that stat or perf stat saved, and run nothing",
+	  AT(TEXT, input) },
 	{ 'd', "detailed", NULL, "add the group caches; twice, tlb too", AT(CALLBACK, detail),
 	  .parse = add_detail },
 	{ 0, "config", "FILE", "count the events in this file's [dynamic] section",
@@ -114,6 +137,7 @@ static struct error *parse_options(int argc, char **argv, struct stat_options *o
 			"  pmrec stat ./app                   time, faults, cycles and IPC\n"
 			"  pmrec stat -r 5 -M caches ./app    cache misses, as the mean of five "
 			"runs\n"
+			"  pmrec stat --topdown ./app         why the core stalls\n"
 			"  pmrec stat -a -I 1000 -M os        the whole machine, every second\n"
 			"  pmrec stat --regions -M ipc ./app  each region that the program marks\n",
 		.groups = groups,
@@ -162,18 +186,17 @@ static struct error *check_options(const struct stat_options *options, const str
 	return NULL;
 }
 
-static struct error *make_plan(const struct stat_options *options, struct plan *plan)
+static struct error *make_plan(const struct stat_options *options, struct metric_choice *choice,
+			       struct plan *plan)
 {
 	vector_for_each(events, &options->events)
 		TRY(plan_add_events(plan, *events));
 	if (options->config)
 		TRY(plan_add_config(plan, options->config));
-	vector_for_each(groups, &options->groups) {
-		char *rest = arena_strdup(&plan->storage, *groups);
-		TRY_ALLOC(rest);
-		while (rest)
-			TRY(plan_add_group(plan, text_trim(strsep(&rest, ",")), false));
-	}
+	TRY(metric_choice_add(choice, &options->groups, options->topdown_level));
+	vector_for_each(recipe, &choice->recipes)
+		TRY(recipe_is_vendors(*recipe) ? formula_plan_add(plan, *recipe)
+					       : plan_add_recipe(plan, *recipe, false));
 	if (!plan->measures.count)
 		TRY(plan_add_group(plan, "default", true));
 	if (options->detail)
@@ -217,14 +240,41 @@ static void print_notices(const struct plan *plan, enum stat_format format)
 	}
 }
 
+static bool uses_stdout(const struct stat_options *options)
+{
+	return options->output && strcmp(options->output, "-") == 0;
+}
+
+/* The text of a tree says this itself. */
+static void note_missing_levels(const struct metric_choice *choice)
+{
+	vector_for_each(recipe, &choice->recipes) {
+		if ((*recipe)->topdown_level > DEFAULT_TOPDOWN_LEVEL && (*recipe)->download_command)
+			return message_print("note", "further levels need the vendor's files\n%s",
+					     (*recipe)->download_command);
+	}
+}
+
 static struct error *measure_and_print(const struct stat_options *options,
+				       const struct metric_choice *choice,
 				       struct measurement *measurement)
 {
+	vector_for_each(warning, &choice->warnings)
+		message_print("warning", "%s", *warning);
+	if (!options->quiet && options->format != STAT_TEXT)
+		note_missing_levels(choice);
+	struct stat_printer *printer = &measurement->printer;
+	printer->format = options->format;
+	printer->separator = options->separator;
+	printer->writes_file = options->output && !uses_stdout(options);
+	vector_for_each(recipe, &choice->recipes)
+		printer->has_vendor_metrics |= recipe_is_vendors(*recipe);
+
 	AUTO_OUTPUT_FILE struct output_file file = { 0 };
-	measurement->printer.out = stderr;
+	printer->out = stderr;
 	if (options->output) {
 		TRY(output_file_init(&file, options->output));
-		TRY(output_file_stream(&file, &measurement->printer.out));
+		TRY(output_file_stream(&file, &printer->out));
 	}
 	/* Intervals are for reading while they come. */
 	if (options->interval_ns)
@@ -241,6 +291,68 @@ static struct error *measure_and_print(const struct stat_options *options,
 	return NULL;
 }
 
+static struct error *read_input(const char *path, struct saved_counts *ret)
+{
+	bool is_stdin = strcmp(path, "-") == 0;
+	AUTO_CLOSE int fd =
+		is_stdin ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+	if (fd < 0)
+		return error_from_errno("cannot open %s", path);
+	AUTO_BUFFER struct buffer bytes = { 0 };
+	TRY(file_read_fd(fd, path, SAVED_SIZE_LIMIT, &bytes));
+	return saved_counts_parse(ret, is_stdin ? "standard input" : path, buffer_span(&bytes));
+}
+
+static struct error *check_input_options(const struct stat_options *options, char **command)
+{
+	const struct target_options *target = &options->target;
+	enum breakdown breakdown;
+	TRY(choose_breakdown(options, &breakdown));
+	if (command[0] || target->pids.count || target->tids.count || target->cgroups.count ||
+	    target->cpus || target->all_cpus || options->events.count || options->config ||
+	    options->detail || options->regions || options->interval_ns || options->repeats > 1 ||
+	    options->duration_ns || options->pre || options->post || breakdown)
+		return error_usage(
+			"--input counts nothing, and adds up what the file holds\n"
+			"it goes with -M, --topdown and the options for the output's form");
+	return NULL;
+}
+
+/* Without -M or --topdown, it shows the counts and every metric that they are enough for. */
+static struct error *run_on_input(const struct stat_options *options)
+{
+	AUTO_SAVED_COUNTS struct saved_counts saved = { 0 };
+	TRY(read_input(options->input, &saved));
+	vector_for_each(warning, &saved.warnings)
+		message_print("warning", "%s", *warning);
+	AUTO_METRIC_CHOICE struct metric_choice choice = { .source.saved = &saved };
+	AUTO_PLAN struct plan plan = { 0 };
+	bool shows_all = !options->groups.count && !options->topdown_level;
+	if (shows_all)
+		TRY(metric_choice_add_all(&choice) ?: saved_plan_add_all_events(&plan, &saved));
+	else
+		TRY(metric_choice_add(&choice, &options->groups, options->topdown_level));
+	vector_for_each(recipe, &choice.recipes)
+		TRY(saved_plan_add_recipe(&plan, &saved, *recipe, shows_all));
+	AUTO_MEASUREMENT struct measurement measurement = {
+		.plan = &plan,
+		.saved = &saved,
+		.printer = { .target = options->input, .record_arguments = "-- COMMAND" },
+	};
+	return measure_and_print(options, &choice, &measurement);
+}
+
+/* NULL when memory runs out. */
+static const char *record_arguments(const struct target *target, struct arena *storage)
+{
+	if (target->kind == TARGET_COMMAND && !target->cpus_chosen)
+		return arena_printf(storage, "-- %s", target->description);
+	if (target->ids.count == 1)
+		return arena_printf(storage, "-%c %u", target->kind == TARGET_THREADS ? 't' : 'p',
+				    target->ids.items[0]);
+	return "-a";
+}
+
 static struct error *run(const struct stat_options *options, char **command, int *ret_status)
 {
 	enum breakdown breakdown;
@@ -248,8 +360,10 @@ static struct error *run(const struct stat_options *options, char **command, int
 	AUTO_TARGET struct target target = { 0 };
 	TRY(target_init(&target, &options->target, command));
 	TRY(check_options(options, &target, breakdown, command[0] != NULL));
+	AUTO_METRIC_CHOICE struct metric_choice choice = { .source.whole_cpus =
+								   target.kind == TARGET_CPUS };
 	AUTO_PLAN struct plan plan = { 0 };
-	TRY(make_plan(options, &plan));
+	TRY(make_plan(options, &choice, &plan));
 	AUTO_SUPERVISOR struct supervisor supervisor = { 0 };
 	TRY(supervisor_init(&supervisor));
 	TRY(options->regions ? regions_prepare(&plan)
@@ -266,7 +380,6 @@ static struct error *run(const struct stat_options *options, char **command, int
 	if (!options->quiet && breakdown == BREAKDOWN_THREAD && target.kind == TARGET_PROCESSES)
 		message_print("note", "--per-thread counts only the threads that exist now");
 
-	bool uses_stdout = options->output && strcmp(options->output, "-") == 0;
 	AUTO_MEASUREMENT struct measurement measurement = {
 		.plan = &plan,
 		.target = &target,
@@ -274,23 +387,22 @@ static struct error *run(const struct stat_options *options, char **command, int
 		.command = command,
 		.pre = options->pre,
 		.post = options->post,
-		.divert_stdout = uses_stdout,
+		.divert_stdout = uses_stdout(options),
 		.repeats = options->repeats,
 		.interval_ns = options->interval_ns,
 		.interval_limit = options->interval_limit,
 		.duration_ns = options->duration_ns,
-		.printer = { .format = options->format,
-			     .separator = options->separator,
-			     .target = target.description,
+		.printer = { .target = target.description,
+			     .record_arguments = record_arguments(&target, &plan.storage),
 			     .cpus = target.cpus,
-			     .writes_file = options->output && !uses_stdout,
 			     .breakdown = breakdown,
 			     .has_cgroups = target.kind == TARGET_CGROUPS,
 			     .has_regions = options->regions,
 			     .has_intervals = options->interval_ns != 0,
 			     .has_repeats = options->repeats > 1 },
 	};
-	struct error *err = measure_and_print(options, &measurement);
+	TRY_ALLOC(measurement.printer.record_arguments);
+	struct error *err = measure_and_print(options, &choice, &measurement);
 	*ret_status = measurement.status;
 	return err;
 }
@@ -303,7 +415,9 @@ int stat_command(int argc, char **argv)
 	struct operands operands;
 	int status = 0;
 	struct error *err = parse_options(argc, argv, &options, &operands);
-	if (!err && !operands.helped)
+	if (!err && !operands.helped && options.input)
+		err = check_input_options(&options, operands.items) ?: run_on_input(&options);
+	else if (!err && !operands.helped)
 		err = run(&options, operands.items, &status);
 	if (message_finish(err) != 0 && status != EXIT_CANNOT_RUN && status != EXIT_NOT_FOUND)
 		return EXIT_OWN_FAILURE;

@@ -4,8 +4,10 @@
 #include <poll.h>
 
 #include "common/base/clock.h"
+#include "record/commands/stat_topdown.h"
 #include "record/pmu/machine.h"
 #include "record/stat/regions.h"
+#include "record/stat/saved_plan.h"
 #include "record/target/launch.h"
 
 #define POLL_NS (10 * NS_PER_MS)
@@ -330,11 +332,17 @@ struct error *measurement_run(struct measurement *measurement)
 {
 	AUTO_RESULTS struct results results = { .plan = measurement->plan };
 	TRY(check_timers(measurement));
-	TRY(run_series(measurement, &results));
+	TRY(measurement->saved ? saved_plan_read(measurement->saved, &results)
+			       : run_series(measurement, &results));
 	if (measurement->interrupted && measurement->repeats > 1)
 		TRY(warn(measurement, "the last run was interrupted, and is part of the mean"));
 	TRY(warn_of_rare_regions(measurement, &results));
-	if (results_lack_counters(&results))
+	if (topdown_results_are_inconsistent(&results))
+		TRY(warn(measurement, "top-down level 1 does not add up to 100%, so its shares "
+				      "cannot be trusted\n"
+				      "the events took turns during a short or uneven run, or the "
+				      "formulas are another CPU's"));
+	if (!measurement->saved && results_lack_counters(&results))
 		TRY(warn_of_lack_of_counters(measurement));
 	if (!measurement->interval_ns)
 		TRY(printer_put_results(&measurement->printer, &results, 0));

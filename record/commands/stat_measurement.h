@@ -2,11 +2,14 @@
 #pragma once
 
 #include "record/commands/stat_printer.h"
+#include "record/stat/saved_counts.h"
 #include "record/target/supervisor.h"
 
 /* Set the members down to `printer`, and leave the rest zeroed. */
 struct measurement {
 	const struct plan *plan;
+	/* With these nothing is run, and there is no target, supervisor or command. */
+	const struct saved_counts *saved;
 	const struct target *target;
 	const struct supervisor *supervisor;
 	/* Ends with NULL, and may be empty. */

@@ -23,6 +23,10 @@ struct stat_printer {
 	bool has_regions;
 	bool has_intervals;
 	bool has_repeats;
+	/* A vendor's metrics have further columns. */
+	bool has_vendor_metrics;
+	/* How `pmrec record` is given the same target. */
+	const char *record_arguments;
 	bool writes_file;
 	FILE *out;
 

@@ -5,6 +5,7 @@
 #include "common/cli/csv.h"
 #include "record/commands/stat_perf.h"
 #include "record/commands/stat_text.h"
+#include "record/commands/stat_topdown.h"
 
 /* CSV and JSON have the same fields. One of the two writers is set. */
 struct field_writer {
@@ -60,6 +61,22 @@ static void put_place(const struct stat_printer *printer, const struct field_wri
 	}
 }
 
+static void put_vendor_fields(const struct field_writer *writer, const struct series *series)
+{
+	const struct recipe *recipe = series->recipe ?: &(struct recipe){ 0 };
+	const struct recipe_metric *metric = series->metric ?: &(struct recipe_metric){ 0 };
+	bool is_judged = (metric->threshold || metric->level) && series->status == VALUE_COUNTED;
+	put_text(writer, "threshold",
+		 !is_judged		      ? NULL
+		 : series->is_above_threshold ? "above"
+					      : "below");
+	put_id(writer, "level", metric->level ? (int64_t)metric->level : NO_NUMBER);
+	put_text(writer, "parent",
+		 metric->parent ? recipe->metrics.items[metric->parent - 1].name : NULL);
+	put_text(writer, "core_type", recipe->core_type);
+	put_text(writer, "cpuid", recipe->is_cpuid_known ? recipe->cpuid : NULL);
+}
+
 static void put_fields(const struct stat_printer *printer, const struct field_writer *writer,
 		       const struct stat_row *row)
 {
@@ -81,9 +98,14 @@ static void put_fields(const struct stat_printer *printer, const struct field_wr
 		put_number(writer, "runs", (double)series->runs);
 	}
 	put_number(writer, "seconds", place_seconds(row->place));
-	put_text(writer, "kind", series->measure ? "event" : "metric");
+	put_text(writer, "kind",
+		 series->measure	       ? "event"
+		 : series->metric->is_constant ? "constant"
+					       : "metric");
 	put_text(writer, "status", series_status_name(series));
-	put_text(writer, "note", row_note_text(series->notes).text);
+	put_text(writer, "note", series_note_text(series).text);
+	if (printer->has_vendor_metrics)
+		put_vendor_fields(writer, series);
 }
 
 static void put_csv(const struct stat_printer *printer, const row_vector *rows)
@@ -91,7 +113,8 @@ static void put_csv(const struct stat_printer *printer, const row_vector *rows)
 	struct csv_writer csv = { .out = printer->out, .separator = printer->separator };
 	if (!printer->started) {
 		struct stat_row none = { 0, &(struct count_place){ .runs = 1 },
-					 &(struct series){ 0 } };
+					 &(struct series){ .metric =
+								   &(struct recipe_metric){ 0 } } };
 		put_fields(printer, &(struct field_writer){ .csv = &csv, .header = true }, &none);
 		csv_end_row(&csv);
 	}
@@ -123,7 +146,8 @@ struct error *printer_put_results(struct stat_printer *printer, const struct res
 	AUTO_VECTOR row_vector rows = { 0 };
 	TRY(rows_make(results, time, &rows));
 	if (printer->format == STAT_TEXT)
-		TRY(text_table_put_rows(printer, &rows));
+		TRY(text_table_put_rows(printer, &rows)
+			    ?: topdown_text_put(printer, results, time));
 	else if (printer->format == STAT_CSV)
 		put_csv(printer, &rows);
 	else if (printer->format == STAT_PERF)
@@ -136,7 +160,7 @@ struct error *printer_put_results(struct stat_printer *printer, const struct res
 
 void printer_finish(struct stat_printer *printer, const struct run_times *times)
 {
-	if (printer->format == STAT_TEXT)
+	if (printer->format == STAT_TEXT && times->elapsed.runs)
 		text_table_put_times(printer, times);
 	if (printer->format != STAT_JSON)
 		return;
@@ -144,7 +168,7 @@ void printer_finish(struct stat_printer *printer, const struct run_times *times)
 	double runs = (double)times->elapsed.runs;
 	json_end_array(json);
 	json_put_u64(json, "runs", times->elapsed.runs);
-	json_put_double(json, "elapsed_seconds", times->elapsed.mean);
+	json_put_double(json, "elapsed_seconds", runs ? times->elapsed.mean : NAN);
 	json_put_double(json, "elapsed_stddev", series_deviation(&times->elapsed));
 	json_put_double(json, "user_seconds",
 			times->has_cpu_times ? times->user_seconds / runs : NAN);

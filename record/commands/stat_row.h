@@ -13,6 +13,10 @@ struct stat_row {
 
 typedef VECTOR(struct stat_row) row_vector;
 
+typedef VECTOR(const struct count_place *) place_vector;
+
+MUST_CHECK struct error *places_in_order(const struct results *results, place_vector *ret);
+
 /* Appends the rows that have something to say, in order of place. */
 MUST_CHECK struct error *rows_make(const struct results *results, double time, row_vector *ret);
 
@@ -20,10 +24,12 @@ MUST_CHECK struct error *rows_make(const struct results *results, double time, r
 double row_rate(const struct stat_row *row);
 
 struct note_text {
-	char text[160];
+	char text[256];
 };
 
-struct note_text row_note_text(unsigned int notes);
+/* What a reader must know about the value, or why there is none. */
+struct note_text series_note_text(const struct series *series);
+bool series_is_percentage(const struct series *series);
 
 /* Whether it is a number of things: an event without a unit, or a timer's nanoseconds. */
 bool series_is_count(const struct series *series);

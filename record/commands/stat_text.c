@@ -33,7 +33,7 @@ static struct short_text spread_text(const struct series *series)
 	return percent_text("+- ", deviation == 0 ? 0 : 100 * deviation / fabs(series->mean));
 }
 
-static struct short_text place_text(const struct place_key *key)
+struct short_text place_text(const struct place_key *key)
 {
 	struct short_text result = { "all" };
 	if (key->core != NO_NUMBER)
@@ -85,6 +85,16 @@ static void put_place(const struct stat_printer *printer, const struct line *lin
 		put_cell(line, "name", -4, row->place->comm);
 }
 
+/* A vendor's metric is marked if it is above its threshold. */
+static struct note_text metric_title(const struct series *series)
+{
+	struct note_text title;
+	const char *core = series->recipe->core_type;
+	snprintf(title.text, sizeof(title.text), "%s%s%s%s%s", series->name, core ? " (" : "",
+		 core ?: "", core ? ")" : "", series->is_above_threshold ? " *" : "");
+	return title;
+}
+
 static void put_row(const struct stat_printer *printer, const struct line *line,
 		    const struct stat_row *row, bool has_notes)
 {
@@ -96,14 +106,16 @@ static void put_row(const struct stat_printer *printer, const struct line *line,
 	put_place(printer, line, row);
 	put_cell(line, "value", 17, value.text);
 	put_cell(line, "unit", -4, series->unit);
-	put_cell(line, "event", -5, series->name);
+	put_cell(line, "event", -5,
+		 series->metric && recipe_is_vendors(series->recipe) ? metric_title(series).text
+								     : series->name);
 	if (printer->has_intervals)
 		put_cell(line, "per second", 15, number_text(row_rate(row), is_count).text);
 	if (printer->has_repeats)
 		put_cell(line, "spread", 9, spread_text(series).text);
 	put_cell(line, "running", 7, percent_text("", series_running_percent(series)).text);
 	if (has_notes)
-		put_cell(line, "note", 0, row_note_text(series->notes).text);
+		put_cell(line, "note", 0, series_note_text(series).text);
 }
 
 static enum style style_of(const struct series *series)
@@ -120,7 +132,7 @@ static struct error *put_table(const struct stat_printer *printer, const struct 
 {
 	bool has_notes = false;
 	for (size_t i = 0; i < count; i++)
-		has_notes |= rows[i].series->notes != 0;
+		has_notes |= *series_note_text(rows[i].series).text != 0;
 	AUTO_TABLE struct table table = { 0 };
 	for (size_t i = 0; i < count; i++) {
 		struct line line = { &table, i == 0, !printer->started, style_of(rows[i].series) };
@@ -145,8 +157,22 @@ static void put_region_title(FILE *out, const struct count_place *place)
 		text_of_duration((uint64_t)MIN(place_seconds(place) * NS_PER_SECOND, 0x1p63)).text);
 }
 
-struct error *text_table_put_rows(const struct stat_printer *printer, const row_vector *rows)
+static bool belongs_to_tree(const struct series *series)
 {
+	return series->recipe && series->recipe->topdown_level &&
+	       (series->measure || series->metric->level || series->metric->is_constant);
+}
+
+struct error *text_table_put_rows(const struct stat_printer *printer, row_vector *rows)
+{
+	size_t kept = 0, all = rows->count;
+	vector_for_each(row, rows) {
+		if (!belongs_to_tree(row->series))
+			rows->items[kept++] = *row;
+	}
+	rows->count = kept;
+	if (all && !kept)
+		return NULL;
 	if (!printer->started) {
 		fputs("\nCounts for ", printer->out);
 		escape_print(printer->out, printer->target);

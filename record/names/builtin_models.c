@@ -23,6 +23,9 @@ struct builtin_metric {
 #define LIGHT "Work from simple instructions."
 #define HEAVY "Work from instructions that take several operations, or microcode."
 
+/* The tables leave out the last members where those are NULL. */
+#pragma GCC diagnostic ignored "-Wmissing-field-initializers"
+
 // clang-format off
 /* Intel from Ice Lake on. The kernel names these events, and counts them in slots. */
 static const struct builtin_metric intel[] = {
@@ -46,7 +49,6 @@ static const struct builtin_metric intel[] = {
 static const struct builtin_metric with_dropping[] = {
 	{ "dropped", "INT_MISC.UOP_DROPPING / slots if has_event(INT_MISC.UOP_DROPPING) else 0" }, { 0 },
 };
-static const struct builtin_metric without_dropping[] = { { "dropped", "0" }, { 0 } };
 static const struct builtin_event sunny_cove_events[] = {
 	{ "INT_MISC.UOP_DROPPING", "event=0x0d,umask=0x10", "Slots in which operations were dropped" }, { 0 },
 };
@@ -182,7 +184,7 @@ const struct builtin_model builtin_models[] = {
 	{ "Arm Neoverse V3", "0x410fd840", "cpu", "10", { arm_events, neoverse_3_events }, { arm, neoverse_3 } },
 	{ "Arm Neoverse V3AE", "0x410fd830", "cpu", "10", { arm_events, neoverse_3_events }, { arm, neoverse_3 } },
 	{ "Arm Neoverse N3", "0x410fd8e0", "cpu", "5", { arm_events, neoverse_3_events }, { arm, neoverse_3 } },
-	{ "Intel's top-down events", NULL, NULL, NULL, { NULL }, { intel, without_dropping } },
+	{ "Intel's top-down events", NULL, NULL, NULL, { NULL }, { intel, with_dropping } },
 	{ "Arm's slot events", NULL, NULL, "#slots", { NULL }, { arm, uncorrected } },
 	{ "Arm's stalled cycles", NULL, NULL, NULL, { NULL }, { arm_cycles } },
 	{ 0 },
@@ -203,11 +205,14 @@ static struct error *add_metric(struct builtin_metric metric, vendor_metric_vect
 	return NULL;
 }
 
-struct error *builtin_model_add_metrics(const struct builtin_model *model, vendor_metric_vector *ret)
+struct error *builtin_model_add_metrics(const struct builtin_model *model,
+					vendor_metric_vector *ret)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(model->metrics); i++) {
-		for (const struct builtin_metric *metric = model->metrics[i]; metric && metric->name; metric++)
+		for (const struct builtin_metric *metric = model->metrics[i];
+		     metric && metric->name; metric++)
 			TRY(add_metric(*metric, ret));
 	}
-	return model->width ? add_metric((struct builtin_metric){ "width", model->width }, ret) : NULL;
+	return model->width ? add_metric((struct builtin_metric){ "width", model->width }, ret)
+			    : NULL;
 }

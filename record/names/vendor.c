@@ -65,21 +65,29 @@ static bool is_unit(const char *name, const char *unit)
 	       (text_starts_with(name, "uncore_") && strcmp(name + strlen("uncore_"), unit) == 0);
 }
 
-bool vendor_unit_is_core(const char *unit, const struct pmu *pmu)
+struct core_type core_type_of_pmu(const struct pmu *pmu)
 {
-	/* With its small cores switched off, a hybrid CPU has one PMU, named cpu. */
-	if (pmu->set->core_count <= 1 && strcmp(pmu->name, "cpu") == 0)
-		return strcmp(unit, "cpu") == 0 || strcmp(unit, "cpu_core") == 0;
+	if (pmu->set->core_count <= 1 && !text_starts_with(pmu->name, "cpu_"))
+		return (struct core_type){ NULL, true };
+	return (struct core_type){ pmu->name,
+				   pmu->set->core_count == 1 || cpu_list_has(pmu->cpus, 0) };
+}
+
+bool vendor_unit_is_for(const char *unit, struct core_type core)
+{
 	/* The table was chosen by CPU 0's model, and other core types give codes other meanings. */
 	if (strcmp(unit, "cpu") == 0)
-		return pmu->set->core_count == 1 || cpu_list_has(pmu->cpus, 0);
-	return strcmp(unit, pmu->name) == 0;
+		return core.has_first_cpu;
+	/* With its small cores switched off, a hybrid CPU has one PMU, named cpu. */
+	return strcmp(unit, core.pmu ?: "cpu_core") == 0;
 }
 
 bool vendor_event_is_for(const struct vendor_event *event, const struct pmu *pmu)
 {
 	if (pmu->is_core)
-		return vendor_unit_is_core(event->unit, pmu) && !(event->is_builtin && pmu->absent);
+		return (vendor_unit_is_for(event->unit, core_type_of_pmu(pmu)) ||
+			strcmp(event->unit, pmu->name) == 0) &&
+		       !(event->is_builtin && pmu->absent);
 	if (strchr(event->unit, ','))
 		return has_numbered_parts(pmu->name, event->unit);
 	return is_unit(pmu->family, event->unit) || is_unit(pmu->name, event->unit);
@@ -141,7 +149,8 @@ static struct error *load_folder(struct vendor_table *table, const char *folder,
 	vector_for_each(name, &names) {
 		const char *path = arena_printf(&table->storage, "%s/%s", folder, *name);
 		TRY_ALLOC(path);
-		if (text_ends_with(*name, ".json") && (table->wants_metrics || !strstr(*name, "metric")))
+		if (text_ends_with(*name, ".json") &&
+		    (table->wants_metrics || !strstr(*name, "metric")))
 			TRY(load_file(table, path, unit));
 	}
 	return NULL;
@@ -149,7 +158,9 @@ static struct error *load_folder(struct vendor_table *table, const char *folder,
 
 static const char *unit_of_role(const char *role)
 {
-	return strcmp(role, "Core") == 0 ? "cpu_core" : strcmp(role, "Atom") == 0 ? "cpu_atom" : "cpu_lowpower";
+	return strcmp(role, "Core") == 0   ? "cpu_core"
+	       : strcmp(role, "Atom") == 0 ? "cpu_atom"
+					   : "cpu_lowpower";
 }
 
 /* Intel's mapfile has a row for each file. */
@@ -206,7 +217,8 @@ static struct error *offer_telemetry(struct vendor_table *table, const char *pat
 				     struct vendor_search *search)
 {
 	const char *name = text_base_name(path);
-	if (!text_ends_with(name, ".json") || !(text_starts_with(name, "neoverse") || text_starts_with(name, "cortex")))
+	if (!text_ends_with(name, ".json") ||
+	    !(text_starts_with(name, "neoverse") || text_starts_with(name, "cortex")))
 		return NULL;
 	AUTO_BUFFER struct buffer json = { 0 };
 	uint64_t midr = 0;
@@ -281,11 +293,14 @@ static struct error *load_files(struct vendor_table *table)
 	const char *in_linux = arena_printf(&table->storage, "%s/" FOLDER_IN_LINUX, table->folder);
 	TRY_ALLOC(in_linux);
 	struct vendor_search search = { 0 };
-	TRY(search_folder(table, is_folder(in_linux) ? in_linux : table->folder, MAPFILE_DEPTH, &search));
-	/* Without a mapfile, the folder is taken to hold this CPU's files, unless they say otherwise. */
+	TRY(search_folder(table, is_folder(in_linux) ? in_linux : table->folder, MAPFILE_DEPTH,
+			  &search));
+	/* Without a mapfile, the folder is taken to hold this CPU's files, unless they say
+	 * otherwise. */
 	bool is_for_others = search.telemetry_files > (is_midr(table->cpuid) ? 0 : 1);
 	if (!search.saw_mapfile && !search.matched && !is_for_others)
 		TRY(load_folder(table, table->folder, "cpu"));
+	table->is_chosen_by_cpuid = search.matched;
 	table->events_from_files = table->events.count;
 	if (table->events.count || table->metrics.all.count || table->problems.count)
 		return NULL;
@@ -302,14 +317,17 @@ static struct error *add_builtin_event(struct vendor_table *table, const char *u
 			return NULL;
 	}
 	struct pmu_alias alias = { builtin->name, builtin->terms, .unit = "", .scale = 1 };
-	TRY_ALLOC(vector_push(&table->events, (struct vendor_event){ alias, unit, builtin->description, true }));
+	TRY_ALLOC(vector_push(&table->events,
+			      (struct vendor_event){ alias, unit, builtin->description, true }));
 	return NULL;
 }
 
-static struct error *add_builtin_events(struct vendor_table *table, const struct builtin_model *model)
+static struct error *add_builtin_events(struct vendor_table *table,
+					const struct builtin_model *model)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(model->events); i++) {
-		for (const struct builtin_event *event = model->events[i]; event && event->name; event++)
+		for (const struct builtin_event *event = model->events[i]; event && event->name;
+		     event++)
 			TRY(add_builtin_event(table, model->unit, event));
 	}
 	return NULL;
@@ -321,7 +339,8 @@ struct error *vendor_table_load(struct vendor_table *table)
 	struct cpu_identity cpu;
 	cpu_identity_read(&cpu);
 	if (!table->cpuid)
-		TRY_ALLOC(table->cpuid = arena_strdup(&table->storage, chosen && *chosen ? chosen : cpu.cpuid));
+		TRY_ALLOC(table->cpuid = arena_strdup(&table->storage,
+						      chosen && *chosen ? chosen : cpu.cpuid));
 	table->folder = find_folder(&table->storage);
 	if (table->folder)
 		TRY(load_files(table));

@@ -38,6 +38,8 @@ struct vendor_table {
 	VECTOR(struct vendor_event) standard_events;
 	/* The folder that was searched, or NULL if there is none. */
 	const char *folder;
+	/* It has files for several CPUs. */
+	bool is_chosen_by_cpuid;
 	/* A message for each file or event that was skipped. */
 	string_vector problems;
 	struct arena storage;
@@ -58,8 +60,16 @@ MUST_CHECK struct error *vendor_table_note(struct vendor_table *table, struct er
 /* The CPU that one of Arm's telemetry files describes, as a MIDR. 0 for any other text. */
 MUST_CHECK struct error *vendor_file_midr(struct span json, uint64_t *ret);
 
-/* Whether what a file says of `unit` holds for this core PMU. */
-bool vendor_unit_is_core(const char *unit, const struct pmu *pmu);
+struct core_type {
+	/* On a hybrid CPU, the name of its PMU. Otherwise NULL. */
+	const char *pmu;
+	bool has_first_cpu;
+};
+
+struct core_type core_type_of_pmu(const struct pmu *pmu);
+
+/* Whether what a file says of `unit` holds for a type of core. */
+bool vendor_unit_is_for(const char *unit, struct core_type core);
 bool vendor_event_is_for(const struct vendor_event *event, const struct pmu *pmu);
 
 /* Whether a mapfile's first column, an extended regular expression or a MIDR, covers a CPU. */

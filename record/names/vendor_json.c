@@ -192,7 +192,8 @@ static struct error *add_event(struct vendor_table *table, const json_t *object,
 }
 
 /* Arm's telemetry files have an object with a member for each event. */
-static struct error *add_arm_event(struct vendor_table *table, const char *name, const json_t *object)
+static struct error *add_arm_event(struct vendor_table *table, const char *name,
+				   const json_t *object)
 {
 	struct arena *storage = &table->storage;
 	struct fields fields = { object, NULL };
@@ -200,11 +201,13 @@ static struct error *add_arm_event(struct vendor_table *table, const char *name,
 	if (fields.bad_key || !json_object_get(object, "code"))
 		return error_new("skipped the event %s: it has no code", name);
 	struct vendor_event event = {
-		.alias = { arena_strdup(storage, name), arena_printf(storage, "event=%#" PRIx64, code), .unit = "", .scale = 1 },
+		.alias = { arena_strdup(storage, name),
+			   arena_printf(storage, "event=%#" PRIx64, code), .unit = "", .scale = 1 },
 		.unit = "cpu",
 		.description = arena_strdup(storage, field_text(&fields, "title")),
 	};
-	TRY_ALLOC(event.alias.name && event.alias.terms && event.description && vector_push(&table->events, event));
+	TRY_ALLOC(event.alias.name && event.alias.terms && event.description &&
+		  vector_push(&table->events, event));
 	return NULL;
 }
 
@@ -217,7 +220,8 @@ static struct error *load_json(struct span json, json_t **ret)
 	*ret = json_loadb((const char *)json.data, json.size, 0, &problem);
 	if (*ret)
 		return NULL;
-	return error_if_errno_is_shortage("the vendor's file") ?: error_new("line %d: %s", problem.line, problem.text);
+	return error_if_errno_is_shortage("the vendor's file")
+		       ?: error_new("line %d: %s", problem.line, problem.text);
 }
 
 struct error *vendor_file_midr(struct span json, uint64_t *ret)
@@ -228,8 +232,10 @@ struct error *vendor_file_midr(struct span json, uint64_t *ret)
 	TRY(load_json(json, &root));
 	struct fields product = { json_object_get(root, "product_configuration"), NULL };
 	uint64_t part = field_number(&product, "part_num");
-	*ret = !part ? 0 : field_number(&product, "implementer") << 24 | field_number(&product, "major_revision") << 20 |
-		architecture << 16 | part << 4 | field_number(&product, "minor_revision");
+	*ret = !part ? 0
+		     : field_number(&product, "implementer") << 24 |
+			       field_number(&product, "major_revision") << 20 | architecture << 16 |
+			       part << 4 | field_number(&product, "minor_revision");
 	return NULL;
 }
 
@@ -240,7 +246,8 @@ struct error *vendor_table_parse(struct vendor_table *table, struct span json, c
 	json_t *arm_events = json_object_get(root, "events"), *object;
 	/* Linux's folders also hold objects that describe groups of metrics. */
 	const json_t *events = json_is_array(root) ? root : json_object_get(root, "Events");
-	if (json_array_size(events) + json_object_size(arm_events) + table->events.count + table->standard_events.count >
+	if (json_array_size(events) + json_object_size(arm_events) + table->events.count +
+		    table->standard_events.count >
 	    VENDOR_EVENT_LIMIT)
 		return error_new("there are more than %d events", VENDOR_EVENT_LIMIT);
 	for (size_t i = 0; i < json_array_size(events); i++)
@@ -248,5 +255,7 @@ struct error *vendor_table_parse(struct vendor_table *table, struct span json, c
 	const char *name;
 	json_object_foreach(arm_events, name, object)
 		TRY(vendor_table_note(table, add_arm_event(table, name, object)));
-	return table->wants_metrics ? vendor_metrics_add(&table->metrics, root, unit, &table->storage) : NULL;
+	return table->wants_metrics
+		       ? vendor_metrics_add(&table->metrics, root, unit, &table->storage)
+		       : NULL;
 }

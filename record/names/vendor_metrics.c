@@ -99,7 +99,8 @@ static struct vendor_metric read_linux(struct reader *reader, const json_t *obje
 	return metric;
 }
 
-/* `names` and `constants` are arrays of objects, whose member `key` says what "Alias" stands for. */
+/* `names` and `constants` are arrays of objects, whose member `key` says what "Alias" stands for.
+ */
 static struct metric_expression read_intel_expression(struct reader *reader, const json_t *object,
 						      const json_t *names, const char *key)
 {
@@ -116,7 +117,8 @@ static struct metric_expression read_intel_expression(struct reader *reader, con
 	return (struct metric_expression){ keep(reader, object, "Formula", NULL), aliases, count };
 }
 
-static struct vendor_metric read_intel(struct reader *reader, const json_t *object, const char *unit)
+static struct vendor_metric read_intel(struct reader *reader, const json_t *object,
+				       const char *unit)
 {
 	struct vendor_metric metric = blank_metric();
 	metric.name = keep(reader, object, "MetricName", NULL);
@@ -127,10 +129,11 @@ static struct vendor_metric read_intel(struct reader *reader, const json_t *obje
 	metric.parent = keep(reader, object, "ParentCategory", NULL);
 	metric.sample_event = keep_first_event(reader, text_at(object, "LocateWith"));
 	metric.core_type = unit && text_starts_with(unit, "cpu_") ? unit : NULL;
-	metric.formula = read_intel_expression(reader, object, json_object_get(object, "Events"), "Name");
+	metric.formula =
+		read_intel_expression(reader, object, json_object_get(object, "Events"), "Name");
 	const json_t *threshold = json_object_get(object, "Threshold");
-	metric.threshold = read_intel_expression(reader, threshold,
-						 json_object_get(threshold, "ThresholdMetrics"), "Value");
+	metric.threshold = read_intel_expression(
+		reader, threshold, json_object_get(threshold, "ThresholdMetrics"), "Value");
 	return metric;
 }
 
@@ -146,7 +149,8 @@ static bool array_has(const json_t *array, const char *text)
 /* A node of Arm's decision tree leads to further metrics, which are its parts, or to groups. */
 static void read_arm_tree(struct reader *reader, const json_t *root, struct vendor_metric *metric)
 {
-	const json_t *method = json_object_get(json_object_get(root, "methodologies"), "topdown_methodology");
+	const json_t *method =
+		json_object_get(json_object_get(root, "methodologies"), "topdown_methodology");
 	const json_t *nodes = json_object_get(json_object_get(method, "decision_tree"), "metrics");
 	AUTO_BUFFER struct buffer next = { 0 };
 	for (size_t i = 0; i < json_array_size(nodes); i++) {
@@ -181,7 +185,8 @@ static struct vendor_metric read_arm(struct reader *reader, const json_t *root, 
 	AUTO_BUFFER struct buffer groups = { 0 };
 	json_t *all_groups = json_object_get(json_object_get(root, "groups"), "metrics"), *group;
 	const char *group_name;
-	json_object_foreach(all_groups, group_name, group) {
+	json_object_foreach(all_groups, group_name, group)
+	{
 		if (array_has(json_object_get(group, "metrics"), name))
 			buffer_printf(&groups, "%s%s", groups.size ? ";" : "", group_name);
 	}
@@ -196,7 +201,8 @@ struct error *vendor_metrics_add(struct vendor_metrics *metrics, const json_t *r
 	struct reader reader = { .storage = storage };
 	vendor_metric_vector *list = unit ? &metrics->all : &metrics->standard;
 	for (size_t i = 0; i < json_array_size(root); i++)
-		TRY(add(list, &reader, read_linux(&reader, json_array_get(root, i), &metrics->standard)));
+		TRY(add(list, &reader,
+			read_linux(&reader, json_array_get(root, i), &metrics->standard)));
 	const json_t *intel = json_object_get(root, "Metrics");
 	for (size_t i = 0; i < json_array_size(intel); i++)
 		TRY(add(list, &reader, read_intel(&reader, json_array_get(intel, i), unit)));

@@ -5,6 +5,7 @@
 
 #include "common/base/clock.h"
 #include "common/base/map.h"
+#include "common/base/text.h"
 #include "record/pmu/machine.h"
 #include "record/stat/topology.h"
 
@@ -33,7 +34,8 @@ static const char *const names[CONSTANT_COUNT][2] = {
 	[SMT_ON] = { "#smt_on", "HYPERTHREADING_ON" },
 	[THREADS_PER_CORE] = { "#threads_per_core", "THREADS_PER_CORE" },
 	[CPUS] = { "#num_cpus" },
-	[CPUS_ONLINE] = { "#num_cpus_online", "system.sockets[0].cpus.count * system.socket_count" },
+	[CPUS_ONLINE] = { "#num_cpus_online",
+			  "system.sockets[0].cpus.count * system.socket_count" },
 	[CORES] = { "#num_cores" },
 	[DIES] = { "#num_dies" },
 	[PACKAGES] = { "#num_packages", "SOCKET_COUNT" },
@@ -61,11 +63,18 @@ const char *constant_canonical_name(const char *name)
 	return constant < CONSTANT_COUNT ? names[constant][0] : NULL;
 }
 
+bool is_constant_name(const char *name)
+{
+	return *name == '#' || constant_canonical_name(name) ||
+	       text_starts_with(name, SOURCE_COUNT);
+}
+
 double duration_unit(const char *name)
 {
 	if (strcasecmp(name, "DURATIONTIMEINMILLISECONDS") == 0)
 		return 1e-3;
-	return strcasecmp(name, "duration_time") == 0 || strcasecmp(name, "DURATIONTIMEINSECONDS") == 0;
+	return strcasecmp(name, "duration_time") == 0 ||
+	       strcasecmp(name, "DURATIONTIMEINSECONDS") == 0;
 }
 
 static struct error *read_topology(double values[CONSTANT_COUNT])
@@ -80,7 +89,9 @@ static struct error *read_topology(double values[CONSTANT_COUNT])
 		TRY(topology_find(&topology, (int)cpus.items[i], &place));
 		const int64_t ids[] = { [CORES] = place.core, [DIES] = place.die, [PACKAGES] = 0 };
 		for (uint32_t kind = CORES; kind <= PACKAGES; kind++) {
-			uint64_t *count = map_slot(&seen, map_pair((uint32_t)place.socket * CONSTANT_COUNT + kind, (uint32_t)ids[kind]));
+			uint64_t *count = map_slot(
+				&seen, map_pair((uint32_t)place.socket * CONSTANT_COUNT + kind,
+						(uint32_t)ids[kind]));
 			TRY_ALLOC(count);
 			values[kind] += (*count)++ == 0;
 		}
@@ -105,11 +116,11 @@ static double measure_tsc_frequency(void)
 #endif
 }
 
-static struct error *read_from_pmus(enum constant constant, double *ret)
+static struct error *read_from_pmus(enum constant constant, const char *core_pmu, double *ret)
 {
 	AUTO_PMU_SET struct pmu_set pmus = { 0 };
 	TRY(pmu_set_load(&pmus));
-	struct pmu *core = pmu_set_first_core(&pmus);
+	struct pmu *core = core_pmu ? pmu_set_find(&pmus, core_pmu) : pmu_set_first_core(&pmus);
 	uint64_t count = constant == SLOTS && core ? pmu_read_number(core, "caps/slots", 16, 0) : 0;
 	vector_for_each(pmu, &pmus.pmus)
 		count += constant == CHAS_PER_PACKAGE && strcmp((*pmu)->family, "uncore_cha") == 0;
@@ -117,7 +128,8 @@ static struct error *read_from_pmus(enum constant constant, double *ret)
 	return pmu_set_check(&pmus, NULL);
 }
 
-struct error *constant_read(const char *canonical_name, bool whole_cpus, double *ret)
+struct error *constant_read(const char *canonical_name, const char *core_pmu, bool whole_cpus,
+			    double *ret)
 {
 	enum constant constant = constant_named(canonical_name);
 	double values[CONSTANT_COUNT + 1] = {
@@ -128,7 +140,7 @@ struct error *constant_read(const char *canonical_name, bool whole_cpus, double 
 		[CONSTANT_COUNT] = NAN,
 	};
 	if (constant == SLOTS || constant == CHAS_PER_PACKAGE)
-		return read_from_pmus(constant, ret);
+		return read_from_pmus(constant, core_pmu, ret);
 	if (constant <= CORES_PER_PACKAGE)
 		TRY(read_topology(values));
 	*ret = constant == TSC_FREQUENCY ? measure_tsc_frequency() : values[constant];

@@ -21,8 +21,8 @@ static const char *const kernel_names[][2] = {
 
 /* Intel's suffixes that a number follows, as in :c1, and the terms that they stand for. */
 static const char *const suffix_terms[][2] = {
-	{ "c", "cmask" }, { "e", "edge" }, { "i", "inv" }, { "u", "umask" }, { "eq", "eq" },
-	{ "ocr_msr_val=", "offcore_rsp" },
+	{ "c", "cmask" }, { "e", "edge" }, { "i", "inv" },
+	{ "u", "umask" }, { "eq", "eq" },  { "ocr_msr_val=", "offcore_rsp" },
 };
 
 struct parts {
@@ -51,7 +51,8 @@ static struct error *add_term(struct parts *parts, const char *key, const char *
 
 static struct error *add_modifier(struct parts *parts, const char *modifier)
 {
-	TRY_ALLOC(parts->name.modifiers = arena_printf(parts->storage, "%s%s", parts->name.modifiers, modifier));
+	TRY_ALLOC(parts->name.modifiers =
+			  arena_printf(parts->storage, "%s%s", parts->name.modifiers, modifier));
 	return NULL;
 }
 
@@ -101,11 +102,15 @@ static struct error *add_terms(struct parts *parts, const char *head, char *term
 	else
 		parts->name.pmu = head;
 	for (char *value; (value = strsep(&terms, ","));) {
-		const char *key = text_trim(strsep(&value, "="));
-		if (!value && !*parts->name.name && !is_flag_term(key))
-			parts->name.name = key;
-		else if (*key)
-			TRY(add_term(parts, key, value ?: "1"));
+		char *key = text_trim(strsep(&value, "="));
+		if (value || *parts->name.name || is_flag_term(key)) {
+			TRY(*key ? add_term(parts, key, value ?: "1") : NULL);
+			continue;
+		}
+		/* perf writes cpu_core/cycles:u/. */
+		parts->name.name = strsep(&key, ":");
+		while (key)
+			TRY(add_suffix(parts, strsep(&key, ":")));
 	}
 	return NULL;
 }
@@ -127,11 +132,23 @@ static void use_kernel_names(struct event_name *name)
 		*name = (struct event_name){ "msr", "tsc", name->terms, name->modifiers };
 }
 
+/* Linux's formulas write cpu@NAME\,cmask\=1@, and some versions of perf print that. */
+static void undo_formula_escapes(char *text)
+{
+	char *out = text;
+	for (; *text; text++) {
+		if (*text != '\\')
+			*out++ = (char)(*text == '@' ? '/' : *text);
+	}
+	*out = 0;
+}
+
 struct error *event_name_parse(const char *text, struct arena *storage, struct event_name *ret)
 {
 	AUTO(parts_deinit) struct parts parts = { { "", "", "", "" }, .storage = storage };
 	char *rest = arena_strdup(storage, text);
 	TRY_ALLOC(rest);
+	undo_formula_escapes(rest);
 	if (strchr(rest, '/')) {
 		const char *head = strsep(&rest, "/");
 		TRY(add_terms(&parts, head, strsep(&rest, "/")));
@@ -156,7 +173,8 @@ struct error *event_name_parse(const char *text, struct arena *storage, struct e
 char *event_name_spell(struct event_name name, struct arena *storage)
 {
 	if (!*name.pmu && !*name.terms)
-		return arena_printf(storage, "%s%s%s", name.name, *name.modifiers ? ":" : "", name.modifiers);
+		return arena_printf(storage, "%s%s%s", name.name, *name.modifiers ? ":" : "",
+				    name.modifiers);
 	if (!*name.pmu && strncasecmp(name.name, "UNC_", strlen("UNC_")) == 0)
 		return arena_printf(storage, "%s/%s/%s", name.name, name.terms, name.modifiers);
 	return arena_printf(storage, "%s/%s%s%s/%s", *name.pmu ? name.pmu : "cpu", name.name,

@@ -71,10 +71,24 @@ static struct error *unknown_group(const char *name)
 			    "-M also takes the path of a group's file");
 }
 
+static bool is_path(const char *name)
+{
+	return strchr(name, '/') || text_ends_with(name, SUFFIX);
+}
+
+struct error *group_search_has(const char *name, bool *ret)
+{
+	AUTO_ARENA struct arena storage = { 0 };
+	AUTO_VECTOR string_vector names = { 0 };
+	TRY(group_search_list(&storage, &names));
+	*ret = is_path(name) || find_name(&names, name);
+	return NULL;
+}
+
 struct error *group_search_load(const char *name, struct metric_group *ret)
 {
 	*ret = (struct metric_group){ 0 };
-	if (strchr(name, '/') || text_ends_with(name, SUFFIX))
+	if (is_path(name))
 		return load_file(name, ret);
 
 	AUTO_ARENA struct arena storage = { 0 };

@@ -33,6 +33,12 @@ static struct error *declare(struct recipe *recipe, const char *name)
 	return NULL;
 }
 
+struct error *recipe_add_metric(struct recipe *recipe, struct recipe_metric metric)
+{
+	TRY_ALLOC(vector_push(&recipe->metrics, metric));
+	return formula_list_names(metric.formula, &vector_last(&recipe->metrics)->inputs);
+}
+
 /* "EVENT" or "NAME = EVENT". The = in cpu/event=0x3c/ has no plain name before it. */
 static struct error *read_event(struct recipe *recipe, const struct ini_line *line)
 {
@@ -66,8 +72,7 @@ static struct error *read_metric(struct metric_group *group, char *formula)
 	}
 	TRY(formula_parse(ini_value(formula), &recipe->names, &group->storage, &metric.formula));
 	TRY(declare(recipe, metric.name));
-	TRY_ALLOC(vector_push(&recipe->metrics, metric));
-	return NULL;
+	return recipe_add_metric(recipe, metric);
 }
 
 static struct error *read_setting(struct metric_group *group, char *value)
@@ -134,6 +139,8 @@ struct error *metric_group_parse(struct metric_group *group, const char *path, s
 void metric_group_deinit(struct metric_group *group)
 {
 	vector_for_each(recipe, &group->recipes) {
+		vector_for_each(metric, &recipe->metrics)
+			vector_deinit(&metric->inputs);
 		vector_deinit(&recipe->events);
 		vector_deinit(&recipe->metrics);
 		vector_deinit(&recipe->names);

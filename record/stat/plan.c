@@ -134,7 +134,7 @@ static struct error *add_together(struct plan *plan, const struct recipe *recipe
 			  event_list_parse(&plan->list, buffer_text(&text)));
 }
 
-static struct error *add_recipe(struct plan *plan, const struct recipe *recipe, bool by_default)
+struct error *plan_add_recipe(struct plan *plan, const struct recipe *recipe, bool by_default)
 {
 	uint32_t *measures = arena_alloc(&plan->storage, recipe->events.count * sizeof(*measures));
 	TRY_ALLOC(measures);
@@ -147,8 +147,8 @@ static struct error *add_recipe(struct plan *plan, const struct recipe *recipe, 
 		plan->measures.items[i].recipe = recipe;
 		plan->measures.items[i].by_default = by_default;
 	}
-	TRY_ALLOC(vector_push(&plan->recipes,
-			      (struct planned_recipe){ recipe, measures, by_default }));
+	TRY_ALLOC(vector_push(&plan->recipes, (struct planned_recipe){ recipe, measures,
+								       .by_default = by_default }));
 	return NULL;
 }
 
@@ -156,7 +156,7 @@ static struct error *try_recipe(const struct recipe *recipe, struct group_fit *r
 {
 	*ret = (struct group_fit){ .recipe = recipe };
 	AUTO_PLAN struct plan trial = { 0 };
-	TRY(add_recipe(&trial, recipe, false));
+	TRY(plan_add_recipe(&trial, recipe, false));
 	/* A user who may count nothing at all can use none of its events. */
 	if (!TRY_OPTIONAL(plan_negotiate(&trial, (struct event_scope){ .pid = 0, .cpu = -1 })))
 		return NULL;
@@ -168,16 +168,21 @@ static struct error *try_recipe(const struct recipe *recipe, struct group_fit *r
 	return NULL;
 }
 
+bool group_fit_offer(struct group_fit *best, struct group_fit fit)
+{
+	bool is_complete = fit.usable_events == fit.recipe->events.count;
+	if (is_complete || fit.usable_events > best->usable_events)
+		*best = fit;
+	return is_complete;
+}
+
 struct error *plan_fit_group(const struct metric_group *group, struct group_fit *ret)
 {
 	*ret = (struct group_fit){ .recipe = &group->recipes.items[0] };
 	vector_for_each(recipe, &group->recipes) {
 		struct group_fit fit;
 		TRY(try_recipe(recipe, &fit));
-		bool complete = fit.usable_events == recipe->events.count;
-		if (complete || fit.usable_events > ret->usable_events)
-			*ret = fit;
-		if (complete)
+		if (group_fit_offer(ret, fit))
 			break;
 	}
 	return NULL;
@@ -191,7 +196,7 @@ struct error *plan_add_group(struct plan *plan, const char *name, bool by_defaul
 	struct group_fit fit = { .recipe = &group->recipes.items[0] };
 	if (group->recipes.count > 1)
 		TRY(plan_fit_group(group, &fit));
-	return add_recipe(plan, fit.recipe, by_default);
+	return plan_add_recipe(plan, fit.recipe, by_default);
 }
 
 bool plan_find_measure(const struct plan *plan, const struct event *event, size_t *ret)

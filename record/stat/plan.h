@@ -21,6 +21,9 @@ struct measure {
 	bool by_default;
 	/* Why one of its events cannot be counted, or NULL. */
 	const char *refusal;
+	/* It has no row: an earlier measure counts the same in another group, or it was not saved.
+	 */
+	bool is_hidden;
 
 	/* The rest is set by plan_negotiate(). */
 	const char *unit;
@@ -40,6 +43,9 @@ struct planned_recipe {
 	/* The measure of each of its events. */
 	const uint32_t *measures;
 	bool by_default;
+	/* In their place, where each metric has its own: by metric, and by the position of an
+	 * input. */
+	uint32_t *const *measures_by_input;
 };
 
 /* A zeroed plan is empty. It must not move. */
@@ -60,6 +66,9 @@ MUST_CHECK struct error *plan_add_events(struct plan *plan, const char *text);
 MUST_CHECK struct error *plan_add_config(struct plan *plan, const char *path);
 /* Adds the recipe that suits this machine best. `name` is as for group_search_load(). */
 MUST_CHECK struct error *plan_add_group(struct plan *plan, const char *name, bool by_default);
+/* Borrows one of a group's recipes. */
+MUST_CHECK struct error *plan_add_recipe(struct plan *plan, const struct recipe *recipe,
+					 bool by_default);
 
 /* Finds out what the kernel accepts. Set the attrs' bits for the target first. */
 MUST_CHECK struct error *plan_negotiate(struct plan *plan, struct event_scope scope);
@@ -75,6 +84,9 @@ struct group_fit {
 	const struct recipe *recipe;
 	size_t usable_events;
 };
+
+/* Keeps the better of the two. Returns whether that has all its events, so the search can end. */
+bool group_fit_offer(struct group_fit *best, struct group_fit fit);
 
 /* Opens the events on trial, for the calling thread. */
 MUST_CHECK struct error *plan_fit_group(const struct metric_group *group, struct group_fit *ret);

@@ -8,6 +8,8 @@ struct value {
 	unsigned int notes;
 	double number;
 	double running;
+	/* The name of the measure that it is, or that it lacks. */
+	const char *lacking;
 };
 
 void results_deinit(struct results *results)
@@ -21,20 +23,35 @@ void results_deinit(struct results *results)
 static void name_series(const struct plan *plan, struct series *series)
 {
 	vector_for_each(measure, &plan->measures)
-		*series++ = (struct series){ measure->name, measure->unit, .measure = measure };
+		*series++ = (struct series){ measure->name, measure->unit, .measure = measure,
+					     .recipe = measure->recipe };
 	vector_for_each(planned, &plan->recipes) {
 		vector_for_each(metric, &planned->recipe->metrics)
-			*series++ = (struct series){ metric->name, metric->unit,
+			*series++ = (struct series){ metric->name, metric->unit, .metric = metric,
+						     .recipe = planned->recipe,
 						     .by_default = planned->by_default };
 	}
+}
+
+static struct error *make_room(struct results *results)
+{
+	size_t names = NAME_OF_FIRST_EVENT;
+	results->series_count = results->plan->measures.count;
+	vector_for_each(planned, &results->plan->recipes) {
+		results->series_count += planned->recipe->metrics.count;
+		names += planned->recipe->events.count + planned->recipe->metrics.count;
+	}
+	results->numbers = arena_alloc(&results->storage, names * sizeof(*results->numbers));
+	results->values = arena_alloc(&results->storage, names * sizeof(*results->values));
+	TRY_ALLOC(results->numbers && results->values);
+	return NULL;
 }
 
 static struct error *add_place(struct results *results, struct place_key key)
 {
 	const struct plan *plan = results->plan;
-	results->series_count = plan->measures.count;
-	vector_for_each(planned, &plan->recipes)
-		results->series_count += planned->recipe->metrics.count;
+	if (!results->places.count)
+		TRY(make_room(results));
 
 	struct arena *storage = &results->storage;
 	TRY_ALLOC(!key.cgroup || (key.cgroup = arena_strdup(storage, key.cgroup)));
@@ -85,11 +102,11 @@ static struct value value_of_sum(const struct measure *measure, const struct cou
 	if (!sum->present)
 		return (struct value){ .status = VALUE_ELSEWHERE };
 	if (sum->notes & NOTE_FROM_RUSAGE)
-		return (struct value){ VALUE_COUNTED, sum->notes, sum->estimate, 1 };
+		return (struct value){ VALUE_COUNTED, sum->notes, sum->estimate, .running = 1 };
 	if (measure->blind)
 		return (struct value){ VALUE_NOT_COUNTED, .notes = NOTE_BLIND };
 
-	struct value value = { VALUE_COUNTED, sum->notes, sum->estimate, 1 };
+	struct value value = { VALUE_COUNTED, sum->notes, sum->estimate, .running = 1 };
 	value.notes |= (measure->forced_user_only ? NOTE_USER_ONLY : 0) |
 		       (measure->misses_core_type ? NOTE_SOME_CORES : 0) |
 		       (measure->refusal && !measure->misses_core_type ? NOTE_INCOMPLETE : 0);
@@ -129,45 +146,104 @@ double series_deviation(const struct series *series)
 				: sqrt(series->squared_deviations / (double)(series->runs - 1));
 }
 
-static struct value value_of_formula(const struct formula *formula, const struct value *inputs,
-				     size_t count)
+/* The values of a recipe's names at one place. */
+struct recipe_values {
+	const struct plan *plan;
+	const struct planned_recipe *planned;
+	const struct count_place *place;
+	/* By name. Those of events are set for each metric, since it may have its own counts. */
+	double *numbers;
+	struct value *metrics;
+};
+
+/* `position` is among the metric's inputs. */
+static struct value value_of_input(const struct recipe_values *values, size_t metric,
+				   size_t position)
 {
-	struct value value = { .running = 1 };
-	double numbers[RECIPE_LINE_LIMIT + 1];
-	for (size_t i = 0; i < count; i++) {
-		numbers[i] = inputs[i].number;
-		if (!formula_uses(formula, i))
-			continue;
-		value.status = MAX(value.status, inputs[i].status);
-		value.notes |= inputs[i].notes;
-		value.running = MIN(value.running, inputs[i].running);
-	}
-	value.number = formula_evaluate(formula, numbers);
-	if (value.status == VALUE_COUNTED && !isfinite(value.number))
-		value.status = VALUE_UNDEFINED;
+	const struct planned_recipe *planned = values->planned;
+	uint32_t name = planned->recipe->metrics.items[metric].inputs.items[position];
+	double seconds = values->place->seconds_in_this_run;
+	if (name == NAME_OF_SECONDS && isnan(seconds))
+		return (struct value){ VALUE_NOT_COUNTED, NOTE_NOT_SAVED,
+				       .lacking = "duration_time" };
+	if (name == NAME_OF_SECONDS)
+		return (struct value){ .number = seconds, .running = 1 };
+	size_t event = name - NAME_OF_FIRST_EVENT;
+	if (event >= planned->recipe->events.count)
+		return values->metrics[event - planned->recipe->events.count];
+	uint32_t index = planned->measures ? planned->measures[event]
+					   : planned->measures_by_input[metric][position];
+	const struct measure *measure = &values->plan->measures.items[index];
+	struct value value = value_of_sum(measure, &values->place->sums[index]);
+	value.lacking = measure->name;
 	return value;
 }
 
-static void add_metrics(const struct plan *plan, const struct planned_recipe *planned,
-			const struct count_place *place, struct series *series)
+/* An input that is missing does no harm if it is in a branch that a condition rules out. */
+static struct value value_of_metric(const struct recipe_values *values, size_t index)
 {
-	/* In the order of the recipe's names. */
-	struct value inputs[RECIPE_LINE_LIMIT + 1];
-	size_t count = 0;
-	inputs[count++] = (struct value){ .number = place->seconds_in_this_run, .running = 1 };
-	for (size_t i = 0; i < planned->recipe->events.count; i++) {
-		uint32_t measure = planned->measures[i];
-		inputs[count++] =
-			value_of_sum(&plan->measures.items[measure], &place->sums[measure]);
+	const struct recipe_metric *metric = &values->planned->recipe->metrics.items[index];
+	struct value value = { .notes = metric->assumes_constants ? NOTE_OWN_CONSTANTS : 0,
+			       .running = 1 };
+	struct value missing = { .status =
+					 metric->refusal ? VALUE_NOT_SUPPORTED : VALUE_UNDEFINED };
+	for (size_t i = 0; i < metric->inputs.count; i++) {
+		struct value input = value_of_input(values, index, i);
+		bool is_counted = input.status == VALUE_COUNTED;
+		values->numbers[metric->inputs.items[i]] = is_counted ? input.number : NAN;
+		missing.notes |= input.notes;
+		if (input.status > missing.status) {
+			missing.status = input.status;
+			missing.lacking = input.lacking;
+		}
+		value.notes |= is_counted ? input.notes : 0;
+		value.running = is_counted ? MIN(value.running, input.running) : value.running;
 	}
-	vector_for_each(metric, &planned->recipe->metrics) {
-		inputs[count] = value_of_formula(metric->formula, inputs, count);
-		series_add(series++, inputs[count++]);
+	value.number = formula_evaluate(metric->formula, values->numbers);
+	return isfinite(value.number) ? value : missing;
+}
+
+/* The thresholds of Intel's method, for the vendors that publish none. */
+static double usual_threshold(const struct recipe_metric *node)
+{
+	if (node->level > 1)
+		return strstr(node->name, "light") || strstr(node->name, "fastpath") ? 60 : 10;
+	return strcasestr(node->name, "retiring")  ? 70
+	       : strcasestr(node->name, "backend") ? 20
+						   : 15;
+}
+
+/* They are applied to the means so far. `means` is room for those. */
+static void apply_thresholds(const struct recipe *recipe, struct series *series, double *means)
+{
+	for (size_t i = 0; i < recipe->metrics.count; i++)
+		means[i] = series[i].status == VALUE_COUNTED ? series[i].mean : NAN;
+	for (size_t i = 0; i < recipe->metrics.count; i++) {
+		const struct recipe_metric *metric = &recipe->metrics.items[i];
+		if (metric->threshold)
+			series[i].is_above_threshold =
+				!isnan(means[i]) && formula_evaluate(metric->threshold, means) > 0;
+		else if (metric->level)
+			series[i].is_above_threshold =
+				means[i] > usual_threshold(metric) &&
+				(!metric->parent || series[metric->parent - 1].is_above_threshold);
 	}
 }
 
-static void close_place(const struct plan *plan, struct count_place *place)
+static void add_metrics(const struct recipe_values *values, struct series *series)
 {
+	const struct recipe *recipe = values->planned->recipe;
+	for (size_t i = 0; i < recipe->metrics.count; i++) {
+		values->metrics[i] = value_of_metric(values, i);
+		series_add(&series[i], values->metrics[i]);
+		series[i].lacking = values->metrics[i].lacking;
+	}
+	apply_thresholds(recipe, series, values->numbers);
+}
+
+static void close_place(const struct results *results, struct count_place *place)
+{
+	const struct plan *plan = results->plan;
 	struct series *series = place->series;
 	for (size_t i = 0; i < plan->measures.count; i++, series++) {
 		struct count_sum *sum = &place->sums[i];
@@ -178,7 +254,9 @@ static void close_place(const struct plan *plan, struct count_place *place)
 			(sum->running_ns - series->running_ns) / (double)(place->runs + 1);
 	}
 	vector_for_each(planned, &plan->recipes) {
-		add_metrics(plan, planned, place, series);
+		add_metrics(&(struct recipe_values){ plan, planned, place, results->numbers,
+						     results->values },
+			    series);
 		series += planned->recipe->metrics.count;
 	}
 	place->runs++;
@@ -196,7 +274,7 @@ void results_close_run(struct results *results, double seconds)
 			continue;
 		if (!place->key.region && place->seconds_in_this_run == 0)
 			place->seconds_in_this_run = seconds;
-		close_place(results->plan, place);
+		close_place(results, place);
 	}
 }
 

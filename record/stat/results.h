@@ -42,6 +42,8 @@ enum value_note {
 	NOTE_SYSTEM_WIDE = 1 << 3,
 	NOTE_INCOMPLETE = 1 << 4,
 	NOTE_SOME_CORES = 1 << 5,
+	NOTE_NOT_SAVED = 1 << 6,
+	NOTE_OWN_CONSTANTS = 1 << 7,
 };
 
 /* One measure at one place, in the present run. */
@@ -61,6 +63,12 @@ struct series {
 	const char *unit;
 	/* NULL for a metric. */
 	const struct measure *measure;
+	/* NULL for a measure. */
+	const struct recipe_metric *metric;
+	const struct recipe *recipe;
+	/* For a metric without a value, the name of an input that has none. May be NULL. */
+	const char *lacking;
+	bool is_above_threshold;
 	/* It is one of the default group's metrics. */
 	bool by_default;
 	enum value_status status;
@@ -97,6 +105,9 @@ struct results {
 	/* In order of first appearance. */
 	VECTOR(struct count_place *) places;
 	size_t series_count;
+	/* Room for working out the metrics of any one recipe. */
+	double *numbers;
+	struct value *values;
 	struct intern_table keys;
 	struct arena storage;
 };

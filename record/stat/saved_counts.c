@@ -1,5 +1,6 @@
 #include "record/stat/saved_counts.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <strings.h>
 
@@ -12,14 +13,21 @@
 #define AGREEMENT 0.05
 
 /* Names of one count, each of which can stand in for the others in its row. */
-static const char *const synonyms[][6] = {
-	{ "cycles", "cpu-cycles", "CPU_CLK_UNHALTED.THREAD", "ls_not_halted_cyc", "cpu_cycles" },
+static const char *const synonyms[][7] = {
+	{ "cycles", "cpu-cycles", "CPU_CLK_UNHALTED.THREAD", "CPU_CLK_UNHALTED.CORE",
+	  "ls_not_halted_cyc", "cpu_cycles" },
 	{ "instructions", "INST_RETIRED.ANY", "ex_ret_instr", "inst_retired" },
 	{ "branches", "branch-instructions" },
 	{ "page-faults", "faults" },
 	{ "context-switches", "cs" },
 	{ "cpu-migrations", "migrations" },
+	{ "topdown-fe-bound", "TOPDOWN_FE_BOUND.ALL", "TOPDOWN_FE_BOUND.ALL_P" },
+	{ "topdown-be-bound", "TOPDOWN_BE_BOUND.ALL", "TOPDOWN_BE_BOUND.ALL_P" },
+	{ "topdown-bad-spec", "TOPDOWN_BAD_SPECULATION.ALL", "TOPDOWN_BAD_SPECULATION.ALL_P" },
+	{ "topdown-retiring", "TOPDOWN_RETIRING.ALL", "TOPDOWN_RETIRING.ALL_P" },
 };
+
+const char *const saved_core_types[] = { "cpu_core", "cpu_atom", "cpu_lowpower", NULL };
 
 /* The readings of one event at one place and time. */
 struct part {
@@ -38,7 +46,6 @@ struct loader {
 	/* The region or cgroup of the first row. */
 	const char *scope;
 	double last_time;
-	bool has_places;
 	const char *disagreeing_event;
 };
 
@@ -52,22 +59,37 @@ void saved_counts_deinit(struct saved_counts *counts)
 {
 	vector_deinit(&counts->events);
 	vector_deinit(&counts->warnings);
+	vector_deinit(&counts->events_by_key);
+	intern_table_deinit(&counts->names);
 	intern_table_deinit(&counts->keys);
 	arena_deinit(&counts->storage);
+}
+
+/* NULL when memory runs out. */
+static const char *lower_name(const char *spelling, struct arena *storage)
+{
+	char *name = arena_strdup(storage, constant_canonical_name(spelling) ?: spelling);
+	for (char *letter = name; letter && *letter; letter++)
+		*letter = (char)tolower((unsigned char)*letter);
+	return name;
 }
 
 static struct error *find_event(struct saved_counts *counts, const char *spelling, const char *unit,
 				uint32_t *ret)
 {
 	AUTO_ARENA struct arena scratch = { 0 };
-	struct event_name name;
-	TRY(event_name_parse(spelling, &scratch, &name));
-	const char *key = constant_canonical_name(spelling) ?: event_name_key(name, &scratch);
-	TRY_ALLOC(key && intern(&counts->keys, span_of_string(key), ret));
+	const char *lower = lower_name(spelling, &scratch);
+	TRY_ALLOC(lower && intern(&counts->names, span_of_string(lower), ret));
 	if (*ret < counts->events.count)
 		return NULL;
 	if (*ret == SAVED_EVENT_LIMIT)
 		return error_new("there are more than %d events", SAVED_EVENT_LIMIT);
+	struct event_name name;
+	TRY(event_name_parse(spelling, &scratch, &name));
+	const char *key = event_name_key(name, &scratch);
+	uint32_t id;
+	TRY_ALLOC(key && intern(&counts->keys, span_of_string(key), &id));
+	TRY_ALLOC(id < counts->events_by_key.count || vector_push(&counts->events_by_key, *ret));
 	struct saved_event event = { arena_strdup(&counts->storage, spelling),
 				     arena_strdup(&counts->storage, unit), .value = NAN };
 	TRY_ALLOC(event.name && event.unit && vector_push(&counts->events, event));
@@ -82,12 +104,12 @@ static struct error *find_part(struct loader *loader, const struct saved_row *ro
 	TRY(find_event(loader->counts, name, unit, &event));
 	AUTO_BUFFER struct buffer key = { 0 };
 	buffer_put_u32(&key, event);
-	bool is_constant = constant_canonical_name(name);
+	bool is_constant = is_constant_name(name);
 	if (!is_constant)
 		buffer_put_text(&key, row->fields[SAVED_TIME]);
-	for (int i = SAVED_CPU; i < SAVED_FIELD_COUNT && !is_constant && strcmp(name, DURATION_EVENT) != 0; i++) {
+	for (int i = SAVED_CPU;
+	     i < SAVED_FIELD_COUNT && !is_constant && strcmp(name, DURATION_EVENT) != 0; i++) {
 		buffer_printf(&key, "\n%s", row->fields[i]);
-		loader->has_places |= *row->fields[i] != 0;
 	}
 	TRY_ALLOC(!key.failed && intern(&loader->part_keys, buffer_span(&key), &id));
 	if (id == loader->parts.count)
@@ -109,7 +131,9 @@ static void part_add(struct part *part, double value, double running)
 static struct error *read_number(const char *text, const char *what, double *ret)
 {
 	if (*text && (!text_to_double(text, ret) || !isfinite(*ret) || *ret < 0))
-		return error_new("'%.40s' is not %s\nwrite numbers as 1234.5, without signs or commas", text, what);
+		return error_new(
+			"'%.40s' is not %s\nwrite numbers as 1234.5, without signs or commas", text,
+			what);
 	return NULL;
 }
 
@@ -120,11 +144,13 @@ static struct error *check_scope(struct loader *loader, const struct saved_row *
 		TRY_ALLOC(loader->scope = arena_strdup(&loader->counts->storage, scope));
 	if (strcmp(loader->scope, scope) != 0)
 		return error_new("the counts of '%s' and '%s' may overlap, so they cannot be added "
-				 "up\nkeep the rows of one region or cgroup", loader->scope, scope);
+				 "up\nkeep the rows of one region or cgroup",
+				 loader->scope, scope);
 	return NULL;
 }
 
-static struct error *add_duration(struct loader *loader, const struct saved_row *row, double time_ns)
+static struct error *add_duration(struct loader *loader, const struct saved_row *row,
+				  double time_ns)
 {
 	struct part *part;
 	TRY(find_part(loader, row, DURATION_EVENT, "ns", &part));
@@ -137,8 +163,11 @@ static struct error *take_row(void *context, const struct saved_row *row)
 {
 	struct loader *loader = context;
 	const char *name = row->fields[SAVED_EVENT], *text = row->fields[SAVED_VALUE];
-	if (strcasecmp(row->fields[SAVED_KIND], "metric") == 0 && *name != '#')
+	if (strcasecmp(row->fields[SAVED_KIND], "metric") == 0)
 		return NULL;
+	if (*row->fields[SAVED_CPUID] && !loader->counts->cpuid)
+		TRY_ALLOC(loader->counts->cpuid =
+				  arena_strdup(&loader->counts->storage, row->fields[SAVED_CPUID]));
 	double value = NAN, percent = 100, seconds = 0;
 	TRY(check_scope(loader, row));
 	TRY(read_number(text_starts_with(text, "<not ") ? "" : text, "a count", &value));
@@ -148,7 +177,8 @@ static struct error *take_row(void *context, const struct saved_row *row)
 	double unit_seconds = duration_unit(name);
 	if (unit_seconds) {
 		bool is_perfs = strcasecmp(name, DURATION_EVENT) == 0;
-		return add_duration(loader, row, is_perfs ? value : value * unit_seconds * NS_PER_SECOND);
+		return add_duration(loader, row,
+				    is_perfs ? value : value * unit_seconds * NS_PER_SECOND);
 	}
 	if (seconds > 0)
 		TRY(add_duration(loader, row, seconds * NS_PER_SECOND));
@@ -163,6 +193,11 @@ static struct error *take_row(void *context, const struct saved_row *row)
 	part->starved |= isnan(value) && (percent < 100 || !*row->fields[SAVED_RUNNING]);
 	if (isnan(value))
 		return NULL;
+	/* Formulas take clocks in milliseconds. */
+	if (strcmp(row->fields[SAVED_UNIT], "ns") == 0 && strstr(name, "-clock")) {
+		event->unit = "msec";
+		value /= NS_PER_MS;
+	}
 	if (percent >= 100 && part->best_running == 1 &&
 	    fabs(value - part->weighted_values / part->weights) > AGREEMENT * value)
 		loader->disagreeing_event = event->name;
@@ -178,8 +213,10 @@ static void add_up(struct loader *loader)
 		if (!part->weights)
 			continue;
 		bool is_first = isnan(event->value);
-		event->value = (is_first ? 0 : event->value) + part->weighted_values / part->weights;
-		event->running = is_first ? part->best_running : MIN(event->running, part->best_running);
+		event->value =
+			(is_first ? 0 : event->value) + part->weighted_values / part->weights;
+		event->running =
+			is_first ? part->best_running : MIN(event->running, part->best_running);
 	}
 }
 
@@ -201,27 +238,36 @@ struct error *saved_counts_parse(struct saved_counts *counts, const char *path, 
 	struct saved_row_reader reader = { .take = take_row, .context = &loader };
 	TRY(error_wrap(saved_rows_read(&reader, text), "%s", path));
 	if (!counts->events.count)
-		return error_new("%s holds no counts\nit needs the columns event and value, or what "
-				 "'perf stat -x,' or 'perf stat -j' wrote", path);
+		return error_new(
+			"%s holds no counts\nit needs the columns event and value, or what "
+			"'perf stat -x,' or 'perf stat -j' wrote",
+			path);
 	uint32_t unused;
-	if (loader.last_time > 0 && !intern_find(&counts->keys, span_of_string(DURATION_EVENT), &unused)) {
+	if (loader.last_time > 0 &&
+	    !intern_find(&counts->names, span_of_string(DURATION_EVENT), &unused)) {
 		struct saved_row whole = { .fields[SAVED_TIME] = "" };
 		TRY(add_duration(&loader, &whole, loader.last_time * NS_PER_SECOND));
 	}
 	add_up(&loader);
 	if (reader.skipped_lines)
-		TRY(warn(counts, arena_printf(&counts->storage, "%s: line %zu holds no count, and is skipped (%zu in all)",
-					      path, reader.first_skipped_line, reader.skipped_lines)));
+		TRY(warn(counts,
+			 arena_printf(&counts->storage,
+				      "%s: line %zu holds no count, and is skipped (%zu in all)",
+				      path, reader.first_skipped_line, reader.skipped_lines)));
 	if (loader.disagreeing_event)
-		TRY(warn(counts, arena_printf(&counts->storage, "%s has different counts of %s, and their mean is used",
-					      path, loader.disagreeing_event)));
+		TRY(warn(counts,
+			 arena_printf(&counts->storage,
+				      "%s has different counts of %s, and their mean is used", path,
+				      loader.disagreeing_event)));
 	return NULL;
 }
 
 static const struct saved_event *event_with_key(const struct saved_counts *counts, const char *key)
 {
 	uint32_t id;
-	return intern_find(&counts->keys, span_of_string(key), &id) ? &counts->events.items[id] : NULL;
+	return intern_find(&counts->keys, span_of_string(key), &id)
+		       ? &counts->events.items[counts->events_by_key.items[id]]
+		       : NULL;
 }
 
 /* Does nothing if `*ret` is set already. */
@@ -250,25 +296,69 @@ static struct error *look_up_synonyms(const struct saved_counts *counts, struct 
 	return NULL;
 }
 
-struct error *saved_counts_find(const struct saved_counts *counts, const char *spelling,
-				const struct saved_event **ret)
+/* Leaves `*ret` alone if there is no such event. */
+static struct error *look_up_modes(const struct saved_counts *counts, struct event_name name,
+				   struct arena *scratch, struct saved_event *ret)
 {
-	const char *constant = constant_canonical_name(spelling);
-	*ret = constant ? event_with_key(counts, constant) : NULL;
+	const struct saved_event *whole = NULL, *user = NULL;
+	TRY(look_up_synonyms(counts, name, scratch, &whole));
+	if (!whole && !*name.modifiers) {
+		/* Without privileges, perf adds this to every event. */
+		name.modifiers = "u";
+		TRY(look_up_synonyms(counts, name, scratch, &user));
+	}
+	*ret = *(whole ?: user ?: ret);
+	ret->user_only |= user && !strstr(user->name, "-clock");
+	return NULL;
+}
+
+static const struct saved_event no_event = { .unit = "", .value = NAN };
+
+static struct error *add_core_types(const struct saved_counts *counts, const char *spelling,
+				    struct event_name name, struct arena *scratch,
+				    struct saved_event *ret)
+{
+	for (const char *const *type = saved_core_types; *type; type++) {
+		struct saved_event part = no_event;
+		name.pmu = *type;
+		TRY(look_up_modes(counts, name, scratch, &part));
+		ret->incomplete |= part.incomplete || ((!part.name || part.unsupported) &&
+						       saved_counts_have_pmu(counts, *type));
+		ret->user_only |= part.user_only;
+		if (isnan(part.value))
+			continue;
+		/* perf scales each part up, as if a task's time on other types had lacked a
+		 * counter. */
+		ret->value = (ret->name ? ret->value : 0) + part.value * part.running;
+		ret->running += part.running;
+		ret->name = spelling;
+	}
+	ret->running = MIN(ret->running, 1);
+	ret->value /= ret->running;
+	return NULL;
+}
+
+struct error *saved_counts_find(const struct saved_counts *counts, const char *spelling,
+				struct saved_event *ret)
+{
 	AUTO_ARENA struct arena scratch = { 0 };
+	const char *lower = lower_name(spelling, &scratch);
+	TRY_ALLOC(lower);
+	uint32_t id;
+	*ret = intern_find(&counts->names, span_of_string(lower), &id) ? counts->events.items[id]
+								       : no_event;
+	if (ret->name)
+		return NULL;
 	struct event_name name;
 	TRY(event_name_parse(spelling, &scratch, &name));
-	TRY(look_up_synonyms(counts, name, &scratch, ret));
-	if (*name.modifiers)
-		return NULL;
-	/* Without privileges, perf adds this to every event. */
-	name.modifiers = "u";
-	return look_up_synonyms(counts, name, &scratch, ret);
+	TRY(look_up_modes(counts, name, &scratch, ret));
+	return ret->name || *name.pmu ? NULL
+				      : add_core_types(counts, spelling, name, &scratch, ret);
 }
 
 bool saved_counts_have_pmu(const struct saved_counts *counts, const char *pmu)
 {
-	for (uint32_t id = 0; id < counts->events.count; id++) {
+	for (uint32_t id = 0; id < counts->keys.keys.count; id++) {
 		const char *key = intern_text(&counts->keys, id);
 		if (text_starts_with(key, pmu) && key[strlen(pmu)] == '/')
 			return true;

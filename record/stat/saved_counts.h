@@ -10,7 +10,8 @@
 
 /* perf's name for the time measured, in nanoseconds. */
 #define DURATION_EVENT "duration_time"
-#define SAVED_EVENT_LIMIT 100000
+#define SAVED_EVENT_LIMIT 10000
+#define SAVED_SIZE_LIMIT (256 * MIB)
 
 struct saved_event {
 	/* As the file first spells it. */
@@ -30,8 +31,13 @@ struct saved_event {
 struct saved_counts {
 	/* The constants of the machine are among them. */
 	VECTOR(struct saved_event) events;
-	/* Each event's event_name_key(), with its index as the id. */
+	/* Each event's name in lower case, with its index as the id. */
+	struct intern_table names;
+	/* Their event_name_key(), and by its id the index of the first event that has it. */
 	struct intern_table keys;
+	u32_vector events_by_key;
+	/* The CPU, if the file names it. Otherwise NULL. */
+	const char *cpuid;
 	string_vector warnings;
 	struct arena storage;
 };
@@ -43,9 +49,15 @@ void saved_counts_deinit(struct saved_counts *counts);
 MUST_CHECK struct error *saved_counts_parse(struct saved_counts *counts, const char *path,
 					    struct span bytes);
 
-/* The event by any of its spellings, or else its count in user mode. `*ret` may be NULL. */
+/*
+ * The event by any of its spellings; or else its count in user mode, or the sum over the types of
+ * core. If there is none, `ret` has no name and no value.
+ */
 MUST_CHECK struct error *saved_counts_find(const struct saved_counts *counts, const char *spelling,
-					   const struct saved_event **ret);
+					   struct saved_event *ret);
+
+/* The PMUs of Intel's hybrid CPUs. It ends with NULL. */
+extern const char *const saved_core_types[];
 
 /* Whether some event is spelled with this PMU in front. */
 bool saved_counts_have_pmu(const struct saved_counts *counts, const char *pmu);

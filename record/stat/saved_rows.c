@@ -10,8 +10,9 @@
 #define SEPARATORS ",;\t|"
 
 static const char *const field_names[SAVED_FIELD_COUNT] = {
-	"event", "value", "unit", "running_percent", "seconds", "kind", "note",
-	"time", "region", "cgroup", "cpu", "core", "socket", "tid",
+	"event", "value",  "unit", "running_percent", "seconds", "kind",
+	"note",	 "cpuid",  "time", "region",	      "cgroup",	 "cpu",
+	"core",	 "socket", "tid",
 };
 
 /* The members of perf's JSON whose names differ. */
@@ -19,9 +20,14 @@ static const struct {
 	const char *name;
 	enum saved_field field;
 } perf_names[] = {
-	{ "counter-value", SAVED_VALUE }, { "pcnt-running", SAVED_RUNNING }, { "interval", SAVED_TIME },
-	{ "thread", SAVED_THREAD }, { "die", SAVED_CORE }, { "node", SAVED_CORE },
-	{ "cache", SAVED_CORE }, { "cluster", SAVED_CORE },
+	{ "counter-value", SAVED_VALUE },
+	{ "pcnt-running", SAVED_RUNNING },
+	{ "interval", SAVED_TIME },
+	{ "thread", SAVED_THREAD },
+	{ "die", SAVED_CORE },
+	{ "node", SAVED_CORE },
+	{ "cache", SAVED_CORE },
+	{ "cluster", SAVED_CORE },
 };
 
 struct columns {
@@ -70,7 +76,8 @@ static enum saved_field field_named(const char *name)
 static bool is_inside_terms(const char *start, const char *end, const char *rest)
 {
 	const char *slash = memchr(start, '/', end - start);
-	return slash && slash > start && !memchr(slash + 1, '/', end - slash - 1) && strchr(rest, '/');
+	return slash && slash > start && !memchr(slash + 1, '/', end - slash - 1) &&
+	       strchr(rest, '/');
 }
 
 /* Splits a line in place. perf does not quote the commas among an event's terms. */
@@ -157,8 +164,9 @@ static bool read_perf_columns(const struct columns *columns, struct saved_row *r
 {
 	char *const *items = columns->items;
 	size_t event = 2;
-	while (event < columns->count && !(is_value(items[event - 2]) && !is_value(items[event - 1]) &&
-					   *items[event] && !is_value(items[event])))
+	while (event < columns->count &&
+	       !(is_value(items[event - 2]) && !is_value(items[event - 1]) && *items[event] &&
+		 !is_value(items[event])))
 		event++;
 	if (event >= columns->count)
 		return false;
@@ -203,11 +211,13 @@ static struct error *read_object(struct scan *scan, json_t *object)
 	struct short_text numbers[SAVED_FIELD_COUNT];
 	const char *key;
 	json_t *value;
-	json_object_foreach(object, key, value) {
+	json_object_foreach(object, key, value)
+	{
 		enum saved_field field = field_named(key);
 		if (field == SAVED_FIELD_COUNT)
 			continue;
-		snprintf(numbers[field].text, sizeof(numbers[field].text), "%.17g", json_number_value(value));
+		snprintf(numbers[field].text, sizeof(numbers[field].text), "%.17g",
+			 json_number_value(value));
 		row.fields[field] = json_is_number(value) ? numbers[field].text : json_string_value(value) ?: "";
 	}
 	return *row.fields[SAVED_EVENT] ? scan->reader->take(scan->reader->context, &row) : NULL;

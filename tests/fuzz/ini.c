@@ -10,7 +10,8 @@ static void evaluate_recipe(const struct recipe *recipe)
 	for (size_t i = 0; i <= recipe->events.count; i++)
 		REQUIRE(vector_push(&values, (double)i));
 	vector_for_each(metric, &recipe->metrics) {
-		REQUIRE(!formula_uses(metric->formula, values.count));
+		vector_for_each(name, &metric->inputs)
+			REQUIRE(*name < values.count);
 		double value = formula_evaluate(metric->formula, values.items);
 		REQUIRE(vector_push(&values, value));
 		touch_text(metric->name);
