@@ -108,6 +108,19 @@ size_t escape_width(const char *text)
 	return width;
 }
 
+size_t escape_prefix_length(const char *text, size_t width)
+{
+	size_t length = 0;
+	while (text[length]) {
+		struct glyph glyph = next_glyph(text + length, NULL);
+		if (glyph.width > width)
+			break;
+		width -= glyph.width;
+		length += glyph.consumed;
+	}
+	return length;
+}
+
 size_t escape_fit(struct buffer *out, const char *text, size_t width)
 {
 	size_t whole = escape_width(text);

@@ -26,5 +26,8 @@ void escape_print_doubling_quotes(FILE *out, const char *text);
 /* The columns that the text takes once it is made safe. */
 size_t escape_width(const char *text);
 
+/* How many bytes at the start of the text fit in `width` columns, once it is made safe. */
+size_t escape_prefix_length(const char *text, size_t width);
+
 /* Appends the text made safe and cut to `width` columns, marking a cut. Returns the columns. */
 size_t escape_fit(struct buffer *out, const char *text, size_t width);

@@ -36,7 +36,8 @@ void table_add_cell(struct table *table, enum style style, const char *format, .
 /* The last column holds the names that a reader came for, so it gets twice the room. */
 static size_t weighed_width(const struct table *table, const struct table_column *column)
 {
-	if (column->layout != TABLE_FLEXIBLE || column->width <= NARROWEST_FLEXIBLE)
+	if (column->layout != TABLE_FLEXIBLE ||
+	    column->width <= MAX(table->narrowest, NARROWEST_FLEXIBLE))
 		return 0;
 	return column == vector_last(&table->columns) ? column->width : 2 * column->width;
 }
@@ -69,12 +70,12 @@ static void put_spaces(struct buffer *line, size_t count)
 		memset(spaces, ' ', count);
 }
 
-/* `cells` is NULL for the heading. */
-static struct error *print_line(const struct table *table, const struct terminal *terminal,
-				const struct table_cell *cells)
+void table_put_line(const struct table *table, const struct terminal *terminal, size_t row,
+		    struct buffer *line)
 {
-	AUTO_BUFFER struct buffer line = { 0 };
-	buffer_put_text(&line, table->indent ?: "");
+	const struct table_cell *cells =
+		row == TABLE_HEADING ? NULL : table->cells.items + row * table->columns.count;
+	buffer_put_text(line, table->indent ?: "");
 	size_t owed = 0;
 	for (size_t i = 0; i < table->columns.count; i++) {
 		const struct table_column *column = &table->columns.items[i];
@@ -84,28 +85,24 @@ static struct error *print_line(const struct table *table, const struct terminal
 		size_t padding = column->width - MIN(width, column->width);
 		owed += column->layout == TABLE_RIGHT ? padding : 0;
 		if (width) {
-			put_spaces(&line, owed);
+			put_spaces(line, owed);
 			owed = 0;
-			buffer_put_text(&line,
+			buffer_put_text(line,
 					cell.style ? terminal_style(terminal, cell.style) : "");
 			size_t room = terminal->width ? MIN(width, column->width) : width;
-			padding += room - name_fit(&line, cell.text, room);
-			buffer_put_text(&line,
+			padding += room - name_fit(line, cell.text, room);
+			buffer_put_text(line,
 					cell.style ? terminal_style(terminal, STYLE_PLAIN) : "");
 		}
 		owed += COLUMN_GAP + (column->layout == TABLE_RIGHT ? 0 : padding);
 	}
-	fprintf(terminal->out, "%s\n", buffer_text(&line));
-	return buffer_check(&line);
 }
 
-struct error *table_print_heading(struct table *table, const struct terminal *terminal)
+struct error *table_lay_out(struct table *table, const struct terminal *terminal)
 {
 	TRY_ALLOC(!table->failed);
-	bool titled = false;
 	for (size_t i = 0; i < table->columns.count; i++) {
 		struct table_column *column = &table->columns.items[i];
-		titled |= column->title[0] != 0;
 		column->width = escape_width(column->title);
 		for (size_t cell = i; cell < table->cells.count; cell += table->columns.count) {
 			size_t width = escape_width(table->cells.items[cell].text);
@@ -116,13 +113,25 @@ struct error *table_print_heading(struct table *table, const struct terminal *te
 	}
 	if (terminal->width)
 		shrink(table, terminal->width);
-	return titled ? print_line(table, terminal, NULL) : NULL;
+	return NULL;
+}
+
+struct error *table_print_heading(struct table *table, const struct terminal *terminal)
+{
+	TRY(table_lay_out(table, terminal));
+	bool titled = false;
+	vector_for_each(column, &table->columns)
+		titled |= column->title[0] != 0;
+	return titled ? table_print_row(table, terminal, TABLE_HEADING) : NULL;
 }
 
 struct error *table_print_row(const struct table *table, const struct terminal *terminal,
 			      size_t row)
 {
-	return print_line(table, terminal, table->cells.items + row * table->columns.count);
+	AUTO_BUFFER struct buffer line = { 0 };
+	table_put_line(table, terminal, row, &line);
+	fprintf(terminal->out, "%s\n", buffer_text(&line));
+	return buffer_check(&line);
 }
 
 struct error *table_print(struct table *table, const struct terminal *terminal)

@@ -31,6 +31,8 @@ struct table_cell {
 struct table {
 	/* Printed before each line. May be NULL. */
 	const char *indent;
+	/* No flexible column is made narrower than this, even if the table then does not fit. */
+	size_t narrowest;
 	VECTOR(struct table_column) columns;
 	VECTOR(struct table_cell) cells;
 	struct arena storage;
@@ -50,3 +52,9 @@ MUST_CHECK struct error *table_print(struct table *table, const struct terminal 
 MUST_CHECK struct error *table_print_heading(struct table *table, const struct terminal *terminal);
 MUST_CHECK struct error *table_print_row(const struct table *table, const struct terminal *terminal,
 					 size_t row);
+
+/* For showing it elsewhere: lay out, and then append each line, without its end. */
+#define TABLE_HEADING SIZE_MAX
+MUST_CHECK struct error *table_lay_out(struct table *table, const struct terminal *terminal);
+void table_put_line(const struct table *table, const struct terminal *terminal, size_t row,
+		    struct buffer *line);

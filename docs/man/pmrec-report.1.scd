@@ -83,8 +83,9 @@ standard error.
 
 *--tui*
 	Browse the functions, their callers and callees and their code in the terminal.
-	*?* lists the keys, as does *pmrec-top*(1). It takes the filters, and with
-	*--children* starts sorted by total.
+	*v* lists the trace's other views and tables, and *?* the keys, as does
+	*pmrec-top*(1). It takes the filters. With *--children* it starts sorted by total,
+	and with an option such as *--waits* in that table.
 
 *--inline*, *--no-inline*
 	Treat inlined calls as functions, or not. By default trees and exports do, and

@@ -57,6 +57,12 @@ These are passed to *pmrec-record*(1): *-e*/*--event*, *-F*/*--freq*,
 :  zoom to a thread, a binary, or this row's binary; zoom out
 |  *e*
 :  the next event
+|  *v*
+:  the list of views: events, and in *report --tui* also weights, frames and tables
+|  *c*, *f*
+:  in *report --tui*: the critical path; Python, native or all frames
+|  Enter, *t*, *s*, Left, Right, Tab
+:  in a table: the whole row; its thread's functions; sort; scroll; the next table
 |  *w*
 :  warnings
 |  *p*, *z*

@@ -77,7 +77,7 @@ static const struct option_spec view_specs[] = {
 static const struct option_spec output_specs[] = {
 	{ 0, "format", "FORMAT", "text, csv or json", AT(CHOICE, report.format),
 	  .choices = table_formats },
-	{ 0, "tui", NULL, "browse the functions and their calls; ? lists the keys", AT(FLAG, tui) },
+	{ 0, "tui", NULL, "browse the functions and the tables; ? lists the keys", AT(FLAG, tui) },
 	{ 0, "percent-limit", "PERCENT", "hide smaller rows (default: 0, and 0.5 in a text tree)",
 	  AT(REAL, report.percent_limit) },
 	{ 0, "percentage", "BASE",
@@ -165,8 +165,8 @@ static struct error *complete_own_table(struct arguments *arguments)
 	struct report_options *options = &arguments->report;
 	if (arguments->threads + arguments->processes + arguments->waits + arguments->durations >
 		    1 ||
-	    arguments->tui || arguments->branches || arguments->memory || options->graph.order ||
-	    options->calls || options->children || weighting_is_given(&arguments->weighting))
+	    arguments->branches || arguments->memory || options->graph.order || options->calls ||
+	    options->children || weighting_is_given(&arguments->weighting))
 		return error_usage("%s is a table of its own, which cannot go with another view",
 				   own_table_option(arguments));
 	if (arguments->durations)
@@ -226,12 +226,12 @@ static struct error *complete_arguments(struct arguments *arguments)
 			"-F, -t, -q, --hierarchy and --show-total-period lay out a table of "
 			"samples\nfor the columns of %s, use --format csv",
 			own_table_option(arguments) ?: "a report");
-	if (own_table_option(arguments))
-		return complete_own_table(arguments);
 	if (arguments->tui && (arguments->sort || arguments->branches || arguments->memory ||
 			       options->calls || options->format != FORMAT_TEXT))
-		return error_usage("--tui lists functions, so it cannot go with --sort, --calls, "
+		return error_usage("--tui has its own views, so it cannot go with --sort, --calls, "
 				   "--branch-stack, --mem-mode or --format");
+	if (own_table_option(arguments))
+		return complete_own_table(arguments);
 	if (options->graph.order && options->format == FORMAT_CSV) {
 		message_print("note", "CSV has no call tree; see --format json or 'pmrec export'");
 		options->graph.order = TREE_NONE;
@@ -305,13 +305,12 @@ static void choose_input(const struct arguments *arguments, struct input_options
 	input->filter.match_inlined |= is_tree && input->inlines != INLINE_NEVER;
 	if (own_table_option(arguments) || weighting_is_given(&arguments->weighting))
 		return;
-	input->threads = arguments->tui ? THREADS_BY_ID : sort_keys_threads(&options->keys);
+	input->threads = sort_keys_threads(&options->keys);
 	input->load = (struct load_options){
-		.leaves_only = !arguments->tui && !options->children && !is_tree &&
-			       !sort_keys_need_callers(&options->keys),
+		.leaves_only =
+			!options->children && !is_tree && !sort_keys_need_callers(&options->keys),
 		.few_mappings = input->threads != THREADS_APART,
 		.join_processes = input->threads != THREADS_APART,
-		.join_twins = arguments->tui,
 	};
 }
 
@@ -353,6 +352,10 @@ static struct error *run(int argc, char **argv)
 	take_graph_words(&arguments.report.graph, &operands);
 	TRY(complete_arguments(&arguments));
 	choose_input(&arguments, &input_options);
+	if (arguments.tui && !arguments.header.is_alone)
+		return browse_trace(&(struct browser_request){
+			&input_options, &operands, arguments.weighting, options->children,
+			own_table_option(&arguments) });
 	if (arguments.durations)
 		TRY(hardware_trace_want_calls(&input_options.hardware, "--durations"));
 	else if (own_table_option(&arguments))
@@ -367,7 +370,7 @@ static struct error *run(int argc, char **argv)
 	if (own_table_option(&arguments))
 		return print_own_table(&input, &arguments);
 	TRY(weighting_apply(&input, &arguments.weighting));
-	return arguments.tui ? browse_trace(&input, options->children) : print(&input, &arguments);
+	return print(&input, &arguments);
 }
 
 int report_command(int argc, char **argv)

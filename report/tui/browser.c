@@ -23,6 +23,8 @@ static void session_deinit(struct browser_session *session)
 	warnings_deinit(&session->annotation_warnings);
 	sums_deinit(&session->sums);
 	buffer_deinit(&session->search);
+	view_tables_deinit(&session->tables);
+	opened_trace_destroy(session->opened);
 }
 
 static struct error *refresh(struct browser_session *session, uint64_t now_ns)
@@ -85,8 +87,10 @@ static struct error *wait_and_act(struct browser_session *session, bool *ret_cha
 
 static struct error *run(struct browser_session *session)
 {
-	TRY(screen_init(&session->screen));
 	for (bool changed = true; !session->done;) {
+		if (session_pane(session)->kind == PANE_TABLE &&
+		    session->table_width != session_text_width())
+			TRY(session_lay_out_table(session));
 		if (changed)
 			session_draw(session);
 		TRY(wait_and_act(session, &changed));
@@ -94,15 +98,33 @@ static struct error *run(struct browser_session *session)
 	return NULL;
 }
 
-struct error *browse_trace(struct input *input, bool by_total)
+static struct error *find_table(struct browser_session *session, const char *option, size_t *ret)
 {
-	TRY(browser_check());
+	TRY(session_load_tables(session));
+	for (*ret = 0; *ret < session->tables.all.count; ++*ret) {
+		if (strcmp(session->tables.all.items[*ret].options, option) == 0)
+			return NULL;
+	}
+	return error_new("the browser has no table for %s in this trace\ntry it without --tui",
+			 option);
+}
+
+struct error *browse_trace(const struct browser_request *request)
+{
 	AUTO(session_deinit)
-	struct browser_session session = {
-		.view = { .input = input, .sums = &session.sums, .by_total = by_total }
-	};
-	TRY(sums_add(&session.sums, input));
+	struct browser_session session = { .view = { .sums = &session.sums,
+						     .by_total = request->by_total } };
+	TRY(browser_check());
+	TRY(opened_trace_create(request, &session.opened));
+	session.view.input = &session.opened->input;
+	TRY(sums_add(&session.sums, session.view.input));
 	TRY(session_relist(&session, true));
+	size_t table = 0;
+	if (request->table_option)
+		TRY(find_table(&session, request->table_option, &table));
+	TRY(screen_init(&session.screen));
+	if (request->table_option)
+		TRY(session_show_table(&session, table));
 	return run(&session);
 }
 
@@ -113,5 +135,6 @@ struct error *browse_live(const struct live_source *source)
 		.view = { .input = &source->live->input, .sums = &session.sums }, .source = source
 	};
 	TRY(refresh(&session, clock_now_ns(CLOCK_MONOTONIC)));
+	TRY(screen_init(&session.screen));
 	return run(&session);
 }

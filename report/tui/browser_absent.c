@@ -8,7 +8,7 @@ struct error *browser_check(void)
 		"install libncurses-dev and build it again, or use 'pmrec export -o FILE.html'");
 }
 
-struct error *browse_trace(UNUSED struct input *input, UNUSED bool by_total)
+struct error *browse_trace(UNUSED const struct browser_request *request)
 {
 	return browser_check();
 }

@@ -30,7 +30,7 @@ struct painter {
 static struct layout lay_out(const struct browser_session *session, const struct pane *pane)
 {
 	struct layout layout = { 0 };
-	if (pane->kind != PANE_TEXT) {
+	if (pane->kind != PANE_TEXT && pane->kind != PANE_TABLE && pane->kind != PANE_MENU) {
 		layout.self = SHARE_WIDTH;
 		layout.total = pane->kind == PANE_FUNCTIONS && view_has_stacks(&session->view)
 				       ? SHARE_WIDTH
@@ -43,6 +43,20 @@ static struct layout lay_out(const struct browser_session *session, const struct
 	layout.text =
 		COLS - layout.self - layout.total - layout.samples - layout.bar - layout.note - 2;
 	return layout;
+}
+
+/*
+ * Where samples are not all alike, as with waits and allocations, their number says little. Gives
+ * the unit of the amounts to show in its place, or NULL.
+ */
+static const struct unit_spelling *unit_of_amounts(const struct view *view)
+{
+	if (!view->event)
+		return NULL;
+	const struct trace_event *event = &view->input->trace->events.items[view->event];
+	bool is_measured =
+		event->unit != UNIT_UNSTATED || event->flags & (EVENT_OFF_CPU | EVENT_DERIVED);
+	return is_measured ? unit_spelling(event_unit(event)) : NULL;
 }
 
 static bool bar_shows_total(const struct browser_session *session, const struct pane_row *row)
@@ -103,23 +117,41 @@ static void put_status(const struct painter *painter, struct buffer *out)
 			      (double)session->source->live->window_ns / NS_PER_SECOND);
 }
 
+static void put_selection(const struct view *view, struct buffer *out)
+{
+	const struct unit_spelling *unit = unit_of_amounts(view);
+	if (view->event)
+		buffer_printf(out, "%s, ", view->input->trace->events.items[view->event].name);
+	if (unit)
+		buffer_printf(out, "%s, ", unit->format(view->functions.period).text);
+	buffer_printf(out, "%s", count_of(view->functions.samples, "sample").text);
+	size_t unzoomed = out->size;
+	if (view->zoom_comm)
+		buffer_printf(out, " in thread %s %d", view->zoom_comm, (int)view->zoom_tid);
+	else if (view->zoom_tid || view->zoom_pid)
+		buffer_printf(out, " in %s %d", view->zoom_tid ? "thread" : "process",
+			      (int)(view->zoom_tid ?: view->zoom_pid));
+	if (view->zoom_binary)
+		buffer_printf(out, " in %s", view->zoom_binary);
+	if (out->size != unzoomed)
+		buffer_printf(out, " (%.1f%%)",
+			      percent_of(view->functions.period,
+					 view->sums->events.items[view->event].period));
+}
+
 /* What is counted comes before what was recorded, since the end is what a narrow screen cuts. */
 static void put_title(const struct painter *painter, struct buffer *out)
 {
 	const struct view *view = &painter->session->view;
+	const struct view_table *table = session_table(painter->session);
 	const struct trace *trace = view->input->trace;
 	const char *gap = glyph(painter, "  │  ", "  |  ");
-	if (view->event)
-		buffer_printf(out, "%s, ", trace->events.items[view->event].name);
-	buffer_printf(out, "%s", count_of(view->functions.samples, "sample").text);
-	if (view->zoom_comm)
-		buffer_printf(out, " in thread %s %d", view->zoom_comm, (int)view->zoom_tid);
-	if (view->zoom_binary)
-		buffer_printf(out, " in %s", view->zoom_binary);
-	if (view->zoom_comm || view->zoom_binary)
-		buffer_printf(out, " (%.1f%%)",
-			      percent_of(view->functions.period,
-					 view->sums->events.items[view->event].period));
+	if (table)
+		buffer_printf(out, "%s, %s", table->title, count_of(table->rows.count, "row").text);
+	else
+		put_selection(view, out);
+	if (view->input->options->frames != FRAMES_ALL)
+		buffer_printf(out, "%s%s", gap, frames_title(view->input->options->frames));
 	if (view->input->filter.columns) {
 		buffer_put_text(out, gap);
 		filter_describe(&view->input->filter, out);
@@ -146,7 +178,7 @@ static void draw_title(struct painter *painter)
 static void draw_warning(struct painter *painter)
 {
 	const struct warnings *own = &painter->session->annotation_warnings,
-			      *all = &painter->session->warnings;
+			      *all = session_warnings(painter->session);
 	/* An annotation's last warning is its most particular: the first is about skid. */
 	const char *text = own->all.count ? vector_last(&own->all)->text : NULL;
 	size_t count = own->all.count;
@@ -155,7 +187,8 @@ static void draw_warning(struct painter *painter)
 			text = warning->text;
 	}
 	if (!count) {
-		begin_line(painter, 1, 1);
+		begin_line(painter, 1, 0);
+		put(painter, STYLE_PLAIN, " ", 1);
 		put(painter, STYLE_DIM, all->all.count ? all->all.items[0].text : "", COLS - 2);
 		return;
 	}
@@ -190,16 +223,17 @@ static void draw_headings(struct painter *painter, int y)
 {
 	const struct pane *pane = painter->pane;
 	bool by_total = painter->session->view.by_total;
+	const struct unit_spelling *unit = unit_of_amounts(&painter->session->view);
 	const char *texts[] = { pane->kind == PANE_FUNCTIONS ? "Self" : "Share", "Total",
-				"Samples" };
+				!unit ? "Samples" : unit->title ?: "Count" };
 	if (painter->layout.total)
 		texts[by_total] = by_total ? glyph(painter, "↓Total", "*Total")
 					   : glyph(painter, "↓Self", "*Self");
 	begin_line(painter, y, A_UNDERLINE | A_BOLD);
 	int x = draw_numbers(painter, y, texts, (enum style[3]){ 0 }) + painter->layout.bar;
 	if (move(y, x + (painter->layout.total ? 4 : 2)) == OK)
-		screen_put_name(painter->screen, painter->highlight, pane->title,
-				painter->layout.text - 2);
+		(pane->kind == PANE_ANNOTATION ? screen_put_name : screen_put)(
+			painter->screen, painter->highlight, pane->title, painter->layout.text - 2);
 	draw_note(painter, y, pane->note_title);
 }
 
@@ -243,7 +277,8 @@ static void draw_row(struct painter *painter, int y, size_t index)
 	enum style heat = row->style == STYLE_PLAIN ? style_of_share(row->self) : row->style;
 	struct short_text self = text_of_share(row->has_self, row->self);
 	struct short_text total = text_of_share(row->has_total, row->total);
-	struct short_text samples = text_of_count(row->samples);
+	const struct unit_spelling *unit = unit_of_amounts(&painter->session->view);
+	struct short_text samples = unit ? unit->format(row->period) : text_of_count(row->samples);
 	begin_line(painter, y, index == painter->pane->cursor ? A_REVERSE : 0);
 	int x = draw_numbers(
 		painter, y,
@@ -255,20 +290,26 @@ static void draw_row(struct painter *painter, int y, size_t index)
 	draw_note(painter, y, row->note);
 }
 
-/* Pairs of a key and what it does. */
+/* Each is a key, a space and what it does. */
 static const char *const *hints_for(enum pane_kind kind)
 {
-	static const char *const functions[] = { "?",	     "keys",   "Enter",	 "calls", "a",
-						 "annotate", "/",      "search", "t",	  "thread",
-						 "b",	     "binary", "e",	 "event", "s",
-						 "sort",     "q",      "quit",	 NULL };
-	static const char *const annotation[] = { "?",	   "keys",	  "Tab", "next hot",
-						  "Enter", "follow jump", "/",	 "search",
-						  "q",	   "back",	  NULL };
-	static const char *const choices[] = { "Enter", "zoom", "/", "search", "q", "back", NULL };
-	if (kind == PANE_FUNCTIONS || kind == PANE_ANNOTATION)
-		return kind == PANE_FUNCTIONS ? functions : annotation;
-	return kind == PANE_TEXT ? choices + 2 : choices;
+	static const char *const functions[] = { "? keys",     "v views",  "Enter calls",
+						 "a annotate", "/ search", "t thread",
+						 "b binary",   "e event",  "s sort",
+						 "q quit",     NULL };
+	static const char *const annotation[] = { "? keys",   "Tab next hot", "Enter follow jump",
+						  "/ search", "q back",	      NULL };
+	static const char *const table[] = { "? keys",	     "v views",	  "Tab next",
+					     "Right scroll", "Enter row", "t thread",
+					     "s sort",	     "q back",	  NULL };
+	static const char *const menu[] = { "Enter show", "/ search", "q back", NULL };
+	static const char *const choices[] = { "Enter zoom", "/ search", "q back", NULL };
+	static const char *const *const hints[] = {
+		[PANE_FUNCTIONS] = functions,	[PANE_THREADS] = choices, [PANE_BINARIES] = choices,
+		[PANE_ANNOTATION] = annotation, [PANE_MENU] = menu,	  [PANE_TABLE] = table,
+		[PANE_TEXT] = choices + 1,
+	};
+	return hints[kind];
 }
 
 static void draw_footer(struct painter *painter, int y)
@@ -285,12 +326,14 @@ static void draw_footer(struct painter *painter, int y)
 		put(painter, STYLE_YELLOW, session->notice, COLS - 2);
 	if (session->searching || session->notice)
 		return;
-	for (const char *const *hint = hints_for(painter->pane->kind); *hint; hint += 2) {
-		if (getcurx(stdscr) + strlen(hint[0]) + strlen(hint[1]) + 3 > (size_t)COLS)
+	for (const char *const *hint = hints_for(painter->pane->kind); *hint; hint++) {
+		if (getcurx(stdscr) + strlen(*hint) + 2 > (size_t)COLS)
 			break;
-		put(painter, STYLE_CYAN, hint[0], COLS);
-		put(painter, STYLE_PLAIN, " ", 1);
-		put(painter, STYLE_DIM, hint[1], COLS);
+		const char *action = strchr(*hint, ' ');
+		struct short_text key;
+		snprintf(key.text, sizeof(key.text), "%.*s", (int)(action - *hint), *hint);
+		put(painter, STYLE_CYAN, key.text, COLS);
+		put(painter, STYLE_DIM, action, COLS);
 		put(painter, STYLE_PLAIN, "  ", 2);
 	}
 }

@@ -9,6 +9,11 @@
 #define MAX_SEARCH_SIZE 200
 
 static const char help[] =
+	"Anywhere\n"
+	"  v                 views: events, the critical path, threads, waits and other tables\n"
+	"  w                 warnings\n"
+	"  ?, h              this list\n"
+	"  q                 go back, or quit\n"
 	"Moving\n"
 	"  Up Down, k j      one row\n"
 	"  PgUp PgDn, Space  one page\n"
@@ -25,51 +30,24 @@ static const char help[] =
 	"  d                 zoom to this row's binary, or out again\n"
 	"  e, Tab            the next event\n"
 	"  Esc               end the search and the zooms\n"
+	"  c                 the critical path, or the samples again\n"
+	"  f                 Python frames, native frames, or all\n"
+	"Tables\n"
+	"  Enter             the whole row\n"
+	"  t                 the functions of this row's thread or process\n"
+	"  s                 sort by the next column of numbers\n"
+	"  Left Right        scroll the columns\n"
+	"  Tab, Shift-Tab    the next and the previous table\n"
 	"Annotation\n"
 	"  Tab, Shift-Tab    the next and the previous instruction with samples\n"
 	"  Enter             follow a jump\n"
 	"pmrec top\n"
 	"  p                 pause or go on\n"
-	"  z                 forget the samples so far\n"
-	"Anywhere\n"
-	"  w                 warnings\n"
-	"  ?, h              this list\n"
-	"  q                 go back, or quit";
-
-static size_t text_width(void)
-{
-	return MAX(COLS - 4, 20);
-}
-
-/* Puts a pane over the present one, and takes it over. Text replaces text. */
-static void push(struct browser_session *session, struct pane *pane)
-{
-	if (session_pane(session)->kind != PANE_TEXT)
-		session->level++;
-	pane_deinit(session_pane(session));
-	*session_pane(session) = *pane;
-	*pane = (struct pane){ 0 };
-}
-
-static void pop(struct browser_session *session)
-{
-	if (session_pane(session)->kind == PANE_ANNOTATION)
-		warnings_deinit(&session->annotation_warnings);
-	pane_deinit(session_pane(session));
-	session->level--;
-}
-
-static struct error *show_text(struct browser_session *session, const char *title, const char *text)
-{
-	AUTO_PANE struct pane pane = { .kind = PANE_TEXT, .title = title };
-	TRY(pane_add_text(&pane, STYLE_PLAIN, text, text_width()));
-	push(session, &pane);
-	return NULL;
-}
+	"  z                 forget the samples so far";
 
 static struct error *show_help(struct browser_session *session)
 {
-	TRY(show_text(session, "Keys", help));
+	TRY(session_show_text(session, "Keys", help));
 	vector_for_each(row, &session_pane(session)->rows)
 		row->style = *row->text == ' ' ? STYLE_PLAIN : STYLE_CYAN;
 	return NULL;
@@ -80,17 +58,18 @@ static struct error *show_warnings(struct browser_session *session)
 	AUTO_BUFFER struct buffer text = { 0 };
 	vector_for_each(warning, &session->annotation_warnings.all)
 		buffer_printf(&text, "%s\n\n", warning->text);
-	vector_for_each(warning, &session->warnings.all)
+	vector_for_each(warning, &session_warnings(session)->all)
 		buffer_printf(&text, "%s\n\n", warning->text);
 	TRY(buffer_check(&text));
-	return show_text(session, "Warnings", text.size ? buffer_text(&text) : "There are none.");
+	return session_show_text(session, "Warnings",
+				 text.size ? buffer_text(&text) : "There are none.");
 }
 
 static struct error *show_choices(struct browser_session *session, int key)
 {
 	AUTO_PANE struct pane pane = { 0 };
 	TRY((key == 't' ? view_list_threads : view_list_binaries)(&session->view, &pane));
-	push(session, &pane);
+	session_push(session, &pane);
 	return NULL;
 }
 
@@ -101,17 +80,10 @@ static struct error *annotate(struct browser_session *session, uint32_t function
 	struct error *err = view_annotate(&session->view, function, session->screen.utf8, &pane,
 					  &session->annotation_warnings);
 	if (err)
-		return show_text(session, "Annotate", err->message);
+		return session_show_text(session, "Annotate", err->message);
 	pane.top = pane.cursor - MIN(pane.cursor, (size_t)LINES / 2);
-	push(session, &pane);
+	session_push(session, &pane);
 	return NULL;
-}
-
-/* After a zoom or a change of order, the list starts again at its head. */
-static struct error *recount(struct browser_session *session)
-{
-	pane_deinit(&session->panes[0]);
-	return session_relist(session, true);
 }
 
 static struct error *toggle(struct browser_session *session, const struct pane_row *row)
@@ -152,10 +124,30 @@ static struct error *press_on_function(struct browser_session *session, const st
 		return row->subject == NO_SUBJECT ? NULL : annotate(session, row->subject);
 	case 'd':
 		TRY(view_zoom_binary(view, view->zoom_binary || !*row->note ? NULL : row->note));
-		return recount(session);
+		return session_recount(session);
 	default:
 		return NULL;
 	}
+}
+
+static struct error *change_choice(struct browser_session *session, int key)
+{
+	if (!session->opened) {
+		session->notice = "That needs a recording: see pmrec report --tui";
+		return NULL;
+	}
+	struct trace_choice choice = session->opened->choice;
+	if (key == 'f' && !trace_has_managed_frames(session->view.input->trace)) {
+		session->notice = "The trace has only native frames";
+		return NULL;
+	}
+	if (key == 'f')
+		choice.frames = choice.frames == FRAMES_ALL ? FRAMES_MANAGED : choice.frames - 1;
+	else
+		choice.weighting =
+			(struct weighting_options){ .critical_path =
+							    !choice.weighting.critical_path };
+	return session_reopen(session, choice);
 }
 
 static struct error *press_in_functions(struct browser_session *session, int key)
@@ -166,15 +158,18 @@ static struct error *press_in_functions(struct browser_session *session, int key
 	case 't':
 	case 'b':
 		return show_choices(session, key);
+	case 'c':
+	case 'f':
+		return change_choice(session, key);
 	case 's':
 		view->by_total = !view->by_total;
-		return recount(session);
+		return session_recount(session);
 	case 'e':
 	case '\t':
 		if (view_next_event(view) == view->event)
 			session->notice = "No other event has samples";
 		view->event = view_next_event(view);
-		return recount(session);
+		return session_recount(session);
 	case KEY_ESCAPE:
 		buffer_clear(&session->search);
 		TRY(view_zoom_thread(view, NULL, 0));
@@ -189,13 +184,16 @@ static struct error *choose(struct browser_session *session)
 {
 	const struct pane *pane = session_pane(session);
 	const struct pane_row *row = pane_current(pane);
+	if (pane->kind == PANE_MENU)
+		return row->subject == NO_SUBJECT ? NULL
+						  : session_choose_view(session, row->subject);
 	const char *name = row->subject == NO_SUBJECT ? NULL : row->text;
 	if (pane->kind == PANE_THREADS)
 		TRY(view_zoom_thread(&session->view, name, row->subject));
 	else
 		TRY(view_zoom_binary(&session->view, name));
-	pop(session);
-	return recount(session);
+	session_pop(session);
+	return session_recount(session);
 }
 
 static void press_in_annotation(struct pane *pane, int key)
@@ -209,6 +207,56 @@ static void press_in_annotation(struct pane *pane, int key)
 		pane->cursor = (pane->cursor + step) % count;
 		if (pane_current(pane)->samples && pane_current(pane)->style == STYLE_PLAIN)
 			return;
+	}
+}
+
+static struct error *zoom_to_row(struct browser_session *session, const struct view_row *row)
+{
+	if (!row->pid && !row->tid) {
+		session->notice = "This row is not about one thread or process";
+		return NULL;
+	}
+	view_zoom_task(&session->view, row->pid, row->tid);
+	session_pop_all(session);
+	return session_recount(session);
+}
+
+static struct error *press_on_table_row(struct browser_session *session, int key)
+{
+	uint64_t index = pane_current(session_pane(session))->subject;
+	if (index == NO_SUBJECT)
+		return NULL;
+	if (key == 't')
+		return zoom_to_row(session, &session->table.table->rows.items[index]);
+	AUTO_PANE struct pane pane = { 0 };
+	TRY(table_view_describe(&session->table, index, session_text_width(), &pane));
+	session_push(session, &pane);
+	return NULL;
+}
+
+static struct error *press_in_table(struct browser_session *session, int key)
+{
+	struct table_view *view = &session->table;
+	size_t count = session->tables.all.count, index = view->table - session->tables.all.items;
+	switch (key) {
+	case '\n':
+	case 't':
+		return press_on_table_row(session, key);
+	case '\t':
+	case KEY_BTAB:
+		return session_show_table(session, (index + (key == '\t' ? 1 : count - 1)) % count);
+	case 's':
+		table_view_sort_next(view);
+		session_pane(session)->cursor = 0;
+		return session_lay_out_table(session);
+	case KEY_LEFT:
+		view->scrolled--;
+		return session_lay_out_table(session);
+	case KEY_RIGHT:
+		view->scrolled += view->scrolled + 2 < view->table->columns.count;
+		return session_lay_out_table(session);
+	default:
+		return NULL;
 	}
 }
 
@@ -274,8 +322,11 @@ static struct error *press_in_pane(struct browser_session *session, int key)
 		session->done = key == 'q';
 		return press_in_functions(session, key);
 	}
-	if (key == 'q' || key == KEY_ESCAPE || key == KEY_LEFT)
-		pop(session);
+	bool is_scrolled = pane->kind == PANE_TABLE && session->table.scrolled;
+	if (key == 'q' || key == KEY_ESCAPE || (key == KEY_LEFT && !is_scrolled))
+		session_pop(session);
+	else if (pane->kind == PANE_TABLE)
+		return press_in_table(session, key);
 	else if (pane->kind == PANE_ANNOTATION)
 		press_in_annotation(pane, key);
 	else if (pane->kind != PANE_TEXT && (key == '\n' || key == KEY_RIGHT))
@@ -300,6 +351,8 @@ static struct error *press(struct browser_session *session, int key)
 		search_from(session, (int64_t)pane->cursor + step, step);
 	} else if (key == '?' || key == 'h' || key == KEY_F(1)) {
 		return show_help(session);
+	} else if (key == 'v') {
+		return session_show_menu(session);
 	} else if (key == 'w') {
 		return show_warnings(session);
 	} else if (key == CONTROL('l')) {

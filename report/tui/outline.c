@@ -195,6 +195,7 @@ struct error *view_list_functions(struct view *view, struct pane *ret)
 			.self = percent_of(function->period, view->functions.period),
 			.total = percent_of(function->total_period, view->functions.period),
 			.samples = function->samples,
+			.period = function->period,
 			.has_self = true,
 			.has_total = has_stacks,
 			.identity = extend_identity(extend_identity(0, function->values[0]),

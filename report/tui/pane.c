@@ -1,5 +1,10 @@
 #include "report/tui/pane.h"
 
+#include "common/cli/escape.h"
+
+/* Room for any one character, even one that is spelled out. */
+#define NARROWEST_TEXT 4
+
 void pane_deinit(struct pane *pane)
 {
 	vector_deinit(&pane->rows);
@@ -11,6 +16,8 @@ struct error *pane_add(struct pane *pane, struct pane_row row)
 {
 	TRY_ALLOC(row.text = arena_strdup(&pane->storage, row.text));
 	TRY_ALLOC(row.note = arena_strdup(&pane->storage, row.note));
+	TRY_ALLOC(!row.whole_text ||
+		  (row.whole_text = arena_strdup(&pane->storage, row.whole_text)));
 	TRY_ALLOC(vector_push(&pane->rows, row));
 	return NULL;
 }
@@ -18,21 +25,20 @@ struct error *pane_add(struct pane *pane, struct pane_row row)
 /* How many bytes go on the first line. A word longer than a line is broken anywhere. */
 static size_t line_length(const char *text, size_t width)
 {
-	size_t length = strcspn(text, "\n");
-	if (length <= width)
+	size_t length = escape_prefix_length(text, width);
+	const char *end = memchr(text, '\n', length);
+	if (end)
+		return end - text;
+	if (!text[length] || text[length] == '\n')
 		return length;
-	const char *space = memrchr(text + 1, ' ', width);
-	if (space)
-		return space - text;
-	while ((text[width] & 0xc0) == 0x80)
-		width++;
-	return width;
+	const char *space = memrchr(text + 1, ' ', length);
+	return space ? (size_t)(space - text) : length;
 }
 
 struct error *pane_add_text(struct pane *pane, enum style style, const char *text, size_t width)
 {
 	do {
-		size_t length = line_length(text, MAX(width, 1));
+		size_t length = line_length(text, MAX(width, NARROWEST_TEXT));
 		AUTO_FREE char *line = strndup(text, length);
 		TRY_ALLOC(line);
 		TRY(pane_add(pane, (struct pane_row){
@@ -82,7 +88,7 @@ void pane_scroll(struct pane *pane, size_t height)
 
 bool pane_row_matches(const struct pane_row *row, const char *text)
 {
-	return *text && strcasestr(row->text, text);
+	return *text && strcasestr(row->whole_text ?: row->text, text);
 }
 
 bool pane_search(struct pane *pane, const char *text, int64_t start, int step)

@@ -14,6 +14,8 @@ enum pane_kind {
 	PANE_THREADS,
 	PANE_BINARIES,
 	PANE_ANNOTATION,
+	PANE_MENU,
+	PANE_TABLE,
 	PANE_TEXT,
 };
 
@@ -27,18 +29,21 @@ struct pane_row {
 	/* Neither is escaped yet. The note stands at the right, and may be NULL. */
 	const char *text;
 	const char *note;
+	/* What a search looks at, if not `text`. May be NULL. */
+	const char *whole_text;
 	enum style style;
 	/* Percentages. Each is shown only if `has_` says so, and the samples with `self`. */
 	double self;
 	double total;
 	uint64_t samples;
+	uint64_t period;
 	bool has_self;
 	bool has_total;
 	uint32_t depth;
 	enum row_fold fold;
 	/* The same for the same row after a refresh. */
 	uint64_t identity;
-	/* A function, a thread id or the row that a jump leads to, by the pane's kind. */
+	/* A function, a thread id, a view or another row, by the pane's kind. */
 	uint64_t subject;
 };
 

@@ -16,9 +16,12 @@ static bool keeps_thread(const void *context, const struct sum *sum)
 {
 	const struct view *view = context;
 	const struct trace *trace = view->input->trace;
-	return !view->zoom_comm ||
-	       (trace->threads.items[sum->key.thread].tid == view->zoom_tid &&
-		strcmp(thread_comm(trace, sum->key.thread), view->zoom_comm) == 0);
+	uint32_t thread = sum->key.thread;
+	if (view->zoom_comm && strcmp(thread_comm(trace, thread), view->zoom_comm) != 0)
+		return false;
+	if (view->zoom_comm || view->zoom_tid)
+		return trace->threads.items[thread].tid == view->zoom_tid;
+	return !view->zoom_pid || thread_pid(trace, thread) == view->zoom_pid;
 }
 
 static bool keeps_binary(const void *context, const struct sum *sum)
@@ -93,8 +96,15 @@ static struct error *set_text(char **field, const char *text)
 
 struct error *view_zoom_thread(struct view *view, const char *comm, uint32_t tid)
 {
-	view->zoom_tid = tid;
+	view_zoom_task(view, 0, comm ? tid : 0);
 	return set_text(&view->zoom_comm, comm);
+}
+
+void view_zoom_task(struct view *view, uint32_t pid, uint32_t tid)
+{
+	free(take_ptr(&view->zoom_comm));
+	view->zoom_pid = pid;
+	view->zoom_tid = tid;
 }
 
 struct error *view_zoom_binary(struct view *view, const char *name)
@@ -113,6 +123,7 @@ static struct error *list_choices(struct view *view, const struct histogram_opti
 					     .has_self = true,
 					     .self = 100,
 					     .samples = choices.samples,
+					     .period = choices.period,
 					     .subject = NO_SUBJECT }));
 	vector_for_each(choice, &choices.rows) {
 		struct pane_row row = {
@@ -121,6 +132,7 @@ static struct error *list_choices(struct view *view, const struct histogram_opti
 			.has_self = true,
 			.self = percent_of(choice->period, choices.period),
 			.samples = choice->samples,
+			.period = choice->period,
 			.subject = view->input->trace->threads.items[choice->thread].tid,
 		};
 		TRY(pane_add(ret, row));
@@ -160,6 +172,7 @@ static struct error *list_annotation(const struct annotation *annotation, bool u
 			.has_self = source->samples != 0,
 			.self = percent_of(source->period, annotation->period),
 			.samples = source->samples,
+			.period = source->period,
 			.subject = source->jump_row == NO_ROW ? NO_SUBJECT : source->jump_row,
 		};
 		TRY(pane_add(ret, row));

@@ -19,7 +19,9 @@ struct view {
 	uint32_t event;
 	/* NULL when not zoomed. */
 	char *zoom_comm;
+	/* Without a name, these choose a thread under all its names, or a process. 0 is any. */
 	uint32_t zoom_tid;
+	uint32_t zoom_pid;
 	char *zoom_binary;
 	/* The identities of the rows that are open. */
 	struct map open_rows;
@@ -41,6 +43,7 @@ uint32_t view_next_event(const struct view *view);
 
 /* NULL ends the zoom. Call view_update() afterwards. */
 MUST_CHECK struct error *view_zoom_thread(struct view *view, const char *comm, uint32_t tid);
+void view_zoom_task(struct view *view, uint32_t pid, uint32_t tid);
 MUST_CHECK struct error *view_zoom_binary(struct view *view, const char *name);
 
 /* Each fills an empty pane. The first row of the threads and of the binaries stands for all. */

@@ -3,6 +3,7 @@
 import os
 import re
 import shlex
+import shutil
 import signal
 import unicodedata
 from pathlib import Path
@@ -10,7 +11,10 @@ from pathlib import Path
 import pytest
 
 import profiles
-from harness import PMREC, need_feature, need_program, pmrec, run, wait_until, workload
+from harness import PMREC, SOURCE, need_feature, need_program, pmrec, report, run, wait_until
+from harness import workload
+
+FIXTURES = SOURCE / "tests" / "fixtures" / "v1.1"
 
 
 class Terminal:
@@ -117,7 +121,7 @@ def test_names_stay_text_and_columns_stay_straight(terminal):
 def test_a_plain_locale(terminal):
     trace = profiles.named_stacks([("app", ["main", "関数"], 200, 1)])
     terminal.start("report", "--tui", trace, prefix="LC_ALL=C")
-    assert terminal.see(r"\+ \?\? ", "q quit").isascii()
+    assert terminal.see(r"\+ \?\?\?\? ", "q quit").isascii()
 
 
 @pytest.mark.parametrize("how", ["C-c", signal.SIGTERM, signal.SIGABRT])
@@ -129,6 +133,63 @@ def test_the_terminal_is_always_restored(terminal, how):
     else:
         os.kill(int(Path("pid").read_text()), how)
     terminal.see_restored(134 if how == signal.SIGABRT else 0)
+
+
+def test_the_tables_show_the_reports_numbers(terminal):
+    trace = FIXTURES / "wakers.pmr"
+    threads = report("--threads", trace)
+    terminal.start("report", "--tui", trace)
+    terminal.see("v views")
+    terminal.keys("v").see(r"\* off-cpu", "Critical path", r"Waits +\d+% of", "Locks", "Threads")
+    terminal.keys("/", "Waits", "Enter", "Enter").see(
+        f"Waits, {len(report('--waits', trace))} rows", r"27.27% +300 ms +1 .*server +answer"
+    )
+    terminal.keys("s", "s", "s").see(r"↓Count.*\n +27.50% +303 ms +148 ")
+    terminal.keys("Enter").see("^  Origin: ask$", "^  System call: read$", "^  Woken by: server$")
+    terminal.keys("q", *["Right"] * 6).see(r"Share +Origin.*Woken in\n", r"27.50% +ask", absent="Median")
+    terminal.keys("Tab", "Tab").see("Locks, ", r"bank\+0x.* want_")
+    terminal.keys("Tab").see(f"Threads, {len(threads)} rows", *(row["comm"] for row in threads))
+    [holder] = [row["tid"] for row in threads if row["comm"] == "holder"]
+    terminal.keys("/", "holder", "Enter", "t").see(f"off-cpu, 60.\\d ms, .* in thread {holder}")
+    terminal.keys("q").see_restored(0)
+
+
+def test_the_critical_path_is_one_key_away(terminal):
+    trace = shutil.copy(FIXTURES / "wakers.pmr", "trace.pmr")
+    top = report("--critical-path", "--sort", "origin", trace)[0]
+    terminal.start("report", "--tui", "--threads")
+    terminal.see("Threads, ", "holder")
+    terminal.keys("q", "c").see("critical-path, ", rf"Time.*\n +{float(top['percent']):.2f}% .*{top['origin']}")
+    terminal.keys("v").see("Recorded events", "Threads")
+    terminal.keys("q", "c").see("off-cpu, ", absent="critical-path")
+    shutil.copy(FIXTURES / "wakers.pmr", "other.pmr")
+    with open("other.pmr", "ab") as longer:
+        longer.write(bytes(8))
+    os.rename("other.pmr", trace)
+    terminal.keys("c").see("has changed since")
+
+
+def test_a_pipe_has_tables_but_cannot_be_read_again(terminal):
+    terminal.start("report", "--tui", "--waits", "-", suffix=f"<{FIXTURES / 'wakers.pmr'}")
+    terminal.see("Waits, ", "answer")
+    terminal.keys("q", "c").see("came through a pipe")
+
+
+def test_python_or_native_frames(terminal):
+    trace = FIXTURES / "python.pmr"
+    top = {kind: report("--frames", kind, "--sort", "sym", trace)[0] for kind in ("managed", "native")}
+    terminal.start("report", "--tui", trace)
+    assert "!!" not in terminal.see("v views")
+    for kind, title in ("managed", "Python frames"), ("native", "Native frames"):
+        first = rf"Function.*\n +{float(top[kind]['percent']):.2f}% .*{re.escape(top[kind]['symbol'])}"
+        terminal.keys("f").see(title, first)
+    terminal.keys("f").see("v views", absent="Native frames")
+
+
+def test_long_names_keep_their_methods(terminal):
+    scope = "Table<" + ",".join(f"SomeLongTypeName{i}" for i in range(9)) + ">"
+    terminal.start("report", "--tui", profiles.named_stacks([("app", [f"{scope}::{name}"], 60, 1) for name in ("get", "put")]))
+    terminal.see(r"Table<Some.*\.\.>::get", r"Table<Some.*\.\.>::put")
 
 
 def test_annotation_events_and_warnings(terminal, perf_events):
