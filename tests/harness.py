@@ -58,6 +58,16 @@ def need_feature(name):
         pytest.skip(f"built without {name}")
 
 
+def with_tracefs():
+    """The words that run a command with tracefs mounted, which the host need not have."""
+    need_root("mounting tracefs")
+    mount = "[ -d /sys/kernel/tracing/events ] || mount -t tracefs nodev /sys/kernel/tracing"
+    words = [need_program("unshare"), "--mount", "sh", "-c", f'{mount} && exec "$@"', "sh"]
+    if run(*words, "true", status=None).returncode:
+        pytest.skip("tracefs cannot be mounted in a private namespace")
+    return words
+
+
 def unprivileged():
     """Keyword arguments that make run() or pmrec() act as an ordinary user."""
     if not may_profile(NOBODY):

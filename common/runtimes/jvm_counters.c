@@ -47,13 +47,13 @@ static struct cursor find_counter(struct span file, const char *wanted)
 enum jvm_readiness jvm_counters_judge(struct span file)
 {
 	struct cursor started = find_counter(file, "sun.rt.vmInitDoneTime");
-	if (!cursor_u64(&started))
-		return JVM_STARTING;
+	/* A JVM says that it has started some time before it publishes its properties. */
 	struct cursor version = find_counter(file, "java.property.java.vm.specification.version");
+	const char *version_text = cursor_string(&version);
+	if (!cursor_u64(&started) || !version_text || !*version_text)
+		return JVM_STARTING;
 	/* The first of these digits says whether it takes requests. */
 	struct cursor capabilities = find_counter(file, "sun.rt.jvmCapabilities");
-	return cursor_u8(&capabilities) == '1' && strtoul(cursor_string(&version) ?: "", NULL,
-							  10) >= FIRST_JAVA_WITH_MAPS
-		       ? JVM_READY
-		       : JVM_UNABLE;
+	bool has_maps = strtoul(version_text, NULL, 10) >= FIRST_JAVA_WITH_MAPS;
+	return cursor_u8(&capabilities) == '1' && has_maps ? JVM_READY : JVM_UNABLE;
 }

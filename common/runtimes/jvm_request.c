@@ -89,7 +89,6 @@ static struct error *check_signal_is_caught(const struct jvm_request *request)
 
 static struct error *send_signal(struct jvm_request *request)
 {
-	TRY(check_signal_is_caught(request));
 	struct short_text name = trigger_name(request);
 	AUTO_CLOSE int fd =
 		openat(request->tmp_fd, name.text,
@@ -154,6 +153,10 @@ struct error *jvm_request_advance(struct jvm_request *request, bool *ret_written
 		TRY_OPTIONAL(judge_process(request, &readiness));
 	if (readiness == JVM_STARTING ||
 	    (readiness == JVM_READY && TRY_OPTIONAL(send_request(request))))
+		return NULL;
+	/* Its socket or its handler may be yet to come. */
+	if (request->stage == JVM_UNKNOWN && readiness == JVM_READY &&
+	    !TRY_OPTIONAL(check_signal_is_caught(request)))
 		return NULL;
 	bool goes_on = request->stage == JVM_SIGNALLED
 			       ? kill((pid_t)request->pid, 0) == 0

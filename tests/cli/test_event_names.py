@@ -3,13 +3,12 @@
 import json
 import platform
 import re
-import shlex
 from pathlib import Path
 
 import pytest
 
 from fake_sysfs import encode, fields, hybrid, intel, make_sysfs
-from harness import PMREC, need_feature, need_root, parse_csv, pmrec, pmrec_json, run, workload
+from harness import PMREC, need_feature, need_root, parse_csv, pmrec, pmrec_json, run, with_tracefs, workload
 
 EVENTS = [
     {
@@ -238,20 +237,11 @@ def counts(text):
 
 
 def test_a_real_tracepoint_counts_each_call():
-    need_root("mounting tracefs")
-    mount = (
-        "(cd /sys/kernel/tracing && [ -d events ] || mount -t tracefs nodev /sys/kernel/tracing)"
-    )
-    if run("unshare", "-m", "sh", "-c", mount, status=None).returncode:
-        pytest.skip("tracefs cannot be mounted in a private namespace")
+    stat, program = [*with_tracefs(), PMREC, "stat"], workload("calls.c")
     event = "syscalls:sys_enter_getppid"
-    stat = shlex.join(
-        [str(PMREC), "stat", "--format", "csv", "-e", event, str(workload("calls.c"))]
-    )
-    assert counts(run("unshare", "-m", "sh", "-c", f"{mount} && {stat}").stderr) == {event: 100}
+    assert counts(run(*stat, "--format", "csv", "-e", event, program).stderr) == {event: 100}
     for event, is_blind in (event, False), ("raw_syscalls:sys_enter", True):
-        stat = shlex.join([str(PMREC), "stat", "-e", f"{event}:u", str(workload("calls.c"))])
-        shown = run("unshare", "-m", "sh", "-c", f"{mount} && {stat}").stderr
+        shown = run(*stat, "-e", f"{event}:u", program).stderr
         assert ("sees nothing" in shown) == bool(re.search(rf" 0 +{event}", shown)) == is_blind
 
 

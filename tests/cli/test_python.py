@@ -22,6 +22,7 @@ from harness import (
     run,
     shares,
     wait_until,
+    with_tracefs,
     workload,
 )
 from python_scenes import (
@@ -183,9 +184,8 @@ def test_a_probe():
 
 def test_a_tracepoint():
     user_for("bpf")
-    shell = 'mount -t tracefs tracefs /sys/kernel/tracing 2>/dev/null; exec "$@"'
     recorder = [PMREC, "record", "-g", "-e", "raw_syscalls:sys_enter"]
-    run(need_program("unshare"), "--mount", "sh", "-c", shell, "sh", *recorder, *scene("nap", 0.01))
+    run(*with_tracefs(), *recorder, *scene("nap", 0.01))
     assert [("nap", LINES["nap"])] in [python_frames(stack)[:1] for stack in stacks()]
 
 

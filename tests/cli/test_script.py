@@ -6,7 +6,7 @@ from collections import Counter
 import pytest
 
 import perf_data as made
-from harness import PMREC, need_feature, need_program, need_root, pmrec, pmrec_json, run, workload
+from harness import PMREC, need_feature, pmrec, pmrec_json, run, with_tracefs, workload
 from perf_data import KERNEL_TEXT
 
 
@@ -94,13 +94,9 @@ def test_registers(perf_events):
 
 def test_tracepoint_fields():
     need_feature("traceevent")
-    need_root("mounting tracefs")
-    mounted = need_program("unshare"), "-m", "sh", "-c", 'mount -t tracefs x "$0" && exec "$@"'
-    if run(*mounted, "/sys/kernel/tracing", "true", status=None).returncode:
-        pytest.skip("tracefs cannot be mounted in a private namespace")
     program = workload("split.c")
     record = PMREC, "record", "-e", "sched:sched_process_exec", program, 1
-    run(*mounted, "/sys/kernel/tracing", *record)
+    run(*with_tracefs(), *record)
     (sample,) = pmrec_json("script")
     assert (sample["fields"]["filename"], sample["fields"]["pid"]) == (str(program), sample["pid"])
     assert f"filename={program} pid={sample['pid']}" in pmrec("script").stdout

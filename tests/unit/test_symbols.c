@@ -3,6 +3,7 @@
 #include "common/binary/demangle/demangle.h"
 #include "common/binary/elf/kallsyms.h"
 #include "common/runtimes/jit_table.h"
+#include "common/runtimes/jvm_counters.h"
 #include "config.h"
 #include "tests/unit/unit.h"
 
@@ -196,6 +197,40 @@ static void test_damaged_jitdump(UNUSED void **state)
 	assert_true(refused > 0);
 }
 
+/* The first `count` of a JVM's counters, in the order in which it publishes them. */
+static enum jvm_readiness judge_starting_jvm(uint32_t count, const char *version)
+{
+	const char *counters[][2] = { { "sun.rt.jvmCapabilities", "1" },
+				      { "sun.rt.vmInitDoneTime", "nonzero" },
+				      { "java.property.java.vm.specification.version", version } };
+	struct {
+		uint32_t magic, unused[5], first_entry, entry_count;
+		struct entry {
+			uint32_t size, name_offset, unused[2], value_offset;
+			char name[44], value[8];
+		} entries[ARRAY_SIZE(counters)];
+	} file = { .magic = 0xc0c0feca, .entry_count = count };
+	file.first_entry = offsetof(typeof(file), entries);
+	for (uint32_t i = 0; i < count; i++) {
+		struct entry *entry = &file.entries[i];
+		entry->size = sizeof(*entry);
+		entry->name_offset = offsetof(struct entry, name);
+		entry->value_offset = offsetof(struct entry, value);
+		snprintf(entry->name, sizeof(entry->name), "%s", counters[i][0]);
+		snprintf(entry->value, sizeof(entry->value), "%s", counters[i][1]);
+	}
+	return jvm_counters_judge(span_of(&file, sizeof(file)));
+}
+
+static void test_a_jvm_is_not_given_up_while_it_starts(UNUSED void **state)
+{
+	for (uint32_t count = 0; count < 3; count++)
+		assert_int_equal(judge_starting_jvm(count, "17"), JVM_STARTING);
+	assert_int_equal(judge_starting_jvm(3, ""), JVM_STARTING);
+	assert_int_equal(judge_starting_jvm(3, "17"), JVM_READY);
+	assert_int_equal(judge_starting_jvm(3, "11"), JVM_UNABLE);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -206,6 +241,7 @@ int main(void)
 		cmocka_unit_test(test_perf_map),
 		cmocka_unit_test(test_jitdump),
 		cmocka_unit_test(test_damaged_jitdump),
+		cmocka_unit_test(test_a_jvm_is_not_given_up_while_it_starts),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
