@@ -4,10 +4,6 @@ import os
 import struct
 from pathlib import Path
 
-import pytest
-
-from harness import need_program, run
-
 IP, TID, TIME, CALLCHAIN, PERIOD, RAW = 1, 2, 4, 32, 256, 1024
 IDENTIFIER = 1 << 16
 KERNEL, USER = 1, 2
@@ -18,6 +14,11 @@ FINISHED_ROUND = struct.pack("<IHH", 68, 0, 8)
 
 def perf(*arguments, **options):
     """Runs perf with its build-id cache in the test's folder."""
+    # The benchmark builds files with this module too, and runs without pytest.
+    import pytest
+
+    from harness import need_program, run
+
     if run(need_program("perf"), "--version", status=None).returncode:
         pytest.skip("perf is not installed for this kernel")
     return run("perf", *arguments, env=private_home(), **options)
@@ -31,6 +32,8 @@ RECORD = ("record", "--no-bpf-event", "-e", "cpu-clock:u", "-F", "1999", "-o", "
 
 
 def perf_record(*arguments, **options):
+    import pytest
+
     result = perf(*RECORD, *arguments, status=None, **options)
     if result.returncode:
         pytest.skip(f"perf cannot record this here: {result.stderr[:200]}")

@@ -213,6 +213,10 @@ class Tracer:
         self.time = self.counted_time = time
         self.put(self.timestamp())
 
+    def enable(self, address: int) -> None:
+        self.put(packet(MODE, 1 << 32), self.with_address(TIP_PGE, address))
+        self.is_enabled = True
+
     def interrupt(self, address: int) -> None:
         """Control goes to a kernel that is not traced, before this address is executed."""
         if self.is_enabled:
@@ -261,8 +265,7 @@ class Tracer:
                 self.interrupt(address)
                 continue
             if not self.is_enabled:
-                self.put(packet(MODE, 1 << 32), self.with_address(TIP_PGE, address))
-                self.is_enabled = True
+                self.enable(address)
             elif len(self.data) - self.synced_at >= self.settings.sync_bytes:
                 self.sync(address)
             if kind == TRACED_INTERRUPT:

@@ -5,6 +5,7 @@ import sys
 import tempfile
 from collections.abc import Callable
 
+import intel_pt
 import peer
 import python_frames
 import recording
@@ -28,6 +29,7 @@ USUAL: list[Callable[[], Rows]] = [
     reporting.stacks,
     reporting.long_trace,
     reporting.perf_data,
+    intel_pt.intel_pt,
     scale.memory,
     scale.script,
 ]

@@ -16,6 +16,7 @@ fuzz_targets = static_library(
   'elf.c',
   'events.c',
   'ini.c',
+  'intel_pt.c',
   'jit.c',
   'packaging.c',
   'perfdata.c',
