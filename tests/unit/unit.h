@@ -6,6 +6,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* cmocka 2 has new names for some assertions, which version 1 lacks. */
+#define CMOCKA_DISABLE_DEPRECATION_WARNINGS
 #include <cmocka.h>
 
 #include "common/base/error.h"

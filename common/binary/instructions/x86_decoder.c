@@ -17,8 +17,9 @@ struct error *x86_decoder_create(enum arch arch, struct x86_decoder **ret)
 	TRY_ALLOC(decoder);
 	/* Its structs change between minor versions, so only the header's version will do. */
 	char name[sizeof("libZydis.so.65535.65535")];
-	snprintf(name, sizeof(name), "libZydis.so.%u.%u", ZYDIS_VERSION_MAJOR(ZYDIS_VERSION),
-		 ZYDIS_VERSION_MINOR(ZYDIS_VERSION));
+	snprintf(name, sizeof(name), "libZydis.so.%u.%u",
+		 (uint16_t)ZYDIS_VERSION_MAJOR(ZYDIS_VERSION),
+		 (uint16_t)ZYDIS_VERSION_MINOR(ZYDIS_VERSION));
 	errno = 0;
 	void *library = decoder->library = dlopen(name, RTLD_LAZY | RTLD_NODELETE);
 	if (!library)
