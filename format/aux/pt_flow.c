@@ -47,7 +47,16 @@ static void set_time(struct flow *flow, uint64_t tsc)
 		return;
 	flow->tsc = tsc;
 	uint64_t time_ns = pt_time_ns(flow->setup, tsc, flow->interval->reference);
-	flow->path->time_ns = MAX(flow->path->time_ns, time_ns);
+	struct path *path = flow->path;
+	/* That is a time before the machine was booted. */
+	if (time_ns > INT64_MAX)
+		return;
+	if (time_ns > path->time_ns) {
+		path->time_ns = time_ns;
+	} else if (time_ns && path->time_ns - time_ns > STEP_MAX_SETBACK_NS) {
+		path->time_ns = time_ns;
+		path->valid_until_ns = 0;
+	}
 }
 
 static void read_time(struct flow *flow)

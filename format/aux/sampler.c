@@ -342,6 +342,18 @@ static void take_step(struct sampler *sampler, struct stream_position *stream,
 		take_branch(sampler, stream, step);
 }
 
+/* Either this time or an earlier one is wrong, so no call may span the two. */
+static void set_clock_back(struct sampler *sampler, struct stream_position *stream,
+			   uint64_t time_ns)
+{
+	uint64_t runtime_addr = stream->runtime_addr;
+	take_gap(sampler, stream, &(struct step){ .kind = STEP_MISMATCH, .start = runtime_addr });
+	stream->runtime_addr = runtime_addr;
+	stream->time_ns = stream->thread->stack.time_ns = time_ns;
+	stream->next_sample_ns = 0;
+	refresh(stream);
+}
+
 size_t sampler_take(struct sampler *sampler, struct stream_position *stream,
 		    const struct step *steps, size_t count, uint64_t until_ns)
 {
@@ -358,6 +370,9 @@ size_t sampler_take(struct sampler *sampler, struct stream_position *stream,
 			if (stream->thread && step->kind != STEP_THREAD &&
 			    stream->time_ns >= stream->thread->valid_until_ns)
 				refresh(stream);
+		} else if (stream->time_ns - step->time_ns > STEP_MAX_SETBACK_NS && step->time_ns &&
+			   stream->thread) {
+			set_clock_back(sampler, stream, step->time_ns);
 		}
 		if (step->kind == STEP_THREAD)
 			switch_thread(sampler, stream, (uint32_t)step->to);

@@ -44,6 +44,9 @@ enum step_kind {
 /* The instructions of a step begin within this many bytes. Longer runs take several steps. */
 #define STEP_MAX_BYTES 64
 
+/* A tracer's estimates of the time can go back a little. More than this is damage. */
+#define STEP_MAX_SETBACK_NS NS_PER_MS
+
 struct step {
 	/* These are runtime addresses. */
 	uint64_t start;

@@ -78,6 +78,14 @@ static void add_time(struct table *table, uint64_t time_ns)
 	table_add_cell(table, STYLE_PLAIN, "%s", text_of_duration(time_ns).text);
 }
 
+static void add_row_time(struct table *table, const struct duration_row *row, uint64_t time_ns)
+{
+	if (row->untimed && !row->distribution.count)
+		table_add_cell(table, STYLE_PLAIN, "-");
+	else
+		add_time(table, time_ns);
+}
+
 void print_hidden_rows(FILE *out, uint64_t count, double percent)
 {
 	fprintf(out, " and %s with %.2f%% in all, which --percent-limit 0 shows\n",
@@ -103,12 +111,12 @@ static struct error *print_rows(const struct duration_output *output, uint64_t s
 		}
 		if (!output->are_nested)
 			table_add_share(&table, share_of(output, row));
-		add_time(&table, distribution->total_ns);
+		add_row_time(&table, row, distribution->total_ns);
 		table_add_cell(&table, STYLE_PLAIN, "%s",
 			       text_of_count(distribution->count + row->untimed).text);
-		add_time(&table, distribution_percentile(distribution, 50));
-		add_time(&table, distribution_percentile(distribution, 99));
-		add_time(&table, distribution->max_ns);
+		add_row_time(&table, row, distribution_percentile(distribution, 50));
+		add_row_time(&table, row, distribution_percentile(distribution, 99));
+		add_row_time(&table, row, distribution->max_ns);
 		add_values(&table, row, shown_keys);
 	}
 	fputc('\n', output->terminal->out);

@@ -486,6 +486,20 @@ def test_damaged_streams_end_and_are_warned_of(ran, rounds):
         assert "does not fit the code" in result.stdout + result.stderr
 
 
+def test_a_timestamp_that_jumps_is_a_gap(ran, rounds):
+    stream = bytearray(Tracer(Settings(mtc=False, sync_bytes=500)).run(rounds).finish())
+    stream[stream.index(packet(PSB), 3000) + len(packet(PSB)) + 5] = 1
+    path = write(ran, bytes(stream), settings=Settings(mtc=False))
+    assert gaps(path) == ["mismatch"] and counts(path)["slow"] == ROUNDS - 1
+    same(decoded("--time", "0,1", path)[-5000:], decoded(write_path(ran, rounds))[-5000:])
+
+
+def test_the_trace_of_a_release():
+    trace = SOURCE / "tests/fixtures/v1.1/intel_pt.pmr"
+    assert counts(trace)["recurse"] == 30 and durations(trace)["slow"]["max_ns"] > 0
+    assert len(decoded(trace)) == 2905 and gaps(trace) == ["overflow"] * 2
+
+
 def test_real_values_in_aux_samples(corpus):
     lines = listing("--itrace=we", "-Fevent", corpus / "aux/memgaze-ptwrite.data")
     assert lines.count(["ptwrite:"]) == 85_859 and ["trace-errors:"] not in lines

@@ -111,7 +111,9 @@ def test_info():
 
 @pytest.mark.parametrize("name", export_formats())
 def test_export(name, stripped):
-    sweep("export", "--format", name, "-o", "out", *stripped)
+    # Only a hardware trace has calls to show.
+    if name != "chrome":
+        sweep("export", "--format", name, "-o", "out", *stripped)
     assert sweep_fixtures("export", "--format", name, "-o", "out")
 
 
