@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <signal.h>
 #include <spawn.h>
 #include <sys/wait.h>
@@ -44,4 +45,17 @@ int spawn_wait(pid_t pid)
 			return EXIT_FAILURE;
 	}
 	return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+}
+
+char *spawn_find_in_path(const char *name)
+{
+	for (const char *folders = getenv("PATH"); folders && *folders;) {
+		size_t length = strcspn(folders, ":");
+		char candidate[PATH_MAX];
+		snprintf(candidate, sizeof(candidate), "%.*s/%s", (int)length, folders, name);
+		if (access(candidate, X_OK) == 0)
+			return realpath(candidate, NULL);
+		folders += length + (folders[length] == ':');
+	}
+	return NULL;
 }

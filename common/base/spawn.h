@@ -13,3 +13,6 @@ MUST_CHECK struct error *spawn_start(const char *const *argv, const int streams[
 
 /* The exit status as a shell gives it: 128 plus the signal for a program that was killed. */
 int spawn_wait(pid_t pid);
+
+/* The real path of the first executable file of that name on PATH, as a string to free, or NULL. */
+char *spawn_find_in_path(const char *name);

@@ -51,6 +51,7 @@ FRONTEND_RETIRED.L1I_MISS          a vendor's name
 hardware:r003c,flags=up:1000000    a probe, with its period
 sched:sched_switch                 a tracepoint, or a glob
 mem:0x404028/8:w                   a breakpoint
+mem:counters:w                     the same by name, for record and stat
 uprobe:./app:parse                 a function's entry; also uretprobe
 {cycles,instructions}:S            a group
 ```

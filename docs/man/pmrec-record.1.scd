@@ -56,6 +56,12 @@ event, *cpu-clock* is only a plain line of that heading.
 	clock, which pmrec uses in place of CLOCK_MONOTONIC for such a period below a
 	million.
 
+*--mem*
+	Sample memory accesses as this machine can: with Intel's *mem-loads* and
+	*mem-stores*, AMD's *ibs_op* or Arm's SPE, or else with *cpu-clock* and a notice.
+	Implies *-d* and *-W*. Events that *-e* names take the place of these. See
+	_docs/data.md_.
+
 *--all-user*, *--all-kernel*
 	Sample only user mode, or only the kernel, whatever the events' modifiers.
 
@@ -145,7 +151,10 @@ Every sample has its address, thread, CPU, time and period.
 	Keep a record of every context switch.
 
 *-d*, *--data*
-	The address of the data, and where in the memory hierarchy it was found.
+	The address of the data, and where in the memory hierarchy it was found. The
+	event stays what it is. For a timer, and cycles that are not precise, the address
+	is derived from the instruction and the registers of a sample in user mode, where
+	they still give it; the place in the hierarchy is then unknown.
 
 *-W*, *--weight*
 	The latency, or whatever cost the PMU reports.

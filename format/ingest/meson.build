@@ -1,6 +1,7 @@
 sources += files(
   'callers.c',
   'cpu_tasks.c',
+  'derived_address.c',
   'dictionary.c',
   'events.c',
   'fingerprint.c',

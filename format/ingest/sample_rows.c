@@ -8,6 +8,7 @@ void sample_rows_deinit(struct sample_rows *rows)
 	map_deinit(&rows->counts);
 	map_deinit(&rows->wakers);
 	thinning_deinit(&rows->thinning);
+	address_deriver_deinit(&rows->deriver);
 	buffer_deinit(&rows->branch_frames);
 	buffer_deinit(&rows->branch_flags);
 }
@@ -33,7 +34,7 @@ static struct error *resolve_branches(struct sample_rows *rows, const struct res
 	return buffer_check(&rows->branch_flags);
 }
 
-/* What served for unwinding is stored only if that was asked for. */
+/* What served for unwinding or for deriving an address is stored only if that was asked for. */
 static void drop_snapshot(const struct ingest_options *options, struct trace_sample *row)
 {
 	if (options->keep_stacks)
@@ -124,7 +125,11 @@ struct error *sample_rows_write(struct sample_rows *rows, const struct sample *s
 		TRY(resolve_fingerprints(callers, &finder, rows->kernel));
 	}
 	const struct perf_attr *attr = &event_table_row(rows->events, row.event)->attr;
-	if (attr_has_snapshots(attr) || (sample->link_register && rows->modules->options->live))
+	bool is_live = rows->modules->options->live;
+	bool derives_address = is_live && attr_derives_addresses(attr);
+	if (derives_address)
+		TRY(address_derive(&rows->deriver, &resolver, attr, sample, &row));
+	if (attr_has_snapshots(attr) || (sample->link_register && is_live) || derives_address)
 		drop_snapshot(rows->modules->options, &row);
 	TRY(skid_trim_callers(&resolver, attr, sample, callers));
 	if (callers->end == STACK_CUT_SKID)

@@ -1,6 +1,7 @@
 /* The last stage: gives a sample's frames and stack their ids, and writes its row. */
 #pragma once
 
+#include "format/ingest/derived_address.h"
 #include "format/ingest/events.h"
 #include "format/ingest/resolve.h"
 #include "format/ingest/thinning.h"
@@ -22,6 +23,7 @@ struct sample_rows {
 	struct thinning thinning;
 	/* The waits that have no row, because another stands for them. */
 	uint64_t thinned_count;
+	struct address_deriver deriver;
 	struct buffer branch_frames;
 	struct buffer branch_flags;
 };

@@ -180,6 +180,8 @@ static const struct option_spec event_specs[] = {
 	{ 'F', "freq", "HZ", "samples a second, or max (default 3907; 953 with stacks)",
 	  PARSED(frequency, parse_frequency) },
 	{ 'c', "count", "PERIOD", "take a sample after every PERIOD events", AT(NUMBER, period) },
+	{ 0, "mem", NULL, "sample memory accesses, as this machine can; implies -d and -W",
+	  AT(FLAG, memory) },
 	{ 0, "all-user", NULL, "sample user mode only", AT(FLAG, all_user) },
 	{ 0, "all-kernel", NULL, "sample the kernel only", AT(FLAG, all_kernel) },
 	{ 0, "own-tasks-only", NULL, "never sample whole CPUs to catch the target's short tasks",
@@ -288,6 +290,9 @@ static void apply_implications(struct record_options *options)
 {
 	if (options->keep_stacks || options->off_cpu)
 		options->stacks.method = options->stacks.method ?: CALL_GRAPH_DWARF;
+	if (options->memory)
+		options->sample_type |=
+			PERF_SAMPLE_ADDR | PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_WEIGHT;
 	options->overwrite |= options->history_ns > 0;
 	/* A ring holds only milliseconds of stack snapshots, and no switch from before those. */
 	if (options->overwrite && (options->stacks.method == CALL_GRAPH_DWARF || options->off_cpu))

@@ -6,6 +6,7 @@
 #include "common/base/clock.h"
 #include "common/cli/message.h"
 #include "record/recorder/region_marks.h"
+#include "record/target/breakpoints.h"
 
 /* How often the live line is drawn, and a target that is not a child is checked for its end. */
 #define TICK_NS (200 * NS_PER_MS)
@@ -85,7 +86,7 @@ struct error *session_start(struct record_session *session)
 		event_set_start(&session->recording.sampling);
 	/* The command goes last: any failure of pmrec's after that would have to end it. */
 	TRY(pipeline_start(session->pipeline, session->start_ns));
-	TRY(launch_release(&session->launch));
+	TRY(breakpoints_release(&session->launch, &session->recording.sampling));
 	destination_confirm(&session->destination);
 	return NULL;
 }

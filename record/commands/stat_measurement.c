@@ -8,7 +8,7 @@
 #include "record/pmu/machine.h"
 #include "record/stat/regions.h"
 #include "record/stat/saved_plan.h"
-#include "record/target/launch.h"
+#include "record/target/breakpoints.h"
 
 #define POLL_NS (10 * NS_PER_MS)
 
@@ -66,7 +66,7 @@ static struct error *run_start(struct run *run)
 			 "threads that began while pmrec attached may not be counted"));
 	event_set_start(&run->counters.set);
 	run->start_ns = run->last_read_ns = clock_now_ns(CLOCK_MONOTONIC);
-	struct error *err = launch_release(&run->launch);
+	struct error *err = breakpoints_release(&run->launch, &run->counters.set);
 	if (err)
 		measurement->status = run->launch.status;
 	return err;

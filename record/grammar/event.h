@@ -40,6 +40,13 @@ enum wait_role {
 	WAIT_ROLE_WAKER_STACKS,
 };
 
+/* A program that is yet to be loaded at an address of the kernel's choice. Zeroed if there is none.
+ */
+struct movable_program {
+	uint64_t entry_vaddr;
+	bool is_64_bit;
+};
+
 /* Strings are never NULL unless it says so, and last as long as the list. */
 struct event {
 	/* As typed, or the value of its name= term. Shared by all the events of one spelling. */
@@ -97,6 +104,9 @@ struct event {
 	const char *tracepoint_system;
 	/* A uprobe's file, whose address attr.config1 holds. NULL for other events. */
 	const char *probe_path;
+	/* What a breakpoint names in place of an address, or NULL: see target/breakpoints.h. */
+	const char *breakpoint_symbol;
+	struct movable_program breakpoint_program;
 
 	/* Negotiating added it, as the leader that another event needs. It counts and never
 	 * samples.
@@ -149,6 +159,8 @@ struct event_list {
 	VECTOR(struct event *) events;
 	VECTOR(struct event_notice) notices;
 	uint32_t spelling_count;
+	/* Its owner has a target, in which it looks up the symbols that breakpoints name. */
+	bool takes_symbols;
 	struct pmu_set pmus;
 	/* Looks up the names that the core of the grammar does not know. May be NULL. */
 	struct event_resolver *resolver;

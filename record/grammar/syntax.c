@@ -253,7 +253,11 @@ static struct error *scan_probe(struct scanner *scanner, const char *pmu, struct
 static struct error *scan_breakpoint(struct scanner *scanner, struct spelling *spelling)
 {
 	spelling->kind = SPELLING_BREAKPOINT;
-	TRY(take_until(scanner, ":/" SEPARATORS, "an address", &spelling->name));
+	const char *end = scanner->next + strcspn(scanner->next, ":/" SEPARATORS);
+	/* In a C++ name, two colons do not end it. */
+	while (!isdigit((unsigned char)*scanner->next) && end[0] == ':' && end[1] == ':')
+		end += 2 + strcspn(end + 2, ":/" SEPARATORS);
+	TRY(take(scanner, end - scanner->next, "an address", &spelling->name));
 	if (scanner->next[0] == '/' && isdigit((unsigned char)scanner->next[1])) {
 		scanner->next++;
 		TRY(take_until(scanner, ":/" SEPARATORS, "a length", &spelling->length));

@@ -1,6 +1,7 @@
 sources += files(
   'builtin_models.c',
   'catalog.c',
+  'named_symbols.c',
   'names.c',
   'tracepoint.c',
   'uprobe.c',

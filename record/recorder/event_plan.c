@@ -11,8 +11,10 @@
 #include "record/opening/trial.h"
 #include "record/pmu/generic.h"
 #include "record/recorder/auxtrace.h"
+#include "record/recorder/memory_events.h"
 #include "record/recorder/rates.h"
 #include "record/ring/ring.h"
+#include "record/target/breakpoints.h"
 
 /* Room for everything in a sample but its stack snapshot and AUX data. */
 #define SAMPLE_FIELDS_SIZE (2 * KIB)
@@ -129,6 +131,7 @@ static void set_requested_fields(const struct planner *planner, struct event *ev
 	attr->branch_sample_type |= options->branch_sample_type;
 	attr->sample_regs_user |= options->user_registers;
 	attr->sample_regs_intr |= options->interrupt_registers;
+	memory_event_want_registers(event);
 }
 
 /* Whether an event may not work at all, or lack what was asked of it, unless it is precise. */
@@ -191,10 +194,14 @@ static struct error *parse_events(const struct planner *planner)
 {
 	const struct record_options *options = planner->options;
 	struct event_plan *plan = planner->plan;
-	if (options->events.count == 0)
+	plan->sampling.takes_symbols = true;
+	if (options->events.count == 0 && options->memory)
+		TRY(memory_events_add(&plan->sampling, options->strict));
+	else if (options->events.count == 0)
 		TRY(event_list_parse(&plan->sampling, "cycles:P"));
 	vector_for_each(text, &options->events)
 		TRY(event_list_parse(&plan->sampling, *text));
+	TRY(breakpoints_find(&plan->sampling, planner->target));
 	event_list_probe_aux(&plan->sampling);
 	vector_for_each(item, &plan->sampling.events) {
 		struct event *event = *item;
@@ -403,6 +410,7 @@ struct error *event_plan_init(struct event_plan *plan, const struct record_optio
 	TRY(auxtrace_complete(&plan->sampling, plan->aux_snapshot_size));
 	TRY(negotiate(&plan->sampling, target, options->strict));
 	allow_batches(plan);
+	TRY(memory_events_check_decoder(&plan->sampling));
 	TRY(rate_hint_if_round(&plan->sampling));
 	TRY(plan_wakeups(plan));
 	return plan_side_band(&planner);

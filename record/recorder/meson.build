@@ -6,6 +6,7 @@ sources += files(
   'coverage.c',
   'destination.c',
   'event_plan.c',
+  'memory_events.c',
   'metadata.c',
   'output_name.c',
   'pipeline.c',

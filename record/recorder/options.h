@@ -39,6 +39,8 @@ struct record_options {
 	uint64_t frequency;
 	uint64_t period;
 	bool strict;
+	/* Unless events are named, sample the machine's memory accesses. */
+	bool memory;
 	bool all_user;
 	bool all_kernel;
 	struct target_options target;

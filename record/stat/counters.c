@@ -2,6 +2,7 @@
 
 #include "record/pmu/generic.h"
 #include "record/stat/topology.h"
+#include "record/target/breakpoints.h"
 #include "record/target/proc.h"
 
 static bool needs_log(const struct target *target, enum breakdown breakdown)
@@ -41,6 +42,7 @@ static bool misses_core_type(const struct plan *plan)
 struct error *counters_prepare(struct plan *plan, const struct target *target,
 			       enum breakdown breakdown)
 {
+	TRY(breakpoints_find(&plan->list, target));
 	bool per_cpu = splits_tasks_by_cpu(target, breakdown);
 	bool is_hybrid = plan->list.pmus.core_count > 1;
 	/* See use_true_time(). It belongs to no measure. */

@@ -23,7 +23,7 @@ struct error *plan_add_events(struct plan *plan, const char *text)
 {
 	size_t first_event = plan->list.events.count;
 	uint32_t spelling = plan->list.spelling_count;
-	plan->list.takes_timers = true;
+	plan->list.takes_timers = plan->list.takes_symbols = true;
 	struct error *err = event_list_parse(&plan->list, text);
 	plan->list.takes_timers = false;
 	TRY(err);

@@ -7,6 +7,9 @@ struct error *regions_prepare(struct plan *plan)
 {
 	vector_for_each(item, &plan->list.events) {
 		struct event *event = *item;
+		if (event->breakpoint_symbol)
+			return error_usage("%s: with --regions, a breakpoint needs an address",
+					   event->typed);
 		if (event->leader->system_wide)
 			return error_usage(
 				"%s counts for a whole package, so no region has a share "

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/prctl.h>
+#include <sys/ptrace.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
@@ -105,19 +106,53 @@ static struct error *explain_failed_exec(const char *program, int errnum)
 	return error_new("cannot run %s: %s", program, strerror(errnum));
 }
 
-struct error *launch_release(struct launch *launch)
+/* Passes signals on until the traced child stops at its exec. False if it ends instead. */
+static bool wait_for_exec(pid_t pid)
+{
+	for (;;) {
+		siginfo_t info;
+		if (waitid(P_PID, pid, &info, WEXITED | WSTOPPED | WNOWAIT) < 0 ||
+		    (info.si_code != CLD_TRAPPED && info.si_code != CLD_STOPPED))
+			return false;
+		int event = info.si_status >> 8;
+		if (event == PTRACE_EVENT_EXEC)
+			return true;
+		ptrace(PTRACE_CONT, pid, 0, (uintptr_t)(event ? 0 : info.si_status));
+	}
+}
+
+struct error *launch_release_through(struct launch *launch,
+				     struct error *(*at_exec)(const void *context, pid_t pid),
+				     const void *context)
 {
 	if (!launch->held)
 		return NULL;
+	if (at_exec && ptrace(PTRACE_SEIZE, launch->pid, 0, (uintptr_t)PTRACE_O_TRACEEXEC) < 0)
+		return error_advise(
+			error_from_errno("cannot stop %s at its start", launch->program),
+			"that takes ptrace; without it, start the program and use -p");
 	launch->held = false;
 	AUTO_CLOSE int gate_fd = take_fd(&launch->gate_fd);
-	int errnum;
 	/* A child that was killed while it was held is reported as any other that ends. */
-	if (send(gate_fd, "", 1, MSG_NOSIGNAL) != 1 ||
-	    read(gate_fd, &errnum, sizeof(errnum)) != sizeof(errnum))
+	if (send(gate_fd, "", 1, MSG_NOSIGNAL) != 1)
+		return NULL;
+	if (at_exec && wait_for_exec(launch->pid)) {
+		struct error *err = at_exec(context, launch->pid);
+		if (err)
+			kill(launch->pid, SIGKILL);
+		ptrace(PTRACE_DETACH, launch->pid, 0, 0);
+		return err;
+	}
+	int errnum;
+	if (read(gate_fd, &errnum, sizeof(errnum)) != sizeof(errnum))
 		return NULL;
 	reap(launch, 0);
 	return explain_failed_exec(launch->program, errnum);
+}
+
+struct error *launch_release(struct launch *launch)
+{
+	return launch_release_through(launch, NULL, NULL);
 }
 
 bool launch_has_ended(struct launch *launch)

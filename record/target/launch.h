@@ -52,6 +52,15 @@ void launch_deinit(struct launch *launch);
 /* Lets the command run, and returns after its exec. If that fails, `status` is 126 or 127. */
 MUST_CHECK struct error *launch_release(struct launch *launch);
 
+/*
+ * The same, but calls `at_exec` when the program is loaded and has not run an instruction. If that
+ * fails, the command is killed.
+ */
+MUST_CHECK struct error *launch_release_through(struct launch *launch,
+						struct error *(*at_exec)(const void *context,
+									 pid_t pid),
+						const void *context);
+
 /* Says whether the command has ended, without waiting. Call it after SIGCHLD. */
 bool launch_has_ended(struct launch *launch);
 

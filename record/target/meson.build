@@ -1,5 +1,6 @@
 sources += files(
   'attach.c',
+  'breakpoints.c',
   'event_set.c',
   'launch.c',
   'proc.c',

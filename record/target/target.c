@@ -225,6 +225,7 @@ struct error *target_init(struct target *target, const struct target_options *op
 	TRY(buffer_check(&description));
 	TRY_ALLOC(target->description =
 			  arena_printf(&target->storage, "%s", buffer_text(&description)));
+	target->program = target->kind == TARGET_COMMAND ? command[0] : NULL;
 	target->inherit = !options->no_inherit &&
 			  (target->kind == TARGET_COMMAND || target->kind == TARGET_PROCESSES);
 	return NULL;

@@ -44,6 +44,8 @@ struct target_cgroup {
 /* A zeroed target may be passed to target_deinit(). */
 struct target {
 	enum target_kind kind;
+	/* The first word of the command, if that is the target. Borrowed. */
+	const char *program;
 	/* Without repeats: the pids or the tids. */
 	u32_vector ids;
 	VECTOR(struct target_cgroup) cgroups;
