@@ -338,6 +338,12 @@ A file is used only if its build-id, content hash or debuglink checksum matches.
 	For *record -d*: where the data was found, and what it is. Text adds the mean
 	latency if *-W* recorded it.
 
+*type*, *field*
+	The structure and the member that the instruction accesses, as in *struct node*
+	and *next*. They need the binary and its DWARF, for x86-64 or arm64. A sample that
+	is not precise is charged to the instruction before it, which makes them an
+	estimate. What cannot be decided is *[unknown]*. See _docs/data.md_.
+
 *dso_from*, *dso_to*, *symbol_from*, *symbol_to*, *srcline_from*, *srcline_to*, *mispredict*
 	For *record -b*. Each branch counts as a sample, with an equal part of its
 	sample's period.

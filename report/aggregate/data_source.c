@@ -1,5 +1,7 @@
 #include "report/aggregate/data_source.h"
 
+#include "common/base/perf_abi.h"
+
 /* Where the fields lie. Most begin with a bit that means "not available". */
 enum {
 	OPERATION_SHIFT = 0,
@@ -97,4 +99,26 @@ void data_source_put_operation(uint64_t source, struct buffer *out)
 {
 	static const char *const operations[] = { "load", "store", "prefetch", "execute", NULL };
 	put_names(source >> OPERATION_SHIFT >> 1, operations, out);
+}
+
+bool data_source_writes(uint64_t source)
+{
+	return source & (PERF_MEM_S(OP, STORE) | PERF_MEM_S(LOCK, LOCKED));
+}
+
+bool data_source_has_level(uint64_t source)
+{
+	uint64_t number = source >> LEVEL_NUMBER_SHIFT & 15;
+	uint64_t places = source % BIT(SNOOP_SHIFT) >> LEVEL_SHIFT >> PLACES_SHIFT;
+	return places || (number && number != PERF_MEM_LVLNUM_NA);
+}
+
+enum snoop_result data_source_snoop_result(uint64_t source)
+{
+	const uint64_t from_peer = BIT(MORE_SNOOP_SHIFT + 1);
+	const uint64_t clean = PERF_MEM_S(SNOOP, NONE) | PERF_MEM_S(SNOOP, HIT) |
+			       PERF_MEM_S(SNOOP, MISS) | BIT(MORE_SNOOP_SHIFT);
+	if (source & PERF_MEM_S(SNOOP, HITM))
+		return SNOOP_MODIFIED;
+	return source & from_peer ? SNOOP_PEER : source & clean ? SNOOP_CLEAN : SNOOP_UNKNOWN;
 }

@@ -1,4 +1,4 @@
-/* Puts the kernel's perf_mem_data_src word into words. Each appends "N/A" if it says nothing. */
+/* Reads the kernel's perf_mem_data_src word. Each `put` appends "N/A" if it says nothing. */
 #pragma once
 
 #include "common/base/buffer.h"
@@ -13,3 +13,17 @@ void data_source_put_snoop(uint64_t source, struct buffer *out);
 void data_source_put_locked(uint64_t source, struct buffer *out);
 /* "load", "store" */
 void data_source_put_operation(uint64_t source, struct buffer *out);
+
+/* Whether the access is a store or is locked; and whether any level of memory is named. */
+bool data_source_writes(uint64_t source);
+bool data_source_has_level(uint64_t source);
+
+enum snoop_result {
+	SNOOP_UNKNOWN,
+	SNOOP_CLEAN,
+	/* Another core's cache gave the data. Arm does not say whether it was modified there. */
+	SNOOP_PEER,
+	SNOOP_MODIFIED,
+};
+
+enum snoop_result data_source_snoop_result(uint64_t source);

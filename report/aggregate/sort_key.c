@@ -5,6 +5,7 @@
 #include "common/base/text.h"
 #include "report/aggregate/data_source.h"
 #include "report/aggregate/wait_keys.h"
+#include "report/symbolize/accesses.h"
 #include "report/symbolize/origin.h"
 
 #define DEEPEST_REGION_SHOWN 64
@@ -38,6 +39,8 @@ static const struct key_spec {
 	[SORT_SYMBOL_DADDR] = { "symbol_daddr", "Data symbol", SUM_BY_MEMORY, SORT_SYMBOL },
 	[SORT_DSO_DADDR] = { "dso_daddr", "Data object", SUM_BY_MEMORY, SORT_DSO },
 	[SORT_DADDR] = { "daddr", "Data address", SUM_BY_MEMORY, SORT_ADDRESS },
+	[SORT_TYPE] = { "type", "Type", SUM_BY_TYPE, 0 },
+	[SORT_FIELD] = { "field", "Field", SUM_BY_TYPE, 0 },
 	[SORT_DSO_FROM] = { "dso_from", "From binary", SUM_BY_BRANCH, SORT_DSO },
 	[SORT_DSO_TO] = { "dso_to", "To binary", SUM_BY_BRANCH, SORT_DSO },
 	[SORT_SYMBOL_FROM] = { "symbol_from", "From", SUM_BY_BRANCH, SORT_SYMBOL },
@@ -137,7 +140,8 @@ static enum thread_grouping key_threads(enum sort_key key)
 	if (key == SORT_PID || key == SORT_TID || key == SORT_HOST)
 		return THREADS_BY_ID;
 	bool ignores_thread = sort_key_is_place(key) || key == SORT_ORIGIN || key == SORT_VIA ||
-			      key == SORT_CPU || key == SORT_REGION || key == SORT_TIME;
+			      key == SORT_CPU || key == SORT_REGION ||
+			      specs[key].sum_by == SUM_BY_TYPE || key == SORT_TIME;
 	/* Any other key may depend on the sample's process or recording. */
 	return key == SORT_COMM || ignores_thread ? THREADS_BY_NAME : THREADS_APART;
 }
@@ -208,6 +212,15 @@ static void put_id(uint32_t id, struct buffer *out)
 		buffer_printf(out, "%" PRIu32, id);
 }
 
+static void put_access(enum sort_key key, const struct symbolizer *symbolizer,
+		       const struct sum_key *sum, struct buffer *out)
+{
+	uint32_t frame = symbolizer->trace->stacks.items[sum->stack].frame;
+	struct access_name name = accesses_of_sample(symbolizer, frame, sum->event, sum->flags);
+	const char *text = key == SORT_TYPE ? name.type : name.field;
+	buffer_put_text(out, !text ? "[unknown]" : *text ? text : "[none]");
+}
+
 static void put_context_text(enum sort_key key, const struct symbolizer *symbolizer,
 			     const struct sums *sums, const struct sum_key *sum, struct buffer *out)
 {
@@ -240,6 +253,9 @@ static void put_context_text(enum sort_key key, const struct symbolizer *symboli
 		return wait_put_waker(trace, sum, out);
 	case SORT_WAKER_ORIGIN:
 		return wait_put_waker_origin(symbolizer, sum, out);
+	case SORT_TYPE:
+	case SORT_FIELD:
+		return put_access(key, symbolizer, sum, out);
 	case SORT_MEM:
 		return data_source_put_level(sum->data_source, out);
 	case SORT_TLB:

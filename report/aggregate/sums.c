@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include "common/base/parallel.h"
+#include "report/symbolize/accesses.h"
 #include "report/symbolize/origin.h"
 
 #define MOST_SLICES_IN_WAIT 1000000
@@ -320,7 +321,7 @@ static struct error *add_plain_rows(struct adder *adder, const struct columns *c
 
 static bool is_plain(const struct summation *summation)
 {
-	return !summation->input->filter.columns && !summation->result->by &&
+	return !summation->input->filter.columns && !(summation->result->by & ~SUM_BY_TYPE) &&
 	       !summation->whole_waits.all.count;
 }
 
@@ -562,6 +563,17 @@ static struct error *resolve_origins(const struct sums *sums, struct input *inpu
 	return resolve_wanted(wanted, input, NAME_INLINES);
 }
 
+static struct error *resolve_types(const struct sums *sums, struct input *input)
+{
+	AUTO_VECTOR u32_vector frames = { 0 };
+	vector_for_each(sum, &sums->all) {
+		if (!is_wait(input, &sum->key))
+			TRY_ALLOC(vector_push(&frames,
+					      input->trace->stacks.items[sum->key.stack].frame));
+	}
+	return accesses_resolve(input->symbolizer, &frames);
+}
+
 struct error *sums_resolve(const struct sums *sums, struct input *input, bool callers,
 			   enum name_detail detail)
 {
@@ -581,6 +593,8 @@ struct error *sums_resolve(const struct sums *sums, struct input *input, bool ca
 		has_waits |= input->filter.waits.items[key->event];
 	}
 	TRY(resolve_wanted(&wanted, input, detail));
+	if (sums->by & SUM_BY_TYPE)
+		TRY(resolve_types(sums, input));
 	return has_waits ? resolve_origins(sums, input, &wanted, detail) : NULL;
 }
 

@@ -26,6 +26,8 @@ enum sum_by {
 	SUM_BY_WAIT = 32,
 	/* Who ended a wait, for each of its pieces. */
 	SUM_BY_WAKER = 64,
+	/* Nothing more, but sums_resolve() also finds the types that the sampled frames access. */
+	SUM_BY_TYPE = 1024,
 };
 
 /* In a sum's flags, beside the sample's own. */

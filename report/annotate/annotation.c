@@ -6,9 +6,12 @@
 #include "common/binary/demangle/demangle.h"
 #include "report/annotate/managed.h"
 #include "report/annotate/sources.h"
+#include "report/symbolize/accesses.h"
 
 /* Deeper inlining is not indented further. */
 #define MAX_INDENT 10
+/* Most instructions are shorter, so that the members beside them line up. */
+#define MEMBER_COLUMN 30
 
 struct amount {
 	uint64_t samples;
@@ -279,6 +282,32 @@ static struct error *add_rows(struct annotator *annotator)
 	return NULL;
 }
 
+/* Where types cannot be had, the instructions simply go without. */
+static struct error *name_members(struct annotator *annotator)
+{
+	const struct sampled_range *range = annotator->range;
+	AUTO_VECTOR VECTOR(struct access_query) queries = { 0 };
+	vector_for_each(instruction, &annotator->listing.instructions)
+		TRY_ALLOC(vector_push(
+			&queries,
+			(struct access_query){ offset_of(annotator, instruction->elf_vaddr),
+					       range->offset, .function_size = range->size }));
+	TRY_OPTIONAL(accesses_resolve_in_module(annotator->reader.input->symbolizer, range->module,
+						annotator->options->vmlinux_path, queries.items,
+						queries.count));
+	struct annotation *annotation = annotator->annotation;
+	AUTO_BUFFER struct buffer text = { 0 };
+	for (size_t i = 0; i < queries.count; i++) {
+		if (!queries.items[i].own.type)
+			continue;
+		buffer_clear(&text);
+		access_name_put(&queries.items[i].own, &text);
+		TRY_ALLOC(annotation->rows.items[annotator->instruction_rows.items[i]].member =
+				  arena_copy(&annotation->storage, buffer_span(&text)));
+	}
+	return buffer_check(&text);
+}
+
 static void link_jumps(struct annotator *annotator)
 {
 	struct annotation_row *rows = annotator->annotation->rows.items;
@@ -376,6 +405,8 @@ struct error *annotation_init(struct annotation *annotation, struct input *input
 	TRY(find_lines(&annotator));
 	TRY(add_rows(&annotator));
 	TRY(take_ptr(&annotator.reader.shortage));
+	if (!options->no_source)
+		TRY(name_members(&annotator));
 	link_jumps(&annotator);
 	vector_sort(&annotation->hot_lines, compare_heat);
 	annotation->address_width =
@@ -401,4 +432,7 @@ void annotation_put_row(const struct annotation *annotation, size_t index, bool 
 		buffer_printf(out, "  %s ", row->jump_row == NO_ROW ? " " : arrow);
 	}
 	buffer_put_text(out, row->text);
+	if (row->member)
+		buffer_printf(out, "%*s  # %s", MAX(MEMBER_COLUMN - (int)strlen(row->text), 0), "",
+			      row->member);
 }

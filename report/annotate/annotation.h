@@ -28,6 +28,8 @@ struct annotation_row {
 	uint64_t samples;
 	uint64_t period;
 	uint64_t elf_vaddr;
+	/* What an instruction accesses, as "struct node.next", or NULL. Not yet escaped. */
+	const char *member;
 	bool is_jump_target;
 	/* Where a jump inside the function leads, or NO_ROW. */
 	size_t jump_row;

@@ -19,6 +19,8 @@ struct local_module {
 	struct error *stripped_error;
 	struct debug_info *debug_info;
 	struct error *debug_info_error;
+	/* Why the types that its code accesses are unknown, in whole or in part. */
+	struct error *types_error;
 };
 
 void local_module_deinit(struct local_module *local);

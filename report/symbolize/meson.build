@@ -1,4 +1,5 @@
 sources += files(
+  'accesses.c',
   'file_labels.c',
   'function_index.c',
   'local_module.c',

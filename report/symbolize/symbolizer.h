@@ -11,6 +11,7 @@
  */
 #pragma once
 
+#include "common/binary/accesses/access_names.h"
 #include "common/binary/elf/locator.h"
 #include "report/symbolize/function.h"
 
@@ -52,6 +53,12 @@ struct resolved_frame {
 	enum name_detail detail;
 };
 
+/* As in a struct access_query. */
+struct frame_accesses {
+	struct access_name own, charged;
+	bool is_resolved;
+};
+
 struct symbolizer {
 	const struct trace *trace;
 	const struct locator *locator;
@@ -63,6 +70,9 @@ struct symbolizer {
 	/* By module id. */
 	VECTOR(struct local_module) modules;
 	struct function_index *index;
+	/* By frame id, once accesses.h has been asked. */
+	VECTOR(struct frame_accesses) accesses;
+	struct intern_table access_names;
 };
 
 /* Borrows the trace and the locator. */

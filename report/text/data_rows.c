@@ -65,6 +65,15 @@ void data_rows_put_number(struct data_rows *rows, uint64_t value)
 	end_cell(rows);
 }
 
+void data_rows_put_percent(struct data_rows *rows, double percent)
+{
+	if (rows->format == FORMAT_JSON)
+		json_put_double(&rows->json, begin_json_cell(rows), percent);
+	else
+		csv_put_number(&rows->csv, "%.4f", percent);
+	end_cell(rows);
+}
+
 void data_rows_put_text(struct data_rows *rows, const char *text)
 {
 	if (rows->format == FORMAT_JSON)

@@ -25,6 +25,15 @@ struct error *warnings_add(struct warnings *warnings, const char *kind, const ch
 	return NULL;
 }
 
+struct error *warnings_append(struct warnings *warnings, const struct warnings *more)
+{
+	vector_for_each(warning, &more->all) {
+		TRY(warnings_add(warnings, warning->kind, "%s", warning->text));
+		warnings_find(warnings, warning->text)->is_routine = warning->is_routine;
+	}
+	return NULL;
+}
+
 struct warning *warnings_find(const struct warnings *warnings, const char *text)
 {
 	uint32_t id;

@@ -35,6 +35,8 @@ void warnings_deinit(struct warnings *warnings);
 MUST_CHECK PRINTF_LIKE(3) struct error *warnings_add(struct warnings *warnings, const char *kind,
 						     const char *format, ...);
 
+MUST_CHECK struct error *warnings_append(struct warnings *warnings, const struct warnings *more);
+
 /* The warning with this text, or NULL. It moves when another is added. */
 struct warning *warnings_find(const struct warnings *warnings, const char *text);
 

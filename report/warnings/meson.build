@@ -3,5 +3,6 @@ sources += files(
   'name_warnings.c',
   'runtime_advice.c',
   'stack_warnings.c',
+  'type_warnings.c',
   'warnings.c',
 )

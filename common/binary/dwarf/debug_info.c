@@ -11,7 +11,7 @@ struct debug_info {
 	struct binary *debug_file;
 	struct dwarf_source source;
 	unit_range_vector ranges;
-	bool needs_package;
+	bool needs_package, with_locations;
 	size_t batch_count;
 	struct unit_reader readers[PARALLEL_MAX_WORKERS];
 	struct error *warning;
@@ -33,7 +33,7 @@ static struct error *warn(struct debug_info *info, struct error *problem)
 static struct error *load_source(struct debug_info *info)
 {
 	struct dwarf_source *source = &info->source;
-	TRY(dwarf_source_init(source, info->debug_file ?: info->binary));
+	TRY(dwarf_source_init(source, info->debug_file ?: info->binary, info->with_locations));
 	const struct span *parts = source->image.contents;
 	source->split = (struct split_context){ info->binary, info->locator, parts[PART_ADDRESSES],
 						.ranges = parts[PART_RANGES] };
@@ -66,21 +66,34 @@ static struct error *load_go_table(struct debug_info *info)
 				    "know\nlink it without -w, so that it has DWARF"));
 }
 
-struct error *debug_info_open(const struct binary *binary, const struct locator *locator,
-			      struct debug_info **ret)
+static struct error *open_info(const struct binary *binary, const struct locator *locator,
+			       bool with_locations, struct debug_info **ret)
 {
 	AUTO_DESTROY(debug_info) struct debug_info *info = calloc(1, sizeof(*info));
 	TRY_ALLOC(info);
 	info->binary = binary;
 	info->locator = locator;
+	info->with_locations = with_locations;
 	struct error *missing = NULL;
 	if (!binary_has_content(binary, DEBUG_DWARF))
 		missing = locator_find_debug_file(locator, binary, DEBUG_DWARF, &info->debug_file);
-	if (missing && (error_is_shortage(missing) || !binary_is_go(binary)))
+	if (missing && (error_is_shortage(missing) || with_locations || !binary_is_go(binary)))
 		return missing;
 	TRY(error_discard(missing) ? load_go_table(info) : index_units(info));
 	*ret = take_ptr(&info);
 	return NULL;
+}
+
+struct error *debug_info_open(const struct binary *binary, const struct locator *locator,
+			      struct debug_info **ret)
+{
+	return open_info(binary, locator, false, ret);
+}
+
+struct error *debug_info_open_variables(const struct binary *binary, const struct locator *locator,
+					struct debug_info **ret)
+{
+	return open_info(binary, locator, true, ret);
 }
 
 void debug_info_destroy(struct debug_info *info)
@@ -104,6 +117,8 @@ struct batch {
 	/* The queries of each unit. */
 	VECTOR(struct queries) groups;
 	struct source_chain *results;
+	unit_visitor *visitor;
+	void *context;
 };
 
 static void batch_deinit(struct batch *batch)
@@ -148,6 +163,21 @@ static struct error *answer_group(void *context, size_t index, unsigned int work
 				  &batch->groups.items[index], batch->detail, batch->results);
 }
 
+static struct error *prepare_batch(struct batch *batch)
+{
+	struct debug_info *info = batch->info;
+	TRY(group_by_unit(batch));
+	if (!info->source.image.data)
+		TRY(load_source(info));
+	if (batch->detail == SOURCE_INLINES && info->needs_package) {
+		info->needs_package = false;
+		TRY(split_context_load_package(&info->source.split, info->binary));
+		if (info->debug_file)
+			TRY(split_context_load_package(&info->source.split, info->debug_file));
+	}
+	return NULL;
+}
+
 struct error *debug_info_resolve(struct debug_info *info, const uint64_t *file_offsets,
 				 size_t count, enum source_detail detail, unsigned int workers,
 				 struct source_chain *ret)
@@ -166,15 +196,7 @@ struct error *debug_info_resolve(struct debug_info *info, const uint64_t *file_o
 	}
 	if (!batch.queries.count)
 		return NULL;
-	TRY(group_by_unit(&batch));
-	if (!info->source.image.data)
-		TRY(load_source(info));
-	if (detail == SOURCE_INLINES && info->needs_package) {
-		info->needs_package = false;
-		TRY(split_context_load_package(&info->source.split, info->binary));
-		if (info->debug_file)
-			TRY(split_context_load_package(&info->source.split, info->debug_file));
-	}
+	TRY(prepare_batch(&batch));
 	TRY(parallel_for(batch.groups.count, MIN(workers, PARALLEL_MAX_WORKERS), answer_group,
 			 &batch));
 	for (size_t i = 0; i < ARRAY_SIZE(info->readers); i++)
@@ -183,6 +205,35 @@ struct error *debug_info_resolve(struct debug_info *info, const uint64_t *file_o
 	if (info->batch_count++ == 0)
 		unload_source(info);
 	return NULL;
+}
+
+static struct error *visit_group(void *context, size_t index, unsigned int worker)
+{
+	struct batch *batch = context;
+	struct unit_reader *reader = &batch->info->readers[worker];
+	struct unit_visit visit = { &batch->groups.items[index], .worker = worker };
+	return unit_reader_note(reader, unit_reader_visit(reader, &batch->info->source, visit,
+							  batch->visitor, batch->context));
+}
+
+struct error *debug_info_visit_units(struct debug_info *info, const u64_vector *file_offsets,
+				     unit_visitor *visitor, void *context)
+{
+	AUTO(batch_deinit)
+	struct batch batch = { info, SOURCE_INLINES, .visitor = visitor, .context = context };
+	for (size_t i = 0; i < file_offsets->count; i++) {
+		struct query query = { .unit = NO_UNIT, .index = i };
+		if (binary_offset_to_vaddr(info->binary, file_offsets->items[i], &query.elf_vaddr))
+			TRY_ALLOC(vector_push(&batch.queries, query));
+	}
+	if (!batch.queries.count)
+		return NULL;
+	TRY(prepare_batch(&batch));
+	TRY(parallel_for(batch.groups.count, parallel_workers(), visit_group, &batch));
+	struct error *err = NULL;
+	for (size_t i = 0; i < ARRAY_SIZE(info->readers); i++)
+		err = error_first(err, take_ptr(&info->readers[i].problem));
+	return err;
 }
 
 const char *debug_info_warning(const struct debug_info *info)

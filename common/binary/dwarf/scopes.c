@@ -5,7 +5,6 @@
 #include "common/base/text.h"
 
 struct scope_walk {
-	Dwarf *dwarf;
 	uint64_t base_vaddr;
 	const struct queries *queries;
 	scope_vector *scopes;
@@ -39,15 +38,12 @@ static bool claim_queries(const struct scope_walk *walk, Dwarf_Die *entry, uint3
 {
 	const struct queries *queries = walk->queries;
 	bool claimed = false;
-	Dwarf_Addr base = 0, start, end;
-	for (ptrdiff_t next = 0; (next = dwarf_ranges(entry, next, &base, &start, &end)) > 0;) {
-		uint64_t shift = walk->base_vaddr && !base && dwarf_hasattr(entry, DW_AT_ranges)
-					 ? walk->base_vaddr
-					 : 0;
-		if (!starts_in_code(queries->binary, start + shift))
+	for (struct entry_ranges ranges = { entry, .base_vaddr = walk->base_vaddr };
+	     entry_ranges_next(&ranges);) {
+		if (!starts_in_code(queries->binary, ranges.start_vaddr))
 			continue;
-		for (struct query *query = queries_from(queries, start + shift);
-		     query_is_before(queries, query, end + shift); query++) {
+		for (struct query *query = queries_from(queries, ranges.start_vaddr);
+		     query_is_before(queries, query, ranges.end_vaddr); query++) {
 			uint32_t query_root =
 				query->scope ? walk->scopes->items[query->scope - 1].root : 0;
 			if (query_root == root && query->scope != number) {
@@ -80,59 +76,18 @@ static struct error *enter_scope(struct scope_walk *walk, Dwarf_Die *entry, uint
 	return NULL;
 }
 
-/* Functions are defined inside types too: Rust's methods, and lambdas as gcc describes them. */
-static bool may_hold_code(int tag)
+/* A visit's state is the number of the scope that it is in. */
+static struct error *visit_entry(void *context, struct entry_visit *visit)
 {
-	return tag == DW_TAG_subprogram || tag == DW_TAG_lexical_block || tag == DW_TAG_namespace ||
-	       tag == DW_TAG_structure_type || tag == DW_TAG_class_type ||
-	       tag == DW_TAG_union_type || tag == DW_TAG_module || tag == DW_TAG_try_block ||
-	       tag == DW_TAG_catch_block;
-}
-
-/*
- * Gives the address of the null entry that ends the children, or NULL. Going on from there saves
- * libdw from reading them all again to find the parent's sibling, at every level of nesting.
- */
-static struct error *visit_children(struct scope_walk *walk, Dwarf_Die *parent, uint32_t scope,
-				    int depth, uint8_t **ret)
-{
-	*ret = NULL;
-	Dwarf_Die entry, next;
-	if (depth > SCOPES_MAX_NESTING)
-		return error_new("a unit's entries nest more than %d deep", SCOPES_MAX_NESTING);
-	int status = dwarf_child(parent, &entry);
-	if (status != 0)
-		return status < 0 ? damaged_unit() : NULL;
-	for (;; entry = next) {
-		int tag = dwarf_tag(&entry);
-		uint32_t inner = scope;
-		bool inlined = tag == DW_TAG_inlined_subroutine && scope;
-		if (inlined || tag == DW_TAG_subprogram)
-			TRY(enter_scope(walk, &entry, inlined ? scope : 0, &inner));
-		uint8_t *end = NULL;
-		if (inlined ? inner : may_hold_code(tag))
-			TRY(visit_children(walk, &entry, inner, depth + 1, &end));
-
-		if (end && dwarf_die_addr_die(walk->dwarf, end + 1, &next) && next.cu == entry.cu) {
-			if (end[1] != 0)
-				continue;
-			*ret = end + 1;
-			return NULL;
-		}
-		status = dwarf_siblingof(&entry, &next);
-		if (status < 0)
-			return damaged_unit();
-		if (status > 0) {
-			*ret = next.addr;
-			return NULL;
-		}
-	}
+	bool inlined = visit->tag == DW_TAG_inlined_subroutine && visit->state;
+	if (inlined || visit->tag == DW_TAG_subprogram)
+		TRY(enter_scope(context, &visit->entry, inlined ? visit->state : 0, &visit->state));
+	visit->descends = inlined ? visit->state : tag_may_hold_code(visit->tag);
+	return NULL;
 }
 
 struct error *scopes_find(Dwarf_Die *unit, uint64_t base_vaddr, const struct queries *queries,
 			  scope_vector *ret)
 {
-	struct scope_walk walk = { dwarf_cu_getdwarf(unit->cu), base_vaddr, queries, ret };
-	uint8_t *end;
-	return visit_children(&walk, unit, 0, 0, &end);
+	return entries_walk(unit, visit_entry, &(struct scope_walk){ base_vaddr, queries, ret });
 }

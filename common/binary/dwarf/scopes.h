@@ -1,10 +1,7 @@
 /* Finds the function and the inlined calls around each address, in one walk over a unit. */
 #pragma once
 
-#include "common/binary/dwarf/handle.h"
-#include "common/binary/dwarf/query.h"
-
-#define SCOPES_MAX_NESTING 512
+#include "common/binary/dwarf/entries.h"
 
 /* A function, or a call that was inlined into the scope around it. */
 struct scope {

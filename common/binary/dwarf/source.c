@@ -7,8 +7,9 @@
 #include "common/binary/elf/section.h"
 
 static const char *const part_names[PART_COUNT] = {
-	".debug_info",	      ".debug_line", ".debug_str",    ".debug_abbrev",	 ".debug_line_str",
-	".debug_str_offsets", ".debug_addr", ".debug_ranges", ".debug_rnglists",
+	".debug_info",	   ".debug_line",	 ".debug_str",	    ".debug_abbrev",
+	".debug_line_str", ".debug_str_offsets", ".debug_addr",	    ".debug_ranges",
+	".debug_rnglists", ".debug_loc",	 ".debug_loclists",
 };
 
 /* Whether any abbreviation has a form that can point outside its unit. */
@@ -43,7 +44,8 @@ static struct error *check_for_links(const struct binary *file, bool *ret)
 }
 
 static struct error *load_image(const struct binary *file,
-				const struct section *const unread[PART_COUNT], struct image *ret)
+				const struct section *const unread[PART_COUNT], size_t count,
+				struct image *ret)
 {
 	struct image_part parts[PART_COUNT];
 	for (size_t i = 0; i < PART_COUNT; i++)
@@ -54,7 +56,7 @@ static struct error *load_image(const struct binary *file,
 	/* libdw refuses a file with nothing but strings, which is all that dwz may have moved. */
 	if (!parts[PART_LINE].section)
 		parts[PART_LINE].bytes = span_of("", 1);
-	return image_init(ret, file, parts, PART_COUNT, parallel_workers());
+	return image_init(ret, file, parts, count, parallel_workers());
 }
 
 static const struct section *plain_section(const struct binary *file, enum dwarf_part part)
@@ -63,14 +65,16 @@ static const struct section *plain_section(const struct binary *file, enum dwarf
 	return section && !section_is_compressed(section) ? section : NULL;
 }
 
-struct error *dwarf_source_init(struct dwarf_source *source, const struct binary *file)
+struct error *dwarf_source_init(struct dwarf_source *source, const struct binary *file,
+				bool with_locations)
 {
 	*source = (struct dwarf_source){ .file = file };
 	TRY(check_for_links(file, &source->units_are_linked));
 	source->unread[PART_INFO] =
 		source->units_are_linked ? NULL : plain_section(file, PART_INFO);
 	source->unread[PART_LINE] = plain_section(file, PART_LINE);
-	return load_image(file, source->unread, &source->image);
+	return load_image(file, source->unread, with_locations ? PART_COUNT : PART_LOCATIONS,
+			  &source->image);
 }
 
 void dwarf_source_deinit(struct dwarf_source *source)
@@ -88,7 +92,7 @@ struct error *dwarf_source_load_shared(struct dwarf_source *source, const struct
 	AUTO_DESTROY(binary) struct binary *shared = NULL;
 	TRY(locator_find_shared_dwarf(locator, source->file, &shared));
 	const struct section *const none[PART_COUNT] = { 0 };
-	return shared ? load_image(shared, none, &source->shared_image) : NULL;
+	return shared ? load_image(shared, none, PART_LOCATIONS, &source->shared_image) : NULL;
 }
 
 uint64_t dwarf_source_size(const struct dwarf_source *source, enum dwarf_part part)

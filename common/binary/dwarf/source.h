@@ -17,6 +17,9 @@ enum dwarf_part {
 	PART_ADDRESSES,
 	PART_RANGES,
 	PART_RANGE_LISTS,
+	/* These two are loaded only on request. */
+	PART_LOCATIONS,
+	PART_LOCATION_LISTS,
 	PART_COUNT,
 };
 
@@ -34,7 +37,8 @@ struct dwarf_source {
 	struct split_context split;
 };
 
-MUST_CHECK struct error *dwarf_source_init(struct dwarf_source *source, const struct binary *file);
+MUST_CHECK struct error *dwarf_source_init(struct dwarf_source *source, const struct binary *file,
+					   bool with_locations);
 void dwarf_source_deinit(struct dwarf_source *source);
 
 MUST_CHECK struct error *dwarf_source_load_shared(struct dwarf_source *source,

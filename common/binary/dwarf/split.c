@@ -37,8 +37,9 @@ static struct error *load_joined(const struct binary *binary, const char *name,
 static struct error *split_file_load(struct split_file *file, const char *path)
 {
 	static const char *const names[SPLIT_SECTION_COUNT] = {
-		".debug_info.dwo",     ".debug_abbrev.dwo", ".debug_str_offsets.dwo",
-		".debug_rnglists.dwo", ".debug_str.dwo",    ".debug_cu_index",
+		".debug_info.dwo",     ".debug_abbrev.dwo",   ".debug_str_offsets.dwo",
+		".debug_rnglists.dwo", ".debug_str.dwo",      ".debug_cu_index",
+		".debug_loc.dwo",      ".debug_loclists.dwo",
 	};
 	AUTO_DESTROY(binary) struct binary *binary = NULL;
 	TRY(binary_open(path, &binary));
@@ -77,6 +78,8 @@ static enum split_section section_of_column(uint32_t column, uint32_t version)
 		return SPLIT_ABBREV;
 	case DW_SECT_STR_OFFSETS:
 		return SPLIT_STRING_OFFSETS;
+	case DW_SECT_LOCLISTS:
+		return version == 5 ? SPLIT_LOCATION_LISTS : SPLIT_LOCATIONS;
 	default:
 		return column == DW_SECT_RNGLISTS && version == 5 ? SPLIT_RANGE_LISTS
 								  : SPLIT_SECTION_COUNT;
@@ -142,6 +145,8 @@ static struct error *open_from(struct split_unit *unit, const struct split_file 
 		{ ".debug_abbrev", .bytes = own.sections[SPLIT_ABBREV] },
 		{ ".debug_str_offsets", .bytes = own.sections[SPLIT_STRING_OFFSETS] },
 		{ ".debug_rnglists", .bytes = own.sections[SPLIT_RANGE_LISTS] },
+		{ ".debug_loc", .bytes = own.sections[SPLIT_LOCATIONS] },
+		{ ".debug_loclists", .bytes = own.sections[SPLIT_LOCATION_LISTS] },
 		{ ".debug_str", .bytes = own.sections[SPLIT_STRINGS] },
 		{ ".debug_addr", .bytes = tail(context->addresses, address_base) },
 		{ ".debug_ranges", .bytes = tail(context->ranges, ranges_base) },

@@ -79,17 +79,38 @@ struct error *unit_reader_note(struct unit_reader *reader, struct error *err)
 	return NULL;
 }
 
+/* Points the visit at the rest of a skeleton, if its root is one and that can be found. */
+static struct error *enter_split_unit(struct unit_reader *reader, const struct dwarf_source *source,
+				      struct split_unit *split, struct unit_visit *visit)
+{
+	if (split_unit_name(visit->root))
+		TRY(unit_reader_note(reader, split_unit_init(split, &source->split, visit->root)));
+	if (!split->handle.dwarf)
+		return NULL;
+	Dwarf_Addr base_vaddr;
+	visit->base_vaddr = dwarf_lowpc(visit->root, &base_vaddr) == 0 ? base_vaddr : 0;
+	visit->root = &split->root;
+	return NULL;
+}
+
 static struct error *find_scopes(struct unit_reader *reader, const struct dwarf_source *source,
 				 Dwarf_Die *unit, const struct queries *queries,
 				 struct unit_facts *facts)
 {
-	if (split_unit_name(unit))
-		TRY(unit_reader_note(reader, split_unit_init(&facts->split, &source->split, unit)));
-	if (!facts->split.handle.dwarf)
-		return scopes_find(unit, 0, queries, &facts->scopes);
-	Dwarf_Addr base_vaddr;
-	return scopes_find(&facts->split.root, dwarf_lowpc(unit, &base_vaddr) == 0 ? base_vaddr : 0,
-			   queries, &facts->scopes);
+	struct unit_visit visit = { .root = unit };
+	TRY(enter_split_unit(reader, source, &facts->split, &visit));
+	return scopes_find(visit.root, visit.base_vaddr, queries, &facts->scopes);
+}
+
+struct error *unit_reader_visit(struct unit_reader *reader, const struct dwarf_source *source,
+				struct unit_visit visit, unit_visitor *visitor, void *context)
+{
+	Dwarf_Die root;
+	AUTO(split_unit_deinit) struct split_unit split = { 0 };
+	TRY(unit_reader_open(reader, source, visit.queries->items[0].unit, BINARY_MAX_READ, &root));
+	visit.root = &root;
+	TRY(enter_split_unit(reader, source, &split, &visit));
+	return split_unit_name(&root) && visit.root == &root ? NULL : visitor(context, &visit);
 }
 
 static struct error *make_chain(struct unit_reader *reader, struct unit_facts *facts,

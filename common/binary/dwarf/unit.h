@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/base/intern.h"
-#include "common/binary/dwarf/query.h"
+#include "common/binary/dwarf/entries.h"
 #include "common/binary/dwarf/source.h"
 #include "common/binary/dwarf/source_chain.h"
 
@@ -30,6 +30,12 @@ void unit_reader_deinit(struct unit_reader *reader);
 MUST_CHECK struct error *unit_reader_open(struct unit_reader *reader,
 					  const struct dwarf_source *source, uint64_t unit,
 					  uint64_t limit, Dwarf_Die *ret);
+
+/* Opens the unit of `visit.queries`, fills in the rest of the visit, and calls the visitor. */
+MUST_CHECK struct error *unit_reader_visit(struct unit_reader *reader,
+					   const struct dwarf_source *source,
+					   struct unit_visit visit, unit_visitor *visitor,
+					   void *context);
 
 /* Keeps any failure but a lack of memory as the reader's problem. */
 MUST_CHECK struct error *unit_reader_note(struct unit_reader *reader, struct error *err);

@@ -1,0 +1,126 @@
+#include "report/symbolize/accesses.h"
+
+#include <linux/hw_breakpoint.h>
+
+#include "report/symbolize/local_module.h"
+#include "report/symbolize/vmlinux.h"
+
+/* The kernel's offsets are runtime addresses. */
+static void place_in_vmlinux(const struct vmlinux *vmlinux, struct access_query *query)
+{
+	uint64_t position = query->offset - query->function_offset;
+	if (!binary_vaddr_to_offset(vmlinux->binary, query->function_offset - vmlinux->slide,
+				    &query->function_offset))
+		query->function_size = 0;
+	query->offset = query->function_offset + position;
+}
+
+struct error *accesses_resolve_in_module(struct symbolizer *symbolizer, uint32_t module,
+					 const char *vmlinux_path, struct access_query *queries,
+					 size_t count)
+{
+	struct access_batch batch = { NULL, symbolizer->locator, queries, count,
+				      &symbolizer->access_names };
+	AUTO(vmlinux_deinit) struct vmlinux vmlinux = { 0 };
+	if (symbolizer->trace->modules.items[module].kind == MODULE_KERNEL) {
+		TRY(vmlinux_init(&vmlinux, symbolizer->trace, symbolizer->locator, module,
+				 vmlinux_path));
+		batch.binary = vmlinux.binary;
+		for (size_t i = 0; i < count; i++)
+			place_in_vmlinux(&vmlinux, &queries[i]);
+	} else if (symbolizer->trace->modules.items[module].kind == MODULE_KERNEL_EXTENSION) {
+		return error_new("the code of kernel modules and BPF programs cannot be read");
+	} else {
+		TRY(symbolizer_binary(symbolizer, module, &batch.binary));
+	}
+	return access_names_resolve(&batch);
+}
+
+/* Each of `pairs` is the module and a frame. */
+static struct error *resolve_module(struct symbolizer *symbolizer, const uint64_t *pairs,
+				    size_t count)
+{
+	uint32_t module = pairs[0] >> 32;
+	AUTO_FREE struct access_query *queries = calloc(count, sizeof(*queries));
+	TRY_ALLOC(queries);
+	for (size_t i = 0; i < count; i++) {
+		const struct resolved_frame *resolved =
+			&symbolizer->frames.items[(uint32_t)pairs[i]];
+		queries[i].offset = symbolizer->trace->frames.items[(uint32_t)pairs[i]].offset;
+		queries[i].function_offset = resolved->function_offset;
+		queries[i].function_size = resolved->function_size;
+	}
+	struct error *err = accesses_resolve_in_module(symbolizer, module, NULL, queries, count);
+	if (error_is_shortage(err))
+		return err;
+	struct local_module *local = &symbolizer->modules.items[module];
+	local->types_error = error_first(local->types_error, err);
+	for (size_t i = 0; i < count; i++) {
+		struct frame_accesses *known = &symbolizer->accesses.items[(uint32_t)pairs[i]];
+		known->own = queries[i].own;
+		known->charged = queries[i].charged;
+	}
+	return NULL;
+}
+
+static int compare_pairs(const void *left, const void *right)
+{
+	return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
+}
+
+struct error *accesses_resolve(struct symbolizer *symbolizer, const u32_vector *frames)
+{
+	const struct trace *trace = symbolizer->trace;
+	TRY_ALLOC(vector_resize(&symbolizer->accesses, trace->frames.count));
+	AUTO_VECTOR u64_vector pairs = { 0 };
+	vector_for_each(id, frames) {
+		const struct trace_frame *frame = &trace->frames.items[*id];
+		struct frame_accesses *known = &symbolizer->accesses.items[*id];
+		if (!known->is_resolved && frame->module && !frame->flags &&
+		    !frame_is_managed(frame))
+			TRY_ALLOC(vector_push(&pairs, map_pair(frame->module, *id)));
+		known->is_resolved = true;
+	}
+	vector_sort(&pairs, compare_pairs);
+	for (size_t first = 0, end = 0; first < pairs.count; first = end) {
+		while (end < pairs.count && pairs.items[end] >> 32 == pairs.items[first] >> 32)
+			end++;
+		TRY(resolve_module(symbolizer, pairs.items + first, end - first));
+	}
+	return NULL;
+}
+
+bool sample_is_at_its_cause(const struct trace *trace, uint32_t event, uint32_t flags)
+{
+	const struct trace_event *row = &trace->events.items[event];
+	const struct perf_attr *attr = &row->attr;
+	/* x86 reports a watched access once it is done. Other breakpoints stop before theirs. */
+	if (attr->type == PERF_TYPE_BREAKPOINT)
+		return attr->bp_type == HW_BREAKPOINT_X || trace_arch(trace, 0) == ARCH_ARM64;
+	bool is_fault = attr->type == PERF_TYPE_SOFTWARE && event_unit(row) == UNIT_COUNT;
+	return flags & PERF_RECORD_MISC_EXACT_IP || is_fault || row->flags & EVENT_AUX;
+}
+
+struct access_name accesses_of_sample(const struct symbolizer *symbolizer, uint32_t frame,
+				      uint32_t event, uint32_t flags)
+{
+	if (frame >= symbolizer->accesses.count ||
+	    symbolizer->trace->events.items[event].flags & EVENT_OFF_CPU)
+		return (struct access_name){ .outcome = ACCESS_NONE };
+	const struct frame_accesses *known = &symbolizer->accesses.items[frame];
+	return sample_is_at_its_cause(symbolizer->trace, event, flags) ? known->own
+								       : known->charged;
+}
+
+const char *accesses_problem(const struct symbolizer *symbolizer, uint32_t module)
+{
+	const struct error *err = symbolizer->modules.items[module].types_error;
+	return err ? err->message : NULL;
+}
+
+void access_name_put(const struct access_name *name, struct buffer *out)
+{
+	buffer_put_text(out, name->type);
+	if (name->field && *name->field)
+		buffer_printf(out, ".%s", name->field);
+}
