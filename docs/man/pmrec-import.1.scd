@@ -77,8 +77,8 @@ Otherwise kernel frames are shown as addresses.
 # LIMITS
 
 - Big-endian files, and samples with fields that Linux 7.2 lacks, are refused.
-- Intel PT, Arm SPE and CoreSight data is kept but not decoded; see
-  *pmrec-export*(1).
+- The path in a hardware trace is decoded only when it is read, so it still needs the
+  binaries; see *pmrec-pack*(1).
 - The counts of *perf stat record* are skipped, with a warning. Samples from inside
   virtual machines (*perf kvm*) have no names.
 - Snapshots are unwound for x86 and arm64 code, not for 32-bit Arm.

@@ -19,9 +19,12 @@ static struct error *load_library(struct pt_setup *setup)
 {
 	errno = 0;
 	void *library = dlopen(LIBRARY_NAME, RTLD_LAZY | RTLD_NODELETE);
+	/* It is dlerror() that sets errno. */
+	if (!library && dlerror())
+		TRY(error_if_errno_is_shortage(LIBRARY_NAME));
 	if (!library)
-		return error_with_code(errno, "cannot load " LIBRARY_NAME
-					      ", which decodes Intel PT\ninstall libipt");
+		return error_new("cannot load " LIBRARY_NAME
+				 ", which decodes Intel PT\ninstall libipt");
 	bool is_whole = true;
 #define LOAD(name) is_whole &= (setup->name = dlsym(library, #name)) != NULL;
 	LIBIPT_FUNCTIONS(LOAD)

@@ -22,8 +22,11 @@ struct error *x86_decoder_create(enum arch arch, struct x86_decoder **ret)
 		 (uint16_t)ZYDIS_VERSION_MINOR(ZYDIS_VERSION));
 	errno = 0;
 	void *library = decoder->library = dlopen(name, RTLD_LAZY | RTLD_NODELETE);
+	/* It is dlerror() that sets errno. */
+	if (!library && dlerror())
+		TRY(error_if_errno_is_shortage(name));
 	if (!library)
-		return error_with_code(errno, "cannot load %s\ninstall libzydis, or Zydis 4", name);
+		return error_new("cannot load %s\ninstall libzydis, or Zydis 4", name);
 	typeof(ZydisDecoderInit) *init = dlsym(library, "ZydisDecoderInit");
 	decoder->decode = dlsym(library, "ZydisDecoderDecodeFull");
 	decoder->enclosing = dlsym(library, "ZydisRegisterGetLargestEnclosing");
