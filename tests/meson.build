@@ -49,6 +49,8 @@ cli_tests = [
   'main',
   'manual',
   'merging',
+  'metrics',
+  'metrics_by_function',
   'missing_binaries',
   'names',
   'origin',

@@ -9,6 +9,7 @@ sources += files(
   'leaves.c',
   'loader.c',
   'lookup.c',
+  'metric_definitions.c',
   'module_merger.c',
   'packing.c',
   'scan.c',

@@ -114,6 +114,16 @@ static struct error *choose_model(struct core_metrics *core, struct count_source
 	return builtin_model_add_metrics(best, &core->all);
 }
 
+/* Some files define a metric twice. */
+static bool has_name(const struct core_metrics *core, const char *name)
+{
+	vector_for_each(metric, &core->all) {
+		if (strcmp(metric->name, name) == 0)
+			return true;
+	}
+	return false;
+}
+
 static struct error *add_core(struct metric_library *library, struct count_source *source,
 			      struct core_type type)
 {
@@ -123,7 +133,8 @@ static struct error *add_core(struct metric_library *library, struct count_sourc
 	if (!library->table.metrics.all.count)
 		core->download_command = vendor_download_command(core->cpuid);
 	vector_for_each(metric, &library->table.metrics.all) {
-		if (vendor_unit_is_for(metric->core_type ?: "cpu", type))
+		if (vendor_unit_is_for(metric->core_type ?: "cpu", type) &&
+		    !has_name(core, metric->name))
 			TRY_ALLOC(vector_push(&core->all, *metric));
 	}
 	return core_metrics_have_tree(core) ? NULL : choose_model(core, source);

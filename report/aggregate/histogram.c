@@ -141,10 +141,12 @@ static struct error *select_row(struct builder *builder, const struct sum *sum, 
 	if (!*position) {
 		struct histogram_row row = { .call = call_at(builder, call_index),
 					     .thread = sum->key.thread };
-		if (histogram->members.count)
-			TRY_ALLOC(row.member_periods =
-					  arena_alloc(&histogram->storage,
-						      histogram->members.count * sizeof(uint64_t)));
+		size_t members = histogram->members.count;
+		if (members) {
+			TRY_ALLOC(row.member_periods = arena_alloc(&histogram->storage,
+								   2 * members * sizeof(uint64_t)));
+			row.member_samples = row.member_periods + members;
+		}
 		TRY_ALLOC(vector_push(&histogram->rows, row));
 		TRY_ALLOC(vector_push(&builder->row_states,
 				      (struct row_state){ context, place, NULL }));
@@ -172,18 +174,21 @@ static inline struct error *find_row(struct builder *builder, const struct sum *
 	return NULL;
 }
 
+/* `member` points into the histogram's members, or is NULL for the selected event. */
 static void count_in_total(struct builder *builder, struct histogram_row *row,
-			   const struct sum *sum)
+			   const struct sum *sum, const uint32_t *member)
 {
 	struct row_state *state = &builder->row_states.items[row - builder->histogram->rows.items];
 	if (state->counted == sum)
 		return;
 	state->counted = sum;
-	row->total_samples += sum->samples;
-	row->total_period += sum->period;
+	size_t index = member ? member - builder->histogram->members.items : 0;
+	*(member ? &row->member_samples[index] : &row->total_samples) += sum->samples;
+	*(member ? &row->member_periods[index] : &row->total_period) += sum->period;
 }
 
-static struct error *count_callers(struct builder *builder, const struct sum *sum, uint32_t context)
+static struct error *count_callers(struct builder *builder, const struct sum *sum, uint32_t context,
+				   const uint32_t *member)
 {
 	const struct input *input = builder->input;
 	uint64_t allowed = input->options->max_stack ?: UINT64_MAX;
@@ -194,14 +199,13 @@ static struct error *count_callers(struct builder *builder, const struct sum *su
 			struct histogram_row *row;
 			TRY(find_row(builder, sum, context, frame->first_call + i, &row));
 			if (row)
-				count_in_total(builder, row, sum);
+				count_in_total(builder, row, sum, member);
 		}
 		stack = node->caller;
 	}
 	return NULL;
 }
 
-/* `member` points into the histogram's members, or is NULL for the selected event. */
 static struct error *count_sum(struct builder *builder, const struct sum *sum,
 			       const uint32_t *member)
 {
@@ -216,9 +220,9 @@ static struct error *count_sum(struct builder *builder, const struct sum *sum,
 	TRY(find_row(builder, sum, context, call - input->symbolizer->calls.items, &row));
 	if (member) {
 		if (row)
-			row->member_periods[member - builder->histogram->members.items] +=
-				sum->period;
-		return NULL;
+			count_in_total(builder, row, sum, member);
+		bool wants_totals = builder->options->children && builder->options->members;
+		return wants_totals ? count_callers(builder, sum, context, member) : NULL;
 	}
 	builder->histogram->samples += sum->samples;
 	builder->histogram->period += sum->period;
@@ -226,14 +230,14 @@ static struct error *count_sum(struct builder *builder, const struct sum *sum,
 		row->samples += sum->samples;
 		row->period += sum->period;
 		row->weight += sum->weight;
-		count_in_total(builder, row, sum);
+		count_in_total(builder, row, sum, NULL);
 	}
 	if (row && builder->options->lists_sums) {
 		size_t index = sum - builder->sums->all.items;
 		builder->histogram->next_sums.items[index] = row->first_sum;
 		row->first_sum = index + 1;
 	}
-	return builder->options->children ? count_callers(builder, sum, context) : NULL;
+	return builder->options->children ? count_callers(builder, sum, context, NULL) : NULL;
 }
 
 static struct error *count_sums(struct builder *builder)
@@ -318,6 +322,8 @@ struct error *histogram_init(struct histogram *histogram, struct input *input,
 	bool needs_callers = sort_keys_need_callers(&options->keys);
 	TRY(sums_resolve(sums, input, options->children || needs_callers,
 			 options->inlines ? NAME_INLINES : sort_keys_detail(&options->keys)));
+	for (size_t i = 0; options->members && i < options->members->count; i++)
+		TRY_ALLOC(vector_push(&histogram->members, options->members->items[i]));
 	for (uint32_t id = 1; options->group && id < sums->events.count; id++) {
 		if (trace->events.items[id].leader == options->selection.event &&
 		    id != options->selection.event && sums->events.items[id].samples)

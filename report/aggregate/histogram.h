@@ -19,6 +19,8 @@ struct histogram_options {
 	bool group;
 	/* Remember which sums each row has of its own, for histogram_for_each_sum(). */
 	bool lists_sums;
+	/* Events that are the members whatever their group. With `children`, theirs are totals. */
+	const u32_vector *members;
 };
 
 struct histogram_row {
@@ -36,6 +38,7 @@ struct histogram_row {
 	uint64_t total_period;
 	/* Self, for each of the histogram's `members`. */
 	uint64_t *member_periods;
+	uint64_t *member_samples;
 	/* One more than the index of a sum, or 0. */
 	uint32_t first_sum;
 };

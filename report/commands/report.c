@@ -6,6 +6,7 @@
 #include "report/calls/durations_view.h"
 #include "report/commands/commands.h"
 #include "report/info/perf_header.h"
+#include "report/metrics/metric_output.h"
 #include "report/tui/browser.h"
 #include "report/waits/views.h"
 #include "report/waits/weighting.h"
@@ -21,6 +22,7 @@ struct arguments {
 	bool processes;
 	bool waits;
 	bool durations;
+	bool metrics;
 	bool branches;
 	bool memory;
 	bool no_children;
@@ -63,6 +65,8 @@ static const struct option_spec view_specs[] = {
 	  AT(FLAG, waits) },
 	{ 0, "durations", NULL, "count and time every call in a hardware trace, by dso and symbol",
 	  AT(FLAG, durations) },
+	{ 0, "metrics", NULL, "work out the metrics of record -M for each row, by dso and symbol",
+	  AT(FLAG, metrics) },
 	{ 'b', "branch-stack", NULL,
 	  "count branches, by dso_from, symbol_from, symbol_to and mispredict",
 	  AT(FLAG, branches) },
@@ -147,6 +151,7 @@ static const char *own_table_option(const struct arguments *arguments)
 	return arguments->threads     ? "--threads"
 	       : arguments->processes ? "--processes"
 	       : arguments->durations ? "--durations"
+	       : arguments->metrics   ? "--metrics"
 	       : arguments->waits     ? "--waits"
 				      : NULL;
 }
@@ -163,12 +168,16 @@ static struct error *parse_call_keys(const char *text, struct sort_keys *ret)
 static struct error *complete_own_table(struct arguments *arguments)
 {
 	struct report_options *options = &arguments->report;
-	if (arguments->threads + arguments->processes + arguments->waits + arguments->durations >
+	if (arguments->threads + arguments->processes + arguments->waits + arguments->durations +
+			    arguments->metrics >
 		    1 ||
 	    arguments->branches || arguments->memory || options->graph.order || options->calls ||
-	    options->children || weighting_is_given(&arguments->weighting))
+	    (options->children && !arguments->metrics) || weighting_is_given(&arguments->weighting))
 		return error_usage("%s is a table of its own, which cannot go with another view",
 				   own_table_option(arguments));
+	if (arguments->metrics)
+		return sort_keys_parse(arguments->sort ?: DEFAULT_METRIC_KEYS, &options->keys)
+			       ?: metric_keys_check(&options->keys);
 	if (arguments->durations)
 		return parse_call_keys(arguments->sort ?: DEFAULT_CALL_KEYS, &options->keys);
 	if (!arguments->waits)
@@ -289,6 +298,8 @@ static struct error *print_own_table(struct input *input, const struct arguments
 		.has_default_keys = !arguments->sort,
 		.time_quantum_ns = options->time_quantum_ns,
 	};
+	if (arguments->metrics)
+		return metrics_view_print(&request, options->children);
 	if (arguments->durations)
 		return durations_view_print(&request);
 	if (arguments->waits)
@@ -301,9 +312,10 @@ static void choose_input(const struct arguments *arguments, struct input_options
 {
 	const struct report_options *options = &arguments->report;
 	bool is_tree = options->graph.order || options->calls;
-	input->filter.match_callers = options->children || is_tree || own_table_option(arguments);
+	bool has_own_rows = own_table_option(arguments) && !arguments->metrics;
+	input->filter.match_callers = options->children || is_tree || has_own_rows;
 	input->filter.match_inlined |= is_tree && input->inlines != INLINE_NEVER;
-	if (own_table_option(arguments) || weighting_is_given(&arguments->weighting))
+	if (has_own_rows || weighting_is_given(&arguments->weighting))
 		return;
 	input->threads = sort_keys_threads(&options->keys);
 	input->load = (struct load_options){

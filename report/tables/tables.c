@@ -1,9 +1,11 @@
 #include "report/tables/tables.h"
 
+#include "report/metrics/metric_output.h"
 #include "report/waits/views.h"
 
 /* In the order in which they are shown, after the waits. */
 static struct error *(*const tabulators[])(struct input *input, struct view_table *ret) = {
+	metrics_tabulate,
 	locks_tabulate,
 	threads_tabulate,
 	processes_tabulate,

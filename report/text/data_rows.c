@@ -74,6 +74,15 @@ void data_rows_put_percent(struct data_rows *rows, double percent)
 	end_cell(rows);
 }
 
+void data_rows_put_real(struct data_rows *rows, double value)
+{
+	if (rows->format == FORMAT_JSON)
+		json_put_double(&rows->json, begin_json_cell(rows), value);
+	else
+		csv_put_number(&rows->csv, "%.12g", value);
+	end_cell(rows);
+}
+
 void data_rows_put_text(struct data_rows *rows, const char *text)
 {
 	if (rows->format == FORMAT_JSON)

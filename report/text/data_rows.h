@@ -28,6 +28,8 @@ void data_rows_end_table(struct data_rows *rows);
 /* Each fills the next column. The last column ends its row. */
 void data_rows_put_number(struct data_rows *rows, uint64_t value);
 void data_rows_put_percent(struct data_rows *rows, double percent);
+/* Unrounded. */
+void data_rows_put_real(struct data_rows *rows, double value);
 void data_rows_put_text(struct data_rows *rows, const char *text);
 /* Empty in CSV, and null in JSON. */
 void data_rows_put_unknown(struct data_rows *rows);

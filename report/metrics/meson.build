@@ -1,0 +1,5 @@
+sources += files(
+  'metric_output.c',
+  'metric_table.c',
+  'mixing.c',
+)
