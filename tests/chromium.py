@@ -7,18 +7,22 @@ import select
 import shutil
 import subprocess
 import tempfile
-from pathlib import Path
+from typing import Any
 
 import pytest
+
+from browser import Browser
 
 FLAGS = (
     "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
     "--disable-component-update --disable-sync --remote-debugging-pipe"
-).split()
+).split() + ["--host-resolver-rules=MAP * ~NOTFOUND"]
+KEY_CODES = {"Tab": 9, "Enter": 13, "Escape": 27, "ArrowUp": 38, "ArrowDown": 40}
+SHIFT = 8
 
 
-class Chromium:
-    def __init__(self):
+class Chromium(Browser):
+    def __init__(self) -> None:
         names = ("chromium", "chromium-browser", "google-chrome")
         program = next(filter(None, map(shutil.which, names)), None)
         if not program:
@@ -27,7 +31,7 @@ class Chromium:
         its_input, self.output = os.pipe()
         self.input, its_output = os.pipe()
 
-        def place_pipes():
+        def place_pipes() -> None:
             # It reads descriptor 3 and writes 4, either of which may be in use for the other.
             moved = [fcntl.fcntl(fd, fcntl.F_DUPFD_CLOEXEC, 5) for fd in (its_input, its_output)]
             os.dup2(moved[0], 3)
@@ -44,7 +48,9 @@ class Chromium:
         )
         os.close(its_input)
         os.close(its_output)
-        self.unread, self.count, self.events, self.session = b"", 0, [], {}
+        self.unread, self.count = b"", 0
+        self.events: list[Any] = []
+        self.session: dict[str, str] = {}
         try:
             target = self.call("Target.createTarget", url="about:blank")
         except (EOFError, BrokenPipeError):
@@ -54,7 +60,7 @@ class Chromium:
         for domain in ("Page", "Runtime", "Network", "Log"):
             self.call(f"{domain}.enable")
 
-    def close(self):
+    def close(self) -> None:
         """Chromium ends when its pipe does."""
         os.close(self.output)
         try:
@@ -64,7 +70,7 @@ class Chromium:
             os.close(self.input)
             shutil.rmtree(self.folder, ignore_errors=True)
 
-    def receive(self):
+    def receive(self) -> Any:
         while b"\0" not in self.unread:
             assert select.select([self.input], [], [], 240)[0], "Chromium does not answer"
             if not (data := os.read(self.input, 1 << 20)):
@@ -73,7 +79,7 @@ class Chromium:
         message, self.unread = self.unread.split(b"\0", 1)
         return json.loads(message)
 
-    def call(self, method, **parameters):
+    def call(self, method: str, **parameters: Any) -> Any:
         self.count += 1
         request = {"id": self.count, "method": method, "params": parameters, **self.session}
         os.write(self.output, json.dumps(request).encode() + b"\0")
@@ -82,76 +88,57 @@ class Chromium:
         assert "error" not in message, message
         return message["result"]
 
-    def evaluate(self, expression):
+    def evaluate(self, expression: str) -> Any:
         answer = self.call(
             "Runtime.evaluate", expression=expression, returnByValue=True, awaitPromise=True
         )
         assert "exceptionDetails" not in answer, answer
         return answer["result"].get("value")
 
-    def happened(self, method):
+    def happened(self, method: str) -> list[Any]:
         self.evaluate("0")
         return [event["params"] for event in self.events if event["method"] == method]
 
-    def settle(self):
-        """Waits until the page has drawn what is due, and checks that nothing went wrong."""
-        frame = "new Promise(done => requestAnimationFrame(() => setTimeout(done)))"
-        while self.evaluate(f"{frame}.then(() => document.body.hasAttribute('aria-busy'))"):
-            pass
+    def errors(self) -> list[Any]:
         logged = [each["entry"] for each in self.happened("Log.entryAdded")]
         errors = [entry for entry in logged if entry["level"] == "error"]
-        errors += self.happened("Runtime.exceptionThrown")
-        assert not errors, errors
+        return errors + self.happened("Runtime.exceptionThrown")
 
-    def open(self, path, scheme="light", width=1280, height=1600):
+    def resize(self, width: int, height: int) -> None:
         size = {"width": width, "height": height, "deviceScaleFactor": 1, "mobile": False}
         self.call("Emulation.setDeviceMetricsOverride", **size)
-        self.call(
-            "Emulation.setEmulatedMedia",
-            features=[{"name": "prefers-color-scheme", "value": scheme}],
-        )
+
+    def prefer(self, scheme: str) -> None:
+        """The system's theme."""
+        features = [{"name": "prefers-color-scheme", "value": scheme}]
+        self.call("Emulation.setEmulatedMedia", features=features)
+
+    def load(self, method: str, **parameters: Any) -> None:
         self.events.clear()
-        self.call("Page.navigate", url=Path(path).resolve().as_uri())
+        self.call(method, **parameters)
         while not any(event["method"] == "Page.loadEventFired" for event in self.events):
             self.events.append(self.receive())
-        self.settle()
-        return self
 
-    def each(self, selector, expression):
-        """The value of an expression in `e`, for each element that a selector finds."""
-        return self.evaluate(f"[...document.querySelectorAll({selector!r})].map(e => {expression})")
+    def navigate(self, url: str) -> None:
+        self.load("Page.navigate", url=url)
 
-    def text(self, selector):
-        return self.each(selector, "e.textContent")[0]
+    def return_from_other_page(self) -> None:
+        history = self.call("Page.getNavigationHistory")
+        entry = history["entries"][history["currentIndex"] - 1]
+        self.load("Page.navigateToHistoryEntry", entryId=entry["id"])
 
-    def rows(self, table):
-        return self.each(f"{table} tbody tr", "[...e.cells].map(cell => cell.textContent)")
+    def send_mouse(self, action: str, x: float, y: float) -> None:
+        button = "none" if action == "Moved" else "left"
+        self.call("Input.dispatchMouseEvent", type=f"mouse{action}", x=x, y=y, button=button, clickCount=1)
 
-    def mouse(self, action, selector, across=0.5, down=None):
-        """`across` is a part of the element's width, and `down` is in pixels."""
-        box = self.each(selector, "e.getBoundingClientRect().toJSON()")[0]
-        self.call(
-            "Input.dispatchMouseEvent",
-            type=f"mouse{action}",
-            x=box["x"] + across * box["width"],
-            y=box["y"] + (box["height"] / 2 if down is None else down),
-            button="none" if action == "Moved" else "left",
-            clickCount=1,
-        )
-        self.settle()
+    def send_key(self, key: str, shift: bool) -> None:
+        described = {"key": key, "windowsVirtualKeyCode": KEY_CODES.get(key, 0), "modifiers": SHIFT * shift}
+        text = {"text": "\r"} if key == "Enter" else {}
+        self.call("Input.dispatchKeyEvent", type="keyDown", **described, **text)
+        self.call("Input.dispatchKeyEvent", type="keyUp", **described)
 
-    def click(self, *place):
-        self.mouse("Pressed", *place)
-        self.mouse("Released", *place)
-
-    def drag(self, selector, start, end):
-        self.mouse("Pressed", selector, start, 10)
-        self.mouse("Released", selector, end, 10)
-
-    def press(self, key, code=0):
-        self.call("Input.dispatchKeyEvent", type="keyDown", key=key, windowsVirtualKeyCode=code)
-        self.settle()
-
-    def type(self, text):
+    def send_text(self, text: str) -> None:
         self.call("Input.insertText", text=text)
-        self.settle()
+
+    def screenshot(self) -> str:
+        return str(self.call("Page.captureScreenshot")["data"])

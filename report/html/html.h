@@ -6,7 +6,10 @@
 
 #include "report/diff/diff.h"
 
-/* Adds the page's warnings to `warnings` too. */
+/*
+ * Adds the page's warnings to `warnings` too. The input must have been loaded with its processes
+ * apart, and its samples may be gone afterwards.
+ */
 MUST_CHECK struct error *html_write_profile(struct input *input, struct warnings *warnings,
 					    FILE *out);
 

@@ -8,15 +8,24 @@ page_parts = {
     'page/controls.js',
     'page/details.js',
     'page/dom.js',
+    'page/extra-tables.js',
+    'page/findings.js',
     'page/flame-tree.js',
     'page/flame.js',
     'page/format.js',
+    'page/keyboard.js',
+    'page/lanes.js',
     'page/measure.js',
+    'page/names.js',
     'page/palette.js',
     'page/profile-page.js',
     'page/profile.js',
+    'page/source.js',
+    'page/state.js',
     'page/table.js',
     'page/timeline.js',
+    'page/tooltip.js',
+    'page/waits.js',
     'page/main.js',
   ),
 }
@@ -26,4 +35,15 @@ foreach output, inputs : page_parts
   sources += custom_target(output, input: inputs, output: output, command: [embed, '@INPUT@'], capture: true)
 endforeach
 
-sources += files('html.c', 'open_page.c', 'page.c', 'page_data.c', 'page_template.c')
+sources += files(
+  'document.c',
+  'html.c',
+  'html_diff.c',
+  'open_page.c',
+  'page.c',
+  'page_data.c',
+  'page_source.c',
+  'page_tables.c',
+  'page_threads.c',
+  'page_waits.c',
+)

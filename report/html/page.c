@@ -3,26 +3,22 @@
 #include "report/aggregate/call_tree.h"
 #include "report/aggregate/stack_walker.h"
 
-#define INTERN_KEY(table, key, ret) intern(table, span_of(&(key), sizeof(key)), ret)
-
-/* Adds one series, and remembers what its ids have become on the page. */
+/* Finds the places of one series, for one choice of frames. */
 struct builder {
 	struct page *page;
 	const struct page_series *series;
 	const struct trace *trace;
+	enum frame_kinds frames;
 	bool inlines;
 	struct stack_walker walker;
-	/* By (module, function) and by (thread, stack); the latter for whole and for cut stacks. */
+	/* What each (module, function) has become on the page. */
 	struct map functions;
-	struct map sites[2];
 	call_vector calls;
 };
 
 static void builder_deinit(struct builder *builder)
 {
 	map_deinit(&builder->functions);
-	map_deinit(&builder->sites[0]);
-	map_deinit(&builder->sites[1]);
 	vector_deinit(&builder->calls);
 	stack_walker_deinit(&builder->walker);
 }
@@ -31,17 +27,18 @@ void page_deinit(struct page *page)
 {
 	struct intern_table *tables[] = { &page->texts,	  &page->binaries, &page->functions,
 					  &page->threads, &page->lines,	   &page->nodes,
-					  &page->sites };
+					  &page->reasons, &page->sites };
 	for (size_t i = 0; i < ARRAY_SIZE(tables); i++)
 		intern_table_deinit(tables[i]);
 	vector_deinit(&page->events);
 	vector_deinit(&page->cells);
+	vector_deinit(&page->thread_labels);
 	vector_deinit(&page->line_texts);
-}
-
-static bool add_text(struct page *page, const char *text, uint32_t *ret)
-{
-	return intern(&page->texts, span_of_string(text), ret);
+	vector_deinit(&page->waits);
+	vector_for_each(track, &page->states.tracks)
+		vector_deinit(&track->runs);
+	vector_deinit(&page->states.tracks);
+	frame_switch_deinit(&page->frames);
 }
 
 static bool add_function(struct page *page, struct span name, uint32_t binary, uint32_t *ret)
@@ -73,11 +70,11 @@ static bool name_function(struct builder *builder, uint32_t module, uint32_t fun
 	};
 	if (series->diff)
 		name = diff_name_of(series->diff, series->side, function);
-	struct page_binary key = {
-		.kernel = !series->diff && module_is_kernel(&builder->trace->modules.items[module])
-	};
+	const struct trace_module *row = &builder->trace->modules.items[module];
+	struct page_binary key = { .kernel = !series->diff && module_is_kernel(row),
+				   .managed = !series->diff && row->kind == MODULE_MANAGED };
 	uint32_t binary;
-	return add_text(builder->page, name.dso, &key.name) &&
+	return page_add_text(builder->page, name.dso, &key.name) &&
 	       INTERN_KEY(&builder->page->binaries, key, &binary) &&
 	       add_function(builder->page, name.symbol, binary, ret);
 }
@@ -119,7 +116,8 @@ static struct error *find_node(struct builder *builder, const struct sum_key *su
 	*ret = 0;
 	if (!series->diff)
 		TRY_ALLOC(enter_group(page, thread_comm(trace, sum->thread), ret));
-	if (series->has_stacks && stack_end_is_cut(sample_stack_end(sum->flags)))
+	if (series->has_stacks &&
+	    input_marks_cut(series->input, frame_choice_flags(builder->frames, sum->flags)))
 		TRY_ALLOC(enter_group(page, CUT_STACK_NAME, ret));
 	if (series->has_stacks)
 		return stack_walker_descend(&builder->walker, sum->stack, ret);
@@ -127,15 +125,6 @@ static struct error *find_node(struct builder *builder, const struct sum_key *su
 		TRY_ALLOC(enter_group(page, module_name(trace, trace->frames.items[frame].module),
 				      ret));
 	return enter_frame(builder, frame, ret);
-}
-
-static bool find_thread(struct builder *builder, uint32_t thread, uint32_t *ret)
-{
-	struct page *page = builder->page;
-	struct page_thread key = { .tid = builder->trace->threads.items[thread].tid };
-	return add_text(page, thread_comm(builder->trace, thread), &key.name) &&
-	       add_text(page, thread_host(builder->trace, thread), &key.host) &&
-	       INTERN_KEY(&page->threads, key, ret);
 }
 
 /* Climbs from the node where a sum's stack ends to that of the call which it is charged to. */
@@ -167,68 +156,113 @@ static bool find_line(struct builder *builder, const struct sum_key *sum, uint32
 	if (!call->file || !call->line)
 		return true;
 	struct page_line key = { .line = call->line, .module = call_module(builder, call) };
-	return add_text(builder->page, call->file, &key.file) &&
+	return page_add_text(builder->page, call->file, &key.file) &&
 	       INTERN_KEY(&builder->page->lines, key, ret);
-}
-
-static struct error *find_site(struct builder *builder, const struct sum_key *sum, uint32_t *ret)
-{
-	const struct page_series *series = builder->series;
-	bool cut = stack_end_is_cut(sample_stack_end(sum->flags));
-	uint64_t *known = map_slot(&builder->sites[cut], map_pair(sum->thread, sum->stack));
-	TRY_ALLOC(known);
-	if (!*known) {
-		struct page_site key = { .event = series->page_event };
-		TRY(find_node(builder, sum, &key.node));
-		key.charged_node = find_charged_node(builder, sum, key.node);
-		if (!series->diff)
-			TRY_ALLOC(find_thread(builder, sum->thread, &key.thread) &&
-				  find_line(builder, sum, &key.line));
-		TRY_ALLOC(INTERN_KEY(&builder->page->sites, key, ret));
-		*known = (uint64_t)*ret + 1;
-	}
-	*ret = *known - 1;
-	return NULL;
 }
 
 static bool add_roots(struct page *page)
 {
 	struct page_line unknown = { 0 };
 	uint32_t root = UINT32_MAX;
-	return enter_group(page, "all", &root) && add_text(page, "", &unknown.file) &&
+	return enter_group(page, "all", &root) && page_add_text(page, "", &unknown.file) &&
 	       INTERN_KEY(&page->lines, unknown, &root);
 }
 
-struct error *page_add(struct page *page, const struct page_series *series)
+/* The sums of a series that differ in more than their time, and the site of each. */
+struct site_drafts {
+	struct intern_table keys;
+	VECTOR(struct page_site) sites;
+};
+
+static void site_drafts_deinit(struct site_drafts *drafts)
 {
-	const struct sums *sums = series->sums;
+	intern_table_deinit(&drafts->keys);
+	vector_deinit(&drafts->sites);
+}
+
+static struct error *find_places(struct page *page, const struct page_series *series,
+				 enum frame_kinds frames, struct site_drafts *drafts)
+{
 	AUTO(builder_deinit)
 	struct builder builder = {
 		.page = page,
 		.series = series,
 		.trace = series->input->trace,
+		.frames = frames,
 		.inlines = series->diff ? series->input->options->inlines == INLINE_ALWAYS
 					: input_expands_inlines(series->input),
 		.walker = { .input = series->input, .enter = enter_frame, .context = &builder },
 	};
 	if (!series->diff && !builder.inlines)
-		TRY(sums_resolve(sums, series->input, false, NAME_LINES));
-	TRY(sums_resolve(sums, series->input, true,
+		TRY(sums_resolve(series->sums, series->input, false, NAME_LINES));
+	TRY(sums_resolve(series->sums, series->input, true,
 			 builder.inlines ? NAME_INLINES : NAME_FUNCTIONS));
-	TRY_ALLOC(add_roots(page));
+	for (uint32_t id = 0; id < drafts->sites.count; id++) {
+		const struct sum_key *sum = page_key(&drafts->keys, id);
+		struct page_place *place = &drafts->sites.items[id].places[frames];
+		TRY(find_node(&builder, sum, &place->node));
+		place->charged_node = find_charged_node(&builder, sum, place->node);
+		TRY_ALLOC(series->diff || find_line(&builder, sum, &place->line));
+	}
+	return NULL;
+}
 
-	uint64_t runs = series->diff ? builder.trace->recordings.count : 1;
-	vector_for_each(sum, &sums->all) {
+/* Adds a cell for each sum, whose `site` is for now an index in `drafts`. */
+static struct error *add_cells(struct page *page, const struct page_series *series,
+			       struct site_drafts *drafts)
+{
+	uint64_t runs = series->diff ? series->input->trace->recordings.count : 1;
+	vector_for_each(sum, &series->sums->all) {
 		if (sum->key.event != series->event)
 			continue;
 		struct page_cell cell = {
 			.slice = series->diff ? series->side : sum->key.slice,
 			.samples = sum->samples,
 			.period = (sum->period + runs / 2) / runs,
+			.continued = sum->continued,
 		};
-		TRY(find_site(&builder, &sum->key, &cell.site));
-		TRY_ALLOC(vector_push(&page->cells, cell));
+		struct sum_key key = sum->key;
+		key.slice = 0;
+		TRY_ALLOC(INTERN_KEY(&drafts->keys, key, &cell.site) &&
+			  vector_push(&page->cells, cell));
 	}
+	TRY_ALLOC(vector_resize(&drafts->sites, drafts->keys.keys.count));
+	return NULL;
+}
+
+static struct error *add_site(struct page *page, const struct page_series *series,
+			      const struct sum_key *sum, struct page_site site, uint32_t *ret)
+{
+	const struct trace *trace = series->input->trace;
+	site.event = series->page_event;
+	if (!series->diff)
+		TRY(page_add_thread(page, trace, sum->thread, &site.thread));
+	if (!series->diff && trace->events.items[sum->event].flags & EVENT_OFF_CPU) {
+		TRY(page_add_reason(page, series->input, sum, &site.reason));
+		site.reason++;
+	}
+	TRY_ALLOC(INTERN_KEY(&page->sites, site, ret));
+	return NULL;
+}
+
+struct error *page_add(struct page *page, const struct page_series *series)
+{
+	AUTO(site_drafts_deinit) struct site_drafts drafts = { 0 };
+	size_t first_cell = page->cells.count;
+	TRY_ALLOC(add_roots(page));
+	TRY(add_cells(page, series, &drafts));
+	/* FRAMES_ALL comes last, and so stays selected. */
+	for (size_t frames = frame_switch_count(&page->frames); frames-- > 0;) {
+		frame_switch_select(&page->frames, frames);
+		TRY(find_places(page, series, frames, &drafts));
+	}
+	AUTO_VECTOR u32_vector site_ids = { 0 };
+	TRY_ALLOC(vector_resize(&site_ids, drafts.sites.count));
+	for (uint32_t id = 0; id < site_ids.count; id++)
+		TRY(add_site(page, series, page_key(&drafts.keys, id), drafts.sites.items[id],
+			     &site_ids.items[id]));
+	for (size_t i = first_cell; i < page->cells.count; i++)
+		page->cells.items[i].site = site_ids.items[page->cells.items[i].site];
 	return NULL;
 }
 
@@ -247,6 +281,7 @@ void page_merge_cells(struct page *page)
 		if (last && compare_cells(last, cell) == 0) {
 			last->samples += cell->samples;
 			last->period += cell->period;
+			last->continued += cell->continued;
 		} else {
 			page->cells.items[kept++] = *cell;
 		}

@@ -1,6 +1,13 @@
-/* Writes the page's tables as the JSON that page/profile.js reads. */
+#include "report/html/page_data.h"
+
 #include "common/cli/escape.h"
-#include "report/html/page.h"
+#include "common/cli/name_fold.h"
+#include "report/aggregate/wait_keys.h"
+
+#define TAB_COLUMNS 4
+/* A longer name is folded, from this depth of brackets outwards, until it is no longer. */
+#define LONGEST_WHOLE_NAME 56
+#define DEEPEST_FOLD 3
 
 /* Five bits a character, from '?' on; the sixth bit says that more follow. */
 static void pack_number(struct buffer *out, uint64_t value)
@@ -31,6 +38,24 @@ struct error *page_put_text(struct json_writer *json, const char *key, const cha
 	return put_and_clear(json, key, &safe);
 }
 
+struct error *page_put_name(struct json_writer *json, const char *key, const char *name)
+{
+	AUTO_BUFFER struct buffer folded = { 0 };
+	buffer_put_text(&folded, name);
+	for (int depth = DEEPEST_FOLD; depth >= 0 && folded.size > LONGEST_WHOLE_NAME; depth--) {
+		buffer_clear(&folded);
+		name_fold(&folded, name, depth, "…");
+	}
+	TRY(buffer_check(&folded));
+	if (strcmp(buffer_text(&folded), name) == 0)
+		return page_put_text(json, key, name, false);
+	json_begin_array(json, key);
+	TRY(page_put_text(json, NULL, name, false));
+	TRY(page_put_text(json, NULL, buffer_text(&folded), false));
+	json_end_array(json);
+	return NULL;
+}
+
 /* Opens an object whose first member is a text from the page's table. */
 static struct error *begin_named(const struct page *page, struct json_writer *json, const char *key,
 				 uint32_t text)
@@ -39,15 +64,21 @@ static struct error *begin_named(const struct page *page, struct json_writer *js
 	return page_put_text(json, key, intern_text(&page->texts, text), false);
 }
 
-static struct error *put_events(const struct page *page, struct json_writer *json)
+static struct error *put_events(const struct page *page, const struct trace *trace,
+				struct json_writer *json)
 {
 	json_begin_array(json, "events");
 	vector_for_each(event, &page->events) {
 		json_begin_object(json, NULL);
 		TRY(page_put_text(json, "name", event->name, false));
 		json_put_string(json, "unit", unit_spelling(event->unit)->name);
+		json_put_string(json, "suffix", event->suffix ?: "");
+		json_put_string(json, "kind", event->kind ?: "other");
 		json_put_bool(json, "hasStacks", event->has_stacks);
-		json_put_bool(json, "isWait", event->is_wait);
+		json_begin_array(json, "warnings");
+		for (size_t i = event->first_notice; i < event->end_notice; i++)
+			TRY(page_put_text(json, NULL, trace->notices.items[i].text, true));
+		json_end_array(json);
 		json_end_object(json);
 	}
 	json_end_array(json);
@@ -61,6 +92,7 @@ static struct error *put_functions(const struct page *page, struct json_writer *
 		const struct page_binary *binary = page_key(&page->binaries, id);
 		TRY(begin_named(page, json, "name", binary->name));
 		json_put_bool(json, "kernel", binary->kernel);
+		json_put_bool(json, "managed", binary->managed);
 		json_end_object(json);
 	}
 	json_end_array(json);
@@ -68,7 +100,8 @@ static struct error *put_functions(const struct page *page, struct json_writer *
 	json_begin_array(json, "functions");
 	for (uint32_t id = 0; id < page->functions.keys.count; id++) {
 		const struct page_function *function = page_key(&page->functions, id);
-		TRY(begin_named(page, json, "name", function->name));
+		json_begin_object(json, NULL);
+		TRY(page_put_name(json, "name", intern_text(&page->texts, function->name)));
 		json_put_i64(json, "binary",
 			     function->binary == PAGE_NO_BINARY ? -1 : (int64_t)function->binary);
 		json_end_object(json);
@@ -95,7 +128,9 @@ static struct error *put_threads(const struct page *page, struct json_writer *js
 	json_begin_array(json, "threads");
 	for (uint32_t id = 0; id < page->threads.keys.count; id++) {
 		const struct page_thread *thread = page_key(&page->threads, id);
-		TRY(begin_named(page, json, "name", thread->name));
+		TRY(begin_named(page, json, "name", page->thread_labels.items[id].name));
+		json_put_u64(json, "pid", page->thread_labels.items[id].pid);
+		json_put_u64(json, "tid", thread->tid == TRACE_NONE ? 0 : thread->tid);
 		if (with_hosts) {
 			escape_text(&label, intern_text(&page->texts, thread->host), NULL);
 			buffer_put_u8(&label, ' ');
@@ -109,6 +144,15 @@ static struct error *put_threads(const struct page *page, struct json_writer *js
 	return NULL;
 }
 
+static struct error *put_source(struct json_writer *json, const char *text)
+{
+	uint64_t indentation = 0;
+	for (; *text == ' ' || *text == '\t'; text++)
+		indentation += *text == ' ' ? 1 : TAB_COLUMNS - indentation % TAB_COLUMNS;
+	json_put_u64(json, "indent", indentation);
+	return page_put_text(json, "text", text, false);
+}
+
 static struct error *put_lines(const struct page *page, struct json_writer *json)
 {
 	json_begin_array(json, "lines");
@@ -117,7 +161,8 @@ static struct error *put_lines(const struct page *page, struct json_writer *json
 		const char *text = id < page->line_texts.count ? page->line_texts.items[id] : NULL;
 		TRY(begin_named(page, json, "file", line->file));
 		json_put_u64(json, "line", line->line);
-		TRY(page_put_text(json, "text", text ?: "", false));
+		if (text)
+			TRY(put_source(json, text));
 		json_end_object(json);
 	}
 	json_end_array(json);
@@ -135,31 +180,38 @@ static struct error *put_tree(const struct page *page, struct json_writer *json)
 	}
 	TRY(put_and_clear(json, "nodes", &packed));
 
+	json_put_u64(json, "frameKinds", frame_switch_count(&page->frames));
 	for (uint32_t id = 0; id < page->sites.keys.count; id++) {
 		const struct page_site *site = page_key(&page->sites, id);
 		pack_number(&packed, site->event);
 		pack_number(&packed, site->thread);
-		pack_number(&packed, site->node);
-		pack_number(&packed, site->node - site->charged_node);
-		pack_number(&packed, site->line);
+		pack_number(&packed, site->reason);
+		for (size_t kind = 0; kind < frame_switch_count(&page->frames); kind++) {
+			const struct page_place *place = &site->places[kind];
+			pack_number(&packed, place->node);
+			pack_number(&packed, place->node - place->charged_node);
+			pack_number(&packed, place->line);
+		}
 	}
 	return put_and_clear(json, "sites", &packed);
 }
 
-static struct error *put_slices(const struct page *page, struct json_writer *json)
+/* With `continued` it writes those counts, where there are any, in place of the amounts. */
+static struct error *put_cells(const struct page *page, bool continued, struct json_writer *json)
 {
 	AUTO_BUFFER struct buffer packed = { 0 };
 	size_t next = 0;
-	json_put_u64(json, "startNs", page->start_ns);
-	json_put_u64(json, "sliceNs", page->slice_ns);
-	json_begin_array(json, "slices");
-	for (uint32_t slice = 0; slice < page->slice_count; slice++) {
+	json_begin_array(json, continued ? "continued" : "slices");
+	for (uint32_t slice = 0; slice < page->slices.count; slice++) {
 		uint32_t previous_site = 0;
 		for (; next < page->cells.count && page->cells.items[next].slice == slice; next++) {
 			const struct page_cell *cell = &page->cells.items[next];
+			if (continued && !cell->continued)
+				continue;
 			pack_number(&packed, cell->site - previous_site);
-			pack_number(&packed, cell->samples);
-			pack_number(&packed, cell->period);
+			pack_number(&packed, continued ? cell->continued : cell->samples);
+			if (!continued)
+				pack_number(&packed, cell->period);
 			previous_site = cell->site;
 		}
 		TRY(put_and_clear(json, NULL, &packed));
@@ -168,12 +220,61 @@ static struct error *put_slices(const struct page *page, struct json_writer *jso
 	return NULL;
 }
 
-struct error *page_put_json(const struct page *page, struct json_writer *json)
+static struct error *put_states(const struct page *page, struct json_writer *json)
 {
-	TRY(put_events(page, json));
+	AUTO_BUFFER struct buffer packed = { 0 };
+	vector_for_each(track, &page->states.tracks) {
+		vector_for_each(run, &track->runs) {
+			pack_number(&packed, track->thread);
+			pack_number(&packed, run->first_slice);
+			pack_number(&packed, run->slice_count);
+			for (size_t state = 0; state < THREAD_EXITED; state++)
+				pack_number(&packed, run->time_ns[state]);
+		}
+	}
+	json_put_bool(json, "lacksWakeUps", page->states.lacks_wake_ups);
+	return put_and_clear(json, "states", &packed);
+}
+
+static struct error *put_waits(const struct page *page, struct json_writer *json)
+{
+	json_begin_array(json, "reasons");
+	for (uint32_t id = 0; id < page->reasons.keys.count; id++) {
+		const struct page_reason *reason = page_key(&page->reasons, id);
+		json_begin_object(json, NULL);
+		for (size_t i = 0; i < PAGE_REASON_KEYS; i++) {
+			const char *value = intern_text(&page->texts, reason->values[i]);
+			TRY(page_put_name(json, sort_key_name(page_reason_keys[i]),
+					  wait_value_shown(value)));
+		}
+		json_end_object(json);
+	}
+	json_end_array(json);
+
+	AUTO_BUFFER struct buffer packed = { 0 };
+	vector_for_each(wait, &page->waits) {
+		pack_number(&packed, wait->thread);
+		pack_number(&packed, wait->reason);
+		pack_number(&packed, wait->waker);
+		pack_number(&packed, wait->is_partial);
+		pack_number(&packed, page_time(page, wait->start_ns));
+		pack_number(&packed, wait->length_ns);
+	}
+	return put_and_clear(json, "waits", &packed);
+}
+
+struct error *page_put_json(const struct page *page, const struct trace *trace,
+			    struct json_writer *json)
+{
+	TRY(put_events(page, trace, json));
 	TRY(put_functions(page, json));
 	TRY(put_threads(page, json));
 	TRY(put_lines(page, json));
 	TRY(put_tree(page, json));
-	return put_slices(page, json);
+	json_put_u64(json, "startNs", page_time(page, page->slices.start_ns));
+	json_put_u64(json, "sliceNs", page->slices.step_ns);
+	TRY(put_cells(page, false, json));
+	TRY(put_cells(page, true, json));
+	TRY(put_states(page, json));
+	return put_waits(page, json);
 }

@@ -8,6 +8,7 @@
 #include "report/waits/wait_walk.h"
 
 #define LOCK_KEYS "lock,origin,waker,waker_origin"
+#define LOCK_CANDIDATES 50
 
 struct waits_view {
 	const struct view_request *request;
@@ -125,43 +126,56 @@ struct error *waits_view_print(const struct view_request *request)
 	return duration_print_text(&output);
 }
 
-static const char *value_of(const struct duration_table *table, enum sort_key key)
+/* Appends a value of a row, unless it is one in brackets, which names nothing. */
+static void put_clause(struct buffer *out, const char *before, const char *value)
 {
-	for (size_t i = 0; i < table->keys.count; i++) {
-		const char *value = table->rows.items->values[i];
-		if (table->keys.items[i] == key && wait_value_is_known(value))
-			return value;
-	}
-	return NULL;
+	if (*value == '[')
+		return;
+	buffer_put_text(out, before);
+	name_fit(out, value, NAME_COLUMNS_IN_FINDING);
 }
 
-/* The first row as a sentence. */
-static struct error *describe_first(const struct duration_table *table, struct view_table *ret)
+/* The first row, as a sentence. */
+static void describe_waits(const struct duration_table *table, struct buffer *out)
 {
-	static const struct {
-		enum sort_key key;
-		const char *before;
-	} parts[] = { { SORT_ORIGIN, " in " },
-		      { SORT_SYSCALL, ", calling " },
-		      { SORT_LOCK, ", on " },
-		      { SORT_WAKER, ", woken by " },
-		      { SORT_WAKER_ORIGIN, " from " } };
-	const struct distribution *first = &table->rows.items->distribution;
-	AUTO_BUFFER struct buffer text = { 0 };
-	buffer_printf(&text, "%.0f%% of the blocked time is %s",
-		      percent_of(first->total_ns, table->total_ns),
-		      count_of(first->count, "wait").text);
-	for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
-		const char *value = value_of(table, parts[i].key);
-		/* What is in brackets is no thread, and only a timer or an interrupt wakes one. */
-		if (value && (*value != '[' ||
-			      (parts[i].key == SORT_WAKER && strcmp(value, STILL_WAITING) != 0))) {
-			buffer_put_text(&text, parts[i].before);
-			name_fit(&text, value, NAME_COLUMNS_IN_FINDING);
+	/* By DEFAULT_WAIT_KEYS. */
+	static const char *const words[] = { " of ",  " in ",	     ", calling ",
+					     ", on ", ", woken by ", " from " };
+	const struct duration_row *first = table->rows.items;
+	buffer_printf(out, "%.0f%% of the blocked time is %s",
+		      percent_of(first->distribution.total_ns, table->total_ns),
+		      count_of(first->distribution.count, "wait").text);
+	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
+		put_clause(out, words[i], first->values[i]);
+}
+
+/*
+ * The lock with the most time among those of the first rows, by LOCK_KEYS. A futex with a single
+ * wait is passed over, since it stands for the end of a thread or the like.
+ */
+static void describe_locks(const struct duration_table *table, struct buffer *out)
+{
+	const struct duration_row *worst = NULL;
+	struct distribution most = { 0 };
+	for (size_t i = 0; i < MIN(table->rows.count, LOCK_CANDIDATES); i++) {
+		const struct duration_row *candidate = &table->rows.items[i];
+		struct distribution sum = { 0 };
+		vector_for_each(row, &table->rows) {
+			bool is_same = strcmp(row->values[0], candidate->values[0]) == 0;
+			sum.count += is_same ? row->distribution.count : 0;
+			sum.total_ns += is_same ? row->distribution.total_ns : 0;
+		}
+		if (sum.count > 1 && sum.total_ns > most.total_ns) {
+			worst = candidate;
+			most = sum;
 		}
 	}
-	ret->finding = view_table_printf(ret, "%s", buffer_text(&text));
-	return buffer_check(&text);
+	if (!worst || percent_of(most.total_ns, table->total_ns) < NOTABLE_PERCENT)
+		return;
+	buffer_printf(out, "%s in %s", text_of_duration(most.total_ns).text,
+		      count_of(most.count, "wait").text);
+	put_clause(out, " on ", worst->values[0]);
+	put_clause(out, ", most in ", worst->values[1]);
 }
 
 /* The lock is the first key. The total stays that of all waits. */
@@ -186,7 +200,8 @@ static struct error *tabulate(struct input *input, const char *keys, struct view
 		return NULL;
 	TRY(sort_keys_parse(keys, &view.table.keys));
 	TRY(add_waits(&view));
-	if (view.table.keys.items[0] == SORT_LOCK)
+	bool are_locks = view.table.keys.items[0] == SORT_LOCK;
+	if (are_locks)
 		keep_locks(&view.table);
 	if (!view.table.rows.count)
 		return NULL;
@@ -199,7 +214,10 @@ static struct error *tabulate(struct input *input, const char *keys, struct view
 		TRY(duration_tabulate_longest(&output, ret_longest));
 	ret->warnings = view.warnings;
 	view.warnings = (struct warnings){ 0 };
-	return describe_first(&view.table, ret);
+	AUTO_BUFFER struct buffer finding = { 0 };
+	(are_locks ? describe_locks : describe_waits)(&view.table, &finding);
+	ret->finding = finding.size ? view_table_printf(ret, "%s", buffer_text(&finding)) : NULL;
+	return buffer_check(&finding);
 }
 
 struct error *waits_tabulate(struct input *input, struct view_table *ret,

@@ -1,5 +1,6 @@
-"""The web page, in headless Chromium."""
+"""What the web page shows, in headless Chromium. test_html_use.py has how it is used."""
 
+import os
 import re
 from pathlib import Path
 
@@ -7,7 +8,8 @@ import pytest
 
 import profiles
 from chromium import Chromium
-from harness import pmrec, pmrec_json, report, workload
+from harness import SOURCE, pmrec, pmrec_json, report, wait_until, workload
+from made_trace import MadeTrace
 from profiles import HOSTILE_NAMES, MILLISECOND
 
 BOX_HEIGHT = 20
@@ -27,7 +29,7 @@ def show(browser, *arguments, **options):
 
 def functions(page):
     """Self and total by name."""
-    return {row[3]: (row[0], row[1]) for row in page.rows("#functions")}
+    return {row[-2]: (row[0], row[1]) for row in page.rows("#functions")}
 
 
 def in_flame(across, depth):
@@ -138,9 +140,11 @@ def test_light_and_dark(browser):
     def brightness(page):
         return int(page.each("body", "getComputedStyle(e).backgroundColor")[0][4:].split(",")[0])
 
-    page = show(browser, profiles.two_threads(), scheme="dark")
+    browser.prefer("dark")
+    page = show(browser, profiles.two_threads())
     dark, dark_box = brightness(page), colour(page, 0.4, 4)
     page.click("#theme")
+    browser.prefer("light")
     assert dark < 40 and brightness(page) > 200 and sum(colour(page, 0.4, 4)) > sum(dark_box)
 
 
@@ -168,8 +172,8 @@ def test_a_recording_agrees_with_the_text_report(browser, perf_events, stacks):
         assert shown == {
             (row["dso"], row["symbol"]): f"{int(row['samples']):,}" for row in expected
         }
-        page.evaluate("document.getElementById('event').focus()")
-        page.press("ArrowDown", 40)
+        page.focus("#event")
+        page.press("ArrowDown")
 
 
 def test_a_wait_fills_its_part_of_the_timeline(browser, perf_events):
@@ -177,7 +181,7 @@ def test_a_wait_fills_its_part_of_the_timeline(browser, perf_events):
     page = show(browser, "-e", "off-cpu")
     page.drag("#timeline", 0.5, 0.7)
     selected = re.search(r"\((.*)\)", page.text("#range"))[1]
-    assert page.text("#totals") == f"0 samples · {selected}" and functions(page)
+    assert page.text("#totals") == f"1 sample · {selected}" and functions(page)
 
 
 def test_a_comparison_matches_functions_as_diff_does(browser):
@@ -226,3 +230,93 @@ def test_differential_flame_graph(browser):
     assert parse[0] > parse[2] + 50 and store[2] > store[0] + 50 and max(copy) - min(copy) < 20
     page.click("#before")
     assert box(page, 0.55, 2)[0] == "store"
+
+
+def choose(page, selector, index):
+    page.focus(selector)
+    page.press(*["ArrowDown"] * index)
+
+
+def self_shares(page):
+    """By the whole name, without the rows that have no cost of their own."""
+    while page.is_shown("#functions tfoot button"):
+        page.click("#functions tfoot button")
+    rows = page.each("#functions tbody tr", "[e.querySelector('.name').title, e.cells[0].textContent]")
+    return sorted((name, share) for name, share in rows if share != "0.00%")
+
+
+@pytest.mark.parametrize("index, frames", enumerate(["all", "native", "managed"]))
+def test_each_choice_of_frames_agrees_with_the_report(browser, index, frames):
+    trace = SOURCE / "tests/fixtures/v1.1/python.pmr"
+    page = show(browser, trace)
+    choose(page, "#frames", index)
+    (event, *_) = pmrec_json("report", "--sort", "dso,symbol", "--frames", frames, trace)["events"]
+    expected = [(row["symbol"], f"{row['percent']:.2f}%") for row in event["rows"]]
+    assert self_shares(page) == sorted(expected)
+    assert ("frames=" + frames in page.link()) == bool(index)
+
+
+def test_it_shows_only_what_the_trace_has(browser):
+    page = show(browser, profiles.two_threads(), "--comm", "reader")
+    for part in "#tabs", "#frames", "#states", "#waited", "#lines-card", "#source-card":
+        assert not page.is_shown(part), part
+    assert page.each("#findings span:not(.name)", "e.textContent") == [
+        "75% of 400 ms of CPU time is in parse"
+    ]
+
+
+def test_source_and_search_follow_inlined_calls(browser, perf_events):
+    pmrec("record", "-e", "cpu-clock:u", "-g", profiles.build())
+    page = show(browser)
+    hot = "sum ^ i ^ sum >> 7"
+    source = Path("checksum.c").read_text().splitlines()
+    shown = [row for row in page.rows("#source") if len(row) > 1]
+    assert any(hot in text and share for share, _, _, text in shown)
+    assert any(not share for share, *_ in shown)
+    for _, _, number, text in shown:
+        assert text.split("  inlined: ")[0].strip() == source[int(number) - 1].strip()
+
+    page.click("#lines-of-chosen")
+    by_row = page.rows("#lines")[0][:3]
+    depth = next(depth for depth in range(12) if box(page, 0.3, depth)[0] == "add_up")
+    page.click(*in_flame(0.3, depth))
+    assert page.text("#chosen") == "add_up" and page.rows("#lines")[0][:3] == by_row
+
+    page.press("/")
+    page.type("/^mix$/ ")
+    assert page.text("#matched") == functions(page)["mix"][1] + " matched"
+    assert page.rows("#callers")[0][1] == "add_up"
+
+
+def test_long_names_keep_their_methods(browser):
+    scope = "store::Index<" + ", ".join(["std::basic_string<char, std::allocator<char> >"] * 4) + ">"
+    names = [f"{scope}::{method}" for method in ("insert", "erase", "find")]
+    trace = MadeTrace()
+    clock = trace.event("cpu-clock")
+    for name in names:
+        trace.samples(100, clock, trace.stack(trace.native("main"), trace.native(name)), MILLISECOND)
+    page = show(browser, trace.write(), width=420)
+    page.evaluate(
+        "CanvasRenderingContext2D.prototype.fillText = text => (window.labels ??= []).push(text)"
+    )
+    page.click("#theme")
+    methods = [name.rsplit("::", 1)[1] for name in names]
+    assert {re.split(r"\W", label)[-1] for label in page.evaluate("labels")} >= set(methods)
+    whole = "e.scrollWidth <= e.clientWidth && e.textContent"
+    assert page.each("#functions .split span:last-child", whole) == [*methods, "main"]
+    assert page.each("#functions .name", "e.title") == [*names, "main"]
+
+
+def test_open_runs_the_browser():
+    trace = profiles.two_threads()
+    Path("viewer").write_text('#!/bin/sh\ngrep -c parse "$1" >seen.part && mv seen.part seen\n')
+    Path("viewer").chmod(0o755)
+    desktop = {"DISPLAY": "", "WAYLAND_DISPLAY": ""}
+    pmrec("export", "--open", trace, env={**desktop, "BROWSER": os.path.abspath("viewer")})
+    wait_until(Path("seen").exists, "the browser to run")
+    assert Path("pmrec-profile.html").exists()
+    for program, cause in ("", "no desktop"), ("no-such-browser", "cannot run"):
+        env = {**desktop, "BROWSER": program}
+        failed = pmrec("export", "--open", "-o", "kept.html", trace, env=env, status=1)
+        assert cause in failed.stderr and "kept.html was written" in failed.stderr
+    assert ".html" in pmrec("export", "--open", "-o", "p.folded", trace, status=2).stderr

@@ -11,6 +11,7 @@ export class CallTree {
   constructor(profile, withInlined) {
     const { caller, func, inlined } = profile.nodes;
     this.profile = profile;
+    this.withInlined = withInlined;
     /** The node here for each of the profile's. */
     this.nodeOf = new Int32Array(caller.length);
     this.caller = new Int32Array(caller.length);

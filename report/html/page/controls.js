@@ -1,9 +1,25 @@
-// What both kinds of page share: the heading, the theme, the search and the flame graph's switches.
+// What both kinds of page share: the heading, the theme, the search and the switches.
 
-import { byId, make, oncePerFrame, swatch, typed } from "./dom.js";
+import { byId, make, swatch, typed, whenThereIsTime } from "./dom.js";
 import { formatShare } from "./format.js";
+import { wholeName } from "./names.js";
+import { hideTooltip } from "./tooltip.js";
 
-/** @typedef {import("./profile.js").Profile} Profile */
+/**
+ * @typedef {import("./profile.js").Profile} Profile
+ * @typedef {import("./state.js").State} State
+ * @typedef {import("./state.js").Store} Store
+ */
+
+/** Each checkbox's part of the state, and what else a change to it leaves without meaning. */
+const CHECKBOXES = /** @type {const} */ ([
+  ["invert", "invert", { zoom: /** @type {number[]} */ ([]) }],
+  ["inline", "inline", { zoom: /** @type {number[]} */ ([]), chosen: -1 }],
+  ["inline-rows", "inlineRows", { chosen: -1 }],
+  ["before", "before", {}],
+  ["lines-of-chosen", "onlyChosen", {}],
+]);
+const LISTS = /** @type {const} */ (["event", "frames"]);
 
 /** @param {string} warning Its lines after the first are advice, which is folded away. */
 function warningItem(warning) {
@@ -14,6 +30,14 @@ function warningItem(warning) {
   return make("li", "", make("details", "", make("summary", "", ...heading), rest));
 }
 
+/**
+ * @param {string} id
+ * @param {string[]} warnings
+ */
+export function showWarnings(id, warnings) {
+  byId(id).replaceChildren(...warnings.map(warningItem));
+}
+
 /** @param {Profile} profile */
 export function showHeading({ title, generator, facts, warnings, events }) {
   document.title = `${title} · pmrec`;
@@ -21,92 +45,127 @@ export function showHeading({ title, generator, facts, warnings, events }) {
   byId("generator").textContent = `Made by ${generator}`;
   for (const { label, value } of facts)
     byId("facts").append(make("div", "", make("dt", "", label), make("dd", "", value)));
-  byId("warnings").append(...warnings.map(warningItem));
+  showWarnings("warnings", warnings);
   for (const { name } of events) byId("event").append(make("option", "", name));
 }
 
-/** @param {() => void} redraw Also called when the window changes size. */
-export function followTheme(redraw) {
-  const system = matchMedia("(prefers-color-scheme: dark)");
-  const { classList } = document.documentElement;
-  classList.toggle("dark", system.matches);
-  system.addEventListener("change", () => {
-    classList.toggle("dark", system.matches);
-    redraw();
-  });
-  byId("theme").addEventListener("click", () => {
-    classList.toggle("dark");
-    redraw();
-  });
-  addEventListener("resize", oncePerFrame(redraw));
-}
-
-/** @param {string} id */
-export function isChecked(id) {
-  return typed(id, HTMLInputElement).checked;
-}
-
-export function chosenEvent() {
-  return typed("event", HTMLSelectElement).selectedIndex;
-}
-
-/**
- * @param {string[]} ids
- * @param {() => void} action
- */
-export function onInput(ids, action) {
-  for (const id of ids) byId(id).addEventListener("input", action);
-}
-
-/** Tests a name against the search box: any letter case, or a /regular expression/. */
-export function searchTest() {
-  const query = typed("search", HTMLInputElement).value;
-  if (!query) return null;
-  try {
-    if (/^\/.+\/$/.test(query)) {
-      const pattern = new RegExp(query.slice(1, -1));
-      return (/** @type {string} */ name) => pattern.test(name);
-    }
-  } catch {
-    // Not a valid expression, so it is plain text.
+/** @param {Store} store */
+function bindControls(store) {
+  for (const [id, key, outdated] of CHECKBOXES) {
+    const box = typed(id, HTMLInputElement);
+    box.addEventListener("input", () => store.go({ [key]: box.checked, ...outdated }));
   }
-  const lowered = query.toLowerCase();
-  return (/** @type {string} */ name) => name.toLowerCase().includes(lowered);
-}
-
-/**
- * Says how much of a measure the search matches.
- * @param {import("./measure.js").Measure} measure
- * @returns {boolean[] | null} By function, or null without a search.
- */
-export function applySearch(measure) {
-  const test = searchTest();
-  const matches = test && measure.tree.profile.functions.map(({ name }) => test(name));
-  const share = matches && formatShare(measure.matchedWeight(matches), measure.weight);
-  byId("matched").textContent = share && `${share} matched`;
-  return matches;
-}
-
-/** @param {() => void} reset What Escape does, besides emptying the search. */
-export function bindKeys(reset) {
+  for (const key of LISTS) {
+    const list = typed(key, HTMLSelectElement);
+    list.addEventListener("input", () =>
+      store.go({ [key]: list.selectedIndex, zoom: [], chosen: -1 }),
+    );
+  }
   const search = typed("search", HTMLInputElement);
+  search.addEventListener("input", () => store.go({ search: search.value, chosen: -1 }, "search"));
+  byId("theme").addEventListener("click", () => {
+    store.go({ theme: document.documentElement.classList.contains("dark") ? "light" : "dark" });
+  });
   addEventListener("keydown", (event) => {
     if (event.key === "/" && event.target !== search) {
       event.preventDefault();
       search.select();
       search.focus();
     } else if (event.key === "Escape") {
-      search.value = "";
+      // The browser would empty the search box too, which would be a second step.
+      event.preventDefault();
       search.blur();
-      reset();
+      store.go({ ...store.everything(), search: "", zoom: [], chosen: -1 });
     }
   });
 }
 
-/** @param {{colour: string, text: string}[]} entries */
-export function showLegend(entries) {
+/**
+ * @param {State} state
+ * @param {boolean} systemIsDark
+ */
+function showControls(state, systemIsDark) {
+  for (const [id, key] of CHECKBOXES) typed(id, HTMLInputElement).checked = state[key];
+  for (const key of LISTS) typed(key, HTMLSelectElement).selectedIndex = state[key];
+  const search = typed("search", HTMLInputElement);
+  if (search.value !== state.search) search.value = state.search;
+  const isDark = state.theme ? state.theme === "dark" : systemIsDark;
+  document.documentElement.classList.toggle("dark", isDark);
+}
+
+/**
+ * Draws the page now, and again whenever the state, the window or the system's theme changes.
+ * @param {Store} store
+ * @param {{show(state: State): void, sketch?(state: State): void}} page `sketch` is the quick part.
+ */
+export function runPage(store, page) {
+  const system = matchMedia("(prefers-color-scheme: dark)");
+  const draw = () => {
+    hideTooltip();
+    showControls(store.state, system.matches);
+    page.show(store.state);
+  };
+  const drawSoon = whenThereIsTime(draw);
+  store.onChange = () => {
+    page.sketch?.(store.state);
+    drawSoon();
+  };
+  bindControls(store);
+  system.addEventListener("change", drawSoon);
+  addEventListener("resize", drawSoon);
+  // A browser may put back what the controls held when the page was left.
+  addEventListener("pageshow", () => showControls(store.state, system.matches));
+
+  draw();
+}
+
+/**
+ * Tests a name against a search: any letter case, or a /regular expression/.
+ * @param {string} search
+ * @returns {((name: import("./profile.js").Name) => boolean) | null} Null without a search.
+ */
+export function searchTest(search) {
+  const query = search.trim();
+  if (!query) return null;
+  try {
+    if (/^\/.+\/$/.test(query)) {
+      const pattern = new RegExp(query.slice(1, -1));
+      return (name) => [name].flat().some((text) => pattern.test(text));
+    }
+  } catch {
+    // Not a valid expression, so it is plain text.
+  }
+  const lowered = query.toLowerCase();
+  return (name) => [name].flat().some((text) => text.toLowerCase().includes(lowered));
+}
+
+/**
+ * @param {Profile} profile
+ * @param {string} search
+ * @returns {boolean[] | null} By function, or null without a search.
+ */
+export function findMatches({ functions }, search) {
+  const test = searchTest(search);
+  return test && functions.map(({ name, binary }) => binary >= 0 && test(name));
+}
+
+/**
+ * Says how much of a measure the search matches.
+ * @param {import("./measure.js").Measure} measure
+ * @param {boolean[] | null} matches
+ */
+export function showMatched(measure, matches) {
+  const share = matches && formatShare(measure.matchedWeight(matches), measure.weight);
+  byId("matched").textContent = share && `${share} matched`;
+}
+
+/**
+ * @param {string} id
+ * @param {{colour: string, text: string}[]} entries
+ */
+export function showLegend(id, entries) {
   const items = entries.map(({ colour, text }) => make("li", "", swatch(colour), text));
-  byId("legend").replaceChildren(...items);
+  byId(id).replaceChildren(...items);
 }
 
 /**
@@ -117,5 +176,5 @@ export function showLegend(entries) {
 export function describeFunction({ functions, binaries }, { func, inlined }) {
   const { name, binary } = functions[func];
   const place = (inlined ? "inlined, in " : "") + (binaries[binary]?.name ?? "");
-  return [make("div", "name", name), make("div", "faint", place)];
+  return [make("div", "name", wholeName(name)), make("div", "faint", place)];
 }

@@ -1,129 +1,212 @@
-// The tables under the flame graph: functions, the chosen one's calls, and source lines.
+// The tables under the flame graph: functions, the chosen one's calls and source, and the hot lines.
 
-import { isChecked, onInput } from "./controls.js";
-import { byId } from "./dom.js";
-import { formatCount } from "./format.js";
-import { SortableTable, numberColumn, shareColumn, textCell, textColumn } from "./table.js";
+import { byId, make, remembered } from "./dom.js";
+import { formatCount, formatWeight } from "./format.js";
+import { nameElement } from "./names.js";
+import { describeMissingText, placeOfLine, showSource } from "./source.js";
+import { SortableTable, nameColumn, numberColumn, shareColumn } from "./table.js";
+import { textCell, textColumn } from "./table.js";
 
 /**
+ * @typedef {import("./profile.js").Profile} Profile
+ * @typedef {import("./state.js").State} State
  * @typedef {import("./measure.js").Measure} Measure
  * @typedef {import("./measure.js").FunctionRow} FunctionRow
  * @typedef {import("./measure.js").CallRow} CallRow
  * @typedef {import("./measure.js").LineRow} LineRow
- * @typedef {{func: number}} AnyRow
- * @typedef {Record<"flame" | "table", Measure>} Measures
+ * @typedef {(withInlined: boolean, frames?: number) => Measure} Measures Of the selection.
  */
 
+/** @template Row @typedef {import("./table.js").Column<Row>} Column */
+
+/**
+ * Without a search, the code below a wait's origin is left out: every wait ends in the scheduler.
+ * A search also finds the inlined calls that the flame graph shows.
+ * @param {Measure} measure
+ * @param {Measure} searched
+ * @param {boolean[] | null} matches
+ */
+function findFunctionRows(measure, searched, matches) {
+  const rows = measure.functions().filter((row) => (matches ? matches[row.func] : row.isAbove));
+  const byFunction = new Map(rows.map((row) => [row.func, row]));
+  for (const row of matches ? searched.functions() : []) {
+    if (matches?.[row.func] && row.total > (byFunction.get(row.func)?.total ?? -1))
+      byFunction.set(row.func, { ...row, isInlined: true });
+  }
+  return [...byFunction.values()].sort((a, b) => b.self - a.self || b.total - a.total);
+}
+
+/**
+ * The column of amounts, where a number of samples says little about them.
+ * @template Row
+ * @param {import("./profile.js").ProfileEvent} event
+ * @param {(row: Row) => number} weight
+ * @returns {Column<Row>[]}
+ */
+function amountColumns(event, weight) {
+  if (event.kind === "cpu" || event.unit === "count") return [];
+  const title = event.unit === "bytes" ? "Bytes" : "Time";
+  return [numberColumn(title, weight, (amount) => formatWeight(amount, event))];
+}
+
+/**
+ * @param {Measure} measure
+ * @returns {Column<FunctionRow>[]}
+ */
+function functionColumns({ tree, weight, event }) {
+  const { functions, binaries } = tree.profile;
+  /** @type {Column<FunctionRow>} */
+  const names = nameColumn("Function", (row) => functions[row.func].name);
+  const binary = (/** @type {FunctionRow} */ row) => binaries[functions[row.func].binary].name;
+  return [
+    shareColumn(
+      "Self",
+      (row) => row.self,
+      () => weight,
+    ),
+    shareColumn(
+      "Total",
+      (row) => row.total,
+      () => weight,
+      "total",
+    ),
+    ...amountColumns(event, (/** @type {FunctionRow} */ row) => row.self),
+    { ...numberColumn("Samples", (row) => row.samples), className: "minor" },
+    names,
+    textColumn("Binary", binary, "faint", "18%"),
+  ];
+}
+
+/**
+ * @param {Measure} measure
+ * @returns {Column<LineRow>[]}
+ */
+function lineColumns({ tree, weight, event }) {
+  const { functions, lines } = tree.profile;
+  /** @param {LineRow} row */
+  const placeCell = ({ line }) =>
+    textCell("", placeOfLine(lines[line]), `${lines[line].file}:${lines[line].line}`);
+  /** @param {LineRow} row */
+  const placeKey = ({ line }) => `${lines[line].file}:${String(lines[line].line).padStart(9)}`;
+  return [
+    shareColumn(
+      "Self",
+      (row) => row.weight,
+      () => weight,
+    ),
+    ...amountColumns(event, (/** @type {LineRow} */ row) => row.weight),
+    { ...numberColumn("Samples", (row) => row.samples), className: "minor" },
+    { title: "Line", width: "18%", key: placeKey, cell: placeCell },
+    nameColumn("Function", (row) => functions[row.func].name, "24%"),
+    textColumn("Source", (row) => lines[row.line].text ?? "", "name"),
+  ];
+}
+
 export class Details {
-  /** @param {Measures} measures */
-  constructor(measures) {
-    this.profile = measures.table.tree.profile;
-    const { functions, binaries, lines } = this.profile;
-    this.measures = measures;
-    /** @type {keyof Measures} Where the choice was made. Its calls and lines agree with that. */
-    this.source = "table";
-    /** @type {boolean[] | null} */
-    this.matches = null;
-    /** The function that the user chose, or -1 to follow the hottest. */
-    this.chosen = -1;
-    this.hottest = -1;
-
-    const whole = () => this.measures.table.weight;
-    const name = (/** @type {AnyRow} */ row) => functions[row.func].name;
-    const binary = (/** @type {AnyRow} */ row) => binaries[functions[row.func].binary].name;
-    const choose = (/** @type {AnyRow} */ row) => this.choose(row.func, this.source);
-    const isChosen = (/** @type {AnyRow} */ row) => row.func === this.current();
-
-    /** @type {import("./table.js").Column<FunctionRow>[]} */
-    const functionColumns = [
-      shareColumn("Self", (row) => row.self, whole),
-      shareColumn("Total", (row) => row.total, whole, "total"),
-      numberColumn("Samples", (row) => row.samples),
-      textColumn("Function", name, "name"),
-      textColumn("Binary", binary, "faint", "22%"),
-    ];
-    this.functions = new SortableTable(
-      "functions",
-      functionColumns,
-      (row) => this.choose(row.func, "table"),
-      isChosen,
-    );
-
-    /** @type {(title: string) => import("./table.js").Column<CallRow>[]} */
-    const callColumns = (title) => [
-      shareColumn("Total", (row) => row.weight, whole, "total"),
-      textColumn(title, name, "name"),
-    ];
-    this.callers = new SortableTable("callers", callColumns("Called by"), choose);
-    this.callees = new SortableTable("callees", callColumns("Calls"), choose);
-
-    /** @param {LineRow} row */
-    const placeCell = (row) => {
-      const { file, line } = lines[row.line];
-      return textCell("", `${file.slice(file.lastIndexOf("/") + 1)}:${line}`, `${file}:${line}`);
-    };
-    /** @param {LineRow} row */
-    const placeKey = (row) => `${lines[row.line].file}:${String(lines[row.line].line).padStart(9)}`;
-    /** @type {import("./table.js").Column<LineRow>[]} */
-    const lineColumns = [
-      shareColumn("Self", (row) => row.weight, whole),
-      numberColumn("Samples", (row) => row.samples),
-      { title: "Line", width: "16%", key: placeKey, cell: placeCell },
-      textColumn("Function", name, "name faint", "24%"),
-      textColumn("Source", (row) => lines[row.line].text, "name"),
-    ];
-    this.lines = new SortableTable("lines", lineColumns, choose);
-    if (lines.length > 1 && !lines.some((line) => line.text))
-      byId("lines-hint").textContent = "The source files were not found; see --source-map";
-    onInput(["lines-of-chosen"], () => this.showLines());
-  }
-
-  current() {
-    return this.chosen < 0 ? this.hottest : this.chosen;
-  }
-
   /**
-   * @param {number} func
-   * @param {keyof Measures} source
+   * @param {Profile} profile
+   * @param {import("./state.js").Store} store
    */
-  choose(func, source) {
-    this.chosen = this.profile.functions[func].binary < 0 ? -1 : func;
-    this.source = this.chosen < 0 ? "table" : source;
-    this.functions.markChosen();
-    this.showCalls();
-    this.showLines();
+  constructor(profile, store) {
+    this.profile = profile;
+    /** @type {SortableTable<FunctionRow>} */
+    this.functions = new SortableTable("functions", store);
+    /** @type {SortableTable<CallRow>[]} */
+    this.calls = ["callers", "callees"].map((id) => new SortableTable(id, store));
+    /** @type {SortableTable<LineRow>} */
+    this.lines = new SortableTable("lines", store);
+    this.functionRows = remembered(findFunctionRows);
+    this.callRows = remembered((/** @type {Measure} */ measure, /** @type {number} */ func) => [
+      measure.calls(func, "callers"),
+      measure.calls(func, "callees"),
+    ]);
+    this.lineRows = remembered(
+      /** @type {(measure: Measure, within: number, matches: boolean[] | null) => LineRow[]} */
+      (measure, within, matches) =>
+        measure.lines(within).filter(({ func }) => matches?.[func] ?? true),
+    );
+    this.showSource = remembered(showSource);
   }
 
   /**
+   * @param {State} state
    * @param {Measures} measures
    * @param {boolean[] | null} matches By function.
    */
-  show(measures, matches) {
-    this.measures = measures;
-    this.matches = matches;
-    const all = measures.table.functions();
-    const rows = all.filter((row) => matches?.[row.func] ?? true);
-    this.hottest = rows.length ? rows.reduce((a, b) => (b.self > a.self ? b : a)).func : -1;
-    const part = matches ? `${formatCount(rows.length)} of ` : "";
-    byId("functions-hint").textContent = part + formatCount(all.length);
-    this.functions.show(rows, all.length ? "No function matches" : "No samples");
-    this.showCalls();
-    this.showLines();
+  show(state, measures, matches) {
+    const measure = measures(state.inlineRows);
+    const searched = measures(state.inline || state.inlineRows);
+    const rows = this.functionRows(measure, searched, matches);
+    const hottest = rows.at(0);
+    const func = state.chosen < 0 ? (hottest?.func ?? -1) : state.chosen;
+    const inlineCalls =
+      state.chosen < 0 ? (hottest?.isInlined ?? state.inlineRows) : state.inlineCalls;
+    byId("functions-hint").textContent = `${formatCount(rows.length)}${matches ? " found" : ""}`;
+    this.functions.show({
+      columns: functionColumns(measure),
+      rows,
+      empty: measure.functions().length ? "No function matches" : "No samples",
+      order: "-0",
+      choose: (row) => ({ chosen: row.func, inlineCalls: row.isInlined ?? state.inlineRows }),
+      isChosen: (row) => row.func === func,
+      className: (row) => (row.isInlined ? "inlined" : ""),
+    });
+    this.showCalls(measures(inlineCalls), func, inlineCalls);
+
+    // An interpreted function's lines bear the cost of the native code that runs them.
+    const { functions, binaries, places } = this.profile;
+    const isManaged = binaries[functions[func]?.binary]?.managed;
+    const ownLines = measures(
+      searched.tree.withInlined,
+      isManaged ? places.length - 1 : state.frames,
+    );
+    this.showSource(ownLines, func);
+    if (state.onlyChosen && func >= 0) this.showLines(ownLines, func, null);
+    else this.showLines(matches ? searched : measure, -1, matches);
   }
 
-  showCalls() {
-    const measure = this.measures[this.source];
-    const func = this.current();
-    byId("chosen").textContent = this.profile.functions[func]?.name ?? "";
-    this.callers.show(measure.calls(func, "callers"), "None");
-    this.callees.show(measure.calls(func, "callees"), "None");
+  /**
+   * @param {Measure} measure
+   * @param {number} func
+   * @param {boolean} inlineCalls
+   */
+  showCalls(measure, func, inlineCalls) {
+    const { functions } = this.profile;
+    byId("chosen").replaceChildren(func < 0 ? make("span") : nameElement(functions[func].name));
+    this.callRows(measure, func).forEach((rows, index) =>
+      this.calls[index].show({
+        columns: [
+          shareColumn(
+            "Total",
+            (row) => row.weight,
+            () => measure.weight,
+            "total",
+          ),
+          nameColumn(["Called by", "Calls"][index], (row) => functions[row.func].name),
+        ],
+        rows,
+        empty: "None",
+        order: "-0",
+        choose: (row) => ({ chosen: row.func, inlineCalls }),
+      }),
+    );
   }
 
-  showLines() {
-    const only = isChecked("lines-of-chosen") ? this.current() : -1;
-    const rows = this.measures[this.source]
-      .lines()
-      .filter(({ func }) => (only < 0 ? (this.matches?.[func] ?? true) : func === only));
-    this.lines.show(rows, "No source lines are known for these samples");
+  /**
+   * @param {Measure} measure
+   * @param {number} within
+   * @param {boolean[] | null} matches
+   */
+  showLines(measure, within, matches) {
+    const rows = this.lineRows(measure, within, matches);
+    byId("lines-card").hidden = this.profile.lines.length <= 1;
+    byId("lines-hint").textContent = describeMissingText(this.profile, rows);
+    this.lines.show({
+      columns: lineColumns(measure),
+      rows,
+      empty: "No source lines are known for these samples",
+      order: "-0",
+      choose: (row) => ({ chosen: row.func, inlineCalls: measure.tree.withInlined }),
+    });
   }
 }

@@ -99,21 +99,40 @@ export function whenThereIsTime(action) {
 }
 
 /**
- * @param {MouseEvent} event
- * @param {Node[]} lines
+ * Wraps a function so that it does its work again only when its arguments change.
+ * @template {unknown[]} Arguments
+ * @template Result
+ * @param {(...given: Arguments) => Result} compute
+ * @returns {(...given: Arguments) => Result}
  */
-export function showTooltip(event, lines) {
-  const tooltip = byId("tooltip");
-  tooltip.replaceChildren(...lines);
-  tooltip.hidden = false;
-  tooltip.style.left = "0";
-  const { clientWidth, clientHeight } = document.documentElement;
-  const below = event.clientY + 18;
-  const fitsBelow = below + tooltip.offsetHeight < clientHeight;
-  tooltip.style.left = `${Math.min(event.clientX + 14, clientWidth - tooltip.offsetWidth - 8)}px`;
-  tooltip.style.top = `${fitsBelow ? below : event.clientY - tooltip.offsetHeight - 10}px`;
+export function remembered(compute) {
+  /** @type {{given: Arguments, result: Result} | undefined} */
+  let last;
+  return (...given) => {
+    if (!last || last.given.some((value, i) => value !== given[i]))
+      last = { given, result: compute(...given) };
+    return last.result;
+  };
 }
 
-export function hideTooltip() {
-  byId("tooltip").hidden = true;
+/**
+ * @param {string} className
+ * @param {() => void} action
+ * @param {...(Node | string)} children
+ */
+export function makeButton(className, action, ...children) {
+  const button = make("button", className, ...children);
+  button.addEventListener("click", action);
+  return button;
+}
+
+/**
+ * Scrolls a container, and not the page, as little as shows a stretch of its content.
+ * @param {Element} container
+ * @param {number} top
+ * @param {number} height
+ */
+export function scrollToShow(container, top, height) {
+  const lowest = top + height - container.clientHeight;
+  container.scrollTop = Math.min(top, Math.max(container.scrollTop, lowest));
 }

@@ -43,7 +43,7 @@ export function formatDuration(nanoseconds, digits = 3) {
 }
 
 /** @param {number} bytes */
-function formatSize(bytes) {
+export function formatSize(bytes) {
   return formatScaled(bytes, ["B", "KiB", "MiB", "GiB"], 1024, 3);
 }
 

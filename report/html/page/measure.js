@@ -3,45 +3,78 @@
 /**
  * @typedef {import("./call-tree.js").CallTree} CallTree
  *
- * @typedef {object} Selection
- * @property {number} event
- * @property {number} thread -1 for all.
- * @property {number} from The first slice.
- * @property {number} to The slice after the last.
- *
- * @typedef {{func: number, self: number, total: number, samples: number}} FunctionRow
+ * @typedef {import("./profile.js").Profile} Profile
+ * @typedef {Pick<import("./state.js").State, "event" | "thread" | "pid" | "from" | "to">} Selection
+ * @typedef {{func: number, self: number, total: number, samples: number, isAbove: boolean,
+ *   isInlined?: boolean}} FunctionRow `isAbove`: it bears a cost, or calls what does.
  * @typedef {{func: number, weight: number}} CallRow
  * @typedef {{func: number, line: number, weight: number, samples: number}} LineRow
  */
 
 /**
- * @param {import("./profile.js").Profile} profile
+ * Whether each thread is selected.
+ * @param {Profile} profile
+ * @param {Pick<Selection, "thread" | "pid">} selection
+ */
+export function selectedThreads({ threads }, { thread, pid }) {
+  return threads.map((each, id) => (thread < 0 || id === thread) && (pid < 0 || each.pid === pid));
+}
+
+/**
+ * @param {Profile} profile
  * @param {Selection} selection
  */
-export function sumSites({ sites, slices, events }, selection) {
-  const siteWeight = new Float64Array(sites.node.length);
-  const siteSamples = new Float64Array(sites.node.length);
+export function sumSites(profile, selection) {
+  const { sites, slices, events } = profile;
+  const siteWeight = new Float64Array(sites.event.length);
+  const siteSamples = new Float64Array(sites.event.length);
   for (const { site, weight, samples } of slices.slice(selection.from, selection.to)) {
     for (let i = 0; i < site.length; i++) {
       siteWeight[site[i]] += weight[i];
       siteSamples[site[i]] += samples[i];
     }
   }
+  // As with --time, a wait counts if any part of it is selected.
+  const earlier = profile.continued[selection.from];
+  earlier.site.forEach((site, i) => (siteSamples[site] += earlier.samples[i]));
+  const kept = selectedThreads(profile, selection);
   for (let site = 0; site < siteWeight.length; site++) {
-    const isOtherThread = selection.thread >= 0 && sites.thread[site] !== selection.thread;
-    if (isOtherThread || sites.event[site] !== selection.event)
+    if (kept[sites.thread[site]] === false || sites.event[site] !== selection.event)
       siteWeight[site] = siteSamples[site] = 0;
   }
   return { event: events[selection.event], siteWeight, siteSamples };
+}
+
+/**
+ * The function that a node's code is a part of, once inlined calls are left out.
+ * @param {Profile} profile
+ * @param {number} node
+ */
+export function realFunction({ nodes }, node) {
+  while (nodes.inlined[node]) node = nodes.caller[node];
+  return nodes.func[node];
+}
+
+/**
+ * Whether a node is a call of `func`, or is inlined in one.
+ * @param {Profile} profile
+ * @param {number} node
+ * @param {number} func
+ */
+function liesIn({ nodes }, node, func) {
+  while (nodes.func[node] !== func && nodes.inlined[node]) node = nodes.caller[node];
+  return nodes.func[node] === func;
 }
 
 export class Measure {
   /**
    * @param {CallTree} tree
    * @param {ReturnType<typeof sumSites>} sums
+   * @param {number} frames
    */
-  constructor(tree, { event, siteWeight, siteSamples }) {
+  constructor(tree, { event, siteWeight, siteSamples }, frames = 0) {
     this.tree = tree;
+    this.places = tree.profile.places[frames];
     this.event = event;
     this.siteWeight = siteWeight;
     this.siteSamples = siteSamples;
@@ -52,10 +85,10 @@ export class Measure {
     this.chargedSamples = new Float64Array(tree.size);
     for (let site = 0; site < siteWeight.length; site++) {
       if (!siteWeight[site] && !siteSamples[site]) continue;
-      const node = tree.nodeOf[tree.profile.sites.node[site]];
+      const node = tree.nodeOf[this.places.node[site]];
       this.selfWeight[node] += siteWeight[site];
       this.selfSamples[node] += siteSamples[site];
-      const charged = tree.nodeOf[tree.profile.sites.charged[site]];
+      const charged = tree.nodeOf[this.places.charged[site]];
       this.chargedWeight[charged] += siteWeight[site];
       this.chargedSamples[charged] += siteSamples[site];
     }
@@ -68,7 +101,7 @@ export class Measure {
   }
 
   /**
-   * The middle of a long wait has weight but no sample, and a counted event can have the reverse.
+   * A counted event can have samples without weight.
    * @param {number} node
    */
   holds(node) {
@@ -83,18 +116,28 @@ export class Measure {
   sumFunctions() {
     const { tree } = this;
     const { functions } = tree.profile;
-    const [self, total, samples, held] = [0, 1, 2, 3].map(() => new Float64Array(functions.length));
+    const [self, total, samples, held, above] = [0, 1, 2, 3, 4].map(
+      () => new Float64Array(functions.length),
+    );
+    const charged = tree.accumulate(this.chargedWeight);
     for (let node = 1; node < tree.size; node++) {
       if (!this.holds(node)) continue;
       const func = tree.func[node];
       held[func] = 1;
+      above[func] += charged[node] + this.chargedSamples[node];
       self[func] += this.chargedWeight[node];
       samples[func] += this.chargedSamples[node];
       if (!tree.recursive[node]) total[func] += this.totalWeight[node];
     }
     return [...functions.keys()]
       .filter((func) => held[func] && functions[func].binary >= 0)
-      .map((func) => ({ func, self: self[func], total: total[func], samples: samples[func] }));
+      .map((func) => ({
+        func,
+        self: self[func],
+        total: total[func],
+        samples: samples[func],
+        isAbove: above[func] > 0,
+      }));
   }
 
   /**
@@ -128,16 +171,20 @@ export class Measure {
     return [...rows.values()];
   }
 
-  /** @returns {LineRow[]} */
-  lines() {
-    const { tree } = this;
-    const { sites, functions } = tree.profile;
+  /**
+   * @param {number} within A function, whose lines include those of what it inlines; or -1.
+   * @returns {LineRow[]}
+   */
+  lines(within) {
+    const { tree, places } = this;
+    const { functions } = tree.profile;
     /** @type {Map<number, LineRow>} */
     const rows = new Map();
-    for (let site = 0; site < sites.line.length; site++) {
-      const line = sites.line[site];
+    for (let site = 0; site < places.line.length; site++) {
+      const line = places.line[site];
       if (!line || !(this.siteSamples[site] || this.siteWeight[site])) continue;
-      const func = tree.func[tree.nodeOf[sites.charged[site]]];
+      if (within >= 0 && !liesIn(tree.profile, places.charged[site], within)) continue;
+      const func = tree.func[tree.nodeOf[places.charged[site]]];
       const key = line * functions.length + func;
       let row = rows.get(key);
       if (!row) rows.set(key, (row = { func, line, weight: 0, samples: 0 }));

@@ -1,6 +1,7 @@
 // Colours. Each binary has a hue, and the hottest ones have the warmest.
 
 import { styleVariable } from "./dom.js";
+import { wholeName } from "./names.js";
 
 /** @typedef {[number, number]} Tone A hue, and how much of the theme's saturation suits it. */
 
@@ -14,13 +15,15 @@ const BINARY_TONES = [
   [88, 0.5],
   [182, 0.5],
 ];
-/** @type {Record<"other" | "kernel" | "marked" | "slower" | "faster", Tone>} */
+/** @type {Record<"other" | "kernel" | "managed" | "marked" | "slower" | "faster" | "mixed", Tone>} */
 const TONES = {
   other: [30, 0.2],
   kernel: [262, 0.7],
+  managed: [140, 0.6],
   marked: [46, 1],
   slower: [6, 1],
   faster: [213, 1],
+  mixed: [285, 0.7],
 };
 
 /** @param {string} text A number from -1 to 1 that stays the same for a name. */
@@ -35,17 +38,23 @@ export class Palette {
   /**
    * @param {import("./profile.js").Profile} profile
    * @param {number[]} ranking Binaries, hottest first.
+   * @param {boolean} mixesFrames Then interpreted code has one hue, to stand out from the rest.
    */
-  constructor(profile, ranking) {
+  constructor(profile, ranking, mixesFrames) {
     this.profile = profile;
     this.saturation = Number(styleVariable("box-saturation"));
     this.lightness = Number(styleVariable("box-lightness"));
     this.fade = Number(styleVariable("box-fade"));
     this.muted = styleVariable("muted-box");
-    this.tones = profile.binaries.map(() => TONES.kernel);
+    this.tones = profile.binaries.map(({ kernel }) => (kernel ? TONES.kernel : TONES.managed));
+    const tones = BINARY_TONES.filter(
+      ([hue]) => !mixesFrames || Math.abs(hue - TONES.managed[0]) > 55,
+    );
     ranking
-      .filter((binary) => !profile.binaries[binary].kernel)
-      .forEach((binary, rank) => (this.tones[binary] = BINARY_TONES[rank] ?? TONES.other));
+      .filter(
+        (id) => !profile.binaries[id].kernel && !(mixesFrames && profile.binaries[id].managed),
+      )
+      .forEach((binary, rank) => (this.tones[binary] = tones[rank] ?? TONES.other));
   }
 
   /**
@@ -68,7 +77,7 @@ export class Palette {
   ofFunction(func, inlined) {
     const { name, binary } = this.profile.functions[func];
     if (binary < 0) return this.muted;
-    const offset = scatter(name);
+    const offset = scatter(wholeName(name));
     const [hue, strength] = this.tones[binary];
     return this.shade([hue + 6 * offset, strength], 3 * offset + (inlined ? this.fade / 1.6 : 0));
   }
@@ -78,11 +87,11 @@ export class Palette {
     return this.shade(TONES.marked);
   }
 
-  /** @param {number} change From -1, much faster, to 1, much slower. */
-  ofChange(change) {
-    return this.shade(
-      change > 0 ? TONES.slower : TONES.faster,
-      this.fade * (0.7 - Math.abs(change)),
-    );
+  /**
+   * @param {"slower" | "faster" | "mixed"} direction
+   * @param {number} strength From 0 to 1.
+   */
+  ofChange(direction, strength) {
+    return this.shade(TONES[direction], this.fade * (0.7 - strength));
   }
 }

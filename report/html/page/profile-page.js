@@ -1,10 +1,17 @@
 // The page of one profile. The selection of event, thread and time drives every other part.
 
 import { CallTree } from "./call-tree.js";
-import { applySearch, bindKeys, chosenEvent, describeFunction, followTheme } from "./controls.js";
-import { isChecked, onInput, showLegend } from "./controls.js";
+import {
+  describeFunction,
+  findMatches,
+  showLegend,
+  showMatched,
+  showWarnings,
+} from "./controls.js";
 import { Details } from "./details.js";
-import { byId, make, typed, whenThereIsTime } from "./dom.js";
+import { byId, make, remembered } from "./dom.js";
+import { ExtraTables } from "./extra-tables.js";
+import { findingsOfProfile, showFindings } from "./findings.js";
 import { calleeBoxes, callerBoxes } from "./flame-tree.js";
 import { FlameGraph } from "./flame.js";
 import { formatSamples, formatShare, formatWeight } from "./format.js";
@@ -12,19 +19,22 @@ import { Measure, sumSites } from "./measure.js";
 import { Palette } from "./palette.js";
 import { Timeline } from "./timeline.js";
 
+/** @typedef {import("./state.js").State} State */
+
 const LEGEND_BINARIES = 8;
 const LEGEND_SMALLEST_PART = 0.001;
 
 /**
- * @param {Measure} measure
+ * @param {import("./profile.js").Profile} profile
+ * @param {Float64Array} siteWeight
+ * @param {number} frames
  * @returns {number[]} The self weight of each binary.
  */
-function weighBinaries(measure) {
-  const { tree, selfWeight } = measure;
-  const { binaries, functions } = tree.profile;
+function weighBinaries({ binaries, functions, nodes, places }, siteWeight, frames) {
   const weights = binaries.map(() => 0);
-  for (let node = 1; node < tree.size; node++)
-    if (selfWeight[node]) weights[functions[tree.func[node]].binary] += selfWeight[node];
+  places[frames].node.forEach(
+    (node, site) => (weights[functions[nodes.func[node]].binary] += siteWeight[site]),
+  );
   return weights;
 }
 
@@ -34,91 +44,105 @@ function heaviestFirst(weights) {
 }
 
 export class ProfilePage {
-  /** @param {import("./profile.js").Profile} profile */
-  constructor(profile) {
+  /**
+   * @param {import("./profile.js").Profile} profile
+   * @param {import("./state.js").Store} store
+   */
+  constructor(profile, store) {
     this.profile = profile;
-    this.selection = { event: chosenEvent(), thread: -1, from: 0, to: profile.slices.length };
-    typed("inline-rows", HTMLInputElement).checked = Boolean(profile.inlinedAtFirst);
+    this.store = store;
     /** @type {CallTree[]} Without and with inlined calls, each made when it is first needed. */
     this.trees = [];
     this.hasInlined = profile.nodes.inlined.includes(1);
-    this.measures = this.measureSelection();
-    /** Fixed at the start, so that a binary keeps its colour. */
-    this.ranking = heaviestFirst(weighBinaries(this.measures.flame));
-    this.details = new Details(this.measures);
-    this.flame = new FlameGraph((func) => this.details.choose(func, "flame"));
-    this.timeline = new Timeline(
-      profile,
-      this.selection,
-      whenThereIsTime(() => this.select()),
+    this.measureAll = remembered(this.makeMeasures.bind(this));
+    this.findMatches = remembered(findMatches);
+    this.showWarnings = remembered(showWarnings);
+    this.boxes = remembered((/** @type {Measure} */ measure, /** @type {boolean} */ invert) =>
+      invert ? callerBoxes([measure]) : calleeBoxes([measure]),
     );
+    /** It is of the whole first event, so that a binary keeps its colour. */
+    this.rank = remembered((/** @type {number} */ frames) => {
+      const sums = sumSites(profile, store.initial);
+      return heaviestFirst(weighBinaries(profile, sums.siteWeight, frames));
+    });
+    this.details = new Details(profile, store);
+    this.flame = new FlameGraph(store, ({ func }) => ({
+      chosen: profile.functions[func].binary < 0 ? -1 : func,
+      inlineCalls: store.state.inline,
+    }));
+    this.timeline = new Timeline(profile, store);
+    this.extraTables = new ExtraTables(profile, store);
+    showFindings(store, findingsOfProfile(profile, store));
 
     for (const label of document.querySelectorAll(".inline-switch"))
       label.toggleAttribute("hidden", !this.hasInlined);
-    byId("clear").addEventListener("click", () => this.clearSelection());
-    onInput(
-      ["search"],
-      whenThereIsTime(() => this.show()),
-    );
-    onInput(["invert"], () => this.show());
-    onInput(["inline", "inline-rows"], () => this.select());
-    onInput(["event"], () => {
-      Object.assign(this.selection, { event: chosenEvent(), thread: -1 });
-      this.select();
+    byId("frames").hidden = profile.places.length === 1;
+    byId("clear").addEventListener("click", () => {
+      byId("timeline").focus({ preventScroll: true });
+      store.go(store.everything());
     });
-    bindKeys(() => {
-      this.flame.zoomTo(null);
-      this.clearSelection();
-    });
-    onInput(["invert", "inline", "event"], () => this.flame.skipTrunk());
-    followTheme(() => this.show());
   }
 
-  clearSelection() {
-    Object.assign(this.selection, { thread: -1, from: 0, to: this.profile.slices.length });
-    this.select();
-  }
-
-  /** As in the text reports, the graph starts with inlined calls and the table without. */
-  measureSelection() {
-    const sums = sumSites(this.profile, this.selection);
+  /**
+   * Each measure of a selection is made when it is first asked for.
+   * @param {number[]} chosen
+   * @returns {import("./details.js").Measures}
+   */
+  makeMeasures(...chosen) {
+    const [event, thread, pid, from, to, chosenFrames] = chosen;
+    const sums = sumSites(this.profile, { event, thread, pid, from, to });
     /** @type {Measure[]} */
     const made = [];
-    const [flame, table] = ["inline", "inline-rows"].map((id) => {
-      const withInlined = this.hasInlined && isChecked(id);
+    return (wantsInlined, frames = chosenFrames) => {
+      const withInlined = this.hasInlined && wantsInlined;
       const tree = (this.trees[Number(withInlined)] ??= new CallTree(this.profile, withInlined));
-      return (made[Number(withInlined)] ??= new Measure(tree, sums));
-    });
-    return { flame, table };
+      return (made[2 * frames + Number(withInlined)] ??= new Measure(tree, sums, frames));
+    };
   }
 
-  select() {
-    this.measures = this.measureSelection();
-    this.show();
+  /** @param {State} state */
+  measuresOf({ event, thread, pid, from, to, frames }) {
+    return this.measureAll(event, thread, pid, from, to, frames);
   }
 
-  show() {
-    const { measures, selection } = this;
-    const measure = measures.flame;
-    const whole =
-      selection.thread < 0 && selection.to - selection.from === this.profile.slices.length;
+  /** @param {State} state */
+  sketch(state) {
+    this.timeline.showRange(state);
+  }
+
+  /** @param {State} state */
+  show(state) {
+    const measures = this.measuresOf(state);
+    const measure = measures(state.inline);
     const weight = formatWeight(measure.weight, measure.event);
     const amount = measure.event.unit === "count" ? `${weight} events` : weight;
     byId("totals").textContent = `${formatSamples(measure.samples)} · ${amount}`;
-    byId("clear").hidden = whole;
-    const matches = applySearch(measure);
+    byId("clear").hidden = this.store.selectsEverything();
+    byId("profile-cards").hidden = state.tab !== "profile";
     document.body.classList.toggle("flat", !measure.event.hasStacks);
-    this.details.show(measures, matches);
-    this.timeline.show();
-    this.showFlame(matches);
+    this.showWarnings("event-warnings", measure.event.warnings);
+    this.extraTables.show(state);
+    if (state.tab === "profile") {
+      const matches = this.findMatches(this.profile, state.search);
+      showMatched(measures(state.inline || state.inlineRows), matches);
+      this.details.show(state, measures, matches);
+      this.showFlame(measure, state, matches);
+    } else {
+      this.flame.forget();
+    }
+    this.timeline.show(state);
   }
 
-  /** @param {boolean[] | null} matches */
-  showFlame(matches) {
+  /**
+   * @param {Measure} measure
+   * @param {State} state
+   * @param {boolean[] | null} matches
+   */
+  showFlame(measure, { invert, frames }, matches) {
     const { profile } = this;
-    const measure = this.measures.flame;
-    const palette = new Palette(profile, this.ranking);
-    this.flame.show(isChecked("invert") ? callerBoxes([measure]) : calleeBoxes([measure]), {
+    const mixesFrames = !frames && profile.places.length > 1;
+    const palette = new Palette(profile, this.rank(frames), mixesFrames);
+    this.flame.show(this.boxes(measure, invert), {
       hint: measure.event.hasStacks ? "Click a box to zoom" : "Record with -g to see callers",
       label: ({ func }) => profile.functions[func].name,
       colour: ({ func, inlined }) =>
@@ -130,13 +154,16 @@ export class ProfilePage {
         return [...describeFunction(profile, box), make("div", "", share, rest)];
       },
     });
-    const weights = weighBinaries(measure);
+    const weights = weighBinaries(profile, measure.siteWeight, frames);
     const hottest = heaviestFirst(weights).slice(0, LEGEND_BINARIES);
     const entry = (/** @type {number} */ binary) => ({
       colour: palette.ofBinary(binary),
       text: `${profile.binaries[binary].name} ${formatShare(weights[binary], measure.weight)}`,
     });
     const least = measure.weight * LEGEND_SMALLEST_PART;
-    showLegend(hottest.filter((binary) => weights[binary] > least).map(entry));
+    const entries = hottest.filter((binary) => weights[binary] > least).map(entry);
+    const managed = profile.binaries.findIndex((binary) => binary.managed);
+    if (mixesFrames) entries.push({ colour: palette.ofBinary(managed), text: "Python frames" });
+    showLegend("legend", entries);
   }
 }

@@ -5,30 +5,43 @@
  * @typedef {object} ProfileEvent
  * @property {string} name
  * @property {"count" | "nanoseconds" | "bytes"} unit What periods measure.
+ * @property {string} suffix What follows its total in a sentence: " of CPU time".
+ * @property {"cpu" | "wait" | "path" | "other"} kind CPU time, blocked time or the critical path.
  * @property {boolean} hasStacks
- * @property {boolean} isWait Whether samples are times that a thread was blocked.
+ * @property {string[]} warnings Those that concern this event alone.
+ *
+ * @typedef {string | [string, string]} Name A long one comes whole, and then folded.
  *
  * @typedef {object} Binary
  * @property {string} name
  * @property {boolean} kernel
+ * @property {boolean} managed Whether it is a file that an interpreter runs.
  *
  * @typedef {object} Func
- * @property {string} name
+ * @property {Name} name
  * @property {number} binary -1 for a box that only groups others, such as a command's name.
  *
  * @typedef {object} Thread
- * @property {string} name
- * @property {string} id
+ * @property {string} name The last that it had.
+ * @property {string} id Its number as shown, with its host if there are several.
+ * @property {number} pid
+ * @property {number} tid
  *
  * @typedef {object} SourceLine
  * @property {string} file
  * @property {number} line
- * @property {string} text
+ * @property {string} [text]
+ * @property {number} [indent]
+ *
+ * @typedef {Record<string, Name>} Reason What a wait was for and who ended it, by sort key.
+ *
+ * @typedef {{label: string, value: string}} Fact
  *
  * @typedef {object} PageData
  * @property {string} title
  * @property {string} generator
- * @property {{label: string, value: string}[]} facts
+ * @property {Fact[]} facts
+ * @property {Fact[]} [overview]
  * @property {string[]} warnings
  * @property {ProfileEvent[]} events
  * @property {Binary[]} binaries
@@ -37,10 +50,21 @@
  * @property {SourceLine[]} lines Line 0 stands for "unknown".
  * @property {string} nodes For each call tree node after the root: the distance back to its
  *   caller, its function, and whether the call was inlined.
- * @property {string} sites For each place where samples fell: event, thread, node, the
- *   distance back to the node that bears the cost (for a wait, its origin), and line.
+ * @property {number} frameKinds How many choices of frames there are: one, or all of them.
+ * @property {string} sites For each place where samples fell: event, thread, and one more than its
+ *   reason. Then for each choice of frames: the node, the distance back to the node that bears the
+ *   cost (for a wait, its origin), and the line.
  * @property {string[]} slices For each slice of time, and each site with samples in it: the
  *   step from the site before, the samples, and the weight.
+ * @property {string[]} continued The same for the waits that were under way as each slice began:
+ *   the step, and their number.
+ * @property {string} states For each run of slices that are alike for a thread: the thread, the
+ *   first slice, their number, and the time in each that was unknown, running, runnable and blocked.
+ * @property {boolean} lacksWakeUps
+ * @property {Reason[]} reasons
+ * @property {string} waits For each long wait: thread, reason, one more than the waking thread,
+ *   whether the trace has only a part of it, start and length.
+ * @property {import("./extra-tables.js").ExtraTable[]} [tables]
  * @property {boolean} [inlinedAtFirst] Whether --inline was given, for the table.
  * @property {number} startNs Where the first slice starts, from the start of the recording.
  * @property {number} sliceNs 0 if the samples have no times.
@@ -72,11 +96,38 @@ function unpack(packed, width) {
   return columns;
 }
 
-/** @param {string} packed */
-function unpackSlice(packed) {
-  const [steps, samples, weight] = unpack(packed, 3);
+/**
+ * @param {string} packed
+ * @param {number} width
+ */
+function unpackSlice(packed, width) {
+  const [steps, samples, weight] = unpack(packed, width);
   let site = 0;
   return { site: Int32Array.from(steps).map((step) => (site += step)), samples, weight };
+}
+
+/** @param {string} packed */
+function unpackStates(packed) {
+  const [threads, firsts, counts, ...times] = unpack(packed, 7);
+  return Array.from(threads, (thread, i) => ({
+    thread,
+    from: firsts[i],
+    to: firsts[i] + counts[i],
+    times: times.map((column) => column[i]),
+  }));
+}
+
+/** @param {string} packed */
+function unpackWaits(packed) {
+  const [threads, reasons, wakers, partial, starts, lengths] = unpack(packed, 6);
+  return Array.from(threads, (thread, i) => ({
+    thread,
+    reason: reasons[i],
+    waker: wakers[i] - 1,
+    isPartial: partial[i] === 1,
+    startNs: starts[i],
+    endNs: starts[i] + lengths[i],
+  }));
 }
 
 /** @param {string} packed */
@@ -90,14 +141,22 @@ function unpackNodes(packed) {
 export function loadProfile(json) {
   /** @type {PageData} */
   const data = JSON.parse(json);
-  const sites = unpack(data.sites, 5).map((ids) => Int32Array.from(ids));
-  const [event, thread, node, back, line] = sites;
-  const charged = node.map((id, site) => id - back[site]);
+  const columns = unpack(data.sites, 3 + 3 * data.frameKinds).map((ids) => Int32Array.from(ids));
+  const [event, thread, reason] = columns;
+  const places = Array.from({ length: data.frameKinds }, (_, kind) => {
+    const [node, back, line] = columns.slice(3 + 3 * kind);
+    return { node, charged: node.map((id, site) => id - back[site]), line };
+  });
   return {
     ...data,
     nodes: unpackNodes(data.nodes),
-    sites: { event, thread, node, charged, line },
-    slices: data.slices.map(unpackSlice),
+    sites: { event, thread, reason: reason.map((id) => id - 1) },
+    places,
+    slices: data.slices.map((packed) => unpackSlice(packed, 3)),
+    continued: data.continued.map((packed) => unpackSlice(packed, 2)),
+    states: unpackStates(data.states),
+    waits: unpackWaits(data.waits),
+    tables: data.tables ?? [],
   };
 }
 
