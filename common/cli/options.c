@@ -1,6 +1,9 @@
 #include "common/cli/options.h"
 
+#include <assert.h>
+
 #include "common/base/text.h"
+#include "common/cli/terminal.h"
 
 #define HELP_COLUMN 28
 #define HELP_WIDTH 80
@@ -16,44 +19,30 @@ struct match {
 	void *field;
 };
 
-static void print_wrapped(const char *text, int column)
+static void print_wrapped(FILE *out, const char *text, int column)
 {
 	while (*text) {
 		int length = (int)strcspn(text, " ");
 		if (column > HELP_COLUMN && column + 1 + length > HELP_WIDTH)
-			column = printf("\n%*s", HELP_COLUMN, "") - 1;
-		column += printf(" %.*s", length, text);
+			column = fprintf(out, "\n%*s", HELP_COLUMN, "") - 1;
+		column += fprintf(out, " %.*s", length, text);
 		text += length + (text[length] == ' ');
 	}
-	putchar('\n');
+	fputc('\n', out);
 }
 
-static void print_option(const struct option_spec *spec)
+static void print_option(FILE *out, const struct option_spec *spec)
 {
-	int column = spec->letter ? printf("  -%c, ", spec->letter) : printf("      ");
-	column += printf("--%s", spec->name);
+	int column = spec->letter ? fprintf(out, "  -%c, ", spec->letter) : fprintf(out, "      ");
+	column += fprintf(out, "--%s", spec->name);
 	if (spec->value_name)
-		column += printf(spec->value_optional ? "[=%s]" : " %s", spec->value_name);
+		column += fprintf(out, spec->value_optional ? "[=%s]" : " %s", spec->value_name);
 	if (column >= HELP_COLUMN) {
-		putchar('\n');
+		fputc('\n', out);
 		column = 0;
 	}
-	printf("%*s", HELP_COLUMN - column, "");
-	print_wrapped(spec->help, HELP_COLUMN);
-}
-
-static void print_help(const struct command_line *line)
-{
-	printf("Usage: pmrec %s %s\n\n%s", line->name, line->synopsis, line->description);
-	for (size_t i = 0; i < line->group_count; i++) {
-		if (line->groups[i].title)
-			printf("\n%s:\n", line->groups[i].title);
-		for (const struct option_spec *spec = line->groups[i].options; spec->name; spec++) {
-			if (spec->help)
-				print_option(spec);
-		}
-	}
-	printf("\nExamples:\n%s\nMore: man pmrec-%s\n", line->examples, line->name);
+	fprintf(out, "%*s", HELP_COLUMN - column, "");
+	print_wrapped(out, spec->help, HELP_COLUMN);
 }
 
 /* Finds an option by its letter, or else by `name->word`, noting near names on the way. */
@@ -69,6 +58,54 @@ static struct match find_option(const struct command_line *line, char letter,
 		}
 	}
 	return (struct match){ 0 };
+}
+
+static bool is_common(const struct command_line *line, const struct option_spec *spec)
+{
+	for (const char *const *name = line->common; name && *name; name++) {
+		if (strcmp(*name, spec->name) == 0)
+			return true;
+	}
+	return false;
+}
+
+/* A heading is left out if all of its options are among the common ones. */
+static void print_groups(FILE *out, const struct command_line *line)
+{
+	const char *title = NULL;
+	for (size_t i = 0; i < line->group_count; i++) {
+		title = line->groups[i].title ?: title;
+		for (const struct option_spec *spec = line->groups[i].options; spec->name; spec++) {
+			if (!spec->help || is_common(line, spec))
+				continue;
+			if (title)
+				fprintf(out, "\n%s:\n", take_ptr(&title));
+			print_option(out, spec);
+		}
+	}
+}
+
+/* What most people need comes first, and a pager keeps that on the screen. */
+static void print_help(const struct command_line *line)
+{
+	AUTO_TERMINAL struct terminal terminal;
+	terminal_init(&terminal, stdout);
+	if (line->common)
+		terminal_start_pager(&terminal);
+	FILE *out = terminal.out;
+	fprintf(out, "Usage: pmrec %s %s\n\n%s", line->name, line->synopsis, line->description);
+	fputs(line->common ? "\nCommon options:\n" : "", out);
+	for (const char *const *name = line->common; name && *name; name++) {
+		struct match match = find_option(line, 0, &(struct suggestion){ .word = *name });
+		assert(match.spec && match.spec->help);
+		print_option(out, match.spec);
+	}
+	if (!line->common)
+		print_groups(out, line);
+	fprintf(out, "\nExamples:\n%s", line->examples);
+	if (line->common)
+		print_groups(out, line);
+	fprintf(out, "\nMore: man pmrec-%s\n", line->name);
 }
 
 static struct error *expect(bool valid, const char *value, const char *wanted)

@@ -51,13 +51,21 @@ struct option_group {
 	void *values;
 };
 
+#define COMMON_OPTIONS(...)             \
+	.common = (const char *const[]) \
+	{                               \
+		__VA_ARGS__, NULL       \
+	}
+
 struct command_line {
 	/* The command's name, and what follows it in the usage line. */
 	const char *name;
 	const char *synopsis;
-	/* Lines of the help, before and after the options. Each line ends in a newline. */
+	/* Lines of the help. Each line ends in a newline. */
 	const char *description;
 	const char *examples;
+	/* In a long help, the names of the options that come first: see COMMON_OPTIONS(). */
+	const char *const *common;
 	const struct option_group *groups;
 	size_t group_count;
 	/* The first operand starts a command to run, so what follows it is not for pmrec. */

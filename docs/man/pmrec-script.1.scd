@@ -97,6 +97,14 @@ Those in brackets are not shown unless asked for.
 	The transaction flags, the cgroup's id, the counter's value, and AUX data: its
 	size in text, its bytes in JSON.
 
+# FLAME GRAPH SCRIPTS
+
+stackcollapse-perf.pl keeps whichever event it sees first, which after *record --off-cpu*
+is often _off-cpu_, so choose one with *--event*. Its *--pid* and *--tid* need *-F +pid*, and
+its *--srcline* needs *-F +srcline*. Its *--inline* is not needed. Its *--jit* knows JIT code
+by the name of a perf map, where pmrec says _//anon_: put
+*sed 's|(//anon)|(/tmp/perf-0.map)|'* in front of it.
+
 # LIMITS
 
 Tracepoints are decoded by libtraceevent, which is loaded when it is needed. A static

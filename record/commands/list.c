@@ -185,7 +185,7 @@ int list_command(int argc, char **argv)
 		.synopsis = "[OPTIONS] [PATTERN...]",
 		.description =
 			"Lists this machine's events by PMU, and the metric groups. A pattern is a "
-			"glob for,\nor a part of, the name of an event, a PMU or a group.\n",
+			"glob\nfor, or a part of, the name of an event, a PMU or a group.\n",
 		.examples = "  pmrec list cache\n"
 			    "  pmrec list 'sched:*'\n"
 			    "  pmrec list --encode cpu/event=0x3c,umask=0x0/upp\n",

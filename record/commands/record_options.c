@@ -359,6 +359,8 @@ struct error *record_options_parse(struct record_options *options, int argc, cha
 		.synopsis = "[OPTIONS] [--] [COMMAND...]",
 		.description = "Samples a command, running processes or the whole machine into a "
 			       "trace\nthat can be reported anywhere.\n",
+		COMMON_OPTIONS("stacks", "event", "freq", "pid", "all-cpus", "duration", "off-cpu",
+			       "output"),
 		.examples = "  pmrec record ./app                    where does the time go?\n"
 			    "  pmrec record -g ./app                 the same, with call stacks\n"
 			    "  pmrec record -e r003c:upp ./app       a raw event, precisely\n"

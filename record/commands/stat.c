@@ -3,6 +3,7 @@
 
 #include "common/base/output_file.h"
 #include "common/base/text.h"
+#include "common/cli/csv.h"
 #include "common/cli/message.h"
 #include "record/commands/commands.h"
 #include "record/commands/stat_measurement.h"
@@ -41,9 +42,7 @@ static struct error *choose_separator(void *values, const char *separator)
 	struct stat_options *options = values;
 	if (options->format != STAT_PERF)
 		options->format = STAT_CSV;
-	/* perf takes these two characters for a tab, which is hard to type. */
-	options->separator = strcmp(separator, "\\t") == 0 ? "\t" : separator;
-	return *separator ? NULL : error_usage("the separator is empty");
+	return csv_parse_separator(&options->separator, separator);
 }
 
 static struct error *choose_json(void *format, UNUSED const char *value)
@@ -133,6 +132,8 @@ static struct error *parse_options(int argc, char **argv, struct stat_options *o
 		.name = "stat",
 		.synopsis = "[OPTIONS] [--] [COMMAND...]",
 		.description = "Counts events in a command and its children, or elsewhere.\n",
+		COMMON_OPTIONS("event", "metrics", "topdown", "repeat", "pid", "all-cpus",
+			       "interval-print", "format", "field-separator"),
 		.examples =
 			"  pmrec stat ./app                   time, faults, cycles and IPC\n"
 			"  pmrec stat -r 5 -M caches ./app    cache misses, as the mean of five "

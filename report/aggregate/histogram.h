@@ -70,6 +70,8 @@ static inline const struct sum *histogram_sum(const struct sums *sums, uint32_t 
 	return number ? &sums->all.items[number - 1] : NULL;
 }
 
+// NOLINTBEGIN(bugprone-macro-parentheses): `item` is the name being declared
 #define histogram_for_each_sum(item, histogram, row, sums)                         \
 	for (const struct sum *item = histogram_sum(sums, (row)->first_sum); item; \
 	     item = histogram_sum(sums, (histogram)->next_sums.items[item - (sums)->all.items]))
+// NOLINTEND(bugprone-macro-parentheses)

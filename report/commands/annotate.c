@@ -233,6 +233,8 @@ static struct error *run(int argc, char **argv)
 		.description = "Shows a function's source lines and instructions with their shares "
 			       "of its\n"
 			       "samples. Without SYMBOL, it is the hottest function.\n",
+		COMMON_OPTIONS("function", "input", "no-source", "disassembler-style",
+			       "source-map"),
 		.examples = "  pmrec annotate\n"
 			    "  pmrec annotate -M intel parse_row\n",
 		.groups = groups,

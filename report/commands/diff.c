@@ -190,6 +190,7 @@ static struct error *run(int argc, char **argv)
 		.synopsis = "[OPTIONS] [BEFORE AFTER]",
 		.description = "Shows which functions got slower or faster, and which changes are "
 			       "noise.\n",
+		COMMON_OPTIONS("sort", "fail-above", "runs", "output", "format"),
 		.examples =
 			"  pmrec diff                                    the last two recordings\n"
 			"  pmrec diff --fail-above 10 old.pmr new.pmr    a gate for CI\n"

@@ -166,6 +166,7 @@ static struct error *run(int argc, char **argv)
 			"speedscope\n"
 			"  perf     *.data    for perf, which also decodes Intel PT and Arm SPE\n"
 			"  aux      FOLDER/   the raw bytes of each AUX stream\n",
+		COMMON_OPTIONS("open", "output", "format", "event", "input"),
 		.examples = "  pmrec export --open\n"
 			    "  pmrec export --format folded | flamegraph.pl > flame.svg\n"
 			    "  pmrec export --comm server -o server.pb.gz\n"

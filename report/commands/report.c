@@ -346,6 +346,8 @@ static struct error *run(int argc, char **argv)
 		.name = "report",
 		.synopsis = "[OPTIONS] [TRACE...]",
 		.description = "Shows where the samples fell. Several traces are merged.\n",
+		COMMON_OPTIONS("call-graph", "children", "sort", "calls", "tui", "waits", "threads",
+			       "critical-path", "format"),
 		.examples = "  pmrec report                       the hottest functions\n"
 			    "  pmrec report --sort srcline        the hottest source lines\n"
 			    "  pmrec report -g                    the call tree\n"

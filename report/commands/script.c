@@ -185,6 +185,7 @@ static struct error *run(int argc, char **argv)
 		.name = "script",
 		.synopsis = "[OPTIONS] [TRACE...]",
 		.description = "Lists the samples one by one.\n",
+		COMMON_OPTIONS("fields", "format", "event", "input", "hide-call-graph"),
 		.examples = "  pmrec script                             every sample, as perf "
 			    "shows it\n"
 			    "  pmrec script -F tid,time,sym,srcline     chosen fields\n"

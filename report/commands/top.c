@@ -145,6 +145,7 @@ static struct error *run(int argc, char **argv)
 		.name = "top",
 		.synopsis = "[OPTIONS] [[--] COMMAND...]",
 		.description = "Shows the hottest functions as they run. Press ? for the keys.\n",
+		COMMON_OPTIONS("stacks", "pid", "event", "freq", "off-cpu", "delay"),
 		.examples = "  sudo pmrec top\n"
 			    "  pmrec top -g -p $(pidof server)\n",
 		.groups = groups,

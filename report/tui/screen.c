@@ -7,6 +7,7 @@
 #include <wchar.h>
 
 #include "common/cli/escape.h"
+#include "common/cli/message.h"
 #include "common/cli/name_fold.h"
 
 #define ESCAPE_DELAY_MS 50
@@ -17,9 +18,16 @@ static void restore_and_die(int signal_number)
 	raise(signal_number);
 }
 
+static void restore_and_explain(int signal_number)
+{
+	endwin();
+	message_exit_on_bus_error(signal_number);
+}
+
 static void restore_on_crash(void)
 {
-	static const int crashes[] = { SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT };
+	sigaction(SIGBUS, &(struct sigaction){ .sa_handler = restore_and_explain }, NULL);
+	static const int crashes[] = { SIGSEGV, SIGILL, SIGFPE, SIGABRT };
 	for (size_t i = 0; i < ARRAY_SIZE(crashes); i++) {
 		struct sigaction action = { .sa_handler = restore_and_die,
 					    .sa_flags = SA_RESETHAND },

@@ -30,6 +30,15 @@ def test_each_command_has_examples_and_a_page_with_its_options(command):
     assert not options_of(command) - set(re.findall(r"--[a-z-]+", text))
 
 
+@pytest.mark.parametrize("command", COMMANDS)
+def test_each_help_opens_with_what_most_people_need(command):
+    lines = pmrec(command, "--help").stdout.splitlines()
+    assert max(map(len, lines)) <= 80
+    assert lines.index("Examples:") < 36, "name a few COMMON_OPTIONS"
+    listed = re.findall(r"^  (?:-., |    )(--[a-z-]+)", "\n".join(lines), re.MULTILINE)
+    assert len(listed) == len(set(listed))
+
+
 def test_a_mistyped_command_gets_a_suggestion():
     assert "did you mean 'record'?" in pmrec("recrod", status=2).stderr
 
