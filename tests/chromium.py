@@ -24,7 +24,7 @@ SHIFT = 8
 class Chromium(Browser):
     def __init__(self) -> None:
         names = ("chromium", "chromium-browser", "google-chrome")
-        program = next(filter(None, map(shutil.which, names)), None)
+        program = next((name for name in names if shutil.which(name)), None)
         if not program:
             pytest.skip("Chromium is not installed")
         self.folder = tempfile.mkdtemp(prefix="pmrec-chromium-")

@@ -41,6 +41,7 @@ cli_tests = [
   'hardware_imports',
   'harmless',
   'html',
+  'html_use',
   'import',
   'intel_pt',
   'jit',

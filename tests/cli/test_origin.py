@@ -75,4 +75,4 @@ def test_the_terminal_browser(terminal):
 def test_the_page(browser):
     page = show(browser, *WAITS, record_nap(200))
     assert next(iter(functions(page))) == "take_a_nap"
-    assert page.rows("#lines")[0][2:4] == [line_with("phases.c", "usleep("), "take_a_nap"]
+    assert page.rows("#lines")[0][3:5] == [line_with("phases.c", "usleep("), "take_a_nap"]
