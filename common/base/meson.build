@@ -12,6 +12,7 @@ base_sources = files(
 sources += base_sources + files(
   'cache_folder.c',
   'intern.c',
+  'library.c',
   'output_file.c',
   'parallel.c',
   'pool.c',

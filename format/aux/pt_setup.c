@@ -1,12 +1,8 @@
 #include "format/aux/pt_setup.h"
 
-#include <dlfcn.h>
-#include <errno.h>
-
 #include "common/base/text.h"
 #include "format/aux/pt_info.h"
 
-#define LIBRARY_NAME "libipt.so.2"
 /* A TSC packet has the counter's low bits only. */
 #define TSC_PACKET_BITS 56
 /* In the event's config. Unless the first is set, the kernel traces branches regardless. */
@@ -14,24 +10,6 @@
 #define CONFIG_BRANCHES BIT(13)
 #define BROADWELL_FAMILY 6
 #define BROADWELL_MODEL 0x3d
-
-static struct error *load_library(struct pt_setup *setup)
-{
-	errno = 0;
-	void *library = dlopen(LIBRARY_NAME, RTLD_LAZY | RTLD_NODELETE);
-	/* It is dlerror() that sets errno. */
-	if (!library && dlerror())
-		TRY(error_if_errno_is_shortage(LIBRARY_NAME));
-	if (!library)
-		return error_new("cannot load " LIBRARY_NAME
-				 ", which decodes Intel PT\ninstall libipt");
-	bool is_whole = true;
-#define LOAD(name) is_whole &= (setup->name = dlsym(library, #name)) != NULL;
-	LIBIPT_FUNCTIONS(LOAD)
-#undef LOAD
-	dlclose(library);
-	return is_whole ? NULL : error_new(LIBRARY_NAME " lacks functions of libipt 2.0");
-}
 
 /* An unknown CPU is taken for the first with Intel PT, whose workarounds harm no later one. */
 static struct pt_cpu recorded_cpu(const struct aux_setup *recorded)
@@ -51,7 +29,8 @@ static struct pt_cpu recorded_cpu(const struct aux_setup *recorded)
 struct error *pt_setup_init(struct pt_setup *setup, const struct aux_setup *recorded)
 {
 	*setup = (struct pt_setup){ 0 };
-	TRY(load_library(setup));
+#define FIND(name) { #name, &setup->name },
+	TRY(LIBRARY_LOAD("libipt.so.2", "libipt2", LIBIPT_FUNCTIONS(FIND)));
 	struct span info = recorded->info;
 	uint64_t bits = recorded->event->attr.config;
 	setup->has_branches = !(bits & CONFIG_PASS_THROUGH) || bits & CONFIG_BRANCHES;

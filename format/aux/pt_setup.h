@@ -6,6 +6,7 @@
 
 #include <intel-pt.h>
 
+#include "common/base/library.h"
 #include "format/aux/decoder.h"
 
 #define LIBIPT_FUNCTIONS(X)       \
@@ -23,10 +24,7 @@
 	X(pt_qry_time)
 
 struct pt_setup {
-// NOLINTNEXTLINE(bugprone-macro-parentheses): `name` is the member being declared
-#define DECLARE(name) typeof(name) *name;
-	LIBIPT_FUNCTIONS(DECLARE)
-#undef DECLARE
+	LIBIPT_FUNCTIONS(LIBRARY_POINTER)
 	/* It lacks only the bytes. */
 	struct pt_config config;
 	/* Without branches, a stream has only values and times. */

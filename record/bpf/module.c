@@ -6,11 +6,11 @@
 
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
-#include <dlfcn.h>
 #include <errno.h>
 #include <linux/capability.h>
 #include <sys/syscall.h>
 
+#include "common/base/library.h"
 #include "common/base/vector.h"
 
 #define KERNEL_TYPES_PATH "/sys/kernel/btf/vmlinux"
@@ -35,11 +35,8 @@
 	EACH(ring_buffer__free)                  \
 	EACH(ring_buffer__new)
 
-// NOLINTNEXTLINE(bugprone-macro-parentheses): `name` is the member being declared
-#define DECLARE_FUNCTION(name) typeof(name) *name;
-
 struct libbpf {
-	LIBBPF_FUNCTIONS(DECLARE_FUNCTION)
+	LIBBPF_FUNCTIONS(LIBRARY_POINTER)
 };
 
 struct bpf_module {
@@ -69,13 +66,8 @@ static bool may_load_programs(void)
 
 static struct error *open_library(struct libbpf *ret)
 {
-	void *library = dlopen("libbpf.so.1", RTLD_LAZY);
-	if (!library)
-		return error_new("BPF needs the package libbpf1");
-#define FIND_FUNCTION(name)                       \
-	if (!(ret->name = dlsym(library, #name))) \
-		return error_new("the installed libbpf lacks " #name);
-	LIBBPF_FUNCTIONS(FIND_FUNCTION)
+#define FIND(name) { #name, &ret->name },
+	TRY(error_wrap(LIBRARY_LOAD("libbpf.so.1", "libbpf1", LIBBPF_FUNCTIONS(FIND)), "BPF"));
 	/* With this variable set, libbpf prints its steps and the verifier's objections. */
 	if (!getenv("PMREC_BPF_LOG"))
 		ret->libbpf_set_print(NULL);

@@ -1,11 +1,11 @@
 #include "record/names/pfm.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <perfmon/pfmlib_perf_event.h>
 
+#include "common/base/library.h"
+
 struct pfm {
-	void *library;
 	typeof(pfm_initialize) *initialize;
 	typeof(pfm_terminate) *terminate;
 	typeof(pfm_strerror) *strerror;
@@ -16,24 +16,22 @@ struct pfm {
 	typeof(pfm_get_event_attr_info) *get_event_attr_info;
 };
 
-#define BIND(pfm, function) ((pfm)->function = dlsym((pfm)->library, "pfm_" #function))
+#define FIND(function)                           \
+	{                                        \
+		"pfm_" #function, &pfm->function \
+	}
 
 struct error *pfm_create(struct pfm **ret)
 {
 	*ret = NULL;
 	AUTO_FREE struct pfm *pfm = calloc(1, sizeof(*pfm));
 	TRY_ALLOC(pfm);
-	pfm->library = dlopen("libpfm.so.4", RTLD_LAZY | RTLD_NODELETE);
-	/* It is dlerror() that sets errno. */
-	if (!pfm->library)
-		return dlerror() ? error_if_errno_is_shortage("libpfm.so.4") : NULL;
-	if (BIND(pfm, initialize) && BIND(pfm, terminate) && BIND(pfm, strerror) &&
-	    BIND(pfm, get_os_event_encoding) && BIND(pfm, get_pmu_info) &&
-	    BIND(pfm, get_event_next) && BIND(pfm, get_event_info) &&
-	    BIND(pfm, get_event_attr_info) && pfm->initialize() == PFM_SUCCESS)
+	if (TRY_OPTIONAL(LIBRARY_LOAD("libpfm.so.4", "libpfm4", FIND(initialize), FIND(terminate),
+				      FIND(strerror), FIND(get_os_event_encoding),
+				      FIND(get_pmu_info), FIND(get_event_next),
+				      FIND(get_event_info), FIND(get_event_attr_info), )) &&
+	    pfm->initialize() == PFM_SUCCESS)
 		*ret = take_ptr(&pfm);
-	else
-		dlclose(pfm->library);
 	return NULL;
 }
 
@@ -42,7 +40,6 @@ void pfm_destroy(struct pfm *pfm)
 	if (!pfm)
 		return;
 	pfm->terminate();
-	dlclose(pfm->library);
 	free(pfm);
 }
 

@@ -81,10 +81,11 @@ static void print_other_views(const struct report *report, const struct event_re
 		fputc('\n', terminal->out);
 }
 
+/* Some builds export no name for their main loop, but all do for some of its helpers. */
 static bool has_sampled_python(const struct symbolizer *symbolizer)
 {
 	vector_for_each(function, &symbolizer->functions) {
-		if (text_starts_with(function->mangled, "_PyEval_EvalFrameDefault"))
+		if (text_starts_with(function->mangled, "_Py"))
 			return true;
 	}
 	return false;

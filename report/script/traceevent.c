@@ -4,8 +4,9 @@
 
 #if HAVE_TRACEEVENT
 
-#include <dlfcn.h>
+#include <errno.h>
 
+#include "common/base/library.h"
 #include "report/script/print_plan.h"
 #include "report/script/text_cache.h"
 
@@ -38,30 +39,20 @@ struct traceevent_library {
 	struct buffer key;
 };
 
-static struct traceevent_library *load_library(size_t event_count)
+static struct error *load_library(size_t event_count, struct traceevent_library **ret)
 {
-	void *handle = dlopen("libtraceevent.so.1", RTLD_LAZY);
-	if (!handle) {
-		/* This is what sets errno. */
-		dlerror();
-		return NULL;
-	}
-	AUTO_FREE struct traceevent_library *library = malloc(sizeof(*library));
-	if (!library)
-		return NULL;
-	*library = (struct traceevent_library){
-		.alloc = dlsym(handle, "tep_alloc"),
-		.set_long_size = dlsym(handle, "tep_set_long_size"),
-		.parse_format = dlsym(handle, "tep_parse_format"),
-		.print_event = dlsym(handle, "tep_print_event"),
-		.seq_init = dlsym(handle, "trace_seq_init"),
-		.seq_reset = dlsym(handle, "trace_seq_reset"),
-	};
-	bool whole = library->alloc && library->set_long_size && library->parse_format &&
-		     library->print_event && library->seq_init && library->seq_reset;
-	if (whole)
-		library->seq_init(&library->printed);
-	return whole && vector_resize(&library->formats, event_count) ? take_ptr(&library) : NULL;
+	AUTO_FREE struct traceevent_library *library = calloc(1, sizeof(*library));
+	TRY_ALLOC(library);
+	TRY(LIBRARY_LOAD("libtraceevent.so.1", "libtraceevent1", { "tep_alloc", &library->alloc },
+			 { "tep_set_long_size", &library->set_long_size },
+			 { "tep_parse_format", &library->parse_format },
+			 { "tep_print_event", &library->print_event },
+			 { "trace_seq_init", &library->seq_init },
+			 { "trace_seq_reset", &library->seq_reset }, ));
+	TRY_ALLOC(vector_resize(&library->formats, event_count));
+	library->seq_init(&library->printed);
+	*ret = take_ptr(&library);
+	return NULL;
 }
 
 /* Each format has a handle of its own, because two hosts may give one number to two tracepoints. */
@@ -217,9 +208,14 @@ static void put_field(const struct tep_format_field *field, struct span raw, str
 enum traceevent_result traceevent_decode(struct traceevent *decoder, uint32_t event,
 					 struct span raw, struct buffer *out)
 {
-	decoder->library = decoder->library ?: load_library(decoder->trace->events.count);
-	if (!decoder->library)
+	struct error *err = decoder->library
+				    ? NULL
+				    : load_library(decoder->trace->events.count, &decoder->library);
+	if (err) {
+		errno = err->errnum;
+		error_destroy(err);
 		return TRACEEVENT_NOT_LOADED;
+	}
 	const struct parsed_format *format = find_format(decoder, event);
 	if (!format)
 		return TRACEEVENT_BAD_FORMAT;

@@ -297,8 +297,9 @@ def test_nothing_stays_in_the_kernel_after_a_killed_recorder(blocking):
     need_wakers()
     with Recorder(*CLOCK, "--off-cpu", blocking, "wait") as recorder:
         recorder.reach_wait()
-        details = [path.read_text() for path in Path(f"/proc/{recorder.pid}/fdinfo").iterdir()]
-        programs = set(re.findall(r"prog_id:\s*(\d+)", "".join(details)))
+        # The recorder's other descriptors come and go.
+        details = run("cat", *Path(f"/proc/{recorder.pid}/fdinfo").iterdir(), status=None).stdout
+        programs = set(re.findall(r"prog_id:\s*(\d+)", details))
         assert programs
         recorder.send_signal(signal.SIGKILL)
         recorder.wait()

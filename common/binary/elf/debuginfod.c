@@ -4,9 +4,10 @@
 
 #if HAVE_DEBUGINFOD
 
-#include <dlfcn.h>
 #include <elfutils/debuginfod.h>
 #include <errno.h>
+
+#include "common/base/library.h"
 
 struct downloader {
 	typeof(debuginfod_begin) *begin;
@@ -23,21 +24,12 @@ struct error *downloader_create(struct downloader **ret)
 		return error_new(
 			"--debuginfod needs a server\n"
 			"set DEBUGINFOD_URLS, for example to https://debuginfod.debian.net");
-	/* Never closed: curl's libraries register exit handlers. */
-	void *library = dlopen("libdebuginfod.so.1", RTLD_LAZY);
-	if (!library)
-		return error_new("--debuginfod: %s\ninstall the package libdebuginfod1", dlerror());
-
-	struct downloader calls = {
-		.begin = dlsym(library, "debuginfod_begin"),
-		.end = dlsym(library, "debuginfod_end"),
-		.find_executable = dlsym(library, "debuginfod_find_executable"),
-		.find_debuginfo = dlsym(library, "debuginfod_find_debuginfo"),
-		.find_source = dlsym(library, "debuginfod_find_source"),
-	};
-	if (!calls.begin || !calls.end || !calls.find_executable || !calls.find_debuginfo ||
-	    !calls.find_source)
-		return error_new("--debuginfod: the installed libdebuginfod is too old");
+	struct downloader calls;
+	TRY(LIBRARY_LOAD("libdebuginfod.so.1", "libdebuginfod1",
+			 { "debuginfod_begin", &calls.begin }, { "debuginfod_end", &calls.end },
+			 { "debuginfod_find_executable", &calls.find_executable },
+			 { "debuginfod_find_debuginfo", &calls.find_debuginfo },
+			 { "debuginfod_find_source", &calls.find_source }, ));
 	TRY_ALLOC(*ret = malloc(sizeof(calls)));
 	**ret = calls;
 	return NULL;

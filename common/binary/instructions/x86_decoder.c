@@ -1,11 +1,9 @@
 #include "common/binary/instructions/x86_decoder.h"
 
 #if HAVE_ZYDIS
-#include <dlfcn.h>
-#include <errno.h>
+#include "common/base/library.h"
 
 struct x86_decoder {
-	void *library;
 	ZydisDecoder zydis;
 	typeof(ZydisDecoderDecodeFull) *decode;
 	typeof(ZydisRegisterGetLargestEnclosing) *enclosing;
@@ -20,18 +18,10 @@ struct error *x86_decoder_create(enum arch arch, struct x86_decoder **ret)
 	snprintf(name, sizeof(name), "libZydis.so.%u.%u",
 		 (uint16_t)ZYDIS_VERSION_MAJOR(ZYDIS_VERSION),
 		 (uint16_t)ZYDIS_VERSION_MINOR(ZYDIS_VERSION));
-	errno = 0;
-	void *library = decoder->library = dlopen(name, RTLD_LAZY | RTLD_NODELETE);
-	/* It is dlerror() that sets errno. */
-	if (!library && dlerror())
-		TRY(error_if_errno_is_shortage(name));
-	if (!library)
-		return error_new("cannot load %s\ninstall libzydis, or Zydis 4", name);
-	typeof(ZydisDecoderInit) *init = dlsym(library, "ZydisDecoderInit");
-	decoder->decode = dlsym(library, "ZydisDecoderDecodeFull");
-	decoder->enclosing = dlsym(library, "ZydisRegisterGetLargestEnclosing");
-	if (!init || !decoder->decode || !decoder->enclosing)
-		return error_new("%s lacks the functions of Zydis 4", name);
+	typeof(ZydisDecoderInit) *init;
+	TRY(LIBRARY_LOAD(name, "libzydis4", { "ZydisDecoderInit", &init },
+			 { "ZydisDecoderDecodeFull", &decoder->decode },
+			 { "ZydisRegisterGetLargestEnclosing", &decoder->enclosing }, ));
 	if (arch == ARCH_X86_64)
 		init(&decoder->zydis, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
 	else
@@ -42,8 +32,6 @@ struct error *x86_decoder_create(enum arch arch, struct x86_decoder **ret)
 
 void x86_decoder_destroy(struct x86_decoder *decoder)
 {
-	if (decoder && decoder->library)
-		dlclose(decoder->library);
 	free(decoder);
 }
 
