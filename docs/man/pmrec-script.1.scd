@@ -35,7 +35,8 @@ its own line.
 	Show times to the nanosecond.
 
 *--reltime*, *--deltatime*
-	Count times from the first line of each trace, or from the line before.
+	Count times from the first line of each trace, or from the line before. An
+	off-CPU sample has the time of its start, which can come out negative.
 
 *--header*, *--header-only*
 	First, or only, say how each trace was recorded, as *pmrec-report*(1) does.

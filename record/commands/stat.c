@@ -316,6 +316,9 @@ static struct error *check_input_options(const struct stat_options *options, cha
 		return error_usage(
 			"--input counts nothing, and adds up what the file holds\n"
 			"it goes with -M, --topdown and the options for the output's form");
+	if (options->format == STAT_PERF)
+		return error_usage("perf's columns include how long each event ran, which --input "
+				   "does not keep\nuse --format csv");
 	return NULL;
 }
 

@@ -150,6 +150,7 @@ struct error *layout_choose_columns(struct report_layout *layout, const char *so
 	if (!has_own_columns)
 		TRY(take_list(&chooser, layout->fields, false));
 
+	layout->hierarchy &= ret->count != 0;
 	*children |= (chooser.named & BIT(FIELD_TOTAL)) != 0;
 	layout->shows_period |= (chooser.named & BIT(FIELD_PERIOD)) != 0;
 	if (*children && !has_own_columns)

@@ -1,6 +1,7 @@
 #include "report/symbolize/symbolizer.h"
 
 #include "common/base/parallel.h"
+#include "common/base/text.h"
 #include "common/binary/demangle/demangle.h"
 #include "report/symbolize/function_index.h"
 #include "report/symbolize/local_module.h"
@@ -367,10 +368,20 @@ size_t function_name_stem(const char *name)
 	return length;
 }
 
+/* Newer versions of perf show every C++ function with its parameters. */
+static bool has_full_name(const struct function *function, const char *name)
+{
+	if (!text_starts_with(name, function->short_name) ||
+	    name[strlen(function->short_name)] != '(')
+		return false;
+	AUTO_ARENA struct arena storage = { 0 };
+	return strcmp(name, demangle(&storage, function->mangled, DEMANGLE_FULL) ?: "") == 0;
+}
+
 bool function_has_name(const struct function *function, const char *name)
 {
 	return strcmp(name, function->name) == 0 || strcmp(name, function->short_name) == 0 ||
-	       strcmp(name, function->mangled) == 0 ||
+	       strcmp(name, function->mangled) == 0 || has_full_name(function, name) ||
 	       shared_code_mentions(function->short_name, name);
 }
 

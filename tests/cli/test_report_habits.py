@@ -58,6 +58,7 @@ def test_the_header_comes_before_the_usual_output(command):
         ("-F period,sym", "300000000 parse|200000000 copy|100000000 store"),
         ("-F sym,sample", "copy 300|parse 300|store 200"),
         ("-F sample", "800"),
+        ("-F sample --hierarchy", "800"),
         ("-F overhead -s comm", "66.67% reader|33.33% writer"),
         ("-F +period -s comm", "66.67% 400000000 reader|33.33% 200000000 writer"),
         ("-F overhead_children,overhead,sym --percent-limit 60", "100.00% 0.00% main|66.67% 0.00% load"),
@@ -136,6 +137,12 @@ def test_no_demangle():
     assert rows("-s", "sym", "--demangle") == [["100.00%", "app::leaf"]]
     assert rows("-s", "sym", "--no-demangle", "-S", "app::leaf") == [["100.00%", "_ZN3app4leafEl"]]
     assert "_ZN3app4leafEl" in pmrec("script", "--no-demangle").stdout
+
+
+def test_a_function_may_be_named_with_its_parameters():
+    profiles.named_stacks([("app", ["_ZN3app4leafEl"], 100, 1)])
+    assert report("--calls", "app::leaf(long)") == report("--calls", "app::leaf")
+    pmrec("report", "--calls", "app::leaf(int)", status=1)
 
 
 def test_relative_times():

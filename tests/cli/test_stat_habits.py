@@ -68,6 +68,11 @@ def test_a_metric_stands_in_the_last_two_of_perfs_columns():
     assert metric[:5] == [""] * 5 and 0 <= float(metric[5]) <= os.cpu_count()
 
 
+def test_saved_counts_lack_one_of_perfs_columns():
+    result = pmrec("stat", "--input", "-", "--format", "perf", input="cs,1\n", status=125)
+    assert "how long each event ran" in result.stderr
+
+
 def test_timers_are_events():
     spin = "i=0; while [ $i -lt 30000 ]; do i=$((i+1)); done; sleep 0.1"
     rows, _ = stat("-e", "duration_time,{task-clock:u,user_time},system_time", "sh", "-c", spin)
