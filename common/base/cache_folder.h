@@ -8,3 +8,6 @@
 
 /* Appends the path of that folder, or of `subfolder` in it unless that is NULL. */
 bool cache_folder_find(const char *subfolder, bool create, struct buffer *path);
+
+/* Whether it is a real folder in which only this user can write. */
+bool folder_is_own(const char *path);

@@ -2,16 +2,6 @@
 
 #include "common/binary/elf/section.h"
 
-#define DEBUG_OFFSETS_COOKIE "xdebugpy"
-/* Enough of _Py_DebugOffsets for every field that is used. */
-#define DEBUG_OFFSETS_SIZE 512
-/* Positions in it that have been the same in every version. */
-#define DEBUG_VERSION 8
-#define DEBUG_FREE_THREADED 16
-#define DEBUG_RUNTIME_INTERPRETERS 40
-#define DEBUG_INTERPRETER_NEXT 64
-#define DEBUG_INTERPRETER_THREADS 72
-
 #define LARGEST_EVAL_LOOP (4 * MIB)
 #define FEWEST_COLD_JUMPS 8
 
@@ -26,9 +16,9 @@ enum known_symbol {
 };
 
 static const char *const symbol_names[KNOWN_SYMBOLS] = {
-	[ANY_VERSION] = "PyEval_EvalFrameEx", [RUNTIME] = "_PyRuntime",
-	[EVAL] = "_PyEval_EvalFrameDefault",  [VERSION] = "Py_Version",
-	[SINCE_3_9] = "PyCMethod_New",	      [SINCE_3_10] = "PyIter_Send",
+	[ANY_VERSION] = "PyEval_EvalFrameEx",  [RUNTIME] = PYTHON_RUNTIME_SYMBOL,
+	[EVAL] = "_PyEval_EvalFrameDefault",   [VERSION] = PYTHON_VERSION_SYMBOL,
+	[SINCE_3_9] = PYTHON_SINCE_3_9_SYMBOL, [SINCE_3_10] = PYTHON_SINCE_3_10_SYMBOL,
 };
 
 /* Fills in the known symbols that a table defines. Most files are ruled out by their strings. */
@@ -65,62 +55,16 @@ static struct error *read_data(const struct binary *binary, uint64_t elf_vaddr, 
 	return binary_read(binary, offset, size, ret);
 }
 
-/* From a PY_VERSION_HEX, or 0 if it is not of Python 3. */
-static unsigned int minor_of(uint64_t version)
-{
-	return version >> 24 == 3 ? version >> 16 & 0xff : 0;
-}
-
-static uint64_t debug_value(struct span offsets, size_t position)
-{
-	return span_u64_at(offsets, position / sizeof(uint64_t));
-}
-
-/*
- * A build's options move the fields of its interpreter and thread states, so those are taken as it
- * gives them. If it has moved frames or code objects, as a pre-release may, the layout is unknown.
- */
-static bool follow_debug_offsets(struct span offsets, struct python_layout *ret)
-{
-	const struct python_layout *known =
-		python_layout_find(minor_of(debug_value(offsets, DEBUG_VERSION)),
-				   debug_value(offsets, DEBUG_FREE_THREADED));
-	if (!known || !known->debug_code_size ||
-	    debug_value(offsets, known->debug_frame_owner) != known->frame_owner ||
-	    debug_value(offsets, known->debug_code_size) != known->code_size)
-		return false;
-	*ret = *known;
-	ret->runtime_interpreters = debug_value(offsets, DEBUG_RUNTIME_INTERPRETERS);
-	ret->interpreter_threads = debug_value(offsets, DEBUG_INTERPRETER_THREADS);
-	ret->interpreter_next = debug_value(offsets, DEBUG_INTERPRETER_NEXT);
-	ret->thread_id = debug_value(offsets, known->debug_thread_id);
-	ret->thread_frame = debug_value(offsets, known->debug_thread_frame);
-	return true;
-}
-
 static struct error *find_layout(const struct binary *binary, const Elf64_Sym *symbols,
 				 struct python_binary *ret)
 {
-	uint8_t offsets[DEBUG_OFFSETS_SIZE];
-	TRY(read_data(binary, ret->runtime_vaddr, sizeof(offsets), offsets));
-	if (memcmp(offsets, DEBUG_OFFSETS_COOKIE, strlen(DEBUG_OFFSETS_COOKIE)) == 0) {
-		ret->has_layout =
-			follow_debug_offsets(span_of(offsets, sizeof(offsets)), &ret->layout);
-		return NULL;
-	}
-	/* Versions before 3.11 do not export their number. Each is told by a function it added. */
-	unsigned int minor = symbols[SINCE_3_10].st_value  ? 10
-			     : symbols[SINCE_3_9].st_value ? 9
-							   : 0;
-	if (symbols[VERSION].st_value) {
-		uint32_t version;
-		TRY(read_data(binary, symbols[VERSION].st_value, sizeof(version), &version));
-		minor = minor_of(version);
-	}
-	const struct python_layout *known = python_layout_find(minor, false);
-	ret->has_layout = known && !known->debug_code_size;
-	if (ret->has_layout)
-		ret->layout = *known;
+	struct python_signs signs = { .is_since_3_9 = symbols[SINCE_3_9].st_value,
+				      .is_since_3_10 = symbols[SINCE_3_10].st_value };
+	TRY(read_data(binary, ret->runtime_vaddr, sizeof(signs.runtime), signs.runtime));
+	if (symbols[VERSION].st_value)
+		TRY(read_data(binary, symbols[VERSION].st_value, sizeof(signs.version),
+			      &signs.version));
+	ret->has_layout = python_layout_identify(&signs, &ret->layout);
 	return NULL;
 }
 

@@ -2,6 +2,15 @@
 
 #include "common/base/base.h"
 
+/* "xdebugpy", with which _Py_DebugOffsets begins. */
+#define DEBUG_OFFSETS_COOKIE UINT64_C(0x7970677562656478)
+/* Positions in it that have been the same in every version. */
+#define DEBUG_VERSION 8
+#define DEBUG_FREE_THREADED 16
+#define DEBUG_RUNTIME_INTERPRETERS 40
+#define DEBUG_INTERPRETER_NEXT 64
+#define DEBUG_INTERPRETER_THREADS 72
+
 #define OBJECTS_WITH_GIL                                                              \
 	.object_type = 8, .object_size = 16, .type_basic_size = 32, .bytes_data = 32, \
 	.string_state = 32, .string_kind_bit = 2
@@ -82,4 +91,52 @@ const struct python_layout *python_layout_find(unsigned int minor, bool free_thr
 			return &layouts[i];
 	}
 	return NULL;
+}
+
+/* From a PY_VERSION_HEX, or 0 if it is not of Python 3. */
+static unsigned int minor_of(uint64_t version)
+{
+	return version >> 24 == 3 ? version >> 16 & 0xff : 0;
+}
+
+static uint64_t debug_value(const uint64_t *offsets, size_t position)
+{
+	return offsets[position / sizeof(uint64_t) % PYTHON_SIGN_WORDS];
+}
+
+/*
+ * A build's options move the fields of its interpreter and thread states, so those are taken as it
+ * gives them. If it has moved frames or code objects, as a pre-release may, the layout is unknown.
+ */
+static bool follow_debug_offsets(const uint64_t *offsets, struct python_layout *ret)
+{
+	const struct python_layout *known =
+		python_layout_find(minor_of(debug_value(offsets, DEBUG_VERSION)),
+				   debug_value(offsets, DEBUG_FREE_THREADED));
+	if (!known || !known->debug_code_size ||
+	    debug_value(offsets, known->debug_frame_owner) != known->frame_owner ||
+	    debug_value(offsets, known->debug_code_size) != known->code_size)
+		return false;
+	*ret = *known;
+	ret->runtime_interpreters = debug_value(offsets, DEBUG_RUNTIME_INTERPRETERS);
+	ret->interpreter_threads = debug_value(offsets, DEBUG_INTERPRETER_THREADS);
+	ret->interpreter_next = debug_value(offsets, DEBUG_INTERPRETER_NEXT);
+	ret->thread_id = debug_value(offsets, known->debug_thread_id);
+	ret->thread_frame = debug_value(offsets, known->debug_thread_frame);
+	return true;
+}
+
+bool python_layout_identify(const struct python_signs *signs, struct python_layout *ret)
+{
+	if (signs->runtime[0] == DEBUG_OFFSETS_COOKIE)
+		return follow_debug_offsets(signs->runtime, ret);
+	unsigned int minor = signs->version	    ? minor_of(signs->version)
+			     : signs->is_since_3_10 ? 10
+			     : signs->is_since_3_9  ? 9
+						    : 0;
+	const struct python_layout *known = python_layout_find(minor, false);
+	if (!known || known->debug_code_size)
+		return false;
+	*ret = *known;
+	return true;
 }

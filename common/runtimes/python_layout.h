@@ -76,3 +76,23 @@ struct python_process {
 
 /* The layout of CPython 3.`minor`, or NULL if it is not known. */
 const struct python_layout *python_layout_find(unsigned int minor, bool free_threaded);
+
+#define PYTHON_RUNTIME_SYMBOL "_PyRuntime"
+#define PYTHON_VERSION_SYMBOL "Py_Version"
+/* Versions before 3.11 do not export their number. Each is told by a function that it added. */
+#define PYTHON_SINCE_3_9_SYMBOL "PyCMethod_New"
+#define PYTHON_SINCE_3_10_SYMBOL "PyIter_Send"
+/* Enough of _Py_DebugOffsets for every field that is used. */
+#define PYTHON_SIGN_WORDS 64
+
+/* What those symbols say, in a file or in memory. What an interpreter lacks is 0. */
+struct python_signs {
+	/* The start of _PyRuntime, which from 3.13 on is _Py_DebugOffsets. */
+	uint64_t runtime[PYTHON_SIGN_WORDS];
+	uint32_t version;
+	bool is_since_3_9;
+	bool is_since_3_10;
+};
+
+/* False if the version or the build is not known. */
+bool python_layout_identify(const struct python_signs *signs, struct python_layout *ret);

@@ -222,3 +222,14 @@ struct error *callers_collect(const struct callers_source *source, struct caller
 	ret->end = sample->end ?: ret->end;
 	return NULL;
 }
+
+void callers_hide_code(struct callers *callers, const struct sample *sample)
+{
+	size_t kept = 0;
+	vector_for_each(address, &callers->addresses) {
+		if (address->mode != ADDRESS_USER ||
+		    address->runtime_addr - sample->hidden_code.start >= sample->hidden_code.size)
+			callers->addresses.items[kept++] = *address;
+	}
+	callers->addresses.count = kept;
+}

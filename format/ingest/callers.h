@@ -84,3 +84,6 @@ struct callers_source {
 
 /* Replaces the contents of `ret`. Threads may call it at once, each with its own unwinder. */
 MUST_CHECK struct error *callers_collect(const struct callers_source *source, struct callers *ret);
+
+/* Takes out the frames in the sample's `hidden_code`. */
+void callers_hide_code(struct callers *callers, const struct sample *sample);

@@ -91,7 +91,8 @@ struct error *ingest_create(const struct ingest_options *options, struct trace_w
 	ingest->rows = (struct sample_rows){ .events = &ingest->events,
 					     .modules = &ingest->modules,
 					     .kernel = &ingest->kernel,
-					     .dictionary = &ingest->dictionary };
+					     .dictionary = &ingest->dictionary,
+					     .allocations.processes = &ingest->processes };
 	TRY(stack_batch_init(&ingest->stacks, ingest->options.jobs));
 	TRY(use_writer(ingest, writer));
 	*ret = take_ptr(&ingest);
@@ -363,6 +364,17 @@ struct error *ingest_apply_sample(struct ingest *ingest, const struct sample *sa
 	return stack_batch_add(&ingest->stacks, thread, sample);
 }
 
+struct error *ingest_apply_block(struct ingest *ingest, const struct sample *sample,
+				 uint64_t python_time_ns)
+{
+	struct thread *thread;
+	TRY(process_table_thread(&ingest->processes, sample->pid, sample->tid, &thread));
+	struct sample whole;
+	if (sample->block_change == BLOCK_ALLOCATED)
+		sample = add_python_frames(ingest, sample, sample->tid, python_time_ns, &whole);
+	return stack_batch_add(&ingest->stacks, thread, sample);
+}
+
 struct error *ingest_apply_wait_detail(struct ingest *ingest, const struct wait_detail *detail)
 {
 	struct wait_detail whole = *detail;
@@ -408,6 +420,9 @@ static struct error *apply_change(struct ingest *ingest, const struct task_chang
 		TRY(stack_batch_flush(&ingest->stacks));
 		TRY(kernel_space_apply(&ingest->kernel, change));
 	}
+	if (ingest->options.on_change)
+		TRY(ingest->options.on_change(ingest->options.on_change_context, change,
+					      file ? file->binary : NULL));
 	TRY(process_table_apply(&ingest->processes, change, file));
 	module_release(&ingest->modules, file);
 	TRY(cpu_tasks_apply(&ingest->cpu_tasks, change));
@@ -545,6 +560,9 @@ struct error *ingest_switch_writer(struct ingest *ingest, struct trace_writer *w
 	TRY(event_table_redefine(&ingest->events, writer));
 	TRY(begin_epoch(ingest));
 	TRY(cpu_tasks_restate(&ingest->cpu_tasks, writer));
+	struct resolver resolver = { &ingest->modules, &ingest->kernel, &ingest->dictionary,
+				     .time_ns = ingest->time_ns };
+	TRY(allocation_rows_restate(&ingest->rows.allocations, resolver));
 	return state_rows_restate(&ingest->off_cpu.states, ingest->time_ns);
 }
 

@@ -94,6 +94,9 @@ MUST_CHECK struct error *ingest_apply_change(struct ingest *ingest,
 					     const struct task_change *change);
 MUST_CHECK struct error *ingest_apply_wait_detail(struct ingest *ingest,
 						  const struct wait_detail *detail);
+/* For a sample with a `block_change`. Its Python frames are those that were read at that time. */
+MUST_CHECK struct error *ingest_apply_block(struct ingest *ingest, const struct sample *sample,
+					    uint64_t python_time_ns);
 /* For a handler whose record does not name its task. An unknown thread's pid is its tid. */
 struct cpu_task ingest_task_on_cpu(const struct ingest *ingest, uint32_t cpu, uint64_t time_ns);
 uint32_t ingest_pid_of(const struct ingest *ingest, uint32_t tid);

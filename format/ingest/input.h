@@ -91,7 +91,17 @@ struct sample {
 	uint64_t link_register;
 	/* The pipeline fills this in, from what has been pushed for the sample's instant. */
 	struct managed_stack managed;
+	/* Frames in this code are pmrec's own, and are left out. */
+	struct {
+		uint64_t start;
+		uint64_t size;
+	} hidden_code;
 	enum stack_use stack_use;
+	/*
+	 * For ingest_apply_block(). The row's `id`, `weight`, `period` and `count` are then the
+	 * `block`, `size`, `bytes` and `calls` of a struct trace_allocation.
+	 */
+	enum block_change block_change;
 	uint32_t waiter_tid;
 	/* For a wait: a sample with STACK_USE_WAKER has come before it. */
 	bool has_waker_stack;

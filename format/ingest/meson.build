@@ -1,4 +1,5 @@
 sources += files(
+  'allocation_rows.c',
   'callers.c',
   'cpu_tasks.c',
   'derived_address.c',

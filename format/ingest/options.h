@@ -4,7 +4,6 @@
 #include "common/base/arch.h"
 
 struct binary;
-struct binary;
 struct locator;
 struct python_binary;
 struct task_change;
@@ -57,6 +56,13 @@ struct ingest_options {
 	/* If set, it is told of each binary that a stack has touched, once. */
 	void (*on_sampled)(void *context, const struct binary *binary);
 	void *on_sampled_context;
+	/* If set, it is told of each change just before that applies, with a mapped file's binary.
+	 */
+	struct error *(*on_change)(void *context, const struct task_change *change,
+				   const struct binary *binary);
+	void *on_change_context;
+	/* There will be further files, which must know the heap's live blocks. */
+	bool carries_blocks_over;
 	/* How many definitions start a new epoch; 0 for the default. */
 	size_t epoch_limit;
 };

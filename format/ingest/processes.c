@@ -439,6 +439,16 @@ struct error *process_table_capture(struct process_table *table, struct thread *
 	return NULL;
 }
 
+struct sample_context sample_context_copy(const struct sample_context *context)
+{
+	struct sample_context copy = *context;
+	copy.thread->references++;
+	copy.space = address_space_copy(&context->space);
+	if (copy.jit_module)
+		module_hold(copy.jit_module);
+	return copy;
+}
+
 void process_table_release(struct process_table *table, struct sample_context *context)
 {
 	thread_release(context->thread);

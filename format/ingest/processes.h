@@ -107,6 +107,8 @@ void process_table_unmap_ended(struct process_table *table, uint64_t now_ns);
 /* The context of a sample that is taken now. Only one that becomes a row needs ids. */
 MUST_CHECK struct error *process_table_capture(struct process_table *table, struct thread *thread,
 					       bool needs_ids, struct sample_context *ret);
+/* The copy is released on its own. */
+struct sample_context sample_context_copy(const struct sample_context *context);
 void process_table_release(struct process_table *table, struct sample_context *context);
 
 /*

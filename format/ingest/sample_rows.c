@@ -5,6 +5,7 @@
 
 void sample_rows_deinit(struct sample_rows *rows)
 {
+	allocation_rows_deinit(&rows->allocations);
 	map_deinit(&rows->counts);
 	map_deinit(&rows->wakers);
 	thinning_deinit(&rows->thinning);
@@ -114,6 +115,8 @@ struct error *sample_rows_write(struct sample_rows *rows, const struct sample *s
 	struct trace_sample row = sample->row;
 	struct resolver resolver = { rows->modules, rows->kernel, rows->dictionary, context,
 				     row.time_ns };
+	if (sample->block_change && sample->block_change != BLOCK_ALLOCATED)
+		return allocation_rows_write(&rows->allocations, &resolver, sample, &row, callers);
 	if (sample->stack_use == STACK_USE_WAKER)
 		return save_waker(rows, &resolver, sample, callers);
 	if (sample->has_waker_stack)
@@ -151,6 +154,8 @@ struct error *sample_rows_write(struct sample_rows *rows, const struct sample *s
 	if (sample->is_thinned)
 		return thinning_hold(&rows->thinning, &row);
 	count_row(rows, &row);
+	if (sample->block_change)
+		return allocation_rows_write(&rows->allocations, &resolver, sample, &row, callers);
 	if (!sample->counts.count)
 		return trace_writer_add(rows->dictionary->writer, TRACE_SAMPLES, &row, NULL);
 	struct group_reading reading = { rows->events, sample,

@@ -1,6 +1,7 @@
 /* The last stage: gives a sample's frames and stack their ids, and writes its row. */
 #pragma once
 
+#include "format/ingest/allocation_rows.h"
 #include "format/ingest/derived_address.h"
 #include "format/ingest/events.h"
 #include "format/ingest/resolve.h"
@@ -11,6 +12,7 @@ struct sample_rows {
 	struct module_table *modules;
 	struct kernel_space *kernel;
 	struct dictionary *dictionary;
+	struct allocation_rows allocations;
 
 	/* The rows written, without those of group members, and how their stacks end. */
 	uint64_t count;

@@ -39,6 +39,8 @@ static struct error *find_callers(struct stack_batch *batch, unsigned int worker
 	TRY(callers_collect(&source, ret));
 	if (atomic_load_explicit(&source.modules->has_python, memory_order_relaxed))
 		TRY(interleave_managed_frames(&sample->managed, &finder, ret));
+	if (sample->hidden_code.size)
+		callers_hide_code(ret, sample);
 	return resolve_fingerprints(ret, &finder, batch->rows->kernel);
 }
 

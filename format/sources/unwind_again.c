@@ -120,6 +120,8 @@ static struct error *carry_names(const struct trace *old, const struct trace *fr
 struct error *unwind_again(const struct trace *trace, const struct import_options *options,
 			   struct trace_writer *writer)
 {
+	if (trace->recordings.items[0].table_bytes[TRACE_ALLOCATIONS])
+		return error_new("it has a heap profile, whose stacks cannot be unwound again");
 	AUTO_BUFFER struct buffer bytes = { 0 };
 	TRY(unwind(trace, options, &bytes));
 	TRY(trace_writer_copy(writer, buffer_span(&bytes), 0, NULL));

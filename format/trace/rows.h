@@ -37,6 +37,7 @@ enum trace_table {
 	TRACE_FUNCTIONS = 20,
 	TRACE_STATES = 21,
 	TRACE_ARGUMENTS = 22,
+	TRACE_ALLOCATIONS = 23,
 	TRACE_TABLE_COUNT,
 };
 
@@ -96,6 +97,8 @@ struct trace_property {
 #define PROPERTY_WAKERS "wakers"
 /* The lower rate, in Hz, at which Python threads were sampled because they had to be stopped. */
 #define PROPERTY_PYTHON_FREQUENCY "python-frequency"
+/* The same in all the files of a heap profile that is written to several. */
+#define PROPERTY_HEAP_SERIES "heap-series"
 
 enum notice_kind {
 	/* Worth knowing; shown by info. */
@@ -119,6 +122,8 @@ enum trace_event_flags {
 	EVENT_OFF_CPU = 2,
 	/* Writes to an AUX buffer. */
 	EVENT_AUX = 4,
+	/* Its samples follow from the table of allocations; see heap_events.h. */
+	EVENT_HEAP = 8,
 };
 
 /* What an event's periods measure. */
@@ -194,6 +199,9 @@ enum tally_kind {
 	/* The pieces of AUX data in which Arm SPE passed over an operation, being busy with
 	 * another. */
 	TALLY_COLLISIONS = 19,
+	/* Sampled allocations, and frees of sampled blocks, that did not reach the recorder. */
+	TALLY_LOST_ALLOCATIONS = 20,
+	TALLY_LOST_FREES = 21,
 	TALLY_KIND_COUNT,
 };
 
@@ -298,6 +306,34 @@ struct trace_state {
 	 */
 	uint32_t waker;
 	uint64_t time_ns;
+};
+
+enum block_change {
+	BLOCK_NONE = 0,
+	BLOCK_ALLOCATED = 1,
+	BLOCK_FREED = 2,
+	/* Its process has exited, or executed another program, without freeing it. */
+	BLOCK_LEFT = 3,
+	/* It was allocated before this file began. Ignore the row if the block is known. */
+	BLOCK_CARRIED_OVER = 4,
+};
+
+/* What happens to a sampled block of the heap. Rows are in order of time. */
+struct trace_allocation {
+	uint32_t change;
+	/* These, and those behind the time, are 0 where a block ends. */
+	uint32_t thread;
+	uint32_t stack;
+	/* As a sample's. */
+	uint32_t flags;
+	uint32_t region;
+	/* Counts a recording's blocks from 1. */
+	uint64_t block;
+	uint64_t time_ns;
+	/* What was asked for, and how many bytes and calls the block stands for. */
+	uint64_t size;
+	uint64_t bytes;
+	uint64_t calls;
 };
 
 struct trace_mapping {

@@ -209,6 +209,14 @@ static const struct field arguments_fields[] = {
 	BYTES(arguments, text),
 };
 
+static const struct field allocation_fields[] = {
+	NUMBER(allocation, change, NONE),      ID(allocation, thread, THREADS, NONE),
+	ID(allocation, stack, STACKS, FRESH),  NUMBER(allocation, flags, NONE),
+	ID(allocation, region, REGIONS, NONE), NUMBER(allocation, block, DELTA),
+	NUMBER(allocation, time_ns, DELTA),    NUMBER(allocation, size, NONE),
+	NUMBER(allocation, bytes, NONE),       NUMBER(allocation, calls, NONE),
+};
+
 _Static_assert(ARRAY_SIZE(sample_fields) == SAMPLE_COLUMN_COUNT, "enum sample_column lists them");
 _Static_assert(ARRAY_SIZE(sample_fields) <= TABLE_MAX_COLUMNS, "the widest table fits");
 _Static_assert(sizeof(struct trace_event) <= sizeof(union trace_row), "the largest row fits");
@@ -259,6 +267,7 @@ static const struct schema schemas[TRACE_TABLE_COUNT] = {
 			      LOADED_INTO(functions) },
 	[TRACE_STATES] = { TABLE(state, "states", TIMED_ROWS) },
 	[TRACE_ARGUMENTS] = { TABLE(arguments, "arguments", 0), LOADED_INTO(arguments) },
+	[TRACE_ALLOCATIONS] = { TABLE(allocation, "allocations", TIMED_ROWS) },
 };
 
 const struct schema *schema_of(enum trace_table table)

@@ -4,6 +4,7 @@
 
 #include "common/base/text.h"
 #include "record/commands/record_sample_fields.h"
+#include "record/heap/source.h"
 #include "record/pmu/machine.h"
 #include "record/ring/ring.h"
 
@@ -148,6 +149,16 @@ static struct error *parse_aux_sample(void *field, const char *value)
 	return NULL;
 }
 
+static struct error *parse_heap(void *field, const char *value)
+{
+	uint64_t *interval = field;
+	*interval = HEAP_DEFAULT_INTERVAL;
+	if (value &&
+	    (!text_to_size(value, interval) || *interval == 0 || *interval > HEAP_INTERVAL_LIMIT))
+		return error_usage("'%s' is not a size from 1, for every call, to 1G", value);
+	return NULL;
+}
+
 /* The instructions of JITs say to give perf -k mono. */
 static struct error *parse_clock(UNUSED void *field, const char *value)
 {
@@ -206,6 +217,10 @@ static const struct option_spec sample_specs[] = {
 	  AT(CHOICE, python), .choices = python_modes },
 	{ 0, "off-cpu", NULL, "where threads wait, for how long, and who wakes them",
 	  AT(FLAG, off_cpu) },
+	{ 0, "heap", "BYTES",
+	  "who allocates and what leaks, with a sample every BYTES (default 512K; 1 for every "
+	  "call)",
+	  MAYBE_PARSED(heap_interval, parse_heap) },
 	{ 0, "switch-events", NULL, "a record of every context switch", AT(FLAG, switch_events) },
 	{ 'd', "data", NULL, "the data's address and source", PARSED(sample_type, want_data) },
 	{ 'W', "weight", NULL, "the latency or other cost", PARSED(sample_type, want_weight) },
@@ -288,14 +303,15 @@ static const struct option_spec output_specs[] = {
 
 static void apply_implications(struct record_options *options)
 {
-	if (options->keep_stacks || options->off_cpu)
+	if (options->keep_stacks || options->off_cpu || options->heap_interval)
 		options->stacks.method = options->stacks.method ?: CALL_GRAPH_DWARF;
 	if (options->memory)
 		options->sample_type |=
 			PERF_SAMPLE_ADDR | PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_WEIGHT;
 	options->overwrite |= options->history_ns > 0;
 	/* A ring holds only milliseconds of stack snapshots, and no switch from before those. */
-	if (options->overwrite && (options->stacks.method == CALL_GRAPH_DWARF || options->off_cpu))
+	if (options->overwrite && (options->stacks.method == CALL_GRAPH_DWARF || options->off_cpu ||
+				   options->heap_interval))
 		options->history_ns = options->history_ns ?: DEFAULT_HISTORY_NS;
 	options->flush_interval_ns = MAX(options->flush_interval_ns, SHORTEST_INTERVAL_NS);
 }
@@ -366,6 +382,7 @@ struct error *record_options_parse(struct record_options *options, int argc, cha
 			    "  pmrec record -e r003c:upp ./app       a raw event, precisely\n"
 			    "  pmrec record -p 1234 --duration 10    a running process\n"
 			    "  pmrec record --off-cpu ./app          blocked time too\n"
+			    "  pmrec record --heap ./app             allocations and leaks too\n"
 			    "  pmrec record -a --overwrite           a flight recorder\n",
 		.groups = groups,
 		.group_count = ARRAY_SIZE(groups),

@@ -1,5 +1,6 @@
 #include "record/commands/record_session.h"
 
+#include <inttypes.h>
 #include <poll.h>
 #include <sys/stat.h>
 
@@ -30,11 +31,35 @@ static struct error *hold_command(struct record_session *session)
 	const struct destination *destination = &session->destination;
 	struct launch_options options = {
 		.argv = session->options->command,
+		.environment = session->recording.heap.environment,
 		.tracer_pid = python_frames_tracer_pid(&session->recording.python),
 		.divert_stdout = destination->is_stream && shares_stdout(destination->file.fd),
 	};
 	return options.argv[0] ? launch_init(&session->launch, &session->supervisor, &options)
 			       : NULL;
+}
+
+static struct error *prepare_heap(struct recording *recording)
+{
+	const struct record_options *options = recording->options;
+	if (!options->heap_interval)
+		return NULL;
+	if (recording->target.kind != TARGET_COMMAND)
+		return error_usage(
+			"--heap cannot see into a process that is running already, since "
+			"its sampler is loaded at the start\n"
+			"run the program as: pmrec record --heap COMMAND");
+	struct heap_options heap = {
+		.interval = options->heap_interval,
+		.wants_python_frames = recording->python.options.mode != PYTHON_OFF,
+		.paused = options->delay_ns > 0,
+		.inherit = recording->target.inherit,
+	};
+	TRY(heap_source_init(&recording->heap, &heap));
+	if (!options->rotation.enabled && !options->overwrite)
+		return NULL;
+	return metadata_property(&recording->metadata, PROPERTY_HEAP_SERIES, "%016" PRIx64,
+				 recording->heap.cookie);
 }
 
 struct error *session_init(struct record_session *session, const struct record_options *options)
@@ -46,6 +71,7 @@ struct error *session_init(struct record_session *session, const struct record_o
 	TRY(control_init(&session->control, options->control));
 	TRY(recording_init(&session->recording, options));
 	TRY(region_marks_open(&session->recording));
+	TRY(prepare_heap(&session->recording));
 	TRY(hold_command(session));
 	TRY(recording_open(&session->recording, session->launch.pid));
 	return pipeline_create(&session->recording, &session->destination, &session->pipeline);
@@ -54,6 +80,7 @@ struct error *session_init(struct record_session *session, const struct record_o
 void session_deinit(struct record_session *session)
 {
 	pipeline_destroy(session->pipeline);
+	heap_source_deinit(&session->recording.heap);
 	recording_deinit(&session->recording);
 	launch_deinit(&session->launch);
 	control_deinit(&session->control);
@@ -98,6 +125,7 @@ static void set_paused(struct record_session *session, bool paused)
 	session->was_paused |= paused;
 	drain_pause(pipeline_drain(session->pipeline), paused);
 	python_frames_pause(&session->recording.python, paused);
+	heap_source_pause(&session->recording.heap, paused);
 }
 
 /* Returns the request's number, or 0 if this recording has no snapshots. */
@@ -244,6 +272,7 @@ struct error *session_run(struct record_session *session)
 	watch(session);
 	drain_pause(pipeline_drain(session->pipeline), true);
 	python_frames_pause(&session->recording.python, true);
+	heap_source_stop(&session->recording.heap);
 	uint64_t end_ns = clock_now_ns(CLOCK_MONOTONIC);
 
 	struct launch *launch = &session->launch;

@@ -51,6 +51,8 @@ struct record_options {
 	bool keep_stacks;
 	enum python_mode python;
 	bool off_cpu;
+	/* The mean number of bytes between two samples of the heap, or 0 for none. */
+	uint64_t heap_interval;
 	bool switch_events;
 	/* To keep the arguments of processes whatever the target, or not even a command's. */
 	bool arguments;

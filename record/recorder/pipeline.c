@@ -64,12 +64,14 @@ struct pipeline {
 
 static uint64_t round_interval_ns(const struct record_options *options)
 {
-	return MIN(options->flush_interval_ns / ROUNDS_PER_FLUSH, LONGEST_ROUND_NS);
+	return MIN(options->flush_interval_ns / ROUNDS_PER_FLUSH,
+		   options->heap_interval ? HEAP_ROUND_MS * NS_PER_MS : LONGEST_ROUND_NS);
 }
 
 static struct error *advance(struct pipeline *pipeline, uint64_t time_ns)
 {
 	pipeline->advanced_ns = MAX(pipeline->advanced_ns, time_ns);
+	TRY(heap_source_push(&pipeline->recording->heap, pipeline->clock.offset_ns));
 	return intake_advance(&pipeline->intake, pipeline->advanced_ns);
 }
 
@@ -98,10 +100,22 @@ static struct error *judge_rotated_trace(struct pipeline *pipeline)
 	return metadata_write(&findings, pipeline->destination->writer);
 }
 
-static struct error *describe_python(struct pipeline *pipeline)
+static struct error *warn_of_heap(struct pipeline *pipeline, uint64_t largest_process,
+				  struct metadata *out)
+{
+	struct heap_source *heap = &pipeline->recording->heap;
+	TRY(heap_source_audit(heap, pipeline->advanced_ns, largest_process));
+	const struct intern_table *warnings = &heap->blocks.blind_spots.warnings;
+	for (uint32_t id = 0; id < warnings->keys.count; id++)
+		TRY(metadata_notice(out, NOTICE_WARNING, "%s", intern_text(warnings, id)));
+	return NULL;
+}
+
+static struct error *describe_sources(struct pipeline *pipeline)
 {
 	AUTO(metadata_deinit) struct metadata notes = { 0 };
 	TRY(python_notes_add(&pipeline->recording->python, &notes));
+	TRY(warn_of_heap(pipeline, 0, &notes));
 	return metadata_write(&notes, pipeline->destination->writer);
 }
 
@@ -111,7 +125,7 @@ static struct error *cut(struct pipeline *pipeline)
 	pipeline->half_full_ns = 0;
 	TRY(totals_update(&pipeline->totals, pipeline->recording, pipeline->ingest));
 	TRY(judge_rotated_trace(pipeline));
-	TRY(describe_python(pipeline));
+	TRY(describe_sources(pipeline));
 	return announce(pipeline, &trace,
 			destination_cut(pipeline->destination, pipeline->advanced_ns, &trace));
 }
@@ -131,6 +145,7 @@ static struct error *finish(struct pipeline *pipeline, uint64_t now_ns)
 			      &pipeline->closing));
 	TRY(watch_audit(&pipeline->watch, &pipeline->closing));
 	TRY(python_notes_add(&pipeline->recording->python, &pipeline->closing));
+	TRY(warn_of_heap(pipeline, ending.usage.ru_maxrss * KIB, &pipeline->closing));
 	TRY(ingest_finish(pipeline->ingest, end_ns));
 	struct finished_trace trace;
 	TRY(announce(
@@ -308,6 +323,9 @@ static struct error *create_ingest(struct pipeline *pipeline)
 		.on_sampled = pipeline->keeper ? build_keeper_offer : NULL,
 		.on_sampled_context = pipeline->keeper,
 		.python = python_frames_observer(&pipeline->recording->python),
+		.on_change = options->heap_interval ? heap_blocks_follow : NULL,
+		.on_change_context = &pipeline->recording->heap.blocks,
+		.carries_blocks_over = options->rotation.enabled || options->overwrite,
 	};
 	watch_set_ingest_options(pipeline->recording, &ingest_options);
 	TRY(ingest_create(&ingest_options, destination->writer, &pipeline->ingest));
@@ -317,7 +335,8 @@ static struct error *create_ingest(struct pipeline *pipeline)
 		TRY(spe_source_create(metadata_find(metadata, PROPERTY_TIME_CONV),
 				      (const char *)metadata_find(metadata, PROPERTY_CPUID).data,
 				      &pipeline->spe));
-	return recording_define_events(pipeline->recording, pipeline->ingest);
+	TRY(recording_define_events(pipeline->recording, pipeline->ingest));
+	return heap_source_define_events(&pipeline->recording->heap, pipeline->ingest);
 }
 
 static struct inflow inflow_of(const struct recording *recording)

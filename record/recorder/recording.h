@@ -6,6 +6,7 @@
 
 #include "format/ingest/ingest.h"
 #include "record/drain/ring_set.h"
+#include "record/heap/source.h"
 #include "record/python/frames.h"
 #include "record/recorder/event_plan.h"
 #include "record/recorder/metadata.h"
@@ -28,9 +29,10 @@ struct recording {
 	struct ring_set rings;
 	struct trace_clock clock;
 	struct metadata metadata;
-	/* The exceptions: the thread that feeds the pipeline takes marks and frames from these. */
+	/* The exceptions: the thread that feeds the pipeline takes what these have gathered. */
 	struct collector regions;
 	struct python_frames python;
+	struct heap_source heap;
 };
 
 /* Finds the target and negotiates the events. */

@@ -6,41 +6,10 @@
 #include "common/base/clock.h"
 #include "common/base/intern.h"
 #include "common/base/text.h"
+#include "record/region/segment.h"
 
 /* More unbalanced regions than this are counted instead of named. */
 #define NAMED_REGION_LIMIT 20
-
-static struct error *explain_failed_segment(bool exists)
-{
-	int errnum = errno;
-	struct error *err = error_from_errno("cannot create System V shared memory for regions");
-	struct short_text size = text_of_size(CHANNEL_SIZE);
-	if (exists && errnum == ENOMEM)
-		return error_advise(err, "it needs %s of address space: raise 'ulimit -v'",
-				    size.text);
-	if (errnum == EINVAL)
-		return error_advise(err, "it needs %s: raise the sysctl kernel.shmmax", size.text);
-	if (errnum == ENOSPC)
-		return error_advise(err,
-				    "raise the sysctl kernel.shmmni or kernel.shmall, or remove "
-				    "segments that 'ipcs -m' shows");
-	return err;
-}
-
-static struct error *create_segment(int *ret_segment, struct region_channel **ret)
-{
-	*ret_segment = shmget(IPC_PRIVATE, CHANNEL_SIZE, IPC_CREAT | SHM_NORESERVE | 0600);
-	void *memory = *ret_segment < 0 ? (void *)-1 : shmat(*ret_segment, NULL, 0);
-	struct error *err = NULL;
-	if (memory == (void *)-1)
-		err = explain_failed_segment(*ret_segment >= 0);
-	else
-		*ret = memory;
-	/* Linux lets others attach a removed segment, and frees it when its last user is gone. */
-	if (*ret_segment >= 0)
-		shmctl(*ret_segment, IPC_RMID, NULL);
-	return err;
-}
 
 struct error *collector_init(struct collector *collector, enum channel_mode mode,
 			     const char *events, size_t event_count)
@@ -49,19 +18,15 @@ struct error *collector_init(struct collector *collector, enum channel_mode mode
 	size_t length = strlen(events);
 	if (length >= sizeof(collector->channel->events))
 		return error_usage("the events' names are too long for regions");
-	int segment;
-	TRY(create_segment(&segment, &collector->channel));
+	struct segment_name name;
+	TRY(segment_create(CHANNEL_SIZE, "regions", &name, (void **)&collector->channel));
 	struct region_channel *channel = collector->channel;
-	channel->greeting.cookie = hash_word(clock_now_ns(CLOCK_REALTIME) + getpid());
+	channel->greeting.cookie = name.cookie;
 	channel->greeting.version = CHANNEL_VERSION;
 	channel->mode = mode;
 	channel->namespaces = channel_namespaces();
 	memcpy(channel->events, events, length + 1);
-
-	char address[64];
-	snprintf(address, sizeof(address), "%d:%llu", segment,
-		 (unsigned long long)channel->greeting.cookie);
-	TRY_ALLOC(setenv(CHANNEL_VARIABLE, address, 1) == 0);
+	TRY_ALLOC(setenv(CHANNEL_VARIABLE, name.text, 1) == 0);
 	return NULL;
 }
 

@@ -1,4 +1,4 @@
-sources += files('collector.c', 'core_types.c')
+sources += files('collector.c', 'core_types.c', 'segment.c')
 
 # libpmrec. Its targets are in the top meson.build, so that they are built beside pmrec.
 library_sources = base_sources + pmu_sources + grammar_sources + trial_sources + files(

@@ -185,6 +185,8 @@ static void count_in_total(struct builder *builder, struct histogram_row *row,
 	size_t index = member ? member - builder->histogram->members.items : 0;
 	*(member ? &row->member_samples[index] : &row->total_samples) += sum->samples;
 	*(member ? &row->member_periods[index] : &row->total_period) += sum->period;
+	row->blocks += sum->blocks;
+	row->variance += sum->variance;
 }
 
 static struct error *count_callers(struct builder *builder, const struct sum *sum, uint32_t context,

@@ -36,6 +36,9 @@ struct histogram_row {
 	/* With `children`, self and everything it called; otherwise the same as self. */
 	uint64_t total_samples;
 	uint64_t total_period;
+	/* For the heap, of that total: the blocks, and the variance of its period. */
+	uint64_t blocks;
+	double variance;
 	/* Self, for each of the histogram's `members`. */
 	uint64_t *member_periods;
 	uint64_t *member_samples;

@@ -4,6 +4,7 @@ sources += files(
   'distribution.c',
   'duration_table.c',
   'histogram.c',
+  'live_bytes.c',
   'neighbours.c',
   'sort_key.c',
   'stack_walker.c',

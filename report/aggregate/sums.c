@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include "common/base/parallel.h"
+#include "report/input/heap_samples.h"
 #include "report/symbolize/accesses.h"
 #include "report/symbolize/origin.h"
 
@@ -107,6 +108,8 @@ static inline bool add_amount(struct adder *adder, const struct sum *amount)
 	sum->samples += amount->samples;
 	sum->period += amount->period;
 	sum->weight += amount->weight;
+	sum->blocks += amount->blocks;
+	sum->variance += amount->variance;
 	sum->continued += amount->continued;
 	return true;
 }
@@ -241,6 +244,10 @@ static struct error *add_detailed_sample(struct adder *adder, const struct filte
 	    !apply_filter(filter, columns, row, &sum, &adder->sums.events.items[sum.key.event]))
 		return NULL;
 	sum.key.thread = adder->thread_groups[sum.key.thread];
+	if (adder->trace->events.items[sum.key.event].flags & EVENT_HEAP) {
+		sum.blocks = values[COLUMN_COUNT][row];
+		sum.variance = heap_sample_variance(sum.period, values[COLUMN_WEIGHT][row]);
+	}
 	if (by & SUM_BY_CPU)
 		sum.key.cpu = values[COLUMN_CPU][row];
 	if (by & SUM_BY_REGION)
@@ -322,7 +329,7 @@ static struct error *add_plain_rows(struct adder *adder, const struct columns *c
 static bool is_plain(const struct summation *summation)
 {
 	return !summation->input->filter.columns && !(summation->result->by & ~SUM_BY_TYPE) &&
-	       !summation->whole_waits.all.count;
+	       !summation->result->has_heap && !summation->whole_waits.all.count;
 }
 
 static struct error *add_rows(struct adder *adder, const struct summation *summation,
@@ -343,6 +350,7 @@ static void count_in_event(struct event_sum *event, const struct trace *trace,
 	event->samples += sum->samples;
 	event->all_samples += sum->samples;
 	event->period += sum->period;
+	event->variance += sum->variance;
 	event->context_period += sum->period;
 	event->all_period += sum->period;
 	event->exact += sum->key.flags & PERF_RECORD_MISC_EXACT_IP ? sum->samples : 0;
@@ -360,6 +368,8 @@ static struct error *add_to_result(struct sums *sums, const struct input *input,
 	total->samples += sum->samples;
 	total->period += sum->period;
 	total->weight += sum->weight;
+	total->blocks += sum->blocks;
+	total->variance += sum->variance;
 	total->continued += sum->continued;
 	return NULL;
 }
@@ -486,6 +496,10 @@ struct error *sums_add(struct sums *sums, const struct input *input)
 		TRY(whole_waits_init(&summation.whole_waits, input));
 	if (summation.whole_waits.all.count)
 		summation.columns |= BIT(COLUMN_TIME) | BIT(COLUMN_WAITED);
+	vector_for_each(event, &input->trace->events)
+		sums->has_heap |= (event->flags & EVENT_HEAP) != 0;
+	if (sums->has_heap)
+		summation.columns |= BIT(COLUMN_WEIGHT) | BIT(COLUMN_COUNT);
 	unsigned int workers = parallel_workers();
 	TRY(parallel_for(input->trace->blocks.count, workers, add_block, &summation));
 	for (unsigned int i = 0; i < workers; i++)
@@ -494,21 +508,22 @@ struct error *sums_add(struct sums *sums, const struct input *input)
 	return NULL;
 }
 
-static bool is_wait(const struct input *input, const struct sum_key *sum)
+static bool is_by_origin(const struct input *input, const struct sum_key *sum)
 {
-	return sample_state(&input->trace->events.items[sum->event], sum->flags) == THREAD_BLOCKED;
+	return sample_is_charged_to_origin(&input->trace->events.items[sum->event], sum->flags);
 }
 
 uint32_t sum_charged_stack(const struct input *input, const struct sum_key *sum)
 {
-	return is_wait(input, sum) ? origin_of(input->symbolizer, sum->stack).stack : sum->stack;
+	return is_by_origin(input, sum) ? origin_of(input->symbolizer, sum->stack).stack
+					: sum->stack;
 }
 
 const struct call *sum_charged_call(const struct input *input, const struct sum_key *sum)
 {
 	uint32_t frame = input->trace->stacks.items[sum_charged_stack(input, sum)].frame;
-	return is_wait(input, sum) ? origin_call(input->symbolizer, frame)
-				   : symbolizer_innermost(input->symbolizer, frame);
+	return is_by_origin(input, sum) ? origin_call(input->symbolizer, frame)
+					: symbolizer_innermost(input->symbolizer, frame);
 }
 
 /* The frames that are to be resolved, and the stacks that have been searched for them. */
@@ -549,7 +564,7 @@ static struct error *resolve_origins(const struct sums *sums, struct input *inpu
 {
 	const struct trace *trace = input->trace;
 	vector_for_each(sum, &sums->all) {
-		if (is_wait(input, &sum->key))
+		if (is_by_origin(input, &sum->key))
 			want_whole_stack(wanted, trace, sum->key.stack);
 		want_whole_stack(wanted, trace, sum->key.wake_up.stack);
 	}
@@ -557,7 +572,7 @@ static struct error *resolve_origins(const struct sums *sums, struct input *inpu
 	if (detail < NAME_LINES)
 		return NULL;
 	vector_for_each(sum, &sums->all) {
-		if (is_wait(input, &sum->key))
+		if (is_by_origin(input, &sum->key))
 			wanted->frames[origin_of(input->symbolizer, sum->key.stack).own] = true;
 	}
 	return resolve_wanted(wanted, input, NAME_INLINES);
@@ -567,7 +582,7 @@ static struct error *resolve_types(const struct sums *sums, struct input *input)
 {
 	AUTO_VECTOR u32_vector frames = { 0 };
 	vector_for_each(sum, &sums->all) {
-		if (!is_wait(input, &sum->key))
+		if (!is_by_origin(input, &sum->key))
 			TRY_ALLOC(vector_push(&frames,
 					      input->trace->stacks.items[sum->key.stack].frame));
 	}
@@ -582,7 +597,7 @@ struct error *sums_resolve(const struct sums *sums, struct input *input, bool ca
 	struct wanted_frames wanted = { calloc(trace->frames.count, sizeof(bool)),
 					calloc(trace->stacks.count, sizeof(bool)) };
 	TRY_ALLOC(wanted.frames && wanted.stacks);
-	bool has_waits = false;
+	bool has_origins = false;
 	vector_for_each(sum, &sums->all) {
 		const struct sum_key *key = &sum->key;
 		wanted.frames[key->data_frame] = wanted.frames[key->from_frame] = true;
@@ -590,12 +605,12 @@ struct error *sums_resolve(const struct sums *sums, struct input *input, bool ca
 		wanted.frames[trace->stacks.items[key->stack].frame] = true;
 		if (callers)
 			want_whole_stack(&wanted, trace, key->stack);
-		has_waits |= input->filter.waits.items[key->event];
+		has_origins |= input->filter.by_origin.items[key->event];
 	}
 	TRY(resolve_wanted(&wanted, input, detail));
 	if (sums->by & SUM_BY_TYPE)
 		TRY(resolve_types(sums, input));
-	return has_waits ? resolve_origins(sums, input, &wanted, detail) : NULL;
+	return has_origins ? resolve_origins(sums, input, &wanted, detail) : NULL;
 }
 
 bool event_sum_has_stacks(const struct event_sum *event)

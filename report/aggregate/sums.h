@@ -58,6 +58,9 @@ struct sum {
 	uint64_t period;
 	/* The samples' latencies. */
 	uint64_t weight;
+	/* For the heap: how many blocks the samples stand for, and the variance of `period`. */
+	uint64_t blocks;
+	double variance;
 	/* How many waits were already under way when its slice began. They are no samples of it. */
 	uint64_t continued;
 };
@@ -66,6 +69,7 @@ struct event_sum {
 	/* What the filter kept. */
 	uint64_t samples;
 	uint64_t period;
+	double variance;
 	/* The period before --dso and --symbol, and before any filter. */
 	uint64_t context_period;
 	uint64_t all_period;
@@ -107,6 +111,8 @@ struct sums {
 	VECTOR(struct event_sum) events;
 	/* Chunks that passed their checksum and yet could not be decoded. */
 	uint64_t unreadable_blocks;
+	/* Some event is the heap's. */
+	bool has_heap;
 	struct row_index index;
 };
 
@@ -136,8 +142,9 @@ MUST_CHECK struct error *sums_resolve(const struct sums *sums, struct input *inp
 				      enum name_detail detail);
 
 /*
- * The place that bears a sum's own cost: the sampled instruction, or for a wait its origin. One
- * gives it with its callers, the other with its line. The sums must have been resolved.
+ * The place that bears a sum's own cost: the sampled instruction, or the origin of a wait or
+ * an allocation. One gives it with its callers, the other with its line. The sums must have been
+ * resolved.
  */
 uint32_t sum_charged_stack(const struct input *input, const struct sum_key *sum);
 const struct call *sum_charged_call(const struct input *input, const struct sum_key *sum);

@@ -72,7 +72,7 @@ static size_t instruction_at(const struct annotator *annotator, uint64_t elf_vad
 static struct error *warn_of_precision(struct warnings *warnings, const struct trace_event *event,
 				       uint64_t inexact, uint64_t samples)
 {
-	if (event->flags & EVENT_OFF_CPU || event->attr.type == PERF_TYPE_TRACEPOINT)
+	if (event->flags & (EVENT_OFF_CPU | EVENT_HEAP) || event->attr.type == PERF_TYPE_TRACEPOINT)
 		return NULL;
 	if (event->attr.type == PERF_TYPE_SOFTWARE && !event_is_cpu_time(event))
 		return NULL;

@@ -128,6 +128,17 @@ static struct error *check_side_is_whole(const struct trace *trace, const struct
 			 percent_of(lost, taken));
 }
 
+static struct error *check_heaps_are_whole(const struct warnings *warnings)
+{
+	if (warnings_have(warnings, "lost-allocations") || warnings_have(warnings, "lost-frees"))
+		return error_new("--fail-above needs whole traces, and one side lost allocations "
+				 "or frees");
+	if (warnings_have(warnings, "no-allocations"))
+		return error_new("--fail-above needs whole traces, and one side has no allocation\n"
+				 "to compare another event, name it with -e");
+	return NULL;
+}
+
 static struct error *gate(const struct diff *diff, double percent)
 {
 	for (enum diff_side side = 0; side < DIFF_SIDES; side++)
@@ -135,10 +146,15 @@ static struct error *gate(const struct diff *diff, double percent)
 	if (warnings_have(&diff->warnings, "other-ending"))
 		return error_new("--fail-above needs runs that ended with the same exit status");
 	vector_for_each(event, &diff->events) {
+		if (event->is_heaps)
+			TRY(check_heaps_are_whole(&diff->warnings));
+	}
+	vector_for_each(event, &diff->events) {
 		const struct diff_row *row = diff_find_regression(event, percent);
 		if (row)
-			return error_new("%s is slower (%s in %s), beyond the limit of %g%%",
+			return error_new("%s %s (%s in %s), beyond the limit of %g%%",
 					 row == &event->total ? "the program" : row->symbol,
+					 event->is_heaps ? "allocates more" : "is slower",
 					 diff_row_growth_text(row).text, event->name, percent);
 	}
 	return NULL;

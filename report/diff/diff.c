@@ -185,6 +185,7 @@ static void add_cost(struct diff_row *row, enum diff_side side, const struct tra
 	uint32_t run =
 		trace->processes.items[trace->threads.items[sum->key.thread].process].recording;
 	row->samples[side] += sum->samples;
+	row->variance[side] += sum->variance;
 	if (event_samples_last(&trace->events.items[sum->key.event]))
 		row->blocked_ns[side] += sum->period;
 	row->cost[side] += (double)sum->period / (double)trace->recordings.count;
@@ -239,6 +240,7 @@ static struct error *compare_event(struct diff *diff, const struct noise_model *
 	TRY_ALLOC(event);
 	*event = (struct diff_event){ .name = row->name,
 				      .unit = event_unit(row),
+				      .is_heaps = row->flags & EVENT_HEAP,
 				      .ids = { before, after },
 				      .total = { .dso = "", .symbol = "[total]" } };
 	TRY(allocate_runs(diff, &event->total));
@@ -247,6 +249,12 @@ static struct error *compare_event(struct diff *diff, const struct noise_model *
 	TRY(add_side(&matcher, DIFF_AFTER));
 	TRY(noise_judge(model, event));
 	vector_sort(&event->rows, compare_rows);
+	if (event->is_heaps &&
+	    row->attr.sample_period !=
+		    diff->inputs[DIFF_BEFORE]->trace->events.items[before].attr.sample_period)
+		TRY(warnings_add(&diff->warnings, "other-interval",
+				 "the heaps were sampled at different intervals, so a small amount "
+				 "may seem to be new or gone"));
 	if (matcher.places_may_move && !warnings_have(&diff->warnings, "moved-lines"))
 		TRY(warnings_add(
 			&diff->warnings, "moved-lines",
@@ -262,8 +270,12 @@ static struct error *compare_event(struct diff *diff, const struct noise_model *
 		event->name);
 }
 
+/* That nothing is live in a heap is a result too, against which a new leak must show. */
 static bool has_samples(const struct diff *diff, enum diff_side side, uint32_t event)
 {
+	const struct input *input = diff->inputs[side];
+	if (input->trace->events.items[event].flags & EVENT_HEAP)
+		return !input->filter.events.count || input->filter.events.items[event];
 	return diff->sums[side].events.items[event].samples != 0;
 }
 
@@ -336,6 +348,18 @@ static bool was_busy(const struct trace *trace)
 	return (double)preemptions > BUSY_PREEMPTIONS * fmax((double)time_ns / NS_PER_SECOND, 0.25);
 }
 
+/* How busy the machine is changes no allocation. */
+static bool compares_only_heaps(const struct diff *diff)
+{
+	const struct trace *trace = diff->inputs[DIFF_AFTER]->trace;
+	for (uint32_t id = 1; id < trace->events.count; id++) {
+		if (has_samples(diff, DIFF_AFTER, id) &&
+		    !(trace->events.items[id].flags & EVENT_HEAP))
+			return false;
+	}
+	return true;
+}
+
 static struct error *choose_model(struct diff *diff, const struct diff_options *options,
 				  struct noise_model *ret)
 {
@@ -346,8 +370,9 @@ static struct error *choose_model(struct diff *diff, const struct diff_options *
 	};
 	ret->scatter = ret->drift * SCATTER_PER_DRIFT;
 	ret->most_scatter = is_given ? ret->scatter : BUSY_NOISE_PERCENT / 100 * SCATTER_PER_DRIFT;
-	if (is_given || !(was_busy(diff->inputs[DIFF_BEFORE]->trace) ||
-			  was_busy(diff->inputs[DIFF_AFTER]->trace)))
+	if (is_given || compares_only_heaps(diff) ||
+	    !(was_busy(diff->inputs[DIFF_BEFORE]->trace) ||
+	      was_busy(diff->inputs[DIFF_AFTER]->trace)))
 		return NULL;
 	ret->drift = BUSY_NOISE_PERCENT / 100;
 	if (MIN(ret->runs[DIFF_BEFORE], ret->runs[DIFF_AFTER]) > 1)

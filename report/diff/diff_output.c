@@ -23,11 +23,21 @@ static double growth_of(const struct diff_row *row)
 struct short_text diff_row_growth_text(const struct diff_row *row)
 {
 	struct short_text growth = { "new" };
-	if (!row->samples[DIFF_AFTER])
+	if (!row->samples[DIFF_BEFORE] && !row->samples[DIFF_AFTER])
+		growth = (struct short_text){ "+0.0%" };
+	else if (!row->samples[DIFF_AFTER])
 		growth = (struct short_text){ "gone" };
 	else if (isfinite(growth_of(row)))
 		snprintf(growth.text, sizeof(growth.text), "%+.1f%%", growth_of(row));
 	return growth;
+}
+
+/* Programs get verdict_name() for every event. */
+static const char *verdict_word(const struct diff_event *event, enum verdict verdict)
+{
+	if (!event->is_heaps || verdict == VERDICT_NOISE)
+		return verdict_name(verdict);
+	return verdict == VERDICT_SLOWER ? "more" : "less";
 }
 
 static struct short_text text_of_cost(const struct diff_event *event, double cost)
@@ -39,7 +49,7 @@ static void add_row(struct table *table, const struct diff_event *event, const s
 {
 	enum style style = verdict_styles[row->verdict];
 	double change = diff_row_change(row);
-	table_add_cell(table, style, "%s", verdict_name(row->verdict));
+	table_add_cell(table, style, "%s", verdict_word(event, row->verdict));
 	table_add_cell(table, style, "%s", diff_row_growth_text(row).text);
 	table_add_cell(table, style, "%c%s", change < 0 ? '-' : '+',
 		       text_of_cost(event, change).text);
@@ -79,7 +89,8 @@ static void print_summary(const struct diff_event *event, const char *noun,
 		text_of_cost(event, total->cost[DIFF_AFTER]).text);
 	print_styled(terminal, verdict_styles[total->verdict], diff_row_growth_text(total).text);
 	fprintf(terminal->out, " (%s)\n",
-		total->verdict == VERDICT_NOISE ? "within noise" : verdict_name(total->verdict));
+		total->verdict == VERDICT_NOISE ? "within noise"
+						: verdict_word(event, total->verdict));
 	if (changed)
 		fprintf(terminal->out, "%s changed by more than noise.\n",
 			count_of(changed, noun).text);

@@ -31,6 +31,8 @@ struct diff_row {
 	uint64_t samples[DIFF_SIDES];
 	/* The same for the time, if the samples are waits. */
 	uint64_t blocked_ns[DIFF_SIDES];
+	/* The same for the variance of the periods, if they are the heap's. */
+	double variance[DIFF_SIDES];
 	double cost[DIFF_SIDES];
 	double percent[DIFF_SIDES];
 	/* The cost in each run. */
@@ -49,6 +51,7 @@ static inline double diff_row_change(const struct diff_row *row)
 struct diff_event {
 	const char *name;
 	enum event_unit unit;
+	bool is_heaps;
 	/* Its id in each side's trace. */
 	uint32_t ids[DIFF_SIDES];
 	struct diff_row total;

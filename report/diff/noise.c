@@ -291,9 +291,34 @@ static enum verdict judge_row(const struct judge *judge, const struct diff_row *
 	return test_against_others(judge, change, drift, threshold);
 }
 
+/* Of the mean over a side's runs: what sampling explains, or what the runs show if that is more. */
+static double heap_variance(const struct diff_row *row, enum diff_side side, size_t runs)
+{
+	double squares = 0, count = (double)runs;
+	for (size_t run = 0; run < runs; run++)
+		squares += square(row->run_costs[side][run] - row->cost[side]);
+	return fmax(row->variance[side] / count, squares / fmax(count - 1, 1)) / count;
+}
+
+/* No machine makes a program allocate more, so a heap's amounts know neither drift nor scatter. */
+static void judge_heap_row(const struct noise_model *model, const struct diff_row *total,
+			   struct diff_row *row)
+{
+	double variance = 0;
+	for (enum diff_side side = 0; side < DIFF_SIDES; side++)
+		variance += heap_variance(row, side, model->runs[side]);
+	row->verdict = test(diff_row_change(row), variance, threshold_for(row, total));
+}
+
 struct error *noise_judge(const struct noise_model *model, struct diff_event *event)
 {
 	struct diff_row *total = &event->total;
+	if (event->is_heaps) {
+		judge_heap_row(model, total, total);
+		vector_for_each(row, &event->rows)
+			judge_heap_row(model, total, row);
+		return NULL;
+	}
 	struct judge judge = {
 		.model = model,
 		.total = total,

@@ -16,6 +16,7 @@ enum profile_field {
 	PROFILE_LOCATION,
 	PROFILE_FUNCTION,
 	PROFILE_STRING,
+	PROFILE_DROP_FRAMES,
 	PROFILE_TIME = 9,
 	PROFILE_DURATION,
 	PROFILE_PERIOD_TYPE,
@@ -61,6 +62,8 @@ struct pprof {
 	/* By event id: the first of its two values in a sample. */
 	u32_vector columns;
 	uint32_t column_count;
+	/* alloc-bytes brings the values of alloc-count with it. */
+	bool has_allocated_bytes;
 	call_vector stack, calls;
 	struct buffer sample, location, message, text;
 	bool out_of_memory;
@@ -242,6 +245,9 @@ static void put_id_label(struct pprof *pprof, const char *key, uint32_t id)
 
 static struct error *write_sample(struct pprof *pprof, const struct sum *sum, struct buffer *packed)
 {
+	enum heap_measure measure = heap_measure_of(&pprof->trace->events.items[sum->key.event]);
+	if (measure == HEAP_ALLOCATED_COUNT && pprof->has_allocated_bytes)
+		return NULL;
 	TRY_ALLOC(input_expand_stack(pprof->input, sum->key.stack, false, &pprof->stack));
 	buffer_clear(packed);
 	vector_for_each(call, &pprof->stack)
@@ -254,7 +260,8 @@ static struct error *write_sample(struct pprof *pprof, const struct sum *sum, st
 	uint32_t column = pprof->columns.items[sum->key.event];
 	buffer_clear(packed);
 	buffer_put_zeros(packed, column);
-	buffer_put_varint(packed, sum->samples);
+	bool has_objects = measure != HEAP_MEASURES && measure != HEAP_ALLOCATED_COUNT;
+	buffer_put_varint(packed, has_objects ? MIN(sum->blocks, INT64_MAX) : sum->samples);
 	buffer_put_varint(packed, MIN(sum->period, INT64_MAX));
 	buffer_put_zeros(packed, pprof->column_count - column - 2);
 	put_bytes(&pprof->sample, SAMPLE_VALUES, buffer_span(packed));
@@ -281,15 +288,51 @@ static void put_type_name(struct buffer *out, const struct trace_event *event, b
 		buffer_put_u8(out, isalnum((unsigned char)*c) ? *c : '_');
 }
 
+/* These are the names of Go's heap profiles, by which pprof and the fleet stores know one. */
+static void write_heap_types(struct pprof *pprof, uint32_t id)
+{
+	static const char *const names[HEAP_MEASURES][2] = {
+		[HEAP_ALLOCATED_BYTES] = { "alloc_objects", "alloc_space" },
+		[HEAP_ALLOCATED_COUNT] = { "alloc_samples", "alloc_objects" },
+		[HEAP_LIVE_BYTES] = { "inuse_objects", "inuse_space" },
+		[HEAP_PEAK_BYTES] = { "peak_objects", "peak_space" },
+	};
+	const struct trace_event *event = &pprof->trace->events.items[id];
+	const bool_vector *kept = &pprof->input->filter.events;
+	enum heap_measure measure = heap_measure_of(event);
+	if ((kept->count && !kept->items[id]) ||
+	    (measure == HEAP_ALLOCATED_COUNT && pprof->has_allocated_bytes))
+		return;
+	pprof->has_allocated_bytes |= measure == HEAP_ALLOCATED_BYTES;
+	pprof->columns.items[id] = pprof->column_count;
+	pprof->column_count += 2;
+	uint64_t objects = string_id(pprof, names[measure][0]), count = string_id(pprof, "count");
+	uint64_t type = string_id(pprof, names[measure][1]);
+	uint64_t unit = string_id(pprof, unit_spelling(event_unit(event))->name);
+	write_bytes(pprof, PROFILE_SAMPLE_TYPE, MESSAGE(pprof, objects, count));
+	write_bytes(pprof, PROFILE_SAMPLE_TYPE, MESSAGE(pprof, type, unit));
+	if (pprof->columns.items[id])
+		return;
+	uint64_t space = string_id(pprof, "space"), bytes = string_id(pprof, "bytes");
+	write_bytes(pprof, PROFILE_PERIOD_TYPE, MESSAGE(pprof, space, bytes));
+	write_number(pprof, PROFILE_PERIOD, event->attr.sample_period);
+	write_number(pprof, PROFILE_DEFAULT_SAMPLE_TYPE, type);
+	/* This would cut the stacks of any other event too, so it is for a heap alone. */
+	write_number(pprof, PROFILE_DROP_FRAMES, string_id(pprof, "operator new.*"));
+}
+
 static struct error *write_sample_types(struct pprof *pprof, const struct sums *sums)
 {
 	TRY_ALLOC(vector_resize(&pprof->columns, sums->events.count));
 	AUTO_BUFFER struct buffer name = { 0 };
 	for (size_t id = 0; id < sums->events.count; id++) {
 		const struct event_sum *sum = &sums->events.items[id];
-		if (!sum->samples)
-			continue;
 		const struct trace_event *event = &pprof->trace->events.items[id];
+		bool is_heaps = heap_measure_of(event) < HEAP_MEASURES;
+		if (is_heaps)
+			write_heap_types(pprof, id);
+		if (is_heaps || !sum->samples)
+			continue;
 		bool is_first = pprof->column_count == 0;
 		pprof->columns.items[id] = pprof->column_count;
 		pprof->column_count += 2;

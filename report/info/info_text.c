@@ -106,7 +106,11 @@ static void add_event(struct table *table, const struct trace_info *info, uint32
 	if (event->leader)
 		buffer_printf(&text, ", in the group of %s",
 			      event_name(info->trace, event->leader));
-	if (attr->sample_period && !(event->flags & (EVENT_OFF_CPU | EVENT_AUX)))
+	if (event->flags & EVENT_HEAP && attr->sample_period == 1)
+		buffer_put_text(&text, ", of every call");
+	else if (event->flags & EVENT_HEAP && attr->sample_period)
+		buffer_printf(&text, ", one in %s", text_of_size(attr->sample_period).text);
+	else if (attr->sample_period && !(event->flags & (EVENT_OFF_CPU | EVENT_AUX)))
 		buffer_printf(&text, attr->freq ? ", %s a second" : ", one in %s",
 			      text_of_count(attr->sample_period).text);
 	if (sum->samples)

@@ -175,6 +175,7 @@ void filter_deinit(struct filter *filter)
 	vector_deinit(&filter->origins);
 	vector_deinit(&filter->times);
 	vector_deinit(&filter->waits);
+	vector_deinit(&filter->by_origin);
 	vector_deinit(&filter->terms);
 	arena_deinit(&filter->storage);
 }
@@ -312,8 +313,8 @@ static struct error *update_stacks(struct filter *filter, struct symbolizer *sym
 			     filter->stacks.items[stack->caller]);
 		TRY_ALLOC(vector_push(&filter->stacks, kept));
 	}
-	bool has_waits = filter_has_waits(filter);
-	for (uint32_t id = filter->origins.count; has_waits && id < trace->stacks.count; id++)
+	bool has_origins = filter_has_origins(filter);
+	for (uint32_t id = filter->origins.count; has_origins && id < trace->stacks.count; id++)
 		TRY_ALLOC(
 			vector_push(&filter->origins, frames.items[origin_of(symbolizer, id).own]));
 	return NULL;
@@ -325,6 +326,10 @@ struct error *filter_update(struct filter *filter, struct symbolizer *symbolizer
 	for (uint32_t id = filter->waits.count; id < trace->events.count; id++)
 		TRY_ALLOC(
 			vector_push(&filter->waits, event_samples_last(&trace->events.items[id])));
+	for (uint32_t id = filter->by_origin.count; id < trace->events.count; id++)
+		TRY_ALLOC(vector_push(&filter->by_origin,
+				      filter->waits.items[id] ||
+					      trace->events.items[id].flags & EVENT_HEAP));
 	for (uint32_t id = filter->events.count;
 	     filter->columns & BIT(COLUMN_EVENT) && id < trace->events.count; id++)
 		TRY_ALLOC(

@@ -45,12 +45,14 @@ struct filter {
 	uint64_t ignored;
 	/* What passes, by id. Each is empty unless such a filter is given. */
 	bool_vector events, threads, regions, cpus, stacks;
-	/* By stack, whether its origin passes. Empty unless the trace has waits. */
+	/* By stack, whether its origin passes. Empty unless an event is `by_origin`. */
 	bool_vector origins;
 	/* In order, and none overlaps another. */
 	VECTOR(struct time_range) times;
 	/* By event id, whether its samples are waits, which last for their period. */
 	bool_vector waits;
+	/* By event id, whether its samples may be charged to their origin: waits and the heap's. */
+	bool_vector by_origin;
 	/* The values of each kind, split at commas. */
 	VECTOR(struct filter_term) terms;
 	struct arena storage;
@@ -66,6 +68,12 @@ MUST_CHECK struct error *filter_update(struct filter *filter, struct symbolizer 
 
 /* For an option that has served another purpose. Call filter_update() afterwards. */
 void filter_ignore(struct filter *filter, enum filter_kind kind);
+
+static inline bool filter_has_origins(const struct filter *filter)
+{
+	return filter->by_origin.count &&
+	       memchr(filter->by_origin.items, true, filter->by_origin.count);
+}
 
 static inline bool filter_has_waits(const struct filter *filter)
 {
@@ -93,11 +101,11 @@ uint64_t filter_first_kept_ns(const struct filter *filter, uint64_t time_ns);
 /* Cuts a wait down to what --time keeps of it. */
 void filter_trim_wait(const struct filter *filter, struct trace_sample *sample);
 
-/* --dso and --symbol. A wait also passes if its origin does. */
+/* --dso and --symbol. A wait or an allocation also passes if its origin does. */
 static inline bool filter_keeps_stack(const struct filter *filter, uint32_t event, uint32_t stack)
 {
 	return !filter->stacks.count || filter->stacks.items[stack] ||
-	       (filter->waits.items[event] && filter->origins.items[stack]);
+	       (filter->by_origin.items[event] && filter->origins.items[stack]);
 }
 
 /* Whether one call passes --dso and --symbol. */

@@ -3,6 +3,7 @@
 #include "common/base/text.h"
 #include "format/open.h"
 #include "format/trace/event_merger.h"
+#include "report/input/heap_samples.h"
 
 static struct error *choose_inlines(void *field, UNUSED const char *value)
 {
@@ -161,6 +162,7 @@ struct error *input_open(struct input *input, const struct input_options *option
 				  &input->decoded));
 	TRY(prepare(input));
 	TRY(check_time_filter(input));
+	TRY(heap_samples_derive(input->trace, &input->filter));
 	return check_event_filter(input);
 }
 

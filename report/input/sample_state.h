@@ -28,3 +28,10 @@ static inline bool event_samples_last(const struct trace_event *event)
 {
 	return event->flags & (EVENT_OFF_CPU | EVENT_WALL_CLOCK);
 }
+
+/* Whether a sample's cost is its origin's, since the sampled function is the same for all. */
+static inline bool sample_is_charged_to_origin(const struct trace_event *event,
+					       uint32_t sample_flags)
+{
+	return event->flags & EVENT_HEAP || sample_state(event, sample_flags) == THREAD_BLOCKED;
+}

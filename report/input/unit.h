@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/base/text.h"
+#include "format/trace/heap_events.h"
 #include "report/input/sample_state.h"
 
 struct unit_spelling {
@@ -39,6 +40,11 @@ static inline bool event_is_cpu_time(const struct trace_event *event)
 /* What follows an event's total in a sentence, with its space: "1.2 s" " of CPU time". */
 static inline const char *event_total_suffix(const struct trace_event *event)
 {
+	static const char *const of_heap[HEAP_MEASURES] = { " allocated", " calls",
+							    " live at the end",
+							    " live at the peak" };
+	if (heap_measure_of(event) < HEAP_MEASURES)
+		return of_heap[heap_measure_of(event)];
 	if (event->flags & EVENT_OFF_CPU)
 		return " blocked";
 	if (event->flags & EVENT_DERIVED && event_unit(event) == UNIT_NANOSECONDS)

@@ -28,6 +28,8 @@ static struct error *add_level(const struct histogram_row *rows, size_t count, s
 		branch->count++;
 		branch->sum.total_samples = branch->sum.samples += row->samples;
 		branch->sum.total_period = branch->sum.period += row->period;
+		branch->sum.blocks += row->blocks;
+		branch->sum.variance += row->variance;
 	}
 	vector_sort(&branches, compare_branches);
 	vector_for_each(branch, &branches) {

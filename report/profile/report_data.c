@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "common/cli/csv.h"
+#include "report/input/heap_samples.h"
 #include "report/profile/report.h"
 
 static const char *const plain_keys[] = { "samples", "period", "percent", NULL };
@@ -35,6 +36,8 @@ static void csv_put_heading(const struct report *report, struct csv_writer *csv)
 		csv_put_names(csv, total_keys);
 	if (report->sums.by & SUM_BY_MEMORY)
 		csv_put_text(csv, "weight");
+	if (report->sums.has_heap && !options->calls)
+		csv_put_names(csv, (const char *const[]){ "blocks", "error", NULL });
 	csv_end_row(csv);
 }
 
@@ -49,6 +52,13 @@ static void csv_put_row(const struct report *report, const struct event_report *
 		csv_put_amount(csv, section, row->total_samples, row->total_period);
 	if (report->sums.by & SUM_BY_MEMORY)
 		csv_put_number(csv, "%" PRIu64, row->weight);
+	if (report->input->trace->events.items[section->event].flags & EVENT_HEAP) {
+		csv_put_number(csv, "%" PRIu64, row->blocks);
+		csv_put_number(csv, "%.0f", heap_margin(row->variance));
+	} else if (report->sums.has_heap) {
+		csv_put_text(csv, "");
+		csv_put_text(csv, "");
+	}
 	csv_end_row(csv);
 }
 
@@ -138,6 +148,11 @@ static void put_rows(struct json_report *out)
 			put_amount(out, total_keys, row->total_samples, row->total_period);
 		if (out->report->sums.by & SUM_BY_MEMORY)
 			json_put_u64(&out->json, "weight", row->weight);
+		if (out->report->input->trace->events.items[out->section->event].flags &
+		    EVENT_HEAP) {
+			json_put_u64(&out->json, "blocks", row->blocks);
+			json_put_double(&out->json, "error", round(heap_margin(row->variance)));
+		}
 		if (out->section->histogram.members.count)
 			put_members(out, row);
 		json_end_object(&out->json);

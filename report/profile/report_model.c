@@ -119,8 +119,10 @@ static struct error *add_section(struct report *report, uint32_t event)
 		.group = shows_group(report, event),
 		.lists_sums = graph_lists_stacks(&options->graph),
 	};
-	table.by_origin = report->input->trace->events.items[event].flags & EVENT_WALL_CLOCK;
-	if (options->is_default_view && table.by_origin)
+	table.by_origin =
+		report->input->trace->events.items[event].flags & (EVENT_WALL_CLOCK | EVENT_HEAP);
+	if (options->is_default_view &&
+	    report->input->trace->events.items[event].flags & EVENT_WALL_CLOCK)
 		table.keys =
 			(struct sort_keys){ { SORT_COMM, SORT_STATE, SORT_DSO, SORT_SYMBOL }, 4 };
 	else if (options->is_default_view && report->input->filter.waits.items[event] &&

@@ -1,6 +1,7 @@
 /* The report for people: a heading, and for each event a summary and its table. */
 #include "report/profile/report.h"
 
+#include "report/input/heap_samples.h"
 #include "report/text/duration_output.h"
 #include "report/waits/overview.h"
 
@@ -9,6 +10,8 @@
 #define NARROWEST_WITH_EVERY_KEY 100
 /* In a plain report of a trace with waits, so that no table buries the next. */
 #define ROWS_BESIDE_WAITS 25
+/* A heap profile has four tables. */
+#define ROWS_OF_HEAP 10
 
 static void describe_stacks(const struct event_sum *sum, struct buffer *out)
 {
@@ -17,6 +20,18 @@ static void describe_stacks(const struct event_sum *sum, struct buffer *out)
 		cut += stack_end_is_cut(end) ? sum->stack_ends[end] : 0;
 	if (cut)
 		buffer_printf(out, ", %s cut", count_of(cut, "stack").text);
+}
+
+/* "±1.2 MiB", or nothing for an amount that is exact. */
+static struct short_text text_of_margin(double variance, const struct unit_spelling *unit,
+					const struct terminal *terminal)
+{
+	struct short_text text = { 0 };
+	uint64_t margin = (uint64_t)fmin(heap_margin(variance), (double)INT64_MAX);
+	if (margin)
+		snprintf(text.text, sizeof(text.text), "%s%.26s", terminal->utf8 ? "±" : "+-",
+			 unit->format(margin).text);
+	return text;
 }
 
 static struct error *print_summary(const struct report *report, const struct event_report *section,
@@ -37,6 +52,10 @@ static struct error *print_summary(const struct report *report, const struct eve
 	if (sum->samples)
 		buffer_printf(&text, ", %s%s", text_of_period(sum->period, event_unit(event)).text,
 			      event_total_suffix(event));
+	struct short_text margin =
+		text_of_margin(sum->variance, unit_spelling(event_unit(event)), terminal);
+	if (*margin.text)
+		buffer_printf(&text, " (%s)", margin.text);
 	if (sum->samples && (sum->exact || event->attr.precise_ip))
 		buffer_printf(&text, ", %.1f%% exact", percent_of(sum->exact, sum->samples));
 	describe_stacks(sum, &text);
@@ -113,9 +132,17 @@ struct layout {
 	const struct terminal *terminal;
 	bool bars, latency;
 	const struct unit_spelling *unit;
+	/* For the heap: which amount it is, and whether that is an estimate. */
+	enum heap_measure measure;
+	bool margins;
 	/* 1 leaves out a Command column that would say the same in every row. */
 	size_t first_key;
 };
+
+static bool counts_blocks(const struct layout *layout)
+{
+	return layout->measure != HEAP_MEASURES && layout->measure != HEAP_ALLOCATED_COUNT;
+}
 
 static void add_columns(const struct layout *layout, struct table *table)
 {
@@ -138,6 +165,12 @@ static void add_columns(const struct layout *layout, struct table *table)
 		table_add_column(table, "", TABLE_LEFT);
 	if (layout->unit->title)
 		table_add_column(table, layout->unit->title, TABLE_RIGHT);
+	if (layout->measure == HEAP_ALLOCATED_COUNT)
+		table_add_column(table, "Calls", TABLE_RIGHT);
+	if (layout->margins)
+		table_add_column(table, "Error", TABLE_RIGHT);
+	if (counts_blocks(layout))
+		table_add_column(table, "Blocks", TABLE_RIGHT);
 	table_add_column(table, "Samples", TABLE_RIGHT);
 	if (layout->latency)
 		table_add_column(table, "Latency", TABLE_RIGHT);
@@ -177,9 +210,14 @@ static void add_row(const struct layout *layout, const struct histogram_row *row
 			       text_of_bar(percent_of(row->total_period, whole) / 100,
 					   layout->terminal->utf8)
 				       .text);
-	if (layout->unit->title)
+	if (layout->unit->title || layout->measure == HEAP_ALLOCATED_COUNT)
 		table_add_cell(table, STYLE_PLAIN, "%s",
 			       layout->unit->format(row->total_period).text);
+	if (layout->margins)
+		table_add_cell(table, STYLE_DIM, "%s",
+			       text_of_margin(row->variance, layout->unit, layout->terminal).text);
+	if (counts_blocks(layout))
+		table_add_cell(table, STYLE_PLAIN, "%s", text_of_count(row->blocks).text);
 	table_add_cell(table, STYLE_DIM, "%s", text_of_count(row->total_samples).text);
 	if (layout->latency)
 		table_add_cell(table, STYLE_PLAIN, "%.1f",
@@ -202,6 +240,8 @@ static struct error *print_table(const struct report *report, const struct event
 		.terminal = terminal,
 		.bars = terminal->width >= NARROWEST_WITH_BARS,
 		.unit = unit_spelling(event_unit(&trace->events.items[section->event])),
+		.measure = heap_measure_of(&trace->events.items[section->event]),
+		.margins = heap_margin(section->sum->variance) >= 1,
 	};
 	layout.first_key = report->options->is_default_view && terminal->width &&
 			   terminal->width < NARROWEST_WITH_EVERY_KEY;
@@ -213,10 +253,11 @@ static struct error *print_table(const struct report *report, const struct event
 	AUTO_TABLE struct table table = { .indent = " " };
 	add_columns(&layout, &table);
 	bool is_brief = report->options->is_default_view && !report->options->has_percent_limit &&
-			filter_has_waits(&report->input->filter);
+			filter_has_origins(&report->input->filter);
+	int most_rows = layout.measure == HEAP_MEASURES ? ROWS_BESIDE_WAITS : ROWS_OF_HEAP;
 	uint64_t hidden_rows = 0, hidden_period = 0;
 	vector_for_each(row, &section->histogram.rows) {
-		if (is_brief ? row - section->histogram.rows.items < ROWS_BESIDE_WAITS
+		if (is_brief ? row - section->histogram.rows.items < most_rows
 			     : report_shows(report, section, row->total_period)) {
 			add_row(&layout, row, &table);
 			continue;
@@ -282,7 +323,8 @@ struct error *report_print_text(const struct report *report, const struct termin
 			continue;
 		if (report->input->trace->events.items[section->event].flags & EVENT_WALL_CLOCK)
 			print_states(report, section, terminal);
-		if (report->options->is_default_view)
+		if (report->options->is_default_view &&
+		    !(report->input->trace->events.items[section->event].flags & EVENT_HEAP))
 			print_other_views(report, section, terminal);
 		if (report->options->is_default_view && section == report->sections.items)
 			suggest_managed_frames(report, section, terminal);

@@ -11,25 +11,29 @@ enum rank {
 	RANK_OWN,
 };
 
-/* C++, Rust and Go compile their standard libraries' locks and sleeps into the program. */
+/* C++, Rust and Go compile their standard libraries' locks and containers into the program. */
 static bool is_standard_library(const struct function *function)
 {
 	static const char *const prefixes[] = {
-		"std::",   "__gthread_", "__gnu_cxx::", "__libcpp_", "core::",	"<std::",
-		"<core::", "<&std::",	 "runtime.",	"syscall.",  "runtime/"
+		"std::",	"__gthread_",	"__gnu_cxx::", "__libcpp_", "core::",
+		"<std::",	"<core::",	"<&std::",     "runtime.",  "syscall.",
+		"runtime/",	"operator new", "alloc::",     "<alloc::",  "hashbrown::",
+		"<hashbrown::", "__rust_",	"__rustc::",   "__rdl_"
 	};
 	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++) {
 		if (text_starts_with(function->short_name, prefixes[i]))
 			return true;
 	}
-	return false;
+	return function->short_name[0] == '<' && strstr(function->short_name, " as alloc::");
 }
 
 static enum rank rank_of(const struct symbolizer *symbolizer, uint32_t frame)
 {
-	static const char *const runtimes[] = { "libc.so",  "libc-2.",	 "libpthread", "librt.so",
-						"librt-2.", "ld-linux",	 "ld-2.",      "ld-musl",
-						"libgcc_s", "libstdc++", "libc++" };
+	static const char *const runtimes[] = { "libc.so",     "libc-2.",    "libpthread",
+						"librt.so",    "librt-2.",   "ld-linux",
+						"ld-2.",       "ld-musl",    "libgcc_s",
+						"libstdc++",   "libc++",     "libjemalloc",
+						"libtcmalloc", "libmimalloc" };
 	const struct trace *trace = symbolizer->trace;
 	const struct trace_module *module =
 		&trace->modules.items[trace->frames.items[frame].module];

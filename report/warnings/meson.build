@@ -1,4 +1,5 @@
 sources += files(
+  'heap_warnings.c',
   'list.c',
   'name_warnings.c',
   'runtime_advice.c',

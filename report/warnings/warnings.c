@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "common/cli/wording.h"
+#include "report/warnings/heap_warnings.h"
 #include "report/warnings/name_warnings.h"
 #include "report/warnings/stack_warnings.h"
 #include "report/warnings/type_warnings.h"
@@ -53,6 +54,12 @@ static struct error *warn_of_losses(struct warnings *warnings, const struct trac
 		{ TALLY_COLLISIONS, "collisions", "piece",
 		  "of Arm SPE's data had collisions: what follows a slow operation is "
 		  "under-counted\nrecord with a larger -c" },
+		{ TALLY_LOST_ALLOCATIONS, "lost-allocations", "sampled allocation",
+		  "lost, so the heap's amounts are too low\n"
+		  "the recorder fell behind or was stopped; record with a larger --heap interval" },
+		{ TALLY_LOST_FREES, "lost-frees", "free",
+		  "of sampled blocks lost, and those blocks look like leaks\n"
+		  "the recorder fell behind or was stopped; record with a larger --heap interval" },
 		{ TALLY_MALFORMED, "malformed", "kernel record", "could not be decoded" },
 		{ TALLY_MISORDERED, "misordered", "record",
 		  "came too late to be put in order of time, so some samples may have the wrong "
@@ -191,7 +198,8 @@ static struct error *warn_of_event(struct warnings *warnings, const struct trace
 	/* Members repeat their leader's samples. */
 	if (!sum->samples || sum->members == sum->samples)
 		return NULL;
-	bool is_census = sum->period == sum->samples || event_samples_last(event);
+	bool is_census = sum->period == sum->samples || event_samples_last(event) ||
+			 event->flags & EVENT_HEAP;
 	if (sum->samples < ENOUGH_SAMPLES && !is_census)
 		TRY(warn_of_few_samples(warnings, trace, event, sum->samples));
 	return warn_of_stacks(warnings, trace, event, sum);
@@ -237,6 +245,11 @@ struct error *warnings_collect(struct warnings *warnings, struct input *input,
 	if (sums->unreadable_blocks)
 		TRY(warnings_add(warnings, "damaged", "%s of samples could not be decoded",
 				 count_of(sums->unreadable_blocks, "block").text));
+	for (size_t id = 1; id < sums->events.count; id++) {
+		if (trace->events.items[id].flags & EVENT_HEAP)
+			TRY(warn_of_heap_samples(warnings, trace, &trace->events.items[id],
+						 &sums->events.items[id]));
+	}
 	if (!all)
 		return warn_of_no_samples(warnings, trace);
 	TRY(warnings_collect_filter(warnings, input, kept));
