@@ -1,6 +1,6 @@
 #include "format/aux/decoder.h"
 
-static const struct aux_decoder *const decoders[] = { &intel_pt_decoder };
+static const struct aux_decoder *const decoders[] = { &intel_pt_decoder, &coresight_decoder };
 
 /* The event that wrote the data. Merged recordings can have several, so its PMU's type tells. */
 static const struct trace_event *find_tracer(const struct trace *trace, uint64_t pmu_type)

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "format/aux/path.h"
+#include "format/trace/writer.h"
 
 struct aux_segment {
 	/*
@@ -27,6 +28,8 @@ struct aux_setup {
 	const struct trace_event *event;
 	/* The words of perf's AUXTRACE_INFO, after its kind. */
 	struct span info;
+	/* What the decoder's `separate` has written, or NULL. */
+	const struct trace *separated;
 };
 
 #define NO_SYNC_POINT SIZE_MAX
@@ -48,6 +51,11 @@ struct aux_decoder {
 	/* Optional: whether the data was taken in snapshots, which perf.data tells only here. */
 	bool (*has_snapshots)(const struct aux_setup *setup);
 	/*
+	 * Optional, for a tracer whose buffers mix several CPUs' data: writes the AUX rows that are
+	 * decoded in place of the recording's. Each piece has its own first sync point.
+	 */
+	struct error *(*separate)(const struct aux_setup *setup, struct trace_writer *writer);
+	/*
 	 * Adds a segment's steps to the path. Where tracing is on at its start, the first is a
 	 * STEP_BEGIN, which counts for nothing if the path was there already. Bad packets and
 	 * missing code are steps too, so this fails only for a shortage.
@@ -55,7 +63,7 @@ struct aux_decoder {
 	struct error *(*decode)(void *state, const struct aux_segment *segment, struct path *path);
 };
 
-extern const struct aux_decoder intel_pt_decoder;
+extern const struct aux_decoder intel_pt_decoder, coresight_decoder;
 
 /* The decoder for a recording's AUX data, or NULL. With one, it fills in `ret`. */
 const struct aux_decoder *aux_decoder_find(const struct trace *trace, uint32_t recording,

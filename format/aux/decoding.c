@@ -107,6 +107,22 @@ static struct error *create_spool(int *ret)
 	return NULL;
 }
 
+static struct error *separate_streams(const struct aux_decoder *decoder,
+				      const struct aux_setup *setup, struct trace **ret)
+{
+	const char *name = "the temporary file of separated streams";
+	AUTO_CLOSE int fd = -1;
+	TRY(create_spool(&fd));
+	AUTO_DESTROY(trace_writer) struct trace_writer *writer = NULL;
+	TRY(trace_writer_create(fd, name, &writer));
+	TRY(decoder->separate(setup, writer));
+	TRY(trace_writer_finish(writer));
+	AUTO(file_view_deinit) struct file_view view = { 0 };
+	TRY(file_view_init_fd(&view, fd, name));
+	TRY(trace_create(ret));
+	return trace_add_file(*ret, name, &view);
+}
+
 static struct error *decode_recording(struct trace *trace, uint32_t recording,
 				      struct sampler *template)
 {
@@ -114,6 +130,10 @@ static struct error *decode_recording(struct trace *trace, uint32_t recording,
 	const struct aux_decoder *decoder = aux_decoder_find(trace, recording, &setup);
 	if (!decoder)
 		return NULL;
+	AUTO_DESTROY(trace) struct trace *separated = NULL;
+	if (decoder->separate)
+		TRY(separate_streams(decoder, &setup, &separated));
+	setup.separated = separated;
 	AUTO(aux_streams_deinit) struct aux_streams streams;
 	TRY(aux_streams_init(&streams, &setup, decoder, template->options.reads_samples));
 	if (!streams.bytes)

@@ -1,5 +1,8 @@
 sources += files(
   'call_stack.c',
+  'coresight.c',
+  'coresight_info.c',
+  'coresight_sinks.c',
   'decoder.c',
   'decoding.c',
   'intel_pt.c',
@@ -20,4 +23,11 @@ have_libipt = cc.has_header_symbol('intel-pt.h', 'ptev_ptwrite', required: libip
 config.set10('HAVE_LIBIPT', have_libipt)
 if have_libipt
   sources += files('pt_flow.c', 'pt_setup.c', 'x86_blocks.c')
+endif
+
+opencsd = dependency('libopencsd', version: '>=1.2.1', required: get_option('opencsd'))
+config.set10('HAVE_OPENCSD', opencsd.found())
+if opencsd.found()
+  dependencies += opencsd.partial_dependency(compile_args: true, includes: true)
+  sources += files('etm_flow.c')
 endif

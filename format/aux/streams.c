@@ -28,15 +28,20 @@ static bool next_row(struct trace_scan *scan, struct trace_aux *ret)
 	return false;
 }
 
+static const struct trace *source_of(const struct aux_streams *streams)
+{
+	return streams->setup->separated ?: streams->setup->trace;
+}
+
 static struct error *index_table(struct aux_streams *streams, enum trace_table table)
 {
 	const struct aux_decoder *decoder = streams->decoder;
 	bool has_snapshots = decoder->has_snapshots && decoder->has_snapshots(streams->setup);
 	AUTO_MAP struct map numbers = { 0 };
 	AUTO_TRACE_SCAN struct trace_scan scan;
-	trace_scan_init(&scan, streams->setup->trace, table);
+	trace_scan_init(&scan, source_of(streams), table);
 	for (struct trace_aux row; next_row(&scan, &row);) {
-		if (scan.recording != streams->setup->recording)
+		if (scan.recording != streams->setup->recording && !streams->setup->separated)
 			continue;
 		uint64_t *number = map_slot(&numbers, row.stream);
 		TRY_ALLOC(number);
@@ -81,7 +86,7 @@ struct error *aux_streams_init(struct aux_streams *streams, const struct aux_set
 	TRY(index_table(streams, TRACE_AUX));
 	if (with_samples && !streams->all.count)
 		TRY(index_table(streams, TRACE_SAMPLES));
-	return find_truncations(streams);
+	return setup->separated ? NULL : find_truncations(streams);
 }
 
 void aux_streams_deinit(struct aux_streams *streams)
@@ -111,7 +116,7 @@ static enum step_kind gap_before(const struct aux_streams *streams, const struct
 
 static struct error *read_block(const struct aux_streams *streams, struct aux_stream *stream)
 {
-	struct trace one_block = *streams->setup->trace;
+	struct trace one_block = *source_of(streams);
 	one_block.blocks.items += stream->blocks.items[stream->blocks_read++];
 	one_block.blocks.count = 1;
 	AUTO_TRACE_SCAN struct trace_scan scan;
@@ -120,6 +125,8 @@ static struct error *read_block(const struct aux_streams *streams, struct aux_st
 		if (row.stream != stream->number)
 			continue;
 		struct aux_piece piece = { .gap = gap_before(streams, stream, &row),
+					   .stands_alone = streams->setup->separated &&
+							   !(row.flags & AUX_CONTINUED),
 					   .tid = row.tid,
 					   .reference = row.reference };
 		/* A snapshot must be whole to find its overlap; a full trace's piece need not. */
@@ -178,12 +185,13 @@ static struct error *take_piece(const struct aux_streams *streams, struct aux_st
 		return NULL;
 	struct aux_piece *current = &stream->current, *next = stream->waiting.items;
 	bool can_cut = streams->decoder->find_sync;
-	if (next->gap == STEP_NOT_RECORDED && stream->is_in_sync && can_cut)
+	if (next->gap == STEP_NOT_RECORDED && stream->is_in_sync && can_cut && !next->stands_alone)
 		remove_overlap(streams, stream, next);
-	if (stream->is_in_sync && stream->used < current->data.size && (next->gap || !can_cut))
+	bool is_apart = next->gap || next->stands_alone;
+	if (stream->is_in_sync && stream->used < current->data.size && (is_apart || !can_cut))
 		return NULL;
-	if (next->gap) {
-		current->gap = next->gap;
+	if (is_apart) {
+		current->gap = next->gap ?: current->gap;
 		stream->used = current->data.size;
 		stream->is_in_sync = false;
 	}

@@ -12,6 +12,8 @@ struct aux_piece {
 	struct buffer data;
 	/* What lies before it: a kind of gap, or STEP_ON. */
 	enum step_kind gap;
+	/* Even without a gap, its packets do not go on from those before it. */
+	bool stands_alone;
 	uint32_t tid;
 	uint64_t reference;
 };

@@ -1,5 +1,6 @@
 #include "format/sources/spe.h"
 
+#include "format/kernel/time_conversion.h"
 #include "format/sources/spe_meaning.h"
 
 /* perf pads a piece to a multiple of this, and counts the padding in its size. */
@@ -11,14 +12,6 @@
 #define GAPS_WARNING                                                                         \
 	"an unknown number of Arm SPE's samples is missing, where its AUX buffer was full\n" \
 	"record with a larger -c, or a larger second size in -m"
-
-/* The body of TIME_CONV. Older ones end after `zero`. */
-struct time_conversion {
-	uint64_t shift, multiplier, zero;
-	/* A counter of fewer than 64 bits is taken to have gone on from `cycles`. */
-	uint64_t cycles, mask;
-	uint8_t has_zero, is_short;
-};
 
 struct spe_stream {
 	/* The offset after its last piece, and the part of a record that the piece ended with. */
@@ -67,8 +60,7 @@ struct error *spe_source_create(struct span time_conv, const char *cpuid, struct
 {
 	struct spe_source *source = *ret = calloc(1, sizeof(*source));
 	TRY_ALLOC(source);
-	struct cursor cur = cursor_of(time_conv);
-	cursor_copy(&cur, &source->clock, MIN(time_conv.size, sizeof(source->clock)));
+	source->clock = time_conversion_read(time_conv);
 	source->knows_sources = spe_knows_sources_of(cpuid);
 	return NULL;
 }
@@ -82,18 +74,6 @@ void spe_source_destroy(struct spe_source *source)
 	vector_deinit(&source->streams);
 	map_deinit(&source->stream_indexes);
 	free(source);
-}
-
-/* A timestamp on perf's clock, or 0 if that cannot be known. */
-static uint64_t time_of(const struct time_conversion *clock, uint64_t ticks)
-{
-	if (!ticks || !clock->multiplier || clock->shift >= 64)
-		return 0;
-	if (clock->is_short)
-		ticks = clock->cycles + ((ticks - clock->cycles) & clock->mask);
-	uint64_t low = ticks & (BIT(clock->shift) - 1);
-	return clock->zero + (ticks >> clock->shift) * clock->multiplier +
-	       (low * clock->multiplier >> clock->shift);
 }
 
 /* The context register has ids of the outermost PID namespace, so switches are trusted first. */
@@ -219,7 +199,7 @@ struct error *spe_source_push(struct spe_source *source, const struct trace_aux 
 		stream->is_in_damage = found == SPE_FOUND_DAMAGE;
 		if (stream->is_in_damage)
 			continue;
-		uint64_t time_ns = time_of(&source->clock, record.timestamp);
+		uint64_t time_ns = time_of_ticks(&source->clock, record.timestamp);
 		if (!time_ns)
 			TRY(warn_once(&source->has_warned_of_times, writer, TIMES_WARNING));
 		/* With no time at all, it would overtake the mappings that are still queued. */

@@ -1,0 +1,241 @@
+/*
+ * CoreSight's ETMv4 and ETE as a decoder. libopencsd reads the packets and walks the code, and
+ * etm_flow.h makes steps of what it finds. It is loaded only then, so it slows no command's start.
+ */
+#include "config.h"
+#include "format/aux/coresight_info.h"
+#include "format/aux/coresight_sinks.h"
+
+#if HAVE_OPENCSD
+#include <dlfcn.h>
+#include <errno.h>
+
+#include "format/aux/etm_flow.h"
+
+#define LIBRARY_NAME "libopencsd_c_api.so.1"
+#define SYNC_PACKET "\0\0\0\0\0\0\0\0\0\0\0\x80"
+#define SYNC_SIZE (sizeof(SYNC_PACKET) - 1)
+/* A machine has few types of core. */
+#define MOST_UNIT_TYPES 16
+/* The streams have been separated, so that any id will do. */
+#define ANY_TRACE_ID 0x10
+/* The minor version in TRCIDR1. From 4.4 on, code can authenticate pointers. */
+#define MINOR_VERSION(idr1) ((idr1) >> 4 & 15)
+#define FIRST_VERSION_WITH_AUTHENTICATION 4
+
+#define OPENCSD_FUNCTIONS(X)            \
+	X(ocsd_def_errlog_init)         \
+	X(ocsd_create_dcd_tree)         \
+	X(ocsd_destroy_dcd_tree)        \
+	X(ocsd_dt_create_decoder)       \
+	X(ocsd_dt_set_gen_elem_outfn)   \
+	X(ocsd_dt_add_callback_mem_acc) \
+	X(ocsd_dt_process_data)
+
+/* The library's decoder for all units that are alike. */
+struct unit_type {
+	const struct trace_unit *unit;
+	dcd_tree_handle_t tree;
+};
+
+struct coresight {
+// NOLINTNEXTLINE(bugprone-macro-parentheses): `name` is the member being declared
+#define DECLARE(name) typeof(name) *name;
+	OPENCSD_FUNCTIONS(DECLARE)
+#undef DECLARE
+	struct coresight_info info;
+	struct time_conversion clock;
+	struct unit_type types[MOST_UNIT_TYPES];
+	size_t type_count;
+	struct etm_flow flow;
+	struct code_line code[CODE_LINE_COUNT];
+};
+
+static struct error *load_library(struct coresight *decoder)
+{
+	errno = 0;
+	void *library = dlopen(LIBRARY_NAME, RTLD_LAZY | RTLD_NODELETE);
+	if (!library)
+		return error_with_code(errno, "cannot load " LIBRARY_NAME
+					      ", which decodes CoreSight\ninstall libopencsd");
+	bool is_whole = true;
+#define LOAD(name) is_whole &= (decoder->name = dlsym(library, #name)) != NULL;
+	OPENCSD_FUNCTIONS(LOAD)
+#undef LOAD
+	dlclose(library);
+	if (!is_whole)
+		return error_new(LIBRARY_NAME " lacks functions of libopencsd 1.2");
+	/* Its log of errors is shared by all threads, without a lock. */
+	decoder->ocsd_def_errlog_init(OCSD_ERR_SEV_NONE, false);
+	return NULL;
+}
+
+static ocsd_datapath_resp_t take_element(const void *flow, const ocsd_trc_index_t position,
+					 UNUSED const uint8_t trace_id,
+					 const ocsd_generic_trace_elem *element)
+{
+	etm_flow_take((struct etm_flow *)flow, position, element);
+	return OCSD_RESP_CONT;
+}
+
+static uint32_t read_code(const void *flow, const ocsd_vaddr_t address,
+			  UNUSED const ocsd_mem_space_acc_t space, const uint32_t size,
+			  uint8_t *ret)
+{
+	return etm_flow_read_code((struct etm_flow *)flow, address, ret, size);
+}
+
+static ocsd_err_t create_decoder(const struct coresight *decoder, const struct unit_type *type)
+{
+	const uint64_t *registers = type->unit->registers;
+	bool is_recent = MINOR_VERSION(registers[TRCIDR1]) >= FIRST_VERSION_WITH_AUTHENTICATION;
+#define COMMON_REGISTERS                                                    \
+	.reg_idr0 = registers[TRCIDR0], .reg_idr1 = registers[TRCIDR1],     \
+	.reg_idr2 = registers[TRCIDR2], .reg_idr8 = registers[TRCIDR8],     \
+	.reg_configr = registers[TRCCONFIGR], .reg_traceidr = ANY_TRACE_ID, \
+	.core_prof = profile_CortexA
+	ocsd_etmv4_cfg etm = { COMMON_REGISTERS, .arch_ver = is_recent ? ARCH_AA64 : ARCH_V8 };
+	ocsd_ete_cfg ete = { COMMON_REGISTERS, .reg_devarch = registers[TRCDEVARCH],
+			     .arch_ver = ARCH_AA64 };
+#undef COMMON_REGISTERS
+	bool is_ete = type->unit->is_ete;
+	unsigned char trace_id;
+	return decoder->ocsd_dt_create_decoder(
+		type->tree, is_ete ? OCSD_BUILTIN_DCD_ETE : OCSD_BUILTIN_DCD_ETMV4I,
+		OCSD_CREATE_FLG_FULL_DECODER, is_ete ? (void *)&ete : (void *)&etm, &trace_id);
+}
+
+static const struct unit_type *find_type(const struct coresight *decoder,
+					 const struct trace_unit *unit)
+{
+	for (size_t i = 0; i < decoder->type_count; i++) {
+		const struct trace_unit *other = decoder->types[i].unit;
+		bool is_alike = other->is_ete == unit->is_ete;
+		for (enum unit_register which = 0; which < UNIT_REGISTER_COUNT; which++)
+			is_alike &= which == TRCTRACEIDR ||
+				    other->registers[which] == unit->registers[which];
+		if (is_alike)
+			return &decoder->types[i];
+	}
+	return NULL;
+}
+
+/* The library keeps a list of its decoders without a lock, so they are all made beforehand. */
+static struct error *add_type(struct coresight *decoder, const struct trace_unit *unit)
+{
+	if (decoder->type_count == MOST_UNIT_TYPES)
+		return error_new("it describes more than %d types of CoreSight unit",
+				 MOST_UNIT_TYPES);
+	dcd_tree_handle_t tree = decoder->ocsd_create_dcd_tree(OCSD_TRC_SRC_SINGLE, 0);
+	TRY_ALLOC(tree);
+	struct unit_type *type = &decoder->types[decoder->type_count++];
+	*type = (struct unit_type){ unit, tree };
+	ocsd_err_t status = create_decoder(decoder, type)
+		?: decoder->ocsd_dt_set_gen_elem_outfn(tree, take_element, &decoder->flow)
+		?: decoder->ocsd_dt_add_callback_mem_acc(tree, 0, UINT64_MAX, OCSD_MEM_SPACE_ANY,
+							 read_code, &decoder->flow);
+	TRY_ALLOC(status != OCSD_ERR_MEM);
+	if (status)
+		return error_new("libopencsd cannot decode the unit of CPU %u as it was set up "
+				 "(error %d)",
+				 unit->cpu, status);
+	return NULL;
+}
+
+static struct error *create(const struct aux_setup *setup, void **ret)
+{
+	struct coresight *decoder = *ret = calloc(1, sizeof(*decoder));
+	TRY_ALLOC(decoder);
+	TRY(coresight_info_read(setup->info, &decoder->info));
+	TRY(load_library(decoder));
+	decoder->clock = time_conversion_read(
+		trace_property_bytes(setup->trace, setup->recording, PROPERTY_TIME_CONV));
+	vector_for_each(unit, &decoder->info.units) {
+		if (!find_type(decoder, unit))
+			TRY(add_type(decoder, unit));
+	}
+	return NULL;
+}
+
+static void destroy(void *state)
+{
+	struct coresight *decoder = state;
+	if (!decoder)
+		return;
+	for (size_t i = 0; i < decoder->type_count; i++)
+		decoder->ocsd_destroy_dcd_tree(decoder->types[i].tree);
+	coresight_info_deinit(&decoder->info);
+	free(decoder);
+}
+
+static size_t find_sync(struct span bytes)
+{
+	const uint8_t *found = memmem(bytes.data, bytes.size, SYNC_PACKET, SYNC_SIZE);
+	return found ? (size_t)(found - bytes.data) : NO_SYNC_POINT;
+}
+
+/* Decodes from a sync point on. Gives how far it got, which is less than all after a bad packet. */
+static size_t feed(struct coresight *decoder, dcd_tree_handle_t tree, struct span bytes,
+		   size_t start)
+{
+	uint32_t used = 0;
+	decoder->ocsd_dt_process_data(tree, OCSD_OP_RESET, 0, 0, NULL, NULL);
+	ocsd_datapath_resp_t response = decoder->ocsd_dt_process_data(
+		tree, OCSD_OP_DATA, start, bytes.size - start, bytes.data + start, &used);
+	if (!OCSD_DATA_RESP_IS_CONT(response)) {
+		etm_flow_reject(&decoder->flow);
+		return start + MAX(used, 1);
+	}
+	decoder->ocsd_dt_process_data(tree, OCSD_OP_EOT, 0, 0, NULL, NULL);
+	return bytes.size;
+}
+
+static struct error *decode(void *state, const struct aux_segment *segment, struct path *path)
+{
+	struct coresight *decoder = state;
+	const struct trace_unit *unit = coresight_unit_of(&decoder->info, segment->cpu);
+	struct etm_flow *flow = &decoder->flow;
+	*flow = (struct etm_flow){ .unit = unit,
+				   .clock = &decoder->clock,
+				   .segment = segment,
+				   .path = path,
+				   .code = decoder->code };
+	etm_flow_begin(flow);
+	for (size_t at = 0; at < segment->size && !flow->has_ended;) {
+		size_t found = find_sync(span_of(segment->bytes.data + at, segment->size - at));
+		if (found == NO_SYNC_POINT)
+			break;
+		at = feed(decoder, find_type(decoder, unit)->tree, segment->bytes, at + found);
+	}
+	etm_flow_end(flow);
+	return NULL;
+}
+#else
+static struct error *create(UNUSED const struct aux_setup *setup, UNUSED void **ret)
+{
+	return error_new("this pmrec was built without libopencsd, which decodes CoreSight\n"
+			 "install libopencsd-dev, and build it again");
+}
+
+static void destroy(UNUSED void *state)
+{
+}
+#endif
+
+static bool has_snapshots(const struct aux_setup *setup)
+{
+	return coresight_info_has_snapshots(setup->info);
+}
+
+const struct aux_decoder coresight_decoder = {
+	.name = "CoreSight",
+	.kind = AUXTRACE_KIND_CORESIGHT,
+	.create = create,
+	.destroy = destroy,
+	.has_snapshots = has_snapshots,
+	.separate = coresight_separate,
+#if HAVE_OPENCSD
+	.find_sync = find_sync,
+	.decode = decode,
+#endif
+};
