@@ -10,6 +10,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 
+#include "format/aux/etm_check.h"
 #include "format/aux/etm_flow.h"
 
 #define LIBRARY_NAME "libopencsd_c_api.so.1"
@@ -21,20 +22,25 @@
 #define ANY_TRACE_ID 0x10
 /* The minor version in TRCIDR1. From 4.4 on, code can authenticate pointers. */
 #define MINOR_VERSION(idr1) ((idr1) >> 4 & 15)
+#define IDR1_OF_ETE(devarch) (((devarch) >> 12 & 15) << 8 | ((devarch) >> 16 & 15) << 4)
 #define FIRST_VERSION_WITH_AUTHENTICATION 4
+/* If it does not halt at a bad packet, it goes on with elements that it has freed. */
+#define WHOLE_DECODER (OCSD_CREATE_FLG_FULL_DECODER | OCSD_OPFLG_PKTDEC_HALT_BAD_PKTS)
 
-#define OPENCSD_FUNCTIONS(X)            \
-	X(ocsd_def_errlog_init)         \
-	X(ocsd_create_dcd_tree)         \
-	X(ocsd_destroy_dcd_tree)        \
-	X(ocsd_dt_create_decoder)       \
-	X(ocsd_dt_set_gen_elem_outfn)   \
-	X(ocsd_dt_add_callback_mem_acc) \
+#define OPENCSD_FUNCTIONS(X)              \
+	X(ocsd_def_errlog_init)           \
+	X(ocsd_create_dcd_tree)           \
+	X(ocsd_destroy_dcd_tree)          \
+	X(ocsd_dt_create_decoder)         \
+	X(ocsd_dt_set_gen_elem_outfn)     \
+	X(ocsd_dt_add_callback_mem_acc)   \
+	X(ocsd_dt_attach_packet_callback) \
 	X(ocsd_dt_process_data)
 
-/* The library's decoder for all units that are alike. */
+/* The library's parser and decoder for all units that are alike. */
 struct unit_type {
 	const struct trace_unit *unit;
+	dcd_tree_handle_t parser;
 	dcd_tree_handle_t tree;
 };
 
@@ -47,6 +53,7 @@ struct coresight {
 	struct time_conversion clock;
 	struct unit_type types[MOST_UNIT_TYPES];
 	size_t type_count;
+	struct etm_check check;
 	struct etm_flow flow;
 	struct code_line code[CODE_LINE_COUNT];
 };
@@ -70,12 +77,20 @@ static struct error *load_library(struct coresight *decoder)
 	return NULL;
 }
 
+static ocsd_datapath_resp_t check_packet(const void *check, const ocsd_datapath_op_t operation,
+					 const ocsd_trc_index_t position, const void *packet)
+{
+	bool is_sound = operation != OCSD_OP_DATA ||
+			etm_check_packet((struct etm_check *)check, position, packet);
+	return is_sound ? OCSD_RESP_CONT : OCSD_RESP_FATAL_INVALID_DATA;
+}
+
 static ocsd_datapath_resp_t take_element(const void *flow, const ocsd_trc_index_t position,
 					 UNUSED const uint8_t trace_id,
 					 const ocsd_generic_trace_elem *element)
 {
-	etm_flow_take((struct etm_flow *)flow, position, element);
-	return OCSD_RESP_CONT;
+	bool can_go_on = etm_flow_take((struct etm_flow *)flow, position, element);
+	return can_go_on ? OCSD_RESP_CONT : OCSD_RESP_FATAL_INVALID_DATA;
 }
 
 static uint32_t read_code(const void *flow, const ocsd_vaddr_t address,
@@ -85,9 +100,10 @@ static uint32_t read_code(const void *flow, const ocsd_vaddr_t address,
 	return etm_flow_read_code((struct etm_flow *)flow, address, ret, size);
 }
 
-static ocsd_err_t create_decoder(const struct coresight *decoder, const struct unit_type *type)
+static ocsd_err_t create_tree(const struct coresight *decoder, const struct trace_unit *unit,
+			      int stages, dcd_tree_handle_t *ret)
 {
-	const uint64_t *registers = type->unit->registers;
+	const uint64_t *registers = unit->registers;
 	bool is_recent = MINOR_VERSION(registers[TRCIDR1]) >= FIRST_VERSION_WITH_AUTHENTICATION;
 #define COMMON_REGISTERS                                                    \
 	.reg_idr0 = registers[TRCIDR0], .reg_idr1 = registers[TRCIDR1],     \
@@ -98,11 +114,35 @@ static ocsd_err_t create_decoder(const struct coresight *decoder, const struct u
 	ocsd_ete_cfg ete = { COMMON_REGISTERS, .reg_devarch = registers[TRCDEVARCH],
 			     .arch_ver = ARCH_AA64 };
 #undef COMMON_REGISTERS
-	bool is_ete = type->unit->is_ete;
+	/* Version 1.3 shows no packets of an ETE, but one parser reads both if told the version. */
+	bool is_ete = unit->is_ete && stages == WHOLE_DECODER;
+	if (unit->is_ete)
+		etm.reg_idr1 = IDR1_OF_ETE(registers[TRCDEVARCH]);
+	*ret = decoder->ocsd_create_dcd_tree(OCSD_TRC_SRC_SINGLE, 0);
+	if (!*ret)
+		return OCSD_ERR_MEM;
 	unsigned char trace_id;
 	return decoder->ocsd_dt_create_decoder(
-		type->tree, is_ete ? OCSD_BUILTIN_DCD_ETE : OCSD_BUILTIN_DCD_ETMV4I,
-		OCSD_CREATE_FLG_FULL_DECODER, is_ete ? (void *)&ete : (void *)&etm, &trace_id);
+		*ret, is_ete ? OCSD_BUILTIN_DCD_ETE : OCSD_BUILTIN_DCD_ETMV4I, stages,
+		is_ete ? (void *)&ete : (void *)&etm, &trace_id);
+}
+
+static ocsd_err_t create_trees(struct coresight *decoder, struct unit_type *type)
+{
+	ocsd_err_t status =
+		create_tree(decoder, type->unit, OCSD_CREATE_FLG_PACKET_PROC, &type->parser);
+	status = status ?: create_tree(decoder, type->unit, WHOLE_DECODER, &type->tree);
+	status = status
+			 ?: decoder->ocsd_dt_attach_packet_callback(type->parser, 0,
+								    OCSD_C_API_CB_PKT_SINK,
+								    check_packet, &decoder->check);
+	status = status
+			 ?: decoder->ocsd_dt_set_gen_elem_outfn(type->tree, take_element,
+								&decoder->flow);
+	return status
+		       ?: decoder->ocsd_dt_add_callback_mem_acc(type->tree, 0, UINT64_MAX,
+								OCSD_MEM_SPACE_ANY, read_code,
+								&decoder->flow);
 }
 
 static const struct unit_type *find_type(const struct coresight *decoder,
@@ -126,14 +166,9 @@ static struct error *add_type(struct coresight *decoder, const struct trace_unit
 	if (decoder->type_count == MOST_UNIT_TYPES)
 		return error_new("it describes more than %d types of CoreSight unit",
 				 MOST_UNIT_TYPES);
-	dcd_tree_handle_t tree = decoder->ocsd_create_dcd_tree(OCSD_TRC_SRC_SINGLE, 0);
-	TRY_ALLOC(tree);
 	struct unit_type *type = &decoder->types[decoder->type_count++];
-	*type = (struct unit_type){ unit, tree };
-	ocsd_err_t status = create_decoder(decoder, type)
-		?: decoder->ocsd_dt_set_gen_elem_outfn(tree, take_element, &decoder->flow)
-		?: decoder->ocsd_dt_add_callback_mem_acc(tree, 0, UINT64_MAX, OCSD_MEM_SPACE_ANY,
-							 read_code, &decoder->flow);
+	type->unit = unit;
+	ocsd_err_t status = create_trees(decoder, type);
 	TRY_ALLOC(status != OCSD_ERR_MEM);
 	if (status)
 		return error_new("libopencsd cannot decode the unit of CPU %u as it was set up "
@@ -162,8 +197,10 @@ static void destroy(void *state)
 	struct coresight *decoder = state;
 	if (!decoder)
 		return;
-	for (size_t i = 0; i < decoder->type_count; i++)
+	for (size_t i = 0; i < decoder->type_count; i++) {
+		decoder->ocsd_destroy_dcd_tree(decoder->types[i].parser);
 		decoder->ocsd_destroy_dcd_tree(decoder->types[i].tree);
+	}
 	coresight_info_deinit(&decoder->info);
 	free(decoder);
 }
@@ -174,20 +211,34 @@ static size_t find_sync(struct span bytes)
 	return found ? (size_t)(found - bytes.data) : NO_SYNC_POINT;
 }
 
-/* Decodes from a sync point on. Gives how far it got, which is less than all after a bad packet. */
-static size_t feed(struct coresight *decoder, dcd_tree_handle_t tree, struct span bytes,
-		   size_t start)
+/* Starts a tree afresh on the bytes from `start` up to `end`, and says whether it took them all. */
+static bool feed(const struct coresight *decoder, dcd_tree_handle_t tree, size_t start, size_t end)
 {
-	uint32_t used = 0;
+	uint32_t used;
+	const uint8_t *bytes = decoder->flow.segment->bytes.data + start;
 	decoder->ocsd_dt_process_data(tree, OCSD_OP_RESET, 0, 0, NULL, NULL);
-	ocsd_datapath_resp_t response = decoder->ocsd_dt_process_data(
-		tree, OCSD_OP_DATA, start, bytes.size - start, bytes.data + start, &used);
-	if (!OCSD_DATA_RESP_IS_CONT(response)) {
-		etm_flow_reject(&decoder->flow);
-		return start + MAX(used, 1);
+	return end == start || decoder->ocsd_dt_process_data(tree, OCSD_OP_DATA, start, end - start,
+							     bytes, &used) <= OCSD_RESP_WARN_CONT;
+}
+
+/* Decodes from a sync point on, and gives where to look for the next if a bad packet stops it. */
+static size_t decode_from(struct coresight *decoder, const struct unit_type *type, size_t start)
+{
+	struct etm_flow *flow = &decoder->flow;
+	decoder->check = (struct etm_check){ .unit = type->unit, .position = start };
+	bool is_sound = feed(decoder, type->parser, start, flow->segment->bytes.size);
+	size_t end = is_sound && !decoder->check.needs_address ? flow->segment->bytes.size
+							       : decoder->check.position;
+	flow->position = start;
+	if (!feed(decoder, type->tree, start, end)) {
+		etm_flow_reject(flow);
+		return MAX(start, flow->position) + 1;
 	}
-	decoder->ocsd_dt_process_data(tree, OCSD_OP_EOT, 0, 0, NULL, NULL);
-	return bytes.size;
+	decoder->ocsd_dt_process_data(type->tree, OCSD_OP_EOT, 0, 0, NULL, NULL);
+	if (is_sound)
+		return flow->segment->size;
+	etm_flow_reject(flow);
+	return MAX(start + 1, end);
 }
 
 static struct error *decode(void *state, const struct aux_segment *segment, struct path *path)
@@ -205,7 +256,7 @@ static struct error *decode(void *state, const struct aux_segment *segment, stru
 		size_t found = find_sync(span_of(segment->bytes.data + at, segment->size - at));
 		if (found == NO_SYNC_POINT)
 			break;
-		at = feed(decoder, find_type(decoder, unit)->tree, segment->bytes, at + found);
+		at = decode_from(decoder, find_type(decoder, unit), at + found);
 	}
 	etm_flow_end(flow);
 	return NULL;

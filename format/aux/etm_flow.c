@@ -51,7 +51,9 @@ size_t etm_flow_read_code(struct etm_flow *flow, uint64_t runtime_addr, uint8_t 
 	/* If the host's kernel runs at EL2, then one at EL1 is a guest's. */
 	bool is_in_guest =
 		flow->level == ocsd_EL1 && flow->unit->registers[TRCCONFIGR] & TRACES_EL2_CONTEXT;
-	flow->walked += INSTRUCTION_SIZE;
+	bool goes_straight_on = runtime_addr - flow->last_read - 1 < INSTRUCTION_SIZE;
+	flow->walked = goes_straight_on ? flow->walked + INSTRUCTION_SIZE : 0;
+	flow->last_read = runtime_addr;
 	if (!flow->has_context || flow->has_ended || is_in_guest || flow->walked > LONGEST_WALK)
 		return 0;
 	return copy_code(flow, runtime_addr, ret, size);
@@ -165,7 +167,7 @@ static size_t instruction_size(struct etm_flow *flow, ocsd_isa isa, uint64_t run
 static void take_range(struct etm_flow *flow, const ocsd_generic_trace_elem *range)
 {
 	uint64_t length = range->en_addr - range->st_addr;
-	if (!length || length > LONGEST_WALK || !reach(flow, range->st_addr))
+	if (!length || length > 2 * LONGEST_WALK || !reach(flow, range->st_addr))
 		return;
 	struct step step = { .start = range->st_addr };
 	for (uint64_t done = 0; done < length;) {
@@ -188,10 +190,13 @@ static void take_range(struct etm_flow *flow, const ocsd_generic_trace_elem *ran
 static void take_exception(struct etm_flow *flow, const ocsd_generic_trace_elem *exception)
 {
 	struct step *held = &flow->held;
+	/* A unit also tells of exceptions in code that an address filter leaves out. */
+	if (!flow->is_running && (flow->is_lost || !find_line(flow, exception->en_addr)))
+		return;
 	if (exception->exception_number == EXCEPTION_CALL && flow->is_running &&
 	    held->kind == STEP_ON && held->start + held->size == exception->en_addr)
 		held->kind = STEP_SYSCALL;
-	else if (!flow->is_lost && exception->excep_ret_addr && reach(flow, exception->en_addr))
+	else if (exception->excep_ret_addr && reach(flow, exception->en_addr))
 		hold(flow, (struct step){ .kind = STEP_INTERRUPT, .start = exception->en_addr });
 }
 
@@ -250,11 +255,12 @@ static void take_loss_of_sync(struct etm_flow *flow, unsync_info_t cause)
 	flow->has_context = false;
 }
 
-void etm_flow_take(struct etm_flow *flow, size_t position, const ocsd_generic_trace_elem *element)
+bool etm_flow_take(struct etm_flow *flow, size_t position, const ocsd_generic_trace_elem *element)
 {
 	ocsd_gen_trc_elem_t type = element->elem_type;
+	flow->position = position;
 	if (flow->has_ended)
-		return;
+		return false;
 	if (type == OCSD_GEN_TRC_ELEM_TIMESTAMP) {
 		take_timestamp(flow, element->timestamp);
 	} else if (type == OCSD_GEN_TRC_ELEM_PE_CONTEXT) {
@@ -275,8 +281,11 @@ void etm_flow_take(struct etm_flow *flow, size_t position, const ocsd_generic_tr
 	} else if (flow->has_context && type == OCSD_GEN_TRC_ELEM_ADDR_NACC) {
 		take_missing_code(flow, element->st_addr);
 	}
-	flow->walked = 0;
 	flow->has_ended |= path_is_over(flow->path);
+	/* The unit leaves out a return to the newest call, which may have been in the missing code.
+	 */
+	return type != OCSD_GEN_TRC_ELEM_ADDR_NACC ||
+	       !(flow->unit->registers[TRCCONFIGR] & USES_RETURN_STACK);
 }
 
 void etm_flow_begin(struct etm_flow *flow)

@@ -31,6 +31,8 @@ struct etm_flow {
 	/* CODE_LINE_COUNT of them, which outlast the segment. */
 	struct code_line *code;
 
+	/* That of the last element's packet in the segment. */
+	size_t position;
 	struct step held;
 	bool is_running;
 	/* A gap has been added, and nothing since. */
@@ -43,15 +45,16 @@ struct etm_flow {
 	/* By the context register, or TRACE_NONE. */
 	uint32_t tid;
 	ocsd_ex_level level;
-	/* The bytes of code that were read since the last element. */
+	/* The last instruction that libopencsd read, and the bytes that it had read in a row. */
+	uint64_t last_read;
 	size_t walked;
 };
 
 void etm_flow_begin(struct etm_flow *flow);
 void etm_flow_end(struct etm_flow *flow);
 
-/* `position` is that of the element's packet in the segment. */
-void etm_flow_take(struct etm_flow *flow, size_t position, const ocsd_generic_trace_elem *element);
+/* Gives false if what follows cannot be trusted, or is not needed. */
+bool etm_flow_take(struct etm_flow *flow, size_t position, const ocsd_generic_trace_elem *element);
 /* The packets cannot be read until the next sync point. */
 void etm_flow_reject(struct etm_flow *flow);
 

@@ -29,5 +29,5 @@ opencsd = dependency('libopencsd', version: '>=1.2.1', required: get_option('ope
 config.set10('HAVE_OPENCSD', opencsd.found())
 if opencsd.found()
   dependencies += opencsd.partial_dependency(compile_args: true, includes: true)
-  sources += files('etm_flow.c')
+  sources += files('etm_check.c', 'etm_flow.c')
 endif

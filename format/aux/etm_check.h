@@ -1,0 +1,19 @@
+/*
+ * libopencsd trusts the order of packets, and crashes on some that no trace unit would write. So
+ * its parser goes over each segment first, and its decoder gets only what passes this check.
+ */
+#pragma once
+
+#include "format/aux/coresight_info.h"
+#include "format/aux/opencsd.h"
+
+/* Zero it at a sync point, and set `unit`. */
+struct etm_check {
+	const struct trace_unit *unit;
+	/* The last packet was an exception, at `position`, whose address must follow. */
+	bool needs_address;
+	/* After a failure, where the packets end that can be decoded. */
+	size_t position;
+};
+
+bool etm_check_packet(struct etm_check *check, size_t position, const ocsd_etmv4_i_pkt *packet);
