@@ -28,7 +28,7 @@ class Program:
         self.path = Path(path).absolute()
         source = Path(__file__).parent / "workloads" / "arm_path.S"
         need_program("ld.lld")
-        flags = f"-fuse-ld=lld -nostdlib -static -Wl,-N,--build-id,--image-base={self.BASE}"
+        flags = f"-fuse-ld=lld -nostdlib -static -Wl,-N,--build-id=sha1,--image-base={self.BASE}"
         clang = need_program("clang")
         run(clang, "--target=aarch64-linux-gnu", *flags.split(), source, "-o", self.path)
         lines = subprocess.check_output(["nm", self.path], text=True).splitlines()

@@ -8,6 +8,9 @@
 #include "common/base/vector.h"
 
 #define AUXTRACE_KIND_CORESIGHT 3
+/* The record that tells a CPU's trace id, and the flag of AUX data that is not in frames. */
+#define RECORD_AUX_OUTPUT_HW_ID 21
+#define AUX_FLAG_RAW_FORMAT 0x100
 
 /* In the order of the file. */
 enum unit_register {

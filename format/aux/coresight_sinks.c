@@ -10,10 +10,8 @@
 /* Ids have 7 bits. 0 is for padding, and those from 0x70 on are reserved. */
 #define TRACE_ID_MASK 0x7f
 #define TRACE_ID_COUNT 0x70
-/* Older headers lack these. */
-#define RECORD_AUX_OUTPUT_HW_ID 21
-#define AUX_FLAG_RAW_FORMAT 0x100
-/* In that record, the trace id is followed by a number for the sink, within which it is unique. */
+/* In RECORD_AUX_OUTPUT_HW_ID, the trace id is followed by a number for the sink, within which it is
+ * unique. */
 #define HW_ID_SINK_SHIFT 8
 /* perf pads a piece to a multiple of this. */
 #define PIECE_ALIGNMENT 8

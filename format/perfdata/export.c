@@ -139,7 +139,7 @@ static struct error *write_records(struct exporter *exporter)
 		TRY(write_record(exporter, PERFDATA_TIME_CONV, time_conv));
 	for (uint32_t event = 1; event < trace->events.count; event++)
 		TRY(write_id_index(exporter, event));
-	struct span aux_info = trace_property_bytes(trace, 0, PROPERTY_AUXTRACE_INFO);
+	struct span aux_info = replay_aux_info(trace);
 	if (aux_info.size) {
 		TRY(write_record(exporter, PERFDATA_AUXTRACE_INFO, aux_info));
 		TRY(write_aux(exporter));
@@ -208,7 +208,7 @@ static struct error *write_features(struct exporter *exporter)
 	AUTO_BUFFER struct buffer contents = { 0 };
 	struct perfdata_section sections[LAST_WRITTEN_FEATURE];
 	size_t count = 0;
-	bool has_aux = trace_property_bytes(exporter->replay.trace, 0, PROPERTY_AUXTRACE_INFO).size;
+	bool has_aux = replay_aux_info(exporter->replay.trace).size;
 	for (int feature = 1; feature <= LAST_WRITTEN_FEATURE; feature++) {
 		size_t start = contents.size;
 		TRY(features_put(&exporter->replay, feature, &contents));

@@ -7,6 +7,21 @@
 
 #define MAX_CPUS 8192
 
+/* A tracer is marked as side band once samples have been decoded from its data. */
+static bool is_decoded_tracer(const struct trace_event *event)
+{
+	return event->flags & EVENT_AUX && event->flags & EVENT_SIDE_BAND;
+}
+
+struct span replay_aux_info(const struct trace *trace)
+{
+	vector_for_each(event, &trace->events) {
+		if (is_decoded_tracer(event))
+			return span_of("", 0);
+	}
+	return trace_property_bytes(trace, 0, PROPERTY_AUXTRACE_INFO);
+}
+
 /* Changes an attr to describe the records that are replayed instead of those that were taken. */
 static void adapt_attr(struct perf_attr *attr, const struct trace_event *event, bool has_times)
 {
@@ -26,6 +41,8 @@ static void adapt_attr(struct perf_attr *attr, const struct trace_event *event, 
 		type &= ~(uint64_t)(PERF_SAMPLE_STACK_USER | PERF_SAMPLE_REGS_USER);
 		attr->sample_regs_user = attr->sample_stack_user = 0;
 	}
+	if (is_decoded_tracer(event))
+		attr->type = PERF_TYPE_SOFTWARE;
 	/* pmrec's own events for wake-ups have left no samples, which is what a dummy is for. */
 	if (event->flags & EVENT_SIDE_BAND && attr->type == PERF_TYPE_SOFTWARE)
 		attr->config = PERF_COUNT_SW_DUMMY;

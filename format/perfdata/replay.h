@@ -60,3 +60,6 @@ MUST_CHECK struct error *replay_run(struct replay *replay, replay_sink *sink, vo
 MUST_CHECK struct error *replay_emit(struct replay *replay, uint32_t event,
 				     struct kernel_record *record);
 MUST_CHECK struct error *replay_samples(struct replay *replay);
+
+/* The body of AUXTRACE_INFO. It is empty if decoded samples take the place of the AUX data. */
+struct span replay_aux_info(const struct trace *trace);

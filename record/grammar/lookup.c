@@ -107,7 +107,7 @@ static struct error *find_in_sysfs(UNUSED const struct lookup *lookup, struct pm
 static bool sets_a_field(const struct term_list *terms, struct pmu *pmu)
 {
 	for (size_t i = 0; i < terms->count; i++) {
-		if (pmu_find_format(pmu, terms->items[i].key.text))
+		if (term_format(pmu, terms->items[i].key.text))
 			return true;
 	}
 	return false;
@@ -216,7 +216,7 @@ static bool names_event(const struct term *term, const pmu_vector *pmus)
 	if (term->value.text || term_is_common(term->key.text))
 		return false;
 	vector_for_each(pmu, pmus) {
-		if (pmu_find_format(*pmu, term->key.text))
+		if (term_format(*pmu, term->key.text))
 			return false;
 	}
 	return true;
@@ -226,7 +226,7 @@ static bool has_all_terms(struct pmu *pmu, const struct term_list *terms)
 {
 	for (size_t i = 0; i < terms->count; i++) {
 		const char *key = terms->items[i].key.text;
-		if (!term_is_common(key) && !pmu_find_format(pmu, key))
+		if (!term_is_common(key) && !term_format(pmu, key))
 			return false;
 	}
 	return true;

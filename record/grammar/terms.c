@@ -1,7 +1,10 @@
 #include "record/grammar/terms.h"
 
 #include <inttypes.h>
+#include <limits.h>
 #include <strings.h>
+
+#define SINK_MARK '@'
 
 enum common_term {
 	/* The first five are numbered as the config words are. */
@@ -150,6 +153,33 @@ struct error *terms_advise(struct pmu *pmu, struct suggestion *suggestion, struc
 	return error_advise(err, "every event takes:%s", buffer_text(&common));
 }
 
+const struct pmu_format *term_format(struct pmu *pmu, const char *key)
+{
+	return pmu_find_format(pmu, *key == SINK_MARK ? "sinkid" : key);
+}
+
+/* @NAME chooses where CoreSight's data goes. The kernel takes the number that sysfs has for it. */
+static struct error *apply_sink(const struct term_target *target, const struct term *term,
+				const struct pmu_format *format)
+{
+	AUTO_VECTOR string_vector sinks = { 0 };
+	AUTO_BUFFER struct buffer names = { 0 };
+	TRY(pmu_list_folder(target->pmu, "sinks", &sinks));
+	vector_for_each(sink, &sinks) {
+		char path[sizeof("sinks/") + NAME_MAX];
+		snprintf(path, sizeof(path), "sinks/%s", *sink);
+		if (strcmp(*sink, term->key.text + 1) == 0 &&
+		    pmu_format_set(format, pmu_read_number(target->pmu, path, 16, 0),
+				   &target->event->attr))
+			return NULL;
+		buffer_printf(&names, " @%s", *sink);
+	}
+	return error_advise(syntax_error(target->source, term->key.at, "%s has no sink '%s'",
+					 target->pmu->name, term->key.text + 1),
+			    "leave it out for the best one%s%s", names.size ? ", or choose:" : "",
+			    buffer_text(&names));
+}
+
 static struct error *apply_term(const struct term_target *target, const struct term *term)
 {
 	enum common_term common = find_common_term(term->key.text);
@@ -157,7 +187,9 @@ static struct error *apply_term(const struct term_target *target, const struct t
 		return apply_common(target, term, common);
 
 	struct pmu *pmu = target->pmu;
-	const struct pmu_format *format = pmu ? pmu_find_format(pmu, term->key.text) : NULL;
+	const struct pmu_format *format = pmu ? term_format(pmu, term->key.text) : NULL;
+	if (format && *term->key.text == SINK_MARK)
+		return apply_sink(target, term, format);
 	if (!format) {
 		struct error *err = syntax_error(target->source, term->key.at, "unknown term '%s'",
 						 term->key.text);
@@ -289,6 +321,10 @@ void terms_apply_defaults(struct pmu *pmu, struct perf_attr *attr)
 	/* Buffers are per CPU, so only timestamps tell a decoder which thread a record is of. */
 	if (strcmp(pmu->family, "arm_spe") == 0)
 		set_if_present(pmu, "ts_enable", 1, attr);
+	if (strcmp(pmu->name, "cs_etm") == 0) {
+		set_if_present(pmu, "timestamp", 1, attr);
+		set_if_present(pmu, "contextid", 1, attr);
+	}
 	if (strcmp(pmu->name, "intel_pt") != 0)
 		return;
 	set_if_present(pmu, "tsc", 1, attr);

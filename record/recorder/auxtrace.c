@@ -4,9 +4,12 @@
 #include <cpuid.h>
 #endif
 
+#include "record/recorder/coresight_units.h"
+
 enum auxtrace_kind {
 	AUXTRACE_UNKNOWN = 0,
 	AUXTRACE_INTEL_PT = 1,
+	AUXTRACE_CORESIGHT = AUXTRACE_KIND_CORESIGHT,
 	AUXTRACE_ARM_SPE = 4,
 };
 
@@ -27,6 +30,8 @@ static enum auxtrace_kind kind_of(const struct event *event)
 		return AUXTRACE_UNKNOWN;
 	if (strcmp(event->pmu->family, "intel_pt") == 0)
 		return AUXTRACE_INTEL_PT;
+	if (strcmp(event->pmu->family, "cs_etm") == 0)
+		return AUXTRACE_CORESIGHT;
 	return strcmp(event->pmu->family, "arm_spe") == 0 ? AUXTRACE_ARM_SPE : AUXTRACE_UNKNOWN;
 }
 
@@ -90,11 +95,26 @@ static struct error *complete_intel_pt(struct event_list *list, struct event *tr
 		period + PT_USEFUL_BYTES, exponent ? ", or lower the term psb_period" : "");
 }
 
+static struct error *check_coresight(struct event_list *list, struct event *tracer)
+{
+	AUTO_CORESIGHT_INFO struct coresight_info info = { 0 };
+	TRY(coresight_describe(tracer, &info));
+	if (info.units.count)
+		return NULL;
+	return event_list_notice(
+		list, EVENT_NOTICE_SUBSTITUTION, tracer,
+		"the data of %s cannot be decoded: sysfs describes no ETMv4 or ETE\n"
+		"load the driver with 'modprobe coresight-etm4x'",
+		tracer->name);
+}
+
 struct error *auxtrace_complete(struct event_list *list, size_t snapshot_size)
 {
 	vector_for_each(event, &list->events) {
 		if (kind_of(*event) == AUXTRACE_ARM_SPE)
 			complete_spe(*event);
+		else if (kind_of(*event) == AUXTRACE_CORESIGHT)
+			TRY(check_coresight(list, *event));
 		else if (kind_of(*event) == AUXTRACE_INTEL_PT)
 			TRY(complete_intel_pt(list, *event, snapshot_size ?: SIZE_MAX));
 	}
@@ -162,18 +182,32 @@ static void put_intel_pt(const struct auxtrace_setup *setup, struct buffer *out)
 	buffer_put_u64(out, pmu_read_number(pmu, "caps/event_trace", 16, 0));
 }
 
-void auxtrace_put_info(const struct auxtrace_setup *setup, struct buffer *out)
+static struct error *put_coresight(const struct auxtrace_setup *setup, struct buffer *out)
+{
+	AUTO_CORESIGHT_INFO struct coresight_info info = { 0 };
+	TRY(coresight_describe(setup->event, &info));
+	info.has_snapshots = setup->snapshots;
+	if (!info.units.count)
+		return NULL;
+	buffer_put_u64(out, AUXTRACE_CORESIGHT);
+	coresight_info_put(&info, out);
+	return NULL;
+}
+
+struct error *auxtrace_put_info(const struct auxtrace_setup *setup, struct buffer *out)
 {
 	enum auxtrace_kind kind = kind_of(setup->event);
 	if (kind == AUXTRACE_UNKNOWN)
-		return;
-	buffer_put_u32(out, kind);
-	buffer_put_u32(out, 0);
+		return NULL;
+	if (kind == AUXTRACE_CORESIGHT)
+		return put_coresight(setup, out);
+	buffer_put_u64(out, kind);
 	buffer_put_u64(out, setup->event->attr.type);
 	if (kind == AUXTRACE_INTEL_PT)
 		put_intel_pt(setup, out);
 	else /* SPE's first version, which every perf reads, only adds that buffers are per CPU. */
 		buffer_put_u64(out, true);
+	return NULL;
 }
 
 void auxtrace_put_time_conversion(const struct auxtrace_setup *setup, struct buffer *out)

@@ -1,7 +1,7 @@
 /*
  * What pmrec knows about particular hardware tracers. Any PMU's AUX data can be recorded without
- * it, but perf decodes Intel PT and Arm SPE only with a description of the machine, which goes
- * into the trace in the form that perf.data has it.
+ * it, but Intel PT, Arm SPE and CoreSight are decoded only with a description of the machine, which
+ * goes into the trace in the form that perf.data has it.
  */
 #pragma once
 
@@ -35,5 +35,5 @@ struct auxtrace_setup {
 };
 
 /* Append the body of perf's AUXTRACE_INFO and TIME_CONV records, where there is one to give. */
-void auxtrace_put_info(const struct auxtrace_setup *setup, struct buffer *out);
+MUST_CHECK struct error *auxtrace_put_info(const struct auxtrace_setup *setup, struct buffer *out);
 void auxtrace_put_time_conversion(const struct auxtrace_setup *setup, struct buffer *out);

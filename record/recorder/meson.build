@@ -3,6 +3,7 @@ sources += files(
   'auxtrace.c',
   'build_keeper.c',
   'control.c',
+  'coresight_units.c',
   'coverage.c',
   'destination.c',
   'event_plan.c',

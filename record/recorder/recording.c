@@ -93,7 +93,7 @@ static struct error *describe_tracer(struct recording *recording, const struct c
 	};
 	AUTO_BUFFER struct buffer info = { 0 };
 	AUTO_BUFFER struct buffer conversion = { 0 };
-	auxtrace_put_info(&setup, &info);
+	TRY(auxtrace_put_info(&setup, &info));
 	auxtrace_put_time_conversion(&setup, &conversion);
 	TRY(buffer_check(&info) ?: buffer_check(&conversion));
 	TRY(metadata_bytes(&recording->metadata, PROPERTY_AUXTRACE_INFO, buffer_span(&info)));

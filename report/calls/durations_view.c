@@ -75,7 +75,9 @@ static struct error *collect_warnings(struct durations_view *view)
 		return warnings_add(
 			&view->warnings, "no-times",
 			"the hardware trace has no times, so only the counts are known\n"
-			"record with the terms tsc=1 and cyc=1");
+			"record Intel PT with the terms tsc=1 and cyc=1; CoreSight needs "
+			"timestamp=1 "
+			"and a CPU of Armv8.4 or later");
 	double coarse = percent_of(view->coarse, view->table.count);
 	if (coarse < NOTABLE_PERCENT)
 		return NULL;

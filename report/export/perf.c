@@ -51,7 +51,7 @@ static struct error *warn_of_deep_stacks(struct export *export)
 			    PERF_MAX_STACK_DEPTH, deepest);
 }
 
-/* perf takes AUX data only with a description of its tracer, which pmrec has for PT and SPE. */
+/* perf takes AUX data only with a description of its tracer, which pmrec has for some. */
 static struct error *refuse_undescribed_aux(const struct input *input)
 {
 	const struct trace *trace = input->trace;
@@ -62,12 +62,24 @@ static struct error *refuse_undescribed_aux(const struct input *input)
 		const struct trace_event *event = &trace->events.items[id];
 		if (event->flags & EVENT_AUX && (!kept->count || kept->items[id]))
 			return error_new("a perf.data file cannot hold the AUX data of %s: pmrec "
-					 "describes only Intel PT and Arm SPE to perf\n"
+					 "describes only Intel PT, Arm SPE, ETMv4 and ETE to perf\n"
 					 "--format aux gives the bytes, and --event NAME exports "
 					 "another event without them",
 					 event->name);
 	}
 	return NULL;
+}
+
+static struct error *warn_of_unfiltered_aux(struct export *export)
+{
+	AUTO_BUFFER struct buffer filter = { 0 };
+	filter_describe(&export->input->filter, &filter);
+	TRY(buffer_check(&filter));
+	if (!filter.size || !replay_aux_info(export->input->trace).size)
+		return NULL;
+	return warnings_add(&export->warnings, "filter",
+			    "the AUX data is exported whole, so the filter does not apply to what "
+			    "perf decodes from it\ngive the filter to perf");
 }
 
 struct error *export_perf(struct export *export, FILE *out)
@@ -80,6 +92,7 @@ struct error *export_perf(struct export *export, FILE *out)
 				   "leaves nothing\n"
 				   "use the format pprof, firefox or folded");
 	TRY(refuse_undescribed_aux(input));
+	TRY(warn_of_unfiltered_aux(export));
 	TRY(warn_of_lost_names(export));
 	TRY(warn_of_deep_stacks(export));
 	struct replay_options options = { .keeps = filter_keeps_sample,

@@ -130,7 +130,8 @@ static struct error *warn_of_doubts(struct trace *trace, const struct itrace_opt
 	if (totals->has_guessed_threads && totals->instructions)
 		TRY(warn(trace,
 			 "the hardware trace is of CPUs and has no times, so its threads and "
-			 "mappings are guessed\nrecord with the term tsc=1"));
+			 "mappings are guessed\nrecord with the term tsc=1, or CoreSight with "
+			 "contextid=1"));
 	if (options->events & BIT(ITRACE_INSTRUCTIONS) && options->unit != PERIOD_INSTRUCTIONS &&
 	    totals->instructions && !totals->ticks)
 		TRY(warn(trace,

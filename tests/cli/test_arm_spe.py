@@ -114,6 +114,12 @@ def test_perf_reads_the_same_from_the_file_and_its_export(program):
         assert perf_script(name, "i1i", "comm,ip,sym")[0][::2] == ["program", "load"]
 
 
+def test_an_export_says_that_filters_leave_the_data_whole(program):
+    words = "export", "-o", "export.data", write(program)
+    assert "exported whole" not in pmrec(*words).stderr
+    assert "exported whole" in pmrec(*words, "--symbol", "load").stderr
+
+
 def test_switches_tell_the_thread_however_late_the_data_comes(program):
     # The context is that of another PID namespace.
     stream = b"".join(spe(program["load"], ticks=t, context=4711) for t in range(100, 400, 10))

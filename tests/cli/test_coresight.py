@@ -12,6 +12,7 @@ import etm_traces
 from arm_traces import aux_record, piece, switch_in, time_of
 from etm_traces import BASE, COLLISION, RAW, START, TRUNCATED, Settings, Unit
 from etm_traces import fragments, frames, mapped, write_etm
+from fake_sysfs import encode, make_sysfs
 from harness import SOURCE, need_feature, need_program, pmrec, pmrec_json, report, workload
 from perf_data import perf
 from pt_traces import PLAIN, Executed, addresses
@@ -45,13 +46,18 @@ def stream(path, settings=Settings(), **options):
     return Unit(settings, **options).run(path).exception(path[-1].to).finish()
 
 
+def trace_id(number, cpu=0):
+    return side_band(21, struct.pack("<Q", number), 7, 2000, cpu)
+
+
 def write(ran, *parts, settings=Settings()):
     """Each part is the packets of one of CPU 0's fragments, and its flags."""
     parts = [
         (data, flags | RAW, END + i) if settings.ete else (frames([(0x10, data)]), flags, END + i)
         for i, (data, flags) in enumerate(parts)
     ]
-    return write_etm(mapped(ran, 7, "sorting"), switch_in(7), fragments(parts), settings=settings)
+    tasks = mapped(ran, 7, "sorting") + switch_in(7) + trace_id(0x10)
+    return write_etm(tasks, fragments(parts), settings=settings)
 
 
 def decoded(*arguments):
@@ -141,7 +147,7 @@ def test_a_shared_sink_mixes_cpus_and_processes(ran, rounds, ids):
         cpu, size = chance.randrange(2), chance.randrange(1, 30)
         runs.append((ids[cpu], streams[cpu][:size]))
         streams[cpu] = streams[cpu][size:]
-    told = [side_band(21, struct.pack("<Q", ids[cpu]), 7, 2000, cpu) for cpu in (0, 1)]
+    told = [trace_id(ids[cpu], cpu) for cpu in (0, 1)]
     tasks = mapped(ran, 7, "first") + mapped(ran, 8, "second", BASE + shift)
     path = write_etm(tasks, *told * (ids[0] == 2), fragments([(frames(runs), 0, END)], cpu=1))
     assert instructions(path, key="comm") == {"first": len(first), "second": len(second)}
@@ -250,3 +256,19 @@ def test_older_units_are_refused_by_name():
 @pytest.mark.parametrize("name", ["aux/simpleperf-etm.data", "perf-data/simpleperf/perf_etm.data"])
 def test_a_real_recording_names_the_code_that_it_lacks(corpus, name):
     assert "the code of etm_test_loop is missing" in pmrec("report", corpus / name).stdout
+
+
+def test_a_trace_of_release_1_1():
+    """Made from arm_path.S, and packed."""
+    rows = durations(SOURCE / "tests" / "fixtures" / "v1.1" / "coresight.pmr")
+    assert {name: (rows[name]["count"], rows[name]["max_ns"]) for name in ("load", "store")} == {
+        "load": (100, 22 * 40),
+        "store": (100, 2 * 40),
+    }
+
+
+def test_an_unknown_sink_is_refused_with_the_known_ones():
+    files = {"type": 9, "format/sinkid": "config2:0-31", "sinks/tmc_etr0": "0x2c8e4d6b"}
+    env = make_sysfs("sys", cs_etm=files)
+    assert encode("cs_etm/@tmc_etr0/u", env)[0]["config2"] == 0x2C8E4D6B
+    assert "choose: @tmc_etr0" in pmrec("list", "--encode", "cs_etm/@etr/", env=env, status=None).stderr

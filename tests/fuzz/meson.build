@@ -16,7 +16,6 @@ fuzz_targets = static_library(
   'elf.c',
   'events.c',
   'ini.c',
-  'intel_pt.c',
   'jit.c',
   'packaging.c',
   'perfdata.c',
@@ -26,6 +25,7 @@ fuzz_targets = static_library(
   'spe.c',
   'target.c',
   'trace.c',
+  'tracers.c',
   c_args: '-DSEED_BINARY_PATH="@0@"'.format(seed_binary.full_path()),
   dependencies: internal,
 )

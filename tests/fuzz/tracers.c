@@ -1,9 +1,10 @@
 /*
- * Intel PT, all the way to its samples. The input is a byte of choices, the machine code, and then
- * parts that are each a piece of one of two CPUs' streams or one of the kernel's records.
+ * Intel PT or CoreSight, all the way to samples. The input is a byte of choices, the machine code,
+ * and then parts that are each a piece of one of two CPUs' streams or one of the kernel's records.
  */
 #include "common/base/cursor.h"
 #include "config.h"
+#include "format/aux/coresight_info.h"
 #include "format/aux/decoding.h"
 #include "format/aux/pt_info.h"
 #include "format/trace/scan.h"
@@ -20,7 +21,10 @@ enum choice {
 	IN_SNAPSHOTS = 1,
 	WITHOUT_BRANCHES = 2,
 	BY_TIME = 4,
-	FOR_TIMELINE = 8
+	FOR_TIMELINE = 8,
+	OF_CORESIGHT = 16,
+	OF_ETE = 32,
+	WITH_OPTIONAL_PACKETS = 64
 };
 /* A part begins with a byte. With this bit, the rest is a record's type. */
 enum part {
@@ -51,7 +55,34 @@ static struct error *find_function(UNUSED void *context, UNUSED uint32_t module,
 #define ADD(table, type, ...) \
 	REQUIRE_OK(trace_writer_add(writer, table, &(struct type){ __VA_ARGS__ }, NULL))
 
-static void describe(struct trace_writer *writer, uint8_t choices)
+static void describe_coresight(struct trace_writer *writer, uint8_t choices)
+{
+	bool has_options = choices & WITH_OPTIONAL_PACKETS;
+	struct trace_unit unit = {
+		.is_ete = choices & OF_ETE,
+		.registers = { [TRCCONFIGR] = TRACES_EL1_CONTEXT | TRACES_TIMESTAMPS |
+					      has_options * (USES_RETURN_STACK | TRACES_CYCLES),
+			       [TRCTRACEIDR] = 1,
+			       [TRCIDR0] = 0x28000ea1,
+			       [TRCIDR1] = 0x4100f422,
+			       [TRCIDR2] = 0x20001088,
+			       [TRCIDR8] = has_options,
+			       [TRCDEVARCH] = 0x47705a13,
+			       [TIMESTAMP_SOURCE] = TIMESTAMPS_OF_KERNEL },
+	};
+	struct coresight_info info = { .has_snapshots = choices & IN_SNAPSHOTS,
+				       .units = { .items = &unit, .count = 1 } };
+	AUTO_BUFFER struct buffer words = { 0 };
+	buffer_put_u64(&words, AUXTRACE_KIND_CORESIGHT);
+	coresight_info_put(&info, &words);
+	ADD(TRACE_PROPERTIES, trace_property, .key = PROPERTY_AUXTRACE_INFO,
+	    .value = buffer_span(&words));
+	const uint64_t clock[] = { 0, 1, 0 };
+	ADD(TRACE_PROPERTIES, trace_property, .key = PROPERTY_TIME_CONV,
+	    .value = span_of(clock, sizeof(clock)));
+}
+
+static void describe_intel_pt(struct trace_writer *writer, uint8_t choices)
 {
 	/* The words come after that of the kind. */
 	const uint64_t info[] = { AUXTRACE_KIND_INTEL_PT,
@@ -63,7 +94,12 @@ static void describe(struct trace_writer *writer, uint8_t choices)
 				  [1 + PT_INFO_NOMINAL_RATIO] = 10 };
 	ADD(TRACE_PROPERTIES, trace_property, .key = PROPERTY_AUXTRACE_INFO,
 	    .value = span_of(info, sizeof(info)));
-	ADD(TRACE_EVENTS, trace_event, .name = "intel_pt//", .flags = EVENT_AUX,
+}
+
+static void describe(struct trace_writer *writer, uint8_t choices)
+{
+	(choices & OF_CORESIGHT ? describe_coresight : describe_intel_pt)(writer, choices);
+	ADD(TRACE_EVENTS, trace_event, .name = "tracer", .flags = EVENT_AUX,
 	    .attr.config = !!(choices & WITHOUT_BRANCHES));
 	ADD(TRACE_MODULES, trace_module, .kind = MODULE_FILE, .serial = 1, .path = "/app");
 	ADD(TRACE_MODULES, trace_module, .kind = MODULE_KERNEL, .serial = 2);
@@ -78,6 +114,7 @@ static void write_trace(struct cursor *cur, uint8_t choices, struct buffer *out)
 	AUTO_DESTROY(trace_writer) struct trace_writer *writer = NULL;
 	REQUIRE_OK(trace_writer_create_in_memory(out, &writer));
 	describe(writer, choices);
+	uint64_t offsets[2] = { 0 };
 	while (cursor_remaining(cur)) {
 		uint8_t part = cursor_u8(cur), moment = cursor_u8(cur), size = cursor_u8(cur);
 		struct span bytes = cursor_bytes(cur, MIN(size, cursor_remaining(cur)));
@@ -88,7 +125,9 @@ static void write_trace(struct cursor *cur, uint8_t choices, struct buffer *out)
 			    .misc = moment & 4 ? PERF_RECORD_MISC_SWITCH_OUT : 0, .body = bytes);
 		else
 			ADD(TRACE_AUX, trace_aux, .event = 1, .stream = cpu, .cpu = cpu, .tid = PID,
-			    .flags = part & PART_AFTER_GAP ? AUX_AFTER_GAP : 0, .data = bytes);
+			    .flags = part & PART_AFTER_GAP ? AUX_AFTER_GAP : 0,
+			    .offset = offsets[cpu], .data = bytes);
+		offsets[cpu] += part & PART_RECORD ? 0 : bytes.size;
 	}
 	REQUIRE_OK(trace_writer_finish(writer));
 }
@@ -134,7 +173,7 @@ static uint64_t decode(struct span input)
 	return totals.instructions;
 }
 
-static void run_intel_pt(struct span input)
+static void run_tracers(struct span input)
 {
 	decode(input);
 }
@@ -183,4 +222,44 @@ static void make_intel_pt_seeds(seed_vector *seeds)
 	}
 }
 
-const struct fuzz_target intel_pt_target = { "intel_pt", run_intel_pt, make_intel_pt_seeds };
+static void make_coresight_seeds(seed_vector *seeds)
+{
+	/* Calls `second` in a loop, and then makes a system call and an indirect jump. */
+	static const uint32_t code[CODE_BYTES / sizeof(uint32_t)] = { 0x94000004, 0x54ffffe1,
+								      0xd4000001, 0xd61f0000,
+								      0xd65f03c0 };
+	// clang-format off
+	static const char packets[] =
+		/* A sync point, the first address with its thread, and a timestamp. */
+		"\0\0\0\0\0\0\0\0\0\0\0\x80" "\x01\x01\0" "\x04"
+		"\x85\0\x08\0\0\0\0\0\0" "\xb0\x07\0\0\0" "\x02\x20"
+		/* Two rounds, each with three atoms and the address of the return. */
+		"\xdb\x95\x01\xf7" "\xdb\x95\x01\xf6"
+		/* The system call, the jump after it, and an overflow. */
+		"\x06\x05\x95\x03" "\x04\x95\x03" "\xf7\x95\0" "\0\x05";
+	// clang-format on
+	for (int kind = 0; kind < 4; kind++) {
+		struct buffer *seed = seed_add(seeds);
+		buffer_put_u8(seed, OF_CORESIGHT | kind * OF_ETE);
+		buffer_put(seed, code, sizeof(code));
+		const uint64_t raw_fragment[] = { 0, sizeof(packets) - 1, AUX_FLAG_RAW_FORMAT },
+			       trace_id = 1;
+		put_part(seed, PART_RECORD | PERF_RECORD_AUX, 8,
+			 span_of(raw_fragment, sizeof(raw_fragment)));
+		put_part(seed, PART_RECORD | RECORD_AUX_OUTPUT_HW_ID, 8,
+			 span_of(&trace_id, sizeof(trace_id)));
+		put_part(seed, 0, 0, span_of(packets, sizeof(packets) - 1));
+		put_part(seed, PART_SECOND_CPU, 0, span_of(packets, sizeof(packets) - 1));
+		put_part(seed, PART_RECORD | PERF_RECORD_SWITCH, 0, span_of("", 0));
+		REQUIRE(!HAVE_OPENCSD || kind * OF_ETE & WITH_OPTIONAL_PACKETS ||
+			decode(buffer_span(seed)) >= 8);
+	}
+}
+
+static void make_tracer_seeds(seed_vector *seeds)
+{
+	make_intel_pt_seeds(seeds);
+	make_coresight_seeds(seeds);
+}
+
+const struct fuzz_target tracers_target = { "tracers", run_tracers, make_tracer_seeds };
