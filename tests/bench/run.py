@@ -5,6 +5,7 @@ import sys
 import tempfile
 from collections.abc import Callable
 
+import data_types
 import intel_pt
 import peer
 import python_frames
@@ -29,6 +30,7 @@ USUAL: list[Callable[[], Rows]] = [
     reporting.stacks,
     reporting.long_trace,
     reporting.perf_data,
+    data_types.data_types,
     intel_pt.intel_pt,
     scale.memory,
     scale.script,

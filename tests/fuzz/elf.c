@@ -1,5 +1,6 @@
-/* A binary: its headers, symbols, lines and inlined calls, and unwinding through its code. */
+/* A binary: its headers, symbols, lines and inlined calls, types, and unwinding through its code. */
 #include "common/base/file.h"
+#include "common/binary/accesses/access_names.h"
 #include "common/binary/demangle/demangle.h"
 #include "common/binary/dwarf/debug_info.h"
 #include "common/binary/elf/symtab.h"
@@ -36,6 +37,24 @@ static void resolve_lines(const struct binary *binary, const u64_vector *offsets
 			touch_text(chains[i].frames[depth].function);
 			touch_text(chains[i].frames[depth].file);
 		}
+	}
+}
+
+/* The offsets come in pairs: the start of a function, and its middle. */
+static void resolve_accesses(const struct binary *binary, const u64_vector *offsets)
+{
+	struct access_query queries[MAX_OFFSETS];
+	size_t count = 0;
+	for (size_t i = 0; i + 1 < offsets->count; i += 2) {
+		uint64_t start = offsets->items[i], size = 2 * (offsets->items[i + 1] - start);
+		queries[count++] = (struct access_query){ start, start, .function_size = size };
+		queries[count++] = (struct access_query){ start + size / 2, start, .function_size = size };
+	}
+	AUTO_INTERN_TABLE struct intern_table names = { 0 };
+	error_discard(access_names_resolve(&(struct access_batch){ binary, NULL, queries, count, &names }));
+	for (size_t i = 0; i < count; i++) {
+		touch_text(queries[i].own.type);
+		touch_text(queries[i].charged.field);
 	}
 }
 
@@ -80,6 +99,7 @@ static void run_elf(struct span input)
 	AUTO_VECTOR u64_vector offsets = { 0 };
 	collect_offsets(binary, &offsets);
 	resolve_lines(binary, &offsets);
+	resolve_accesses(binary, &offsets);
 	unwind_from_each(binary, &offsets);
 }
 

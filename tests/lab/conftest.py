@@ -69,6 +69,8 @@ def x86(x86_session):
       branch_from, branch_to, data_address
                          addresses for made-up branches and loads; the workload lab_targets.c sets
                          them to its own
+      contended=0        1 puts each CPU's accesses at data_address + CPU * contended_stride, and
+                         has loads from L3 find their line modified
       precise_address    the address of each exact sample in user mode, while its call chain stays
                          the interrupt's; the workload lab_skid.c sets it
 

@@ -20,6 +20,8 @@ struct settings {
 	bool core, hybrid, counting, sampling, interrupts, precise_interrupts, acr, topdown,
 		load_aux;
 	unsigned int counters, max_precise, exact_percent, branches, batch;
+	bool contended;
+	unsigned int contended_stride;
 	unsigned long branch_from, branch_to, data_address, precise_address;
 	char *aux_name;
 	unsigned int aux_chunk, aux_flags;

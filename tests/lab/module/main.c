@@ -39,6 +39,8 @@ SETTING(branches, uint, 0444);
 SETTING(branch_from, ulong, 0644);
 SETTING(branch_to, ulong, 0644);
 SETTING(data_address, ulong, 0644);
+SETTING(contended, bool, 0444);
+SETTING(contended_stride, uint, 0444);
 SETTING(precise_address, ulong, 0644);
 SETTING(aux, bool, 0444);
 SETTING(aux_name, charp, 0444);
