@@ -76,6 +76,14 @@ standard error.
 *--mem-mode*
 	Short for *--sort mem,symbol,symbol_daddr*.
 
+*--sharing*
+	The cache lines that threads contend for, with a row for each offset and function:
+	*cacheline,kind,offset,samples,percent,symbol_daddr,symbol*. A line's *kind* is
+	*false-sharing* or *true-sharing*, and *percent* is of all samples. Without
+	contention there are no rows. JSON adds *pid,tids,writes,transfers,member,srcline*.
+	It needs *record --mem* or *-d*, and is an estimate unless the hardware gives data
+	sources. See _docs/data.md_.
+
 *--group*, *--no-group*
 	Show a group's events side by side, each with its ratio to the leader, or each
 	in its own table. A group recorded as *{cycles,instructions}:S* is shown side by

@@ -53,7 +53,7 @@ struct error *memory_events_add(struct event_list *list, bool strict)
 		return error_new("cannot record --mem: %s\nleave out --strict to use a timer",
 				 lack);
 	TRY(event_list_parse(list, "cpu-clock"));
-	return event_list_notice(list, EVENT_NOTICE_SUBSTITUTION, *vector_last(&list->events),
+	return event_list_notice(list, EVENT_NOTICE_STAND_IN, *vector_last(&list->events),
 				 "%s, so --mem records cpu-clock: addresses are derived from the "
 				 "registers, and memory levels are unknown",
 				 lack);

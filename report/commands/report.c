@@ -7,6 +7,7 @@
 #include "report/commands/commands.h"
 #include "report/info/perf_header.h"
 #include "report/metrics/metric_output.h"
+#include "report/sharing/sharing_view.h"
 #include "report/tui/browser.h"
 #include "report/waits/views.h"
 #include "report/waits/weighting.h"
@@ -21,6 +22,7 @@ struct arguments {
 	bool threads;
 	bool processes;
 	bool waits;
+	bool sharing;
 	bool durations;
 	bool metrics;
 	bool branches;
@@ -44,7 +46,8 @@ static const char *const percentages[] = { "relative", "absolute", NULL };
 static const struct option_spec view_specs[] = {
 	{ 's', "sort", "KEYS",
 	  "what makes a row (default: comm,dso,symbol); also pid, tid, cpu, host, region, time, "
-	  "srcfile, srcline, address, origin, via, state, and those of --waits, --branch-stack and "
+	  "srcfile, srcline, address, type, field, origin, via, state, and those of --waits, "
+	  "--branch-stack and "
 	  "--mem-mode",
 	  AT(TEXT, sort) },
 	{ 0, "children", NULL, "show each row's total, which includes what it calls",
@@ -67,6 +70,8 @@ static const struct option_spec view_specs[] = {
 	  AT(FLAG, durations) },
 	{ 0, "metrics", NULL, "work out the metrics of record -M for each row, by dso and symbol",
 	  AT(FLAG, metrics) },
+	{ 0, "sharing", NULL, "show the cache lines that threads contend for, falsely or truly",
+	  AT(FLAG, sharing) },
 	{ 'b', "branch-stack", NULL,
 	  "count branches, by dso_from, symbol_from, symbol_to and mispredict",
 	  AT(FLAG, branches) },
@@ -152,6 +157,7 @@ static const char *own_table_option(const struct arguments *arguments)
 	       : arguments->processes ? "--processes"
 	       : arguments->durations ? "--durations"
 	       : arguments->metrics   ? "--metrics"
+	       : arguments->sharing   ? "--sharing"
 	       : arguments->waits     ? "--waits"
 				      : NULL;
 }
@@ -168,8 +174,8 @@ static struct error *parse_call_keys(const char *text, struct sort_keys *ret)
 static struct error *complete_own_table(struct arguments *arguments)
 {
 	struct report_options *options = &arguments->report;
-	if (arguments->threads + arguments->processes + arguments->waits + arguments->durations +
-			    arguments->metrics >
+	if (arguments->threads + arguments->processes + arguments->sharing + arguments->waits +
+			    arguments->durations + arguments->metrics >
 		    1 ||
 	    arguments->branches || arguments->memory || options->graph.order || options->calls ||
 	    (options->children && !arguments->metrics) || weighting_is_given(&arguments->weighting))
@@ -185,7 +191,7 @@ static struct error *complete_own_table(struct arguments *arguments)
 						     own_table_option(arguments))
 				       : NULL;
 	TRY(sort_keys_parse(arguments->sort ?: DEFAULT_WAIT_KEYS, &options->keys));
-	if (sort_keys_sum_by(&options->keys) & (SUM_BY_BRANCH | SUM_BY_MEMORY))
+	if (sort_keys_sum_by(&options->keys) & (SUM_BY_BRANCH | SUM_BY_MEMORY | SUM_BY_TYPE))
 		return error_usage("a wait has no branches or memory accesses to sort by\nits "
 				   "futex is the key 'lock'");
 	return NULL;
@@ -302,6 +308,8 @@ static struct error *print_own_table(struct input *input, const struct arguments
 		return metrics_view_print(&request, options->children);
 	if (arguments->durations)
 		return durations_view_print(&request);
+	if (arguments->sharing)
+		return sharing_view_print(&request);
 	if (arguments->waits)
 		return waits_view_print(&request);
 	return arguments->threads ? threads_view_print(&request) : processes_view_print(&request);

@@ -16,7 +16,7 @@ COLUMNS = "cacheline,kind,offset,samples,percent,symbol_daddr,symbol"
 def record(mode, *options, compiler="gcc", rounds=100, **keywords):
     need_feature("zydis")
     if len(os.sched_getaffinity(0)) < 2:
-        pytest.skip("this machine has one CPU")
+        pytest.skip("this needs two CPUs")
     program = workload("sharing.c", "-w", compiler=compiler)
     pmrec("record", *CLOCK, "-d", *options, program, mode, rounds, **keywords)
 

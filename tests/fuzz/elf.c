@@ -1,4 +1,5 @@
-/* A binary: its headers, symbols, lines and inlined calls, types, and unwinding through its code. */
+/* A binary: its headers, symbols, lines and inlined calls, types, and unwinding through its code.
+ */
 #include "common/base/file.h"
 #include "common/binary/accesses/access_names.h"
 #include "common/binary/demangle/demangle.h"
@@ -48,10 +49,12 @@ static void resolve_accesses(const struct binary *binary, const u64_vector *offs
 	for (size_t i = 0; i + 1 < offsets->count; i += 2) {
 		uint64_t start = offsets->items[i], size = 2 * (offsets->items[i + 1] - start);
 		queries[count++] = (struct access_query){ start, start, .function_size = size };
-		queries[count++] = (struct access_query){ start + size / 2, start, .function_size = size };
+		queries[count++] =
+			(struct access_query){ start + size / 2, start, .function_size = size };
 	}
 	AUTO_INTERN_TABLE struct intern_table names = { 0 };
-	error_discard(access_names_resolve(&(struct access_batch){ binary, NULL, queries, count, &names }));
+	error_discard(access_names_resolve(
+		&(struct access_batch){ binary, NULL, queries, count, &names }));
 	for (size_t i = 0; i < count; i++) {
 		touch_text(queries[i].own.type);
 		touch_text(queries[i].charged.field);

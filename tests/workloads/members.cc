@@ -7,14 +7,16 @@
 
 namespace shop
 {
-struct Empty {};
+struct Empty {
+};
 
 struct Named {
 	long id;
 };
 
-class Order : Empty, public Named {
-public:
+class Order : Empty, public Named
+{
+      public:
 	long price;
 	std::atomic<long> views;
 	std::unique_ptr<Order> next;
@@ -26,7 +28,7 @@ struct Shelf {
 	};
 	std::vector<Slot> slots;
 };
-}
+} // namespace shop
 
 shop::Order first_order;
 shop::Shelf first_shelf;

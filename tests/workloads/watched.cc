@@ -13,7 +13,7 @@ namespace shop
 volatile struct Counters {
 	long first, second;
 } counters;
-}
+} // namespace shop
 
 long large[16];
 

@@ -43,7 +43,8 @@ static void add_memory_access(struct perf_sample_data *data, enum event_kind kin
 			     PERF_MEM_S(SNOOP, NONE) | PERF_MEM_S(TLB, HIT) | PERF_MEM_S(TLB, L1);
 	if (settings.contended)
 		data->addr = settings.data_address + settings.contended_stride * smp_processor_id();
-	if (settings.contended && kind == EVENT_LOAD && data->data_src.mem_lvl_num == PERF_MEM_LVLNUM_L3)
+	if (settings.contended && kind == EVENT_LOAD &&
+	    data->data_src.mem_lvl_num == PERF_MEM_LVLNUM_L3)
 		data->data_src.mem_snoop = PERF_MEM_SNOOP_HITM;
 	data->sample_flags |= PERF_SAMPLE_ADDR | PERF_SAMPLE_WEIGHT_TYPE | PERF_SAMPLE_DATA_SRC;
 }

@@ -1,0 +1,1 @@
+sources += files('access.c', 'contention.c', 'sharing.c', 'sharing_view.c')
