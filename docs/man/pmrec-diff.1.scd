@@ -52,6 +52,12 @@ while the others' stays, and no single pair of runs can tell that from a change.
 five runs of each version there, taking turns, and use *--runs*. pmrec warns when a
 command was preempted often, but it cannot see a virtual machine's neighbours.
 
+The events of *record --heap* have neither drift nor scatter. An amount has changed if it
+moved by three standard errors of its sampling, or of the repeated runs if those differ
+more; with *--heap=1*, any change is real. Text says *more* and *less* where CSV and JSON say
+*slower* and *faster*. So *-e peak-bytes --fail-above 10* is a memory gate. It fails too if a
+side lost allocations or frees, or has none.
+
 # OPTIONS
 
 *-s*, *--sort* _KEYS_

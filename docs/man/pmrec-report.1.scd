@@ -166,6 +166,20 @@ name, and the filters that describe samples choose the threads that have such a
 sample. There and in *--waits*, *--dso* and *--symbol* match any frame of a stack.
 JSON has *warnings*, and the rows as *threads*, *processes* or *waits*.
 
+# THE HEAP
+
+A trace of *record --heap* has the events *alloc-bytes*, *alloc-count*, *live-bytes* and
+*peak-bytes*. Tables charge each block to its *origin*, the function that asked for it,
+whatever the sort keys. *Blocks* is how many blocks a row stands for. *Error* is three
+standard errors of its amount, and is empty where that is exact. CSV and JSON have them
+as *blocks* and *error*.
+
+With *--time*, *live-bytes* are those at the end of the range, whenever they were
+allocated, and *peak-bytes* those at the peak within it. What a process leaves behind
+counts if it ends within the range. With *--pid*, *--tid*, *--comm* or *--region*, the peak
+is that of the blocks which the filter keeps. The time of a live block, for *--sort time*,
+is when it was allocated.
+
 # HARDWARE TRACES
 
 The path that a tracer such as Intel PT recorded is decoded as the trace is read, which
@@ -212,7 +226,8 @@ counted as gaps, and each kind gets a warning.
 
 *--percent-limit* _PERCENT_
 	Hide smaller rows and branches. The default is 0.5 for a tree in text, else 0;
-	but a plain report of a trace with waits shows 25 rows of each table.
+	but a plain report of a trace with waits or a heap shows 25 rows of each table,
+	and 10 of the heap's.
 
 *--percentage* *relative*|*absolute*
 	Whether 100% is what the filters keep, or the whole trace. By default *--dso*

@@ -92,6 +92,11 @@ _~/.cache/pmrec/kallsyms_
 	that samples the kernel some tens of milliseconds. It follows
 	*XDG_CACHE_HOME*, and can be deleted at any time.
 
+_~/.cache/pmrec/libpmrec-heap-\*.so_
+	The sampler that *record --heap* preloads. Root's is in _/var/cache/pmrec_, and
+	that of a user without a cache in _/tmp/pmrec-UID_. Everyone may read it. It can
+	be deleted when no program that was started with it is running.
+
 # EXAMPLES
 
 ```

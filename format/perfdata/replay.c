@@ -51,6 +51,10 @@ static void adapt_attr(struct perf_attr *attr, const struct trace_event *event, 
 		attr->type = PERF_TYPE_SOFTWARE;
 		attr->config = PERF_COUNT_SW_CONTEXT_SWITCHES;
 	}
+	if (event->flags & EVENT_HEAP) {
+		attr->type = PERF_TYPE_SOFTWARE;
+		attr->config = PERF_COUNT_SW_BPF_OUTPUT;
+	}
 	attr->exclude_callchain_user = false;
 	/* A reader takes a chain of just that length to be cut. */
 	if (unwound)

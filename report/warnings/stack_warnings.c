@@ -13,6 +13,8 @@ static const char *more_about(const struct trace *trace, const struct trace_even
 		return "\nif the perf.data file's binaries were missing, pass --symfs";
 	if (end == STACK_CUT_NO_RULE || end == STACK_GUESSED)
 		return runtime_advice_on_stacks(trace);
+	if (event->flags & EVENT_HEAP)
+		return "";
 	if (end == STACK_CUT_SNAPSHOT && event->attr.sample_stack_user < FULL_SNAPSHOT_SIZE)
 		return "\nfirst try a larger snapshot: 'pmrec record -g' takes the largest";
 	if (end == STACK_CUT_DEPTH && event->attr.sample_stack_user)
@@ -28,6 +30,22 @@ static const char *more_about(const struct trace *trace, const struct trace_even
 			 "be read";
 }
 
+/* Blocks differ in size as waits do in length, and no option changes how their stacks are taken. */
+static struct error *warn_of_heap_stack_end(struct warnings *warnings, const struct trace *trace,
+					    const struct trace_event *event,
+					    const struct event_sum *sum, enum stack_end end,
+					    const char *cause)
+{
+	double share = percent_of(sum->stack_end_periods[end], sum->period);
+	if (share < NOTABLE_PERCENT)
+		return NULL;
+	if (end == STACK_CUT_SNAPSHOT)
+		cause = "are cut, being deeper than the 128 KiB that are copied\n"
+			"their callers' totals are too low";
+	return warnings_add(warnings, "cut-stacks", "the stacks of %.1f%% of %s %s%s", share,
+			    event->name, cause, more_about(trace, event, end));
+}
+
 static struct error *warn_of_stack_end(struct warnings *warnings, const struct trace *trace,
 				       const struct trace_event *event, const struct event_sum *sum,
 				       enum stack_end end, const char *cause)
@@ -36,6 +54,8 @@ static struct error *warn_of_stack_end(struct warnings *warnings, const struct t
 	bool by_time = event->flags & EVENT_OFF_CPU;
 	double share = by_time ? percent_of(sum->stack_end_periods[end], sum->period)
 			       : percent_of(sum->stack_ends[end], sum->samples);
+	if (event->flags & EVENT_HEAP)
+		return warn_of_heap_stack_end(warnings, trace, event, sum, end, cause);
 	if (share < NOTABLE_PERCENT)
 		return NULL;
 	if (by_time)
@@ -59,9 +79,12 @@ static struct error *warn_of_managed_frames(struct warnings *warnings, const str
 	return warnings_add(
 		warnings, "no-managed-frames",
 		"%.1f%% of %s is in Python stacks that lack their Python frames\n"
-		"those of an interpreter's first milliseconds do, and without BPF those "
-		"in the kernel",
-		MIN(share, 100), event->name);
+		"%s",
+		MIN(share, 100), event->name,
+		event->flags & EVENT_HEAP
+			? "those of an interpreter that is loaded with dlopen do"
+			: "those of an interpreter's first milliseconds do, and without BPF those "
+			  "in the kernel");
 }
 
 struct error *warn_of_stacks(struct warnings *warnings, const struct trace *trace,
