@@ -104,13 +104,16 @@ struct error *trace_open(const char *const *paths, size_t count, struct locator 
 {
 	AUTO_DESTROY(trace) struct trace *trace = NULL;
 	TRY(trace_create(&trace));
-	trace_set_options(trace, options);
 	AUTO_ARENA struct arena storage = { 0 };
 	AUTO_VECTOR string_vector files = { 0 };
 	if (count == 0)
 		TRY(trace_expand_path(DEFAULT_TRACE_PATH, &storage, &files));
 	for (size_t i = 0; i < count; i++)
 		TRY(trace_expand_path(paths[i], &storage, &files));
+	struct load_options chosen = *options;
+	if (files.count <= options->most_whole_files)
+		chosen.few_mappings = chosen.join_processes = false;
+	trace_set_options(trace, &chosen);
 	vector_for_each(file, &files)
 		TRY(add_path(trace, *file, locator));
 	trace_trim(trace);

@@ -64,10 +64,15 @@ bool trace_has_unmapped_caller(const struct trace *trace, uint32_t stack)
 	return false;
 }
 
+bool trace_has_all_mappings(const struct trace *trace)
+{
+	return !trace->loader->options.few_mappings;
+}
+
 uint64_t trace_runtime_addr(const struct trace *trace, uint32_t thread,
 			    const struct trace_frame *frame)
 {
-	assert(!trace->loader->options.few_mappings);
+	assert(trace_has_all_mappings(trace));
 	if (frame_is_managed(frame))
 		return 0;
 	if (!module_has_file_offsets(&trace->modules.items[frame->module]))

@@ -60,6 +60,8 @@ struct load_options {
 	 * are their equal threads. It needs `few_mappings`.
 	 */
 	bool join_processes;
+	/* The two above do not apply to this many files or fewer, whose memory is of no concern. */
+	size_t most_whole_files;
 	/* The events that a hybrid CPU has for one spelling, one for each type of core, are one. */
 	bool join_twins;
 	/* Events that differ in how they were sampled stay apart. */
@@ -185,6 +187,8 @@ bool trace_has_unmapped_caller(const struct trace *trace, uint32_t stack);
  */
 uint64_t trace_runtime_addr(const struct trace *trace, uint32_t thread,
 			    const struct trace_frame *frame);
+/* Whether that can be asked: the trace was loaded without `few_mappings`. */
+bool trace_has_all_mappings(const struct trace *trace);
 
 static inline bool module_has_file_offsets(const struct trace_module *module)
 {

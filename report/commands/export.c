@@ -184,12 +184,13 @@ static struct error *run(int argc, char **argv)
 		options.format != FORMAT_PERF && input_options.inlines != INLINE_NEVER;
 	if (!weighting_is_given(&options.weighting))
 		input_options.threads = formats[options.format].threads;
-	/* The page also follows each process, and names the locks in it. */
-	bool is_summed = input_options.threads != THREADS_APART && options.format != FORMAT_HTML;
+	bool is_summed = input_options.threads != THREADS_APART;
 	input_options.load = (struct load_options){ .few_mappings = is_summed,
 						    .join_processes = is_summed,
 						    .join_twins = formats[options.format].threads !=
 								  THREADS_APART };
+	if (options.format == FORMAT_HTML)
+		input_options.load.most_whole_files = HTML_MOST_WHOLE_FILES;
 
 	AUTO_INPUT struct input input = { 0 };
 	TRY(input_open(&input, &input_options, &operands));

@@ -1,7 +1,9 @@
 #include "report/html/html.h"
 
+#include "report/aggregate/live_bytes.h"
 #include "report/annotate/sources.h"
 #include "report/html/document.h"
+#include "report/input/heap_samples.h"
 #include "report/tables/tables.h"
 #include "report/text/header.h"
 #include "report/waits/overview.h"
@@ -61,6 +63,8 @@ static const char *kind_of_event(const struct trace_event *event)
 		return "wait";
 	if (event->flags & EVENT_WALL_CLOCK)
 		return "path";
+	if (heap_measure_of(event) == HEAP_LIVE_BYTES || heap_measure_of(event) == HEAP_PEAK_BYTES)
+		return "moment";
 	return event_is_cpu_time(event) ? "cpu" : "other";
 }
 
@@ -69,27 +73,29 @@ static struct error *add_events(struct page *page, struct input *input, struct s
 {
 	sums->slices = page->slices;
 	sums->by = (page->slices.step_ns ? SUM_BY_SLICE : 0) |
-		   (input_has_waits(input) ? SUM_BY_WAIT | SUM_BY_WAKER : 0);
+		   (input_has_waits(input) && page->has_details ? SUM_BY_WAIT | SUM_BY_WAKER : 0);
 	TRY(sums_add(sums, input));
 	for (uint32_t id = 0; id < sums->events.count; id++) {
 		const struct event_sum *sum = &sums->events.items[id];
 		const struct trace_event *event = &input->trace->events.items[id];
-		if (!sum->samples)
+		bool follows_blocks = page_follows_blocks(page, input, id);
+		if (!sum->samples && !(follows_blocks && page->events.count))
 			continue;
 		struct page_series series = {
 			.input = input,
 			.sums = sums,
 			.event = id,
 			.page_event = page->events.count,
-			.has_stacks = event_sum_has_stacks(sum),
+			.has_stacks = follows_blocks || event_sum_has_stacks(sum),
 		};
 		struct page_event added = { .name = event->name,
 					    .unit = event_unit(event),
 					    .suffix = event_total_suffix(event),
-					    .kind = kind_of_event(event),
+					    .kind = follows_blocks ? "live" : kind_of_event(event),
+					    .margin = heap_margin(sum->variance),
 					    .has_stacks = series.has_stacks };
 		TRY_ALLOC(vector_push(&page->events, added));
-		TRY(page_add(page, &series));
+		TRY(follows_blocks ? page_add_blocks(page, series) : page_add(page, &series));
 	}
 	return NULL;
 }
@@ -146,15 +152,20 @@ static struct error *gather(struct profile_page *profile, struct input *input,
 			    struct warnings *warnings)
 {
 	struct page *page = &profile->page;
+	page->has_details = trace_has_all_mappings(input->trace);
 	TRY(plan_slices(page, input));
 	if (input->options->frames == FRAMES_ALL)
 		TRY(frame_switch_init(&page->frames, input->trace));
 	TRY(add_recorded_events(page, input, warnings));
+	if (page->slices.step_ns)
+		TRY(live_bytes_by_slice(input, &page->slices, &page->live_bytes));
 	TRY(page_add_states(page, input));
-	TRY(page_add_waits(page, input));
-	TRY(view_tables_collect(input, &profile->tables));
 	TRY(overview_describe(input, NULL, &profile->overview));
-	TRY(add_critical_path(page, input));
+	if (page->has_details) {
+		TRY(page_add_waits(page, input));
+		TRY(view_tables_collect(input, &profile->tables));
+		TRY(add_critical_path(page, input));
+	}
 	page_merge_cells(page);
 	TRY(page_quote_source(page, &profile->sources));
 	return sources_warn_of_found(&profile->sources, warnings);
@@ -172,6 +183,10 @@ struct error *html_write_profile(struct input *input, struct warnings *warnings,
 	TRY(document_begin(&json, out, &profile.page, input->trace, warnings));
 	json_begin_array(&json, "facts");
 	TRY(put_profile_facts(&json, input));
+	if (!profile.page.has_details)
+		TRY(document_put_fact(&json, "Left out",
+				      "the other views' tables, since there are so many traces; "
+				      "pmrec report has them"));
 	TRY(document_put_routine_facts(&json, warnings));
 	json_end_array(&json);
 	json_begin_array(&json, "overview");

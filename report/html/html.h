@@ -7,9 +7,12 @@
 #include "report/diff/diff.h"
 
 /*
- * Adds the page's warnings to `warnings` too. The input must have been loaded with its processes
- * apart, and its samples may be gone afterwards.
+ * Following each process and naming its locks takes memory for every file, so a page of more than
+ * this many has only the profile and the lanes.
  */
+#define HTML_MOST_WHOLE_FILES 32
+
+/* Adds the page's warnings to `warnings` too. The input's samples may be gone afterwards. */
 MUST_CHECK struct error *html_write_profile(struct input *input, struct warnings *warnings,
 					    FILE *out);
 

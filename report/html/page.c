@@ -35,6 +35,7 @@ void page_deinit(struct page *page)
 	vector_deinit(&page->thread_labels);
 	vector_deinit(&page->line_texts);
 	vector_deinit(&page->waits);
+	vector_deinit(&page->live_bytes);
 	vector_for_each(track, &page->states.tracks)
 		vector_deinit(&track->runs);
 	vector_deinit(&page->states.tracks);
@@ -216,6 +217,7 @@ static struct error *add_cells(struct page *page, const struct page_series *seri
 		if (sum->key.event != series->event)
 			continue;
 		struct page_cell cell = {
+			.list = series->list,
 			.slice = series->diff ? series->side : sum->key.slice,
 			.samples = sum->samples,
 			.period = (sum->period + runs / 2) / runs,
@@ -237,7 +239,7 @@ static struct error *add_site(struct page *page, const struct page_series *serie
 	site.event = series->page_event;
 	if (!series->diff)
 		TRY(page_add_thread(page, trace, sum->thread, &site.thread));
-	if (!series->diff && trace->events.items[sum->event].flags & EVENT_OFF_CPU) {
+	if (page->has_details && trace->events.items[sum->event].flags & EVENT_OFF_CPU) {
 		TRY(page_add_reason(page, series->input, sum, &site.reason));
 		site.reason++;
 	}
@@ -269,7 +271,8 @@ struct error *page_add(struct page *page, const struct page_series *series)
 static int compare_cells(const void *left, const void *right)
 {
 	const struct page_cell *a = left, *b = right;
-	return COMPARE(map_pair(a->slice, a->site), map_pair(b->slice, b->site));
+	return COMPARE(a->list, b->list)
+		       ?: COMPARE(map_pair(a->slice, a->site), map_pair(b->slice, b->site));
 }
 
 void page_merge_cells(struct page *page)

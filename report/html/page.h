@@ -69,8 +69,18 @@ struct page_site {
 	struct page_place places[FRAME_KIND_COUNT];
 };
 
+/* Most events have samples. Live bytes have the blocks that came and went: see page_heap.c. */
+enum cell_list {
+	CELLS_SAMPLED,
+	CELLS_ALLOCATED,
+	CELLS_FREED,
+	CELLS_LEFT,
+	CELL_LIST_COUNT,
+};
+
 /* The samples of one site in one slice of time. */
 struct page_cell {
+	enum cell_list list;
 	uint32_t slice;
 	uint32_t site;
 	uint64_t samples;
@@ -84,8 +94,10 @@ struct page_event {
 	enum event_unit unit;
 	/* As event_total_suffix() gives it. */
 	const char *suffix;
-	/* "cpu", "wait", "path" or "other". */
+	/* As page/profile.js lists them. */
 	const char *kind;
+	/* By how much its total may be off, if that is an estimate. */
+	double margin;
 	bool has_stacks;
 	/* The trace's notices from the first to before the last are about this event alone. */
 	size_t first_notice;
@@ -122,10 +134,14 @@ struct page {
 	string_vector line_texts;
 	VECTOR(struct page_wait) waits;
 	struct page_states states;
+	/* As live_bytes_by_slice() gives them. */
+	u64_vector live_bytes;
 	struct frame_switch frames;
 	/* The step is 0 if the samples have no times. The page's times count from `origin_ns`. */
 	struct time_slices slices;
 	uint64_t origin_ns;
+	/* It tells what each wait was for, and has the other views' tables. */
+	bool has_details;
 };
 
 void page_deinit(struct page *page);
@@ -155,6 +171,7 @@ struct page_series {
 	const struct sums *sums;
 	uint32_t event;
 	uint32_t page_event;
+	enum cell_list list;
 	/* Without, only the sampled frames are shown. */
 	bool has_stacks;
 	/*
@@ -168,7 +185,7 @@ struct page_series {
 /* Resolves the frames that it needs. */
 MUST_CHECK struct error *page_add(struct page *page, const struct page_series *series);
 
-/* Sorts the cells by slice and site, and joins those that are equal in both. */
+/* Sorts the cells by list, slice and site, and joins those that are equal in these. */
 void page_merge_cells(struct page *page);
 
 bool page_find_function(const struct page *page, const struct diff_row *row, uint32_t *ret);
@@ -184,6 +201,11 @@ MUST_CHECK struct error *page_add_reason(struct page *page, const struct input *
 					 const struct sum_key *wait, uint32_t *ret);
 /* Adds the longest single waits. Call it once the states have been added. */
 MUST_CHECK struct error *page_add_waits(struct page *page, struct input *input);
+
+/* In page_heap.c: whether an event is live bytes, and is to be added by page_add_blocks(). */
+bool page_follows_blocks(const struct page *page, const struct input *input, uint32_t event);
+/* It makes the series's sums itself. */
+MUST_CHECK struct error *page_add_blocks(struct page *page, struct page_series series);
 
 /* In page_source.c: gives the hottest lines their text, and adds the lines around them. */
 struct sources;

@@ -74,6 +74,7 @@ static struct error *put_events(const struct page *page, const struct trace *tra
 		json_put_string(json, "unit", unit_spelling(event->unit)->name);
 		json_put_string(json, "suffix", event->suffix ?: "");
 		json_put_string(json, "kind", event->kind ?: "other");
+		json_put_double(json, "margin", event->margin);
 		json_put_bool(json, "hasStacks", event->has_stacks);
 		json_begin_array(json, "warnings");
 		for (size_t i = event->first_notice; i < event->end_notice; i++)
@@ -197,14 +198,19 @@ static struct error *put_tree(const struct page *page, struct json_writer *json)
 }
 
 /* With `continued` it writes those counts, where there are any, in place of the amounts. */
-static struct error *put_cells(const struct page *page, bool continued, struct json_writer *json)
+static struct error *put_cells(const struct page *page, const char *key, enum cell_list list,
+			       bool continued, struct json_writer *json)
 {
 	AUTO_BUFFER struct buffer packed = { 0 };
 	size_t next = 0;
-	json_begin_array(json, continued ? "continued" : "slices");
+	while (next < page->cells.count && page->cells.items[next].list < list)
+		next++;
+	json_begin_array(json, key);
 	for (uint32_t slice = 0; slice < page->slices.count; slice++) {
 		uint32_t previous_site = 0;
-		for (; next < page->cells.count && page->cells.items[next].slice == slice; next++) {
+		for (; next < page->cells.count && page->cells.items[next].list == list &&
+		       page->cells.items[next].slice == slice;
+		     next++) {
 			const struct page_cell *cell = &page->cells.items[next];
 			if (continued && !cell->continued)
 				continue;
@@ -217,6 +223,22 @@ static struct error *put_cells(const struct page *page, bool continued, struct j
 		TRY(put_and_clear(json, NULL, &packed));
 	}
 	json_end_array(json);
+	return NULL;
+}
+
+static struct error *put_heap(const struct page *page, struct json_writer *json)
+{
+	if (!page->live_bytes.count)
+		return NULL;
+	json_begin_object(json, "heap");
+	TRY(put_cells(page, "allocated", CELLS_ALLOCATED, false, json));
+	TRY(put_cells(page, "freed", CELLS_FREED, false, json));
+	TRY(put_cells(page, "left", CELLS_LEFT, false, json));
+	AUTO_BUFFER struct buffer packed = { 0 };
+	vector_for_each(bytes, &page->live_bytes)
+		pack_number(&packed, *bytes);
+	TRY(put_and_clear(json, "most", &packed));
+	json_end_object(json);
 	return NULL;
 }
 
@@ -273,8 +295,9 @@ struct error *page_put_json(const struct page *page, const struct trace *trace,
 	TRY(put_tree(page, json));
 	json_put_u64(json, "startNs", page_time(page, page->slices.start_ns));
 	json_put_u64(json, "sliceNs", page->slices.step_ns);
-	TRY(put_cells(page, false, json));
-	TRY(put_cells(page, true, json));
+	TRY(put_cells(page, "slices", CELLS_SAMPLED, false, json));
+	TRY(put_cells(page, "continued", CELLS_SAMPLED, true, json));
+	TRY(put_heap(page, json));
 	TRY(put_states(page, json));
 	return put_waits(page, json);
 }

@@ -8,7 +8,7 @@ import pytest
 
 import profiles
 from chromium import Chromium
-from harness import SOURCE, pmrec, pmrec_json, report, wait_until, workload
+from harness import CLOCK, SOURCE, need_program, pmrec, pmrec_json, report, wait_until, workload
 from made_trace import MadeTrace
 from profiles import HOSTILE_NAMES, MILLISECOND
 
@@ -320,3 +320,28 @@ def test_open_runs_the_browser():
         failed = pmrec("export", "--open", "-o", "kept.html", trace, env=env, status=1)
         assert cause in failed.stderr and "kept.html was written" in failed.stderr
     assert ".html" in pmrec("export", "--open", "-o", "p.folded", trace, status=2).stderr
+
+
+def test_many_traces_give_the_profile_alone(browser):
+    trace = SOURCE / "tests/fixtures/v1.1/wakers.pmr"
+    assert show(browser, trace).is_shown("#tab-waits")
+    page = show(browser, *[trace] * 33)
+    assert "Left out" in page.text("#facts") and not page.is_shown("#tabs") and functions(page)
+
+
+def test_live_bytes_are_those_at_the_end_of_the_range(browser, perf_events):
+    script = "import time\nfor size in 40, 10, 20: held = [bytes(9999) for _ in range(size * 50)]; time.sleep(0.1)"
+    python = need_program("/usr/bin/python3")
+    pmrec("record", *CLOCK, "--heap=32K", "sh", "-c", '"$0" -Sc "$1"; sleep 0.2', python, script)
+    page = show(browser, state="#event=live-bytes&frames=native")
+    assert re.fullmatch(r"Live bytesat most[\d.]+ MiB", page.text(".thread"))
+    counts = set()
+    for start, end in (0.01, 0.3), (0.2, 0.6), (0.5, 0.99), (0.9, 0.99):
+        page.drag("#timeline", start, end)
+        options = "--frames", "native", *page.text("#options").split()
+        rows = report("-e", "live-bytes", "--sort", "origin", *options)
+        counts.add(count := sum(int(row["samples"]) for row in rows))
+        assert page.text("#totals").split()[0] == f"{count:,}"
+        shown = {row[4]: row[3] for row in page.rows("#functions") if row[3] != "0"}
+        assert shown == {row["origin"]: f"{int(row['samples']):,}" for row in rows}
+    assert len(counts) > 1

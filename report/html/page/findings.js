@@ -18,7 +18,7 @@ import { placeOfLine } from "./source.js";
  * @property {Partial<import("./state.js").State>} view
  */
 
-const MOST_EVENT_FINDINGS = 4;
+const MOST_EVENT_FINDINGS = 5;
 /** Where no function has this part of an event, none stands out. */
 const NOTABLE_PART = 0.05;
 /** A line is named if it has this part of its function. */
@@ -80,7 +80,9 @@ function describeEvent(profile, store, event) {
     : findHottest(profile, siteWeight, 0);
   const percent = (/** @type {number} */ part) => `${((100 * part) / (total || 1)).toFixed(0)}%`;
   const name = make("span", "name", foldedName(functions[func].name));
-  const amount = formatWeight(total, about) + about.suffix;
+  const margin = about.margin ? ` (±${formatWeight(about.margin, about)})` : "";
+  const amount = formatWeight(total, about) + margin + about.suffix;
+  if (!total) return { label: about.name, text: [`nothing${about.suffix}`], view: { event } };
   const text =
     weight < NOTABLE_PART * total
       ? [`${amount}, spread widely: the most is ${percent(weight)}, in `, name]

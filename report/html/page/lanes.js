@@ -7,12 +7,13 @@ import { selectedThreads } from "./measure.js";
  * @typedef {import("./profile.js").Profile} Profile
  *
  * @typedef {object} Lane
- * @property {number} thread -1 for all together.
+ * @property {number} thread -1 for all together, or HEAP_LANE.
  * @property {Float64Array} weights By slice.
  * @property {Float64Array[]} times By state, and then by slice. Empty if the trace has no states.
  */
 
 export const LANE_HEIGHT = 24;
+export const HEAP_LANE = -2;
 export const MOST_LANES = 200;
 /** In the order of the data. Each is also a colour in the style sheet. */
 export const STATES = ["unknown", "running", "runnable", "blocked"];
@@ -56,12 +57,31 @@ export function sumStates(profile, selection) {
  * @param {number} event
  * @param {(thread: number, slice: number, weight: number, samples: number) => void} visit
  */
-function forEachCell({ sites, slices }, event, visit) {
-  slices.forEach(({ site, weight, samples }, slice) => {
+function forEachCell({ sites, slices, events, heap }, event, visit) {
+  const cells = events[event].kind === "live" && heap ? heap.allocated : slices;
+  cells.forEach(({ site, weight, samples }, slice) => {
     for (let i = 0; i < site.length; i++)
       if (sites.event[site[i]] === event)
         visit(sites.thread[site[i]], slice, weight[i], samples[i]);
   });
+}
+
+/**
+ * Turns what each lane has allocated in a slice into what it holds at the end of that.
+ * @param {Profile} profile
+ * @param {Map<number, Lane>} byThread
+ */
+function accumulateLiveBytes({ sites, heap }, byThread) {
+  for (const cells of heap ? [heap.freed, heap.left] : []) {
+    cells.forEach(({ site, weight }, slice) =>
+      site.forEach((id, i) => {
+        for (const lane of [byThread.get(-1), byThread.get(sites.thread[id])])
+          if (lane) lane.weights[slice] -= weight[i];
+      }),
+    );
+  }
+  for (const { weights } of byThread.values())
+    for (let slice = 1; slice < weights.length; slice++) weights[slice] += weights[slice - 1];
 }
 
 /**
@@ -114,6 +134,8 @@ export function fillLanes(profile, event, threads) {
     if (own) own.weights[slice] += weight;
     if (all) all.weights[slice] += weight;
   });
+  if (profile.events[event].kind === "live") accumulateLiveBytes(profile, byThread);
+  byThread.get(HEAP_LANE)?.weights.set(profile.heap?.most ?? []);
   for (const { thread, from, to, times } of profile.states) {
     for (const lane of [all, byThread.get(thread)])
       lane?.times.forEach((values, state) => {
@@ -169,7 +191,7 @@ function drawStack(context, layers, { bottom, height, peak, columnWidth }) {
 export function drawLanes(canvas, profile, event, { lanes, sampleCount }, kept) {
   const context = prepareCanvas(canvas, lanes.length * LANE_HEIGHT);
   const sliceWidth = canvas.clientWidth / profile.slices.length;
-  const isExact = ["wait", "path"].includes(profile.events[event].kind);
+  const isExact = ["wait", "path", "live"].includes(profile.events[event].kind);
   const steadyStep = isExact ? 1 : (profile.slices.length * SAMPLES_PER_COLUMN) / sampleCount;
   const step = Math.ceil(
     Math.max(3 / sliceWidth, Math.min(steadyStep, profile.slices.length / 50)),
@@ -188,6 +210,11 @@ export function drawLanes(canvas, profile, event, { lanes, sampleCount }, kept) 
     context.globalAlpha = thread < 0 || kept[thread] ? 1 : 0.4;
     context.fillStyle = ground;
     context.fillRect(0, bottom, canvas.clientWidth, -height);
+    if (thread === HEAP_LANE) {
+      const values = lanes[row].weights;
+      const frame = { bottom, height, peak: Math.max(...values), columnWidth: sliceWidth };
+      return drawStack(context, [{ colour: styleVariable("heap"), values }], frame);
+    }
     const strip = statesAlone ? height : times.length && thread >= 0 ? STRIP_HEIGHT : 0;
     if (strip) {
       // Most of a server's threads are always blocked, which would dwarf the rest of their sum.

@@ -25,14 +25,25 @@ export function selectedThreads({ threads }, { thread, pid }) {
  * @param {Selection} selection
  */
 export function sumSites(profile, selection) {
-  const { sites, slices, events } = profile;
+  const { sites, slices, events, heap } = profile;
   const siteWeight = new Float64Array(sites.event.length);
   const siteSamples = new Float64Array(sites.event.length);
-  for (const { site, weight, samples } of slices.slice(selection.from, selection.to)) {
-    for (let i = 0; i < site.length; i++) {
-      siteWeight[site[i]] += weight[i];
-      siteSamples[site[i]] += samples[i];
+  /** @type {(cells: Profile["slices"], sign: number) => void} */
+  const add = (cells, sign) => {
+    for (const { site, weight, samples } of cells) {
+      for (let i = 0; i < site.length; i++) {
+        siteWeight[site[i]] += sign * weight[i];
+        siteSamples[site[i]] += sign * samples[i];
+      }
     }
+  };
+  const { kind } = events[selection.event];
+  if (kind === "live" && heap) {
+    add(heap.allocated.slice(0, selection.to), 1);
+    add(heap.freed.slice(0, selection.to), -1);
+    add(heap.left.slice(0, selection.from), -1);
+  } else {
+    add(kind === "moment" ? slices : slices.slice(selection.from, selection.to), 1);
   }
   // As with --time, a wait counts if any part of it is selected.
   const earlier = profile.continued[selection.from];

@@ -15,9 +15,10 @@ const BINARY_TONES = [
   [88, 0.5],
   [182, 0.5],
 ];
-/** @type {Record<"other" | "kernel" | "managed" | "marked" | "slower" | "faster" | "mixed", Tone>} */
+/** Further binaries have the same hues again, with this much saturation. */
+const FAINT_STRENGTH = 0.3;
+/** @type {Record<"kernel" | "managed" | "marked" | "slower" | "faster" | "mixed", Tone>} */
 const TONES = {
-  other: [30, 0.2],
   kernel: [262, 0.7],
   managed: [140, 0.6],
   marked: [46, 1],
@@ -54,7 +55,10 @@ export class Palette {
       .filter(
         (id) => !profile.binaries[id].kernel && !(mixesFrames && profile.binaries[id].managed),
       )
-      .forEach((binary, rank) => (this.tones[binary] = tones[rank] ?? TONES.other));
+      .forEach(
+        (binary, rank) =>
+          (this.tones[binary] = tones[rank] ?? [tones[rank % tones.length][0], FAINT_STRENGTH]),
+      );
   }
 
   /**

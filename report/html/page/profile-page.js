@@ -32,7 +32,7 @@ const LEGEND_SMALLEST_PART = 0.001;
  */
 function weighBinaries({ binaries, functions, nodes, places }, siteWeight, frames) {
   const weights = binaries.map(() => 0);
-  places[frames].node.forEach(
+  places[frames].charged.forEach(
     (node, site) => (weights[functions[nodes.func[node]].binary] += siteWeight[site]),
   );
   return weights;
@@ -115,7 +115,8 @@ export class ProfilePage {
     const measures = this.measuresOf(state);
     const measure = measures(state.inline);
     const weight = formatWeight(measure.weight, measure.event);
-    const amount = measure.event.unit === "count" ? `${weight} events` : weight;
+    const { unit, suffix, margin } = measure.event;
+    const amount = `${margin ? "about " : ""}${weight}${unit === "count" ? suffix : ""}`;
     byId("totals").textContent = `${formatSamples(measure.samples)} · ${amount}`;
     byId("clear").hidden = this.store.selectsEverything();
     byId("profile-cards").hidden = state.tab !== "profile";

@@ -6,7 +6,9 @@
  * @property {string} name
  * @property {"count" | "nanoseconds" | "bytes"} unit What periods measure.
  * @property {string} suffix What follows its total in a sentence: " of CPU time".
- * @property {"cpu" | "wait" | "path" | "other"} kind CPU time, blocked time or the critical path.
+ * @property {"cpu" | "wait" | "path" | "live" | "moment" | "other"} kind CPU time; blocked time; the
+ *   critical path; live bytes, which are in `heap`; or bytes that were live at one fixed moment.
+ * @property {number} margin By how much its total may be off, if that is an estimate.
  * @property {boolean} hasStacks
  * @property {string[]} warnings Those that concern this event alone.
  *
@@ -61,6 +63,8 @@
  * @property {string} states For each run of slices that are alike for a thread: the thread, the
  *   first slice, their number, and the time in each that was unknown, running, runnable and blocked.
  * @property {boolean} lacksWakeUps
+ * @property {{allocated: string[], freed: string[], left: string[], most: string}} [heap] Like
+ *   `slices`, the blocks that came and went; and the most bytes that were live in each slice.
  * @property {Reason[]} reasons
  * @property {string} waits For each long wait: thread, reason, one more than the waking thread,
  *   whether the trace has only a part of it, start and length.
@@ -104,6 +108,11 @@ function unpackSlice(packed, width) {
   const [steps, samples, weight] = unpack(packed, width);
   let site = 0;
   return { site: Int32Array.from(steps).map((step) => (site += step)), samples, weight };
+}
+
+/** @param {string[]} slices */
+function unpackSlices(slices) {
+  return slices.map((packed) => unpackSlice(packed, 3));
 }
 
 /** @param {string} packed */
@@ -152,8 +161,14 @@ export function loadProfile(json) {
     nodes: unpackNodes(data.nodes),
     sites: { event, thread, reason: reason.map((id) => id - 1) },
     places,
-    slices: data.slices.map((packed) => unpackSlice(packed, 3)),
+    slices: unpackSlices(data.slices),
     continued: data.continued.map((packed) => unpackSlice(packed, 2)),
+    heap: data.heap && {
+      allocated: unpackSlices(data.heap.allocated),
+      freed: unpackSlices(data.heap.freed),
+      left: unpackSlices(data.heap.left),
+      most: unpack(data.heap.most, 1)[0],
+    },
     states: unpackStates(data.states),
     waits: unpackWaits(data.waits),
     tables: data.tables ?? [],

@@ -1,26 +1,20 @@
-// Each thread's activity over time. Dragging selects a range, a thread's name selects it, and so
-// does a click on a wait.
+// Each thread's activity over time, and what is selected of it.
 
 import { showLegend } from "./controls.js";
 import { byId, make, makeButton, remembered, scrollToShow, styleVariable, typed } from "./dom.js";
-import { formatCount, formatDuration, formatShare, formatWeight } from "./format.js";
-import { bindArrows, isShortcut, setTabStop } from "./keyboard.js";
+import { formatCount, formatDuration, formatShare, formatSize, formatWeight } from "./format.js";
+import { bindArrows, setTabStop } from "./keyboard.js";
 import { BLOCKED, LANE_HEIGHT, MOST_LANES, RUNNABLE, STATES, STATE_ORDER } from "./lanes.js";
-import { drawLanes, fillLanes, rankThreads, sumOf, sumStates } from "./lanes.js";
-import { selectedThreads } from "./measure.js";
-import { Pointing } from "./tooltip.js";
-import { describeWait, selectWait, showSelectedWaits } from "./waits.js";
+import { HEAP_LANE, drawLanes, fillLanes, rankThreads, sumOf, sumStates } from "./lanes.js";
+import { selectedThreads, sumSites } from "./measure.js";
+import { TimelineInput } from "./timeline-input.js";
+import { describeWait, showSelectedWaits } from "./waits.js";
 
 /**
  * @typedef {import("./profile.js").Profile} Profile
  * @typedef {import("./state.js").State} State
- * @typedef {{slice: number, row: number}} Spot
+ * @typedef {import("./timeline-input.js").Spot} Spot
  */
-
-/** A shorter movement of the mouse is a click. */
-const SHORTEST_DRAG = 3;
-/** An arrow key moves by one of this many parts of the time; with Ctrl, by one slice. */
-const KEY_STEPS = 100;
 
 /**
  * The options of the text views that select the same.
@@ -82,6 +76,19 @@ function showStateLegend(profile, state) {
   showLegend("states", entries);
 }
 
+/**
+ * @param {Profile} profile
+ * @param {number} event
+ * @param {number} from
+ * @param {number} to
+ */
+function weighThreads(profile, event, from, to) {
+  const weights = new Float64Array(profile.threads.length);
+  const { siteWeight } = sumSites(profile, { event, from, to, thread: -1, pid: -1 });
+  siteWeight.forEach((weight, site) => (weights[profile.sites.thread[site]] += weight));
+  return weights;
+}
+
 export class Timeline {
   /**
    * @param {Profile} profile
@@ -94,12 +101,7 @@ export class Timeline {
     /** @type {import("./lanes.js").Lane[]} */
     this.lanes = [];
     this.threadCount = 0;
-    /** @type {Spot} Where the keyboard is. */
-    this.cursor = { slice: 0, row: 0 };
-    /** @type {number | null} Where a range began: an x for the mouse, and a slice for the keys. */
-    this.dragStart = null;
-    /** @type {number | null} */
-    this.anchor = null;
+    this.weighThreads = remembered(weighThreads);
     this.rank = remembered((/** @type {number} */ event) => rankThreads(profile, event));
     this.fill = remembered((/** @type {number} */ event, /** @type {string} */ threads) => {
       this.lanes = fillLanes(profile, event, threads ? threads.split(",").map(Number) : []);
@@ -108,132 +110,14 @@ export class Timeline {
     });
     /** What the canvas holds. */
     this.drawn = "";
-    this.pointing = new Pointing(
-      this.canvas,
-      (x, y) => (this.dragStart === null ? this.tip(this.spotAt(x, y), x, y) : undefined),
-      () =>
-        this.tip(this.cursor, this.xOf(this.cursor.slice), (this.cursor.row + 0.5) * LANE_HEIGHT),
-      () => this.showCursor(),
-    );
+    /** @type {TimelineInput} */
+    this.input = new TimelineInput(profile, store, () => this.lanes, this.tip.bind(this));
     bindArrows(byId("threads"), "button", "vertical");
-    if (profile.sliceNs) this.bindCanvas();
-  }
-
-  bindCanvas() {
-    const { canvas, store } = this;
-    canvas.tabIndex = 0;
-    canvas.addEventListener("pointerdown", (event) => {
-      if (event.button) return;
-      canvas.setPointerCapture(event.pointerId);
-      this.dragStart = event.offsetX;
-    });
-    canvas.addEventListener("pointermove", ({ offsetX }) => {
-      const range = this.draggedRange(offsetX);
-      if (range) store.preview(range);
-    });
-    canvas.addEventListener("pointerup", ({ offsetX, offsetY }) => {
-      if (this.dragStart === null) return;
-      const wait = this.waitAt(this.spotAt(offsetX, offsetY));
-      const { from, to } = store.everything();
-      const picks = wait >= 0 && wait !== store.state.wait;
-      const click = picks ? selectWait(this.profile, wait) : { from, to, wait: -1 };
-      store.go(this.draggedRange(offsetX) ?? click);
-    });
-    canvas.addEventListener("lostpointercapture", () => {
-      this.dragStart = null;
-      if (store.isPreview) store.go({});
-    });
-    canvas.addEventListener("keydown", (event) => this.press(event));
-    for (const ending of ["keyup", "blur"])
-      canvas.addEventListener(ending, () => store.isPreview && store.go({}, "range"));
-  }
-
-  /** @param {number} slice */
-  xOf(slice) {
-    return ((slice + 0.5) / this.profile.slices.length) * this.canvas.clientWidth;
-  }
-
-  /**
-   * @param {number} slice
-   * @param {number} row
-   * @returns {Spot}
-   */
-  nearestSpot(slice, row) {
-    const within = (/** @type {number} */ value, /** @type {number} */ count) =>
-      Math.max(0, Math.min(count - 1, Math.floor(value)));
-    return {
-      slice: within(slice, this.profile.slices.length),
-      row: within(row, this.lanes.length),
-    };
-  }
-
-  /**
-   * @param {number} x
-   * @param {number} y
-   */
-  spotAt(x, y) {
-    return this.nearestSpot(
-      (x / this.canvas.clientWidth) * this.profile.slices.length,
-      y / LANE_HEIGHT,
-    );
-  }
-
-  /** @param {number} x */
-  draggedRange(x) {
-    if (this.dragStart === null || Math.abs(x - this.dragStart) < SHORTEST_DRAG) return undefined;
-    const ends = [x, this.dragStart].map((edge) => this.spotAt(edge, 0).slice);
-    return { from: Math.min(...ends), to: Math.max(...ends) + 1, wait: -1 };
-  }
-
-  /** @param {Spot} spot */
-  waitAt({ slice, row }) {
-    const { waits, startNs, sliceNs } = this.profile;
-    const time = startNs + (slice + 0.5) * sliceNs;
-    const thread = this.lanes[row]?.thread;
-    return waits.findIndex(
-      (wait) => wait.thread === thread && wait.startNs <= time && time < wait.endNs,
-    );
-  }
-
-  /** @param {KeyboardEvent} event */
-  press(event) {
-    const { slice, row } = this.cursor;
-    const step = event.ctrlKey ? 1 : Math.ceil(this.profile.slices.length / KEY_STEPS);
-    /** @type {Record<string, number[] | undefined>} */
-    const moves = {
-      ArrowLeft: [-step, 0],
-      ArrowRight: [step, 0],
-      ArrowUp: [0, -1],
-      ArrowDown: [0, 1],
-      Home: [-Infinity, 0],
-      End: [Infinity, 0],
-    };
-    const move = isShortcut(event) ? undefined : moves[event.key];
-    if (event.key === "Enter") {
-      const wait = this.waitAt(this.cursor);
-      if (wait >= 0) this.store.go(selectWait(this.profile, wait));
-      else this.toggleThread(this.lanes[row]?.thread ?? -1);
-    }
-    if (!move) return;
-    event.preventDefault();
-    this.cursor = this.nearestSpot(slice + move[0], row + move[1]);
-    this.anchor = event.shiftKey ? (this.anchor ?? slice) : null;
-    if (this.anchor !== null) {
-      const ends = [this.anchor, this.cursor.slice];
-      this.store.preview({ from: Math.min(...ends), to: Math.max(...ends) + 1, wait: -1 });
-    }
-    scrollToShow(byId("lanes-window"), this.cursor.row * LANE_HEIGHT, LANE_HEIGHT);
-    this.showCursor();
-    this.pointing.refresh();
-  }
-
-  /** @param {number} thread */
-  toggleThread(thread) {
-    this.store.go({ thread: this.store.state.thread === thread ? -1 : thread, pid: -1, wait: -1 });
   }
 
   /** @param {number} thread */
   labelOf(thread) {
+    if (thread === HEAP_LANE) return { name: "Live bytes", id: "at most" };
     return (
       this.profile.threads[thread] ?? { name: "All threads", id: formatCount(this.threadCount) }
     );
@@ -251,13 +135,14 @@ export class Timeline {
     const { name, id } = this.labelOf(lane.thread);
     const time = formatDuration(profile.startNs + spot.slice * profile.sliceNs, 5);
     const event = profile.events[this.store.state.event];
-    const wait = this.waitAt(spot);
+    const wait = this.input.waitAt(spot);
     const parts = lane.times.length
       ? STATE_ORDER.filter((state) => lane.times[state][spot.slice]).map(
           (state) => `${STATES[state]} ${formatDuration(lane.times[state][spot.slice])}`,
         )
       : [];
-    if (lane.weights[spot.slice])
+    if (lane.thread === HEAP_LANE) parts.push(`at most ${formatSize(lane.weights[spot.slice])}`);
+    else if (lane.weights[spot.slice])
       parts.push(`${event.name} ${formatWeight(lane.weights[spot.slice], event)}`);
     const lines = [
       make("div", "name", lane.thread < 0 ? name : `${name} ${id}`),
@@ -271,7 +156,7 @@ export class Timeline {
   laneButton(thread) {
     const { name, id } = this.labelOf(thread);
     const parts = [make("span", "", name), make("span", "faint", id), make("span")];
-    const button = makeButton("thread", () => this.toggleThread(thread), ...parts);
+    const button = makeButton("thread", () => this.input.toggleThread(thread), ...parts);
     button.title = name;
     return button;
   }
@@ -291,7 +176,14 @@ export class Timeline {
       ...wanted.filter((thread) => thread >= 0),
     ]);
     this.threadCount = threads.length;
-    const lanes = this.fill(state.event, [...(listed.size > 1 ? [-1] : []), ...listed].join());
+    const lanes = this.fill(
+      state.event,
+      [
+        ...(this.profile.heap ? [HEAP_LANE] : []),
+        ...(listed.size > 1 ? [-1] : []),
+        ...listed,
+      ].join(),
+    );
     return { lanes, sampleCount };
   }
 
@@ -328,10 +220,9 @@ export class Timeline {
     this.showButtons(state, kept);
     this.showRange(state);
     this.showWaker(state);
-    this.showCursor();
     showStateLegend(profile, state);
     showSelectedWaits(profile, this.store);
-    this.pointing.refresh();
+    this.input.showCursor();
   }
 
   /**
@@ -339,15 +230,20 @@ export class Timeline {
    * @param {State} state
    * @param {boolean[]} kept
    */
-  showButtons({ from, to, thread, pid }, kept) {
-    const weights = this.lanes.map((lane) => sumOf(lane.weights.subarray(from, to)));
+  showButtons({ event, from, to, thread, pid }, kept) {
+    const weights = this.weighThreads(this.profile, event, from, to);
+    const whole = sumOf(weights);
     const buttons = [...byId("threads").querySelectorAll("button")];
     const pressed = buttons.filter(
       (_, row) => (thread >= 0 || pid >= 0) && kept[this.lanes[row].thread],
     );
     buttons.forEach((button, row) => {
       button.setAttribute("aria-pressed", String(pressed.includes(button)));
-      button.children[2].textContent = formatShare(weights[row], weights[0]);
+      const lane = this.lanes[row];
+      button.children[2].textContent =
+        lane.thread === HEAP_LANE
+          ? formatSize(Math.max(...lane.weights.subarray(from, to)))
+          : formatShare(weights[lane.thread] ?? whole, whole);
     });
     setTabStop(buttons, buttons.find((button) => button === document.activeElement) ?? pressed[0]);
   }
@@ -366,10 +262,17 @@ export class Timeline {
     const hint = sliceNs
       ? `Drag to select a range, or click a thread${waits.length ? " or a wait" : ""}${cut}`
       : "These samples have no times. Click a thread to see it alone";
+    const { name, kind } = this.profile.events[state.event];
+    const remark = {
+      live: ". Live bytes are those at its end",
+      moment: `. No range applies to ${name}`,
+    };
+    const range = `${start} to ${end} (${formatDuration((to - from) * sliceNs)})`;
     byId("range").textContent = isPart
-      ? `${start} to ${end} (${formatDuration((to - from) * sliceNs)})`
+      ? range + (kind === "live" || kind === "moment" ? remark[kind] : "")
       : hint;
-    byId("options").textContent = optionsOfSelection(this.profile, state);
+    // The text views would look for another moment: the peak of what is selected.
+    byId("options").textContent = kind === "moment" ? "" : optionsOfSelection(this.profile, state);
   }
 
   /** @param {State} state Draws a line from the waker's lane to the end of the wait. */
@@ -386,13 +289,5 @@ export class Timeline {
     marker.style.top = `${(Math.min(own, waker) + 0.5) * LANE_HEIGHT}px`;
     marker.style.height = `${Math.abs(own - waker) * LANE_HEIGHT}px`;
     marker.className = waker < own ? "from-above" : "from-below";
-  }
-
-  showCursor() {
-    this.cursor = this.nearestSpot(this.cursor.slice, this.cursor.row);
-    const marker = byId("cursor-marker");
-    marker.hidden = !this.pointing.hasCursor;
-    marker.style.left = `${this.xOf(this.cursor.slice)}px`;
-    marker.style.top = `${this.cursor.row * LANE_HEIGHT}px`;
   }
 }
