@@ -66,7 +66,8 @@ any of them.
 *perf* (_.data_, _.perf_)
 	A perf.data file of one recording, or perf's pipe mode if the output is a pipe.
 	An existing file is kept as _FILE.old_. Unwound stacks become call chains, and
-	AUX data comes with what perf needs to decode it. Filters choose samples only.
+	AUX data comes with what perf needs to decode it; with *--itrace*, the decoded
+	samples take its place. Filters choose samples only.
 	It holds only addresses, so the frames of interpreted functions are left out.
 
 	perf looks up names by itself, so it needs the recorded binaries and kernel, and

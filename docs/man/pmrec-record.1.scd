@@ -296,13 +296,15 @@ a command that is recorded from its start to its end in one trace is checked.
 
 # HARDWARE TRACES
 
-An event whose PMU has an AUX buffer, such as *intel_pt//* or *arm_spe//*, has
-that buffer's data stored in the trace. If the buffer fills up, tracing is
-restarted and the gap is marked. pmrec does not decode the data:
-*pmrec-export*(1) gives the raw bytes, or a file for perf. With those two PMUs,
-times are on perf's own clock and context switches are recorded. A trace of the
-kernel also holds its mappings and the patches that it makes to its code. Arm SPE
-has *ts_enable=1* by default.
+An event whose PMU has an AUX buffer, such as *intel_pt//*, *cs_etm//* or
+*arm_spe//*, has that buffer's data stored in the trace. If the buffer fills up,
+tracing is restarted and the gap is marked. The paths of Intel PT and CoreSight
+are decoded by *pmrec-report*(1) and the other reading commands, and Arm SPE's
+records become samples at once. With those three PMUs, times are on perf's own
+clock and context switches are recorded. A trace of the kernel also holds its
+mappings and the patches that it makes to its code. Arm SPE has *ts_enable=1* by
+default, and CoreSight *timestamp=1* and *contextid=1*; its term *@*_SINK_ chooses
+where the data goes.
 
 *-S*, *--snapshot*[=_size_]
 	Let the buffer overwrite itself, and take its newest _size_ bytes (by default,
@@ -384,8 +386,8 @@ copied to memory instead. With *--overwrite* and no *--history*, binaries stay o
 until a snapshot.
 
 Hardware events, branch stacks, memory samples and AUX buffers are tested on
-virtual PMUs under QEMU, not on real hardware. perf has not decoded a real Intel
-PT or Arm SPE trace made by pmrec, and address filters are not supported.
+virtual PMUs under QEMU, not on real hardware. Address filters for hardware
+traces are not supported.
 
 # EXAMPLES
 

@@ -137,8 +137,8 @@ static ocsd_err_t create_trees(struct coresight *decoder, struct unit_type *type
 								    OCSD_C_API_CB_PKT_SINK,
 								    check_packet, &decoder->check);
 	status = status
-			 ?: decoder->ocsd_dt_set_gen_elem_outfn(type->tree, take_element,
-								&decoder->flow);
+			 ?: KNOWN_TO_LEAK(decoder->ocsd_dt_set_gen_elem_outfn(
+				    type->tree, take_element, &decoder->flow));
 	return status
 		       ?: decoder->ocsd_dt_add_callback_mem_acc(type->tree, 0, UINT64_MAX,
 								OCSD_MEM_SPACE_ANY, read_code,
@@ -217,8 +217,9 @@ static bool feed(const struct coresight *decoder, dcd_tree_handle_t tree, size_t
 	uint32_t used;
 	const uint8_t *bytes = decoder->flow.segment->bytes.data + start;
 	decoder->ocsd_dt_process_data(tree, OCSD_OP_RESET, 0, 0, NULL, NULL);
-	return end == start || decoder->ocsd_dt_process_data(tree, OCSD_OP_DATA, start, end - start,
-							     bytes, &used) <= OCSD_RESP_WARN_CONT;
+	return end == start ||
+	       KNOWN_TO_LEAK(decoder->ocsd_dt_process_data(tree, OCSD_OP_DATA, start, end - start,
+							   bytes, &used)) <= OCSD_RESP_WARN_CONT;
 }
 
 /* Decodes from a sync point on, and gives where to look for the next if a bad packet stops it. */

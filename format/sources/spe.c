@@ -192,6 +192,8 @@ struct error *spe_source_push(struct spe_source *source, const struct trace_aux 
 		TRY(warn_once(&source->has_warned_of_gaps, writer, GAPS_WARNING));
 	TRY(join_piece(stream, piece, ingest));
 	struct cursor cur = cursor_of(buffer_span(&stream->rest));
+	if (stream->is_in_damage)
+		spe_skip_damage(&cur);
 	struct spe_record record;
 	uint64_t damaged = 0;
 	for (enum spe_result found; (found = spe_next_record(&cur, &record)) != SPE_FOUND_END;) {

@@ -162,6 +162,13 @@ static int peek(struct cursor cur)
 	return cursor_remaining(&cur) ? cursor_u8(&cur) : -1;
 }
 
+/* CPUs begin each record with its instruction's address. */
+void spe_skip_damage(struct cursor *cur)
+{
+	while (cursor_remaining(cur) && peek(*cur) != (HEADER_ADDRESS | ADDRESS_OF_INSTRUCTION))
+		cursor_u8(cur);
+}
+
 enum spe_result spe_next_record(struct cursor *cur, struct spe_record *ret)
 {
 	while (peek(*cur) == HEADER_PADDING)
@@ -172,9 +179,7 @@ enum spe_result spe_next_record(struct cursor *cur, struct spe_record *ret)
 		*cur = attempt;
 	if (result != SPE_FOUND_DAMAGE)
 		return result;
-	/* CPUs begin each record with its instruction's address. */
-	do
-		cursor_u8(cur);
-	while (cursor_remaining(cur) && peek(*cur) != (HEADER_ADDRESS | ADDRESS_OF_INSTRUCTION));
+	cursor_u8(cur);
+	spe_skip_damage(cur);
 	return SPE_FOUND_DAMAGE;
 }

@@ -70,3 +70,5 @@ enum spe_result {
 };
 
 enum spe_result spe_next_record(struct cursor *cur, struct spe_record *ret);
+/* Moves on to where a record may begin, for damage that goes on from an earlier piece. */
+void spe_skip_damage(struct cursor *cur);

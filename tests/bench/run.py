@@ -6,6 +6,7 @@ import tempfile
 from collections.abc import Callable
 
 import data_types
+import arm
 import intel_pt
 import peer
 import python_frames
@@ -32,6 +33,7 @@ USUAL: list[Callable[[], Rows]] = [
     reporting.perf_data,
     data_types.data_types,
     intel_pt.intel_pt,
+    arm.arm_tracers,
     scale.memory,
     scale.script,
 ]
