@@ -16,9 +16,10 @@ Lists the generic events, those in sysfs, the vendor's and the tracepoints, by P
 with their encoding, unit and description. The instances of an uncore PMU are shown
 once. No event is opened for this, so a listed one may still be refused: see
 *pmrec-sysinfo*(1). Last come the metric groups of *pmrec-stat*(1), which are opened
-on trial to show whether they can run.
+on trial to show whether they can run, and the vendor's metrics with their groups
+and descriptions. The pattern *metrics* shows only those two.
 
-A _PATTERN_ is a glob for, or a part of, the name of an event or a PMU, in any letter
+A _PATTERN_ is a glob for, or a part of, the name of an event, a metric or a PMU, in any letter
 case. It can also be a kind: *hardware*, *cache*, *software*, *sysfs*, *vendor*,
 *libpfm4* or *tracepoint*; or perf's *hw*, *hwcache*, *sw* or *pmu*.
 Without a core PMU, the generic hardware events appear only
@@ -35,7 +36,8 @@ A malformed entry in sysfs or in the JSON is named on standard error and skipped
 
 *--format* text|json
 	The list is an array of objects with *name*, *kind*, *synonym*, *pmu*,
-	*instances*, *available*, *description*, *unit*, *scale* and *encoding*. With
+	*instances*, *available*, *description*, *unit*, *scale* and *encoding*. A vendor's
+	metric has *groups*, *parent*, *formula*, *threshold*, *events* and *problem*. With
 	*--encode* the objects have *name*, *pmu*, *type*, *config* to *config4* (as
 	hexadecimal strings), *precise_ip*, *exclude_user*, *exclude_kernel*, and the
 	other fields that a spelling can set.
@@ -62,14 +64,14 @@ whole grammar.
 # ENVIRONMENT
 
 *PMREC_EVENTS_DIR*
-	The folder of vendor JSON: a copy of https://github.com/intel/perfmon or of
-	Linux's _tools/perf/pmu-events_. The default is the first that exists of
+	The folder of vendor JSON: a copy of https://github.com/intel/perfmon, of
+	Linux's _tools/perf/pmu-events_, or of Arm's telemetry files. The default is the first that exists of
 	_~/.local/share/pmrec/events_ (or under *XDG_DATA_HOME*),
 	_/usr/local/share/pmrec/events_ and _/usr/share/pmrec/events_. A file may have
-	64 MiB, and a CPU 200,000 events.
+	64 MiB, and a CPU 200,000 events and 10,000 metrics.
 
 *PMREC_CPUID*
-	The CPU whose vendor events are used, as _mapfile.csv_ spells it.
+	The CPU whose vendor events and metrics are used, as _mapfile.csv_ spells it.
 
 *PMREC_SYSFS*
 	A folder that stands in for _/sys_.

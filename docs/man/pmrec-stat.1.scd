@@ -31,7 +31,14 @@ sampling, and are dropped with a notice.
 	So are _user_time_ and _system_time_, for the total of a command.
 
 *-M*, *--metrics* _GROUPS_
-	Metric groups, by name or file, separated by commas. May be repeated.
+	Metric groups by name or file, and the vendor's metrics by name or group,
+	separated by commas. May be repeated.
+
+*--topdown*[=_LEVEL_]
+	Say what limits the core, down to this level (default: 2). See *TOP-DOWN*.
+
+*--input* _FILE_
+	Work on saved counts and run nothing. See *SAVED COUNTS*.
 
 *-d*, *--detailed*
 	Add the group _caches_; given twice, _tlb_ too.
@@ -150,6 +157,12 @@ A note qualifies a value, and every metric made from it:
 *incomplete*
 	One of the event's PMUs refused it, or some of a region's calls are missing.
 
+*needs* _EVENT_, *not in the file*
+	Why a vendor's metric, or one from saved counts, has no value.
+
+*with this machine's constants*
+	The saved counts do not state a constant that the formula uses.
+
 ## CSV and JSON
 
 CSV has a row for each event or metric. JSON is one object, with the same fields
@@ -173,11 +186,17 @@ _user_seconds_ and _system_seconds_. A missing value is null there.
 |  seconds
 :  the length of the run or interval, or the time spent in the region
 |  kind
-:  event or metric
+:  event, metric or constant
 |  status
 :  counted, not counted, not supported or undefined
 |  note
 :  the notes, separated by semicolons
+|  threshold
+:  with vendors' metrics, as are those below: above or below, if it has one
+|  level, parent
+:  its place in the top-down tree
+|  core_type, cpuid
+:  the PMU on a hybrid CPU, and the CPU whose formulas were used
 
 ## perf's columns
 
@@ -213,12 +232,52 @@ fault-rate [/s] = page-faults / seconds
 *[events]* has one event a line, with an optional name for formulas.
 *[events together]* schedules them as one group. A metric has a name, an optional
 unit, and a formula of numbers, events, earlier metrics, _seconds_, *+ - \* /*,
-brackets, *min*(a, b) and *max*(a, b). The longest name wins, so put spaces
-around a minus sign.
+*%*, brackets, *min*(a, b), *max*(a, b) and *d_ratio*(a, b), which is 0 where b
+is. It may compare, join conditions with *&*, *|* and *^*, and choose with
+a *if* condition *else* b. The longest name wins, so put spaces around a minus
+sign.
 
 A further *[events]* section starts an alternative, for processors with other
 events. The first whose events all open is used, or else the one with the most.
 A line *needs* = _TEXT_ beside the description is shown where an event is unknown.
+
+# VENDORS' METRICS
+
+With the vendor's files (see *pmrec-list*(1)), *-M* also takes their metrics and
+groups, in any letter case and with or without _tma\__. _TopdownL2_ and the like
+are the tree's levels. pmrec's and the user's groups win a clash; *vendor:*_NAME_
+is the vendor's. A value is in the metric's own unit, and *\** marks one above its
+threshold.
+
+The core events of each formula are counted as one group where they fit, so an
+event may be counted several times. Its row shows the first count. The machine's
+constants that were used have rows too, such as _#smt_on_.
+
+# TOP-DOWN
+
+*--topdown* splits the pipeline's slots by what became of them. Text opens only the
+branches above their thresholds, says what limits the program, and gives the
+*pmrec record* command that finds the place. CSV and JSON have every node. A hybrid
+CPU has a tree for each type of core.
+
+Two levels are built in for Intel from Sapphire Rapids and Alder Lake on and for AMD
+from Zen 4 on, and one for Ice Lake and Arm's Neoverse. The vendor's files take
+their place, and pmrec prints the command that gets those. Where there is no tree,
+it says why and counts the group _default_.
+
+# SAVED COUNTS
+
+*--input* reads what *pmrec stat* wrote as CSV or JSON, what *perf stat -x* or *-j*
+wrote, or a table with the columns _event_ and _value_. _-_ is standard input. CPUs,
+threads and intervals are added up; different regions and cgroups are refused. An
+event may have the vendor's, perf's or pmrec's spelling. The time measured is the
+column _seconds_, or a row _duration_time_ in nanoseconds.
+
+Without *-M* or *--topdown* it shows the counts, and each metric that they are
+enough for. The formulas are for the CPU that *PMREC_CPUID* or the column _cpuid_
+names, or else for this one; AMD's cores are also told from their counts. A constant
+is a row such as _#smt_on,1_ or _#slots,8_, also under Intel's name. A file may have
+256 MiB and 10,000 events.
 
 # CONFIG FILES
 
@@ -245,15 +304,17 @@ not 0. 125 if pmrec fails, 126 if the command cannot run, 127 if it is not found
 # LIMITS
 
 Software events are tested on real machines. Multiplexing, hybrid CPUs and the
-groups of hardware events are tested only on virtual PMUs in QEMU. _topdown_ and
-_energy_ have run on no real processor, and _topdown_ applies no corrections for
-errata or for SMT on Intel cores before Ice Lake.
+groups of hardware events are tested only on virtual PMUs in QEMU. Top-down, vendors' metrics and
+_energy_ have counted on no real processor. Unlike *--topdown*, the group _topdown_
+applies no corrections for errata or for SMT on Intel cores before Ice Lake.
 
 # EXAMPLES
 
 ```
 pmrec stat ./app
 pmrec stat -r 5 -M ipc,caches ./app
+pmrec stat --topdown ./app
+pmrec stat --input counts.csv -M PipelineL1
 pmrec stat -e r003c:u -a -A sleep 1
 pmrec stat -a -I 1000 -M os --format csv -o machine.csv
 pmrec stat --regions --per-thread -M ipc ./app

@@ -229,6 +229,16 @@ def test_stat(perf_events):
     sweep("stat", *events, "--format=csv", "-o", "out.csv", "true", essence=counted)
 
 
+def test_stat_of_saved_counts():
+    Path("vendor").mkdir()
+    metric = '{"MetricName": "m", "MetricExpr": "a / b", "MetricThreshold": "m > 1"}'
+    Path("vendor/metrics.json").write_text(f"[{metric}]")
+    names = "fe-bound", "bad-spec", "be-bound", "retiring"
+    Path("counts.csv").write_text("event,value\na,2\nb,1\n" + "".join(f"topdown-{n},1\n" for n in names))
+    env = {"PMREC_EVENTS_DIR": "vendor"}
+    sweep("stat", "--input", "counts.csv", "--topdown", "-M", "m,ipc", "-o", "-", env=env)
+
+
 def steady(messages):
     """By chance, a fault on a new page of the stack comes without a snapshot of it."""
     return re.sub(".* mostly for being too deep\n", "", messages)

@@ -17,6 +17,7 @@ fuzz_targets = static_library(
   'events.c',
   'ini.c',
   'jit.c',
+  'metrics.c',
   'packaging.c',
   'perfdata.c',
   'python.c',

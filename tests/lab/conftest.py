@@ -59,8 +59,8 @@ def x86(x86_session):
       precise_interrupts=1
                          0 does that only to precise events
       acr=0              1 offers acr_mask
-      topdown=0          1 offers slots and topdown-retiring. The latter needs the former as its
-                         leader, and then neither may sample
+      topdown=0          1 offers slots and the topdown-* events of two levels. Those need slots as
+                         their leader, and then neither may sample
       load_aux=0         1 offers mem-loads-aux, which must come before a mem-loads that samples
                          its data source. Of two core types, only cpu_core has this and topdown
       batch=0            up to 2048: precise samples wait until there are so many, where Intel's

@@ -18,6 +18,13 @@ RATES = {
     "r01b7": 0.01,  # with offcore_rsp=
     "slots": 6.0,  # r0400
     "topdown-retiring": 1.5,  # r8000
+    "topdown-bad-spec": 0.3,  # r8100
+    "topdown-fe-bound": 0.6,  # r8200
+    "topdown-be-bound": 3.6,  # r8300
+    "topdown-heavy-ops": 0.12,  # r8400
+    "topdown-br-mispredict": 0.24,  # r8500
+    "topdown-fetch-lat": 0.3,  # r8600
+    "topdown-mem-bound": 2.7,  # r8700
     "mem-loads-aux": 0.03,  # r8203
 }
 

@@ -18,6 +18,13 @@ enum event_name {
 	LOAD_AUX,
 	SLOTS,
 	RETIRING,
+	BAD_SPECULATION,
+	FRONTEND_BOUND,
+	BACKEND_BOUND,
+	HEAVY_OPERATIONS,
+	BRANCH_MISPREDICTS,
+	FETCH_LATENCY,
+	MEMORY_BOUND,
 };
 
 static const struct event_model models[] = {
@@ -36,6 +43,13 @@ static const struct event_model models[] = {
 	[LOAD_AUX] = { 0x8203, 30, 0, EVENT_LOAD_AUX },
 	[SLOTS] = { 0x0400, 6000, 0, EVENT_SLOTS },
 	[RETIRING] = { 0x8000, 1500, 0, EVENT_METRIC },
+	[BAD_SPECULATION] = { 0x8100, 300, 0, EVENT_METRIC },
+	[FRONTEND_BOUND] = { 0x8200, 600, 0, EVENT_METRIC },
+	[BACKEND_BOUND] = { 0x8300, 3600, 0, EVENT_METRIC },
+	[HEAVY_OPERATIONS] = { 0x8400, 120, 0, EVENT_METRIC },
+	[BRANCH_MISPREDICTS] = { 0x8500, 240, 0, EVENT_METRIC },
+	[FETCH_LATENCY] = { 0x8600, 300, 0, EVENT_METRIC },
+	[MEMORY_BOUND] = { 0x8700, 2700, 0, EVENT_METRIC },
 };
 
 static const struct event_model *generic_model(u64 config)
