@@ -70,6 +70,17 @@ standard error.
 *--durations*
 	See *HARDWARE TRACES*.
 
+*--metrics*
+	Work out the metrics of *pmrec record -M* for each row, by default of
+	*dso,symbol*. With *--children* a row includes what it calls. In a formula,
+	_seconds_ is the row's CPU time. *?* marks a value from fewer than 30 samples, and
+	*~* a function that runs for less than the time between two samples, so that other
+	functions' counts are mixed in. Text shows 40 rows unless *--percent-limit* is given.
+
+	CSV and JSON have *metric,value,unit*, the sort keys, and *samples,note*. A value
+	that divides by zero has no row there. Traces that are read together must have the
+	same metrics.
+
 *-b*, *--branch-stack*
 	Short for *--sort dso_from,symbol_from,symbol_to,mispredict*.
 
