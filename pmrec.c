@@ -2,6 +2,7 @@
 #include <signal.h>
 
 #include "common/base/text.h"
+#include "common/cli/build_options.h"
 #include "common/cli/message.h"
 #include "config.h"
 #include "record/commands/commands.h"
@@ -90,6 +91,18 @@ static int run_command(int argc, char **argv)
 	return message_finish(error_advise(err, "'pmrec --help' lists the commands"));
 }
 
+static int print_version(bool with_build_options)
+{
+	puts("pmrec " PMREC_VERSION);
+	if (with_build_options)
+		build_options_print(stdout);
+	int status = message_finish(NULL);
+	/* Scripts read the version from standard output, so that stays one line. */
+	if (!with_build_options)
+		build_options_print_lacking(stderr);
+	return status;
+}
+
 int main(int argc, char **argv)
 {
 	if (argc < 2) {
@@ -98,10 +111,8 @@ int main(int argc, char **argv)
 	}
 	signal(SIGBUS, message_exit_on_bus_error);
 	const char *word = argv[1];
-	if (strcmp(word, "--version") == 0 || strcmp(word, "version") == 0) {
-		puts("pmrec " PMREC_VERSION);
-		return message_finish(NULL);
-	}
+	if (strcmp(word, "--version") == 0 || strcmp(word, "version") == 0)
+		return print_version(argc > 2 && strcmp(argv[2], "--build-options") == 0);
 	if (strcmp(word, "help") != 0 && strcmp(word, "--help") != 0 && strcmp(word, "-h") != 0)
 		return run_command(argc - 1, argv + 1);
 	if (argc > 2)

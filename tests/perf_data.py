@@ -34,6 +34,10 @@ RECORD = ("record", "--no-bpf-event", "-e", "cpu-clock:u", "-F", "1999", "-o", "
 def perf_record(*arguments, **options):
     import pytest
 
+    from harness import need_root
+
+    if "dwarf" in arguments:
+        need_root("perf 6.1's --call-graph dwarf")
     result = perf(*RECORD, *arguments, status=None, **options)
     if result.returncode:
         pytest.skip(f"perf cannot record this here: {result.stderr[:200]}")

@@ -1,4 +1,5 @@
 sources += files(
+  'build_options.c',
   'csv.c',
   'digits.c',
   'escape.c',

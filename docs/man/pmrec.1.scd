@@ -8,7 +8,7 @@ pmrec - a profiler for Linux whose traces are small and keep their names
 
 *pmrec* _command_ [_options_]++
 *pmrec help* [_command_]++
-*pmrec --version*
+*pmrec version* [*--build-options*]
 
 # DESCRIPTION
 
@@ -43,6 +43,10 @@ to standard error.
 
 *pmrec-list*(1), *pmrec-sysinfo*(1)
 	List the events that this machine has; find out what its PMUs can do.
+
+*version*, *--version*
+	Print the version, and on standard error what this build lacks. With
+	*--build-options*, list every optional library.
 
 # EXIT STATUS
 

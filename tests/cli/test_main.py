@@ -4,11 +4,21 @@ import re
 
 import pytest
 
-from harness import pmrec
+from harness import BUILD, pmrec
 
 
 def test_version():
     assert pmrec("--version").stdout.startswith("pmrec ")
+
+
+def test_a_build_says_what_it_lacks():
+    built = re.findall(r"#define HAVE_(\w+) (\d)", (BUILD / "config.h").read_text())
+    listed = re.findall(r"(\w+): \[ (\w+)", pmrec("version", "--build-options").stdout)
+    assert dict(listed) == {name.lower(): "on" if on == "1" else "OFF" for name, on in built}
+    version = pmrec("--version")
+    assert len(version.stdout.splitlines()) == 1
+    lacking = [line.split()[0] for line in version.stderr.splitlines()[1:]]
+    assert lacking == [name for name, state in listed if state == "OFF"]
 
 
 def test_no_command_is_a_usage_error():

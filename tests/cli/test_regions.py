@@ -89,7 +89,7 @@ def test_counters_take_none_of_the_programs_descriptors():
 def test_counters_leave_most_of_a_hard_limit_and_say_what_that_costs():
     rows, notices = regions("cramped")
     assert "lost 32 of 128\n" in notices and "lacks the counts of some calls (68)" in notices
-    assert "ulimit -n" in notices and rows[0]["note"] == "incomplete"
+    assert "ulimit -n" in notices and "incomplete" in rows[0]["note"].split("; ")
 
 
 def test_marks_take_none_of_the_programs_descriptors():

@@ -140,4 +140,6 @@ def test_real_programs_for_an_ordinary_user(program):
         pytest.skip(f"an ordinary user cannot run {command[0]}")
     record(*command, options=["-g"], **user)
     [event] = pmrec_json("info")["events"]
-    assert event["stacks"]["complete"] >= 0.97 * event["samples"] > 0
+    # A few of the compiler's stacks are deeper than any snapshot.
+    assert event["stacks"]["complete"] >= 0.9 * event["samples"] > 0
+    assert event["stacks"]["cut_without_rule"] <= 0.03 * event["samples"]
