@@ -4,13 +4,14 @@
 #include "config.h"
 
 static const struct build_option {
-	/* As in meson_options.txt. */
+	/* As in config.h, and for a library as in meson_options.txt. */
 	const char *name;
 	bool is_on;
 	const char *purpose;
 } build_options[] = {
 	{ "bpf", HAVE_BPF, "wakers, and Python frames without stopping the program" },
 	{ "debuginfod", HAVE_DEBUGINFOD, "fetching debug files" },
+	{ "heap_sampler", HAVE_HEAP_SAMPLER, "record --heap, on x86-64 and arm64" },
 	{ "libdeflate", HAVE_LIBDEFLATE, "faster reading of compressed debug files" },
 	{ "libipt", HAVE_LIBIPT, "decoding Intel PT" },
 	{ "libpfm", HAVE_LIBPFM, "libpfm4's names of events" },
