@@ -1,5 +1,7 @@
 #include "report/calls/durations_view.h"
 
+#include <sys/stat.h>
+
 #include "common/cli/wording.h"
 #include "format/aux/sample_flags.h"
 #include "report/text/duration_output.h"
@@ -7,6 +9,8 @@
 
 /* A call that spans fewer timestamps than this is timed to a tenth at best. */
 #define COARSE_TICKS 10
+/* A table that nobody has asked for is made only up to this many instructions. */
+#define MOST_INSTRUCTIONS_UNASKED 200000000
 
 struct durations_view {
 	const struct view_request *request;
@@ -120,4 +124,49 @@ struct error *durations_view_print(const struct view_request *request)
 		return duration_print_data(&output, request->format, &view.warnings);
 	TRY(print_summary(&view));
 	return duration_print_text(&output);
+}
+
+static bool can_open_again(const struct trace *trace)
+{
+	struct stat status;
+	vector_for_each(recording, &trace->recordings) {
+		if (stat(recording->path, &status) < 0 || !S_ISREG(status.st_mode))
+			return false;
+	}
+	return true;
+}
+
+static struct error *tabulate_calls(struct input *input, struct view_table *ret)
+{
+	struct view_request request = { .input = input };
+	AUTO(durations_view_deinit) struct durations_view view = { .request = &request };
+	TRY(sort_keys_parse(DEFAULT_CALL_KEYS, &view.table.keys));
+	TRY(add_calls(&view));
+	TRY(collect_warnings(&view));
+	*ret = (struct view_table){ .name = "durations",
+				    .title = "Call durations",
+				    .options = "--durations",
+				    .note = "A call's time includes what it calls" };
+	duration_tabulate(&(struct duration_output){ .table = &view.table, .are_nested = true },
+			  ret);
+	return warnings_append(&ret->warnings, &view.warnings);
+}
+
+struct error *durations_tabulate(struct input *input, struct view_table *ret)
+{
+	if (!input->decoded.instructions ||
+	    input->decoded.instructions > MOST_INSTRUCTIONS_UNASKED ||
+	    !can_open_again(input->trace))
+		return NULL;
+	AUTO_VECTOR string_vector paths = { 0 };
+	vector_for_each(recording, &input->trace->recordings)
+		TRY_ALLOC(vector_push(&paths, recording->path));
+	/* It borrows everything else. */
+	struct input_options options = *input->options;
+	options.paths = paths;
+	options.hardware.is_given = false;
+	TRY(hardware_trace_want_calls(&options.hardware, "--durations"));
+	AUTO_INPUT struct input calls = { 0 };
+	return TRY_OPTIONAL(input_open(&calls, &options, NULL)) ? tabulate_calls(&calls, ret)
+								: NULL;
 }

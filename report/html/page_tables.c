@@ -65,6 +65,18 @@ static struct error *put_row(const struct page *page, const struct view_table *t
 	return NULL;
 }
 
+static struct error *put_warnings(const struct view_table *table, const struct warnings *known,
+				  bool routine, struct json_writer *json)
+{
+	json_begin_array(json, routine ? "remarks" : "warnings");
+	vector_for_each(warning, &table->warnings.all) {
+		if (warning->is_routine == routine && !warnings_find(known, warning->text))
+			TRY(page_put_text(json, NULL, warning->text, true));
+	}
+	json_end_array(json);
+	return NULL;
+}
+
 struct error *page_put_table(const struct page *page, const struct view_table *table,
 			     const struct warnings *known, struct json_writer *json)
 {
@@ -74,12 +86,8 @@ struct error *page_put_table(const struct page *page, const struct view_table *t
 	json_put_string(json, "options", table->options);
 	TRY(page_put_text(json, "note", table->note ?: "", false));
 	TRY(page_put_text(json, "finding", table->finding ?: "", false));
-	json_begin_array(json, "warnings");
-	vector_for_each(warning, &table->warnings.all) {
-		if (!warnings_find(known, warning->text))
-			TRY(page_put_text(json, NULL, warning->text, true));
-	}
-	json_end_array(json);
+	TRY(put_warnings(table, known, false, json));
+	TRY(put_warnings(table, known, true, json));
 	TRY(put_columns(table, json));
 	json_put_u64(json, "rowCount", table->rows.count);
 	json_begin_array(json, "rows");

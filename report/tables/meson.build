@@ -1,1 +1,1 @@
-sources += files('tables.c')
+sources += files('tables.c', 'types.c')

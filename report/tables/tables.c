@@ -1,12 +1,15 @@
 #include "report/tables/tables.h"
 
+#include "report/calls/durations_view.h"
 #include "report/metrics/metric_output.h"
 #include "report/sharing/sharing_view.h"
+#include "report/tables/types.h"
 #include "report/waits/views.h"
 
 /* In the order in which they are shown, after the waits. */
 static struct error *(*const tabulators[])(struct input *input, struct view_table *ret) = {
-	metrics_tabulate, locks_tabulate, sharing_tabulate, threads_tabulate, processes_tabulate,
+	metrics_tabulate,   locks_tabulate,   sharing_tabulate,	  types_tabulate,
+	durations_tabulate, threads_tabulate, processes_tabulate,
 };
 
 void view_tables_deinit(struct view_tables *tables)

@@ -8,11 +8,14 @@ import pytest
 
 import profiles
 from chromium import Chromium
-from harness import CLOCK, SOURCE, need_program, pmrec, pmrec_json, report, wait_until, workload
-from made_trace import MadeTrace
+from harness import SOURCE, need_feature, pmrec, pmrec_json, report, wait_until, workload
+from made_trace import BYTES, COMPLETE_STACK, USER_MODE, MadeTrace, attr
 from profiles import HOSTILE_NAMES, MILLISECOND
 
 BOX_HEIGHT = 20
+KIB = 1024
+HEAP_EVENT = 8
+ALLOCATED, FREED, LEFT = 1, 2, 3
 
 
 @pytest.fixture(scope="module")
@@ -329,19 +332,61 @@ def test_many_traces_give_the_profile_alone(browser):
     assert "Left out" in page.text("#facts") and not page.is_shown("#tabs") and functions(page)
 
 
-def test_live_bytes_are_those_at_the_end_of_the_range(browser, perf_events):
-    script = "import time\nfor size in 40, 10, 20: held = [bytes(9999) for _ in range(size * 50)]; time.sleep(0.1)"
-    python = need_program("/usr/bin/python3")
-    pmrec("record", *CLOCK, "--heap=32K", "sh", "-c", '"$0" -Sc "$1"; sleep 0.2', python, script)
-    page = show(browser, state="#event=live-bytes&frames=native")
-    assert re.fullmatch(r"Live bytesat most[\d.]+ MiB", page.text(".thread"))
-    counts = set()
-    for start, end in (0.01, 0.3), (0.2, 0.6), (0.5, 0.99), (0.9, 0.99):
+def heap_trace():
+    """Blocks of three functions come and go for 100 ms. Those of `cache` are never freed."""
+    trace = MadeTrace()
+    for key, time in ("span.start", 1000), ("span.end", 1100):
+        trace.add("properties", key=key, value=str(time * MILLISECOND).encode())
+    for config, name in (0, "alloc-bytes"), (2, "live-bytes"), (3, "peak-bytes"):
+        trace.event(name, flags=HEAP_EVENT, unit=BYTES, attr=attr(2**32 - 1, config, 1))
+    lives = [("cache", start, 70, LEFT) for start in range(1, 60, 7)]
+    lives += [("parse", start, start + 13, FREED) for start in range(2, 80, 3)]
+    lives += [("scratch", start, start + 0.01, FREED) for start in range(3, 90, 5)]
+    lives += [("log", 85, None, None)]
+    rows = []
+    for block, (name, start, end, change) in enumerate(lives, 1):
+        stack = trace.stack(trace.native("main"), trace.native(name))
+        owner = {"thread": trace.thread("app"), "stack": stack, "flags": USER_MODE | COMPLETE_STACK}
+        rows.append((start, block, {"change": ALLOCATED, "size": KIB, "bytes": KIB, "calls": 1, **owner}))
+        rows += [(end, block, {"change": change})] if end else []
+    for time, block, values in sorted(rows, key=lambda row: row[:2]):
+        trace.add("allocations", block=block, time=round((1000 + time) * MILLISECOND), **values)
+    return trace.write()
+
+
+def test_live_bytes_are_those_at_the_end_of_the_range(browser):
+    page = show(browser, heap_trace())
+    peak = sum(int(row["samples"]) for row in report("-e", "peak-bytes"))
+    assert page.text(".thread") == f"Live bytesat most{peak} KiB"
+    page.click(".thread")
+    assert "event=live-bytes" in page.link() and page.text("#totals") == "10 samples · 10 KiB"
+    for start, end in (0.015, 0.305), (0.5, 0.805), (0.755, 0.895):
         page.drag("#timeline", start, end)
-        options = "--frames", "native", *page.text("#options").split()
-        rows = report("-e", "live-bytes", "--sort", "origin", *options)
-        counts.add(count := sum(int(row["samples"]) for row in rows))
-        assert page.text("#totals").split()[0] == f"{count:,}"
-        shown = {row[4]: row[3] for row in page.rows("#functions") if row[3] != "0"}
-        assert shown == {row["origin"]: f"{int(row['samples']):,}" for row in rows}
-    assert len(counts) > 1
+        rows = report("-e", "live-bytes", "--sort", "origin", *page.text("#options").split())
+        shown = {row[4]: row[2] for row in page.rows("#functions") if row[3] != "0"}
+        assert shown == {row["origin"]: f"{row['samples']} KiB" for row in rows} != {}
+    choose(page, "#event", 1)
+    assert page.text("#totals").startswith(f"{peak} samples") and "No range" in page.text("#range")
+
+
+def test_types_are_those_of_the_report(browser, perf_events):
+    need_feature("zydis")
+    pmrec("record", "-e", "cpu-clock:u", workload("chase.c", "-w", compiler="gcc"), "pointer", 300000)
+    page = show(browser, state="#tab=types")
+    rows = report("--sort", "type,field")
+    assert [row[1:] for row in page.rows("#extra")] == [
+        [f"{int(row['samples']):,}", row["type"], row["field"]] for row in rows
+    ]
+    assert "estimate" in page.text("#extra-warnings")
+
+
+@pytest.mark.parametrize(
+    "fixture, tab, key", [("sharing", "sharing", "symbol"), ("intel_pt", "durations", "symbol")]
+)
+def test_another_view_has_a_tab(browser, fixture, tab, key):
+    need_feature({"sharing": "zydis", "intel_pt": "libipt"}[fixture])
+    trace = SOURCE / f"tests/fixtures/v1.1/{fixture}.pmr"
+    page = show(browser, trace)
+    page.click(f"#tab-{tab}")
+    options = page.text("#extra-options").split()[2:]
+    assert [row[-1] for row in page.rows("#extra")] == [row[key] for row in report(*options, trace)] != []

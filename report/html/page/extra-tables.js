@@ -34,6 +34,7 @@ import { isKnown, selectWait, slicesOf, sumReasons } from "./waits.js";
  * @property {string} note
  * @property {string} finding
  * @property {string[]} warnings
+ * @property {string[]} remarks Its routine warnings.
  * @property {ExtraColumn[]} columns
  * @property {number} rowCount There may be more than the page holds.
  * @property {ExtraRow[]} rows
@@ -202,9 +203,13 @@ export class ExtraTables {
           ? "The selection"
           : "Everything, whatever is selected",
       table.note,
+      ...table.remarks,
       table.rowCount > table.rows.length ? `The first ${formatCount(table.rows.length)} rows` : "",
     ];
-    byId("extra-hint").textContent = notes.filter(Boolean).join(". ");
+    byId("extra-hint").textContent = notes
+      .filter(Boolean)
+      .map((note) => note.replace(/\.?$/, "."))
+      .join(" ");
     byId("extra-options").textContent =
       `pmrec report ${table.options} ${narrower ? optionsOfSelection(profile, state) : ""}`.trim();
     byId("matched").textContent = "";

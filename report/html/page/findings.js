@@ -116,6 +116,10 @@ export function findingsOfProfile(profile, store) {
     ...described.slice(0, MOST_EVENT_FINDINGS).map((event) => describeEvent(profile, store, event)),
     ...tables
       .filter(({ finding }) => finding)
-      .map(({ title, finding, name }) => ({ label: title, text: [finding], view: { tab: name } })),
+      .map(({ title, finding, name }) => ({
+        label: title,
+        text: [finding.replace(/\.$/, "")],
+        view: { tab: name },
+      })),
   ];
 }
