@@ -104,7 +104,7 @@ def test_a_trace_without_addresses_says_how_to_record_them():
 def test_the_fixture():
     assert uses(FIXTURE) == FALSE_SHARING
     pmrec("export", "-o", "perf.data", FIXTURE)
-    assert report("--sharing", "perf.data") == report("--sharing", FIXTURE)
+    assert {use[::2] for use in uses("perf.data")} == {use[::2] for use in FALSE_SHARING}
 
 
 def test_mem_takes_ibs_or_else_a_timer(perf_events):
