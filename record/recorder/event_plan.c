@@ -196,7 +196,7 @@ static struct error *parse_events(const struct planner *planner)
 	struct event_plan *plan = planner->plan;
 	plan->sampling.takes_symbols = true;
 	if (options->events.count == 0 && options->memory)
-		TRY(memory_events_add(&plan->sampling, options->strict));
+		TRY(memory_events_add(&plan->sampling, planner->target, options->strict));
 	else if (options->events.count == 0)
 		TRY(event_list_parse(&plan->sampling, "cycles:P"));
 	vector_for_each(text, &options->events)

@@ -5,10 +5,12 @@
  */
 #pragma once
 
-#include "record/grammar/event.h"
+#include "record/target/target.h"
 
-/* Appends the machine's memory events, or else a timer and a notice, unless that is `strict`. */
-MUST_CHECK struct error *memory_events_add(struct event_list *list, bool strict);
+/* Appends the memory events that work here, or else a timer and a notice, unless that is `strict`.
+ */
+MUST_CHECK struct error *memory_events_add(struct event_list *list, const struct target *target,
+					   bool strict);
 
 /* If the event is to have data addresses that only its registers can give, asks for those. */
 void memory_event_want_registers(struct event *event);

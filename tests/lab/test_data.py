@@ -2,6 +2,7 @@
 
 import pytest
 
+from builds import ARM64_COMPILER
 from harness import pmrec, report, workload
 
 
@@ -47,8 +48,9 @@ def test_mem_takes_a_timer_where_pebs_is_withheld(x86):
     assert "--mem records cpu-clock" in x86.run("pmrec record --mem true").stderr
 
 
-def test_arm64_derives_addresses_and_watches_variables(arm64, arm64_workload):
-    program = arm64_workload("lab_threads.c", "-static-pie")
+def test_arm64_derives_addresses_and_watches_variables(arm64):
+    program = workload("lab_threads.c", "-static-pie", compiler=ARM64_COMPILER)
+    arm64.install(program)
     step = arm64.run(
         "pmrec record --mem -F 500 lab_threads count;"
         "pmrec record -o watched.pmr -e mem:tally+8200/8:w:u lab_threads count"

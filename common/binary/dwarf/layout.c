@@ -102,12 +102,22 @@ static struct touched find_touched(struct search *search, const struct type_plac
 	return holding.count ? holding : all;
 }
 
-static void put_names(const struct touched *touched, const char *separator, struct buffer *field)
+/* A union or base class that has no name goes by its first member's. */
+static const char *name_of(struct search *search, const struct type_member *member)
+{
+	for (int depth = 0; !member->name && depth < TYPES_MAX_NESTING; depth++) {
+		if (!members_of(search, member->type, &member))
+			return "{...}";
+	}
+	return member->name ?: "{...}";
+}
+
+static void put_names(struct search *search, const struct touched *touched, const char *separator,
+		      struct buffer *field)
 {
 	for (size_t i = 0; i < MIN(touched->count, MOST_NAMES_JOINED); i++) {
-		const struct type_member *member = touched->members[i];
 		buffer_printf(field, "%s%s", i ? "|" : separator,
-			      member->name ?: member->type->name ?: "{...}");
+			      name_of(search, touched->members[i]));
 	}
 	if (touched->count > MOST_NAMES_JOINED)
 		buffer_put_text(field, "|...");
@@ -135,7 +145,7 @@ struct located layout_locate(struct type_table *table, struct type_place place, 
 		struct touched touched = find_touched(&search, &place, size);
 		const struct type_member *member = touched.members[0];
 		if (field && (touched.count > 1 || (member && member->name))) {
-			put_names(&touched, separator, field);
+			put_names(&search, &touched, separator, field);
 			separator = ".";
 		}
 		if (touched.count != 1 || place.offset < (int64_t)member->offset)
