@@ -2,8 +2,8 @@
 
 /* The kind of exception that SVC, HVC and SMC cause. */
 #define EXCEPTION_CALL 2
-/* No real code goes so far without a branch. A damaged address would have it all walked. */
-#define LONGEST_WALK (256 * KIB)
+/* No real code goes so far without a branch. A damaged address would have a whole file walked. */
+#define LONGEST_RANGE (128 * KIB)
 #define INSTRUCTION_SIZE 4
 /* A Thumb instruction has a second half if its first is at least this. */
 #define THUMB_FIRST_OF_TWO 0xe800
@@ -51,10 +51,11 @@ size_t etm_flow_read_code(struct etm_flow *flow, uint64_t runtime_addr, uint8_t 
 	/* If the host's kernel runs at EL2, then one at EL1 is a guest's. */
 	bool is_in_guest =
 		flow->level == ocsd_EL1 && flow->unit->registers[TRCCONFIGR] & TRACES_EL2_CONTEXT;
-	bool goes_straight_on = runtime_addr - flow->last_read - 1 < INSTRUCTION_SIZE;
-	flow->walked = goes_straight_on ? flow->walked + INSTRUCTION_SIZE : 0;
-	flow->last_read = runtime_addr;
-	if (!flow->has_context || flow->has_ended || is_in_guest || flow->walked > LONGEST_WALK)
+	bool goes_straight_on = runtime_addr - flow->walk_start <= flow->walked;
+	flow->walk_start = goes_straight_on ? flow->walk_start : runtime_addr;
+	flow->walked = runtime_addr + size - flow->walk_start;
+	if (!flow->has_context || flow->has_ended || is_in_guest ||
+	    flow->walked > 2 * LONGEST_RANGE)
 		return 0;
 	return copy_code(flow, runtime_addr, ret, size);
 }
@@ -167,7 +168,7 @@ static size_t instruction_size(struct etm_flow *flow, ocsd_isa isa, uint64_t run
 static void take_range(struct etm_flow *flow, const ocsd_generic_trace_elem *range)
 {
 	uint64_t length = range->en_addr - range->st_addr;
-	if (!length || length > 2 * LONGEST_WALK || !reach(flow, range->st_addr))
+	if (!length || !reach(flow, range->st_addr))
 		return;
 	struct step step = { .start = range->st_addr };
 	for (uint64_t done = 0; done < length;) {
@@ -206,8 +207,7 @@ static void take_missing_code(struct etm_flow *flow, uint64_t runtime_addr)
 		arrive(flow, runtime_addr);
 	flow->has_ended = flow->is_handing_over;
 	if (!flow->has_ended)
-		lose(flow, flow->walked > LONGEST_WALK ? STEP_MISMATCH : STEP_NO_CODE,
-		     runtime_addr);
+		lose(flow, STEP_NO_CODE, runtime_addr);
 }
 
 static void take_context(struct etm_flow *flow, const ocsd_pe_context *context)
@@ -259,7 +259,10 @@ bool etm_flow_take(struct etm_flow *flow, size_t position, const ocsd_generic_tr
 {
 	ocsd_gen_trc_elem_t type = element->elem_type;
 	flow->position = position;
-	if (flow->has_ended)
+	flow->walked = 0;
+	bool is_too_long = type == OCSD_GEN_TRC_ELEM_INSTR_RANGE &&
+			   element->en_addr - element->st_addr > LONGEST_RANGE;
+	if (flow->has_ended || is_too_long)
 		return false;
 	if (type == OCSD_GEN_TRC_ELEM_TIMESTAMP) {
 		take_timestamp(flow, element->timestamp);

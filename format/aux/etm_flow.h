@@ -13,7 +13,7 @@
 #define CODE_LINE_SIZE 256
 #define CODE_LINE_COUNT 4096
 
-/* libopencsd asks for each instruction by itself, every time that it runs, so code is cached. */
+/* libopencsd forgets all code at each system call, so it is cached here. */
 struct code_line {
 	uint64_t space_id;
 	/* The bytes that are known, which lie within one aligned line. */
@@ -45,8 +45,8 @@ struct etm_flow {
 	/* By the context register, or TRACE_NONE. */
 	uint32_t tid;
 	ocsd_ex_level level;
-	/* The last instruction that libopencsd read, and the bytes that it had read in a row. */
-	uint64_t last_read;
+	/* The code that libopencsd has read in a row, since the last element. */
+	uint64_t walk_start;
 	size_t walked;
 };
 

@@ -59,7 +59,7 @@ def spe(ran: Run) -> Rows:
 
 def arm_tracers() -> Rows:
     program, source = Path("sorting").absolute(), SOURCE / "tests" / "workloads" / "sorting.c"
-    output(["aarch64-linux-gnu-gcc", "-O2", "-static", source, "-o", program])
+    output(["aarch64-linux-gnu-gcc", "-O2", "-static", f"-I{SOURCE}", source, "-o", program])
     ran = etm_traces.emulate("/usr/bin/qemu-aarch64", program, "12")
     yield from coresight(ran)
     yield from spe(ran)

@@ -238,6 +238,14 @@ def test_any_order_of_packets_is_survived(ran, ete, speculation):
     assert "it does not fit the code" in pmrec("report", path).stdout
 
 
+def test_a_far_address_does_not_become_a_run_of_instructions(ran, rounds):
+    unit = Unit().run(up_to_a_branch(rounds[0][:50])).exception(0x7000000)
+    unit.sync()
+    path = write(ran, (unit.run(rounds[1]).exception(rounds[1][-1].to).finish(), 0))
+    same(decoded(path), addresses(up_to_a_branch(rounds[0][:50]) + rounds[1]))
+    assert gaps(path) == ["mismatch"]
+
+
 def test_a_packed_trace_needs_no_binary(ran):
     own = dataclasses.replace(ran, program=Path(shutil.copy(ran.program, Path.cwd())))
     path = write(own, (Unit().run(ran.path).finish(), 0))

@@ -207,7 +207,7 @@ static void make_intel_pt_seeds(seed_vector *seeds)
 	// clang-format on
 	const uint64_t poke[] = { KERNEL_TEXT + 0x20, 0x909000010001 };
 	const uint32_t task[] = { PID, PID, PID + 1, PID };
-	for (uint8_t choices = 0; choices <= FOR_TIMELINE; choices = choices * 2 ?: 1) {
+	for (int choices = 0; choices <= FOR_TIMELINE; choices = choices * 2 ?: 1) {
 		struct buffer *seed = seed_add(seeds);
 		buffer_put_u8(seed, choices);
 		buffer_put(seed, code, sizeof(code));

@@ -6,24 +6,25 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#define KEPT __attribute__((noipa))
+#include "tests/workloads/spin.h"
+
 #define COUNT 16
 
 static jmp_buf target;
 static volatile int sink;
 
-static KEPT void fill(int *numbers, int seed)
+static DISTINCT void fill(int *numbers, int seed)
 {
 	for (int i = 0; i < COUNT; i++)
 		numbers[i] = seed = (seed * 75 + 74) % 65537;
 }
 
-static KEPT int compare(const void *left, const void *right)
+static DISTINCT int compare(const void *left, const void *right)
 {
 	return *(const int *)left - *(const int *)right;
 }
 
-static KEPT void check(const int *numbers)
+static DISTINCT void check(const int *numbers)
 {
 	for (int i = 1; i < COUNT; i++) {
 		if (numbers[i] % 3 == 0)
@@ -32,7 +33,7 @@ static KEPT void check(const int *numbers)
 	sink += getppid();
 }
 
-static KEPT void descend(int depth)
+static DISTINCT void descend(int depth)
 {
 	if (depth > 1)
 		descend(depth - 1);
@@ -41,7 +42,7 @@ static KEPT void descend(int depth)
 	sink++;
 }
 
-static KEPT void one_round(int seed)
+static DISTINCT void one_round(int seed)
 {
 	int numbers[COUNT];
 	fill(numbers, seed);
@@ -53,7 +54,7 @@ static KEPT void one_round(int seed)
 
 int main(int argc, char **argv)
 {
-	for (int round = argc > 1 ? atoi(argv[1]) : 1; round > 0; round--)
+	for (int round = argc > 1 ? (int)strtol(argv[1], NULL, 10) : 1; round > 0; round--)
 		one_round(round);
 	return 0;
 }
