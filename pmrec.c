@@ -24,6 +24,7 @@ static const struct command {
 	{ "export", export_command, "write a trace for perf, pprof or another viewer" },
 	{ "import", import_command, "turn a perf.data file into a trace" },
 	{ "pack", pack_command, "add lines, code and source to a trace, to share it" },
+	{ "push", push_command, "store traces in ClickHouse, to read a fleet as one" },
 	{ "stat", stat_command, "count events in a program, its regions or the machine" },
 	{ "list", list_command, "list the events that this machine has" },
 	{ "sysinfo", sysinfo_command, "find out what each PMU can do, and what is allowed" },

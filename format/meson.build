@@ -1,4 +1,4 @@
-sources += files('open.c')
+sources += files('labels.c', 'open.c')
 
 subdir('aux')
 subdir('ingest')

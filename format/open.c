@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "common/base/output_file.h"
+#include "common/base/store_url.h"
 #include "common/base/text.h"
 #include "format/perfdata/source.h"
 #include "format/trace/chunk.h"
@@ -37,6 +38,11 @@ static struct error *is_trace_file(const char *path, bool *ret)
 
 struct error *trace_expand_path(const char *path, struct arena *storage, string_vector *ret)
 {
+	/* It is not quoted, since it may hold a password. */
+	if (is_store_url(path))
+		return error_usage(
+			"a URL cannot stand here\n"
+			"report, diff, export and info read one store in place of traces");
 	struct stat status;
 	size_t known = ret->count;
 	bool is_folder =
@@ -75,9 +81,7 @@ static struct error *add_perfdata(struct trace *trace, const char *name,
 	struct import_options options = { .locator = locator };
 	TRY(error_wrap(perfdata_import(&input, &options, writer), "cannot read %s", name));
 
-	AUTO(file_view_deinit)
-	struct file_view view = { .bytes = span_of(take_ptr(&bytes.data), bytes.size) };
-	TRY(trace_add_file(trace, name, &view));
+	TRY(trace_add_buffer(trace, name, &bytes));
 	vector_last(&trace->recordings)->imported = true;
 	return NULL;
 }

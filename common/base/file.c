@@ -97,6 +97,19 @@ struct error *file_list(const char *path, struct arena *storage, string_vector *
 	return NULL;
 }
 
+void file_mark_as_being_written(int fd)
+{
+	fcntl(fd, F_SETLK, &(struct flock){ .l_type = F_WRLCK });
+}
+
+bool file_is_being_written(const char *path)
+{
+	AUTO_CLOSE int fd = -1;
+	struct flock lock = { .l_type = F_RDLCK };
+	return !error_discard(file_open_regular(path, &fd)) && fcntl(fd, F_GETLK, &lock) == 0 &&
+	       lock.l_type != F_UNLCK;
+}
+
 struct error *file_write(int fd, const char *name, struct span bytes)
 {
 	for (size_t done = 0; done < bytes.size;) {

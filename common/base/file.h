@@ -20,6 +20,13 @@ MUST_CHECK struct error *file_read_integer(const char *path, int64_t *ret);
 /* Appends the names in a folder, sorted, without those that start with a dot. */
 MUST_CHECK struct error *file_list(const char *path, struct arena *storage, string_vector *ret);
 
+/*
+ * Marks a file until this process closes it or ends, and asks for that mark. Where the file system
+ * has no locks, no file is marked.
+ */
+void file_mark_as_being_written(int fd);
+bool file_is_being_written(const char *path);
+
 /* Writes all the bytes. `name` is for the error. */
 MUST_CHECK struct error *file_write(int fd, const char *name, struct span bytes);
 

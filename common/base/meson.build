@@ -19,5 +19,6 @@ sources += base_sources + files(
   'replacement.c',
   'row_index.c',
   'spawn.c',
+  'store_url.c',
   'syscall_name.c',
 )

@@ -5,6 +5,7 @@ sources += files(
   'escape.c',
   'json.c',
   'message.c',
+  'moment.c',
   'name_fold.c',
   'options.c',
   'table.c',

@@ -5,6 +5,8 @@
 
 enum exit_status {
 	EXIT_USAGE = 2,
+	/* push reached the store, but a trace is such that no second try would store it. */
+	EXIT_BAD_TRACE = 3,
 	/* record and stat pass on their command's status, so their own lie where a shell's do. */
 	EXIT_OWN_FAILURE = 125,
 	EXIT_CANNOT_RUN = 126,

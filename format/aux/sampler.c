@@ -131,7 +131,7 @@ static void choose_row(struct traced_thread *thread, const struct task_facts *fa
 	struct places *places = &thread->sampler->places;
 	struct trace *trace = places->trace;
 	struct trace_thread row = { space_view_process(&thread->stack.view), thread->tid,
-				    facts->comm };
+				    .comm = facts->comm };
 	struct trace_thread old = trace->threads.items[thread->row];
 	if (!row.process && thread->row)
 		row.process = old.process;

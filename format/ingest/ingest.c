@@ -354,6 +354,7 @@ struct error *ingest_apply_sample(struct ingest *ingest, const struct sample *sa
 	sum->period += sample->row.period;
 	struct thread *thread;
 	TRY(process_table_thread(&ingest->processes, sample->pid, sample->tid, &thread));
+	TRY(process_table_set_cgroup(&ingest->processes, thread, sample->row.cgroup));
 	if (ingest->is_late)
 		count_late_sample(ingest, sample, thread);
 	struct sample whole;
@@ -425,6 +426,8 @@ static struct error *apply_change(struct ingest *ingest, const struct task_chang
 					      file ? file->binary : NULL));
 	TRY(process_table_apply(&ingest->processes, change, file));
 	module_release(&ingest->modules, file);
+	if (change->record.type == PERF_RECORD_CGROUP)
+		TRY(cgroup_table_add_record(&ingest->processes.cgroups, change->record.body));
 	TRY(cpu_tasks_apply(&ingest->cpu_tasks, change));
 	TRY(off_cpu_apply(&ingest->off_cpu, change));
 	if (change->kind == CHANGE_STATE)

@@ -1,6 +1,7 @@
 sources += files(
   'allocation_rows.c',
   'callers.c',
+  'cgroups.c',
   'cpu_tasks.c',
   'derived_address.c',
   'dictionary.c',

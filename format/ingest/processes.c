@@ -47,6 +47,7 @@ static void thread_release(struct thread *thread)
 	region_stack_deinit(&thread->regions);
 	callers_deinit(&thread->saved_stack);
 	map_deinit(&thread->counts);
+	buffer_deinit(&thread->labels);
 	free(thread);
 }
 
@@ -74,6 +75,7 @@ void process_table_deinit(struct process_table *table)
 	for (struct thread *thread; (thread = process_table_next_thread(table, &position));)
 		thread_detach(table, thread);
 	map_deinit(&table->threads);
+	cgroup_table_deinit(&table->cgroups);
 	map_deinit(&table->processes);
 	vector_deinit(&table->exited);
 }
@@ -222,13 +224,26 @@ struct error *process_table_thread(struct process_table *table, uint32_t pid, ui
 	return (*ret)->process->has_begun ? NULL : process_begin(table, (*ret)->process, NULL);
 }
 
+struct error *process_table_set_cgroup(struct process_table *table, struct thread *thread,
+				       uint64_t cgroup)
+{
+	if (!cgroup || cgroup == thread->cgroup)
+		return NULL;
+	thread->cgroup = cgroup;
+	thread->id = 0;
+	buffer_clear(&thread->labels);
+	table->cgroups.live = table->modules->options->live;
+	return cgroup_table_put_labels(&table->cgroups, cgroup, &thread->labels);
+}
+
 struct error *process_table_thread_id(struct process_table *table, struct thread *thread,
 				      uint32_t *ret)
 {
 	TRY(process_define(table, thread->process));
 	if (!thread->id || thread->process_id != thread->process->id) {
 		thread->process_id = thread->process->id;
-		struct trace_thread row = { thread->process_id, thread->tid, thread->comm };
+		struct trace_thread row = { thread->process_id, thread->tid, thread->comm,
+					    buffer_span(&thread->labels) };
 		TRY(dictionary_add(table->dictionary, TRACE_THREADS, &row, &thread->id));
 	}
 	*ret = thread->id;

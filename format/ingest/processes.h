@@ -6,6 +6,7 @@
 #pragma once
 
 #include "format/ingest/callers.h"
+#include "format/ingest/cgroups.h"
 #include "format/ingest/regions.h"
 #include "format/ingest/wait_state.h"
 
@@ -39,6 +40,9 @@ struct thread {
 	/* NULL once the table has forgotten the thread. */
 	struct process *process;
 	char comm[64];
+	/* As of its last sample: the cgroup, or 0, and the labels that follow from it. */
+	uint64_t cgroup;
+	struct buffer labels;
 	/* Its row in this epoch, or 0; and the process id that the row names. */
 	uint32_t id;
 	uint32_t process_id;
@@ -71,6 +75,7 @@ struct process_table {
 	struct dictionary *dictionary;
 	struct map processes;
 	struct map threads;
+	struct cgroup_table cgroups;
 	/* Threads are kept a little beyond their exit, since samples of their end come after it. */
 	u32_vector exited;
 	uint64_t exit_count;
@@ -93,6 +98,9 @@ MUST_CHECK struct error *process_table_thread(struct process_table *table, uint3
 bool process_table_follows(const struct process_table *table, const struct sample *sample);
 /* Visits the threads in no order: start `position` at 0 and call until NULL. */
 struct thread *process_table_next_thread(const struct process_table *table, size_t *position);
+/* Takes note of the cgroup that a sample of the thread names, if it names one. */
+MUST_CHECK struct error *process_table_set_cgroup(struct process_table *table,
+						  struct thread *thread, uint64_t cgroup);
 /* The thread's id in this epoch. */
 MUST_CHECK struct error *process_table_thread_id(struct process_table *table, struct thread *thread,
 						 uint32_t *ret);

@@ -100,7 +100,10 @@ static struct error *add_process(struct trace *trace, const struct trace_process
 	uint32_t host_text;
 	if (!loader->options.join_processes || !intern_find(&loader->texts, host, &host_text))
 		return append(trace, TRACE_PROCESSES, process, ret);
-	uint64_t *known = map_slot(&loader->joined_processes, map_pair(host_text, process->pid));
+	/* Equal texts are at one address. */
+	struct span labels = trace_property_bytes(trace, process->recording, PROPERTY_LABELS);
+	uint64_t key = map_pair(host_text, process->pid) ^ hash_word((uintptr_t)labels.data);
+	uint64_t *known = map_slot(&loader->joined_processes, key);
 	TRY_ALLOC(known);
 	*ret = *known;
 	if (!*known)

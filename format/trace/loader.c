@@ -278,6 +278,8 @@ struct error *trace_add_file(struct trace *trace, const char *path, struct file_
 
 	uint64_t later = tables_reaching(loader, TRACE_MODULES) & ~BIT(TRACE_MODULES) &
 			 ~tables_with(TABLE_SORTED);
+	if (loader->options.outline_only)
+		return take_chunks(trace, ~later & ~tables_with(TABLE_SCANNED | TABLE_SORTED));
 	TRY(take_chunks(trace, ~later & ~tables_with(TABLE_SCANNED)));
 	TRY(join_modules(trace, first_epoch));
 	TRY(sorted_rows_update(trace));
@@ -290,6 +292,13 @@ struct error *trace_add_file(struct trace *trace, const char *path, struct file_
 		epoch->transient_tables |= left_out;
 	}
 	return left_out ? leaves_update(trace) : NULL;
+}
+
+struct error *trace_add_buffer(struct trace *trace, const char *name, struct buffer *bytes)
+{
+	AUTO(file_view_deinit) struct file_view view = { .bytes = buffer_span(bytes) };
+	*bytes = (struct buffer){ 0 };
+	return trace_add_file(trace, name, &view);
 }
 
 void trace_trim(struct trace *trace)

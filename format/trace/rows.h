@@ -91,6 +91,8 @@ struct trace_property {
 #define PROPERTY_AUXTRACE_INFO "auxtrace-info" /* binary: the body of perf's AUXTRACE_INFO */
 #define PROPERTY_TIME_CONV "time-conv"	       /* binary: the body of perf's TIME_CONV */
 
+/* The labels that the user gave, as a list of labels.h. */
+#define PROPERTY_LABELS "labels"
 /* The process that the recorder started. */
 #define PROPERTY_COMMAND_PID "command-pid"
 /* "1" if wake-ups were recorded, so that a thread's wait for a CPU is told from being blocked. */
@@ -257,11 +259,13 @@ struct trace_process {
 	uint32_t recording;
 };
 
-/* A thread under one name. Renaming it starts a new row. */
+/* A thread under one name. Renaming it, or moving it to another cgroup, starts a new row. */
 struct trace_thread {
 	uint32_t process;
 	uint32_t tid;
 	const char *comm;
+	/* A list of labels.h. */
+	struct span labels;
 };
 
 /* How a process was started. A later row of the same process replaces an earlier one. */

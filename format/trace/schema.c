@@ -64,6 +64,7 @@ static const struct field thread_fields[] = {
 	ID(thread, process, PROCESSES, DELTA),
 	NUMBER(thread, tid, DELTA),
 	TEXT(thread, comm),
+	BYTES(thread, labels),
 };
 
 static const struct field mapping_fields[] = {

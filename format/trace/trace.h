@@ -30,6 +30,8 @@ struct trace_recording {
 	uint64_t damaged_parts;
 	/* It was converted from a perf.data file when it was opened. */
 	bool imported;
+	/* It came from a store, and each of its samples stands for as many as its `count` says. */
+	bool summed;
 	/* Compressed bytes, by table. */
 	uint64_t table_bytes[TRACE_TABLE_COUNT];
 };
@@ -56,8 +58,8 @@ struct load_options {
 	 */
 	bool few_mappings;
 	/*
-	 * Processes of one host and pid are one, whose `recording` is the first that has it, and so
-	 * are their equal threads. It needs `few_mappings`.
+	 * Processes of one host, labels and pid are one, whose `recording` is the first that has
+	 * it, and so are their equal threads. It needs `few_mappings`.
 	 */
 	bool join_processes;
 	/* The two above do not apply to this many files or fewer, whose memory is of no concern. */
@@ -66,6 +68,9 @@ struct load_options {
 	bool join_twins;
 	/* Events that differ in how they were sampled stay apart. */
 	bool keep_sampling_apart;
+	/* Nothing that has to do with code is loaded: enough to tell whose trace it is, and of
+	 * when. */
+	bool outline_only;
 	/* The caller will rewrite loaded stacks, so no row can be found again by its contents. */
 	bool rewrites_stacks;
 };
@@ -118,6 +123,10 @@ void trace_set_options(struct trace *trace, const struct load_options *options);
 /* Loads a file as a further recording, and takes the view over. Damage is not an error. */
 MUST_CHECK struct error *trace_add_file(struct trace *trace, const char *path,
 					struct file_view *view);
+
+/* The same for a trace in memory, whose bytes it takes over. */
+MUST_CHECK struct error *trace_add_buffer(struct trace *trace, const char *name,
+					  struct buffer *bytes);
 
 /* Frees what is needed only to load further files. They can still be added, at some cost. */
 void trace_trim(struct trace *trace);

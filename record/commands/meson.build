@@ -4,6 +4,7 @@ sources += files(
   'list_groups.c',
   'list_metrics.c',
   'record.c',
+  'record_agent.c',
   'record_options.c',
   'record_sample_fields.c',
   'record_session.c',

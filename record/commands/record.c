@@ -1,5 +1,5 @@
 /*
- * pmrec record: parses the options, runs one session, packs the trace if asked to, and turns the
+ * pmrec record: parses the options, runs one session, packs and pushes if asked to, and turns the
  * outcome into an exit status.
  */
 #include <assert.h>
@@ -38,19 +38,58 @@ static struct error *add_locator_options(const struct locator_options *options,
 	return NULL;
 }
 
-/* Packing is the reporter's work. The recorder may not include it, so it runs `pmrec pack`. */
-static struct error *pack(const struct record_options *options, const char *path)
+/*
+ * Packing and pushing are the reporter's work. The recorder may not include it, so it runs pmrec
+ * again. This is such a command, but for the trace that ends it.
+ */
+struct helper {
+	string_vector argv;
+	struct arena storage;
+};
+
+static void helper_deinit(struct helper *helper)
 {
-	AUTO_ARENA struct arena storage = { 0 };
-	AUTO_VECTOR string_vector argv = { 0 };
-	const char *const fixed[] = { "/proc/self/exe", "pack", "-q", "-i", path };
-	for (size_t i = 0; i < ARRAY_SIZE(fixed); i++)
-		TRY_ALLOC(vector_push(&argv, fixed[i]));
-	TRY(add_locator_options(&options->locator, &storage, &argv));
-	TRY_ALLOC(vector_push(&argv, NULL));
+	vector_deinit(&helper->argv);
+	arena_deinit(&helper->storage);
+}
+
+/* `url` may be NULL. */
+static struct error *helper_init(struct helper *helper, const struct record_options *options,
+				 const char *name, const char *url)
+{
+	TRY_ALLOC(vector_push(&helper->argv, "/proc/self/exe") &&
+		  vector_push(&helper->argv, name) && vector_push(&helper->argv, "-q"));
+	TRY(add_locator_options(&options->locator, &helper->storage, &helper->argv));
+	TRY_ALLOC(vector_push(&helper->argv, "--") && (!url || vector_push(&helper->argv, url)));
+	return NULL;
+}
+
+static struct error *run_helper(const struct record_options *options, const char *name,
+				const char *url, const char *path)
+{
+	AUTO(helper_deinit) struct helper helper = { 0 };
+	TRY(helper_init(&helper, options, name, url));
+	TRY_ALLOC(vector_push(&helper.argv, path) && vector_push(&helper.argv, NULL));
 	pid_t pid;
-	TRY(spawn_start(argv.items, (int[]){ -1, STDERR_FILENO, STDERR_FILENO }, &pid));
-	return spawn_wait(pid) == 0 ? NULL : error_new("%s is complete, but was not packed", path);
+	TRY(spawn_start(helper.argv.items, (int[]){ -1, STDERR_FILENO, STDERR_FILENO }, &pid));
+	return spawn_wait(pid) == 0 ? NULL
+				    : error_new("%s is complete, but was not %sed", path, name);
+}
+
+static struct error *hand_on(struct record_session *session)
+{
+	const struct record_options *options = session->options;
+	const char *path = session->destination.path;
+	if (records_as_agent(options)) {
+		agent_finish(&session->agent, &session->supervisor);
+		return NULL;
+	}
+	if (options->pack)
+		TRY(run_helper(options, "pack", NULL, path));
+	if (options->push.url)
+		TRY(run_helper(options, "push", options->push.url, path));
+	status_suggest_report(&session->status, &session->destination);
+	return NULL;
 }
 
 /*
@@ -71,8 +110,10 @@ static int fail(struct error *err, int status)
 
 static int record(const struct record_options *options)
 {
+	AUTO(helper_deinit) struct helper pusher = { 0 };
 	AUTO(session_deinit) struct record_session session = { 0 };
-	struct error *err = session_init(&session, options);
+	struct error *err = helper_init(&pusher, options, "push", options->push.url);
+	err = err ?: session_init(&session, options, &pusher.argv);
 	if (err)
 		return fail(err, EXIT_OWN_FAILURE);
 	err = session_start(&session);
@@ -82,11 +123,8 @@ static int record(const struct record_options *options)
 	if (err)
 		return fail(err, EXIT_OWN_FAILURE);
 	pipeline_destroy(take_ptr(&session.pipeline));
-	err = options->pack ? pack(options, session.destination.path) : NULL;
-	if (err)
-		return fail(err, EXIT_OWN_FAILURE);
-	status_suggest_report(&session.status, &session.destination);
-	return status_to_pass_on(&session);
+	err = hand_on(&session);
+	return err ? fail(err, EXIT_OWN_FAILURE) : status_to_pass_on(&session);
 }
 
 int record_command(int argc, char **argv)

@@ -2,7 +2,9 @@
 
 #include <ctype.h>
 
+#include "common/base/store_url.h"
 #include "common/base/text.h"
+#include "format/labels.h"
 #include "record/commands/record_sample_fields.h"
 #include "record/heap/source.h"
 #include "record/pmu/machine.h"
@@ -14,6 +16,7 @@
 #define AUX_SAMPLE_LIMIT (60 * KIB)
 #define STACK_SNAPSHOT_LIMIT (64 * KIB)
 #define BUFFER_LIMIT (2048 * MIB)
+#define DEFAULT_SPOOL_SIZE (256 * MIB)
 #define SHORTEST_INTERVAL_NS (10 * NS_PER_MS)
 
 static struct error *parse_frequency(void *field, const char *value)
@@ -222,6 +225,8 @@ static const struct option_spec sample_specs[] = {
 	  "call)",
 	  MAYBE_PARSED(heap_interval, parse_heap) },
 	{ 0, "switch-events", NULL, "a record of every context switch", AT(FLAG, switch_events) },
+	{ 0, "all-cgroups", NULL, "the labels cgroup, unit and container (--push implies it)",
+	  AT(FLAG, all_cgroups) },
 	{ 'd', "data", NULL, "the data's address and source", PARSED(sample_type, want_data) },
 	{ 'W', "weight", NULL, "the latency or other cost", PARSED(sample_type, want_weight) },
 	{ 0, "phys-data", NULL, "the data's physical address",
@@ -301,6 +306,18 @@ static const struct option_spec output_specs[] = {
 	{ 0 },
 };
 
+static const struct option_spec fleet_specs[] = {
+	{ 0, "label", "KEY=VALUE", "a label to choose and sort traces by, such as service=api",
+	  AT(LIST, labels) },
+	{ 0, "push", "URL",
+	  "store each finished trace in clickhouse://HOST:PORT/DATABASE; with --switch-output "
+	  "the default rate is 19",
+	  AT(TEXT, push.url) },
+	{ 0, "spool-size", "SIZE", "how much may wait for the store (default 256M)",
+	  AT(SIZE, push.spool_size) },
+	{ 0 },
+};
+
 static void apply_implications(struct record_options *options)
 {
 	if (options->keep_stacks || options->off_cpu || options->heap_interval)
@@ -341,6 +358,30 @@ static struct error *check_combinations(const struct record_options *options)
 	return NULL;
 }
 
+/* The URL is checked before anything is written, since the trace holds the command line. */
+static struct error *complete_pushing(struct record_options *options)
+{
+	vector_for_each(label, &options->labels)
+		TRY(label_check(*label));
+	struct push_options *push = &options->push;
+	struct store_url url;
+	if (push->url)
+		TRY(store_url_parse(push->url, &url));
+	if (push->url && strcmp(options->output, "-") == 0)
+		return error_usage("--push needs a file, and not -o -");
+	if (!records_as_agent(options))
+		return push->spool_size
+			       ? error_usage("--spool-size needs --push and --switch-output")
+			       : NULL;
+	if (options->pack)
+		return error_usage("--push adds the lines itself, and needs no --pack");
+	push->spool_size = push->spool_size ?: DEFAULT_SPOOL_SIZE;
+	/* The agent deletes the traces, since it knows which are stored. */
+	push->spool_files = options->max_files;
+	options->max_files = 0;
+	return NULL;
+}
+
 /* The command's arguments are the end of pmrec's command line, and are quoted alike. */
 static struct error *cut_command_line(struct record_options *options)
 {
@@ -368,6 +409,7 @@ struct error *record_options_parse(struct record_options *options, int argc, cha
 		{ "What to add to samples", sample_specs, options },
 		{ "When to record", timing_specs, options },
 		{ "Output", output_specs, options },
+		{ "Many machines", fleet_specs, options },
 		{ "Finding symbols", locator_option_specs, &options->locator },
 	};
 	const struct command_line line = {
@@ -395,12 +437,13 @@ struct error *record_options_parse(struct record_options *options, int argc, cha
 	apply_implications(options);
 	if (options->no_arguments && options->command[0])
 		TRY(cut_command_line(options));
-	return options->helped ? NULL : check_combinations(options);
+	return options->helped ? NULL : check_combinations(options) ?: complete_pushing(options);
 }
 
 void record_options_deinit(struct record_options *options)
 {
 	vector_deinit(&options->events);
+	vector_deinit(&options->labels);
 	target_options_deinit(&options->target);
 	locator_options_deinit(&options->locator);
 	free(options->command_line);

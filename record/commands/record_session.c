@@ -62,11 +62,14 @@ static struct error *prepare_heap(struct recording *recording)
 				 recording->heap.cookie);
 }
 
-struct error *session_init(struct record_session *session, const struct record_options *options)
+struct error *session_init(struct record_session *session, const struct record_options *options,
+			   const string_vector *push_command)
 {
 	session->options = session->status.options = options;
+	if (records_as_agent(options))
+		TRY(agent_init(&session->agent, options, push_command, &session->status));
 	/* First, because opening a FIFO waits for its reader, and Ctrl-C must work meanwhile. */
-	TRY(destination_init(&session->destination, options));
+	TRY(destination_init(&session->destination, options, session->agent.spool.live_path));
 	TRY(supervisor_init(&session->supervisor));
 	TRY(control_init(&session->control, options->control));
 	TRY(recording_init(&session->recording, options));
@@ -85,6 +88,7 @@ void session_deinit(struct record_session *session)
 	launch_deinit(&session->launch);
 	control_deinit(&session->control);
 	destination_deinit(&session->destination);
+	agent_deinit(&session->agent);
 	supervisor_deinit(&session->supervisor);
 }
 
@@ -229,6 +233,7 @@ static void tell_of_traces(struct record_session *session)
 	for (struct finished_trace trace; pipeline_take_trace(session->pipeline, &trace);) {
 		status_warn(&session->status, &trace, session->recording.rings_shrank);
 		status_summarize(&session->status, &trace);
+		agent_take_trace(&session->agent, trace.path);
 		free(trace.path);
 	}
 }
@@ -244,6 +249,7 @@ static void watch(struct record_session *session)
 		obey_timers(session, now_ns);
 		session->stopping |= news.ended || target_has_ended(&session->recording.target);
 		tell_of_traces(session);
+		agent_work(&session->agent);
 		if (!session->stopping && now_ns >= session->start_ns + STATUS_DELAY_NS)
 			status_show(&session->status, &news, now_ns - session->start_ns,
 				    session->paused);

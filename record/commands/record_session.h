@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "record/commands/record_status.h"
+#include "record/commands/record_agent.h"
 #include "record/recorder/control.h"
 #include "record/target/launch.h"
 
@@ -18,6 +18,7 @@ struct record_session {
 	struct launch launch;
 	struct pipeline *pipeline;
 	struct status status;
+	struct agent agent;
 
 	uint64_t start_ns;
 	/* When the delay ends, the duration ends and the next trace starts; 0 for never. */
@@ -34,9 +35,13 @@ struct record_session {
 	bool stop_needs_reply;
 };
 
-/* Prepares everything. The command is still held, and no earlier trace has been touched. */
+/*
+ * Prepares everything. The command is still held, and no earlier trace has been touched.
+ * `push_command` is as for agent_init().
+ */
 MUST_CHECK struct error *session_init(struct record_session *session,
-				      const struct record_options *options);
+				      const struct record_options *options,
+				      const string_vector *push_command);
 /* Ends the command if it is still there. */
 void session_deinit(struct record_session *session);
 

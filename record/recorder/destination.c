@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <inttypes.h>
 
+#include "common/base/file.h"
 #include "record/recorder/output_name.h"
 
 /* A history is this many segments long, so it can exceed what was asked for by one of them. */
@@ -11,18 +12,25 @@
 #define HISTORY_SIZE_LIMIT (64 * MIB)
 
 struct error *destination_init(struct destination *destination,
-			       const struct record_options *options)
+			       const struct record_options *options, const char *path)
 {
 	destination->options = options;
-	TRY(output_name_expand(options->output, &destination->path));
+	if (path)
+		TRY_ALLOC(destination->path = strdup(path));
+	else
+		TRY(output_name_expand(options->output, &destination->path));
 	TRY(output_file_init(&destination->file, destination->path));
 	destination->is_stream = !destination->file.temporary_path;
 	if (isatty(destination->file.fd))
 		return error_usage("a trace cannot be written to a terminal\n"
 				   "redirect it, or name a file with -o");
-	if (destination->is_stream && (options->rotation.enabled || options->pack))
+	if (destination->is_stream &&
+	    (options->rotation.enabled || options->pack || options->push.url))
 		return error_usage("%s needs a file, and %s is not one",
-				   options->pack ? "--pack" : "--switch-output", destination->path);
+				   options->pack       ? "--pack"
+				   : options->push.url ? "--push"
+						       : "--switch-output",
+				   destination->path);
 	if (!options->overwrite || destination->is_stream)
 		return NULL;
 	/*
@@ -69,6 +77,8 @@ static struct error *create_file_writer(struct destination *destination, const s
 {
 	if (!destination->file.path)
 		TRY(output_file_init(&destination->file, destination->path));
+	if (!destination->is_stream)
+		file_mark_as_being_written(destination->file.fd);
 	TRY(trace_writer_create(destination->file.fd, destination->path, ret));
 	TRY(metadata_write(destination->metadata, *ret));
 	/* A mapping that was lost before this trace began is still missing from it. */

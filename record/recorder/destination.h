@@ -63,9 +63,12 @@ struct destination {
 	uint64_t last_stamp;
 };
 
-/* Makes sure that the output can be written, and leaves an earlier file as it was. */
+/*
+ * Makes sure that the output can be written, and leaves an earlier file as it was. `path`, unless
+ * NULL, takes the place of -o.
+ */
 MUST_CHECK struct error *destination_init(struct destination *destination,
-					  const struct record_options *options);
+					  const struct record_options *options, const char *path);
 void destination_deinit(struct destination *destination);
 
 /* Makes the first writer. The caller then sets `ingest`, and `start` when sampling begins. */

@@ -1,5 +1,6 @@
 #include "record/recorder/event_plan.h"
 
+#include <errno.h>
 #include <time.h>
 
 #include "common/binary/unwind/unwinder.h"
@@ -28,6 +29,7 @@ struct planner {
 	const struct record_options *options;
 	const struct target *target;
 	uint64_t frequency;
+	bool samples_cgroups;
 };
 
 /* Every record says which event wrote it, and where and when, in the same way. */
@@ -149,6 +151,7 @@ static void complete_sampler(const struct planner *planner, struct event *event)
 	attr->sample_type |= PERF_SAMPLE_IP;
 	if (event->has_aux || attr_is_dummy(attr))
 		return;
+	attr->sample_type |= planner->samples_cgroups ? PERF_SAMPLE_CGROUP : 0;
 	if (event != planner->plan->off_cpu)
 		set_requested_fields(planner, event);
 	set_stack_fields(planner, event);
@@ -385,6 +388,7 @@ static struct error *plan_side_band(const struct planner *planner)
 	attr->mmap = attr->mmap2 = attr->build_id = attr->comm = attr->comm_exec = attr->task = 1;
 	attr->mmap_data =
 		planner->options->sample_type & PERF_SAMPLE_ADDR || auxtrace_is_spe(plan->tracer);
+	attr->cgroup = planner->samples_cgroups;
 	bool needs_patches = false;
 	vector_for_each(sampler, &plan->sampling.events) {
 		attr->ksymbol |= !(*sampler)->attr.exclude_kernel;
@@ -393,6 +397,24 @@ static struct error *plan_side_band(const struct planner *planner)
 	if (needs_patches)
 		TRY(follow_kernel_patches(planner, event));
 	return negotiate(&plan->side_band, &plan->surroundings, false);
+}
+
+/* What only --push asks for is done without on a kernel that lacks it. */
+static struct error *choose_cgroups(struct planner *planner)
+{
+	const struct record_options *options = planner->options;
+	planner->samples_cgroups = options->all_cgroups;
+	if (options->all_cgroups || !options->push.url)
+		return NULL;
+	struct perf_attr attr = trial_plain_attr();
+	attr.sample_type |= PERF_SAMPLE_CGROUP;
+	planner->samples_cgroups = trial_errno(&attr, SCOPE_SELF, -1) != EINVAL;
+	if (planner->samples_cgroups)
+		return NULL;
+	return event_list_notice(
+		&planner->plan->sampling, EVENT_NOTICE_SUBSTITUTION, NULL,
+		"the samples lack the labels cgroup, unit and container: that needs "
+		"Linux 5.7 with CONFIG_CGROUP_PERF");
 }
 
 struct error *event_plan_init(struct event_plan *plan, const struct record_options *options,
@@ -404,6 +426,7 @@ struct error *event_plan_init(struct event_plan *plan, const struct record_optio
 	TRY(parse_events(&planner));
 	TRY(apply_aux_options(&planner));
 	TRY(add_switch_events(&planner));
+	TRY(choose_cgroups(&planner));
 	TRY(rate_choose(options, target, &plan->sampling, &planner.frequency));
 	for (size_t i = 0; i < plan->sampling.events.count; i++)
 		TRY(complete_event(&planner, i));

@@ -16,6 +16,7 @@ sources += files(
   'recording.c',
   'region_marks.c',
   'ring_sizes.c',
+  'spool.c',
   'synthesize.c',
   'totals.c',
   'trace_clock.c',

@@ -1,7 +1,9 @@
 #include "record/recorder/metadata.h"
 
+#include <inttypes.h>
 #include <sys/utsname.h>
 
+#include "common/base/clock.h"
 #include "config.h"
 #include "record/pmu/machine.h"
 
@@ -78,6 +80,14 @@ struct error *metadata_describe_machine(struct metadata *metadata)
 		TRY(metadata_bytes(metadata, facts[i][0], span_of_string(facts[i][1])));
 	TRY(describe_cpuid(metadata, cpu.cpuid));
 	return metadata_property(metadata, PROPERTY_CPUS, "%ld", sysconf(_SC_NPROCESSORS_ONLN));
+}
+
+struct error *metadata_describe_clock(struct metadata *metadata, const struct trace_clock *clock)
+{
+	TRY(metadata_property(metadata, PROPERTY_CLOCK_TIME, "%" PRIu64,
+			      trace_clock_at(clock, clock_now_ns(CLOCK_MONOTONIC))));
+	return metadata_property(metadata, PROPERTY_CLOCK_WALL, "%" PRIu64,
+				 clock_now_ns(CLOCK_REALTIME));
 }
 
 struct span metadata_find(const struct metadata *metadata, const char *key)

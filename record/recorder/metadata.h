@@ -7,6 +7,7 @@
 #include "common/base/arena.h"
 #include "common/base/vector.h"
 #include "format/trace/writer.h"
+#include "record/recorder/trace_clock.h"
 
 /* A zeroed metadata is empty. */
 struct metadata {
@@ -31,6 +32,9 @@ struct span metadata_find(const struct metadata *metadata, const char *key);
 
 /* Adds what can be said about this machine and this program. */
 MUST_CHECK struct error *metadata_describe_machine(struct metadata *metadata);
+/* Adds the present moment, on the trace's clock and on the wall clock. */
+MUST_CHECK struct error *metadata_describe_clock(struct metadata *metadata,
+						 const struct trace_clock *clock);
 
 MUST_CHECK struct error *metadata_write(const struct metadata *metadata,
 					struct trace_writer *writer);

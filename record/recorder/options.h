@@ -31,6 +31,14 @@ struct rotation_options {
 	uint64_t interval_ns;
 };
 
+struct push_options {
+	/* NULL without --push. */
+	const char *url;
+	/* How much may wait for the store, in bytes, and in traces or else 0. */
+	uint64_t spool_size;
+	uint64_t spool_files;
+};
+
 /* A delay that only a signal or the control FIFO ends. */
 #define DELAY_UNTIL_TOLD UINT64_MAX
 
@@ -54,6 +62,7 @@ struct record_options {
 	/* The mean number of bytes between two samples of the heap, or 0 for none. */
 	uint64_t heap_interval;
 	bool switch_events;
+	bool all_cgroups;
 	/* To keep the arguments of processes whatever the target, or not even a command's. */
 	bool arguments;
 	bool no_arguments;
@@ -82,6 +91,8 @@ struct record_options {
 	/* The most threads that unwind; 0 for the default. */
 	uint64_t jobs;
 	bool pack;
+	string_vector labels;
+	struct push_options push;
 	bool quiet;
 	struct locator_options locator;
 
@@ -97,6 +108,12 @@ struct record_options {
 MUST_CHECK struct error *record_options_parse(struct record_options *options, int argc,
 					      char **argv);
 void record_options_deinit(struct record_options *options);
+
+/* Whether it records a series of traces, and pushes each. */
+static inline bool records_as_agent(const struct record_options *options)
+{
+	return options->push.url && (options->rotation.enabled || options->overwrite);
+}
 
 /* Whether the kernel's rings hold the flight recorder's history, as opposed to pmrec's memory. */
 static inline bool history_is_in_rings(const struct record_options *options)

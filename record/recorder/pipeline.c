@@ -119,6 +119,14 @@ static struct error *describe_sources(struct pipeline *pipeline)
 	return metadata_write(&notes, pipeline->destination->writer);
 }
 
+/* In a series of traces, the wall clock may have been set since the first began. */
+static struct error *restate_wall_clock(struct pipeline *pipeline)
+{
+	AUTO(metadata_deinit) struct metadata moment = { 0 };
+	TRY(metadata_describe_clock(&moment, &pipeline->clock));
+	return metadata_write(&moment, pipeline->destination->writer);
+}
+
 static struct error *cut(struct pipeline *pipeline)
 {
 	struct finished_trace trace;
@@ -126,6 +134,7 @@ static struct error *cut(struct pipeline *pipeline)
 	TRY(totals_update(&pipeline->totals, pipeline->recording, pipeline->ingest));
 	TRY(judge_rotated_trace(pipeline));
 	TRY(describe_sources(pipeline));
+	TRY(restate_wall_clock(pipeline));
 	return announce(pipeline, &trace,
 			destination_cut(pipeline->destination, pipeline->advanced_ns, &trace));
 }
@@ -146,6 +155,8 @@ static struct error *finish(struct pipeline *pipeline, uint64_t now_ns)
 	TRY(watch_audit(&pipeline->watch, &pipeline->closing));
 	TRY(python_notes_add(&pipeline->recording->python, &pipeline->closing));
 	TRY(warn_of_heap(pipeline, ending.usage.ru_maxrss * KIB, &pipeline->closing));
+	if (pipeline->options->rotation.enabled || pipeline->options->overwrite)
+		TRY(metadata_describe_clock(&pipeline->closing, &pipeline->clock));
 	TRY(ingest_finish(pipeline->ingest, end_ns));
 	struct finished_trace trace;
 	TRY(announce(

@@ -15,6 +15,8 @@
 #define DEFAULT_FREQUENCY 3907
 #define DEFAULT_STACK_FREQUENCY 953
 #define LOWEST_DEFAULT_FREQUENCY 99
+/* An agent samples for hours, and on many machines. */
+#define AGENT_FREQUENCY 19
 
 /* The common loops run at this many rounds a second, or at a whole fraction of it. */
 #define TIMER_LOOP_HZ 1000
@@ -43,6 +45,9 @@ struct error *rate_choose(const struct record_options *options, const struct tar
 {
 	*ret = options->frequency;
 	if (options->frequency || options->period)
+		return NULL;
+	*ret = AGENT_FREQUENCY;
+	if (options->push.url && options->rotation.enabled && !options->overwrite)
 		return NULL;
 	enum call_graph method = options->stacks.method;
 	*ret = method ? DEFAULT_STACK_FREQUENCY : DEFAULT_FREQUENCY;

@@ -6,6 +6,7 @@
 
 #include "common/base/clock.h"
 #include "common/base/text.h"
+#include "format/labels.h"
 #include "format/sources/spe.h"
 #include "record/recorder/auxtrace.h"
 #include "record/recorder/ring_sizes.h"
@@ -156,10 +157,10 @@ static struct error *describe(struct recording *recording)
 		TRY(metadata_property(metadata, PROPERTY_WAKERS, "1"));
 	TRY(metadata_property(metadata, PROPERTY_CLOCK,
 			      recording->clock.is_perf_clock ? "perf" : "monotonic"));
-	TRY(metadata_property(metadata, PROPERTY_CLOCK_TIME, "%" PRIu64,
-			      trace_clock_at(&recording->clock, clock_now_ns(CLOCK_MONOTONIC))));
-	TRY(metadata_property(metadata, PROPERTY_CLOCK_WALL, "%" PRIu64,
-			      clock_now_ns(CLOCK_REALTIME)));
+	TRY(metadata_describe_clock(metadata, &recording->clock));
+	AUTO_BUFFER struct buffer labels = { 0 };
+	TRY(labels_put_typed(&recording->options->labels, &labels));
+	TRY(metadata_bytes(metadata, PROPERTY_LABELS, buffer_span(&labels)));
 	vector_for_each(notice, &recording->plan.sampling.notices) {
 		bool is_plain = notice->kind == EVENT_NOTICE_PLAIN;
 		TRY(metadata_notice(metadata, is_plain ? NOTICE_NOTE : NOTICE_SUBSTITUTION, "%s",

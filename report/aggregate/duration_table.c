@@ -61,7 +61,8 @@ static struct error *spell_values(struct duration_table *table, const struct inp
 		if (sort_key_is_place(key))
 			sort_key_put_place(key, input->symbolizer, &call, &text);
 		else
-			sort_key_put_context(key, input->symbolizer, &table->sums, sum, &text);
+			sort_key_put_context(&table->keys, i, input->symbolizer, &table->sums, sum,
+					     &text);
 		TRY(buffer_check(&text));
 		TRY_ALLOC(intern(&table->values, buffer_span(&text), &ret[i]));
 	}

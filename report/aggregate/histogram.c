@@ -77,7 +77,7 @@ static struct error *spell(struct builder *builder, const struct sum *sum, const
 		if (call)
 			sort_key_put_place(keys->items[i], symbolizer, call, &builder->text);
 		else
-			sort_key_put_context(keys->items[i], symbolizer, builder->sums, sum,
+			sort_key_put_context(keys, i, symbolizer, builder->sums, sum,
 					     &builder->text);
 		TRY(buffer_check(&builder->text));
 		TRY_ALLOC(intern(&builder->values, buffer_span(&builder->text), &ids[i]));

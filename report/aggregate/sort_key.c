@@ -23,6 +23,7 @@ static const struct key_spec {
 	[SORT_TID] = { "tid", "TID", 0, 0 },
 	[SORT_CPU] = { "cpu", "CPU", SUM_BY_CPU, 0 },
 	[SORT_HOST] = { "host", "Host", 0, 0 },
+	[SORT_LABEL] = { LABEL_PREFIX "KEY", "Label", 0, 0 },
 	[SORT_REGION] = { "region", "Region", SUM_BY_REGION, 0 },
 	[SORT_TIME] = { "time", "From time", SUM_BY_SLICE, 0 },
 	[SORT_DSO] = { "dso", "Binary", 0, 0 },
@@ -55,14 +56,31 @@ static const struct key_spec {
 	[SORT_WAKER_ORIGIN] = { "waker_origin", "Woken in", SUM_BY_WAKER, 0 },
 };
 
-const char *sort_key_name(enum sort_key key)
+static const char *label_key_at(const struct sort_keys *keys, size_t index)
 {
-	return specs[key].name;
+	return keys->labels[index] + strlen(LABEL_PREFIX);
 }
 
-const char *sort_key_title(enum sort_key key)
+const char *sort_key_name(const struct sort_keys *keys, size_t index)
 {
-	return specs[key].title;
+	enum sort_key key = keys->items[index];
+	return key == SORT_LABEL ? keys->labels[index] : specs[key].name;
+}
+
+const char *sort_key_title(const struct sort_keys *keys, size_t index)
+{
+	enum sort_key key = keys->items[index];
+	return key == SORT_LABEL ? label_key_at(keys, index) : specs[key].title;
+}
+
+static struct error *parse_label_key(const char *word, enum sort_key *ret)
+{
+	const char *key = word + strlen(LABEL_PREFIX);
+	if (!*key || strlen(key) > LABEL_KEY_LIMIT || strchr(key, '='))
+		return error_usage("'%s' is no sort key: write label:KEY, such as label:service",
+				   word);
+	*ret = SORT_LABEL;
+	return NULL;
 }
 
 static struct error *parse_key(const char *word, enum sort_key *ret)
@@ -83,20 +101,31 @@ static struct error *parse_key(const char *word, enum sort_key *ret)
 	return NULL;
 }
 
+static bool is_listed(const struct sort_keys *keys, const char *name)
+{
+	for (size_t i = 0; i < keys->count; i++) {
+		if (strcmp(sort_key_name(keys, i), name) == 0)
+			return true;
+	}
+	return false;
+}
+
 struct error *sort_keys_parse(const char *text, struct sort_keys *ret)
 {
 	AUTO_FREE char *copy = strdup(text);
 	TRY_ALLOC(copy);
 	*ret = (struct sort_keys){ 0 };
-	uint64_t seen = 0;
 	for (char *rest = copy; rest;) {
+		const char *word = text_trim(strsep(&rest, ","));
 		enum sort_key key;
-		TRY(parse_key(text_trim(strsep(&rest, ",")), &key));
-		if (seen & BIT(key))
+		TRY((text_starts_with(word, LABEL_PREFIX) ? parse_label_key : parse_key)(word,
+											 &key));
+		if (is_listed(ret, key == SORT_LABEL ? word : specs[key].name))
 			continue;
 		if (ret->count == MAX_SORT_KEYS)
 			return error_usage("there can be at most %d sort keys", MAX_SORT_KEYS);
-		seen |= BIT(key);
+		if (key == SORT_LABEL)
+			snprintf(ret->labels[ret->count], sizeof(ret->labels[0]), "%s", word);
 		ret->items[ret->count++] = key;
 	}
 	return NULL;
@@ -137,7 +166,7 @@ bool sort_keys_need_callers(const struct sort_keys *keys)
 
 static enum thread_grouping key_threads(enum sort_key key)
 {
-	if (key == SORT_PID || key == SORT_TID || key == SORT_HOST)
+	if (key == SORT_PID || key == SORT_TID || key == SORT_HOST || key == SORT_LABEL)
 		return THREADS_BY_ID;
 	bool ignores_thread = sort_key_is_place(key) || key == SORT_ORIGIN || key == SORT_VIA ||
 			      key == SORT_CPU || key == SORT_REGION ||
@@ -152,6 +181,31 @@ enum thread_grouping sort_keys_threads(const struct sort_keys *keys)
 	for (size_t i = 0; i < keys->count; i++)
 		finest = MIN(finest, key_threads(keys->items[i]));
 	return finest;
+}
+
+static bool is_kept_by_stores(enum sort_key key)
+{
+	return sort_key_is_place(key) || key == SORT_ORIGIN || key == SORT_VIA ||
+	       key == SORT_COMM || key == SORT_PID || key == SORT_HOST || key == SORT_LABEL ||
+	       key == SORT_REGION || key == SORT_TIME || key == SORT_STATE;
+}
+
+struct summed_view sort_keys_summed_view(const struct sort_keys *keys, uint64_t time_quantum_ns)
+{
+	struct summed_view view = { .by_process = sort_keys_have(keys, SORT_PID) };
+	_Static_assert(ARRAY_SIZE(view.label_keys) > MAX_SORT_KEYS, "each key can need a label");
+	size_t count = 0;
+	for (size_t i = 0; i < keys->count; i++) {
+		enum sort_key key = keys->items[i];
+		if (key == SORT_LABEL || key == SORT_HOST || key == SORT_PID)
+			view.label_keys[count++] =
+				key == SORT_LABEL ? label_key_at(keys, i) : LABEL_HOST;
+		if (!is_kept_by_stores(key))
+			view.lacking_key = specs[key].name;
+	}
+	view.step_ns = sort_keys_have(keys, SORT_TIME) ? time_quantum_ns : 0;
+	view.is_possible = true;
+	return view;
 }
 
 /* Code without lines is told apart by its binary, or by its function. */
@@ -284,9 +338,11 @@ static uint32_t other_frame(enum sort_key key, const struct symbolizer *symboliz
 	return from ? sum->from_frame : sum->to_frame;
 }
 
-void sort_key_put_context(enum sort_key key, const struct symbolizer *symbolizer,
-			  const struct sums *sums, const struct sum *sum, struct buffer *out)
+void sort_key_put_context(const struct sort_keys *keys, size_t index,
+			  const struct symbolizer *symbolizer, const struct sums *sums,
+			  const struct sum *sum, struct buffer *out)
 {
+	enum sort_key key = keys->items[index];
 	if (specs[key].as_place) {
 		uint32_t frame = other_frame(key, symbolizer, &sum->key);
 		struct call call = *symbolizer_innermost(symbolizer, frame);
@@ -294,7 +350,12 @@ void sort_key_put_context(enum sort_key key, const struct symbolizer *symbolizer
 		sort_key_put_place(specs[key].as_place, symbolizer, &call, out);
 		return;
 	}
-	put_context_text(key, symbolizer, sums, &sum->key, out);
+	if (key == SORT_LABEL)
+		buffer_put_text(out, thread_label(symbolizer->trace, sum->key.thread,
+						  label_key_at(keys, index))
+					     ?: "[none]");
+	else
+		put_context_text(key, symbolizer, sums, &sum->key, out);
 	buffer_put_u8(out, 0);
 	/* Two hosts' processes are not one for having the same number. */
 	if (key == SORT_PID || key == SORT_TID)

@@ -1,6 +1,7 @@
 /* What a table's rows can be told apart by, and the text of each value. */
 #pragma once
 
+#include "format/labels.h"
 #include "report/aggregate/sums.h"
 
 enum sort_key {
@@ -9,6 +10,7 @@ enum sort_key {
 	SORT_TID,
 	SORT_CPU,
 	SORT_HOST,
+	SORT_LABEL,
 	SORT_REGION,
 	SORT_TIME,
 	SORT_DSO,
@@ -43,10 +45,13 @@ enum sort_key {
 };
 
 #define MAX_SORT_KEYS 12
+#define LABEL_PREFIX "label:"
 
 struct sort_keys {
 	enum sort_key items[MAX_SORT_KEYS];
 	size_t count;
+	/* For each SORT_LABEL, the key as typed: "label:service". */
+	char labels[MAX_SORT_KEYS][sizeof(LABEL_PREFIX) + LABEL_KEY_LIMIT];
 };
 
 /* From a list such as "comm,dso,symbol". */
@@ -61,9 +66,12 @@ bool sort_keys_need_callers(const struct sort_keys *keys);
 /* The coarsest grouping of threads in which these keys still tell their values apart. */
 enum thread_grouping sort_keys_threads(const struct sort_keys *keys);
 
+/* What a store must tell apart for these keys, or which of them it cannot. Borrows the keys. */
+struct summed_view sort_keys_summed_view(const struct sort_keys *keys, uint64_t time_quantum_ns);
+
 /* As typed, and as a column's heading. */
-const char *sort_key_name(enum sort_key key);
-const char *sort_key_title(enum sort_key key);
+const char *sort_key_name(const struct sort_keys *keys, size_t index);
+const char *sort_key_title(const struct sort_keys *keys, size_t index);
 
 /* Whether the key describes a place in the stack, as opposed to the sample as a whole. */
 static inline bool sort_key_is_place(enum sort_key key)
@@ -77,8 +85,9 @@ static inline bool sort_key_is_place(enum sort_key key)
  */
 void sort_key_put_place(enum sort_key key, const struct symbolizer *symbolizer,
 			const struct call *call, struct buffer *out);
-void sort_key_put_context(enum sort_key key, const struct symbolizer *symbolizer,
-			  const struct sums *sums, const struct sum *sum, struct buffer *out);
+void sort_key_put_context(const struct sort_keys *keys, size_t index,
+			  const struct symbolizer *symbolizer, const struct sums *sums,
+			  const struct sum *sum, struct buffer *out);
 
 /* Appends a region with those around it, as "outer/inner". */
 void region_put_path(const struct trace *trace, uint32_t region, struct buffer *out);

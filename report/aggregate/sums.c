@@ -31,6 +31,7 @@ struct adder {
 	/* NULL if no wait is in pieces. */
 	const struct whole_waits *whole_waits;
 	const struct trace *trace;
+	bool is_summed;
 	/* By thread id, the thread that stands for it. */
 	const uint32_t *thread_groups;
 	/* By recent_slot(), one more than the index of the sum that was last added to there. */
@@ -217,6 +218,8 @@ static void describe_wait(const struct adder *adder, const uint64_t *const *valu
 				 values[COLUMN_TIME][row], values[COLUMN_WAITED][row]);
 	sum->key.flags &= ~SAMPLE_WAIT_CONTINUES;
 	sum->samples = !wait || wait->first_piece_ns == values[COLUMN_TIME][row];
+	if (adder->sums.counts_only_new_waits && values[COLUMN_WAITED][row])
+		sum->samples = 0;
 	if (wait && adder->sums.by & SUM_BY_WAKER)
 		sum->key.wake_up = wait->wake_up;
 }
@@ -238,7 +241,9 @@ static struct error *add_detailed_sample(struct adder *adder, const struct filte
 	const uint64_t *const *values = columns->values;
 	if (by & (SUM_BY_MEMORY | SUM_BY_BRANCH) && is_other_operation(adder, columns, row))
 		return NULL;
-	if (filter->waits.items[sum.key.event])
+	if (adder->is_summed)
+		sum.samples = values[COLUMN_COUNT][row];
+	else if (filter->waits.items[sum.key.event])
 		describe_wait(adder, values, row, &sum);
 	if (filter->columns &&
 	    !apply_filter(filter, columns, row, &sum, &adder->sums.events.items[sum.key.event]))
@@ -258,7 +263,7 @@ static struct error *add_detailed_sample(struct adder *adder, const struct filte
 		/* With PERF_SAMPLE_WEIGHT_STRUCT, other latencies fill the high half. */
 		sum.weight = (uint32_t)values[COLUMN_WEIGHT][row];
 	}
-	if (by & SUM_BY_SLICE && filter->waits.items[sum.key.event])
+	if (by & SUM_BY_SLICE && filter->waits.items[sum.key.event] && !adder->is_summed)
 		return spread_wait(adder, filter, sum, values[COLUMN_TIME][row],
 				   values[COLUMN_PERIOD][row]);
 	if (by & SUM_BY_SLICE)
@@ -329,7 +334,8 @@ static struct error *add_plain_rows(struct adder *adder, const struct columns *c
 static bool is_plain(const struct summation *summation)
 {
 	return !summation->input->filter.columns && !(summation->result->by & ~SUM_BY_TYPE) &&
-	       !summation->result->has_heap && !summation->whole_waits.all.count;
+	       !summation->result->has_heap && !summation->whole_waits.all.count &&
+	       !input_is_summed(summation->input);
 }
 
 static struct error *add_rows(struct adder *adder, const struct summation *summation,
@@ -413,7 +419,9 @@ static struct error *start_adder(struct adder *adder, const struct summation *su
 		(struct sums){ .by = summation->result->by, .slices = summation->result->slices };
 	if (is_plain(summation))
 		block_reader_allow_short(adder->reader);
+	adder->sums.counts_only_new_waits = summation->result->counts_only_new_waits;
 	adder->trace = trace;
+	adder->is_summed = input_is_summed(summation->input);
 	adder->whole_waits = summation->whole_waits.all.count ? &summation->whole_waits : NULL;
 	adder->thread_groups = summation->thread_groups.items;
 	size_t recent_count = 1;
@@ -485,6 +493,8 @@ static uint64_t columns_for(unsigned int by)
 
 struct error *sums_add(struct sums *sums, const struct input *input)
 {
+	if (input_is_summed(input) && sums->by & ~(SUM_BY_REGION | SUM_BY_SLICE))
+		return error_new("this view needs single samples, and a store has only their sums");
 	TRY_ALLOC(vector_resize(&sums->events, input->trace->events.count));
 	AUTO(summation_deinit)
 	struct summation summation = { .input = input,
@@ -500,6 +510,8 @@ struct error *sums_add(struct sums *sums, const struct input *input)
 		sums->has_heap |= (event->flags & EVENT_HEAP) != 0;
 	if (sums->has_heap)
 		summation.columns |= BIT(COLUMN_WEIGHT) | BIT(COLUMN_COUNT);
+	if (input_is_summed(input))
+		summation.columns |= BIT(COLUMN_COUNT);
 	unsigned int workers = parallel_workers();
 	TRY(parallel_for(input->trace->blocks.count, workers, add_block, &summation));
 	for (unsigned int i = 0; i < workers; i++)

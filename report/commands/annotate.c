@@ -248,6 +248,7 @@ static struct error *run(int argc, char **argv)
 	input_options.needs_managed_frames = true;
 	input_options.load = (struct load_options){ .leaves_only = true, .few_mappings = true };
 	input_options.threads = THREADS_BY_NAME;
+	input_options.summed.is_possible = true;
 	input_options.hardware.vmlinux_path = options.annotation.vmlinux_path;
 	AUTO_INPUT struct input input = { 0 };
 	TRY(input_open(&input, &input_options, NULL));

@@ -5,6 +5,7 @@ int report_command(int argc, char **argv);
 int top_command(int argc, char **argv);
 int annotate_command(int argc, char **argv);
 int pack_command(int argc, char **argv);
+int push_command(int argc, char **argv);
 int script_command(int argc, char **argv);
 int diff_command(int argc, char **argv);
 int info_command(int argc, char **argv);

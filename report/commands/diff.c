@@ -16,11 +16,19 @@ struct arguments {
 	enum output_format format;
 	const char *page;
 	uint64_t runs;
+	/* What --before and --after say. */
+	string_vector terms[DIFF_SIDES];
 	/* Each is negative unless given. */
 	double fail_above;
 	double percent_limit;
 	bool no_pager;
 };
+
+static void arguments_deinit(struct arguments *arguments)
+{
+	for (enum diff_side side = 0; side < DIFF_SIDES; side++)
+		vector_deinit(&arguments->terms[side]);
+}
 
 #define AT(kind, member) OPTION_AT(kind, struct arguments, member)
 
@@ -41,6 +49,10 @@ static const struct option_spec specs[] = {
 	  AT(REAL, fail_above) },
 	{ 0, "runs", "N", "the first N traces are runs before the change, and the rest after it",
 	  AT(NUMBER, runs) },
+	{ 0, "before", "KEY=VALUE",
+	  "a label, since=WHEN or until=WHEN for the first side of a store or a folder",
+	  AT(LIST, terms[DIFF_BEFORE]) },
+	{ 0, "after", "KEY=VALUE", "the same for the second side", AT(LIST, terms[DIFF_AFTER]) },
 	{ 0, "noise", "PERCENT",
 	  "how far the machine alone can move a whole run's cost (default: 12, or 60 if the "
 	  "machine was busy)",
@@ -61,13 +73,22 @@ static struct error *choose_paths(struct arguments *arguments, const struct oper
 {
 	for (size_t i = 0; i < operands->count; i++)
 		TRY_ALLOC(vector_push(paths, operands->items[i]));
+	bool has_terms = arguments->terms[DIFF_BEFORE].count || arguments->terms[DIFF_AFTER].count;
+	arguments->diff.by_hour = has_terms;
+	vector_for_each(path, paths)
+		arguments->diff.by_hour |= is_store_url(*path);
+	if (has_terms && paths->count == 1) {
+		const char *both = paths->items[0];
+		TRY_ALLOC(vector_push(paths, both));
+	}
 	if (!paths->count && !arguments->runs)
 		TRY_ALLOC(vector_push(paths, DEFAULT_TRACE_PATH ".old") &&
 			  vector_push(paths, DEFAULT_TRACE_PATH));
 	if (!arguments->runs && paths->count != 2)
 		return error_usage(
 			"diff takes two traces: BEFORE AFTER\n"
-			"with --runs N, it takes N from before and then those from after");
+			"with --runs N, it takes N from before and then those from after\n"
+			"with --before and --after, one store or folder serves for both");
 	arguments->runs = MAX(arguments->runs, 1);
 	if (arguments->runs >= paths->count)
 		return error_usage("--runs leaves no trace for after the change");
@@ -101,8 +122,12 @@ static struct error *write_page(struct diff *diff, const char *path)
 }
 
 /* A missing part of a run would pass for an improvement. */
-static struct error *check_side_is_whole(const struct trace *trace, const struct sums *sums)
+static struct error *check_side_is_whole(const struct input *input, const struct sums *sums)
 {
+	const struct trace *trace = input->trace;
+	if (!extent_is_whole(&input->choice.extent))
+		return error_new("--fail-above needs whole traces, and some in %s are not",
+				 trace->recordings.items[0].path);
 	vector_for_each(recording, &trace->recordings) {
 		if (!recording->complete)
 			return error_new("--fail-above needs whole traces, and %s is not",
@@ -142,7 +167,7 @@ static struct error *check_heaps_are_whole(const struct warnings *warnings)
 static struct error *gate(const struct diff *diff, double percent)
 {
 	for (enum diff_side side = 0; side < DIFF_SIDES; side++)
-		TRY(check_side_is_whole(diff->inputs[side]->trace, &diff->sums[side]));
+		TRY(check_side_is_whole(diff->inputs[side], &diff->sums[side]));
 	if (warnings_have(&diff->warnings, "other-ending"))
 		return error_new("--fail-above needs runs that ended with the same exit status");
 	vector_for_each(event, &diff->events) {
@@ -160,6 +185,48 @@ static struct error *gate(const struct diff *diff, double percent)
 	return NULL;
 }
 
+/* The filters that choose traces, which can differ between the sides. */
+struct side_filters {
+	string_vector values[FILTER_KIND_COUNT];
+};
+
+static void side_filters_deinit(struct side_filters *own)
+{
+	for (enum filter_kind kind = FILTER_LABEL; kind < FILTER_KIND_COUNT; kind++)
+		vector_deinit(&own->values[kind]);
+}
+
+static bool has_key(const string_vector *terms, const char *label)
+{
+	vector_for_each(term, terms) {
+		if (span_equal(label_key(*term), label_key(label)))
+			return true;
+	}
+	return false;
+}
+
+/* A side's own terms replace the common filters of the same key. `filters` borrows from `own`. */
+static struct error *add_terms(const string_vector *terms, struct side_filters *own,
+			       struct filter_options *filters)
+{
+	for (enum filter_kind kind = FILTER_LABEL; kind < FILTER_KIND_COUNT; kind++) {
+		vector_for_each(value, &filters->values[kind]) {
+			if (kind != FILTER_LABEL || !has_key(terms, *value))
+				TRY_ALLOC(vector_push(&own->values[kind], *value));
+		}
+	}
+	vector_for_each(term, terms) {
+		enum filter_kind kind = text_starts_with(*term, "since=")   ? FILTER_SINCE
+					: text_starts_with(*term, "until=") ? FILTER_UNTIL
+									    : FILTER_LABEL;
+		TRY_ALLOC(vector_push(&own->values[kind],
+				      kind == FILTER_LABEL ? *term : strchr(*term, '=') + 1));
+	}
+	for (enum filter_kind kind = FILTER_LABEL; kind < FILTER_KIND_COUNT; kind++)
+		filters->values[kind] = own->values[kind];
+	return NULL;
+}
+
 static struct error *compare(const struct input_options *options, const struct arguments *arguments)
 {
 	/* These borrow everything from `options`. */
@@ -170,6 +237,12 @@ static struct error *compare(const struct input_options *options, const struct a
 				!arguments->page && !sort_keys_need_callers(&arguments->diff.keys),
 			.few_mappings = sort_keys_threads(&arguments->diff.keys) != THREADS_APART
 		};
+	if (!weighting_is_given(&arguments->weighting))
+		earlier.summed = later.summed = sort_keys_summed_view(&arguments->diff.keys, 0);
+	earlier.must_measure = later.must_measure = arguments->diff.by_hour;
+	AUTO(side_filters_deinit) struct side_filters first = { 0 }, second = { 0 };
+	TRY(add_terms(&arguments->terms[DIFF_BEFORE], &first, &earlier.filter));
+	TRY(add_terms(&arguments->terms[DIFF_AFTER], &second, &later.filter));
 	earlier.paths.count = arguments->runs;
 	later.paths.items += arguments->runs;
 	later.paths.count -= arguments->runs;
@@ -190,6 +263,7 @@ static struct error *compare(const struct input_options *options, const struct a
 
 static struct error *run(int argc, char **argv)
 {
+	AUTO(arguments_deinit)
 	struct arguments arguments = { .diff.noise_percent = -1,
 				       .fail_above = -1,
 				       .percent_limit = -1 };
@@ -210,7 +284,9 @@ static struct error *run(int argc, char **argv)
 		.examples =
 			"  pmrec diff                                    the last two recordings\n"
 			"  pmrec diff --fail-above 10 old.pmr new.pmr    a gate for CI\n"
-			"  pmrec diff --runs 5 old/*.pmr new/*.pmr       on a noisy machine\n",
+			"  pmrec diff --runs 5 old/*.pmr new/*.pmr       on a noisy machine\n"
+			"  pmrec diff --before version=1 --after version=2 "
+			"clickhouse://db:8123/pmrec\n",
 		.groups = groups,
 		.group_count = ARRAY_SIZE(groups),
 	};

@@ -185,6 +185,8 @@ static struct error *run(int argc, char **argv)
 	if (!weighting_is_given(&options.weighting))
 		input_options.threads = formats[options.format].threads;
 	bool is_summed = input_options.threads != THREADS_APART;
+	input_options.summed =
+		(struct summed_view){ .is_possible = is_summed, .obstacle = "this export" };
 	input_options.load = (struct load_options){ .few_mappings = is_summed,
 						    .join_processes = is_summed,
 						    .join_twins = formats[options.format].threads !=

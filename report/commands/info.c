@@ -3,6 +3,11 @@
 
 #include "common/cli/message.h"
 #include "report/commands/commands.h"
+#include "report/info/info_store.h"
+
+/* How many values of each label a store is asked for. */
+#define USUAL_VALUES 10
+#define MOST_VALUES 100000
 
 struct arguments {
 	enum output_format format;
@@ -19,6 +24,8 @@ static const struct option_spec specs[] = {
 	  .choices = record_formats },
 	{ 0 },
 };
+
+static const struct option_spec choice_specs[] = { CHOICE_OPTIONS, { 0 } };
 
 static struct error *verification_error(const struct trace_info *info)
 {
@@ -47,6 +54,20 @@ static struct error *print(const struct input *input, const struct arguments *ar
 	return arguments->verify ? verification_error(&info) : NULL;
 }
 
+static struct error *print_store(const char *url, const struct filter_options *filters,
+				 const struct arguments *arguments)
+{
+	struct store_query query = { 0 };
+	TRY(filter_options_query(filters, &query));
+	AUTO(store_contents_deinit) struct store_contents contents = { 0 };
+	bool wants_all = arguments->verbose || arguments->format == FORMAT_JSON;
+	TRY(store_contents_init(&contents, url, &query, wants_all ? MOST_VALUES : USUAL_VALUES));
+	TRY(store_info_print(&contents, arguments->format));
+	return arguments->verify && !extent_is_whole(&contents.answer.extent)
+		       ? error_new("%s has traces that are not whole", url)
+		       : NULL;
+}
+
 static struct error *run(int argc, char **argv)
 {
 	struct arguments arguments = { 0 };
@@ -54,6 +75,7 @@ static struct error *run(int argc, char **argv)
 	const struct option_group groups[] = {
 		{ "Options", specs, &arguments },
 		INPUT_GROUP(&input_options),
+		{ "Filters", choice_specs, &input_options.filter },
 		LOCATOR_GROUP(&input_options),
 	};
 	const struct command_line line = {
@@ -69,6 +91,10 @@ static struct error *run(int argc, char **argv)
 	TRY(options_parse(&line, argc, argv, &operands));
 	if (operands.helped)
 		return NULL;
+	const char *first =
+		input_options.paths.count ? input_options.paths.items[0] : operands.items[0];
+	if (input_options.paths.count + operands.count == 1 && is_store_url(first))
+		return print_store(first, &input_options.filter, &arguments);
 	input_options.load.leaves_only = !arguments.verify;
 	input_options.threads = THREADS_BY_NAME;
 	AUTO_INPUT struct input input = { 0 };

@@ -5,6 +5,7 @@ sources += files(
   'import.c',
   'info.c',
   'pack.c',
+  'push.c',
   'report.c',
   'script.c',
   'top.c',

@@ -45,7 +45,8 @@ static const char *const percentages[] = { "relative", "absolute", NULL };
 
 static const struct option_spec view_specs[] = {
 	{ 's', "sort", "KEYS",
-	  "what makes a row (default: comm,dso,symbol); also pid, tid, cpu, host, region, time, "
+	  "what makes a row (default: comm,dso,symbol); also pid, tid, cpu, host, label:KEY, "
+	  "region, time, "
 	  "srcfile, srcline, address, type, field, origin, via, state, and those of --waits, "
 	  "--branch-stack and "
 	  "--mem-mode",
@@ -323,8 +324,11 @@ static void choose_input(const struct arguments *arguments, struct input_options
 	bool has_own_rows = own_table_option(arguments) && !arguments->metrics;
 	input->filter.match_callers = options->children || is_tree || has_own_rows;
 	input->filter.match_inlined |= is_tree && input->inlines != INLINE_NEVER;
+	input->summed.obstacle = own_table_option(arguments);
 	if (has_own_rows || weighting_is_given(&arguments->weighting))
 		return;
+	if (!own_table_option(arguments))
+		input->summed = sort_keys_summed_view(&options->keys, options->time_quantum_ns);
 	input->threads = sort_keys_threads(&options->keys);
 	input->load = (struct load_options){
 		.leaves_only =

@@ -10,6 +10,7 @@
 #define BUSY_NOISE_PERCENT 60.0
 /* For each second of CPU time. An idle machine has a few, a contended one hundreds. */
 #define BUSY_PREEMPTIONS 40
+#define NS_PER_HOUR 3.6e12
 #define SCATTER_PER_DRIFT 0.5
 /* The share of the whole, in percent, that a function must grow by to fail a gate. */
 #define SMALLEST_REGRESSION 1.0
@@ -63,7 +64,7 @@ static void matcher_deinit(struct matcher *matcher)
 
 static size_t run_count(const struct diff *diff, enum diff_side side)
 {
-	return diff->inputs[side]->trace->recordings.count;
+	return diff->by_hour ? 1 : diff->inputs[side]->trace->recordings.count;
 }
 
 static struct error *find_counterparts(const struct trace *own, const struct trace *other,
@@ -179,17 +180,21 @@ static struct error *match_row(struct matcher *matcher, enum diff_side side,
 	return NULL;
 }
 
-static void add_cost(struct diff_row *row, enum diff_side side, const struct trace *trace,
+static void add_cost(const struct diff *diff, struct diff_row *row, enum diff_side side,
 		     const struct sum *sum)
 {
+	const struct trace *trace = diff->inputs[side]->trace;
 	uint32_t run =
 		trace->processes.items[trace->threads.items[sum->key.thread].process].recording;
 	row->samples[side] += sum->samples;
 	row->variance[side] += sum->variance;
 	if (event_samples_last(&trace->events.items[sum->key.event]))
 		row->blocked_ns[side] += sum->period;
-	row->cost[side] += (double)sum->period / (double)trace->recordings.count;
-	row->run_costs[side][run] += (double)sum->period;
+	row->cost[side] += (double)sum->period / diff->divisors[side];
+	if (diff->by_hour)
+		row->run_costs[side][0] = row->cost[side];
+	else
+		row->run_costs[side][run] += (double)sum->period;
 }
 
 static struct error *add_side(struct matcher *matcher, enum diff_side side)
@@ -210,8 +215,8 @@ static struct error *add_side(struct matcher *matcher, enum diff_side side)
 		struct diff_row *row;
 		TRY(match_row(matcher, side, source, &row));
 		histogram_for_each_sum(sum, &histogram, source, &diff->sums[side]) {
-			add_cost(row, side, trace, sum);
-			add_cost(&event->total, side, trace, sum);
+			add_cost(diff, row, side, sum);
+			add_cost(diff, &event->total, side, sum);
 		}
 	}
 	double whole = event->total.cost[side];
@@ -262,6 +267,12 @@ static struct error *compare_event(struct diff *diff, const struct noise_model *
 			"one that an edit has moved is gone in one place and new in another"));
 	if (!event->is_uneven || warnings_have(&diff->warnings, "busy-machine"))
 		return NULL;
+	if (diff->by_hour)
+		return warnings_add(&diff->warnings, "uneven",
+				    "many functions moved in %s, as when the load differs; only "
+				    "large changes are marked\n"
+				    "compare like hours, or hosts that ran side by side",
+				    event->name);
 	return warnings_add(
 		&diff->warnings, "uneven",
 		"many functions moved in %s, and one run of each version cannot tell "
@@ -370,7 +381,7 @@ static struct error *choose_model(struct diff *diff, const struct diff_options *
 	};
 	ret->scatter = ret->drift * SCATTER_PER_DRIFT;
 	ret->most_scatter = is_given ? ret->scatter : BUSY_NOISE_PERCENT / 100 * SCATTER_PER_DRIFT;
-	if (is_given || compares_only_heaps(diff) ||
+	if (is_given || diff->by_hour || compares_only_heaps(diff) ||
 	    !(was_busy(diff->inputs[DIFF_BEFORE]->trace) ||
 	      was_busy(diff->inputs[DIFF_AFTER]->trace)))
 		return NULL;
@@ -448,15 +459,34 @@ static struct error *collect_warnings(struct diff *diff)
 			    new_cpu);
 }
 
+static struct error *choose_divisor(struct diff *diff, enum diff_side side)
+{
+	const struct input *input = diff->inputs[side];
+	const struct extent *extent = &input->choice.extent;
+	diff->divisors[side] = diff->by_hour ? (double)extent->recorded_ns / NS_PER_HOUR
+					     : (double)run_count(diff, side);
+	if (!input->choice.is_measured || (extent->traces && diff->divisors[side] > 0))
+		return NULL;
+	AUTO_BUFFER struct buffer filters = { 0 };
+	filter_describe(&input->filter, &filters);
+	return error_new("%s: %s has no recorded time%s%s\n"
+			 "'pmrec info' lists the labels and times that there are",
+			 side_names[side], input->trace->recordings.items[0].path,
+			 filters.size ? " with " : "", buffer_text(&filters));
+}
+
 struct error *diff_init(struct diff *diff, struct input *before, struct input *after,
 			const struct diff_options *options)
 {
-	*diff = (struct diff){ .keys = options->keys, .inputs = { before, after } };
+	*diff = (struct diff){ .keys = options->keys,
+			       .inputs = { before, after },
+			       .by_hour = options->by_hour };
 	if (!diff->keys.count)
-		diff->keys = (struct sort_keys){ { SORT_DSO, SORT_SYMBOL }, 2 };
+		diff->keys = (struct sort_keys){ { SORT_DSO, SORT_SYMBOL }, .count = 2 };
 	for (enum diff_side side = 0; side < DIFF_SIDES; side++) {
 		struct input *input = diff->inputs[side];
 		diff->sums[side].by = sort_keys_sum_by(&diff->keys);
+		TRY(choose_divisor(diff, side));
 		TRY(sums_add(&diff->sums[side], input));
 		TRY(sums_resolve(&diff->sums[side], input, sort_keys_need_callers(&diff->keys),
 				 input->options->inlines == INLINE_ALWAYS
@@ -464,7 +494,8 @@ struct error *diff_init(struct diff *diff, struct input *before, struct input *a
 					 : sort_keys_detail(&diff->keys)));
 	}
 	TRY(collect_warnings(diff));
-	TRY(warning_endings(diff));
+	if (!diff->by_hour)
+		TRY(warning_endings(diff));
 	struct noise_model model;
 	TRY(choose_model(diff, options, &model));
 	return compare_events(diff, &model);

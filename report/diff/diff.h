@@ -17,6 +17,8 @@ struct diff_options {
 	/* How far, in percent, a whole run's cost may drift without a cause. Negative: the default.
 	 */
 	double noise_percent;
+	/* The sides are stretches of recording, not runs. Their extents must have been measured. */
+	bool by_hour;
 	/* What makes a row. With none, it is the binary and the function. */
 	struct sort_keys keys;
 };
@@ -26,6 +28,10 @@ struct diff {
 	/* For drawing stacks: a side's sums cover all its runs, which are its recordings. */
 	struct input *inputs[DIFF_SIDES];
 	struct sums sums[DIFF_SIDES];
+	/* Each side is then one run, and its costs are for an hour on one host. */
+	bool by_hour;
+	/* What a side's periods are divided by to give costs: its runs, or its hours. */
+	double divisors[DIFF_SIDES];
 	VECTOR(struct diff_event) events;
 	/* By module, whether the other side has it too. */
 	u32_vector counterparts[DIFF_SIDES];

@@ -115,7 +115,7 @@ static struct error *print_event(const struct diff_event *event, const struct so
 	for (size_t i = 0; i < ARRAY_SIZE(titles); i++)
 		table_add_column(&table, titles[i], TABLE_RIGHT);
 	for (size_t i = 0; i < keys->count; i++)
-		table_add_column(&table, sort_key_title(keys->items[i]), TABLE_FLEXIBLE);
+		table_add_column(&table, sort_key_title(keys, i), TABLE_FLEXIBLE);
 	size_t hidden = 0;
 	vector_for_each(row, &event->rows) {
 		if (is_shown(row, percent_limit))
@@ -140,6 +140,12 @@ struct error *diff_print_text(const struct diff *diff, double percent_limit,
 		fputs(label, terminal->out);
 		TRY(header_print(&rest, diff->inputs[side]));
 	}
+	if (diff->by_hour)
+		fprintf(terminal->out,
+			"Costs are for an hour on one host, from %s of recording before and %s "
+			"after.\n",
+			text_of_duration(diff->inputs[DIFF_BEFORE]->choice.extent.recorded_ns).text,
+			text_of_duration(diff->inputs[DIFF_AFTER]->choice.extent.recorded_ns).text);
 	TRY(header_print_warnings(terminal, &diff->warnings));
 	vector_for_each(event, &diff->events)
 		TRY(print_event(event, &diff->keys, percent_limit, terminal));
@@ -151,7 +157,7 @@ void diff_print_csv(const struct diff *diff, double percent_limit, FILE *out)
 	struct csv_writer csv = { .out = out };
 	csv_put_text(&csv, "event");
 	for (size_t i = 0; i < diff->keys.count; i++)
-		csv_put_text(&csv, sort_key_name(diff->keys.items[i]));
+		csv_put_text(&csv, sort_key_name(&diff->keys, i));
 	fputs(",before_samples,before_period,before_percent,"
 	      "after_samples,after_period,after_percent,change_percent,verdict",
 	      out);
@@ -198,6 +204,7 @@ void diff_print_json(const struct diff *diff, double percent_limit, FILE *out)
 	struct json_writer json = { .out = out, .line_depth = 4 };
 	json_begin_object(&json, NULL);
 	warnings_put_json(&diff->warnings, &json);
+	json_put_string(&json, "costs_per", diff->by_hour ? "host-hour" : "run");
 	json_begin_array(&json, "events");
 	vector_for_each(event, &diff->events) {
 		json_begin_object(&json, NULL);
@@ -209,7 +216,7 @@ void diff_print_json(const struct diff *diff, double percent_limit, FILE *out)
 				continue;
 			json_begin_object(&json, NULL);
 			for (size_t i = 0; i < diff->keys.count; i++)
-				json_put_string(&json, sort_key_name(diff->keys.items[i]),
+				json_put_string(&json, sort_key_name(&diff->keys, i),
 						row->values[i]);
 			put_row_members(&json, row);
 			json_end_object(&json);

@@ -47,7 +47,7 @@ struct page_node {
 
 /* What a thread waited for: the text of each of page_reason_keys. */
 #define PAGE_REASON_KEYS 6
-extern const enum sort_key page_reason_keys[PAGE_REASON_KEYS];
+extern const struct sort_keys page_reason_keys;
 
 struct page_reason {
 	uint32_t values[PAGE_REASON_KEYS];

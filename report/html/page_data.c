@@ -266,7 +266,7 @@ static struct error *put_waits(const struct page *page, struct json_writer *json
 		json_begin_object(json, NULL);
 		for (size_t i = 0; i < PAGE_REASON_KEYS; i++) {
 			const char *value = intern_text(&page->texts, reason->values[i]);
-			TRY(page_put_name(json, sort_key_name(page_reason_keys[i]),
+			TRY(page_put_name(json, sort_key_name(&page_reason_keys, i),
 					  wait_value_shown(value)));
 		}
 		json_end_object(json);

@@ -4,9 +4,9 @@
 
 #define MOST_SINGLE_WAITS 20000
 
-const enum sort_key page_reason_keys[PAGE_REASON_KEYS] = {
-	SORT_COMM, SORT_ORIGIN, SORT_SYSCALL, SORT_LOCK, SORT_WAKER, SORT_WAKER_ORIGIN
-};
+const struct sort_keys page_reason_keys = { { SORT_COMM, SORT_ORIGIN, SORT_SYSCALL, SORT_LOCK,
+					      SORT_WAKER, SORT_WAKER_ORIGIN },
+					    .count = PAGE_REASON_KEYS };
 
 struct error *page_add_reason(struct page *page, const struct input *input,
 			      const struct sum_key *wait, uint32_t *ret)
@@ -17,7 +17,7 @@ struct error *page_add_reason(struct page *page, const struct input *input,
 	struct page_reason reason;
 	for (size_t i = 0; i < PAGE_REASON_KEYS; i++) {
 		buffer_clear(&text);
-		sort_key_put_context(page_reason_keys[i], input->symbolizer, &no_slices, &sum,
+		sort_key_put_context(&page_reason_keys, i, input->symbolizer, &no_slices, &sum,
 				     &text);
 		TRY(buffer_check(&text));
 		TRY_ALLOC(intern(&page->texts, buffer_span(&text), &reason.values[i]));

@@ -1,6 +1,7 @@
 /* What `pmrec info` finds out about a trace, ready to be printed in either format. */
 #pragma once
 
+#include "format/labels.h"
 #include "report/text/header.h"
 
 struct aux_gap {
@@ -51,6 +52,8 @@ struct trace_info {
 	struct holding holdings[HOLDING_COUNT];
 	/* By module id, the samples that fell in it. */
 	u64_vector module_samples;
+	/* Each label that some thread has. */
+	struct intern_table thread_labels;
 	struct warnings warnings;
 	/* Why the first block that would not decode did not. */
 	struct error *failure;

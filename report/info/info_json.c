@@ -58,6 +58,11 @@ static void put_recording(struct json_writer *json, const struct trace_info *inf
 		json_put_u64(json, "exit_status", number);
 	json_put_u64(json, "start_ns", info->spans.items[index].start_ns);
 	json_put_u64(json, "end_ns", info->spans.items[index].end_ns);
+	json_begin_array(json, "labels");
+	struct cursor labels = cursor_of(labels_of_recording(trace, index).recording);
+	for (const char *label; (label = labels_next(&labels));)
+		json_put_string(json, NULL, label);
+	json_end_array(json);
 	json_begin_array(json, "notes");
 	vector_for_each(notice, &trace->notices) {
 		if (notice->kind == NOTICE_NOTE && notice->recording == index)

@@ -1,5 +1,7 @@
 #include "report/info/info.h"
 
+#include "report/warnings/choice_warnings.h"
+
 void trace_info_deinit(struct trace_info *info)
 {
 	sums_deinit(&info->sums);
@@ -8,6 +10,7 @@ void trace_info_deinit(struct trace_info *info)
 		vector_deinit(&stream->gaps);
 	vector_deinit(&info->aux_streams);
 	vector_deinit(&info->module_samples);
+	intern_table_deinit(&info->thread_labels);
 	warnings_deinit(&info->warnings);
 	error_destroy(info->failure);
 }
@@ -119,6 +122,17 @@ static struct error *count_definitions(struct trace_info *info)
 	return NULL;
 }
 
+static struct error *list_thread_labels(struct trace_info *info)
+{
+	vector_for_each(thread, &info->trace->threads) {
+		struct cursor labels = cursor_of(thread->labels);
+		uint32_t id;
+		for (const char *label; (label = labels_next(&labels));)
+			TRY_ALLOC(intern(&info->thread_labels, span_of_string(label), &id));
+	}
+	return NULL;
+}
+
 struct error *trace_info_init(struct trace_info *info, const struct input *input, bool verify)
 {
 	const struct trace *trace = input->trace;
@@ -137,12 +151,14 @@ struct error *trace_info_init(struct trace_info *info, const struct input *input
 		info->complete &= trace->recordings.items[i].complete;
 	}
 	TRY(count_definitions(info));
+	TRY(list_thread_labels(info));
 	TRY(read_blocks(info, verify));
 	read_records(info);
 	TRY(read_aux(info));
 	if (error_is_shortage(info->failure))
 		return take_ptr(&info->failure);
 	TRY(warnings_collect_recorded(&info->warnings, trace));
+	TRY(warn_of_choice(&info->warnings, input));
 	info->complete &= !info->failure && !info->sums.unreadable_blocks;
 	if (info->failure)
 		return warnings_add(&info->warnings, "damaged", "a part could not be decoded: %s",

@@ -50,6 +50,10 @@ static void add_recording(struct table *table, const struct trace_info *info, ui
 	for (size_t i = 0; i < ARRAY_SIZE(properties); i++)
 		add_fact(table, properties[i][0], trace_property(trace, index, properties[i][1]));
 
+	struct cursor labels = cursor_of(labels_of_recording(trace, index).recording);
+	for (const char *label; (label = labels_next(&labels));)
+		add_fact(table, "Label", label);
+
 	struct time_range span = info->spans.items[index];
 	add_fact(table, "Started", recording_date(trace, index, span).text);
 	if (span.end_ns)
@@ -78,6 +82,9 @@ static void add_contents(struct table *table, const struct trace_info *info)
 		buffer_printf(&text, "%s user, %s system", text_of_duration(user_ns).text,
 			      text_of_duration(system_ns).text);
 	add_written(table, "CPU time", &text);
+	vector_for_each(label, &info->thread_labels.keys)
+		buffer_printf(&text, "%s\n", (const char *)label->data);
+	add_written(table, "Thread labels", &text);
 	for (enum holding_kind kind = 0; kind < HOLDING_COUNT; kind++) {
 		const struct holding *holding = &info->holdings[kind];
 		if (holding->count)

@@ -4,7 +4,9 @@
 #include <inttypes.h>
 #include <strings.h>
 
-#include "common/base/text.h"
+#include "common/base/clock.h"
+#include "common/cli/moment.h"
+#include "format/labels.h"
 #include "report/input/time_range.h"
 #include "report/symbolize/origin.h"
 
@@ -18,8 +20,6 @@ struct filter_term {
 	uint64_t number;
 	bool matched;
 };
-
-#define FILTER_AT(kind) OPTION_AT(LIST, struct filter_options, values[kind])
 
 /* The first rows are in the order of enum filter_kind. */
 const struct option_spec filter_option_specs[] = {
@@ -36,6 +36,7 @@ const struct option_spec filter_option_specs[] = {
 	{ 'd', "dso", "NAMES", "only these binaries", FILTER_AT(FILTER_DSO) },
 	{ 'S', "symbol", "NAMES", "only these functions; * and ? match any text",
 	  FILTER_AT(FILTER_SYMBOL) },
+	CHOICE_OPTIONS,
 	{ 0, "events", "EVENTS", NULL, FILTER_AT(FILTER_EVENT) },
 	{ 0, "comms", "NAMES", NULL, FILTER_AT(FILTER_COMM) },
 	{ 0, "pids", "PIDS", NULL, FILTER_AT(FILTER_PID) },
@@ -51,6 +52,35 @@ void filter_options_deinit(struct filter_options *options)
 {
 	for (size_t kind = 0; kind < FILTER_KIND_COUNT; kind++)
 		vector_deinit(&options->values[kind]);
+}
+
+/* As with other options of one value, the last that is given counts. */
+static struct error *parse_moment(const struct filter_options *options, enum filter_kind kind,
+				  uint64_t *ret)
+{
+	const string_vector *values = &options->values[kind];
+	*ret = 0;
+	if (!values->count)
+		return NULL;
+	if (options->values[FILTER_TIME].count)
+		return error_usage("--time cannot go with --since or --until");
+	return error_wrap(moment_parse(*vector_last(values), clock_now_ns(CLOCK_REALTIME), ret),
+			  "--%s", filter_option_specs[kind].name);
+}
+
+struct error *filter_options_query(const struct filter_options *options, struct store_query *query)
+{
+	query->labels = &options->values[FILTER_LABEL];
+	vector_for_each(label, query->labels)
+		TRY(label_check(*label));
+	struct wall_range *range = &query->range;
+	TRY(parse_moment(options, FILTER_SINCE, &range->since_ns));
+	TRY(parse_moment(options, FILTER_UNTIL, &range->until_ns));
+	if (range->until_ns && range->until_ns <= range->since_ns)
+		return error_usage("--until, %s, is not after --since, %s",
+				   text_of_moment(range->until_ns).text,
+				   text_of_moment(range->since_ns).text);
+	return NULL;
 }
 
 static bool is_given(const struct filter *filter, enum filter_kind kind)
@@ -146,7 +176,8 @@ struct error *filter_init(struct filter *filter, const struct filter_options *op
 		[FILTER_SYMBOL] = COLUMN_STACK,
 	};
 	*filter = (struct filter){ .options = options };
-	for (enum filter_kind kind = 0; kind < FILTER_KIND_COUNT; kind++) {
+	filter->columns = options->values[FILTER_LABEL].count ? BIT(COLUMN_THREAD) : 0;
+	for (enum filter_kind kind = 0; kind < FILTER_LABEL; kind++) {
 		vector_for_each(value, &options->values[kind]) {
 			filter->columns |= BIT(columns[kind]);
 			struct error *err = kind == FILTER_CPU	  ? add_cpus(filter, *value)
@@ -160,6 +191,16 @@ struct error *filter_init(struct filter *filter, const struct filter_options *op
 			return error_usage("--%s: %s", filter_option_specs[kind].name,
 					   cause->message);
 		}
+	}
+	join_times(filter);
+	return NULL;
+}
+
+struct error *filter_add_times(struct filter *filter, const struct time_range *ranges, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		filter->columns |= BIT(COLUMN_TIME);
+		TRY_ALLOC(vector_push(&filter->times, ranges[i]));
 	}
 	join_times(filter);
 	return NULL;
@@ -341,7 +382,10 @@ struct error *filter_update(struct filter *filter, struct symbolizer *symbolizer
 		bool kept = filter_keeps_thread(filter, id ? thread->comm : NULL,
 						trace->processes.items[thread->process].pid,
 						thread->tid);
-		TRY_ALLOC(vector_push(&filter->threads, kept));
+		struct label_sources labels = labels_of_thread(trace, id);
+		bool has_labels = labels_match(&labels, &filter->options->values[FILTER_LABEL]);
+		filter->labels_reject |= id && !has_labels;
+		TRY_ALLOC(vector_push(&filter->threads, kept && has_labels));
 	}
 	for (uint32_t id = filter->regions.count;
 	     filter->columns & BIT(COLUMN_REGION) && id < trace->regions.count; id++) {

@@ -7,6 +7,7 @@
 
 #include "report/input/sample_state.h"
 #include "report/input/time_range.h"
+#include "report/store/query.h"
 #include "report/symbolize/symbolizer.h"
 
 enum filter_kind {
@@ -19,6 +20,10 @@ enum filter_kind {
 	FILTER_REGION,
 	FILTER_DSO,
 	FILTER_SYMBOL,
+	/* These also choose whole traces: see chosen_traces.h. */
+	FILTER_LABEL,
+	FILTER_SINCE,
+	FILTER_UNTIL,
 	FILTER_KIND_COUNT,
 };
 
@@ -35,6 +40,21 @@ struct filter_options {
 extern const struct option_spec filter_option_specs[];
 void filter_options_deinit(struct filter_options *options);
 
+#define FILTER_AT(kind) OPTION_AT(LIST, struct filter_options, values[kind])
+/* The rows of those that choose whole traces. */
+// clang-format off
+#define CHOICE_OPTIONS \
+	{ 0, "label", "KEY=VALUE", "only samples with this label; one key may be given several times", \
+	  FILTER_AT(FILTER_LABEL) }, \
+	{ 0, "since", "WHEN", "only from then on: '2026-03-01 14:30', yesterday, or 2h (ago)", \
+	  FILTER_AT(FILTER_SINCE) }, \
+	{ 0, "until", "WHEN", "only before then", FILTER_AT(FILTER_UNTIL) }
+// clang-format on
+
+/* Checks those three, and fills in the query's labels, which it borrows, and its range. */
+MUST_CHECK struct error *filter_options_query(const struct filter_options *options,
+					      struct store_query *query);
+
 typedef VECTOR(bool) bool_vector;
 
 struct filter {
@@ -45,6 +65,8 @@ struct filter {
 	uint64_t ignored;
 	/* What passes, by id. Each is empty unless such a filter is given. */
 	bool_vector events, threads, regions, cpus, stacks;
+	/* --label rejects some thread. */
+	bool labels_reject;
 	/* By stack, whether its origin passes. Empty unless an event is `by_origin`. */
 	bool_vector origins;
 	/* In order, and none overlaps another. */
@@ -62,6 +84,10 @@ struct filter {
 MUST_CHECK struct error *filter_init(struct filter *filter, const struct filter_options *options,
 				     struct time_range span);
 void filter_deinit(struct filter *filter);
+
+/* Keeps these times too. Once it has any, it keeps no others. */
+MUST_CHECK struct error *filter_add_times(struct filter *filter, const struct time_range *ranges,
+					  size_t count);
 
 /* Extends the tables to every id in the trace. Call it before the first test, too. */
 MUST_CHECK struct error *filter_update(struct filter *filter, struct symbolizer *symbolizer);

@@ -4,6 +4,7 @@
 #include "format/open.h"
 #include "format/trace/event_merger.h"
 #include "report/input/heap_samples.h"
+#include "report/store/tables.h"
 
 static struct error *choose_inlines(void *field, UNUSED const char *value)
 {
@@ -28,8 +29,8 @@ static struct error *ignore(UNUSED void *field, UNUSED const char *value)
 
 const struct option_spec input_option_specs[] = {
 	{ 'i', "input", "FILE",
-	  "a trace, a folder of them or a perf.data file (default: " DEFAULT_TRACE_PATH
-	  "); - is standard input",
+	  "a trace, a folder of them, a perf.data file or a store's URL "
+	  "(default: " DEFAULT_TRACE_PATH "); - is standard input",
 	  OPTION_AT(LIST, struct input_options, paths) },
 	/* perf needs this for another user's file. */
 	{ 'f', "force", NULL, NULL, .kind = OPTION_CALLBACK, .parse = ignore },
@@ -69,13 +70,15 @@ static struct error *prepare(struct input *input)
 	if (options->values[FILTER_TIME].count)
 		TRY(input_span(input, &span));
 	TRY(filter_init(&input->filter, options, span));
+	TRY(filter_add_times(&input->filter, input->choice.times.items, input->choice.times.count));
 	return filter_update(&input->filter, input->symbolizer);
 }
 
 static struct error *check_event_filter(const struct input *input)
 {
 	const bool_vector *kept = &input->filter.events;
-	if (!kept->count || memchr(kept->items, true, kept->count))
+	bool chose_nothing = input->choice.is_measured && !input->choice.extent.traces;
+	if (!kept->count || memchr(kept->items, true, kept->count) || chose_nothing)
 		return NULL;
 	AUTO_BUFFER struct buffer names = { 0 };
 	for (size_t id = 1; id < input->trace->events.count; id++) {
@@ -102,7 +105,7 @@ static struct error *check_time_filter(const struct input *input)
 	bool has_times = false;
 	vector_for_each(event, &input->trace->events)
 		has_times |= (event->attr.sample_type & PERF_SAMPLE_TIME) != 0;
-	if (has_times || !input->filter.times.count)
+	if (has_times || !input->options->filter.values[FILTER_TIME].count)
 		return NULL;
 	return error_new("--time cannot apply: the samples were recorded without times");
 }
@@ -141,6 +144,58 @@ static bool has_events_by_origin(const struct trace *trace)
 	return false;
 }
 
+static struct error *check_store_suffices(const struct input_options *options,
+					  const string_vector *paths)
+{
+	struct store_url url;
+	TRY(store_url_parse(paths->items[0], &url));
+	if (paths->count > 1)
+		return error_usage("a store is read alone, without another store or a trace");
+	const string_vector *filters = options->filter.values;
+	if (filters[FILTER_TIME].count)
+		return error_usage("a store has sums of about a minute, so it takes no --time\n"
+				   "use --since and --until");
+	if (options->summed.lacking_key)
+		return error_new("--sort %s needs single samples, and a store has only their sums\n"
+				 "it keeps comm, pid, host, label:KEY, region, time, state and the "
+				 "keys of the stack",
+				 options->summed.lacking_key);
+	if (options->summed.step_ns && options->summed.step_ns < STORE_SPAN_NS)
+		return error_usage("a store has sums of about a minute\n"
+				   "give --sort time a --time-quantum of 1m or more");
+	const char *obstacle = filters[FILTER_TID].count   ? "--tid"
+			       : filters[FILTER_CPU].count ? "--cpu"
+			       : options->summed.is_possible
+				       ? NULL
+				       : options->summed.obstacle ?: "this view";
+	if (!obstacle)
+		return NULL;
+	return error_new("%s needs single samples, and a store has only their sums\n"
+			 "use a trace; a store serves the tables and trees of report, diff, and "
+			 "export to folded, pprof and html",
+			 obstacle);
+}
+
+static struct error *open_chosen(struct input *input, const string_vector *paths,
+				 const struct load_options *load)
+{
+	const struct input_options *options = input->options;
+	const struct summed_view *view = &options->summed;
+	if (paths->count && is_store_url(paths->items[0]))
+		TRY(check_store_suffices(options, paths));
+	struct choice_request request = { .must_measure = options->must_measure,
+					  .locator = input->locator,
+					  .load = load };
+	struct store_query *query = &request.query;
+	TRY(filter_options_query(&options->filter, query));
+	query->by_process = view->by_process || options->filter.values[FILTER_PID].count;
+	query->step_ns = view->step_ns;
+	query->label_keys = (string_vector){ (const char **)view->label_keys, .count = 0 };
+	while (view->label_keys[query->label_keys.count])
+		query->label_keys.count++;
+	return chosen_traces_open(&input->choice, paths, &request, &input->trace);
+}
+
 struct error *input_open(struct input *input, const struct input_options *options,
 			 const struct operands *operands)
 {
@@ -153,7 +208,7 @@ struct error *input_open(struct input *input, const struct input_options *option
 	TRY(locator_create(&options->locator, &input->locator));
 	struct load_options load;
 	TRY(choose_load_options(options, &load));
-	TRY(trace_open(paths.items, paths.count, input->locator, &load, &input->trace));
+	TRY(open_chosen(input, &paths, &load));
 	if (has_events_by_origin(input->trace) ||
 	    (options->needs_managed_frames && trace_has_managed_frames(input->trace)))
 		TRY(trace_load_callers(input->trace));
@@ -180,6 +235,7 @@ struct error *input_open_stream(struct input *input, const struct input_options 
 void input_deinit(struct input *input)
 {
 	filter_deinit(&input->filter);
+	chosen_traces_deinit(&input->choice);
 	frame_choice_deinit(&input->frame_choice);
 	symbolizer_destroy(input->symbolizer);
 	trace_destroy(input->trace);
@@ -192,44 +248,6 @@ struct error *input_feed(struct input *input, struct span bytes)
 	TRY(trace_feed(input->trace, bytes));
 	TRY(frame_choice_apply(&input->frame_choice, input->options->frames, input->trace));
 	return filter_update(&input->filter, input->symbolizer);
-}
-
-static struct error *measure_chunk(struct block_reader *reader, struct time_range *ret)
-{
-	const struct columns *columns;
-	TRY(block_reader_next(reader, &columns));
-	for (size_t row = 0; row < columns->count; row++) {
-		uint64_t time_ns = columns->values[COLUMN_TIME][row];
-		time_range_include(ret, (struct time_range){ time_ns, time_ns });
-	}
-	return NULL;
-}
-
-/* For a recording that does not state its span, such as one whose recorder was killed. */
-static struct error *measure_span(const struct trace *trace, uint32_t recording,
-				  struct time_range *ret)
-{
-	AUTO_DESTROY(block_reader) struct block_reader *reader = NULL;
-	TRY(block_reader_create(trace, &reader));
-	*ret = (struct time_range){ 0 };
-	vector_for_each(block, &trace->blocks) {
-		if (block->recording != recording)
-			continue;
-		block_reader_start(reader, block, TRACE_SAMPLES, BIT(COLUMN_TIME));
-		while (!block_reader_is_done(reader))
-			TRY_OPTIONAL(measure_chunk(reader, ret));
-	}
-	return NULL;
-}
-
-struct error *recording_span(const struct trace *trace, uint32_t recording, struct time_range *ret)
-{
-	const char *start = trace_property(trace, recording, PROPERTY_SPAN_START);
-	const char *end = trace_property(trace, recording, PROPERTY_SPAN_END);
-	if (start && end && text_to_u64(start, &ret->start_ns) && text_to_u64(end, &ret->end_ns) &&
-	    ret->start_ns <= ret->end_ns)
-		return NULL;
-	return measure_span(trace, recording, ret);
 }
 
 struct error *input_span(const struct input *input, struct time_range *ret)

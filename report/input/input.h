@@ -11,8 +11,10 @@
 #pragma once
 
 #include "format/trace/scan.h"
+#include "report/input/chosen_traces.h"
 #include "report/input/filter.h"
 #include "report/input/frame_choice.h"
+#include "report/input/recording_time.h"
 #include "report/input/threads.h"
 #include "report/input/unit.h"
 #include "report/itrace/hardware_trace.h"
@@ -40,6 +42,9 @@ struct input_options {
 	 */
 	struct load_options load;
 	enum thread_grouping threads;
+	struct summed_view summed;
+	/* To find out the extent of what is read, even without a filter that needs it. */
+	bool must_measure;
 };
 
 void input_options_deinit(struct input_options *options);
@@ -81,6 +86,7 @@ struct input {
 	struct trace *trace;
 	struct symbolizer *symbolizer;
 	struct filter filter;
+	struct chosen_traces choice;
 	struct decoded_summary decoded;
 	struct frame_choice frame_choice;
 };
@@ -99,8 +105,12 @@ MUST_CHECK struct error *input_feed(struct input *input, struct span bytes);
 
 /* The time that the trace covers, on its own clock. Zero if it has no times. */
 MUST_CHECK struct error *input_span(const struct input *input, struct time_range *ret);
-MUST_CHECK struct error *recording_span(const struct trace *trace, uint32_t recording,
-					struct time_range *ret);
+
+/* Whether it came from a store. Its samples are then sums, which only sums_add() may read. */
+static inline bool input_is_summed(const struct input *input)
+{
+	return input->trace->recordings.count && input->trace->recordings.items[0].summed;
+}
 
 /* Whether trees and exports expand inlined calls. */
 static inline bool input_expands_inlines(const struct input *input)

@@ -1,5 +1,7 @@
 #include "report/input/threads.h"
 
+#include "format/labels.h"
+
 uint32_t thread_pid(const struct trace *trace, uint32_t thread)
 {
 	return trace->processes.items[trace->threads.items[thread].process].pid;
@@ -7,15 +9,19 @@ uint32_t thread_pid(const struct trace *trace, uint32_t thread)
 
 const char *recording_host(const struct trace *trace, uint32_t recording)
 {
-	const char *host = trace_property(trace, recording, PROPERTY_HOST);
-	return host && *host ? host : "[unknown]";
+	struct label_sources labels = labels_of_recording(trace, recording);
+	return labels_find(&labels, span_of_string(LABEL_HOST)) ?: "[unknown]";
+}
+
+const char *thread_label(const struct trace *trace, uint32_t thread, const char *key)
+{
+	struct label_sources labels = labels_of_thread(trace, thread);
+	return labels_find(&labels, span_of_string(key));
 }
 
 const char *thread_host(const struct trace *trace, uint32_t thread)
 {
-	uint32_t process = trace->threads.items[thread].process;
-	return process ? recording_host(trace, trace->processes.items[process].recording)
-		       : "[unknown]";
+	return thread_label(trace, thread, LABEL_HOST) ?: "[unknown]";
 }
 
 const char *thread_comm(const struct trace *trace, uint32_t thread)
@@ -33,7 +39,8 @@ static void put_key(const struct trace *trace, uint32_t thread, enum thread_grou
 		return;
 	buffer_put_u32(key, trace->threads.items[thread].tid);
 	buffer_put_u32(key, thread_pid(trace, thread));
-	buffer_put_text(key, thread_host(trace, thread));
+	struct label_sources labels = labels_of_thread(trace, thread);
+	labels_flatten(&labels, key);
 }
 
 struct error *thread_groups_find(const struct trace *trace, enum thread_grouping grouping,

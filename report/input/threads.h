@@ -11,13 +11,15 @@
 uint32_t thread_pid(const struct trace *trace, uint32_t thread);
 const char *thread_host(const struct trace *trace, uint32_t thread);
 const char *recording_host(const struct trace *trace, uint32_t recording);
+/* The value of one of its labels, or NULL. */
+const char *thread_label(const struct trace *trace, uint32_t thread, const char *key);
 /* Its name, or "[unknown]". */
 const char *thread_comm(const struct trace *trace, uint32_t thread);
 
 /* From the finest to the coarsest. */
 enum thread_grouping {
 	THREADS_APART,
-	/* Equal in name, tid, pid and host. */
+	/* Equal in name, tid, pid and labels, of which the host is one. */
 	THREADS_BY_ID,
 	THREADS_BY_NAME,
 };

@@ -66,7 +66,7 @@ static struct error *add_columns(struct table *table, const struct metric_table 
 		table_add_column(table, title, TABLE_RIGHT);
 	}
 	for (size_t i = 0; i < metrics->keys.count; i++)
-		table_add_column(table, sort_key_title(metrics->keys.items[i]), TABLE_FLEXIBLE);
+		table_add_column(table, sort_key_title(&metrics->keys, i), TABLE_FLEXIBLE);
 	return NULL;
 }
 
@@ -134,7 +134,7 @@ static void print_data(const struct view_request *request, const struct metric_t
 {
 	const char *names[MAX_SORT_KEYS + 6] = { "metric", "value", "unit" }, **next = names + 3;
 	for (size_t i = 0; i < table->keys.count; i++)
-		*next++ = sort_key_name(table->keys.items[i]);
+		*next++ = sort_key_name(&table->keys, i);
 	*next++ = "samples";
 	*next = "note";
 	struct data_rows rows;
@@ -233,7 +233,8 @@ struct error *metrics_tabulate(struct input *input, struct view_table *ret)
 	}
 	for (size_t i = 0; i < options.keys.count; i++) {
 		enum sort_key key = options.keys.items[i];
-		view_table_add_column(ret, sort_key_name(key), sort_key_title(key),
+		view_table_add_column(ret, sort_key_name(&options.keys, i),
+				      sort_key_title(&options.keys, i),
 				      key == SORT_SYMBOL ? VIEW_NAME : VIEW_TEXT);
 	}
 	for (size_t i = 0; i < MIN(metrics.rows.count, MOST_TABULATED_ROWS); i++)

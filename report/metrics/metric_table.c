@@ -64,11 +64,11 @@ bool trace_has_metrics(const struct trace *trace)
 struct error *metric_keys_check(const struct sort_keys *keys)
 {
 	for (size_t i = 0; i < keys->count; i++) {
-		struct sort_keys one = { { keys->items[i] }, 1 };
+		struct sort_keys one = { { keys->items[i] }, .count = 1 };
 		if (sort_keys_sum_by(&one) & ~(SUM_BY_CPU | SUM_BY_REGION | SUM_BY_SLICE))
 			return error_usage("'%s' describes one access, branch or wait, so the "
 					   "counts between two samples have none",
-					   sort_key_name(keys->items[i]));
+					   sort_key_name(keys, i));
 	}
 	return NULL;
 }

@@ -29,7 +29,7 @@ static void csv_put_heading(const struct report *report, struct csv_writer *csv)
 	csv_put_text(csv, "event");
 	csv_put_names(csv, plain_keys);
 	for (size_t i = 0; i < options->keys.count; i++)
-		csv_put_text(csv, sort_key_name(options->keys.items[i]));
+		csv_put_text(csv, sort_key_name(&options->keys, i));
 	if (options->calls)
 		csv_put_names(csv, (const char *const[]){ "dso", "symbol", "relation", NULL });
 	if (options->children)
@@ -142,7 +142,7 @@ static void put_rows(struct json_report *out)
 		json_begin_object(&out->json, NULL);
 		put_amount(out, plain_keys, row->samples, row->period);
 		for (size_t i = 0; i < options->keys.count; i++)
-			json_put_string(&out->json, sort_key_name(options->keys.items[i]),
+			json_put_string(&out->json, sort_key_name(&options->keys, i),
 					row->values[i]);
 		if (options->children)
 			put_amount(out, total_keys, row->total_samples, row->total_period);

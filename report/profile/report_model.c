@@ -123,11 +123,11 @@ static struct error *add_section(struct report *report, uint32_t event)
 		report->input->trace->events.items[event].flags & (EVENT_WALL_CLOCK | EVENT_HEAP);
 	if (options->is_default_view &&
 	    report->input->trace->events.items[event].flags & EVENT_WALL_CLOCK)
-		table.keys =
-			(struct sort_keys){ { SORT_COMM, SORT_STATE, SORT_DSO, SORT_SYMBOL }, 4 };
+		table.keys = (struct sort_keys){ { SORT_COMM, SORT_STATE, SORT_DSO, SORT_SYMBOL },
+						 .count = 4 };
 	else if (options->is_default_view && report->input->filter.waits.items[event] &&
 		 event_sum_has_stacks(section->sum))
-		table.keys = (struct sort_keys){ { SORT_COMM, SORT_ORIGIN, SORT_VIA }, 3 };
+		table.keys = (struct sort_keys){ { SORT_COMM, SORT_ORIGIN, SORT_VIA }, .count = 3 };
 	if (table.lists_sums)
 		TRY(call_tree_resolve(&report->sums, report->input));
 	if (report_has_table(options))

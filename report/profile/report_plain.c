@@ -34,8 +34,7 @@ static void add_key_column(struct plain_table *plain, size_t index)
 	const struct sort_keys *keys = &plain->section->histogram.keys;
 	AUTO_BUFFER struct buffer title = { 0 };
 	for (size_t i = index; i < (plain->layout->hierarchy ? keys->count : index + 1); i++)
-		buffer_printf(&title, "%s%s", i > index ? " / " : "",
-			      sort_key_title(keys->items[i]));
+		buffer_printf(&title, "%s%s", i > index ? " / " : "", sort_key_title(keys, i));
 	if (!plain->layout->hierarchy || !index)
 		add_column(plain, buffer_text(&title), TABLE_FLEXIBLE);
 	plain->table.failed |= title.failed;

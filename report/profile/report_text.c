@@ -176,7 +176,7 @@ static void add_columns(const struct layout *layout, struct table *table)
 		table_add_column(table, "Latency", TABLE_RIGHT);
 	const struct sort_keys *keys = &layout->section->histogram.keys;
 	for (size_t i = layout->first_key; i < keys->count; i++)
-		table_add_column(table, sort_key_title(keys->items[i]), TABLE_FLEXIBLE);
+		table_add_column(table, sort_key_title(keys, i), TABLE_FLEXIBLE);
 }
 
 static void add_members(const struct layout *layout, const struct histogram_row *row,

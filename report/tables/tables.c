@@ -32,6 +32,9 @@ static struct error *take_table(struct view_tables *tables, struct view_table *t
 
 struct error *view_tables_collect(struct input *input, struct view_tables *ret)
 {
+	/* They are made from single samples. */
+	if (input_is_summed(input))
+		return NULL;
 	AUTO_VIEW_TABLE struct view_table waits = { 0 }, longest = { 0 };
 	TRY(waits_tabulate(input, &waits, &longest));
 	TRY(take_table(ret, &waits));

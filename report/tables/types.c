@@ -73,7 +73,7 @@ static void add_rows(const struct histogram *types, struct view_table *table)
 
 struct error *types_tabulate(struct input *input, struct view_table *ret)
 {
-	struct histogram_options options = { .keys = { { SORT_TYPE, SORT_FIELD }, 2 } };
+	struct histogram_options options = { .keys = { { SORT_TYPE, SORT_FIELD }, .count = 2 } };
 	AUTO_SUMS struct sums sums = { .by = SUM_BY_TYPE };
 	TRY(sums_add(&sums, input));
 	options.selection.event = choose_event(input, &sums);

@@ -59,7 +59,7 @@ static void add_columns(struct table *table, const char *const *titles,
 		table_add_column(table, *titles, TABLE_RIGHT);
 	for (size_t i = 0; i < keys->count; i++) {
 		if (shown_keys & BIT(i))
-			table_add_column(table, sort_key_title(keys->items[i]), TABLE_FLEXIBLE);
+			table_add_column(table, sort_key_title(keys, i), TABLE_FLEXIBLE);
 	}
 }
 
@@ -181,7 +181,7 @@ static void append_keys(struct column_names *names, const struct sort_keys *keys
 	while (*next)
 		next++;
 	for (size_t i = 0; i < keys->count; i++)
-		next[i] = sort_key_name(keys->items[i]);
+		next[i] = sort_key_name(keys, i);
 }
 
 static void put_values(struct data_rows *rows, const struct duration_row *row)
@@ -238,8 +238,8 @@ static void tabulate_keys(const struct sort_keys *keys, uint64_t shown_keys,
 {
 	for (size_t i = 0; i < keys->count; i++) {
 		if (shown_keys & BIT(i))
-			view_table_add_column(table, sort_key_name(keys->items[i]),
-					      sort_key_title(keys->items[i]), VIEW_NAME);
+			view_table_add_column(table, sort_key_name(keys, i),
+					      sort_key_title(keys, i), VIEW_NAME);
 	}
 }
 

@@ -1,8 +1,7 @@
 #include "report/text/header.h"
 
-#include <time.h>
-
 #include "common/cli/escape.h"
+#include "common/cli/moment.h"
 
 #define HOT_PERCENT 5.0
 #define WARM_PERCENT 0.5
@@ -20,16 +19,9 @@ void print_styled(const struct terminal *terminal, enum style style, const char 
 struct short_text recording_date(const struct trace *trace, uint32_t recording,
 				 struct time_range span)
 {
-	struct short_text date = { 0 };
-	uint64_t wall_ns, time_ns;
-	if (!text_to_u64(trace_property(trace, recording, PROPERTY_CLOCK_WALL) ?: "", &wall_ns) ||
-	    !text_to_u64(trace_property(trace, recording, PROPERTY_CLOCK_TIME) ?: "", &time_ns))
-		return date;
-	time_t seconds = (wall_ns + (span.end_ns ? span.start_ns - time_ns : 0)) / NS_PER_SECOND;
-	struct tm parts;
-	if (gmtime_r(&seconds, &parts))
-		strftime(date.text, sizeof(date.text), "%F %T UTC", &parts);
-	return date;
+	if (!recording_has_wall_clock(trace, recording))
+		return (struct short_text){ 0 };
+	return text_of_moment(recording_start_wall_ns(trace, recording, span));
 }
 
 static struct error *describe_many(const struct trace *trace, struct buffer *details)
@@ -37,8 +29,7 @@ static struct error *describe_many(const struct trace *trace, struct buffer *det
 	AUTO_INTERN_TABLE struct intern_table hosts = { 0 };
 	for (uint32_t recording = 0; recording < trace->recordings.count; recording++) {
 		uint32_t id;
-		TRY_ALLOC(
-			intern(&hosts, trace_property_bytes(trace, recording, PROPERTY_HOST), &id));
+		TRY_ALLOC(intern(&hosts, span_of_string(recording_host(trace, recording)), &id));
 	}
 	buffer_printf(details, "  %s from %s", count_of(trace->recordings.count, "trace").text,
 		      count_of(hosts.keys.count, "host").text);
@@ -59,12 +50,25 @@ static struct error *describe_one(const struct trace *trace, struct buffer *deta
 	return NULL;
 }
 
+static void describe_extent(const struct extent *extent, struct buffer *details)
+{
+	buffer_printf(details, "  %s", count_of(extent->traces, "trace").text);
+	if (extent->traces)
+		buffer_printf(details, " from %s, %.*s to %s", count_of(extent->hosts, "host").text,
+			      (int)strlen("2026-03-01 14:30:05"),
+			      text_of_moment(extent->start_ns).text,
+			      text_of_moment(extent->end_ns).text);
+}
+
 struct error *header_print(const struct terminal *terminal, const struct input *input)
 {
 	const struct trace *trace = input->trace;
 	AUTO_BUFFER struct buffer details = { 0 };
-	TRY(trace->recordings.count > 1 ? describe_many(trace, &details)
-					: describe_one(trace, &details));
+	if (input->choice.is_measured)
+		describe_extent(&input->choice.extent, &details);
+	else
+		TRY(trace->recordings.count > 1 ? describe_many(trace, &details)
+						: describe_one(trace, &details));
 	const char *python_rate = trace_property(trace, 0, PROPERTY_PYTHON_FREQUENCY);
 	if (python_rate)
 		buffer_printf(&details, ", Python threads at %s Hz", python_rate);

@@ -32,6 +32,7 @@ static struct error *open_trace(const struct browser_request *request, struct tr
 	 */
 	bool is_summed =
 		!for_tables && !weighting_is_given(&choice.weighting) && !reads_pipe(request);
+	options->summed.is_possible = !weighting_is_given(&choice.weighting);
 	options->threads = is_summed ? THREADS_BY_ID : THREADS_APART;
 	options->load =
 		(struct load_options){ .few_mappings = is_summed,
@@ -78,7 +79,9 @@ static struct error *open_again(const struct opened_trace *earlier, struct trace
 				 "save it in a file first");
 	AUTO_DESTROY(opened_trace) struct opened_trace *opened = NULL;
 	TRY(open_trace(earlier->request, choice, for_tables, &opened));
-	if (!is_same_trace(earlier->input.trace, opened->input.trace))
+	/* A store grows all the time. */
+	if (!input_is_summed(&opened->input) &&
+	    !is_same_trace(earlier->input.trace, opened->input.trace))
 		return error_new("this view reads the trace again, which has changed since\n"
 				 "start the browser again to see the new one");
 	*ret = take_ptr(&opened);
@@ -93,7 +96,8 @@ struct error *opened_trace_create_again(const struct opened_trace *earlier,
 
 struct error *opened_trace_tabulate(struct opened_trace *opened, struct view_tables *ret)
 {
-	if (reads_pipe(opened->request) && !weighting_is_given(&opened->choice.weighting))
+	if (input_is_summed(&opened->input) ||
+	    (reads_pipe(opened->request) && !weighting_is_given(&opened->choice.weighting)))
 		return view_tables_collect(&opened->input, ret);
 	AUTO_DESTROY(opened_trace) struct opened_trace *whole = NULL;
 	TRY(open_again(opened, (struct trace_choice){ .frames = opened->choice.frames }, true,

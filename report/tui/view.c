@@ -74,7 +74,7 @@ struct error *view_update(struct view *view)
 	view->event = view->event ?: view_next_event(view);
 	struct histogram_options options = {
 		.selection = view_selection(view),
-		.keys = { { SORT_DSO, SORT_SYMBOL }, 2 },
+		.keys = { { SORT_DSO, SORT_SYMBOL }, .count = 2 },
 		.children = view_has_stacks(view),
 		.inlines = view->input->options->inlines == INLINE_ALWAYS,
 		.by_origin = true,
@@ -143,7 +143,7 @@ static struct error *list_choices(struct view *view, const struct histogram_opti
 struct error *view_list_threads(struct view *view, struct pane *ret)
 {
 	struct histogram_options options = { .selection = { view->event, keeps_binary, view },
-					     .keys = { { SORT_COMM, SORT_TID }, 2 } };
+					     .keys = { { SORT_COMM, SORT_TID }, .count = 2 } };
 	*ret = (struct pane){ .kind = PANE_THREADS, .title = "Thread", .note_title = "TID" };
 	return list_choices(view, &options, "All threads", ret);
 }
@@ -151,7 +151,7 @@ struct error *view_list_threads(struct view *view, struct pane *ret)
 struct error *view_list_binaries(struct view *view, struct pane *ret)
 {
 	struct histogram_options options = { .selection = { view->event, keeps_thread, view },
-					     .keys = { { SORT_DSO }, 1 },
+					     .keys = { { SORT_DSO }, .count = 1 },
 					     .by_origin = true };
 	*ret = (struct pane){ .kind = PANE_BINARIES, .title = "Binary" };
 	return list_choices(view, &options, "All binaries", ret);

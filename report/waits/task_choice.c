@@ -1,10 +1,11 @@
 #include "report/waits/task_choice.h"
 
 #include "common/cli/escape.h"
+#include "report/warnings/choice_warnings.h"
 
 static bool filters_samples(const struct filter *filter)
 {
-	return filter->columns & ~(BIT(COLUMN_THREAD) | BIT(COLUMN_TIME));
+	return filter->columns & ~(BIT(COLUMN_THREAD) | BIT(COLUMN_TIME)) || filter->labels_reject;
 }
 
 struct error *tasks_choose(const struct task_timeline *timeline, bool_vector *ret)
@@ -32,6 +33,7 @@ struct error *tasks_collect_warnings(const struct task_timeline *timeline, bool 
 				     struct warnings *ret)
 {
 	TRY(warnings_collect_recorded(ret, timeline->input->trace));
+	TRY(warn_of_choice(ret, timeline->input));
 	if (timeline->tasks.count <= 1)
 		return warnings_add(ret, "not-recorded", "the trace has no record of any thread");
 	return warnings_collect_filter(ret, timeline->input, chose_any);

@@ -1,4 +1,5 @@
 sources += files(
+  'choice_warnings.c',
   'heap_warnings.c',
   'list.c',
   'name_warnings.c',

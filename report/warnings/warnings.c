@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "common/cli/wording.h"
+#include "report/warnings/choice_warnings.h"
 #include "report/warnings/heap_warnings.h"
 #include "report/warnings/name_warnings.h"
 #include "report/warnings/stack_warnings.h"
@@ -215,7 +216,7 @@ struct error *warnings_collect_filter(struct warnings *warnings, const struct in
 		filter_describe(&input->filter, &text);
 		struct time_range span;
 		TRY(input_span(input, &span));
-		if (input->filter.times.count)
+		if (input->options->filter.values[FILTER_TIME].count)
 			buffer_printf(&text,
 				      "\nthe trace runs from %.6f to %.6f; write +SECONDS to count "
 				      "from its start",
@@ -250,6 +251,9 @@ struct error *warnings_collect(struct warnings *warnings, struct input *input,
 			TRY(warn_of_heap_samples(warnings, trace, &trace->events.items[id],
 						 &sums->events.items[id]));
 	}
+	TRY(warn_of_choice(warnings, input));
+	if (input->choice.is_measured && !input->choice.extent.traces)
+		return NULL;
 	if (!all)
 		return warn_of_no_samples(warnings, trace);
 	TRY(warnings_collect_filter(warnings, input, kept));

@@ -113,8 +113,8 @@ static void put_definitions(struct buffer *out)
 	    .path = "[kernel.kallsyms]_text", .name = "[kernel.kallsyms]");
 	PUT(TRACE_PROCESSES, trace_process, .pid = 10);
 	PUT(TRACE_PROCESSES, trace_process, .pid = 11, .parent = 1);
-	PUT(TRACE_THREADS, trace_thread, 1, 10, "app");
-	PUT(TRACE_THREADS, trace_thread, 2, 11, "child");
+	PUT(TRACE_THREADS, trace_thread, 1, 10, "app", span_of("unit=a", sizeof("unit=a")));
+	PUT(TRACE_THREADS, trace_thread, 2, 11, .comm = "child");
 	PUT(TRACE_MAPPINGS, trace_mapping, .process = 1, .module = 1, .start = 0x400000,
 	    .size = 0x1000, .protection = 5);
 	PUT(TRACE_FRAMES, trace_frame, 1, 0, FRAME_RETURN, 0x14, 0);

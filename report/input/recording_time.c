@@ -1,0 +1,77 @@
+#include "report/input/recording_time.h"
+
+#include <sys/stat.h>
+
+#include "common/base/clock.h"
+#include "common/base/text.h"
+#include "format/trace/scan.h"
+
+static struct error *measure_chunk(struct block_reader *reader, struct time_range *ret)
+{
+	const struct columns *columns;
+	TRY(block_reader_next(reader, &columns));
+	for (size_t row = 0; row < columns->count; row++) {
+		uint64_t time_ns = columns->values[COLUMN_TIME][row];
+		time_range_include(ret, (struct time_range){ time_ns, time_ns });
+	}
+	return NULL;
+}
+
+/* For a recording that does not state its span, such as one whose recorder was killed. */
+static struct error *measure_span(const struct trace *trace, uint32_t recording,
+				  struct time_range *ret)
+{
+	AUTO_DESTROY(block_reader) struct block_reader *reader = NULL;
+	TRY(block_reader_create(trace, &reader));
+	*ret = (struct time_range){ 0 };
+	vector_for_each(block, &trace->blocks) {
+		if (block->recording != recording)
+			continue;
+		block_reader_start(reader, block, TRACE_SAMPLES, BIT(COLUMN_TIME));
+		while (!block_reader_is_done(reader))
+			TRY_OPTIONAL(measure_chunk(reader, ret));
+	}
+	return NULL;
+}
+
+struct error *recording_span(const struct trace *trace, uint32_t recording, struct time_range *ret)
+{
+	const char *start = trace_property(trace, recording, PROPERTY_SPAN_START);
+	const char *end = trace_property(trace, recording, PROPERTY_SPAN_END);
+	if (start && end && text_to_u64(start, &ret->start_ns) && text_to_u64(end, &ret->end_ns) &&
+	    ret->start_ns <= ret->end_ns)
+		return NULL;
+	return measure_span(trace, recording, ret);
+}
+
+/* What is added to a time to put it on the wall clock. The sum may wrap around. */
+static bool find_clock_offset(const struct trace *trace, uint32_t recording, uint64_t *ret)
+{
+	uint64_t wall_ns, time_ns;
+	if (!text_to_u64(trace_property(trace, recording, PROPERTY_CLOCK_WALL) ?: "", &wall_ns) ||
+	    !text_to_u64(trace_property(trace, recording, PROPERTY_CLOCK_TIME) ?: "", &time_ns))
+		return false;
+	*ret = wall_ns - time_ns;
+	return true;
+}
+
+bool recording_has_wall_clock(const struct trace *trace, uint32_t recording)
+{
+	uint64_t offset_ns;
+	return find_clock_offset(trace, recording, &offset_ns);
+}
+
+uint64_t recording_start_wall_ns(const struct trace *trace, uint32_t recording,
+				 struct time_range span)
+{
+	uint64_t offset_ns, start_ns = span.start_ns;
+	if (find_clock_offset(trace, recording, &offset_ns) &&
+	    (span.end_ns ||
+	     text_to_u64(trace_property(trace, recording, PROPERTY_CLOCK_TIME), &start_ns)))
+		return start_ns + offset_ns;
+	struct stat status;
+	uint64_t end_ns = stat(trace->recordings.items[recording].path, &status) == 0
+				  ? timespec_ns(status.st_mtim)
+				  : clock_now_ns(CLOCK_REALTIME);
+	return end_ns - MIN(span.end_ns - span.start_ns, end_ns);
+}

@@ -1,0 +1,1 @@
+sources += files('dictionaries.c', 'push.c', 'summed_rows.c')
