@@ -21,7 +21,8 @@ from tracer_files import PMU_TYPE, side_band
 
 BASE = 0x400000
 START = 1000
-SYNC = bytes(11) + b"\x80" + b"\x01\x01\x00"
+ALIGNMENT, TRACE_INFO = bytes(11) + b"\x80", b"\x01\x01\x00"
+SYNC = ALIGNMENT + TRACE_INFO
 TRACE_ON, OVERFLOW = b"\x04", b"\x00\x05"
 EXCEPTION_CALL, EXCEPTION_IRQ = 2, 14
 TRUNCATED, COLLISION, RAW = 1, 8, 0x100
@@ -73,6 +74,8 @@ class Settings:
     context: bool = True
     return_stack: bool = False
     sync_bytes: int = 1024
+    # As real units do, it puts atoms between the packets of a sync point.
+    interleaves: bool = False
     speculation: int = 0
 
     def config(self) -> int:
@@ -146,6 +149,17 @@ class Unit:
         self.is_on = False
         return self
 
+    def enter_kernel(self, address: int, kind: int, vector: int) -> None:
+        """As exception(), for a kernel that is traced."""
+        self.exception(address, kind).is_on = True
+        self.put_place(vector)
+
+    def leave_kernel(self, to: int) -> None:
+        self.time += 1
+        self.atoms.append(True)
+        self.put(b"" if self.settings.ete else b"\x07")
+        self.put_place(to)
+
     def overflow(self) -> "Unit":
         self.put(OVERFLOW)
         self.sync()
@@ -153,6 +167,13 @@ class Unit:
         return self
 
     def put_branch(self, kind: int, to: int, after: int) -> None:
+        is_due = len(self.data) - self.synced_at >= self.settings.sync_bytes
+        if is_due and self.settings.interleaves and kind == CONDITIONAL:
+            early, late = (SYNC, b"") if len(self.data) % 2 else (ALIGNMENT, TRACE_INFO)
+            self.put(early + bytes([0xF6 | (to != after)]) + late)
+            self.synced_at = len(self.data)
+            self.put_place(to)
+            return
         self.atoms.append(kind != CONDITIONAL or to != after)
         is_indirect = kind in (INDIRECT_CALL, INDIRECT_JUMP, RETURN)
         if kind == RETURN and self.settings.return_stack and self.returns[-1:] == [to]:
@@ -164,7 +185,7 @@ class Unit:
             self.returns = [*self.returns[-14:], after]
         if kind in (CALL, INDIRECT_CALL, RETURN):
             self.put_timestamp()
-        if len(self.data) - self.synced_at >= self.settings.sync_bytes:
+        if is_due and not self.settings.interleaves:
             self.sync()
             self.put_place(to)
 

@@ -7,13 +7,10 @@
 #include "format/aux/coresight_sinks.h"
 
 #if HAVE_OPENCSD
-#include <dlfcn.h>
-#include <errno.h>
-
+#include "common/base/library.h"
 #include "format/aux/etm_check.h"
 #include "format/aux/etm_flow.h"
 
-#define LIBRARY_NAME "libopencsd_c_api.so.1"
 #define SYNC_PACKET "\0\0\0\0\0\0\0\0\0\0\0\x80"
 #define SYNC_SIZE (sizeof(SYNC_PACKET) - 1)
 /* A machine has few types of core. */
@@ -45,10 +42,7 @@ struct unit_type {
 };
 
 struct coresight {
-// NOLINTNEXTLINE(bugprone-macro-parentheses): `name` is the member being declared
-#define DECLARE(name) typeof(name) *name;
-	OPENCSD_FUNCTIONS(DECLARE)
-#undef DECLARE
+	OPENCSD_FUNCTIONS(LIBRARY_POINTER)
 	struct coresight_info info;
 	struct time_conversion clock;
 	struct unit_type types[MOST_UNIT_TYPES];
@@ -60,18 +54,8 @@ struct coresight {
 
 static struct error *load_library(struct coresight *decoder)
 {
-	errno = 0;
-	void *library = dlopen(LIBRARY_NAME, RTLD_LAZY | RTLD_NODELETE);
-	if (!library)
-		return error_with_code(errno, "cannot load " LIBRARY_NAME
-					      ", which decodes CoreSight\ninstall libopencsd");
-	bool is_whole = true;
-#define LOAD(name) is_whole &= (decoder->name = dlsym(library, #name)) != NULL;
-	OPENCSD_FUNCTIONS(LOAD)
-#undef LOAD
-	dlclose(library);
-	if (!is_whole)
-		return error_new(LIBRARY_NAME " lacks functions of libopencsd 1.2");
+#define FIND(name) { #name, &decoder->name },
+	TRY(LIBRARY_LOAD("libopencsd_c_api.so.1", "libopencsd1", OPENCSD_FUNCTIONS(FIND)));
 	/* Its log of errors is shared by all threads, without a lock. */
 	decoder->ocsd_def_errlog_init(OCSD_ERR_SEV_NONE, false);
 	return NULL;
@@ -226,11 +210,15 @@ static bool feed(const struct coresight *decoder, dcd_tree_handle_t tree, size_t
 static size_t decode_from(struct coresight *decoder, const struct unit_type *type, size_t start)
 {
 	struct etm_flow *flow = &decoder->flow;
-	decoder->check = (struct etm_check){ .unit = type->unit, .position = start };
+	decoder->check = (struct etm_check){ .unit = type->unit,
+					     .segment_size = flow->segment->size,
+					     .next_start = SIZE_MAX,
+					     .position = start };
 	bool is_sound = feed(decoder, type->parser, start, flow->segment->bytes.size);
 	size_t end = is_sound && !decoder->check.needs_address ? flow->segment->bytes.size
 							       : decoder->check.position;
 	flow->position = start;
+	flow->next_start = decoder->check.next_start;
 	if (!feed(decoder, type->tree, start, end)) {
 		etm_flow_reject(flow);
 		return MAX(start, flow->position) + 1;

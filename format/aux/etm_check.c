@@ -31,6 +31,8 @@ bool etm_check_packet(struct etm_check *check, size_t position, const ocsd_etmv4
 	if (check->needs_address && !is_address(packet->type))
 		return false;
 	check->position = position;
+	if (packet->type == ETM4_PKT_I_TRACE_INFO && position >= check->segment_size)
+		check->next_start = MIN(check->next_start, position);
 	check->needs_address = packet->type == ETM4_PKT_I_EXCEPT;
 	return is_possible(check->unit, packet);
 }

@@ -7,9 +7,11 @@
 #include "format/aux/coresight_info.h"
 #include "format/aux/opencsd.h"
 
-/* Zero it at a sync point, and set `unit`. */
 struct etm_check {
 	const struct trace_unit *unit;
+	size_t segment_size;
+	/* The Trace Info packet from which the next segment is decoded, or SIZE_MAX. */
+	size_t next_start;
 	/* The last packet was an exception, at `position`, whose address must follow. */
 	bool needs_address;
 	/* After a failure, where the packets end that can be decoded. */

@@ -268,7 +268,7 @@ bool etm_flow_take(struct etm_flow *flow, size_t position, const ocsd_generic_tr
 		take_timestamp(flow, element->timestamp);
 	} else if (type == OCSD_GEN_TRC_ELEM_PE_CONTEXT) {
 		take_context(flow, &element->context);
-		flow->is_handing_over |= position >= flow->segment->size;
+		flow->is_handing_over |= position >= flow->next_start;
 	} else if (type == OCSD_GEN_TRC_ELEM_TRACE_ON) {
 		arrive(flow, 0);
 	} else if (type == OCSD_GEN_TRC_ELEM_NO_SYNC) {

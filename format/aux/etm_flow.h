@@ -33,6 +33,8 @@ struct etm_flow {
 
 	/* That of the last element's packet in the segment. */
 	size_t position;
+	/* As in struct etm_check. Other packets may lie between it and its sync packet. */
+	size_t next_start;
 	struct step held;
 	bool is_running;
 	/* A gap has been added, and nothing since. */

@@ -9,13 +9,14 @@ from pathlib import Path
 import pytest
 
 import etm_traces
+import perf_data
 from arm_traces import aux_record, piece, switch_in, time_of
 from etm_traces import BASE, COLLISION, RAW, START, TRUNCATED, Settings, Unit
 from etm_traces import fragments, frames, mapped, write_etm
 from fake_sysfs import encode, make_sysfs
 from harness import SOURCE, need_feature, need_program, pmrec, pmrec_json, report, workload
-from perf_data import perf
-from pt_traces import PLAIN, Executed, addresses
+from perf_data import KERNEL, KERNEL_TEXT, padded, perf
+from pt_traces import CALL, PLAIN, RETURN, SYSCALL, Executed, addresses, build_id, symbols
 from tracer_files import side_band
 
 ROUNDS = 20
@@ -94,7 +95,7 @@ def instructions(*arguments, key):
         {},
         {"ete": True, "sync_bytes": 100},
         {"timestamps": False, "return_stack": True},
-        {"kernel_time": False},
+        {"kernel_time": False, "interleaves": True},
     ],
     ids=str,
 )
@@ -176,6 +177,34 @@ def test_switches_tell_the_thread_if_the_context_does_not(ran, rounds, options, 
     assert instructions(path, key="comm") == {"first": len(rounds[1]), "second": len(rounds[2])}
 
 
+@pytest.mark.parametrize("ete", [False, True])
+def test_the_kernel_is_entered_by_system_calls_and_interrupts(ran, rounds, ete):
+    flags = f"-nostdlib -static -Wl,-N,--build-id,-e_text,-Ttext={KERNEL_TEXT:#x}"
+    vmlinux = workload("arm_kernel.S", *flags.split(), compiler="aarch64-linux-gnu-gcc")
+    vector, serve = symbols(vmlinux)["enter_kernel"], symbols(vmlinux)["serve"]
+    inside = [Executed(vector, CALL, serve, vector + 4), Executed(serve, PLAIN, serve + 4)]
+    inside += [Executed(serve + 4, RETURN, vector + 4)]
+    unit, expected, struck = Unit(Settings(ete=ete)), [], ran.address_of("fill") + 4
+    for executed in sum(rounds, []):
+        is_call = executed.kind == SYSCALL
+        unit.run([executed._replace(kind=PLAIN) if is_call else executed])
+        expected.append(executed.address)
+        if is_call or executed.to == struck:
+            kind = etm_traces.EXCEPTION_CALL if is_call else etm_traces.EXCEPTION_IRQ
+            unit.enter_kernel(executed.to, kind, vector)
+            unit.run(inside).leave_kernel(executed.to)
+            expected += [*addresses(inside), vector + 4]
+    name = "[kernel.kallsyms]"
+    body = struct.pack("<iiQQQ", -1, 0, KERNEL_TEXT, 0x1000, KERNEL_TEXT) + padded(name + "_text")
+    kernel = perf_data.build_id(name, build_id(str(vmlinux))) + side_band(1, body, -1, 0, 0, KERNEL)
+    data = fragments([(unit.exception(executed.to).finish(), RAW, END)])
+    path = write_etm(mapped(ran, 7, "sorting"), kernel, data, settings=unit.settings)
+    same(decoded("--vmlinux", vmlinux, path), expected)
+    folded = pmrec("export", "--format", "folded", "--vmlinux", vmlinux, path).stdout.splitlines()
+    callers = {line.split(";")[-3] for line in folded if ";serve" in line}
+    assert callers == {"fill", "getppid"}
+
+
 def up_to_a_branch(path):
     while path[-1].kind == PLAIN:
         path = path[:-1]
@@ -213,7 +242,7 @@ def test_snapshots_may_overlap_and_begin_anywhere(ran, rounds):
 def test_missing_code_is_counted_and_passed(ran, rounds):
     back = rounds[1][0].address
     away = [Executed(0x7000000 + 8 * n, etm_traces.JUMP, 0x7000008 + 8 * n) for n in range(9)]
-    unit = Unit().run(rounds[0]).exception(back).run([*away, Executed(8, etm_traces.RETURN, back)])
+    unit = Unit().run(rounds[0]).exception(back).run([*away, Executed(8, RETURN, back)])
     path = write(ran, (unit.run(rounds[1]).exception(rounds[1][-1].to).finish(), 0))
     same(decoded(path), addresses(rounds[0] + rounds[1]))
     assert "1 gap where the code of an unmapped address is missing" in pmrec("report", path).stdout
