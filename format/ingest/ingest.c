@@ -185,6 +185,8 @@ struct error *ingest_tally(struct ingest *ingest, enum tally_kind kind, uint32_t
 	progress->lost_samples += kind <= TALLY_LOST_RECORDER ? amount : 0;
 	progress->lost_side_band += kind == TALLY_LOST_SIDE_BAND ? amount : 0;
 	progress->lost_switches += kind == TALLY_LOST_SWITCHES ? amount : 0;
+	progress->lost_heap_records +=
+		kind == TALLY_LOST_ALLOCATIONS || kind == TALLY_LOST_FREES ? amount : 0;
 	progress->throttles += kind == TALLY_THROTTLES ? amount : 0;
 	progress->malformed += kind == TALLY_MALFORMED ? amount : 0;
 	return trace_writer_tally(ingest->dictionary.writer, kind, event, amount);

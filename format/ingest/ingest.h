@@ -26,6 +26,7 @@ struct ingest_progress {
 	uint64_t lost_samples;
 	uint64_t lost_side_band;
 	uint64_t lost_switches;
+	uint64_t lost_heap_records;
 	uint64_t thinned_waits;
 	uint64_t throttles;
 	uint64_t malformed;

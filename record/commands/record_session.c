@@ -44,11 +44,6 @@ static struct error *prepare_heap(struct recording *recording)
 	const struct record_options *options = recording->options;
 	if (!options->heap_interval)
 		return NULL;
-	if (recording->target.kind != TARGET_COMMAND)
-		return error_usage(
-			"--heap cannot see into a process that is running already, since "
-			"its sampler is loaded at the start\n"
-			"run the program as: pmrec record --heap COMMAND");
 	struct heap_options heap = {
 		.interval = options->heap_interval,
 		.wants_python_frames = recording->python.options.mode != PYTHON_OFF,
@@ -83,7 +78,6 @@ struct error *session_init(struct record_session *session, const struct record_o
 void session_deinit(struct record_session *session)
 {
 	pipeline_destroy(session->pipeline);
-	heap_source_deinit(&session->recording.heap);
 	recording_deinit(&session->recording);
 	launch_deinit(&session->launch);
 	control_deinit(&session->control);

@@ -139,6 +139,12 @@ void status_warn(struct status *status, const struct finished_trace *trace, bool
 			      "%s mappings or task changes were lost, so names may be missing or "
 			      "wrong\n%s",
 			      text_of_count(GAINED(trace, lost_side_band)).text, remedy);
+	if (GAINED(trace, lost_heap_records))
+		message_print(
+			"warning",
+			"%s allocations or frees were lost, so the heap's amounts are wrong\n"
+			"the recorder fell behind or was stopped; raise the interval of --heap",
+			text_of_count(GAINED(trace, lost_heap_records)).text);
 	if (GAINED(trace, throttles))
 		message_print("warning",
 			      "the kernel throttled sampling %s times\nlower the rate (-F, -c), or "

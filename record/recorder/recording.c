@@ -31,6 +31,11 @@ struct error *recording_init(struct recording *recording, const struct record_op
 {
 	recording->options = options;
 	TRY(target_init(&recording->target, &options->target, options->command));
+	if (options->heap_interval && recording->target.kind != TARGET_COMMAND)
+		return error_usage(
+			"--heap cannot see into a process that is running already, since "
+			"its sampler is loaded at the start\n"
+			"run the program as: pmrec record --heap COMMAND");
 	TRY(event_plan_init(&recording->plan, options, &recording->target));
 	TRY(prepare_python(recording));
 	return recording->plan.uses_perf_clock ? trace_clock_use_perf(&recording->clock) : NULL;
@@ -46,6 +51,7 @@ static void close_events(struct recording *recording)
 void recording_deinit(struct recording *recording)
 {
 	python_frames_deinit(&recording->python);
+	heap_source_deinit(&recording->heap);
 	close_events(recording);
 	collector_deinit(&recording->regions);
 	metadata_deinit(&recording->metadata);
