@@ -44,6 +44,8 @@ cli_tests = [
   'hard_stacks',
   'hardware_imports',
   'harmless',
+  'heap',
+  'heap_limits',
   'html',
   'html_use',
   'import',

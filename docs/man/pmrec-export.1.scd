@@ -42,6 +42,9 @@ any of them.
 	that of the longest. Functions have their first lines, so *go build -pgo* takes the
 	profile of a Go program that was recorded with *-g*.
 
+	A heap has the sample types of Go's heap profiles, *alloc_objects*, *alloc_space*,
+	*inuse_objects* and *inuse_space*, and also *peak_objects* and *peak_space*.
+
 *firefox* (_.json_)
 	The Firefox Profiler's processed format, with a track for each thread and event,
 	and every sample at its time. Clock events are weighted in milliseconds. A wait

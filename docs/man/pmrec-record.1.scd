@@ -147,6 +147,11 @@ Every sample has its address, thread, CPU, time and period.
 	nanoseconds, with its stack, system call, futex and waker. Implies *-g*. See
 	*WAITS* for what needs privilege.
 
+*--heap*[=_BYTES_]
+	Record who allocates and what leaks too, with a sample in every _BYTES_ on
+	average. The default is 512K, and 1 records every call. It needs a command, but
+	no privilege. Implies *-g*. See *THE HEAP*.
+
 *--switch-events*
 	Keep a record of every context switch.
 
@@ -291,8 +296,8 @@ a command that is recorded from its start to its end in one trace is checked.
 *--history* _seconds_
 	Keep this much of the past in pmrec's memory instead, compressed, up to 64 MiB.
 	This costs as much CPU time as a normal recording. Implies *--overwrite*. With
-	*-g* or *--off-cpu* the past is always kept this way, by default for 10
-	seconds.
+	*-g*, *--off-cpu* or *--heap* the past is always kept this way, by default for
+	10 seconds.
 
 # HARDWARE TRACES
 
@@ -323,7 +328,8 @@ The terms *aux-output*, *aux-sample-size* and *aux-action*=*start-paused*,
 # ENVIRONMENT
 
 The command is given *PMREC_CHANNEL*, through which the regions that it marks
-reach the trace; see *libpmrec*(3).
+reach the trace; see *libpmrec*(3). With *--heap* it is also given *PMREC_HEAP*,
+and the sampler at the front of *LD_PRELOAD*.
 
 # WAITS
 
@@ -366,6 +372,32 @@ A wait that lasts is written in pieces, at each flush and in each rotated file,
 and counts once. If records of switches are lost, the time until the loss ends
 is unknown, and is counted as no wait.
 
+# THE HEAP
+
+*--heap* preloads a sampler into the command and its children. It sees the malloc
+family and C++'s *new* and *delete*, of glibc, musl, or a shared jemalloc, tcmalloc
+or mimalloc. The trace gets four events:
+
+*alloc-bytes*, *alloc-count*
+	The bytes that were asked for, and the calls. A realloc frees one block and
+	allocates another.
+
+*live-bytes*
+	What had not been freed when the recording, or else its process, ended.
+
+*peak-bytes*
+	What was live when the sum over all processes was largest.
+
+pmrec warns of each program that it cannot see into: one that is static, 32-bit,
+setuid or written in Go, has a malloc of its own, or is started without the two
+variables, as another user or in a container. Blocks that are allocated while
+recording is paused are not seen. Each file of *--switch-output* or *--overwrite*
+knows the blocks that were live at its start.
+
+If the recorder falls behind, fewer samples are taken and weighted to match. If it
+stops reading, a thread waits for a quarter of a second, or with *--heap=1* for three
+seconds; then the program goes on, and what is lost is counted.
+
 # EXIT STATUS
 
 That of the command, or 128 plus the signal that killed it; 0 without a command.
@@ -398,6 +430,10 @@ Profile a program, with call stacks:
 Explain a server's wall-clock time for ten seconds:
 
 	sudo pmrec record --off-cpu -p $(pidof server) --duration 10
+
+Find what a program leaks:
+
+	pmrec record --heap ./app && pmrec report -e live-bytes -g
 
 Keep the last minute of the whole machine, and save it when something happens:
 

@@ -10,6 +10,7 @@
 #define MOST_FORKS_DRAWN 24
 #define SHARE_COLUMNS 9
 #define PERIOD_COLUMNS 16
+#define AMOUNT_COLUMNS 13
 
 struct tree_printer {
 	const struct report *report;
@@ -61,6 +62,22 @@ static void put_value(struct tree_printer *printer, uint64_t samples, uint64_t p
 	buffer_printf(&printer->line, "%*s", period ? 1 : value_columns(graph), "");
 }
 
+/* A share of the heap says little without the bytes or calls. The title of those, or else NULL. */
+static const char *amount_title(const struct report *report, const struct event_report *section)
+{
+	const struct trace_event *event = &report->input->trace->events.items[section->event];
+	if (!(event->flags & EVENT_HEAP) || report->options->graph.value != GRAPH_PERCENT)
+		return NULL;
+	return unit_spelling(event_unit(event))->title ?: "Calls";
+}
+
+static struct short_text text_of_amount(const struct report *report,
+					const struct event_report *section, uint64_t period)
+{
+	return text_of_period(period,
+			      event_unit(&report->input->trace->events.items[section->event]));
+}
+
 /* Returns the columns used. */
 static size_t put_values(struct tree_printer *printer, const struct call_node *node)
 {
@@ -69,11 +86,15 @@ static size_t put_values(struct tree_printer *printer, const struct call_node *n
 	uint64_t whole = graph->style == GRAPH_FRACTAL && node->parent
 				 ? section->tree.nodes.items[node->parent].period
 				 : section->whole;
+	int amount_columns = amount_title(printer->report, section) ? AMOUNT_COLUMNS : 0;
+	if (amount_columns)
+		buffer_printf(&printer->line, "%*s ", amount_columns - 1,
+			      text_of_amount(printer->report, section, node->period).text);
 	put_value(printer, node->samples, node->period, whole);
 	if (graph->order != TREE_CALLER)
-		return value_columns(graph);
+		return amount_columns + value_columns(graph);
 	put_value(printer, node->self_samples, node->self_period, whole);
-	return 2 * (size_t)value_columns(graph);
+	return amount_columns + 2 * (size_t)value_columns(graph);
 }
 
 /* Returns the columns used. */
@@ -142,11 +163,14 @@ static struct error *print_node(struct tree_printer *printer, const struct call_
 	return buffer_check(line);
 }
 
-static void print_heading(const struct graph_choice *graph, const struct terminal *terminal)
+static void print_heading(const struct graph_choice *graph, const char *amounts,
+			  const struct terminal *terminal)
 {
 	static const char *const titles[] = { "Share", "Period", "Samples" };
 	int width = value_columns(graph) - 1;
 	fprintf(terminal->out, "\n%s", terminal_style(terminal, STYLE_BOLD));
+	if (amounts)
+		fprintf(terminal->out, "%*s ", AMOUNT_COLUMNS - 1, amounts);
 	if (graph->order == TREE_CALLER)
 		fprintf(terminal->out, "%*s %*s  Each function above those it calls", width,
 			"Total", width, "Self");
@@ -168,7 +192,7 @@ struct error *report_print_tree(const struct report *report, const struct event_
 	const struct call_node *nodes = section->tree.nodes.items;
 	bool is_quiet = report->options->layout.quiet;
 	if (!is_quiet)
-		print_heading(&report->options->graph, terminal);
+		print_heading(&report->options->graph, amount_title(report, section), terminal);
 	for (uint32_t id = nodes->first_child; id;
 	     id = call_tree_next(&section->tree, id, is_shown(&printer, id))) {
 		if (!is_shown(&printer, id))
@@ -209,6 +233,9 @@ static void add_neighbour(struct calls_table *calls, const char *relation,
 	table_add_cell(table, STYLE_DIM, "%s", relation);
 	table_add_share(table, percent_of(period, calls->section->whole));
 	table_add_cell(table, STYLE_PLAIN, "%.1f%%", percent_of(period, calls->function->period));
+	if (amount_title(calls->report, calls->section))
+		table_add_cell(table, STYLE_PLAIN, "%s",
+			       text_of_amount(calls->report, calls->section, period).text);
 	table_add_cell(table, STYLE_DIM, "%s", text_of_count(samples).text);
 	table_add_cell(table, STYLE_PLAIN, "%s", call_node_binary(node, symbolizer));
 	table_add_cell(table, node == calls->function ? STYLE_BOLD : STYLE_PLAIN, "%s%s",
@@ -234,6 +261,8 @@ struct error *report_print_calls(const struct report *report, const struct event
 	table_add_column(&calls.table, "", TABLE_LEFT);
 	table_add_column(&calls.table, "Share", TABLE_RIGHT);
 	table_add_column(&calls.table, "Of total", TABLE_RIGHT);
+	if (amount_title(report, section))
+		table_add_column(&calls.table, amount_title(report, section), TABLE_RIGHT);
 	table_add_column(&calls.table, "Samples", TABLE_RIGHT);
 	table_add_column(&calls.table, "Binary", TABLE_FLEXIBLE);
 	table_add_column(&calls.table, "Function", TABLE_FLEXIBLE);

@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 import data_types
 import arm
+import heap
 import intel_pt
 import peer
 import python_frames
@@ -25,6 +26,7 @@ USUAL: list[Callable[[], Rows]] = [
     recording.regions,
     waits.switches,
     python_frames.python_frames,
+    heap.heap,
     unwinding.rings,
     unwinding.cores,
     reporting.flat,

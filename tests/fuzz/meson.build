@@ -15,6 +15,7 @@ fuzz_targets = static_library(
   'commands.c',
   'elf.c',
   'events.c',
+  'heap.c',
   'ini.c',
   'jit.c',
   'metrics.c',

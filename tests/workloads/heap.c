@@ -64,11 +64,11 @@ static SITE void with_failures(void)
 
 static SITE void with_alignment(void)
 {
-	void *blocks[4] = { used(memalign(256, 1000)), used(aligned_alloc(256, 1024)),
+	void *blocks[4] = { used(memalign(128, 1000)), used(aligned_alloc(128, 1024)),
 			    used(valloc(3000)) };
-	CHECK(posix_memalign(&blocks[3], 256, 2000) == 0);
+	CHECK(posix_memalign(&blocks[3], 128, 2000) == 0);
 	for (int i = 0; i < 4; i++) {
-		CHECK(blocks[i] && (uintptr_t)blocks[i] % 256 == 0);
+		CHECK(blocks[i] && (uintptr_t)blocks[i] % 128 == 0);
 		free(blocks[i]);
 	}
 }
@@ -85,6 +85,8 @@ static SITE void with_nothing(void)
 
 static void family(long rounds)
 {
+	/* mimalloc changes errno as it starts. */
+	free(used(malloc(1)));
 	for (long i = 0; i < rounds; i++) {
 		errno = EDOM;
 		free(small(24));

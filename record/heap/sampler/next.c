@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 
+#include "record/heap/sampler/countdown.h"
 #include "record/heap/sampler/symbols.h"
 
 static const char *const names[NEXT_COUNT] = {
@@ -50,8 +51,12 @@ static void keep_loaded(const char *file)
 {
 	void *(*open_library)(const char *, int) = symbols_find_next("dlopen").address;
 	int errnum = errno;
+	/* What the loader allocates for this is not the program's doing. */
+	struct countdown before = countdown;
+	countdown.bytes_left = UINT64_MAX;
 	if (open_library)
 		open_library(file, RTLD_LAZY | RTLD_NOLOAD);
+	countdown = before;
 	errno = errnum;
 }
 

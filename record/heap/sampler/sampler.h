@@ -11,16 +11,8 @@
  */
 #pragma once
 
+#include "record/heap/sampler/countdown.h"
 #include "record/heap/sampler/marks.h"
-
-struct countdown {
-	/* It starts at 0, so that a thread's first call takes the slow way. */
-	uint64_t bytes_left;
-	/* How often the count has run out. */
-	uint64_t expiries;
-};
-
-extern THREAD_LOCAL struct countdown countdown __attribute__((visibility("hidden")));
 
 /* Counts a call. False if the count has run out: then sampler_count_last() must follow. */
 ALWAYS_INLINE bool sampler_count(size_t size)
