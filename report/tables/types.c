@@ -15,7 +15,7 @@ static uint32_t choose_event(const struct input *input, const struct sums *sums)
 	for (uint32_t id = 1; id < sums->events.count; id++) {
 		const struct trace_event *event = &input->trace->events.items[id];
 		if (sums->events.items[id].samples && !input->filter.by_origin.items[id] &&
-		    event->attr.type != PERF_TYPE_TRACEPOINT)
+		    !(event->flags & EVENT_DERIVED) && event->attr.type != PERF_TYPE_TRACEPOINT)
 			return id;
 	}
 	return 0;

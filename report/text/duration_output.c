@@ -73,51 +73,46 @@ static void add_values(struct table *table, const struct duration_row *row, uint
 	}
 }
 
-static void add_time(struct table *table, uint64_t time_ns)
-{
-	table_add_cell(table, STYLE_PLAIN, "%s", text_of_duration(time_ns).text);
-}
-
-static void add_row_time(struct table *table, const struct duration_row *row, uint64_t time_ns)
-{
-	if (row->untimed && !row->distribution.count)
-		table_add_cell(table, STYLE_PLAIN, "-");
-	else
-		add_time(table, time_ns);
-}
-
 void print_hidden_rows(FILE *out, uint64_t count, double percent)
 {
 	fprintf(out, " and %s with %.2f%% in all, which --percent-limit 0 shows\n",
 		count_of(count, "smaller row").text, percent);
 }
 
-static struct error *print_rows(const struct duration_output *output, uint64_t shown_keys)
+static void add_cells(struct table *table, const struct view_table *rows, size_t row)
 {
-	static const char *const titles[] = { "Share", "Total",	  "Count", "Median",
-					      "p99",   "Longest", NULL };
+	for (size_t column = 0; column < rows->columns.count; column++) {
+		const struct view_cell *cell = view_table_cell(rows, row, column);
+		if (rows->columns.items[column].kind == VIEW_SHARE)
+			table_add_share(table, cell->number);
+		else
+			table_add_cell(table,
+				       strcmp(cell->text, "-") == 0 ? STYLE_DIM : STYLE_PLAIN, "%s",
+				       cell->text);
+	}
+}
+
+static struct error *print_rows(const struct duration_output *output)
+{
 	const struct duration_table *durations = output->table;
 	bool is_paged = output->percent_limit < 0 && durations->keys.items[0] != SORT_TIME;
+	AUTO_VIEW_TABLE struct view_table rows = { 0 };
+	duration_tabulate(output, &rows);
+	TRY(view_table_check(&rows));
 	AUTO_TABLE struct table table = { .indent = " " };
-	add_columns(&table, titles + output->are_nested, &durations->keys, shown_keys);
+	vector_for_each(column, &rows.columns)
+		table_add_column(&table, column->title,
+				 column->kind == VIEW_NAME ? TABLE_FLEXIBLE : TABLE_RIGHT);
 	uint64_t hidden_rows = 0, hidden_ns = 0;
-	vector_for_each(row, &durations->rows) {
-		const struct distribution *distribution = &row->distribution;
-		if (is_paged ? row - durations->rows.items >= ROWS_OF_A_PAGE
+	for (size_t index = 0; index < durations->rows.count; index++) {
+		const struct duration_row *row = &durations->rows.items[index];
+		if (is_paged ? index >= ROWS_OF_A_PAGE
 			     : share_of(output, row) < output->percent_limit) {
 			hidden_rows++;
-			hidden_ns += distribution->total_ns;
-			continue;
+			hidden_ns += row->distribution.total_ns;
+		} else {
+			add_cells(&table, &rows, index);
 		}
-		if (!output->are_nested)
-			table_add_share(&table, share_of(output, row));
-		add_row_time(&table, row, distribution->total_ns);
-		table_add_cell(&table, STYLE_PLAIN, "%s",
-			       text_of_count(distribution->count + row->untimed).text);
-		add_row_time(&table, row, distribution_percentile(distribution, 50));
-		add_row_time(&table, row, distribution_percentile(distribution, 99));
-		add_row_time(&table, row, distribution->max_ns);
-		add_values(&table, row, shown_keys);
 	}
 	fputc('\n', output->terminal->out);
 	TRY(table_print(&table, output->terminal));
@@ -166,7 +161,7 @@ struct error *duration_print_text(const struct duration_output *output)
 	if (!output->table->rows.count)
 		return NULL;
 	uint64_t shown_keys = choose_keys(output);
-	TRY(print_rows(output, shown_keys));
+	TRY(print_rows(output));
 	return print_longest(output, shown_keys);
 }
 
@@ -252,6 +247,15 @@ static void tabulate_values(const struct duration_row *row, uint64_t shown_keys,
 	}
 }
 
+static void tabulate_time(struct view_table *table, const struct duration_row *row,
+			  uint64_t time_ns)
+{
+	if (row->untimed && !row->distribution.count)
+		view_table_put_text(table, "-");
+	else
+		view_table_put_duration(table, time_ns);
+}
+
 void duration_tabulate(const struct duration_output *output, struct view_table *table)
 {
 	uint64_t shown_keys = choose_keys(output);
@@ -268,11 +272,11 @@ void duration_tabulate(const struct duration_output *output, struct view_table *
 		view_table_add_row(table, (struct view_row){ 0 });
 		if (!output->are_nested)
 			view_table_put_share(table, share_of(output, row));
-		view_table_put_duration(table, distribution->total_ns);
+		tabulate_time(table, row, distribution->total_ns);
 		view_table_put_count(table, distribution->count + row->untimed);
-		view_table_put_duration(table, distribution_percentile(distribution, 50));
-		view_table_put_duration(table, distribution_percentile(distribution, 99));
-		view_table_put_duration(table, distribution->max_ns);
+		tabulate_time(table, row, distribution_percentile(distribution, 50));
+		tabulate_time(table, row, distribution_percentile(distribution, 99));
+		tabulate_time(table, row, distribution->max_ns);
 		tabulate_values(row, shown_keys, table);
 	}
 }

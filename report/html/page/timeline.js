@@ -271,8 +271,9 @@ export class Timeline {
     byId("range").textContent = isPart
       ? range + (kind === "live" || kind === "moment" ? remark[kind] : "")
       : hint;
-    // The text views would look for another moment: the peak of what is selected.
-    byId("options").textContent = kind === "moment" ? "" : optionsOfSelection(this.profile, state);
+    // With these options the text views would find another peak or path, not a part of this one.
+    const isSame = kind !== "moment" && kind !== "path";
+    byId("options").textContent = isSame ? optionsOfSelection(this.profile, state) : "";
   }
 
   /** @param {State} state Draws a line from the waker's lane to the end of the wait. */
