@@ -87,6 +87,8 @@ BUILDS = {
     "gcc, DWARF 4": ("gcc", "-gdwarf-4"),
     "gcc, split DWARF": ("gcc", "-gsplit-dwarf"),
     "clang, split DWARF": ("clang", "-gsplit-dwarf"),
+    "gcc, type units": ("gcc", "-fdebug-types-section"),
+    "gcc, compressed": ("gcc", "-gz"),
     "gcc, LTO": ("gcc", "-flto"),
     "gcc, arm64": (ARM64,),
     "clang, arm64": ("clang", "--target=aarch64-linux-gnu"),

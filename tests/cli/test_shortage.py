@@ -79,6 +79,12 @@ def test_report_of_local_files(stripped):
     sweep("report", "--sort=symbol,srcline", "--inline", "--time=0%-100%", *stripped, "perf.data")
 
 
+def test_report_of_types(stripped):
+    sweep("report", "--sort=type,field", *stripped)
+    survey(copy(build("members.c"), "members"), 200)
+    sweep("report", "--sort=type,field")
+
+
 def test_report_of_split_dwarf():
     run("gcc", "-O2", "-g", "-gsplit-dwarf", WORKLOADS / "checksum.c", "-o", "checksum")
     survey(Path("checksum").resolve(), 40)

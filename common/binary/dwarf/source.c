@@ -13,7 +13,7 @@ static const char *const part_names[PART_COUNT] = {
 };
 
 /* Whether any abbreviation has a form that can point outside its unit. */
-static bool links_units(struct span abbreviations)
+static bool links_units(struct span abbreviations, bool with_types)
 {
 	struct cursor cur = cursor_of(abbreviations);
 	while (cursor_remaining(&cur)) {
@@ -24,7 +24,8 @@ static bool links_units(struct span abbreviations)
 		for (uint64_t name = 1, form = 1; name || form;) {
 			name = cursor_varint(&cur);
 			form = cursor_varint(&cur);
-			if (form == DW_FORM_ref_addr || form == DW_FORM_indirect)
+			if (form == DW_FORM_ref_addr || form == DW_FORM_indirect ||
+			    (with_types && form == DW_FORM_ref_sig8))
 				return true;
 			while (form == DW_FORM_implicit_const && cursor_u8(&cur) & 0x80)
 				;
@@ -33,13 +34,13 @@ static bool links_units(struct span abbreviations)
 	return cur.failed;
 }
 
-static struct error *check_for_links(const struct binary *file, bool *ret)
+static struct error *check_for_links(const struct binary *file, bool with_types, bool *ret)
 {
 	AUTO_ARENA struct arena storage = { 0 };
 	struct span abbreviations;
 	TRY(section_load(file, binary_section(file, part_names[PART_ABBREV]), &storage,
 			 &abbreviations));
-	*ret = links_units(abbreviations);
+	*ret = links_units(abbreviations, with_types);
 	return NULL;
 }
 
@@ -69,10 +70,14 @@ struct error *dwarf_source_init(struct dwarf_source *source, const struct binary
 				bool with_locations)
 {
 	*source = (struct dwarf_source){ .file = file };
-	TRY(check_for_links(file, &source->units_are_linked));
+	/* A compressed section is loaded whole anyway, and types gain nothing from single units. */
+	source->units_are_linked = with_locations && !plain_section(file, PART_INFO);
+	if (!source->units_are_linked)
+		TRY(check_for_links(file, with_locations, &source->units_are_linked));
 	source->unread[PART_INFO] =
 		source->units_are_linked ? NULL : plain_section(file, PART_INFO);
-	source->unread[PART_LINE] = plain_section(file, PART_LINE);
+	source->unread[PART_LINE] = with_locations ? binary_section(file, part_names[PART_LINE])
+						   : plain_section(file, PART_LINE);
 	return load_image(file, source->unread, with_locations ? PART_COUNT : PART_LOCATIONS,
 			  &source->image);
 }

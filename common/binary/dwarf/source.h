@@ -37,6 +37,7 @@ struct dwarf_source {
 	struct split_context split;
 };
 
+/* `with_locations` is for reading variables and types. Lines cannot be read then. */
 MUST_CHECK struct error *dwarf_source_init(struct dwarf_source *source, const struct binary *file,
 					   bool with_locations);
 void dwarf_source_deinit(struct dwarf_source *source);

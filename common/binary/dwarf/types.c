@@ -31,6 +31,10 @@ static bool peel(Dwarf_Die *holder, Dwarf_Die *ret, const char **ret_alias)
 {
 	*ret = *holder;
 	for (int depth = 0; depth < TYPES_MAX_NESTING && follow(ret, DW_AT_type, ret); depth++) {
+		/* With -fdebug-types-section, it may only stand for one in a unit of its own. */
+		Dwarf_Die definition;
+		if (follow(ret, DW_AT_signature, &definition))
+			*ret = definition;
 		int tag = dwarf_tag(ret);
 		if (tag == DW_TAG_typedef)
 			*ret_alias = dwarf_diename(ret);
