@@ -11,6 +11,7 @@ struct error *library_load(const char *file, const char *package,
 	if (!library) {
 		/* It is dlerror() that sets errno. */
 		const char *reason = dlerror();
+		TRY(error_if_errno_is_shortage(file));
 		return error_with_code(errno, "cannot load %s\ninstall the package %s",
 				       reason ?: file, package);
 	}

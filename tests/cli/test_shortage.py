@@ -260,6 +260,14 @@ def test_record(perf_events):
     sweep("record", *faults, program, 1, essence=functions, leaves_files=True)
 
 
+def test_record_of_data(perf_events):
+    def writers(outcome):
+        return report("--sort", "symbol", "-i", "trace.pmr"), steady(outcome.messages)
+
+    watch = "-q", "-e", "mem:shop::counters:w:u"
+    sweep("record", *watch, workload("watched.cc", "-static-pie"), essence=writers, leaves_files=True)
+
+
 def test_record_of_a_running_process(perf_events):
     def tasks(outcome):
         shown = pmrec("script", "--show-task-events", "--show-mmap-events", "-F", "comm").stdout

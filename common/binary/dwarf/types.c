@@ -47,21 +47,51 @@ static bool peel(Dwarf_Die *holder, Dwarf_Die *ret, const char **ret_alias)
 
 static struct data_type *load_type(struct type_table *table, Dwarf_Die *holder, int depth);
 
+/* Of all dimensions together, or 0 if that is not a constant. */
+static uint64_t count_elements(Dwarf_Die *array)
+{
+	uint64_t total = 1;
+	Dwarf_Die range;
+	int status = dwarf_child(array, &range);
+	if (status != 0)
+		return 0;
+	for (; status == 0; status = dwarf_siblingof(&range, &range)) {
+		Dwarf_Attribute attribute;
+		Dwarf_Word last;
+		uint64_t count = entry_number(&range, DW_AT_count);
+		if (dwarf_formudata(dwarf_attr(&range, DW_AT_upper_bound, &attribute), &last) == 0)
+			count = last + 1 - entry_number(&range, DW_AT_lower_bound);
+		if (__builtin_mul_overflow(total, count, &total))
+			return 0;
+	}
+	return total;
+}
+
+/* Not dwarf_aggregate_size(), which cannot follow an element into a type unit. */
+static bool describe_array(struct type_table *table, struct data_type *type, int depth)
+{
+	type->kind = TYPE_ARRAY;
+	type->element = load_type(table, &type->entry, depth + 1);
+	if (!type->element || !type->element->size)
+		return false;
+	uint64_t count = count_elements(&type->entry);
+	type->size = count < LARGEST_TYPE / type->element->size ? count * type->element->size : 0;
+	return true;
+}
+
 static bool describe(struct type_table *table, struct data_type *type, int depth)
 {
 	int tag = dwarf_tag(&type->entry);
+	/* With a data location, what lies at the address is a descriptor, as in Fortran. */
+	if (tag == DW_TAG_array_type)
+		return !dwarf_hasattr(&type->entry, DW_AT_data_location) &&
+		       describe_array(table, type, depth);
 	Dwarf_Word size;
 	type->size =
 		dwarf_aggregate_size(&type->entry, &size) == 0 && size < LARGEST_TYPE ? size : 0;
 	if (is_record_tag(tag)) {
 		type->kind = TYPE_RECORD;
 		return true;
-	}
-	/* With a data location, what lies at the address is a descriptor, as in Fortran. */
-	if (tag == DW_TAG_array_type && !dwarf_hasattr(&type->entry, DW_AT_data_location)) {
-		type->kind = TYPE_ARRAY;
-		type->element = load_type(table, &type->entry, depth + 1);
-		return type->element && type->element->size;
 	}
 	if (tag == DW_TAG_pointer_type || tag == DW_TAG_reference_type ||
 	    tag == DW_TAG_rvalue_reference_type)
