@@ -4,6 +4,7 @@
 
 #include "common/base/text.h"
 #include "common/binary/demangle/demangle.h"
+#include "format/aux/sample_flags.h"
 #include "report/annotate/managed.h"
 #include "report/annotate/sources.h"
 #include "report/symbolize/accesses.h"
@@ -73,6 +74,9 @@ static struct error *warn_of_precision(struct warnings *warnings, const struct t
 				       uint64_t inexact, uint64_t samples)
 {
 	if (event->flags & (EVENT_OFF_CPU | EVENT_HEAP) || event->attr.type == PERF_TYPE_TRACEPOINT)
+		return NULL;
+	/* A tracer's samples have no skid. */
+	if (event->flags & (EVENT_AUX | EVENT_DECODED))
 		return NULL;
 	if (event->attr.type == PERF_TYPE_SOFTWARE && !event_is_cpu_time(event))
 		return NULL;

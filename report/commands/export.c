@@ -2,6 +2,7 @@
 #include "common/base/output_file.h"
 #include "common/base/text.h"
 #include "common/cli/message.h"
+#include "format/perfdata/replay.h"
 #include "report/commands/commands.h"
 #include "report/export/formats.h"
 #include "report/export/gzip.h"
@@ -120,6 +121,16 @@ static struct error *choose_decoding(enum format_id format, struct hardware_trac
 	return NULL;
 }
 
+/* Then it is no fault that there are no samples. */
+static bool hands_on_aux_alone(const struct export *export, enum format_id format)
+{
+	vector_for_each(event, &export->sums.events) {
+		if (event->all_samples)
+			return false;
+	}
+	return format == FORMAT_PERF && replay_aux_info(export->input->trace).size;
+}
+
 static struct error *write_file(struct export *export, const struct export_options *options)
 {
 	const struct format *format = &formats[options->format];
@@ -164,7 +175,7 @@ static struct error *run(int argc, char **argv)
 			"  html     *.html    one web page: flame graph, timeline and tables\n"
 			"  chrome   *.chrome  every call of a hardware trace, for Perfetto and "
 			"speedscope\n"
-			"  perf     *.data    for perf, which also decodes Intel PT and Arm SPE\n"
+			"  perf     *.data    for perf, BOLT and llvm-profgen\n"
 			"  aux      FOLDER/   the raw bytes of each AUX stream\n",
 		COMMON_OPTIONS("open", "output", "format", "event", "input"),
 		.examples = "  pmrec export --open\n"
@@ -207,7 +218,9 @@ static struct error *run(int argc, char **argv)
 		TRY(warnings_collect_recorded(&export.warnings, input.trace));
 	} else {
 		TRY(write_file(&export, &options));
-		TRY(warnings_collect(&export.warnings, &input, &export.sums));
+		TRY(hands_on_aux_alone(&export, options.format)
+			    ? warnings_collect_recorded(&export.warnings, input.trace)
+			    : warnings_collect(&export.warnings, &input, &export.sums));
 	}
 	warnings_print(&export.warnings);
 	return options.open ? open_page(options.output) : NULL;

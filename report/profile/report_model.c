@@ -155,7 +155,9 @@ static struct error *warn_of_view(struct report *report)
 	if (needs_stacks && !has_stacks)
 		lacking = "call stacks\nrecord with -g";
 	else if (report->sums.by & SUM_BY_BRANCH && !(sampled & PERF_SAMPLE_BRANCH_STACK))
-		lacking = "branch stacks\nrecord with -b or -j";
+		lacking = report->input->decoded.instructions
+				  ? "branch stacks\ndecode them with --itrace=i1000il"
+				  : "branch stacks\nrecord with -b or -j";
 	else if (report->sums.by & SUM_BY_MEMORY &&
 		 !(sampled & (PERF_SAMPLE_ADDR | PERF_SAMPLE_DATA_SRC)))
 		lacking = "data addresses\nrecord with -d";

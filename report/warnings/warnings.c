@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "common/cli/wording.h"
+#include "format/aux/sample_flags.h"
 #include "report/warnings/choice_warnings.h"
 #include "report/warnings/heap_warnings.h"
 #include "report/warnings/name_warnings.h"
@@ -172,11 +173,13 @@ static struct error *warn_of_few_samples(struct warnings *warnings, const struct
 					    "with %s of %s, a share can be off by %.0f points",
 					    count_of(samples, "sample").text, event->name, points);
 	}
+	const char *advice = event->attr.freq ? "record for longer, or with a higher -F"
+					      : "record for longer, or with a smaller -c";
 	return warnings_add(warnings, "few-samples",
-			    "too few samples: with %s of %s, a share can be off by %.0f points\n"
-			    "record for longer, or with a %s",
+			    "too few samples: with %s of %s, a share can be off by %.0f points\n%s",
 			    text_of_count(samples).text, event->name, points,
-			    event->attr.freq ? "higher -F" : "smaller -c");
+			    event->flags & EVENT_DECODED ? "give --itrace a shorter period"
+							 : advice);
 }
 
 static struct error *warn_of_no_samples(struct warnings *warnings, const struct trace *trace)

@@ -90,6 +90,7 @@ def test_branch_views_have_the_branches(program):
 def test_annotate_has_the_very_instruction(program):
     lines = pmrec("annotate", "load", write(program)).stdout.splitlines()
     assert [line for line in lines if "ldr" in line and "60.0" in line]
+    assert not [line for line in lines if "not precise" in line]
 
 
 def perf_script(path, itrace, fields):

@@ -104,7 +104,7 @@ def test_the_path_comes_back_exactly_as_from_perf(ran, options):
     path = write(ran, (Unit(settings).run(ran.path).finish(), 0), settings=settings)
     same(decoded(path), addresses(ran.path))
     assert gaps(path) == [] and counts(path) == CALLS
-    pmrec("export", "-o", "exported.data", path)
+    assert pmrec("export", "-o", "exported.data", path).stderr == ""
     theirs = perf("script", "--itrace=i1i", "-Fip", "-i", "exported.data").stdout.split()
     same([int(ip, 16) for ip in theirs], addresses(ran.path))
 
@@ -119,6 +119,13 @@ def test_stacks_and_times(ran):
     length = addresses(ran.path).index(ran.path[first - 1].after, first) - first
     fill = durations(path)["fill"]
     assert fill["total_ns"] == ROUNDS * fill["max_ns"] == ROUNDS * (time_of(length) - time_of(0))
+
+
+def test_advice_is_that_for_a_decoded_trace(ran, rounds):
+    path = write(ran, (stream(sum(rounds, [])), 0))
+    assert "not precise" not in pmrec("annotate", "fill", path).stdout
+    assert "--itrace=i1000il" in pmrec("report", "-b", path).stdout
+    assert "--itrace a shorter period" in pmrec("report", "--itrace=i5000i", path).stdout
 
 
 def test_timestamps_of_another_counter_give_no_durations(ran):
