@@ -152,7 +152,7 @@ static struct error *gather(struct profile_page *profile, struct input *input,
 			    struct warnings *warnings)
 {
 	struct page *page = &profile->page;
-	page->has_details = trace_has_all_mappings(input->trace);
+	page->has_details = trace_has_all_mappings(input->trace) && !input_is_summed(input);
 	TRY(plan_slices(page, input));
 	if (input->options->frames == FRAMES_ALL)
 		TRY(frame_switch_init(&page->frames, input->trace));
@@ -183,7 +183,7 @@ struct error *html_write_profile(struct input *input, struct warnings *warnings,
 	TRY(document_begin(&json, out, &profile.page, input->trace, warnings));
 	json_begin_array(&json, "facts");
 	TRY(put_profile_facts(&json, input));
-	if (!profile.page.has_details)
+	if (!profile.page.has_details && !input_is_summed(input))
 		TRY(document_put_fact(&json, "Left out",
 				      "the other views' tables, since there are so many traces; "
 				      "pmrec report has them"));

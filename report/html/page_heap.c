@@ -88,7 +88,7 @@ bool page_follows_blocks(const struct page *page, const struct input *input, uin
 	const struct trace_event *row = &input->trace->events.items[event];
 	return heap_measure_of(row) == HEAP_LIVE_BYTES && !(row->flags & EVENT_SIDE_BAND) &&
 	       (!kept->count || kept->items[event]) && input->trace->recordings.count == 1 &&
-	       page->slices.step_ns;
+	       recording_has_allocations(input->trace, 0) && page->slices.step_ns;
 }
 
 struct error *page_add_blocks(struct page *page, struct page_series series)
