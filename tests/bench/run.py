@@ -9,6 +9,7 @@ import data_types
 import arm
 import heap
 import intel_pt
+import page
 import peer
 import python_frames
 import recording
@@ -33,6 +34,7 @@ USUAL: list[Callable[[], Rows]] = [
     reporting.stacks,
     reporting.long_trace,
     reporting.perf_data,
+    page.page,
     data_types.data_types,
     intel_pt.intel_pt,
     arm.arm_tracers,

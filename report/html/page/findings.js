@@ -30,7 +30,12 @@ const NOTABLE_LINE_PART = 0.25;
  */
 export function showFindings(store, findings) {
   const buttons = findings.map(({ label, text, view }) => {
-    const go = () => store.go({ ...store.initial, theme: store.state.theme, ...view });
+    const card = view.tab ? "extra-card" : "functions-card";
+    const go = () => {
+      store.go({ ...store.initial, theme: store.state.theme, ...view });
+      // The card may be hidden until the next frame has been drawn.
+      requestAnimationFrame(() => byId(card).scrollIntoView({ block: "nearest" }));
+    };
     return makeButton("", go, make("b", "", label), make("span", "", ...text));
   });
   byId("findings").replaceChildren(...buttons.map((button) => make("li", "", button)));
