@@ -409,8 +409,7 @@ struct error *annotation_init(struct annotation *annotation, struct input *input
 	TRY(find_lines(&annotator));
 	TRY(add_rows(&annotator));
 	TRY(take_ptr(&annotator.reader.shortage));
-	if (!options->no_source)
-		TRY(name_members(&annotator));
+	TRY(name_members(&annotator));
 	link_jumps(&annotator);
 	vector_sort(&annotation->hot_lines, compare_heat);
 	annotation->address_width =

@@ -76,8 +76,10 @@ struct error *accesses_resolve(struct symbolizer *symbolizer, const u32_vector *
 	vector_for_each(id, frames) {
 		const struct trace_frame *frame = &trace->frames.items[*id];
 		struct frame_accesses *known = &symbolizer->accesses.items[*id];
-		if (!known->is_resolved && frame->module && !frame->flags &&
-		    !frame_is_managed(frame))
+		/* A return address or a line of an interpreter stands for no one instruction. */
+		if (frame->flags || frame_is_managed(frame))
+			known->own.outcome = known->charged.outcome = ACCESS_UNTYPED;
+		else if (!known->is_resolved && frame->module)
 			TRY_ALLOC(vector_push(&pairs, map_pair(frame->module, *id)));
 		known->is_resolved = true;
 	}
@@ -98,14 +100,15 @@ bool sample_is_at_its_cause(const struct trace *trace, uint32_t event, uint32_t 
 	if (attr->type == PERF_TYPE_BREAKPOINT)
 		return attr->bp_type == HW_BREAKPOINT_X || trace_arch(trace, 0) == ARCH_ARM64;
 	bool is_fault = attr->type == PERF_TYPE_SOFTWARE && event_unit(row) == UNIT_COUNT;
-	return flags & PERF_RECORD_MISC_EXACT_IP || is_fault || row->flags & EVENT_AUX;
+	bool is_probe = attr->type == PERF_TYPE_TRACEPOINT || strcmp(row->pmu, "uprobe") == 0;
+	return flags & PERF_RECORD_MISC_EXACT_IP || is_fault || is_probe || row->flags & EVENT_AUX;
 }
 
 struct access_name accesses_of_sample(const struct symbolizer *symbolizer, uint32_t frame,
 				      uint32_t event, uint32_t flags)
 {
 	if (frame >= symbolizer->accesses.count ||
-	    symbolizer->trace->events.items[event].flags & EVENT_OFF_CPU)
+	    symbolizer->trace->events.items[event].flags & (EVENT_OFF_CPU | EVENT_HEAP))
 		return (struct access_name){ .outcome = ACCESS_NONE };
 	const struct frame_accesses *known = &symbolizer->accesses.items[frame];
 	return sample_is_at_its_cause(symbolizer->trace, event, flags) ? known->own

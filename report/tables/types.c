@@ -3,7 +3,7 @@
 #include "common/cli/name_fold.h"
 #include "report/aggregate/histogram.h"
 #include "report/aggregate/wait_keys.h"
-#include "report/warnings/type_warnings.h"
+#include "report/warnings/data_warnings.h"
 
 #define TYPE_KEYS "type,field"
 #define LEAST_KNOWN_PERCENT 5
@@ -93,6 +93,6 @@ struct error *types_tabulate(struct input *input, struct view_table *ret)
 	ret->note = view_table_printf(ret, "What the instructions that %s sampled access",
 				      input->trace->events.items[options.selection.event].name);
 	add_rows(&types, ret);
-	TRY(warn_of_types(&ret->warnings, input, &sums));
+	TRY(warn_of_data(&ret->warnings, input, &sums));
 	return describe_first(&types, ret);
 }

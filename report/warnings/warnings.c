@@ -6,10 +6,10 @@
 #include "common/cli/wording.h"
 #include "format/aux/sample_flags.h"
 #include "report/warnings/choice_warnings.h"
+#include "report/warnings/data_warnings.h"
 #include "report/warnings/heap_warnings.h"
 #include "report/warnings/name_warnings.h"
 #include "report/warnings/stack_warnings.h"
-#include "report/warnings/type_warnings.h"
 
 #define ENOUGH_SAMPLES 100
 
@@ -267,7 +267,7 @@ struct error *warnings_collect(struct warnings *warnings, struct input *input,
 	if (sums->events.items[0].samples)
 		TRY(warnings_add(warnings, "damaged", "the event of %s is not known",
 				 count_of(sums->events.items[0].samples, "sample").text));
-	TRY(warn_of_types(warnings, input, sums));
+	TRY(warn_of_data(warnings, input, sums));
 	return warnings_collect_names(warnings, input, sums);
 }
 

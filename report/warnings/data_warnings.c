@@ -1,4 +1,4 @@
-#include "report/warnings/type_warnings.h"
+#include "report/warnings/data_warnings.h"
 
 #include "report/symbolize/accesses.h"
 
@@ -18,7 +18,8 @@ static void count_sum(struct type_census *census, const struct input *input, con
 {
 	const struct trace *trace = input->trace;
 	const struct sum_key *key = &sum->key;
-	if (trace->events.items[key->event].flags & EVENT_OFF_CPU || key->flags & SAMPLE_MEMBER)
+	if (trace->events.items[key->event].flags & (EVENT_OFF_CPU | EVENT_HEAP) ||
+	    key->flags & SAMPLE_MEMBER)
 		return;
 	uint32_t frame = trace->stacks.items[key->stack].frame;
 	enum access_outcome outcome =
@@ -49,9 +50,27 @@ static struct error *warn_of_modules(struct warnings *warnings, const struct inp
 	return NULL;
 }
 
-struct error *warn_of_types(struct warnings *warnings, const struct input *input,
-			    const struct sums *sums)
+static struct error *warn_of_derived_addresses(struct warnings *warnings, const struct input *input,
+					       const struct sums *sums)
 {
+	vector_for_each(sum, &sums->all) {
+		if (!sum->key.data_frame ||
+		    !event_is_cpu_time(&input->trace->events.items[sum->key.event]))
+			continue;
+		TRY(warnings_add(warnings, "estimate",
+				 "a timer's data addresses are an estimate from its registers, and "
+				 "have no memory level"));
+		vector_last(&warnings->all)->is_routine = true;
+		break;
+	}
+	return NULL;
+}
+
+struct error *warn_of_data(struct warnings *warnings, const struct input *input,
+			   const struct sums *sums)
+{
+	if (sums->by & SUM_BY_MEMORY)
+		TRY(warn_of_derived_addresses(warnings, input, sums));
 	if (!(sums->by & SUM_BY_TYPE))
 		return NULL;
 	AUTO(type_census_deinit) struct type_census census = { 0 };
