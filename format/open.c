@@ -10,6 +10,7 @@
 #include "format/trace/chunk.h"
 
 #define TRACE_SUFFIX ".pmr"
+#define LARGE_PERFDATA_SIZE (16 * MIB)
 
 /* A trace that was replaced, or the temporary file that replaces one, would count samples twice. */
 static bool is_spare_copy(const char *name)
@@ -71,17 +72,36 @@ struct error *trace_expand_path(const char *path, struct arena *storage, string_
 	return NULL;
 }
 
+/* Samples shrink a hundredfold as they are converted, but a hardware trace does not. */
+static struct error *needs_temporary_file(struct span perfdata, bool *ret)
+{
+	AUTO_PERFDATA_FILE struct perfdata_file file = { 0 };
+	if (perfdata.size > LARGE_PERFDATA_SIZE)
+		TRY_OPTIONAL(perfdata_file_init(&file, perfdata));
+	*ret = file.auxtrace_info.size;
+	return NULL;
+}
+
 static struct error *add_perfdata(struct trace *trace, const char *name,
 				  const struct recording_source *source, struct locator *locator)
 {
+	const char *temporary_name = "the temporary file of a converted perf.data";
+	bool is_large;
+	TRY(needs_temporary_file(source->view.bytes, &is_large));
 	AUTO_BUFFER struct buffer bytes = { 0 };
+	AUTO_CLOSE int fd = -1;
 	AUTO_DESTROY(trace_writer) struct trace_writer *writer = NULL;
-	TRY(trace_writer_create_in_memory(&bytes, &writer));
+	TRY(is_large
+		    ? file_create_temporary(&fd) ?: trace_writer_create(fd, temporary_name, &writer)
+		    : trace_writer_create_in_memory(&bytes, &writer));
 	struct perfdata_input input = recording_source_input(source);
 	struct import_options options = { .locator = locator };
 	TRY(error_wrap(perfdata_import(&input, &options, writer), "cannot read %s", name));
 
-	TRY(trace_add_buffer(trace, name, &bytes));
+	AUTO(file_view_deinit) struct file_view view = { 0 };
+	TRY(is_large ? file_view_init_fd(&view, fd, temporary_name)
+			       ?: trace_add_file(trace, name, &view)
+		     : trace_add_buffer(trace, name, &bytes));
 	vector_last(&trace->recordings)->imported = true;
 	return NULL;
 }

@@ -121,6 +121,22 @@ struct error *file_write(int fd, const char *name, struct span bytes)
 	return NULL;
 }
 
+struct error *file_create_temporary(int *ret)
+{
+	const char *folder = getenv("TMPDIR") ?: P_tmpdir;
+	AUTO_BUFFER struct buffer pattern = { 0 };
+	buffer_printf(&pattern, "%s/pmrec-XXXXXX", folder);
+	AUTO_FREE char *path = buffer_take_text(&pattern);
+	TRY_ALLOC(path);
+	*ret = mkostemp(path, O_CLOEXEC);
+	if (*ret < 0)
+		return error_advise(
+			error_from_errno("cannot create a temporary file in %s", folder),
+			"set TMPDIR to a folder that you can write");
+	unlink(path);
+	return NULL;
+}
+
 struct error *file_view_init(struct file_view *view, const char *path)
 {
 	*view = (struct file_view){ 0 };

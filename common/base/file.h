@@ -30,6 +30,9 @@ bool file_is_being_written(const char *path);
 /* Writes all the bytes. `name` is for the error. */
 MUST_CHECK struct error *file_write(int fd, const char *name, struct span bytes);
 
+/* Opens a file in $TMPDIR that has no name, and so goes when it is closed. */
+MUST_CHECK struct error *file_create_temporary(int *ret);
+
 /*
  * A whole input file in memory, mapped where that is possible. The path "-" is standard input,
  * and pipes are read to their end. A zeroed view is empty.

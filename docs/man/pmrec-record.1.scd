@@ -316,6 +316,18 @@ where the data goes.
 	all) only at SIGUSR2, the command *snapshot* and the end. *--overwrite* does
 	the same.
 
+*--trigger* _function_
+	With *-S*, take a snapshot each time that a thread reaches this function of the
+	command's program, or of the process of *-p*. It uses a hardware breakpoint. An
+	event with a colon can stand in its place, such as *uprobe:*_FILE_*:*_FUNCTION_, a
+	tracepoint or *mem:*_VARIABLE_*:w*. The end gets a snapshot only if no trigger has
+	come.
+
+*--kcore*
+	Copy the code and symbols of the kernel and its modules into each trace, which
+	takes about 8 MB, so that the kernel's path can be decoded later and elsewhere.
+	It needs root, and does not go with *--overwrite*.
+
 *--aux-sample*[=_size_]
 	Put the newest _size_ bytes (4K; at most 60K) into each sample of the events
 	that the tracer leads: *-e '{intel_pt//u,branch-misses:u}'*. Intel PT then has

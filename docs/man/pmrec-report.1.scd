@@ -208,8 +208,11 @@ counted as gaps, and each kind gets a warning.
 *l*[_N_]: with the last _N_ branches (64; at most 1,024).++
 *b*, *c*, *r*: every branch; only calls; only returns.++
 *w*: the values that PTWRITE wrote.++
-*e*: the gaps, as the event *trace-errors*.++
+*e*: the gaps, as the event *trace-errors*; *e-o* without overflows, *e-l* without lost data.++
 *s*_N_: leave out the first _N_ samples.
+
+	perf's *p*, *x*, *o* and *I* get a warning and no samples, and its other letters are
+	refused.
 
 *--no-itrace*
 	Do not decode.
@@ -219,11 +222,11 @@ counted as gaps, and each kind gets a warning.
 	longest time of a call, which includes its callees and any time off the CPU. The
 	columns are those of *--waits*, and the default keys are *dso,symbol*. A call whose
 	start was not traced is left out. One whose end was not, or that spans a gap, is
-	counted and has no duration.
+	counted and has no duration. A recursive function's total has its inner calls again.
 
 *--vmlinux* _FILE_
-	The code of a traced kernel. By default it is the running kernel's, if that is the
-	recorded boot and _/proc/kcore_ can be read.
+	The code of a traced kernel. By default it is what *record --kcore* copied, or the
+	running kernel's, if that is the recorded boot and _/proc/kcore_ can be read.
 
 # OUTPUT
 

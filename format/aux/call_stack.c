@@ -283,7 +283,7 @@ static uint32_t shorten(struct call_stack *stack, uint32_t id, size_t limit)
 
 uint32_t call_stack_callers(struct call_stack *stack, size_t limit, enum stack_end *ret_end)
 {
-	*ret_end = STACK_UNCHECKED;
+	*ret_end = STACK_CUT_UNTRACED;
 	if (!stack->calls.count || stack->is_broken)
 		return 0;
 	struct open_call *calls = stack->calls.items;

@@ -1,7 +1,5 @@
 #include "format/aux/decoding.h"
 
-#include <fcntl.h>
-
 #include "format/aux/merge.h"
 
 /* A byte stands for some tens of instructions, so this aims at about 100,000 samples. */
@@ -11,6 +9,7 @@ void decoding_totals_deinit(struct decoding_totals *totals)
 {
 	map_deinit(&totals->missing_code);
 	vector_deinit(&totals->covered);
+	vector_deinit(&totals->unrecorded);
 }
 
 bool trace_has_decodable_aux(const struct trace *trace)
@@ -90,29 +89,12 @@ static struct error *add_events(struct trace *trace, const struct itrace_options
 	return NULL;
 }
 
-/* A file that has no name once it is open. */
-static struct error *create_spool(int *ret)
-{
-	const char *folder = getenv("TMPDIR") ?: P_tmpdir;
-	AUTO_BUFFER struct buffer pattern = { 0 };
-	buffer_printf(&pattern, "%s/pmrec-XXXXXX", folder);
-	AUTO_FREE char *path = buffer_take_text(&pattern);
-	TRY_ALLOC(path);
-	*ret = mkostemp(path, O_CLOEXEC);
-	if (*ret < 0)
-		return error_advise(
-			error_from_errno("cannot create a file for decoded samples in %s", folder),
-			"set TMPDIR to a folder that you can write");
-	unlink(path);
-	return NULL;
-}
-
 static struct error *separate_streams(const struct aux_decoder *decoder,
 				      const struct aux_setup *setup, struct trace **ret)
 {
 	const char *name = "the temporary file of separated streams";
 	AUTO_CLOSE int fd = -1;
-	TRY(create_spool(&fd));
+	TRY(file_create_temporary(&fd));
 	AUTO_DESTROY(trace_writer) struct trace_writer *writer = NULL;
 	TRY(trace_writer_create(fd, name, &writer));
 	TRY(decoder->separate(setup, writer));
@@ -143,7 +125,7 @@ static struct error *decode_recording(struct trace *trace, uint32_t recording,
 	AUTO_DESTROY(machine) struct machine *machine = NULL;
 	TRY(machine_create(trace, recording, &machine));
 	AUTO_CLOSE int fd = -1;
-	TRY(create_spool(&fd));
+	TRY(file_create_temporary(&fd));
 	AUTO_DESTROY(trace_writer) struct trace_writer *writer = NULL;
 	TRY(trace_writer_create(fd, "the temporary file of decoded samples", &writer));
 

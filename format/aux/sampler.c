@@ -240,7 +240,6 @@ static void add_instruction(struct sampler *sampler, struct stream_position *str
 		sample.stack = call_stack_callers(&stream->thread->stack,
 						  sampler->options.stack_depth - 1, &end);
 		sample.flags = end << SAMPLE_STACK_END_SHIFT;
-		sampler->totals->partial_stacks += end == STACK_UNCHECKED;
 	}
 	if (sampler->options.branch_depth)
 		put_last_branches(stream->thread, &sample);
@@ -391,6 +390,10 @@ void sampler_skip(struct sampler *sampler, struct stream_position *stream, enum 
 			 &(struct step){ .kind = gap, .start = stream->runtime_addr });
 	else
 		sampler->totals->gaps[gap]++;
+	struct unrecorded_span span = { sampler->recording, stream->cpu, stream->time_ns,
+					until_ns };
+	if (gap == STEP_NOT_RECORDED && until_ns != UINT64_MAX)
+		places_check(&sampler->places, vector_push(&sampler->totals->unrecorded, span));
 	stream->known_since_ns = until_ns;
 	for (uint64_t time_ns = stream->time_ns ?: 1, next_ns; time_ns < until_ns;
 	     time_ns = next_ns) {

@@ -16,14 +16,20 @@ struct covered_range {
 	uint64_t offset;
 };
 
+/* A stretch of one CPU's time before a snapshot, which the trace does not show. */
+struct unrecorded_span {
+	uint32_t recording;
+	uint32_t cpu;
+	uint64_t start_ns;
+	uint64_t end_ns;
+};
+
 /* What decoding found, added up over the recordings. */
 struct decoding_totals {
 	uint64_t bytes;
 	uint64_t instructions;
 	/* By enum itrace_event. */
 	uint64_t samples[ITRACE_EVENT_COUNT];
-	/* Instruction samples whose outer callers were called before the trace shows. */
-	uint64_t partial_stacks;
 	/* By enum step_kind. */
 	uint64_t gaps[STEP_KIND_COUNT];
 	/* By module id, how often its code was missing. Module 0 stands for unmapped addresses. */
@@ -34,6 +40,7 @@ struct decoding_totals {
 	/* Some data is of whole CPUs and has no times, so that its threads are guessed. */
 	bool has_guessed_threads;
 	VECTOR(struct covered_range) covered;
+	VECTOR(struct unrecorded_span) unrecorded;
 };
 
 /* Where one stream stands. Zero it, and set `cpu`. */

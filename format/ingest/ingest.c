@@ -68,6 +68,15 @@ static struct error *use_writer(struct ingest *ingest, struct trace_writer *writ
 	return ingest->options.jobs > 1 ? trace_writer_use_thread(writer) : NULL;
 }
 
+static struct error *copy_kernel(struct ingest *ingest)
+{
+	if (!ingest->options.copies_kernel)
+		return NULL;
+	return error_advise(
+		error_wrap(naming_embed_kernel(&ingest->kernel), "--kcore"),
+		"that needs root, and a kernel that has /proc/kcore and is not locked down");
+}
+
 struct error *ingest_create(const struct ingest_options *options, struct trace_writer *writer,
 			    struct ingest **ret)
 {
@@ -95,6 +104,7 @@ struct error *ingest_create(const struct ingest_options *options, struct trace_w
 					     .allocations.processes = &ingest->processes };
 	TRY(stack_batch_init(&ingest->stacks, ingest->options.jobs));
 	TRY(use_writer(ingest, writer));
+	TRY(copy_kernel(ingest));
 	*ret = take_ptr(&ingest);
 	return NULL;
 }
@@ -564,6 +574,7 @@ struct error *ingest_switch_writer(struct ingest *ingest, struct trace_writer *w
 	TRY(use_writer(ingest, writer));
 	TRY(event_table_redefine(&ingest->events, writer));
 	TRY(begin_epoch(ingest));
+	TRY(copy_kernel(ingest));
 	TRY(cpu_tasks_restate(&ingest->cpu_tasks, writer));
 	struct resolver resolver = { &ingest->modules, &ingest->kernel, &ingest->dictionary,
 				     .time_ns = ingest->time_ns };

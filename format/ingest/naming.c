@@ -1,5 +1,7 @@
 #include "format/ingest/naming.h"
 
+#include "common/binary/elf/kcore.h"
+
 #include "format/ingest/jit.h"
 #include "format/trace/trace.h"
 
@@ -61,6 +63,47 @@ static struct error *embed_module(struct module_table *modules, struct kernel_sp
 			TRY(embed_symbol(dictionary, module, &symbol));
 	}
 	vector_deinit(&module->hits);
+	return NULL;
+}
+
+static struct error *embed_kernel_function(struct kernel_space *kernel, const struct kcore *kcore,
+					   uint64_t runtime_addr, struct buffer *code)
+{
+	struct kallsyms_symbol found;
+	TRY(kernel_space_symbol(kernel, runtime_addr, &found));
+	if (!found.symbol.name)
+		return NULL;
+	/* A decoder goes by the mappings, where what is not in a module is in the kernel proper. */
+	struct module *module = kernel->live_kernel.module;
+	vector_for_each(mapping, &kernel->listed) {
+		if (runtime_addr - mapping->row.start < mapping->row.size)
+			module = mapping->module;
+	}
+	TRY(dictionary_module(kernel->dictionary, module));
+	TRY(embed_symbol(kernel->dictionary, module, &found.symbol));
+	size_t size = found.symbol.size;
+	buffer_clear(code);
+	TRY_ALLOC(buffer_extend(code, size));
+	TRY(kcore_read(kcore, runtime_addr, code->data, &size));
+	struct trace_code row = { .module = module->id,
+				  .offset = runtime_addr,
+				  .elf_vaddr = runtime_addr,
+				  .bytes = span_of(code->data, size) };
+	return size ? trace_writer_add(kernel->dictionary->writer, TRACE_CODE, &row, NULL) : NULL;
+}
+
+struct error *naming_embed_kernel(struct kernel_space *kernel)
+{
+	AUTO_DESTROY(kcore) struct kcore *kcore = NULL;
+	TRY(kcore_open(KCORE_PATH, &kcore));
+	TRY(kernel_space_map_running(kernel));
+	if (!kernel->kallsyms)
+		return error_new("the kernel hides the addresses of its functions");
+	AUTO_VECTOR u64_vector functions = { 0 };
+	TRY(kallsyms_list_functions(kernel->kallsyms, &functions));
+	AUTO_BUFFER struct buffer code = { 0 };
+	vector_for_each(runtime_addr, &functions)
+		TRY(embed_kernel_function(kernel, kcore, *runtime_addr, &code));
 	return NULL;
 }
 

@@ -7,6 +7,9 @@
 MUST_CHECK struct error *naming_embed(struct module_table *modules, struct kernel_space *kernel,
 				      struct dictionary *dictionary, bool last);
 
+/* Writes every function of the running kernel and its modules, with its code as it is now. */
+MUST_CHECK struct error *naming_embed_kernel(struct kernel_space *kernel);
+
 /* For a hardware trace, which can have touched any binary: see ingest_options.on_sampled. */
 void naming_announce_all(struct module_table *modules);
 

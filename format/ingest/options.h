@@ -49,6 +49,8 @@ struct ingest_options {
 	struct span command_arguments;
 	/* Asks no JVM for the names of its code. */
 	bool leaves_jvms_alone;
+	/* Each file gets the running kernel's code and symbols. */
+	bool copies_kernel;
 	/* Finds binaries and debug files. It must outlive the pipeline. */
 	struct locator *locator;
 	/* The most threads that unwind, the caller's among them; see ingest_jobs(). */

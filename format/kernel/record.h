@@ -12,6 +12,8 @@
 /* In a trace's table of records, the types of region marks. Their body is the region's name. */
 #define RECORD_REGION_BEGIN 0x7001
 #define RECORD_REGION_END 0x7002
+/* The moment at which a thread reached what `record --trigger` names. It has no body. */
+#define RECORD_TRIGGER 0x7003
 
 /* The pid of the kernel's own mappings. */
 #define KERNEL_PID UINT32_MAX

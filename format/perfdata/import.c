@@ -268,6 +268,8 @@ static struct error *import_aux(struct importer *importer, const struct perfdata
 		.data = record->payload,
 	};
 	TRY(trace_writer_aux(importer->writer, &row));
+	if (importer->input->view && !importer->spe)
+		file_view_release(importer->input->view, record->payload);
 	if (!importer->spe)
 		return NULL;
 	TRY(spe_source_push(importer->spe, &row, importer->ingest, importer->writer));

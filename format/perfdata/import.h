@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "common/base/file.h"
 #include "format/sources/import_options.h"
 #include "format/trace/writer.h"
 
@@ -16,6 +17,8 @@ struct perfdata_input {
 	size_t part_count;
 	/* The path of the list that `perf record --kcore` put in the folder, or NULL. */
 	const char *kallsyms;
+	/* What maps `bytes`, or NULL. AUX data that has been copied is released from it. */
+	const struct file_view *view;
 };
 
 /*

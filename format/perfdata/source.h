@@ -22,5 +22,5 @@ void recording_source_deinit(struct recording_source *source);
 static inline struct perfdata_input recording_source_input(const struct recording_source *source)
 {
 	return (struct perfdata_input){ source->view.bytes, source->parts.items,
-					source->parts.count, source->kallsyms };
+					source->parts.count, source->kallsyms, &source->view };
 }

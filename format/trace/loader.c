@@ -179,8 +179,10 @@ static struct error *take_chunk(struct trace *trace, const struct chunk *chunk, 
 	TRY(payload_layout_parse(chunk->payload, &layout));
 	TRY(check_expansion(loader, chunk->table, &layout));
 	bool is_stream = loader->pending.size != 0;
+	/* A decoder holds a block's AUX data at once, and a loop's compresses a thousandfold. */
+	size_t weight = chunk->table == TRACE_AUX ? BLOCK_ROWS : layout.row_count;
 	if (!is_stream)
-		TRY(add_to_block(trace, chunk->table, chunk_bytes(chunk), layout.row_count));
+		TRY(add_to_block(trace, chunk->table, chunk_bytes(chunk), weight));
 	else if (schema_of(chunk->table)->flags & TABLE_SCANNED)
 		TRY(add_copy_to_block(trace, chunk, layout.row_count));
 	return tables & BIT(chunk->table)

@@ -489,6 +489,8 @@ enum stack_end {
 	STACK_GUESSED = 7,
 	/* Cut: a precise sample's function had returned when the interrupt took the stack. */
 	STACK_CUT_SKID = 8,
+	/* Cut: the outer calls were made before a hardware trace began or resumed. Never stored. */
+	STACK_CUT_UNTRACED = 9,
 	STACK_END_COUNT,
 };
 
@@ -507,7 +509,7 @@ static inline enum stack_end sample_stack_end(uint64_t flags)
 
 static inline bool stack_end_is_cut(enum stack_end end)
 {
-	return (end >= STACK_CUT_SNAPSHOT && end <= STACK_CUT_DEPTH) || end == STACK_CUT_SKID;
+	return (end >= STACK_CUT_SNAPSHOT && end <= STACK_CUT_DEPTH) || end >= STACK_CUT_SKID;
 }
 
 /* Fields that the event's sample_type lacks are 0 or empty, except as noted. */

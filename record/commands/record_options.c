@@ -245,6 +245,8 @@ static const struct option_spec sample_specs[] = {
 	  MAYBE_PARSED(user_registers, parse_registers) },
 	{ 'I', "intr-regs", "NAMES", "the registers at the interrupt (default all)",
 	  MAYBE_PARSED(interrupt_registers, parse_registers) },
+	{ 0, "kcore", NULL, "a copy of the kernel's code, by which its hardware trace is decoded",
+	  AT(FLAG, copies_kernel) },
 	{ 0, "aux-sample", "SIZE", "the newest AUX data of the group's leader (default 4K)",
 	  MAYBE_PARSED(aux_sample_size, parse_aux_sample) },
 	{ 'k', "clockid", "CLOCK", NULL, PARSED(quiet, parse_clock) },
@@ -280,6 +282,8 @@ static const struct option_spec output_specs[] = {
 	  PARSED(history_ns, parse_duration) },
 	{ 'S', "snapshot", "SIZE", "take AUX data only at SIGUSR2 and the end",
 	  MAYBE_PARSED(aux_snapshot_size, parse_aux_snapshot) },
+	{ 0, "trigger", "FUNCTION", "with -S: take it whenever that function is reached",
+	  AT(TEXT, trigger) },
 	{ 0, "switch-output", "WHEN", "start a new trace at SIGUSR2, a size (100M) or a time (5m)",
 	  MAYBE_PARSED(rotation, parse_rotation) },
 	{ 0, "switch-max-files", "N", "keep only the newest N traces", AT(NUMBER, max_files) },
@@ -347,6 +351,14 @@ static struct error *check_combinations(const struct record_options *options)
 		return error_usage("--keep-stacks needs --call-graph dwarf");
 	if (options->stacks.method == CALL_GRAPH_LBR && options->branch_sample_type)
 		return error_usage("--call-graph lbr takes the branch records that -b and -j need");
+	if (options->trigger && !options->aux_snapshot_size)
+		return error_usage(
+			"--trigger takes the snapshots of a hardware trace, so it needs -S\n"
+			"for example: pmrec record -e intel_pt//u -S --trigger %s COMMAND",
+			options->trigger);
+	if (options->copies_kernel && options->overwrite)
+		return error_usage("--kcore does not go with --overwrite\nto keep only the recent "
+				   "past of a hardware trace, use -S");
 	if (options->max_files && !options->rotation.enabled && !options->overwrite)
 		return error_usage("--switch-max-files needs --switch-output or --overwrite");
 	if (options->overwrite && options->rotation.size)

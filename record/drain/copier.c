@@ -55,6 +55,18 @@ static void copy_sample(struct copier *copier, const struct channel *channel, st
 		buffer_put_span(&copier->queue->filling, bytes);
 }
 
+/* It marks a moment, and is no part of any profile. */
+static void copy_trigger(struct copier *copier, const struct channel *channel, struct span bytes)
+{
+	struct kernel_record sample;
+	const struct perf_attr *attr = decode(copier, channel, bytes, &sample);
+	if (!attr || sample.type != PERF_RECORD_SAMPLE || !has_room(copier, 5))
+		return;
+	struct kernel_record mark = { .type = RECORD_TRIGGER, .origin = sample.origin };
+	copier->queue->filling.failed |=
+		!kernel_record_encode(attr, &mark, &copier->queue->filling);
+}
+
 static void note_loss(struct copier *copier, struct channel *channel, struct span bytes)
 {
 	struct kernel_record record;
@@ -140,6 +152,8 @@ void copier_read_ring(struct copier *copier, struct channel *channel)
 		channel->largest_record = MAX(channel->largest_record, bytes.size);
 		if (channel->role == RING_SWITCHES)
 			copy_switch(copier, channel, bytes);
+		else if (channel->role == RING_TRIGGER)
+			copy_trigger(copier, channel, bytes);
 		else if (record_header(bytes).type == PERF_RECORD_SAMPLE)
 			copy_sample(copier, channel, bytes);
 		else

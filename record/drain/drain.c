@@ -27,6 +27,8 @@ struct drain {
 	struct copier copier;
 	struct lane_set lanes;
 	uint64_t served_snapshot;
+	/* Whether a trigger has ever taken a snapshot. */
+	bool was_triggered;
 	uint64_t round_ended_ns;
 	/* When batched samples were last delivered. */
 	uint64_t delivered_ns;
@@ -68,12 +70,25 @@ static void copy_forward_channel(struct drain *drain, struct channel *channel)
 	channel->stalled = false;
 }
 
+static bool takes_snapshots(const struct drain *drain, const struct channel *channel)
+{
+	return channel->aux.overwrites && drain->options.aux_snapshot_size;
+}
+
+/* They all stop before any is copied, since each writes over its past within milliseconds. */
+static void stop_tracers(struct drain *drain)
+{
+	vector_for_each(channel, &drain->copier.rings->channels) {
+		if (takes_snapshots(drain, channel))
+			enable_sources(drain, channel, false);
+	}
+}
+
 static void copy_aux_snapshots(struct drain *drain)
 {
 	vector_for_each(channel, &drain->copier.rings->channels) {
-		if (!channel->aux.overwrites || !drain->options.aux_snapshot_size)
+		if (!takes_snapshots(drain, channel))
 			continue;
-		enable_sources(drain, channel, false);
 		struct aux_range range =
 			aux_buffer_snapshot(&channel->aux, drain->options.aux_snapshot_size);
 		if (range.size)
@@ -82,9 +97,21 @@ static void copy_aux_snapshots(struct drain *drain)
 	}
 }
 
-static void take_requests(struct drain *drain)
+static bool is_triggered(const struct drain *drain)
+{
+	vector_for_each(channel, &drain->copier.rings->channels) {
+		if (channel->role == RING_TRIGGER &&
+		    ring_head(&channel->ring) != channel->ring.position)
+			return true;
+	}
+	return false;
+}
+
+static void take_requests(struct drain *drain, bool has_trigger)
 {
 	pthread_mutex_lock(&drain->lock);
+	drain->requested_snapshot += has_trigger;
+	drain->was_triggered |= has_trigger;
 	drain->copier.round.paused_ns = drain->unreported_pause_ns;
 	drain->copier.round.resumed_ns = drain->unreported_resume_ns;
 	drain->copier.round.last = drain->stopping;
@@ -149,8 +176,13 @@ static void end_visit(struct drain *drain, bool had_side_band)
 
 static void visit_rings(struct drain *drain, bool has_side_band)
 {
-	take_requests(drain);
+	bool has_trigger = is_triggered(drain);
+	take_requests(drain, has_trigger);
 	bool is_snapshot = drain->copier.round.snapshot || drain->copier.round.last;
+	/* Once a trigger has shown what was wanted, the program's end would only blur that. */
+	bool takes_aux = drain->copier.round.snapshot || (is_snapshot && !drain->was_triggered);
+	if (takes_aux)
+		stop_tracers(drain);
 	if (drain->options.has_batches || drain->options.aux_holds_samples)
 		deliver_batches(drain, is_snapshot);
 	queue_lock(drain->copier.queue);
@@ -160,6 +192,9 @@ static void visit_rings(struct drain *drain, bool has_side_band)
 	drain->copier.history_size = 0;
 	uint64_t whole_since_ns = has_history ? copier_read_history(&drain->copier) : 0;
 	vector_for_each(channel, &drain->copier.rings->channels) {
+		/* A trigger that has come since the round began is left for the next. */
+		if (channel->role == RING_TRIGGER && !takes_aux)
+			continue;
 		if (!channel->ring.backward && !lane_set_has(&drain->lanes, channel))
 			copy_forward_channel(drain, channel);
 	}
@@ -167,7 +202,7 @@ static void visit_rings(struct drain *drain, bool has_side_band)
 	if (has_history)
 		queue_put_entry(drain->copier.queue, ENTRY_HISTORY,
 				span_of(&whole_since_ns, sizeof(whole_since_ns)));
-	if (is_snapshot)
+	if (takes_aux)
 		copy_aux_snapshots(drain);
 	end_visit(drain, has_side_band);
 	const struct record_observer *observer = &drain->copier.observer;

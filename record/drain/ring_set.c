@@ -6,6 +6,8 @@ enum ring_role ring_role_of(const struct event *event)
 {
 	if (event->has_aux)
 		return RING_AUX;
+	if (event->is_trigger)
+		return RING_TRIGGER;
 	if (event->wait_role)
 		return event->wait_role == WAIT_ROLE_REPORTS ? RING_SWITCHES : RING_WAIT_STACKS;
 	if (event->attr.mmap || event->attr.text_poke || event->attr.ksymbol)

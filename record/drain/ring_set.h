@@ -19,6 +19,8 @@ enum ring_role {
 	RING_SWITCHES,
 	/* The records of one event that has an AUX buffer. */
 	RING_AUX,
+	/* The samples that ask for a snapshot. */
+	RING_TRIGGER,
 	RING_ROLE_COUNT,
 };
 

@@ -113,6 +113,8 @@ struct event {
 	 */
 	bool helper;
 	enum wait_role wait_role;
+	/* The recorder has added it, and takes a snapshot at each of its samples. */
+	bool is_trigger;
 	/* Negotiating put another event in the place of the one that was asked for. */
 	bool substituted;
 	/* Negotiating had to exclude the kernel, which the spelling did not ask for. */

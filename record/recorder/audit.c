@@ -1,6 +1,7 @@
 #include "record/recorder/audit.h"
 
 #include "common/base/text.h"
+#include "common/cli/wording.h"
 
 /* With less than this, or with fewer samples to expect, a shortfall may be chance. */
 #define SHORTEST_JUDGED_TIME_NS (50 * NS_PER_MS)
@@ -27,7 +28,7 @@ static struct error *tally_unreported_losses(const struct auditor *auditor,
 		lost += opened_event_read(*source, &reading) ? reading.lost : 0;
 	}
 	if (channel->ring.backward || channel->role == RING_WAIT_STACKS ||
-	    lost <= channel->reported_lost)
+	    channel->role == RING_TRIGGER || lost <= channel->reported_lost)
 		return NULL;
 	lost -= channel->reported_lost;
 	if (channel->role == RING_SWITCHES)
@@ -79,6 +80,26 @@ static struct error *check_event(const struct auditor *auditor, uint32_t index, 
 	return NULL;
 }
 
+static struct error *tell_of_triggers(const struct auditor *auditor)
+{
+	const struct recording *recording = auditor->recording;
+	const char *trigger = recording->options->trigger;
+	uint64_t count = 0;
+	for (size_t i = 0; i < recording->plan.sampling.events.count; i++)
+		count += recording->plan.sampling.events.items[i]->is_trigger
+				 ? auditor->totals[i].value
+				 : 0;
+	if (count)
+		return metadata_notice(auditor->closing, NOTICE_NOTE, "%s was reached %s", trigger,
+				       count_of(count, "time").text);
+	return metadata_notice(
+		auditor->closing, NOTICE_WARNING,
+		"%s was never reached, so the snapshot shows the end of the recording\n"
+		"a function is not reached where it is inlined, or in a program that the command "
+		"starts",
+		trigger);
+}
+
 static struct error *tally_usage(const struct auditor *auditor)
 {
 	const struct record_options *options = auditor->recording->options;
@@ -103,6 +124,8 @@ struct error *audit_recording(const struct recording *recording, const struct en
 			closing, NOTICE_NOTE,
 			"to catch the many short tasks, whole CPUs were sampled, and the "
 			"samples of other programs dropped\n--own-tasks-only prevents that"));
+	if (recording->options->trigger)
+		TRY(tell_of_triggers(&auditor));
 	if (ending->command_ended)
 		TRY(metadata_property(closing, PROPERTY_EXIT_STATUS, "%d", ending->status));
 	const struct rusage *usage = usage_is_the_targets(&auditor) ? &ending->usage : NULL;

@@ -149,7 +149,7 @@ static void complete_sampler(const struct planner *planner, struct event *event)
 {
 	struct perf_attr *attr = &event->attr;
 	attr->sample_type |= PERF_SAMPLE_IP;
-	if (event->has_aux || attr_is_dummy(attr))
+	if (event->has_aux || event->is_trigger || attr_is_dummy(attr))
 		return;
 	attr->sample_type |= planner->samples_cgroups ? PERF_SAMPLE_CGROUP : 0;
 	if (event != planner->plan->off_cpu)
@@ -171,7 +171,8 @@ static struct error *complete_event(const struct planner *planner, size_t index)
 	bool reads_group = event->sample_read && !event->has_aux;
 	set_common_fields(planner, attr);
 	target_prepare_event(planner->target, event, planner->options->delay_ns == 0);
-	attr->write_backward = history_is_in_rings(planner->options) && !event->has_aux;
+	attr->write_backward =
+		history_is_in_rings(planner->options) && !event->has_aux && !event->is_trigger;
 	if (reads_group) {
 		attr->sample_type |= PERF_SAMPLE_READ;
 		attr->read_format |= PERF_FORMAT_GROUP;
@@ -193,6 +194,37 @@ static struct error *complete_event(const struct planner *planner, size_t index)
 	return event_rename(list, event);
 }
 
+/* A function's name can have two colons together, but an event's spelling has one alone. */
+static bool is_function_name(const char *text)
+{
+	const char *colon = strchr(text, ':');
+	return !colon || colon[1] == ':';
+}
+
+static struct error *add_trigger(struct event_list *list, const char *text)
+{
+	bool is_function = is_function_name(text);
+	const char *spelling = is_function ? arena_printf(&list->storage, "mem:%s:x", text) : text;
+	TRY_ALLOC(spelling);
+	size_t first = list->events.count;
+	TRY(error_wrap(event_list_parse(list, spelling), "--trigger"));
+	for (size_t i = first; i < list->events.count; i++) {
+		struct event *event = list->events.items[i];
+		event->is_trigger = true;
+		event->typed = "--trigger";
+		event->name = "trigger";
+		event->stem = NULL;
+		if (is_function)
+			event->attr.exclude_kernel = event->attr.exclude_hv =
+				event->has_privilege_modifier = true;
+		/* With a term such as period=100, only each hundredth call counts. */
+		if (event->rate != EVENT_RATE_OWN)
+			event->attr.sample_period = 1;
+		event->rate = EVENT_RATE_OWN;
+	}
+	return NULL;
+}
+
 static struct error *parse_events(const struct planner *planner)
 {
 	const struct record_options *options = planner->options;
@@ -204,6 +236,8 @@ static struct error *parse_events(const struct planner *planner)
 		TRY(event_list_parse(&plan->sampling, "cycles:P"));
 	vector_for_each(text, &options->events)
 		TRY(event_list_parse(&plan->sampling, *text));
+	if (options->trigger)
+		TRY(add_trigger(&plan->sampling, options->trigger));
 	TRY(breakpoints_find(&plan->sampling, planner->target));
 	event_list_probe_aux(&plan->sampling);
 	vector_for_each(item, &plan->sampling.events) {
@@ -211,7 +245,7 @@ static struct error *parse_events(const struct planner *planner)
 		if (event->has_aux && !plan->tracer)
 			plan->tracer = event;
 		plan->uses_perf_clock |= auxtrace_needs_perf_clock(event);
-		if (!options->all_user && !options->all_kernel)
+		if ((!options->all_user && !options->all_kernel) || event->is_trigger)
 			continue;
 		event->attr.exclude_kernel = options->all_user;
 		event->attr.exclude_user = options->all_kernel;
@@ -231,7 +265,7 @@ static void group_under_tracer(struct event_list *list)
 	}
 	vector_for_each(event, &list->events) {
 		tracer = (*event)->has_aux ? *event : tracer;
-		(*event)->leader = tracer ?: *event;
+		(*event)->leader = tracer && !(*event)->is_trigger ? tracer : *event;
 	}
 }
 

@@ -86,6 +86,10 @@ struct record_options {
 	/* The most bytes of an AUX buffer in a snapshot, and in a sample. 0 when not asked for. */
 	uint64_t aux_snapshot_size;
 	uint64_t aux_sample_size;
+	/* The function or event that takes a snapshot, or NULL. */
+	const char *trigger;
+	/* Copies the kernel's code into the trace. */
+	bool copies_kernel;
 	bool no_build_cache;
 	bool no_jvm_attach;
 	/* The most threads that unwind; 0 for the default. */

@@ -329,6 +329,7 @@ static struct error *create_ingest(struct pipeline *pipeline)
 		.keep_stacks = options->keep_stacks,
 		.keep_registers = options->user_registers != 0,
 		.leaves_jvms_alone = options->no_jvm_attach,
+		.copies_kernel = options->copies_kernel,
 		.locator = pipeline->locator,
 		.jobs = options->jobs,
 		.on_sampled = pipeline->keeper ? build_keeper_offer : NULL,

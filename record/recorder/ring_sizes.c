@@ -9,6 +9,7 @@
 #define SIDE_BAND_RING_SIZE (256 * KIB)
 #define LARGEST_SIDE_BAND_RING_SIZE (4 * MIB)
 #define AUX_RECORD_RING_SIZE (64 * KIB)
+#define TRIGGER_RING_SIZE (64 * KIB)
 #define AUX_BUFFER_SIZE (4 * MIB)
 /* About a thousand flat samples, or five hundred mappings. */
 #define AMPLE_RING_SIZE (64 * KIB)
@@ -37,7 +38,8 @@ struct ring_sizes ring_sizes_wanted(const struct record_options *options,
 					       MIN(wanted.ring / 8, LARGEST_SIDE_BAND_RING_SIZE)),
 			[RING_SWITCHES] = plan->wakeups ? MAX(WAKE_UP_RING_SIZE, wanted.ring / 2)
 							: MAX(FLAT_RING_SIZE, wanted.ring / 8),
-			[RING_AUX] = AUX_RECORD_RING_SIZE },
+			[RING_AUX] = AUX_RECORD_RING_SIZE,
+			[RING_TRIGGER] = TRIGGER_RING_SIZE },
 		.aux = plan->tracer ? wanted.aux ?: AUX_BUFFER_SIZE : 0,
 		.aux_overwrites = plan->aux_snapshot_size > 0,
 	};
@@ -78,7 +80,7 @@ void ring_sizes_set_wakeups(const struct ring_sizes *sizes, struct event_list *l
 		struct perf_attr *attr = &(*event)->attr;
 		enum ring_role role = ring_role_of(*event);
 		attr->watermark = 1;
-		if (role == RING_SIDE_BAND)
+		if (role == RING_SIDE_BAND || role == RING_TRIGGER)
 			attr->wakeup_watermark = 1;
 		else if (attr->write_backward)
 			attr->wakeup_watermark = UINT32_MAX;

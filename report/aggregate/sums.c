@@ -644,6 +644,7 @@ const char *stack_end_name(enum stack_end end)
 		[STACK_MISSING] = "missing",
 		[STACK_GUESSED] = "guessed",
 		[STACK_CUT_SKID] = "cut_by_skid",
+		[STACK_CUT_UNTRACED] = "cut_untraced",
 	};
 	return names[end];
 }

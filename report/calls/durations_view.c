@@ -9,6 +9,8 @@
 
 /* A call that spans fewer timestamps than this is timed to a tenth at best. */
 #define COARSE_TICKS 10
+/* Only a tracer that counts cycles has timestamps this close. */
+#define CYCLE_COUNTED_NS 100
 /* A table that nobody has asked for is made only up to this many instructions. */
 #define MOST_INSTRUCTIONS_UNASKED 200000000
 
@@ -88,10 +90,12 @@ static struct error *collect_warnings(struct durations_view *view)
 	return warnings_add(
 		&view->warnings, "coarse-times",
 		"the trace's clock advances about every %s, so the %.1f%% of calls under "
-		"%s are timed coarsely\n"
-		"the term cyc=1 gives the finest times, as in intel_pt/cyc=1/u",
+		"%s are timed coarsely%s",
 		text_of_duration(resolution_ns).text, coarse,
-		text_of_duration(resolution_ns * COARSE_TICKS).text);
+		text_of_duration(resolution_ns * COARSE_TICKS).text,
+		resolution_ns < CYCLE_COUNTED_NS
+			? ""
+			: "\nthe term cyc=1 gives the finest times, as in intel_pt/cyc=1/u");
 }
 
 static struct error *print_summary(const struct durations_view *view)

@@ -6,6 +6,7 @@
 
 #include "common/cli/json.h"
 #include "format/aux/sample_flags.h"
+#include "format/kernel/record.h"
 #include "report/export/formats.h"
 
 #define NS_PER_MICROSECOND 1000
@@ -68,6 +69,28 @@ static void put_call(struct timeline *timeline, const struct trace_sample *sampl
 	json_end_object(json);
 }
 
+/* Each is an "instant" event of its thread. */
+static struct error *put_triggers(struct timeline *timeline)
+{
+	struct json_writer *json = &timeline->json;
+	AUTO_TRACE_SCAN struct trace_scan scan;
+	trace_scan_init(&scan, timeline->input->trace, TRACE_RECORDS);
+	for (struct trace_record record; trace_scan_next(&scan, &record);) {
+		if (record.type != RECORD_TRIGGER || record.time_ns < timeline->origin_ns)
+			continue;
+		json_begin_object(json, NULL);
+		json_put_string(json, "ph", "i");
+		json_put_string(json, "name", "trigger");
+		json_put_i64(json, "pid", (int32_t)record.pid);
+		json_put_i64(json, "tid", (int32_t)record.tid);
+		json_put_double(json, "ts",
+				(double)(record.time_ns - timeline->origin_ns) /
+					NS_PER_MICROSECOND);
+		json_end_object(json);
+	}
+	return trace_scan_check(&scan);
+}
+
 static bool next_call(const struct input *input, struct trace_scan *scan, struct trace_sample *ret)
 {
 	scan->wanted = CALL_COLUMNS;
@@ -108,6 +131,7 @@ struct error *export_chrome(struct export *export, FILE *out)
 	trace_scan_init(&scan, input->trace, TRACE_SAMPLES);
 	for (struct trace_sample sample; !ferror_unlocked(out) && next_call(input, &scan, &sample);)
 		put_call(&timeline, &sample);
+	TRY(put_triggers(&timeline));
 	json_end_array(&timeline.json);
 	json_end_object(&timeline.json);
 	return trace_scan_check(&scan);

@@ -4,11 +4,10 @@
 #include "common/cli/table.h"
 #include "common/cli/wording.h"
 #include "format/aux/decoding.h"
+#include "format/kernel/record.h"
+#include "format/trace/scan.h"
 #include "report/itrace/code_finder.h"
 #include "report/symbolize/function.h"
-
-/* A few stacks at the start of a thread lack callers in any trace. */
-#define NOTABLE_PARTIAL_PERCENT 5
 
 static struct error *parse_letters(void *field, const char *value)
 {
@@ -111,19 +110,12 @@ static struct error *warn_of_code(struct trace *trace, const struct code_finder 
 	return warn(trace,
 		    "the kernel's code is from its vmlinux, which lacks the patches made at boot, "
 		    "so its path can be wrong\n"
-		    "root can run 'pmrec pack' on the recorded machine, before that is rebooted");
+		    "record as root with --kcore");
 }
 
 static struct error *warn_of_doubts(struct trace *trace, const struct itrace_options *options,
 				    const struct decoding_totals *totals)
 {
-	uint64_t samples = totals->samples[ITRACE_INSTRUCTIONS];
-	double partial = 100.0 * totals->partial_stacks / (samples ?: 1);
-	if (partial >= NOTABLE_PARTIAL_PERCENT)
-		TRY(warn(trace,
-			 "%.1f%% of the stacks lack their outer callers, which were called before "
-			 "the hardware trace began or resumed",
-			 partial));
 	if (options->has_unmet_letters)
 		TRY(warn(trace, "--itrace makes no samples for the letters p, x, o and I\n"
 				"for those, 'pmrec export --format perf' hands the data to perf"));
@@ -138,6 +130,37 @@ static struct error *warn_of_doubts(struct trace *trace, const struct itrace_opt
 			 "the hardware trace has no times, so a period of time cannot divide "
 			 "it\ngive one in instructions, as in --itrace=i1000i"));
 	return NULL;
+}
+
+/* A stream's times lag, so a trigger just after the end of a snapshot belongs to that one. */
+static bool was_overwritten(const struct decoding_totals *totals, uint32_t recording,
+			    const struct trace_record *trigger)
+{
+	vector_for_each(span, &totals->unrecorded) {
+		uint64_t middle_ns = span->start_ns / 2 + span->end_ns / 2;
+		if (span->recording == recording && span->cpu == trigger->cpu &&
+		    trigger->time_ns >= middle_ns && trigger->time_ns < span->end_ns)
+			return true;
+	}
+	return false;
+}
+
+static struct error *warn_of_triggers(struct trace *trace, const struct decoding_totals *totals)
+{
+	uint64_t missed = 0;
+	AUTO_TRACE_SCAN struct trace_scan scan;
+	trace_scan_init(&scan, trace, TRACE_RECORDS);
+	for (struct trace_record record;
+	     totals->unrecorded.count && trace_scan_next(&scan, &record);)
+		missed += record.type == RECORD_TRIGGER &&
+			  was_overwritten(totals, scan.recording, &record);
+	TRY(trace_scan_check(&scan));
+	return missed ? warn(trace,
+			     "%s not in the snapshots: the tracer had written over that time "
+			     "before it was stopped\n"
+			     "make its buffer larger with 'record -m ,SIZE'",
+			     missed == 1 ? "a trigger is" : "some triggers are")
+		      : NULL;
 }
 
 /* The tracer's own event has nothing to show once others stand for it. */
@@ -168,6 +191,7 @@ static struct error *decode(struct trace *trace, const struct locator *locator,
 		.resolution_ns = totals.ticks ? totals.ticked_ns / totals.ticks : 0,
 	};
 	TRY(warn_of_gaps(trace, &totals));
+	TRY(warn_of_triggers(trace, &totals));
 	TRY(warn_of_code(trace, finder, &totals));
 	return warn_of_doubts(trace, &options->itrace, &totals);
 }

@@ -1,10 +1,6 @@
 #include "report/itrace/kernel_code.h"
 
-#include <elf.h>
-#include <fcntl.h>
 #include <limits.h>
-
-#define CORE_PATH "/proc/kcore"
 
 /* The same build at the same address is, with address randomization, the same boot. */
 static struct error *open_running_symbols(const struct trace *trace, uint32_t module,
@@ -24,34 +20,12 @@ static struct error *open_running_symbols(const struct trace *trace, uint32_t mo
 	return NULL;
 }
 
-static struct error *open_core(struct kernel_code *kernel, const char *path)
-{
-	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
-	Elf64_Ehdr header;
-	if (fd < 0)
-		return error_from_errno("cannot open %s", path);
-	if (pread(fd, &header, sizeof(header), 0) != sizeof(header))
-		return error_new("cannot read %s", path);
-	for (size_t i = 0; i < header.e_phnum; i++) {
-		Elf64_Phdr row;
-		if (pread(fd, &row, sizeof(row), header.e_phoff + i * sizeof(row)) != sizeof(row))
-			return error_new("cannot read %s", path);
-		struct segment segment = { .file_offset = row.p_offset,
-					   .file_size = row.p_filesz,
-					   .elf_vaddr = row.p_vaddr };
-		if (row.p_type == PT_LOAD)
-			TRY_ALLOC(vector_push(&kernel->core_segments, segment));
-	}
-	kernel->core_fd = take_fd(&fd);
-	return NULL;
-}
-
 /* `perf record --kcore` makes a folder with copies of the kernel's code and symbols. */
 static struct error *open_perfs_copy(struct kernel_code *kernel, const char *recording_path)
 {
 	char path[PATH_MAX];
 	snprintf(path, sizeof(path), "%s/kcore_dir/kcore", recording_path);
-	TRY(open_core(kernel, path));
+	TRY(kcore_open(path, &kernel->kcore));
 	snprintf(path, sizeof(path), "%s/kcore_dir/kallsyms", recording_path);
 	TRY_OPTIONAL(kallsyms_open(path, &kernel->kallsyms));
 	return NULL;
@@ -63,13 +37,13 @@ struct error *kernel_code_create(const struct trace *trace, const struct locator
 {
 	struct kernel_code *kernel = *ret = calloc(1, sizeof(*kernel));
 	TRY_ALLOC(kernel);
-	kernel->core_fd = -1;
 	uint32_t recording = trace->modules.items[module].recording;
 	if (!vmlinux_path &&
 	    TRY_OPTIONAL(open_perfs_copy(kernel, trace->recordings.items[recording].path)))
 		return NULL;
 	TRY_OPTIONAL(open_running_symbols(trace, module, &kernel->kallsyms));
-	if (kernel->kallsyms && !vmlinux_path && TRY_OPTIONAL(open_core(kernel, CORE_PATH)))
+	if (kernel->kallsyms && !vmlinux_path &&
+	    TRY_OPTIONAL(kcore_open(KCORE_PATH, &kernel->kcore)))
 		return NULL;
 	if (!kernel->kallsyms && locator_kallsyms(locator))
 		TRY_OPTIONAL(kallsyms_open(locator_kallsyms(locator), &kernel->kallsyms));
@@ -78,8 +52,7 @@ struct error *kernel_code_create(const struct trace *trace, const struct locator
 		return take_ptr(&kernel->problem);
 	if (!kernel->problem && !kernel->kallsyms)
 		TRY_OPTIONAL(symtab_load(kernel->vmlinux.binary, locator, &kernel->symtab));
-	kernel->problem = error_advise(kernel->problem, "root can run 'pmrec pack' on the recorded "
-							"machine, before that is rebooted");
+	kernel->problem = error_advise(kernel->problem, "or record as root with --kcore");
 	return NULL;
 }
 
@@ -88,8 +61,7 @@ void kernel_code_destroy(struct kernel_code *kernel)
 	if (!kernel)
 		return;
 	kallsyms_destroy(kernel->kallsyms);
-	close_at(&kernel->core_fd);
-	vector_deinit(&kernel->core_segments);
+	kcore_destroy(kernel->kcore);
 	vmlinux_deinit(&kernel->vmlinux);
 	symtab_destroy(kernel->symtab);
 	error_destroy(kernel->problem);
@@ -121,15 +93,8 @@ struct error *kernel_code_read(struct kernel_code *kernel, uint64_t runtime_addr
 		kernel->has_read_vmlinux = true;
 		return read_available(kernel->vmlinux.binary, offset, ret, size);
 	}
-	vector_for_each(segment, &kernel->core_segments) {
-		offset = runtime_addr - segment->elf_vaddr;
-		if (offset >= segment->file_size)
-			continue;
-		ssize_t count = pread(kernel->core_fd, ret, MIN(*size, segment->file_size - offset),
-				      segment->file_offset + offset);
-		*size = MAX(count, 0);
-		return count < 0 ? error_if_errno_is_shortage(CORE_PATH) : NULL;
-	}
+	if (kernel->kcore)
+		return kcore_read(kernel->kcore, runtime_addr, ret, size);
 	*size = 0;
 	return NULL;
 }

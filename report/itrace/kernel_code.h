@@ -6,13 +6,13 @@
 #pragma once
 
 #include "common/binary/elf/kallsyms.h"
+#include "common/binary/elf/kcore.h"
 #include "report/symbolize/vmlinux.h"
 
 struct kernel_code {
 	/* Each may be missing. */
 	struct kallsyms *kallsyms;
-	int core_fd;
-	VECTOR(struct segment) core_segments;
+	struct kcore *kcore;
 	struct vmlinux vmlinux;
 	struct symtab *symtab;
 	bool has_read_vmlinux;

@@ -89,6 +89,8 @@ static const char *describe_other(const struct trace_record *record, struct buff
 			      span_u64_at(record->body, 2));
 		return "AUX";
 	}
+	if (record->type == RECORD_TRIGGER)
+		return "TRIGGER";
 	if (record->type == RECORD_REGION_BEGIN || record->type == RECORD_REGION_END) {
 		buffer_put_span(out, record->body);
 		return record->type == RECORD_REGION_BEGIN ? "REGION_BEGIN" : "REGION_END";

@@ -1,4 +1,5 @@
 #include "report/warnings/stack_warnings.h"
+#include "format/aux/sample_flags.h"
 
 #include "common/base/text.h"
 #include "report/warnings/runtime_advice.h"
@@ -13,7 +14,7 @@ static const char *more_about(const struct trace *trace, const struct trace_even
 		return "\nif the perf.data file's binaries were missing, pass --symfs";
 	if (end == STACK_CUT_NO_RULE || end == STACK_GUESSED)
 		return runtime_advice_on_stacks(trace);
-	if (event->flags & EVENT_HEAP)
+	if (event->flags & (EVENT_HEAP | EVENT_DECODED))
 		return "";
 	if (end == STACK_CUT_SNAPSHOT && event->attr.sample_stack_user < FULL_SNAPSHOT_SIZE)
 		return "\nfirst try a larger snapshot: 'pmrec record -g' takes the largest";
@@ -106,6 +107,9 @@ struct error *warn_of_stacks(struct warnings *warnings, const struct trace *trac
 				   "the interrupt\n"
 				   "their callers' totals are too low; for whole stacks, leave out "
 				   "the modifier p, or record cycles in place of IBS",
+		[STACK_CUT_UNTRACED] = "lack their outer callers, which were called before the "
+				       "hardware trace began or resumed\n"
+				       "those callers' totals are too low",
 		[STACK_GUESSED] = "pass through code without unwind information, such as a JIT's\n"
 				  "its instructions or frame pointers were followed there, which "
 				  "can skip a caller",

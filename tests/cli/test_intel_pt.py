@@ -195,7 +195,7 @@ def test_a_trace_can_begin_in_the_middle_of_a_stack(ran):
     assert "main" not in found and found["recurse"] == CALLS["recurse"] - 10
     assert (found["one_round"], found["slow"], found["handler"]) == (ROUNDS - 1, ROUNDS, 6)
     callers = stacks("--itrace=i1ig", path)["slow"]
-    assert {stack.removeprefix("[cut stack];") for stack in callers} == {"one_round", "main;one_round"}
+    assert callers == {"[cut stack];one_round", "[cut stack];main;one_round"}
 
 
 @pytest.mark.parametrize("letters", ["b", "c", "r", "cr"])
@@ -241,6 +241,10 @@ def test_wrong_letters(letters, message):
 def test_perfs_default_letters_are_taken_and_the_unmet_ones_named(ran, rounds):
     result = pmrec("script", "--itrace=ibxwpe", write_path(ran, rounds[:500]))
     assert "branches:" in result.stdout and "no samples for the letters p, x" in result.stderr
+
+
+def test_a_trigger_needs_snapshots():
+    assert "needs -S" in pmrec("record", "--trigger", "main", "true", status=125).stderr
 
 
 def test_a_trace_without_a_path_is_told_from_an_empty_one():

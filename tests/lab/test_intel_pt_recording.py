@@ -1,9 +1,12 @@
 """Recording Intel PT, with made streams that the AUX PMU delivers."""
 
+import json
+from pathlib import Path
+
 import pytest
 
 import pt_traces
-from harness import need_feature, pmrec, report, workload
+from harness import need_feature, pmrec, pmrec_json, report, workload
 from perf_data import perf
 from pt_traces import Settings, Tracer, addresses
 
@@ -66,3 +69,59 @@ def test_each_file_of_a_rotation_decodes(lab, ran):
     step = lab.run(script, files={"s": stream_of(ran.path)})
     traces = [t for t in step.folder.glob("trace.pmr*") if report(t)]
     assert [calls(trace, "leaf") for trace in traces] == [20]
+
+
+def snapshots(trace):
+    return sum(stream["snapshots"] for stream in pmrec_json("info", trace)["aux"])
+
+
+@pytest.fixture
+def thirds(ran):
+    """Streams of the first 3, the next 5 and the next 7 rounds."""
+    starts = [ran.entries("one_round")[number] for number in (0, 3, 8, 15)]
+    return {name: stream_of(ran.path[a:b]) for name, a, b in zip("abc", starts, starts[1:])}
+
+
+@pytest.mark.parametrize("user", ["nobody", "root"])
+def test_a_trigger_takes_what_came_before_each_call(lab, ran, thirds, user):
+    script = f"taskset 1 {RECORD} -S --trigger rare lab_pt {ran.program} a rare b rare c"
+    trace = lab.run(script, user=user, files=thirds) / "trace.pmr"
+    assert snapshots(trace) == 2 and calls(trace, "leaf") == 3 + 5
+    assert "rare was reached 2 times" in pmrec("info", trace).stdout
+    assert {row["event"] for row in report(trace)} == {"instructions"}
+    assert "trigger" not in pmrec("report", trace).stdout
+    pmrec("export", "-o", "calls.chrome", trace)
+    events = json.loads(Path("calls.chrome").read_text())["traceEvents"]
+    assert [event["name"] for event in events if event["ph"] == "i"] == ["trigger"] * 2
+
+
+def test_a_trigger_that_is_missed_or_never_reached_is_warned_of(lab, ran, thirds):
+    script = f"taskset 1 {RECORD} -S --trigger rare lab_pt {ran.program}"
+    step = lab.run(f"{script} a", files=thirds)
+    assert "rare was never reached" in step.stderr and calls(step / "trace.pmr", "leaf") == 3
+    step = lab.run(f"{script} rare a rare", files=thirds)
+    assert "a trigger is not in the snapshots" in pmrec("report", step / "trace.pmr").stdout
+    mistyped = lab.run(f"{RECORD} -S --trigger rarre lab_pt", status=None)
+    assert mistyped.status and "did you mean 'rare'" in mistyped.stderr
+
+
+def test_an_event_can_be_the_trigger(lab, ran, thirds):
+    script = f"{RECORD} -aS --trigger uprobe:lab_pt:rare lab_pt {ran.program} a rare b"
+    assert calls(lab.run(script, files=thirds) / "trace.pmr", "leaf") == 3
+
+
+def test_kcore_makes_the_kernels_path_decodable_elsewhere(lab, ran):
+    """Tracing begins and ends at a function, which takes its code all the same."""
+    listed = lab.run("grep -E ' (do_syscall_64|aux_pmu_owns)\\b' /proc/kallsyms").stdout
+    functions = {line.split()[2]: int(line.split()[0], 16) for line in listed.splitlines()}
+    tracer = Tracer(Settings(mtc=False), time=1)
+    for address in functions.values():
+        tracer.enable(address)
+        tracer.interrupt(address)
+    script = f"pmrec record --kcore -e intel_pt/mtc=0/ lab_pt {ran.program} stream"
+    trace = lab.run(script, files={"stream": tracer.finish()}) / "trace.pmr"
+    listing = pmrec("script", trace).stdout
+    assert "do_syscall_64+0x0 ([kernel.kallsyms])" in listing and "trace-errors" not in listing
+    assert "aux_pmu_owns+0x0 ([lab])" in listing and listing.count("tr strt") == 2
+    refused = lab.run(script, user="nobody", status=None)
+    assert refused.status and "--kcore" in refused.stderr

@@ -223,6 +223,23 @@ struct error *kallsyms_find(struct kallsyms *kallsyms, uint64_t runtime_addr,
 	return NULL;
 }
 
+struct error *kallsyms_list_functions(struct kallsyms *kallsyms, u64_vector *ret)
+{
+	TRY(read_past(kallsyms, UINT64_MAX));
+	uint64_t text_end = 0;
+	vector_for_each(entry, &kallsyms->entries) {
+		if (strcmp(entry->name, "_etext") == 0)
+			text_end = entry->runtime_addr;
+	}
+	vector_for_each(entry, &kallsyms->entries) {
+		bool is_alias = ret->count && *vector_last(ret) == entry->runtime_addr;
+		bool is_kept = entry->module[0] || entry->runtime_addr < text_end;
+		if (strchr("tTwW", entry->type) && is_kept && !is_alias)
+			TRY_ALLOC(vector_push(ret, entry->runtime_addr));
+	}
+	return NULL;
+}
+
 struct error *kallsyms_text_start(struct kallsyms *kallsyms, uint64_t *ret)
 {
 	*ret = 0;

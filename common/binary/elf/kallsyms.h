@@ -33,6 +33,9 @@ DEFINE_AUTO_DESTROY(kallsyms)
 MUST_CHECK struct error *kallsyms_find(struct kallsyms *kallsyms, uint64_t runtime_addr,
 				       struct kallsyms_symbol *ret);
 
+/* Where each function begins, but for those that the kernel has freed since it booted. */
+MUST_CHECK struct error *kallsyms_list_functions(struct kallsyms *kallsyms, u64_vector *ret);
+
 /* The address of `_text`, by which the kernel was moved at boot, or 0. Fails as above. */
 MUST_CHECK struct error *kallsyms_text_start(struct kallsyms *kallsyms, uint64_t *ret);
 

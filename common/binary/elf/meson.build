@@ -9,6 +9,7 @@ sources += files(
   'image.c',
   'kallsyms.c',
   'kallsyms_cache.c',
+  'kcore.c',
   'kernel_identity.c',
   'loaded_image.c',
   'locator.c',
