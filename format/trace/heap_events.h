@@ -3,6 +3,9 @@
 
 #include "format/trace/rows.h"
 
+/* Each notice of something that the recorder could not see begins so. */
+#define HEAP_GAP_NOTICE "the heap profile lacks"
+
 /* It is the `config` of the event's attr. */
 enum heap_measure {
 	HEAP_ALLOCATED_BYTES,

@@ -224,6 +224,10 @@ static void wait_for_something(const struct record_session *session, uint64_t no
 
 static void tell_of_traces(struct record_session *session)
 {
+	for (const char *text; (text = pipeline_take_warning(session->pipeline));) {
+		status_clear(&session->status);
+		message_print("warning", "%s", text);
+	}
 	for (struct finished_trace trace; pipeline_take_trace(session->pipeline, &trace);) {
 		status_warn(&session->status, &trace, session->recording.rings_shrank);
 		status_summarize(&session->status, &trace);

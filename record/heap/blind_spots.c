@@ -3,6 +3,7 @@
 #include <stdarg.h>
 
 #include "common/runtimes/heap_records.h"
+#include "format/trace/heap_events.h"
 
 /* More programs than this are not named. */
 #define MOST_WARNINGS 12
@@ -66,12 +67,12 @@ struct error *blind_spots_add(struct blind_spots *spots, enum blind_spot spot,
 	if (spot == BLIND_NOWHERE)
 		return NULL;
 	AUTO_FREE char *text = NULL;
-	TRY_ALLOC(asprintf(&text, "the heap profile lacks %s of %s: %s", texts[spot].what,
-			   program_name, texts[spot].why) >= 0);
+	TRY_ALLOC(asprintf(&text, HEAP_GAP_NOTICE " %s of %s: %s", texts[spot].what, program_name,
+			   texts[spot].why) >= 0);
 	uint32_t id;
 	if (spots->warnings.keys.count >= MOST_WARNINGS &&
 	    !intern_find(&spots->warnings, span_of_string(text), &id))
-		return blind_spots_warn(spots, "the heap profile lacks further programs");
+		return blind_spots_warn(spots, HEAP_GAP_NOTICE " further programs");
 	return blind_spots_warn(spots, "%s", text);
 }
 

@@ -55,6 +55,8 @@ struct heap_channel {
 	_Atomic uint32_t state;
 	/* A thread has waited for room in vain, so none waits until the recorder has read again. */
 	_Atomic uint32_t is_stalled;
+	/* A process that was forked into another PID namespace has had something to tell. */
+	_Atomic uint32_t has_foreigners;
 	/* Records for which there was no room. The recorder takes the counts away. */
 	_Atomic uint64_t lost_allocations;
 	_Atomic uint64_t lost_frees;

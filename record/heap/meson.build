@@ -28,7 +28,7 @@ if have_heap_sampler
       '-fno-builtin',
       '-fno-stack-protector',
       '-fno-sanitize=all',
-      cc.get_supported_arguments('-mno-outline-atomics', '-fno-tree-loop-distribute-patterns'),
+      host_machine.cpu_family() == 'aarch64' ? cc.get_supported_arguments('-mno-outline-atomics') : [],
     ],
     link_args: ['-nostdlib', '-fno-sanitize=all', '-Wl,-z,now', '-Wl,--build-id'],
     gnu_symbol_visibility: 'hidden',

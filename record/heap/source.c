@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <sys/resource.h>
 #include <sys/shm.h>
 
 #include "common/base/clock.h"
@@ -39,6 +40,9 @@ struct error *heap_source_init(struct heap_source *source, const struct heap_opt
 			channel->namespaces[i][0] = '\0';
 	}
 	source->cookie = name.cookie;
+	struct rusage usage = { 0 };
+	getrusage(RUSAGE_SELF, &usage);
+	source->inherited_bytes = usage.ru_maxrss * KIB;
 	heap_source_pause(source, options->paused);
 
 	/* The sampler goes first, and passes each call on to the libraries that the user preloads.
@@ -118,10 +122,9 @@ static struct error *push_lane(struct heap_source *source, size_t index, uint64_
 		    !read_header(place, MIN(head - *tail, HEAP_LANE_SIZE - position), now_ns,
 				 &header)) {
 			lane->tail = *tail = head;
-			return blind_spots_warn(
-				&source->blocks.blind_spots,
-				"the heap profile lacks some allocations and frees: "
-				"the program wrote over the sampler's memory");
+			return blind_spots_warn(&source->blocks.blind_spots, HEAP_GAP_NOTICE
+						" some allocations and frees: "
+						"the program wrote over the sampler's memory");
 		}
 		if (header.kind != HEAP_RECORD_PADDING)
 			TRY(heap_blocks_push(&source->blocks, span_of(place, header.size),
@@ -162,7 +165,7 @@ struct error *heap_source_push(struct heap_source *source, uint64_t clock_offset
 static struct error *compare_with_size(struct heap_source *source, uint64_t largest_process)
 {
 	struct heap_blocks *blocks = &source->blocks;
-	uint64_t explained = blocks->most_loaded_bytes + PLAUSIBLE_EXTRA +
+	uint64_t explained = source->inherited_bytes + blocks->most_loaded_bytes + PLAUSIBLE_EXTRA +
 			     PLAUSIBLE_OVERHEAD * (blocks->most_live_bytes + blocks->interval);
 	for (size_t i = 0; i < HEAP_LANES; i++)
 		explained += MIN(source->tails[i], HEAP_LANE_SIZE);
@@ -186,10 +189,14 @@ struct error *heap_source_audit(struct heap_source *source, uint64_t time_ns,
 	TRY(heap_blocks_audit(blocks, time_ns));
 	if (largest_process && !blocks->program_count)
 		TRY(blind_spots_add(&blocks->blind_spots, BLIND_PRIVILEGED, "the command"));
+	if (source->channel->has_foreigners)
+		TRY(blind_spots_warn(&blocks->blind_spots,
+				     HEAP_GAP_NOTICE " the processes in another PID namespace\n"
+						     "run pmrec inside the container"));
 	if (source->was_paused)
 		TRY(blind_spots_warn(&blocks->blind_spots,
-				     "the heap profile lacks the blocks that were allocated while "
-				     "recording was paused"));
+				     HEAP_GAP_NOTICE " the blocks that were allocated while "
+						     "recording was paused"));
 	if (blocks->reused_addresses)
 		TRY(blind_spots_warn(&blocks->blind_spots,
 				     "some frees were not seen, so leaks may be false: an address "

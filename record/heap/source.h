@@ -26,6 +26,8 @@ struct heap_source {
 	struct heap_channel *channel;
 	/* No other recording has the same. */
 	uint64_t cookie;
+	/* The command's process has pmrec's memory until its exec, and that counts as its size. */
+	uint64_t inherited_bytes;
 	/* What to add to the command's environment. */
 	string_vector environment;
 	struct arena storage;

@@ -52,11 +52,15 @@ struct pipeline {
 	struct coverage coverage;
 	struct turnover turnover;
 	struct metadata closing;
+	/* How many of the heap's warnings the present file has. */
+	uint32_t written_warnings;
 
 	/* Guards the rest. */
 	pthread_mutex_t lock;
 	struct pipeline_news news;
 	VECTOR(struct finished_trace) traces;
+	string_vector warnings;
+	size_t taken_warnings;
 	struct error *error;
 	struct ending ending;
 	uint64_t end_ns;
@@ -100,22 +104,28 @@ static struct error *judge_rotated_trace(struct pipeline *pipeline)
 	return metadata_write(&findings, pipeline->destination->writer);
 }
 
-static struct error *warn_of_heap(struct pipeline *pipeline, uint64_t largest_process,
-				  struct metadata *out)
+/* Nobody should record a server for an hour only to hear that its heap could not be seen. */
+static struct error *warn_of_heap(struct pipeline *pipeline, uint64_t largest_process)
 {
 	struct heap_source *heap = &pipeline->recording->heap;
 	TRY(heap_source_audit(heap, pipeline->advanced_ns, largest_process));
-	const struct intern_table *warnings = &heap->blocks.blind_spots.warnings;
-	for (uint32_t id = 0; id < warnings->keys.count; id++)
-		TRY(metadata_notice(out, NOTICE_WARNING, "%s", intern_text(warnings, id)));
+	const struct intern_table *found = &heap->blocks.blind_spots.warnings;
+	while (pipeline->written_warnings < found->keys.count) {
+		const char *text = intern_text(found, pipeline->written_warnings++);
+		TRY(trace_writer_notice(pipeline->destination->writer, NOTICE_WARNING, "%s", text));
+		pthread_mutex_lock(&pipeline->lock);
+		bool is_told = pipeline->warnings.count >= pipeline->written_warnings ||
+			       vector_push(&pipeline->warnings, text);
+		pthread_mutex_unlock(&pipeline->lock);
+		TRY_ALLOC(is_told);
+	}
 	return NULL;
 }
 
-static struct error *describe_sources(struct pipeline *pipeline)
+static struct error *describe_python(struct pipeline *pipeline)
 {
 	AUTO(metadata_deinit) struct metadata notes = { 0 };
 	TRY(python_notes_add(&pipeline->recording->python, &notes));
-	TRY(warn_of_heap(pipeline, 0, &notes));
 	return metadata_write(&notes, pipeline->destination->writer);
 }
 
@@ -133,7 +143,9 @@ static struct error *cut(struct pipeline *pipeline)
 	pipeline->half_full_ns = 0;
 	TRY(totals_update(&pipeline->totals, pipeline->recording, pipeline->ingest));
 	TRY(judge_rotated_trace(pipeline));
-	TRY(describe_sources(pipeline));
+	TRY(describe_python(pipeline));
+	TRY(warn_of_heap(pipeline, 0));
+	pipeline->written_warnings = 0;
 	TRY(restate_wall_clock(pipeline));
 	return announce(pipeline, &trace,
 			destination_cut(pipeline->destination, pipeline->advanced_ns, &trace));
@@ -154,7 +166,7 @@ static struct error *finish(struct pipeline *pipeline, uint64_t now_ns)
 			      &pipeline->closing));
 	TRY(watch_audit(&pipeline->watch, &pipeline->closing));
 	TRY(python_notes_add(&pipeline->recording->python, &pipeline->closing));
-	TRY(warn_of_heap(pipeline, ending.usage.ru_maxrss * KIB, &pipeline->closing));
+	TRY(warn_of_heap(pipeline, ending.usage.ru_maxrss * KIB));
 	if (pipeline->options->rotation.enabled || pipeline->options->overwrite)
 		TRY(metadata_describe_clock(&pipeline->closing, &pipeline->clock));
 	TRY(ingest_finish(pipeline->ingest, end_ns));
@@ -191,6 +203,7 @@ static struct error *keep_up(struct pipeline *pipeline, uint64_t time_ns)
 	    pipeline->flushed_ns + options->flush_interval_ns)
 		return NULL;
 	pipeline->flushed_ns = time_ns;
+	TRY(warn_of_heap(pipeline, 0));
 	TRY(ingest_flush(pipeline->ingest));
 	uint64_t size = trace_writer_size(pipeline->destination->writer);
 	return options->rotation.size && size >= options->rotation.size ? cut(pipeline) : NULL;
@@ -435,6 +448,7 @@ void pipeline_destroy(struct pipeline *pipeline)
 	vector_for_each(trace, &pipeline->traces)
 		free(trace->path);
 	vector_deinit(&pipeline->traces);
+	vector_deinit(&pipeline->warnings);
 	error_destroy(pipeline->error);
 	close_at(&pipeline->news_fd);
 	free(pipeline);
@@ -484,6 +498,16 @@ bool pipeline_take_trace(struct pipeline *pipeline, struct finished_trace *ret)
 	}
 	pthread_mutex_unlock(&pipeline->lock);
 	return found;
+}
+
+const char *pipeline_take_warning(struct pipeline *pipeline)
+{
+	pthread_mutex_lock(&pipeline->lock);
+	const char *text = pipeline->taken_warnings < pipeline->warnings.count
+				   ? pipeline->warnings.items[pipeline->taken_warnings++]
+				   : NULL;
+	pthread_mutex_unlock(&pipeline->lock);
+	return text;
 }
 
 void pipeline_stop(struct pipeline *pipeline, const struct ending *ending, uint64_t end_ns)

@@ -39,6 +39,9 @@ struct pipeline_news pipeline_news(struct pipeline *pipeline);
 /* Takes the oldest trace that has been completed and not yet taken, if there is one. */
 bool pipeline_take_trace(struct pipeline *pipeline, struct finished_trace *ret);
 
+/* The next warning that should not wait for the end, or NULL. It lasts as long as the recording. */
+const char *pipeline_take_warning(struct pipeline *pipeline);
+
 /* Ends the recording as of `end_ns`, without waiting for the last trace to be written. */
 void pipeline_stop(struct pipeline *pipeline, const struct ending *ending, uint64_t end_ns);
 

@@ -158,6 +158,12 @@ static struct error *check_heaps_are_whole(const struct warnings *warnings)
 	if (warnings_have(warnings, "lost-allocations") || warnings_have(warnings, "lost-frees"))
 		return error_new("--fail-above needs whole traces, and one side lost allocations "
 				 "or frees");
+	/* A warning that only one side has begins with the name of that side. */
+	vector_for_each(warning, &warnings->all) {
+		if (strstr(warning->text, ": " HEAP_GAP_NOTICE))
+			return error_new("--fail-above needs heap profiles that see the same, and "
+					 "one side lacks something that the other does not");
+	}
 	if (warnings_have(warnings, "no-allocations"))
 		return error_new("--fail-above needs whole traces, and one side has no allocation\n"
 				 "to compare another event, name it with -e");

@@ -89,7 +89,7 @@ def test_musl():
 
 @pytest.mark.parametrize("allocator", ALLOCATORS)
 def test_a_preloaded_allocator(allocator):
-    record_heap(heap_program(), "family", 10, env={"LD_PRELOAD": need_library(allocator)})
+    record_heap("sh", "-c", f'LD_PRELOAD="$LD_PRELOAD:{need_library(allocator)}" {heap_program()} family 10')
     assert_family(amounts())
     assert "heap profile" not in warnings_of()
 

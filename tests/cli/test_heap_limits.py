@@ -2,6 +2,7 @@
 
 import os
 import re
+import select
 import shutil
 import signal
 import sys
@@ -10,7 +11,8 @@ from pathlib import Path
 import pytest
 
 from background import Process
-from harness import CLOCK, PMREC, WORKLOADS, need_program, need_root, pmrec, run, unprivileged, workload
+from harness import (CLOCK, PMREC, WORKLOADS, need_program, need_root, pmrec, run, unprivileged, wait_until,
+                     workload)
 from heaps import MIB, amounts, heap_program, record_heap, warnings_of
 
 pytestmark = pytest.mark.usefixtures("perf_events")
@@ -22,7 +24,7 @@ def assert_warned(result, text):
 
 @pytest.mark.parametrize("interval", [1, "4K"])
 def test_forks_and_signals_among_allocations(interval):
-    record_heap(heap_program(), "hostile", 20, interval=interval)
+    record_heap(heap_program(), "signals", 20, interval=interval)
     found = amounts()
     assert found["live-bytes"]["in_handler"] == found["live-bytes"]["small"] == 0
     if interval == 1:
@@ -36,6 +38,16 @@ def test_descriptors_and_output_are_the_programs_own():
     assert (recorded.stdout, recorded.stderr) == (plain.stdout, plain.stderr)
 
 
+def test_the_users_preloads_follow_the_sampler():
+    preloads = record_heap("printenv", "LD_PRELOAD", env={"LD_PRELOAD": "libm.so.6"}).stdout
+    assert re.fullmatch(r"/.*/libpmrec-heap-\w+\.so:libm\.so\.6\n", preloads)
+
+
+def test_a_coroutine():
+    record_heap(heap_program(), "coroutine")
+    assert amounts()["live-bytes"]["leak"] == 1234
+
+
 def test_a_preloaded_malloc_of_the_user_still_serves():
     library = workload("heap_own_malloc.c", "-shared", "-fPIC", "-fno-builtin")
     preload = f'LD_PRELOAD="$LD_PRELOAD:{library}" exec {heap_program()} spike 1'
@@ -43,8 +55,9 @@ def test_a_preloaded_malloc_of_the_user_still_serves():
     assert amounts()["peak-bytes"]["spike"] == MIB
 
 
-def test_a_program_with_address_sanitizer_runs():
-    record_heap(heap_program("-fsanitize=address"), "spike", 3, env={"ASAN_OPTIONS": "detect_leaks=0"})
+@pytest.mark.parametrize("sanitizer", ["address", "thread"])
+def test_a_program_with_a_sanitizer_runs(sanitizer):
+    record_heap(heap_program(f"-fsanitize={sanitizer}"), "spike", 3, env={"ASAN_OPTIONS": "detect_leaks=0"})
     assert amounts()["peak-bytes"]["spike"] == 3 * MIB
 
 
@@ -105,9 +118,31 @@ def test_a_static_program():
     assert "has no allocation" in gate.stderr
 
 
+def test_a_static_server_is_warned_of_while_it_runs():
+    with Process(PMREC, "record", "-q", *CLOCK, "--heap", heap_program("-static"), "serve") as recorder:
+        assert select.select([recorder.stderr], [], [], 120)[0]
+        assert b"linked statically" in recorder.stderr.readline()
+        wait_until(lambda: "linked statically" in warnings_of(), "the warning in the trace")
+        assert "linked statically" not in recorder.finish()
+
+
 def test_a_child_that_drops_the_sampler():
     result = record_heap("sh", "-c", f"env -i {heap_program()} spike 1; true")
     assert_warned(result, "of heap: the sampler did not start in it")
+
+
+def test_the_gate_takes_no_blind_spot_for_an_improvement():
+    for name, program in ("old.pmr", heap_program()), ("new.pmr", heap_program("-static")):
+        record_heap("sh", "-c", f"{program} spike 9", output=name)
+    gate = pmrec("diff", "--fail-above", 5, "-e", "peak-bytes", "old.pmr", "new.pmr", status=1)
+    assert "one side lacks something" in gate.stderr
+
+
+def test_a_fork_into_a_container():
+    need_root("making a PID namespace")
+    script = "import ctypes, os; ctypes.CDLL(None).unshare(0x20000000); os.wait() if os.fork() else bytes(9 << 20)"
+    result = record_heap("--python", "off", sys.executable, "-S", "-c", script, interval="512K")
+    assert_warned(result, "lacks the processes in another PID namespace")
 
 
 def test_go():

@@ -11,6 +11,7 @@
 #include <sys/time.h>
 #include <sys/wait.h>
 #include <time.h>
+#include <ucontext.h>
 #include <unistd.h>
 
 #define SITE __attribute__((noinline, used))
@@ -199,6 +200,28 @@ static void forks_and_signals(long count)
 	pthread_sigmask(SIG_BLOCK, &alarm_only, NULL);
 }
 
+static void leak_in_coroutine(void)
+{
+	used(leak(1234));
+}
+
+/* The memory right above its stack cannot be read. */
+static void coroutine(void)
+{
+	char *stack = mmap(NULL, 128 * KIB, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	CHECK(mprotect(stack, 64 * KIB, PROT_READ | PROT_WRITE) == 0);
+#ifdef __GLIBC__
+	ucontext_t caller, own;
+	getcontext(&own);
+	own.uc_stack = (stack_t){ .ss_sp = stack, .ss_size = 64 * KIB };
+	own.uc_link = &caller;
+	makecontext(&own, leak_in_coroutine, 0);
+	swapcontext(&caller, &own);
+#else
+	leak_in_coroutine();
+#endif
+}
+
 /* Obeys letters on standard input, and answers each with a line. */
 static void serve(void)
 {
@@ -230,8 +253,10 @@ int main(int argc, char **argv)
 		tasks(argv[0]);
 	} else if (strcmp(scene, "children") == 0) {
 		children(number);
-	} else if (strcmp(scene, "hostile") == 0) {
+	} else if (strcmp(scene, "signals") == 0) {
 		forks_and_signals(number);
+	} else if (strcmp(scene, "coroutine") == 0) {
+		coroutine();
 	} else if (strcmp(scene, "serve") == 0) {
 		serve();
 	} else if (strcmp(scene, "spike") == 0) {

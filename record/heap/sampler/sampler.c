@@ -85,7 +85,7 @@ static void start(void)
 		.loaded_bytes = symbols_loaded_bytes(),
 	};
 	struct sender sender;
-	if (!sender_begin(&sender, attached, sizeof(record)))
+	if (!sender_begin(&sender, attached, sizeof(record), NULL))
 		return;
 	memcpy(sender_place(&sender, sizeof(record)), &record, sizeof(record));
 	sender_publish(&sender, HEAP_RECORD_START, sizeof(record));
@@ -93,9 +93,10 @@ static void start(void)
 	channel = attached;
 }
 
-/* Otherwise all the children of a process would pick the same bytes. */
-static void forget_count(void)
+static void start_child(void)
 {
+	sender_note_fork();
+	/* Otherwise all the children of a process would pick the same bytes. */
 	countdown.bytes_left = random_state = 0;
 }
 
@@ -110,7 +111,7 @@ static __attribute__((constructor)) void start_at_load(void)
 		symbols_find_next("__register_atfork").address
 			?: symbols_find_next("pthread_atfork").address;
 	if (channel && at_fork)
-		at_fork(NULL, NULL, forget_count, NULL);
+		at_fork(NULL, NULL, start_child, NULL);
 }
 
 /* One sample in so many is sent. A large block is thinned less, as a longer interval would do. */
@@ -120,12 +121,6 @@ static uint64_t odds_for(const struct sender *sender, size_t size)
 		return 1;
 	uint64_t odds = BIT(1 + (sender->full_lanes - THINNING_START) / THINNING_STEP);
 	return MAX(odds * channel->interval / MAX(size, channel->interval), 1);
-}
-
-static void count_loss(_Atomic uint64_t *lost)
-{
-	if (channel->state != HEAP_CHANNEL_CLOSED)
-		++*lost;
 }
 
 static OUT_OF_LINE void send_allocation(const void *block, size_t size)
@@ -142,14 +137,12 @@ static OUT_OF_LINE void send_allocation(const void *block, size_t size)
 	struct stack_extent stack = stack_measure(stack_pointer);
 	size_t room = align_up(sizeof(record) + stack.size, sizeof(uint64_t));
 	struct sender sender;
-	if (!sender_begin(&sender, channel, room + python_room())) {
-		count_loss(&channel->lost_allocations);
+	if (!sender_begin(&sender, channel, room + python_room(), &channel->lost_allocations))
 		return;
-	}
 	record.odds = odds_for(&sender, size);
 	bool is_kept = random_word() % record.odds == 0;
 	if (is_kept && !mark_set(block)) {
-		count_loss(&channel->lost_allocations);
+		channel->lost_allocations++;
 	} else if (is_kept) {
 		python_send_frames(&sender, room);
 		struct heap_allocation_record *place = sender_place(&sender, room);
@@ -188,10 +181,8 @@ void *sampler_count_last(void *block, size_t size)
 void sampler_send_free(const void *block, uint64_t allocated_by_ns)
 {
 	struct sender sender;
-	if (!sender_begin(&sender, channel, sizeof(struct heap_free_record))) {
-		count_loss(&channel->lost_frees);
+	if (!sender_begin(&sender, channel, sizeof(struct heap_free_record), &channel->lost_frees))
 		return;
-	}
 	struct heap_free_record *record = sender_place(&sender, sizeof(*record));
 	record->address = (uintptr_t)block;
 	record->allocated_by_ns = allocated_by_ns ?: sender.header.time_ns;

@@ -9,9 +9,11 @@
 #define PATIENCE_NS (250 * NS_PER_MS)
 #define PATIENCE_FOR_EVERY_CALL_NS (3 * NS_PER_SECOND)
 #define NAP_NS NS_PER_MS
+/* The first process of a namespace has this id, which a child of the recorder never has. */
+#define FIRST_PID 1
 
-/* The process for which the namespaces were last compared, and whether they differed. */
-static _Atomic uint32_t compared_pid;
+/* The process has been forked into a PID namespace in which its id means nothing to the recorder.
+ */
 static atomic_bool is_foreign;
 
 static uint64_t read_number(const char **text)
@@ -21,6 +23,18 @@ static uint64_t read_number(const char **text)
 		number = number * 10 + (uint64_t)(**text - '0');
 	*text += **text == ':';
 	return number;
+}
+
+static bool is_in_other_namespace(const struct heap_channel *channel)
+{
+	static const char *const links[HEAP_NAMESPACE_KINDS] = { HEAP_NAMESPACE_LINKS };
+	for (size_t i = 0; i < HEAP_NAMESPACE_KINDS; i++) {
+		char own[HEAP_NAMESPACE_SIZE] = { 0 };
+		SYSTEM_CALL(readlinkat, AT_FDCWD, (long)links[i], (long)own, sizeof(own) - 1);
+		if (*own && *channel->namespaces[i] && !texts_equal(own, channel->namespaces[i]))
+			return true;
+	}
+	return false;
 }
 
 struct heap_channel *sender_attach(void)
@@ -37,22 +51,17 @@ struct heap_channel *sender_attach(void)
 	if (addr < 0)
 		return NULL;
 	struct heap_channel *channel = (struct heap_channel *)addr;
-	if (channel->cookie == cookie && channel->state != HEAP_CHANNEL_CLOSED)
+	if (channel->cookie == cookie && channel->state != HEAP_CHANNEL_CLOSED &&
+	    !is_in_other_namespace(channel))
 		return channel;
 	SYSTEM_CALL(shmdt, addr);
 	return NULL;
 }
 
-static bool is_in_other_namespace(const struct heap_channel *channel)
+void sender_note_fork(void)
 {
-	static const char *const links[HEAP_NAMESPACE_KINDS] = { HEAP_NAMESPACE_LINKS };
-	for (size_t i = 0; i < HEAP_NAMESPACE_KINDS; i++) {
-		char own[HEAP_NAMESPACE_SIZE] = { 0 };
-		SYSTEM_CALL(readlinkat, AT_FDCWD, (long)links[i], (long)own, sizeof(own) - 1);
-		if (*own && *channel->namespaces[i] && !texts_equal(own, channel->namespaces[i]))
-			return true;
-	}
-	return false;
+	if (SYSTEM_CALL(getpid, 0) == FIRST_PID)
+		is_foreign = true;
 }
 
 /* The bytes at the end of the ring that a record of this size would have to leave unused. */
@@ -105,19 +114,23 @@ static bool wait_for_lane(struct sender *sender, size_t room)
 	return false;
 }
 
-bool sender_begin(struct sender *sender, struct heap_channel *channel, size_t room)
+bool sender_begin(struct sender *sender, struct heap_channel *channel, size_t room,
+		  _Atomic uint64_t *lost)
 {
 	if (channel->state == HEAP_CHANNEL_CLOSED)
 		return false;
 	*sender = (struct sender){ .channel = channel,
 				   .header.pid = SYSTEM_CALL(getpid, 0),
 				   .header.tid = SYSTEM_CALL(gettid, 0) };
-	if (compared_pid != sender->header.pid) {
-		is_foreign = is_foreign || is_in_other_namespace(channel);
-		compared_pid = sender->header.pid;
-	}
-	if (is_foreign || !(borrow_lane(sender, room) || wait_for_lane(sender, room)))
+	if (is_foreign || sender->header.pid == FIRST_PID) {
+		channel->has_foreigners = true;
 		return false;
+	}
+	if (!borrow_lane(sender, room) && !wait_for_lane(sender, room)) {
+		if (lost)
+			++*lost;
+		return false;
+	}
 	sender->header.time_ns = system_time_ns();
 	return true;
 }

@@ -6,6 +6,8 @@
 
 /* The channel that the environment names, or NULL if there is none that this process can use. */
 struct heap_channel *sender_attach(void);
+/* Call it in the child of each fork. */
+void sender_note_fork(void);
 
 /* A lane that a thread has borrowed. */
 struct sender {
@@ -19,9 +21,11 @@ struct sender {
 
 /*
  * Borrows a lane with `room` bytes, and waits for one if need be. False if the recorder has ended,
- * does not read, or would not know this process by its id.
+ * would not know this process by its id, or does not read. The last is counted, unless `lost` is
+ * NULL.
  */
-bool sender_begin(struct sender *sender, struct heap_channel *channel, size_t room);
+bool sender_begin(struct sender *sender, struct heap_channel *channel, size_t room,
+		  _Atomic uint64_t *lost);
 void sender_end(const struct sender *sender);
 
 /* Where the next record goes, if the lane has `room` bytes left in one piece; or else NULL. */

@@ -20,19 +20,14 @@ enum {
 	SYSV_SYMBOLS = 1,
 };
 
-static struct symbol_table table_of(const struct dl_phdr_info *file)
+/* Of a file that is loaded at `bias`, from its dynamic section. */
+static struct symbol_table table_at(uint64_t bias, const Elf64_Dyn *entry)
 {
 	struct symbol_table table = { 0 };
-	const Elf64_Dyn *entry = NULL;
-	for (size_t i = 0; i < file->dlpi_phnum; i++) {
-		if (file->dlpi_phdr[i].p_type == PT_DYNAMIC)
-			entry = (const Elf64_Dyn *)(file->dlpi_addr + file->dlpi_phdr[i].p_vaddr);
-	}
 	for (; entry && entry->d_tag != DT_NULL; entry++) {
 		/* glibc relocates these addresses, except the vdso's, and musl does not. */
 		uint64_t addr = entry->d_un.d_ptr;
-		const void *pointer =
-			(const void *)(addr < file->dlpi_addr ? addr + file->dlpi_addr : addr);
+		const void *pointer = (const void *)(addr < bias ? addr + bias : addr);
 		if (entry->d_tag == DT_SYMTAB)
 			table.symbols = pointer;
 		else if (entry->d_tag == DT_STRTAB)
@@ -43,6 +38,16 @@ static struct symbol_table table_of(const struct dl_phdr_info *file)
 			table.sysv_hash = pointer;
 	}
 	return table.symbols && table.names ? table : (struct symbol_table){ 0 };
+}
+
+static struct symbol_table table_of(const struct dl_phdr_info *file)
+{
+	const Elf64_Dyn *entries = NULL;
+	for (size_t i = 0; i < file->dlpi_phnum; i++) {
+		if (file->dlpi_phdr[i].p_type == PT_DYNAMIC)
+			entries = (const Elf64_Dyn *)(file->dlpi_addr + file->dlpi_phdr[i].p_vaddr);
+	}
+	return table_at(file->dlpi_addr, entries);
 }
 
 static bool has_name(const struct symbol_table *table, uint32_t index, const char *name)
@@ -82,6 +87,39 @@ static uint32_t search_all(const struct symbol_table *table, const char *name)
 	return 0;
 }
 
+/* NULL if the file does not define it. */
+static void *address_in(const struct symbol_table *table, uint64_t bias, const char *name)
+{
+	uint32_t index = table->gnu_hash ? search_gnu_hash(table, name) : search_all(table, name);
+	if (!index)
+		return NULL;
+	void *address = (void *)(bias + table->symbols[index].st_value);
+	if (ELF64_ST_TYPE(table->symbols[index].st_info) == STT_GNU_IFUNC)
+		return ((void *(*)(uint64_t))address)(getauxval(AT_HWCAP));
+	return address;
+}
+
+/* Only glibc has this. */
+#pragma weak _r_debug
+
+/*
+ * A sanitizer replaces dl_iterate_phdr(), and allocates before its replacement can be called. So
+ * glibc's own is looked up in the list that the loader keeps for debuggers.
+ */
+static int visit_files(int (*visit)(struct dl_phdr_info *, size_t, void *), void *context)
+{
+	static typeof(dl_iterate_phdr) *iterate;
+	struct r_debug *volatile debug = &_r_debug;
+	for (struct link_map *file = debug ? debug->r_map : NULL; !iterate && file;
+	     file = file->l_next) {
+		struct symbol_table table = table_at(file->l_addr, file->l_ld);
+		if (address_in(&table, file->l_addr, "gnu_get_libc_version"))
+			iterate = address_in(&table, file->l_addr, "dl_iterate_phdr");
+	}
+	iterate = iterate ?: dl_iterate_phdr;
+	return iterate(visit, context);
+}
+
 struct search {
 	const char *name;
 	/* Files count from here on. */
@@ -97,28 +135,23 @@ static int search_file(struct dl_phdr_info *file, UNUSED size_t size, void *cont
 		return false;
 	}
 	struct symbol_table table = table_of(file);
-	uint32_t index = table.gnu_hash ? search_gnu_hash(&table, search->name)
-					: search_all(&table, search->name);
-	if (!index)
-		return false;
-	void *address = (void *)(file->dlpi_addr + table.symbols[index].st_value);
-	if (ELF64_ST_TYPE(table.symbols[index].st_info) == STT_GNU_IFUNC)
-		address = ((void *(*)(uint64_t))address)(getauxval(AT_HWCAP));
-	search->found = (struct definition){ address, file->dlpi_name };
-	return true;
+	void *address = address_in(&table, file->dlpi_addr, search->name);
+	if (address)
+		search->found = (struct definition){ address, file->dlpi_name };
+	return address != NULL;
 }
 
 struct definition symbols_find_next(const char *name)
 {
 	struct search search = { .name = name };
-	dl_iterate_phdr(search_file, &search);
+	visit_files(search_file, &search);
 	return search.found;
 }
 
 struct definition symbols_find_first(const char *name)
 {
 	struct search search = { .name = name, .has_begun = true };
-	dl_iterate_phdr(search_file, &search);
+	visit_files(search_file, &search);
 	return search.found;
 }
 
@@ -146,7 +179,7 @@ static int search_imports(struct dl_phdr_info *file, UNUSED size_t size, void *c
 
 bool symbols_are_imported(const char *const *names, const char *except)
 {
-	return dl_iterate_phdr(search_imports, &(struct import_search){ names, except });
+	return visit_files(search_imports, &(struct import_search){ names, except });
 }
 
 static int add_loaded_bytes(struct dl_phdr_info *file, UNUSED size_t size, void *total)
@@ -161,6 +194,6 @@ static int add_loaded_bytes(struct dl_phdr_info *file, UNUSED size_t size, void 
 uint64_t symbols_loaded_bytes(void)
 {
 	uint64_t total = 0;
-	dl_iterate_phdr(add_loaded_bytes, &total);
+	visit_files(add_loaded_bytes, &total);
 	return total;
 }
