@@ -51,7 +51,7 @@ struct separator {
 	/* By map_pair(CPU, tid), of which one is TRACE_NONE, a buffer's index plus 1. */
 	struct map buffer_numbers;
 	VECTOR(struct aux_buffer) buffers;
-	/* By map_pair(buffer, CPU), a stream's index plus 1. */
+	/* By map_pair(buffer, trace id), a stream's index plus 1. */
 	struct map stream_numbers;
 	VECTOR(struct separated_stream) streams;
 	/* By trace id, what has been taken from frames and is yet to be written. */
@@ -166,14 +166,15 @@ static uint64_t reference_of(const struct separator *separator, const struct par
 	return tells_thread ? part->fragment.time_ns : 0;
 }
 
-static struct error *write_piece(struct separator *separator, const struct part *part, uint32_t cpu,
-				 struct span data)
+static struct error *write_piece(struct separator *separator, const struct part *part,
+				 uint8_t trace_id, uint32_t cpu, struct span data)
 {
 	/* A thread is on one CPU at a time, and its order must be kept even without times. */
 	bool is_of_thread = part->row->cpu == TRACE_NONE;
 	cpu = is_of_thread ? TRACE_NONE : cpu;
-	uint64_t *number = map_slot(&separator->stream_numbers,
-				    map_pair(part->buffer - separator->buffers.items, cpu));
+	uint64_t *number = map_slot(
+		&separator->stream_numbers,
+		map_pair(part->buffer - separator->buffers.items, is_of_thread ? 0 : trace_id));
 	TRY_ALLOC(number && (*number || vector_add(&separator->streams)));
 	*number = *number ?: separator->streams.count;
 	struct separated_stream *stream = &separator->streams.items[*number - 1];
@@ -199,7 +200,7 @@ static struct error *write_unpacked(struct separator *separator, const struct pa
 		TRY(buffer_check(bytes));
 		/* An id that nothing tells of gives TRACE_NONE. */
 		if (bytes->size)
-			TRY(write_piece(separator, part,
+			TRY(write_piece(separator, part, id,
 					map_get(&separator->cpus, map_pair(sink, id)) - 1,
 					buffer_span(bytes)));
 		buffer_clear(bytes);
@@ -295,7 +296,7 @@ static struct error *separate_row(struct separator *separator, const struct trac
 		part.data = cursor_bytes(
 			&cur, MIN(cursor_remaining(&cur), (part.fragment.end - offset) ?: 1));
 		if (part.fragment.flags & AUX_FLAG_RAW_FORMAT) {
-			TRY(write_piece(separator, &part, part.fragment.cpu, part.data));
+			TRY(write_piece(separator, &part, 0, part.fragment.cpu, part.data));
 			continue;
 		}
 		/* A shared sink that was full has kept its newest data. */

@@ -11,6 +11,7 @@
 #include "format/perfdata/off_cpu.h"
 #include "format/perfdata/properties.h"
 #include "format/perfdata/simpleperf.h"
+#include "format/perfdata/spe_times.h"
 #include "format/sources/kernel_records.h"
 #include "format/sources/spe.h"
 
@@ -37,6 +38,9 @@ struct importer {
 	struct map aux_ends;
 	/* NULL unless the AUX data is Arm SPE's. */
 	struct spe_source *spe;
+	/* See spe_times.h; and how many pieces have been read. */
+	u64_vector spe_times;
+	size_t piece_count;
 
 	/* Rounds order one stream of records, and not the several of the directory format. */
 	bool follows_rounds;
@@ -61,6 +65,7 @@ static void importer_deinit(struct importer *importer)
 	perfdata_file_deinit(&importer->file);
 	map_deinit(&importer->aux_ends);
 	spe_source_destroy(importer->spe);
+	vector_deinit(&importer->spe_times);
 	deferred_chains_deinit(&importer->deferred);
 }
 
@@ -233,8 +238,11 @@ static bool may_hold_batches(const struct perfdata_file *file)
  */
 static struct error *finish_round(struct importer *importer)
 {
-	if (!importer->follows_rounds || importer->spe || may_hold_batches(&importer->file))
+	if (!importer->follows_rounds || may_hold_batches(&importer->file))
 		return NULL;
+	if (importer->piece_count < importer->spe_times.count)
+		importer->watermark_ns = MIN(importer->watermark_ns,
+					     importer->spe_times.items[importer->piece_count]);
 	struct ingest_progress progress = ingest_progress(importer->ingest);
 	if (importer->watermark_ns && (progress.queued_records >= RECORDS_PER_ADVANCE ||
 				       importer->copied_bytes >= COPIES_PER_ADVANCE)) {
@@ -249,6 +257,7 @@ static struct error *import_aux(struct importer *importer, const struct perfdata
 {
 	struct cursor body = cursor_of(record->body);
 	struct perfdata_auxtrace piece = CURSOR_READ(&body, struct perfdata_auxtrace);
+	importer->piece_count++;
 	if (body.failed)
 		return ingest_tally(importer->ingest, TALLY_MALFORMED, 0, 1);
 	uint64_t *end = map_slot(&importer->aux_ends, piece.index);
@@ -268,12 +277,11 @@ static struct error *import_aux(struct importer *importer, const struct perfdata
 		.data = record->payload,
 	};
 	TRY(trace_writer_aux(importer->writer, &row));
-	if (importer->input->view && !importer->spe)
+	if (importer->spe)
+		TRY(spe_source_push(importer->spe, &row, importer->ingest, importer->writer));
+	if (importer->input->view)
 		file_view_release(importer->input->view, record->payload);
-	if (!importer->spe)
-		return NULL;
-	TRY(spe_source_push(importer->spe, &row, importer->ingest, importer->writer));
-	return limit_copies(importer, record);
+	return importer->spe ? limit_copies(importer, record) : NULL;
 }
 
 /* simpleperf announces the ids of events that it opens later, for a CPU that has come online. */
@@ -408,6 +416,17 @@ static struct error *check_supported(const struct perfdata_file *file,
 	return NULL;
 }
 
+static struct error *prepare_spe(struct importer *importer)
+{
+	const struct perfdata_file *file = &importer->file;
+	if (!spe_is_described_by(file->auxtrace_info))
+		return NULL;
+	TRY(spe_source_create(file->time_conv, perfdata_feature_text(file, FEATURE_CPUID),
+			      &importer->spe));
+	return spe_times_collect(importer->spe, importer->input->view, file->records,
+				 &importer->spe_times);
+}
+
 struct error *perfdata_import(const struct perfdata_input *input,
 			      const struct import_options *options, struct trace_writer *writer)
 {
@@ -430,9 +449,7 @@ struct error *perfdata_import(const struct perfdata_input *input,
 		.jobs = options->jobs,
 	};
 	TRY(ingest_create(&ingest_options, writer, &importer.ingest));
-	if (spe_is_described_by(file->auxtrace_info))
-		TRY(spe_source_create(file->time_conv, perfdata_feature_text(file, FEATURE_CPUID),
-				      &importer.spe));
+	TRY(prepare_spe(&importer));
 	TRY(add_events(&importer));
 	TRY(add_build_ids(&importer));
 	TRY(deferred_chains_collect(&importer.deferred, file, file->records));

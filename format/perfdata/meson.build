@@ -12,6 +12,7 @@ sources += files(
   'replay_samples.c',
   'simpleperf.c',
   'source.c',
+  'spe_times.c',
   'stream.c',
   'tracing_data.c',
 )

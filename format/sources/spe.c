@@ -213,3 +213,14 @@ struct error *spe_source_push(struct spe_source *source, const struct trace_aux 
 	stream->rest.size = rest.size;
 	return ingest_tally(ingest, TALLY_MALFORMED, piece->event, damaged);
 }
+
+uint64_t spe_source_first_time(const struct spe_source *source, struct span data)
+{
+	struct cursor cur = cursor_of(data);
+	struct spe_record record;
+	for (enum spe_result found; (found = spe_next_record(&cur, &record)) != SPE_FOUND_END;) {
+		if (found == SPE_FOUND_RECORD)
+			return time_of_ticks(&source->clock, record.timestamp);
+	}
+	return UINT64_MAX;
+}

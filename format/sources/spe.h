@@ -30,3 +30,6 @@ void spe_source_destroy(struct spe_source *source);
  */
 MUST_CHECK struct error *spe_source_push(struct spe_source *source, const struct trace_aux *piece,
 					 struct ingest *ingest, struct trace_writer *writer);
+
+/* The time of the first record in some data: 0 if it has none, and UINT64_MAX without a record. */
+uint64_t spe_source_first_time(const struct spe_source *source, struct span data);

@@ -11,9 +11,12 @@ from table import Rows, compare
 sys.path.append(str(SOURCE / "tests"))
 import arm_traces  # noqa: E402
 import etm_traces  # noqa: E402
+from perf_data import FINISHED_ROUND  # noqa: E402
 from pt_traces import Run  # noqa: E402
 
 INSTRUCTIONS, SPE_SAMPLES = 30_000_000, 1_000_000
+# About half of perf's buffer of 4 MiB, in real records of 64 bytes.
+SAMPLES_PER_PIECE = 32768
 PID = 7
 
 
@@ -48,7 +51,13 @@ def spe(ran: Run) -> Rows:
         for tick in range(SPE_SAMPLES)
     ]
     tasks = etm_traces.mapped(ran, PID, "sorting") + arm_traces.switch_in(PID)
-    arm_traces.write_spe(tasks, arm_traces.piece(b"".join(records)))
+    stream = b"".join(records)
+    size = len(records[0]) * SAMPLES_PER_PIECE
+    rounds = [
+        arm_traces.piece(stream[start : start + size], offset=start) + FINISHED_ROUND
+        for start in range(0, len(stream), size)
+    ]
+    arm_traces.write_spe(tasks, *rounds)
     if samples_in() != SPE_SAMPLES:
         raise SystemExit("pmrec did not read the whole of the SPE stream")
     ours, memory = elapsed_and_peak([PMREC, "report", "perf.data"])

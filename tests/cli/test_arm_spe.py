@@ -130,6 +130,16 @@ def test_switches_tell_the_thread_however_late_the_data_comes(program):
     assert counts("--sort", "comm", path, keys=["comm"]) == {("first",): 10, ("second",): 20}
 
 
+def test_the_data_of_a_quiet_cpu_is_waited_for(program):
+    size = len(spe(0, ticks=1)) * 4096
+    busy = b"".join(spe(program["store"], ticks=t) for t in range(1000, 1000 + 5 * 4096))
+    rounds = [piece(busy[at : at + size], 0, at) + FINISHED_ROUND for at in range(0, 5 * size, size)]
+    quiet = piece(spe(program["load"], ticks=9000), cpu=1)
+    tasks = program.mapped(7), switch_in(7), switch_in(7, cpu=1)
+    times = [line["time_ns"] for line in samples(write_spe(*tasks, *rounds, quiet))]
+    assert times == sorted(times) and len(times) == 5 * 4096 + 1
+
+
 def test_without_switches_the_context_tells_the_thread(program):
     stream = b"".join(spe(program["load"], ticks=9, context=tid) for tid in (7, 8, 8))
     path = write_spe(program.mapped(7, "first"), program.mapped(8, "second"), piece(stream))

@@ -163,6 +163,14 @@ def test_a_shared_sink_mixes_cpus_and_processes(ran, rounds, ids):
     assert gaps(path) == []
 
 
+def test_cpus_whose_ids_are_not_told_keep_their_own_times(ran, rounds):
+    """So it is in the later files of a rotation."""
+    runs = [(1, stream(rounds[0], time=10**6)), (2, stream(rounds[1], tid=8))]
+    tasks = mapped(ran, 7, "first") + mapped(ran, 8, "second")
+    fill = durations(write_etm(tasks, fragments([(frames(runs), 0, END)])))["fill"]
+    assert fill["count"] == 2 and fill["total_ns"] == 2 * fill["max_ns"] > 0
+
+
 def test_the_context_changes_the_code_in_the_middle_of_a_stream(ran, rounds):
     unit = Unit().run(rounds[0]).exception(rounds[0][-1].to)
     unit.tid, shift = 8, 0x2000
