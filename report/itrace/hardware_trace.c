@@ -205,7 +205,8 @@ struct error *hardware_trace_decode(struct trace *trace, const struct locator *l
 		return NULL;
 	if (!trace_has_decodable_aux(trace))
 		return is_required ? error_new("the trace holds no path that pmrec can decode\n"
-					       "record one with an event such as intel_pt//u")
+					       "record one with intel_pt//u or cs_etm//u; Arm "
+					       "SPE's samples need no --itrace")
 				   : NULL;
 	AUTO_DESTROY(error) struct error *err = decode(trace, locator, options, ret);
 	if (!err || is_required || error_is_shortage(err))
