@@ -6,6 +6,7 @@ manual_pages = [
   'pmrec-import.1',
   'pmrec-list.1',
   'pmrec-pack.1',
+  'pmrec-push.1',
   'pmrec-record.1',
   'pmrec-report.1',
   'pmrec-script.1',
@@ -39,3 +40,10 @@ install_data(
 )
 install_data('completions/_pmrec', install_dir: get_option('datadir') / 'zsh/site-functions')
 install_data('examples/regions.c', install_dir: get_option('datadir') / 'doc' / 'pmrec')
+
+configure_file(
+  input: 'examples/pmrec-agent.service.in',
+  output: 'pmrec-agent.service',
+  configuration: {'BINDIR': get_option('prefix') / get_option('bindir')},
+  install_dir: 'lib/systemd/system',
+)

@@ -10,6 +10,8 @@ pmrec-diff - compare two profiles, and tell changes from noise
 
 *pmrec diff* [_OPTIONS_] *--runs* _N_ _BEFORE_... _AFTER_...
 
+*pmrec diff* [_OPTIONS_] *--before* _KEY_=_VALUE_ *--after* _KEY_=_VALUE_ _URL_|_FOLDER_
+
 # DESCRIPTION
 
 Shows each function's own cost before and after a change, the change in its share,
@@ -25,6 +27,11 @@ all code without symbols is one row, *[unnamed]*.
 
 Time that a thread was blocked (*record --off-cpu*) is a cost of the wait's *origin*:
 the innermost function of the program itself, as in *pmrec-report*(1).
+
+With a store's URL (*pmrec-push*(1)), or with *--before* or *--after*, the sides are
+stretches of recording and not runs. Costs are then for an hour on one host: a side's sums
+are divided by the length of those of its traces in which some sample has its labels. Each
+side counts as one run, and a change in load looks like one in speed.
 
 # NOISE
 
@@ -81,6 +88,11 @@ side lost allocations or frees, or has none.
 	The first _N_ traces are from before the change, and the rest from after it.
 	Costs are means.
 
+*--before* _KEY_=_VALUE_, *--after* _KEY_=_VALUE_
+	What *--label* is, for one side; or with the keys *since* and *until*, what those
+	options are. Each can be given many times, and replaces a common filter of the same
+	key. A single store or folder then serves for both sides.
+
 *--noise* _PERCENT_
 	How far the machine alone can move the cost of a whole run. The default is 12, or
 	60 if the command had to compete for CPUs. For an event such as *instructions*,
@@ -94,7 +106,7 @@ side lost allocations or frees, or has none.
 	A row has *event*, *dso*, *symbol*; *before_samples*, *before_period* and
 	*before_percent*; the same for *after*; *change_percent*, which is empty for a
 	new function; and *verdict*. In JSON each of *events* has these for its total,
-	and its *rows*.
+	and its *rows*; *costs_per* is *run* or *host-hour*.
 
 *--percent-limit* _PERCENT_
 	Hide unchanged functions with a smaller share. The default is 0.5 in text, else 0.

@@ -18,6 +18,11 @@ It also says what the trace holds beyond addresses: symbols, lines, machine code
 source text, registers and snapshots of stack memory. Read that before sharing a
 trace. Command lines, thread names and the paths of binaries are always there.
 
+For a store's URL (*pmrec-push*(1)) it lists the time that the traces cover, their events,
+and each label with its ten most common values, or with *--verbose* up to 100,000. JSON
+then has *traces*, *hosts*, *start*, *end*, *recorded_ns*, *lost*, *events*, *labels* and
+*warnings*.
+
 # OPTIONS
 
 *--verify*
@@ -36,8 +41,9 @@ trace. Command lines, thread names and the paths of binaries are always there.
 	and *warnings*. A gap's *position* counts the bytes of its stream before it, as
 	*pmrec export --format aux* writes them.
 
-*-i* and the options that find files are those of *pmrec-report*(1). The latter matter
-only for perf.data files.
+*-i*, *--label*, *--since*, *--until* and the options that find files are those of
+*pmrec-report*(1). The last matter only for perf.data files. In a store, the events' totals
+are those of the whole traces that match.
 
 # EXAMPLES
 

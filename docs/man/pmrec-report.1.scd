@@ -16,6 +16,11 @@ _trace.pmr_. A folder stands for the traces in it, whatever their names, in ever
 command that reads traces. It leaves out _\*.old_, perf.data files and the folders
 inside.
 
+A store's URL, as in *pmrec-push*(1), stands alone in place of traces. The store adds the
+samples up, so it serves the tables, trees and terminal browser, with the keys of the stack
+and *comm*, *pid*, *host*, *label:*_KEY_, *region*, *state* and *time* (with a
+*--time-quantum* of *1m* or more). Any other view says that it needs single samples.
+
 Several traces are merged, and memory follows their distinct stacks, not their
 number. Events of different traces are added up if they differ only in how they were
 sampled: in terms such as *period* and *freq*, or in the modifiers *p*, *P* and *S*.
@@ -310,6 +315,21 @@ of the name. A value that matches nothing gets a warning.
 	*--children*, *-g* or *--calls*, any frame of the stack may match. A function's name also stands for the optimizer's
 	copies of it, such as _name.isra.0_ and _name.cold_.
 
+The next three also choose among the traces of a folder or a store, and *info* takes them
+too. Their values are taken as they are.
+
+*--label* _KEY_=_VALUE_
+	Samples with this label. Given several times, a sample needs one of the values of
+	each key. *pmrec info* lists the labels.
+
+*--since* _WHEN_, *--until* _WHEN_
+	From that moment on, and before that moment. _WHEN_ is a date with or without a
+	time (*2026-03-01 14:30*), a time of today, *today* or *yesterday*, all local unless
+	*Z*, *UTC* or an offset follows; *now*, or an age such as *90m* or *7d*; or
+	seconds since 1970. Files are cut exactly, with a warning where those of several
+	boots prevent that. A store keeps each span of about a minute whose middle is in
+	the range.
+
 # FINDING FILES
 
 A file is used only if its build-id, content hash or debuglink checksum matches.
@@ -338,6 +358,9 @@ A file is used only if its build-id, content hash or debuglink checksum matches.
 
 *comm*, *pid*, *tid*, *cpu*, *host*
 	Who ran, and where.
+
+*label:*_KEY_
+	The value of a label, such as *label:unit*, or *[none]*.
 
 *region*, *time*
 	The marked region as _outer_/_inner_, and the step of time. With *time* first,

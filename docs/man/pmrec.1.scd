@@ -38,6 +38,9 @@ to standard error.
 	Write a web page or another tool's format; read perf.data; add lines, code
 	and source to a trace.
 
+*pmrec-push*(1)
+	Store traces in ClickHouse, to read a fleet as one.
+
 *pmrec-stat*(1)
 	Count events in a program, its regions or the machine.
 
@@ -78,8 +81,11 @@ without memory they can crash or end pmrec, which may leave a temporary file beh
 	The size of the cache of builds. The default is 1G, and 0 turns it off.
 
 *DEBUGINFOD_URLS*
-	The servers that *--debuginfod* asks. Without that option, pmrec never uses
-	the network.
+	The servers that *--debuginfod* asks. Without that option or a store's URL,
+	pmrec never uses the network.
+
+*PMREC_STORE_PASSWORD*, *PMREC_STORE_PASSWORD_FILE*
+	A store's password. See *pmrec-push*(1).
 
 # FILES
 

@@ -16,11 +16,13 @@ from pathlib import Path
 import pytest
 import xxhash
 
+import clickhouse
 import fake_sysfs
 import format_reader
 import perf_data as made
 from background import Process
 from binaries import build, copy, split_off_debug_file, survey
+from fleet_traces import service_trace
 from harness import SOURCE, WORKLOADS, need_feature, parse_csv, pmrec, report, run, workload
 from profiles import named_stacks
 from shortage import Sweep
@@ -154,6 +156,29 @@ def test_pack(stripped):
     pmrec("pack", *stripped)
     Path("checksum").unlink()
     sweep("pack", essence=rows_of_trace)
+
+
+def test_push(tmp_path):
+    """Also the readers of a store. Each push finds it empty, so that it has everything to send."""
+    need_feature("curl")
+    if not clickhouse.PROGRAM:
+        pytest.skip("clickhouse-server is not installed")
+    service_trace("trace.pmr", {("a.service", "work"): 3}, labels=["version=1"])
+    with clickhouse.Server(tmp_path) as server:
+        url = server.url("swept")
+
+        def take_stored(_):
+            stored = report("--sort", "label:unit,symbol", url)
+            for table in "traces", "samples", "stacks", "frames", "setups":
+                server.query(f"TRUNCATE TABLE swept.{table}")
+            return stored
+
+        pmrec("push", url)
+        sweep("report", "--sort=label:unit,symbol", "--label=version=1", url)
+        sweep("info", url)
+        take_stored(None)
+        sweep("push", "--label=team=x", url, essence=take_stored)
+    sweep("diff", "--before=version=1", "--after=since=2026-03-01T12:00:10Z", "trace.pmr")
 
 
 def twofold_regression(samples):
