@@ -123,7 +123,7 @@ static struct error *identify_frames(struct dictionaries *dictionaries, const st
 			TRY_ALLOC(vector_push(&unsettled, id));
 	}
 	TRY(symbolizer_resolve(input->symbolizer, unsettled.items, unsettled.count, NAME_INLINES));
-	for (uint32_t id = 0; id < trace->frames.count; id++) {
+	for (uint32_t id = 1; id < trace->frames.count; id++) {
 		if (!input->symbolizer->frames.items[id].detail)
 			continue;
 		buffer_clear(&dictionaries->row);

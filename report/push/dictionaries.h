@@ -20,7 +20,7 @@ struct dictionaries {
 	struct input *input;
 	/* The address that the kernel's are counted from, by its module. */
 	struct map kernel_starts;
-	/* By frame; 0 for one that is in no stack. */
+	/* By frame; 0 for the unknown one, and for one that is in no stack. */
 	u64_vector frame_ids;
 	VECTOR(struct pushed_stack) stacks;
 	/* By a stack and its flags. */

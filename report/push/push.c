@@ -89,7 +89,7 @@ static struct error *identify(struct pusher *pusher)
 static struct error *select_own(const struct pusher *pusher, const char *head, const char *tail)
 {
 	AUTO_BUFFER struct buffer sql = { 0 };
-	buffer_printf(&sql, "%s PREWHERE trace = %" PRIu64 " AND host = ", head, pusher->key.trace);
+	buffer_printf(&sql, "%s WHERE trace = %" PRIu64 " AND host = ", head, pusher->key.trace);
 	sql_put_text(&sql, span_of_string(pusher->key.host));
 	buffer_printf(&sql, " %s", tail);
 	const char *text = buffer_text(&sql);
@@ -110,7 +110,7 @@ static bool array_has(struct cursor array, const char *text)
 static struct error *find_earlier_push(const struct pusher *pusher, struct push_result *ret)
 {
 	TRY(select_own(pusher,
-		       "SELECT push, toUInt64(arraySum(arrayMap(e -> e.3, events))), labels "
+		       "SELECT push, toUInt64(arraySum(`events.samples`)), labels "
 		       "FROM {db}.traces",
 		       "ORDER BY push LIMIT 1"));
 	struct cursor cur = cursor_of(buffer_span(&pusher->store->reply));
@@ -166,51 +166,53 @@ static struct error *put_all_labels(const struct pusher *pusher, struct buffer *
 	return buffer_check(&own);
 }
 
-/* For an array whose length is known only once its items have been written. */
-struct array {
-	struct buffer items;
-	size_t count;
+/* A nested column, which is sent as an array for each of its members. */
+struct nested {
+	struct buffer members[4];
+	size_t length;
 };
 
-static void finish_array(struct array *array, struct buffer *out)
+static void finish_nested(struct nested *nested, size_t member_count, struct buffer *out)
 {
-	buffer_put_varint(out, array->count);
-	buffer_put_span(out, buffer_span(&array->items));
-	out->failed |= array->items.failed;
-	buffer_deinit(&array->items);
+	for (size_t i = 0; i < member_count; i++) {
+		buffer_put_varint(out, nested->length);
+		buffer_put_span(out, buffer_span(&nested->members[i]));
+		out->failed |= nested->members[i].failed;
+		buffer_deinit(&nested->members[i]);
+	}
 }
 
 static void put_events(const struct pusher *pusher, struct buffer *out)
 {
-	struct array array = { 0 };
+	struct nested nested = { 0 };
 	for (size_t id = 0; id < pusher->sums.events.count; id++) {
 		const struct trace_event *event = &pusher->input->trace->events.items[id];
 		const struct event_sum *sum = &pusher->sums.events.items[id];
 		if (!sum->samples && (!id || event->flags & EVENT_SIDE_BAND))
 			continue;
-		row_put_text(&array.items, event->name);
-		buffer_put_u8(&array.items, event_unit(event));
-		buffer_put_u64(&array.items, sum->samples);
-		buffer_put_u64(&array.items, sum->period);
-		array.count++;
+		row_put_text(&nested.members[0], event->name);
+		buffer_put_u8(&nested.members[1], event_unit(event));
+		buffer_put_u64(&nested.members[2], sum->samples);
+		buffer_put_u64(&nested.members[3], sum->period);
+		nested.length++;
 	}
-	finish_array(&array, out);
+	finish_nested(&nested, 4, out);
 }
 
 static void put_tallies(const struct trace *trace, struct buffer *out)
 {
-	struct array array = { 0 };
+	struct nested nested = { 0 };
 	for (uint32_t event = 0; event < trace->totals.count; event++) {
 		for (enum tally_kind kind = 0; kind < TALLY_KIND_COUNT; kind++) {
 			if (!trace->totals.items[event].of[kind])
 				continue;
-			buffer_put_u32(&array.items, kind);
-			buffer_put_u32(&array.items, event);
-			buffer_put_u64(&array.items, trace->totals.items[event].of[kind]);
-			array.count++;
+			buffer_put_u32(&nested.members[0], kind);
+			buffer_put_u32(&nested.members[1], event);
+			buffer_put_u64(&nested.members[2], trace->totals.items[event].of[kind]);
+			nested.length++;
 		}
 	}
-	finish_array(&array, out);
+	finish_nested(&nested, 3, out);
 }
 
 static bool is_new_warning(const struct trace *trace, const struct trace_notice *notice)
@@ -224,15 +226,15 @@ static bool is_new_warning(const struct trace *trace, const struct trace_notice 
 
 static void put_notices(const struct trace *trace, struct buffer *out)
 {
-	struct array array = { 0 };
+	struct nested nested = { 0 };
 	vector_for_each(notice, &trace->notices) {
 		if (!is_new_warning(trace, notice))
 			continue;
-		buffer_put_u32(&array.items, notice->kind);
-		row_put_text(&array.items, notice->text);
-		array.count++;
+		buffer_put_u32(&nested.members[0], notice->kind);
+		row_put_text(&nested.members[1], notice->text);
+		nested.length++;
 	}
-	finish_array(&array, out);
+	finish_nested(&nested, 2, out);
 }
 
 static struct error *commit(const struct pusher *pusher)
@@ -256,11 +258,13 @@ static struct error *commit(const struct pusher *pusher)
 	put_tallies(trace, &row);
 	put_notices(trace, &row);
 	TRY(buffer_check(&row));
-	return store_insert(pusher->store,
-			    "traces (" PUSH_KEY_COLUMNS
-			    ", start_ns, end_ns, span_times_ns, span_rows, "
-			    "labels, setup, incomplete, damaged, events, tallies, notices)",
-			    buffer_span(&row));
+	return store_insert(
+		pusher->store,
+		"traces (" PUSH_KEY_COLUMNS ", start_ns, end_ns, span_times_ns, span_rows, "
+		"labels, setup, incomplete, damaged, "
+		"`events.name`, `events.unit`, `events.samples`, `events.period`, `tallies.kind`, "
+		"`tallies.event`, `tallies.amount`, `notices.kind`, `notices.text`)",
+		buffer_span(&row));
 }
 
 struct error *push_trace(struct store *store, struct input *input, struct span labels,

@@ -132,7 +132,7 @@ static struct error *find_frame(struct builder *builder, uint64_t id, uint32_t *
 {
 	uint64_t position = map_get(&builder->answer->frame_index.positions, id);
 	*ret = 0;
-	builder->answer->extent.missing_rows += !position;
+	builder->answer->extent.missing_rows += id && !position;
 	if (!position)
 		return NULL;
 	uint32_t *known = &builder->frames.items[position - 1];

@@ -22,10 +22,10 @@ static struct error *select_from_traces(struct store *store, const struct store_
 static struct error *list_events(struct store_contents *contents, const struct store_query *query)
 {
 	struct cursor cur;
-	TRY(select_from_traces(&contents->store, query,
-			       "event.1 AS name, event.2 AS unit, sum(event.3), sum(event.4)",
-			       "ARRAY JOIN events AS event", "GROUP BY name, unit ORDER BY name",
-			       &cur));
+	TRY(select_from_traces(&contents->store, query, "name, unit, sum(samples), sum(period)",
+			       "ARRAY JOIN `events.name` AS name, `events.unit` AS unit, "
+			       "`events.samples` AS samples, `events.period` AS period",
+			       "GROUP BY name, unit ORDER BY name", &cur));
 	while (cursor_remaining(&cur)) {
 		struct listed_event *event = vector_add(&contents->events);
 		TRY_ALLOC(event && (event->name = row_text(&cur, &contents->answer.storage)));

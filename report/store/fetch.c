@@ -91,14 +91,17 @@ static void put_query(const struct store_query *query, enum answer_part part, st
 		buffer_put_text(sql, "SELECT count()");
 		return query_put_samples(query, "", true, sql);
 	case ANSWER_TALLIES:
-		buffer_put_text(sql,
-				"SELECT setup, tally.1 AS kind, tally.2 AS event, sum(tally.3)");
-		query_put_traces(query, "ARRAY JOIN tallies AS tally", sql);
+		buffer_put_text(sql, "SELECT setup, kind, event, sum(amount)");
+		query_put_traces(query,
+				 "ARRAY JOIN `tallies.kind` AS kind, `tallies.event` AS event, "
+				 "`tallies.amount` AS amount",
+				 sql);
 		return buffer_put_text(sql, " GROUP BY setup, kind, event");
 	case ANSWER_NOTICES:
-		buffer_put_text(sql, "SELECT min(setup), notice.1 AS kind, notice.2 AS text, "
+		buffer_put_text(sql, "SELECT min(setup), kind, text, "
 				     "min(host), count() AS total");
-		query_put_traces(query, "ARRAY JOIN notices AS notice", sql);
+		query_put_traces(query, "ARRAY JOIN `notices.kind` AS kind, `notices.text` AS text",
+				 sql);
 		return buffer_printf(sql, " GROUP BY kind, text ORDER BY total DESC, text LIMIT %d",
 				     MOST_NOTICES + 1);
 	case ANSWER_SUMS:

@@ -80,10 +80,10 @@ static void put_push_test(const struct store_query *query, struct buffer *sql)
 	buffer_put_text(sql, " GROUP BY trace)");
 }
 
-/* Unlike WHERE, PREWHERE is applied before the arrays are read and joined. */
+/* FINAL leaves one of two equal rows, as when a proxy has repeated a request. */
 void query_put_traces(const struct store_query *query, const char *array_join, struct buffer *sql)
 {
-	buffer_printf(sql, " FROM {db}.traces %s PREWHERE ", array_join);
+	buffer_printf(sql, " FROM {db}.traces FINAL %s WHERE ", array_join);
 	put_day_test(query, sql);
 	if (query->range.until_ns)
 		buffer_printf(sql, " AND start_ns < %" PRIu64, query->range.until_ns);
@@ -93,7 +93,9 @@ void query_put_traces(const struct store_query *query, const char *array_join, s
 void query_put_samples(const struct store_query *query, const char *array_join,
 		       bool whatever_labels, struct buffer *sql)
 {
-	buffer_printf(sql, " FROM {db}.samples %s PREWHERE ", array_join);
+	/* WHERE would test each item of the arrays, and PREWHERE tests each row. */
+	buffer_printf(sql, " FROM {db}.samples %s %s ", array_join,
+		      *array_join ? "PREWHERE" : "WHERE");
 	put_day_test(query, sql);
 	buffer_put_text(sql, " AND ");
 	put_time_test(query, "time_ns", sql);

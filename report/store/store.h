@@ -12,6 +12,8 @@
 
 /* ClickHouse's numbers for the errors that pmrec tells apart. */
 enum server_code {
+	/* An old server gives this one for ON CLUSTER without ZooKeeper. */
+	SERVER_LOGICAL_ERROR = 49,
 	SERVER_UNKNOWN_TABLE = 60,
 	SERVER_UNKNOWN_DATABASE = 81,
 	SERVER_NO_ZOOKEEPER_CONFIGURED = 139,

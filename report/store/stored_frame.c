@@ -3,6 +3,23 @@
 #include "format/trace/trace.h"
 #include "report/store/row_binary.h"
 
+/* A nested column is an array for each of its members. */
+static void put_calls(struct source_chain lines, struct buffer *out)
+{
+	buffer_put_varint(out, lines.count);
+	for (size_t i = 0; i < lines.count; i++)
+		row_put_text(out, lines.frames[i].function);
+	buffer_put_varint(out, lines.count);
+	for (size_t i = 0; i < lines.count; i++)
+		row_put_text(out, lines.frames[i].file);
+	buffer_put_varint(out, lines.count);
+	for (size_t i = 0; i < lines.count; i++)
+		buffer_put_u32(out, lines.frames[i].line);
+	buffer_put_varint(out, lines.count);
+	for (size_t i = 0; i < lines.count; i++)
+		buffer_put_u32(out, lines.frames[i].first_line);
+}
+
 void stored_frame_put(const struct stored_frame *frame, struct buffer *out)
 {
 	const struct trace_module *module = &frame->module;
@@ -19,29 +36,25 @@ void stored_frame_put(const struct stored_frame *frame, struct buffer *out)
 	row_put_text(out, frame->symbol.name);
 	buffer_put_u64(out, frame->symbol.offset);
 	buffer_put_u64(out, frame->symbol.size);
-	buffer_put_varint(out, frame->lines.count);
-	for (size_t i = 0; i < frame->lines.count; i++) {
-		const struct source_frame *call = &frame->lines.frames[i];
-		row_put_text(out, call->function);
-		row_put_text(out, call->file);
-		buffer_put_u32(out, call->line);
-		buffer_put_u32(out, call->first_line);
-	}
+	put_calls(frame->lines, out);
 }
 
 static struct error *read_calls(struct cursor *cur, struct arena *storage, struct source_chain *ret)
 {
 	size_t count = row_array_length(cur);
-	if (!count)
-		return NULL;
-	struct source_frame *calls = arena_alloc(storage, count * sizeof(*calls));
-	TRY_ALLOC(calls);
-	for (size_t i = 0; i < count; i++) {
-		TRY_ALLOC((calls[i].function = row_text(cur, storage)) &&
-			  (calls[i].file = row_text(cur, storage)));
+	struct source_frame *calls = count ? arena_alloc(storage, count * sizeof(*calls)) : NULL;
+	TRY_ALLOC(calls || !count);
+	for (size_t i = 0; i < count; i++)
+		TRY_ALLOC(calls[i].function = row_text(cur, storage));
+	cur->failed |= row_array_length(cur) != count;
+	for (size_t i = 0; i < count; i++)
+		TRY_ALLOC(calls[i].file = row_text(cur, storage));
+	cur->failed |= row_array_length(cur) != count;
+	for (size_t i = 0; i < count; i++)
 		calls[i].line = cursor_u32(cur);
+	cur->failed |= row_array_length(cur) != count;
+	for (size_t i = 0; i < count; i++)
 		calls[i].first_line = cursor_u32(cur);
-	}
 	*ret = (struct source_chain){ calls, count };
 	return NULL;
 }

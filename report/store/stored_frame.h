@@ -13,7 +13,8 @@
 
 #define STORED_FRAME_COLUMNS                                                                 \
 	"has_lines, kind, module_flags, path, dso, identity_kind, identity, layout, flags, " \
-	"address, symbol, symbol_address, symbol_size, calls"
+	"address, symbol, symbol_address, symbol_size, "                                     \
+	"`calls.function`, `calls.file`, `calls.line`, `calls.first_line`"
 
 struct stored_frame {
 	/* Its path and name are empty for an address outside every mapping. */

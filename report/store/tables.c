@@ -19,9 +19,10 @@ static const struct table_spec {
 	  "day Date, host String, trace UInt64, push UInt64, start_ns UInt64, end_ns UInt64, "
 	  "span_times_ns Array(UInt64), span_rows Array(UInt32), labels Array(String), "
 	  "setup UInt64, incomplete UInt8, damaged UInt8, "
-	  "events Array(Tuple(String, UInt8, UInt64, UInt64)), "
-	  "tallies Array(Tuple(UInt32, UInt32, UInt64)), notices Array(Tuple(UInt32, String))",
-	  "MergeTree() PARTITION BY day ORDER BY (host, start_ns)", false },
+	  "events Nested(name String, unit UInt8, samples UInt64, period UInt64), "
+	  "tallies Nested(kind UInt32, event UInt32, amount UInt64), "
+	  "notices Nested(kind UInt32, text String)",
+	  "ReplacingMergeTree() PARTITION BY day ORDER BY (host, start_ns, push)", false },
 	{ "samples",
 	  "day Date, host String, trace UInt64, push UInt64, time_ns UInt64, labels Array(String), "
 	  "pid UInt32, context UInt64, setup UInt64, event_id UInt32, event String, comm String, "
@@ -33,7 +34,7 @@ static const struct table_spec {
 	  "month Date, id UInt64, name String, has_lines UInt8, kind UInt8, module_flags UInt8, "
 	  "path String, dso String, identity_kind UInt8, identity String, layout String, "
 	  "flags UInt8, address UInt64, symbol String, symbol_address UInt64, symbol_size UInt64, "
-	  "calls Array(Tuple(String, String, UInt32, UInt32))",
+	  "calls Nested(function String, file String, line UInt32, first_line UInt32)",
 	  "ReplacingMergeTree(has_lines) PARTITION BY month ORDER BY id", true },
 	{ "setups", "month Date, id UInt64, content String",
 	  "ReplacingMergeTree() PARTITION BY month ORDER BY id", true },
@@ -70,7 +71,8 @@ static struct error *change(struct changer *changer, const char *head, const cha
 	struct error *err = store_execute(changer->store, buffer_text(&sql));
 	unsigned int code = changer->store->server_code;
 	if (!err || !changer->cluster ||
-	    (code != SERVER_NO_ZOOKEEPER && code != SERVER_NO_ZOOKEEPER_CONFIGURED))
+	    (code != SERVER_NO_ZOOKEEPER && code != SERVER_NO_ZOOKEEPER_CONFIGURED &&
+	     code != SERVER_LOGICAL_ERROR))
 		return err;
 	error_destroy(err);
 	changer->cluster = NULL;

@@ -94,7 +94,7 @@ def warning_kinds(*arguments):
 def recorded(perf_events, tmp_path_factory):
     """Real traces of two hosts at two rates, one of them rotated and with waits."""
     folder = tmp_path_factory.mktemp("recorded")
-    program = shutil.copy(workload("inlining.cc"), folder / "inlining")
+    program = shutil.copy(workload("checksum.c"), folder / "checksum")
     pmrec("record", *CLOCK, "-g", "-N", "--label", "host=a", "-o", folder / "a.pmr", program)
     rotating = ["--switch-output=150ms", "--off-cpu", "-F", 1499, "--label", "host=b", "-N"]
     steps = [workload("phases.c"), "early=60", "sleep=350", "late=40"]
@@ -125,9 +125,9 @@ def test_python_regions_groups_and_packed_lines_come_back(store):
 
 
 def test_lines_outlive_the_binary_and_come_from_any_host_that_had_it(store, recorded):
-    view = ["--inline", "--sort", "symbol,srcline", "--dso", "inlining"]
+    view = ["--inline", "--sort", "symbol,srcline", "--dso", "checksum"]
     expected = table(*view, recorded / "a.pmr")
-    program = recorded / "inlining"
+    program = recorded / "checksum"
     shutil.move(program, "moved")
     try:
         store.push("--label", "host=bare", recorded / "a.pmr")
