@@ -159,6 +159,8 @@ static struct error *apply(struct parser *parser, struct match match, const char
 	const struct option_spec *spec = match.spec;
 	if (value && !spec->value_name)
 		return error_usage("--%s takes no value", spec->name);
+	if (!value && spec->is_value && *parser->next && spec->is_value(*parser->next))
+		value = *parser->next++;
 	if (!value && spec->value_name && !spec->value_optional) {
 		if (!*parser->next)
 			return error_usage("--%s needs a value: %s", spec->name, spec->value_name);

@@ -38,6 +38,8 @@ struct option_spec {
 	struct error *(*parse)(void *field, const char *value);
 	/* The value may be left out, and so must be attached: --name=VALUE or -xVALUE. */
 	bool value_optional;
+	/* If set, says whether the next word is such a value after all, and no operand. */
+	bool (*is_value)(const char *word);
 };
 
 /* The rest of a row, after the letter, names and help: OPTION_AT(FLAG, struct options, quiet). */

@@ -337,6 +337,33 @@ where the data goes.
 The terms *aux-output*, *aux-sample-size* and *aux-action*=*start-paused*,
 *pause* or *resume* work on the events of such a group.
 
+# MANY MACHINES
+
+*--label* _key_=_value_
+	A label for the whole trace, by which readers choose and sort. It can be given
+	many times.
+
+*--all-cgroups*
+	Label each sample with its *cgroup*, and with the systemd *unit* and the
+	*container* that the cgroup's path names. This needs Linux 5.7, and for those two
+	version 2 of cgroups. A thread gets its labels with its first sample.
+
+*--push* _URL_
+	Store the trace with *pmrec-push*(1) at the end, and label samples by cgroup where
+	the kernel can.
+
+	With *--switch-output* or *--overwrite*, pmrec is an agent. It records in the
+	folder _file_.spool, where _file_ is that of *-o*, and each finished trace waits
+	there until another process has pushed it, and is then deleted. A failed push is
+	tried again, after a pause that grows to a minute, and recording never waits for
+	it. At the end, what a failed push or one of ten seconds leaves behind stays, with
+	a warning, for the next start. With *--switch-output* alone the default rate is
+	19 a second. The unit _pmrec-agent.service_ runs an agent.
+
+*--spool-size* _size_
+	How much may wait for the store; the default is 256M. Beyond that, or beyond
+	*--switch-max-files*, the oldest trace is dropped with a warning.
+
 # ENVIRONMENT
 
 The command is given *PMREC_CHANNEL*, through which the regions that it marks
@@ -454,6 +481,10 @@ sudo pmrec record -a -g -F 99 --history 60 --control fifo:/run/pmrec &
 echo snapshot | sudo tee /run/pmrec
 ```
 
+Profile the machine all the time, into a store:
+
+	sudo pmrec record -a -g --switch-output 1m --push clickhouse://db:8123/pmrec
+
 One trace for each MPI rank, reported together:
 
 ```
@@ -463,4 +494,5 @@ pmrec report --sort host,symbol run-*.pmr
 
 # SEE ALSO
 
-*pmrec*(1), *pmrec-report*(1), *pmrec-info*(1), *pmrec-list*(1), *pmrec-stat*(1)
+*pmrec*(1), *pmrec-report*(1), *pmrec-info*(1), *pmrec-push*(1), *pmrec-list*(1),
+*pmrec-stat*(1)

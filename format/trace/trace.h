@@ -30,10 +30,18 @@ struct trace_recording {
 	uint64_t damaged_parts;
 	/* It was converted from a perf.data file when it was opened. */
 	bool imported;
-	/* It came from a store, and each of its samples stands for as many as its `count` says. */
+	/* It came from a store, and each of its samples is a sum: see enum summed_column. */
 	bool summed;
 	/* Compressed bytes, by table. */
 	uint64_t table_bytes[TRACE_TABLE_COUNT];
+};
+
+/* What the rows of a summed recording have in columns that a sum has no use for. */
+enum summed_column {
+	SUMMED_SAMPLES = COLUMN_COUNT,
+	/* For the heap: how many blocks they stand for, and the bits of a double. */
+	SUMMED_BLOCKS = COLUMN_WEIGHT,
+	SUMMED_VARIANCE = COLUMN_TRANSACTION,
 };
 
 /* Consecutive intact chunks of one epoch, as many as make a piece of work for one thread. */

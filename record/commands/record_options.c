@@ -132,6 +132,13 @@ static struct error *parse_rotation(void *field, const char *value)
 	return NULL;
 }
 
+/* So `--switch-output 1m` is a time, and `--switch-output 7z` still runs a command. */
+static bool is_rotation(const char *word)
+{
+	return isdigit((unsigned char)*word) &&
+	       !error_discard(parse_rotation(&(struct rotation_options){ 0 }, word));
+}
+
 /* perf's `e` asks for a snapshot at the end, which pmrec always takes. */
 static struct error *parse_aux_snapshot(void *field, const char *value)
 {
@@ -285,7 +292,7 @@ static const struct option_spec output_specs[] = {
 	{ 0, "trigger", "FUNCTION", "with -S: take it whenever that function is reached",
 	  AT(TEXT, trigger) },
 	{ 0, "switch-output", "WHEN", "start a new trace at SIGUSR2, a size (100M) or a time (5m)",
-	  MAYBE_PARSED(rotation, parse_rotation) },
+	  MAYBE_PARSED(rotation, parse_rotation), .is_value = is_rotation },
 	{ 0, "switch-max-files", "N", "keep only the newest N traces", AT(NUMBER, max_files) },
 	{ 0, "jobs", "N", "unwind on at most N threads (default: half of the CPUs, up to 16)",
 	  AT(NUMBER, jobs) },

@@ -234,6 +234,13 @@ static bool is_other_operation(const struct adder *adder, const struct columns *
 	       (by & SUM_BY_BRANCH && !columns_bytes(columns, COLUMN_BRANCH_FRAMES, row).size);
 }
 
+static void take_summed_amounts(const uint64_t *const *values, size_t row, struct sum *sum)
+{
+	sum->samples = values[SUMMED_SAMPLES][row];
+	sum->blocks = values[SUMMED_BLOCKS][row];
+	memcpy(&sum->variance, &values[SUMMED_VARIANCE][row], sizeof(sum->variance));
+}
+
 static struct error *add_detailed_sample(struct adder *adder, const struct filter *filter,
 					 struct sum sum, const struct columns *columns, size_t row)
 {
@@ -242,14 +249,14 @@ static struct error *add_detailed_sample(struct adder *adder, const struct filte
 	if (by & (SUM_BY_MEMORY | SUM_BY_BRANCH) && is_other_operation(adder, columns, row))
 		return NULL;
 	if (adder->is_summed)
-		sum.samples = values[COLUMN_COUNT][row];
+		take_summed_amounts(values, row, &sum);
 	else if (filter->waits.items[sum.key.event])
 		describe_wait(adder, values, row, &sum);
 	if (filter->columns &&
 	    !apply_filter(filter, columns, row, &sum, &adder->sums.events.items[sum.key.event]))
 		return NULL;
 	sum.key.thread = adder->thread_groups[sum.key.thread];
-	if (adder->trace->events.items[sum.key.event].flags & EVENT_HEAP) {
+	if (adder->trace->events.items[sum.key.event].flags & EVENT_HEAP && !adder->is_summed) {
 		sum.blocks = values[COLUMN_COUNT][row];
 		sum.variance = heap_sample_variance(sum.period, values[COLUMN_WEIGHT][row]);
 	}
@@ -511,7 +518,8 @@ struct error *sums_add(struct sums *sums, const struct input *input)
 	if (sums->has_heap)
 		summation.columns |= BIT(COLUMN_WEIGHT) | BIT(COLUMN_COUNT);
 	if (input_is_summed(input))
-		summation.columns |= BIT(COLUMN_COUNT);
+		summation.columns |=
+			BIT(SUMMED_SAMPLES) | BIT(SUMMED_BLOCKS) | BIT(SUMMED_VARIANCE);
 	unsigned int workers = parallel_workers();
 	TRY(parallel_for(input->trace->blocks.count, workers, add_block, &summation));
 	for (unsigned int i = 0; i < workers; i++)

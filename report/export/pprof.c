@@ -406,6 +406,9 @@ static struct error *write_times(struct pprof *pprof)
 		longest_ns = MAX(longest_ns, length_ns);
 		all_are_dated &= start_ns != 0;
 	}
+	const struct extent *extent = &pprof->input->choice.extent;
+	if (input_is_summed(pprof->input))
+		dated = (struct time_range){ extent->start_ns, extent->end_ns };
 	write_number(pprof, PROFILE_TIME, all_are_dated ? dated.start_ns : 0);
 	write_number(pprof, PROFILE_DURATION,
 		     all_are_dated ? dated.end_ns - dated.start_ns : longest_ns);

@@ -17,6 +17,12 @@ static struct error *put_profile_facts(struct json_writer *json, const struct in
 {
 	const struct trace *trace = input->trace;
 	TRY(document_put_filters(json, input));
+	if (input->choice.is_measured) {
+		AUTO_BUFFER struct buffer extent = { 0 };
+		extent_describe(&input->choice.extent, &extent);
+		TRY(document_put_fact(json, "Recorded", buffer_text(&extent)));
+		return buffer_check(&extent);
+	}
 	if (trace->recordings.count > 1)
 		return document_put_fact(json, "Traces",
 					 text_of_count(trace->recordings.count).text);

@@ -46,9 +46,20 @@ static struct error *put_comparison(struct json_writer *json, const struct page 
 
 /* The first trace as it was named, when it was recorded, and how many more there are. */
 static struct error *put_side_fact(struct json_writer *json, const char *label,
-				   const struct trace *trace)
+				   const struct input *input)
 {
+	const struct trace *trace = input->trace;
 	AUTO_BUFFER struct buffer text = { 0 };
+	if (input->choice.is_measured) {
+		filter_describe(&input->filter, &text);
+		buffer_put_text(&text, text.size ? ": " : "");
+		extent_describe(&input->choice.extent, &text);
+		buffer_put_text(&text, input->options->must_measure
+					       ? "; costs are for an hour on one host"
+					       : "");
+		TRY(document_put_fact(json, label, buffer_text(&text)));
+		return buffer_check(&text);
+	}
 	struct time_range span;
 	TRY(recording_span(trace, 0, &span));
 	struct short_text date = recording_date(trace, 0, span);
@@ -100,8 +111,8 @@ struct error *html_write_diff(struct diff *diff, FILE *out)
 	struct json_writer json;
 	TRY(document_begin(&json, out, &page, diff->inputs[DIFF_AFTER]->trace, &diff->warnings));
 	json_begin_array(&json, "facts");
-	TRY(put_side_fact(&json, "Before", diff->inputs[DIFF_BEFORE]->trace));
-	TRY(put_side_fact(&json, "After", diff->inputs[DIFF_AFTER]->trace));
+	TRY(put_side_fact(&json, "Before", diff->inputs[DIFF_BEFORE]));
+	TRY(put_side_fact(&json, "After", diff->inputs[DIFF_AFTER]));
 	TRY(document_put_filters(&json, diff->inputs[DIFF_AFTER]));
 	TRY(document_put_routine_facts(&json, &diff->warnings));
 	json_end_array(&json);

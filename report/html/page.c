@@ -212,7 +212,7 @@ static struct error *find_places(struct page *page, const struct page_series *se
 static struct error *add_cells(struct page *page, const struct page_series *series,
 			       struct site_drafts *drafts)
 {
-	uint64_t runs = series->diff ? series->input->trace->recordings.count : 1;
+	double divisor = series->diff ? series->diff->divisors[series->side] : 1;
 	vector_for_each(sum, &series->sums->all) {
 		if (sum->key.event != series->event)
 			continue;
@@ -220,7 +220,9 @@ static struct error *add_cells(struct page *page, const struct page_series *seri
 			.list = series->list,
 			.slice = series->diff ? series->side : sum->key.slice,
 			.samples = sum->samples,
-			.period = (sum->period + runs / 2) / runs,
+			.period = divisor == 1 ? sum->period
+					       : (uint64_t)MIN((double)sum->period / divisor + 0.5,
+							       (double)INT64_MAX),
 			.continued = sum->continued,
 		};
 		struct sum_key key = sum->key;

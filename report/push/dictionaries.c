@@ -175,6 +175,7 @@ static bool is_shared_property(const char *key)
 		PROPERTY_CLOCK_TIME,  PROPERTY_CLOCK_WALL,    PROPERTY_SPAN_START,
 		PROPERTY_SPAN_END,    PROPERTY_EXIT_STATUS,   PROPERTY_COVERAGE,
 		PROPERTY_COMMAND_PID, PROPERTY_AUXTRACE_INFO, PROPERTY_TIME_CONV,
+		PROPERTY_HEAP_SERIES,
 	};
 	for (size_t i = 0; i < ARRAY_SIZE(own); i++) {
 		if (strcmp(key, own[i]) == 0)

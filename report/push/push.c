@@ -4,6 +4,7 @@
 #include <sys/random.h>
 
 #include "format/labels.h"
+#include "format/trace/heap_events.h"
 #include "report/push/summed_rows.h"
 #include "report/store/row_binary.h"
 #include "report/store/tables.h"
@@ -84,6 +85,34 @@ static struct error *identify(struct pusher *pusher)
 	if (getrandom(&pusher->key.push, sizeof(pusher->key.push), 0) < 0)
 		return error_from_errno("cannot get a random number");
 	return buffer_check(&facts);
+}
+
+static bool is_heap_level(const struct trace *trace, uint32_t event)
+{
+	enum heap_measure measure = heap_measure_of(&trace->events.items[event]);
+	return measure == HEAP_LIVE_BYTES || measure == HEAP_PEAK_BYTES;
+}
+
+/* Each trace of a series has the blocks that live through it, so their sum would mean nothing. */
+static struct error *drop_heap_levels(struct pusher *pusher)
+{
+	struct trace *trace = pusher->input->trace;
+	if (!trace_property(trace, 0, PROPERTY_HEAP_SERIES))
+		return NULL;
+	size_t kept = 0;
+	vector_for_each(sum, &pusher->sums.all) {
+		if (is_heap_level(trace, sum->key.event))
+			pusher->sums.events.items[sum->key.event] = (struct event_sum){ 0 };
+		else
+			pusher->sums.all.items[kept++] = *sum;
+	}
+	pusher->sums.all.count = kept;
+	struct trace_notice notice = {
+		NOTICE_WARNING, .text = "live-bytes and peak-bytes of a series of traces cannot "
+					"be added up, and are not in the store"
+	};
+	TRY_ALLOC(vector_push(&trace->notices, notice));
+	return NULL;
 }
 
 static struct error *select_own(const struct pusher *pusher, const char *head, const char *tail)
@@ -282,6 +311,7 @@ struct error *push_trace(struct store *store, struct input *input, struct span l
 	TRY(plan_spans(&pusher, span));
 	TRY(identify(&pusher));
 	TRY(sums_add(&pusher.sums, input));
+	TRY(drop_heap_levels(&pusher));
 	*ret = (struct push_result){ .outcome = PUSH_STORED };
 	vector_for_each(event, &pusher.sums.events)
 		ret->samples += event->samples;

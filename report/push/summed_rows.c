@@ -7,7 +7,7 @@
 #define REQUEST_BYTES (16 * MIB)
 #define TARGET                                                                                   \
 	"samples (" PUSH_KEY_COLUMNS ", time_ns, labels, pid, context, setup, event_id, event, " \
-	"comm, region, stacks, counts, periods)"
+	"comm, region, stacks, counts, periods, blocks, variances)"
 
 struct entry {
 	uint32_t span;
@@ -15,6 +15,9 @@ struct entry {
 	uint64_t stack;
 	uint64_t samples;
 	uint64_t period;
+	/* Not 0 for the heap alone. */
+	uint64_t blocks;
+	double variance;
 };
 
 struct row_maker {
@@ -106,7 +109,9 @@ static struct error *find_entries(struct row_maker *maker, const struct sums *su
 				       .stack = dictionaries_stack_id(maker->dictionaries,
 								      &sum->key),
 				       .samples = sum->samples,
-				       .period = sum->period };
+				       .period = sum->period,
+				       .blocks = sum->blocks,
+				       .variance = sum->variance };
 		TRY(find_head(maker, &sum->key, &entry.head));
 		TRY_ALLOC(vector_push(&maker->entries, entry));
 	}
@@ -117,6 +122,8 @@ static struct error *find_entries(struct row_maker *maker, const struct sums *su
 		if (last && compare_entries(last, entry) == 0) {
 			last->samples += entry->samples;
 			last->period += entry->period;
+			last->blocks += entry->blocks;
+			last->variance += entry->variance;
 		} else {
 			maker->entries.items[kept++] = *entry;
 		}
@@ -140,6 +147,13 @@ static void put_row(struct row_maker *maker, const struct entry *entries, size_t
 	buffer_put_varint(out, count);
 	for (size_t i = 0; i < count; i++)
 		buffer_put_u64(out, entries[i].period);
+	size_t heap_count = entries->blocks ? count : 0;
+	buffer_put_varint(out, heap_count);
+	for (size_t i = 0; i < heap_count; i++)
+		buffer_put_u64(out, entries[i].blocks);
+	buffer_put_varint(out, heap_count);
+	for (size_t i = 0; i < heap_count; i++)
+		buffer_put(out, &entries[i].variance, sizeof(double));
 }
 
 struct error *summed_rows_send(struct store *store, const struct push_key *key,

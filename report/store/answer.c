@@ -95,9 +95,22 @@ static struct error *read_notice(struct answer *answer, struct cursor *cur)
 
 static struct error *read_sum(struct answer *answer, struct cursor *cur)
 {
-	struct answer_sum sum = CURSOR_READ(cur, struct answer_sum);
-	TRY_ALLOC(vector_push(&answer->sums, sum));
-	return want(&answer->stack_index, sum.stack);
+	struct answer_sum *sum = vector_add(&answer->sums);
+	TRY_ALLOC(sum);
+	sum->group = cursor_u64(cur);
+	sum->stack = cursor_u64(cur);
+	sum->samples = cursor_u64(cur);
+	sum->period = cursor_u64(cur);
+	return want(&answer->stack_index, sum->stack);
+}
+
+static struct error *read_heap_sum(struct answer *answer, struct cursor *cur)
+{
+	TRY(read_sum(answer, cur));
+	struct answer_sum *sum = vector_last(&answer->sums);
+	*sum = (struct answer_sum){ sum->group, sum->stack, .blocks = sum->samples,
+				    .variance_bits = sum->period };
+	return NULL;
 }
 
 static struct error *read_list(struct answer *answer, struct cursor *cur, struct span *ret)
@@ -173,9 +186,9 @@ struct error *answer_read(struct answer *answer, enum answer_part part, struct s
 								 struct cursor *) = {
 		[ANSWER_EXTENT] = read_extent, [ANSWER_ROW_COUNT] = read_row_count,
 		[ANSWER_TALLIES] = read_tally, [ANSWER_NOTICES] = read_notice,
-		[ANSWER_SUMS] = read_sum,      [ANSWER_GROUPS] = read_group,
-		[ANSWER_STACKS] = read_stack,  [ANSWER_FRAMES] = read_frame,
-		[ANSWER_SETUPS] = read_setup,
+		[ANSWER_SUMS] = read_sum,      [ANSWER_HEAP_SUMS] = read_heap_sum,
+		[ANSWER_GROUPS] = read_group,  [ANSWER_STACKS] = read_stack,
+		[ANSWER_FRAMES] = read_frame,  [ANSWER_SETUPS] = read_setup,
 	};
 	/* An old server answers count() with no row at all if it has counted nothing. */
 	if (part == ANSWER_ROW_COUNT)

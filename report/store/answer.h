@@ -35,6 +35,9 @@ struct answer_sum {
 	uint64_t stack;
 	uint64_t samples;
 	uint64_t period;
+	/* The heap has further sums with nothing but these. The second holds a double. */
+	uint64_t blocks;
+	uint64_t variance_bits;
 };
 
 struct answer_group {
@@ -97,6 +100,7 @@ enum answer_part {
 	ANSWER_TALLIES,
 	ANSWER_NOTICES,
 	ANSWER_SUMS,
+	ANSWER_HEAP_SUMS,
 	ANSWER_GROUPS,
 	ANSWER_STACKS,
 	ANSWER_FRAMES,

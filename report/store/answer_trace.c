@@ -192,7 +192,9 @@ static struct error *write_sum(struct builder *builder, const struct answer_sum 
 				    .time_ns = group->time_ns,
 				    .period = sum->period,
 				    .region = builder->regions.items[index],
-				    .count = sum->samples };
+				    .count = sum->samples,
+				    .weight = sum->blocks,
+				    .transaction = sum->variance_bits };
 	uint64_t position = map_get(&answer->stack_index.positions, sum->stack);
 	answer->extent.missing_rows += !position;
 	if (position) {

@@ -4,8 +4,8 @@
 #include "report/store/answer.h"
 
 /*
- * Appends the trace of one of the wanted setups. Each row of samples stands for as many as its
- * `count` says. Stacks and frames that the store has lost are added to the answer's `missing_rows`.
+ * Appends the trace of one of the wanted setups. Its samples are as enum summed_column
+ * says. Stacks and frames that the store has lost are added to the answer's `missing_rows`.
  */
 MUST_CHECK struct error *answer_write_trace(struct answer *answer, uint64_t setup,
 					    struct buffer *out);

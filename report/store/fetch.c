@@ -67,6 +67,19 @@ static void put_group(const struct store_query *query, struct buffer *sql)
 	buffer_put_text(sql, ", '\\0')) AS grouping_id");
 }
 
+/* `arrays` names two arrays of amounts a and b. */
+static void put_sums_query(const struct store_query *query, const char *arrays,
+			   const char *condition, struct buffer *sql)
+{
+	char array_join[96];
+	snprintf(array_join, sizeof(array_join), "ARRAY JOIN stacks AS stack, %s", arrays);
+	buffer_put_text(sql, "SELECT ");
+	put_group(query, sql);
+	buffer_put_text(sql, ", stack, sum(a), sum(b)");
+	query_put_samples(query, array_join, false, sql);
+	buffer_printf(sql, " %s GROUP BY grouping_id, stack", condition);
+}
+
 static void put_groups_query(const struct store_query *query, struct buffer *sql)
 {
 	buffer_put_text(sql, "SELECT ");
@@ -105,13 +118,10 @@ static void put_query(const struct store_query *query, enum answer_part part, st
 		return buffer_printf(sql, " GROUP BY kind, text ORDER BY total DESC, text LIMIT %d",
 				     MOST_NOTICES + 1);
 	case ANSWER_SUMS:
-		buffer_put_text(sql, "SELECT ");
-		put_group(query, sql);
-		buffer_put_text(sql, ", stack, sum(n), sum(period)");
-		query_put_samples(query,
-				  "ARRAY JOIN stacks AS stack, counts AS n, periods AS period",
-				  false, sql);
-		return buffer_put_text(sql, " GROUP BY grouping_id, stack");
+		return put_sums_query(query, "counts AS a, periods AS b", "", sql);
+	case ANSWER_HEAP_SUMS:
+		return put_sums_query(query, "blocks AS a, variances AS b", "AND notEmpty(blocks)",
+				      sql);
 	case ANSWER_GROUPS:
 		return put_groups_query(query, sql);
 	case ANSWER_STACKS:
@@ -151,7 +161,7 @@ struct error *store_fetch(struct store *store, const struct store_query *query,
 static int compare_sums(const void *left, const void *right)
 {
 	const struct answer_sum *a = left, *b = right;
-	return COMPARE(a->stack, b->stack) ?: COMPARE(a->group, b->group);
+	return COMPARE(a->stack, b->stack) ?: COMPARE(a->group, b->group) ?: COMPARE(a->blocks, b->blocks);
 }
 
 struct error *store_load(const char *url, const struct store_query *query, struct trace *trace,

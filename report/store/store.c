@@ -61,7 +61,8 @@ static const char *advice_for(const struct store *store, long status, const char
 			       : "is that ClickHouse's HTTP port?";
 	if (!*store->cluster)
 		return NULL;
-	if (code == SERVER_UNKNOWN_TABLE || code == SERVER_UNKNOWN_DATABASE)
+	if (code == SERVER_UNKNOWN_TABLE || code == SERVER_UNKNOWN_DATABASE ||
+	    strstr(text, "There is no table"))
 		return "a shard lacks its tables: run 'pmrec push --cluster NAME URL' with that "
 		       "server's URL";
 	return code == NETWORK_ERROR || code == ALL_CONNECTION_TRIES_FAILED

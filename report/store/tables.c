@@ -26,7 +26,9 @@ static const struct table_spec {
 	{ "samples",
 	  "day Date, host String, trace UInt64, push UInt64, time_ns UInt64, labels Array(String), "
 	  "pid UInt32, context UInt64, setup UInt64, event_id UInt32, event String, comm String, "
-	  "region Array(String), stacks Array(UInt64), counts Array(UInt32), periods Array(UInt64)",
+	  "region Array(String), stacks Array(UInt64), counts Array(UInt32), periods "
+	  "Array(UInt64), "
+	  "blocks Array(UInt64), variances Array(Float64)",
 	  "MergeTree() PARTITION BY day ORDER BY (host, time_ns)", false },
 	{ "stacks", "month Date, id UInt64, flags UInt32, frames Array(UInt64)",
 	  "ReplacingMergeTree() PARTITION BY month ORDER BY id", true },

@@ -50,9 +50,9 @@ static struct error *describe_one(const struct trace *trace, struct buffer *deta
 	return NULL;
 }
 
-static void describe_extent(const struct extent *extent, struct buffer *details)
+void extent_describe(const struct extent *extent, struct buffer *details)
 {
-	buffer_printf(details, "  %s", count_of(extent->traces, "trace").text);
+	buffer_printf(details, "%s", count_of(extent->traces, "trace").text);
 	if (extent->traces)
 		buffer_printf(details, " from %s, %.*s to %s", count_of(extent->hosts, "host").text,
 			      (int)strlen("2026-03-01 14:30:05"),
@@ -64,11 +64,13 @@ struct error *header_print(const struct terminal *terminal, const struct input *
 {
 	const struct trace *trace = input->trace;
 	AUTO_BUFFER struct buffer details = { 0 };
-	if (input->choice.is_measured)
-		describe_extent(&input->choice.extent, &details);
-	else
+	if (input->choice.is_measured) {
+		buffer_put_text(&details, "  ");
+		extent_describe(&input->choice.extent, &details);
+	} else {
 		TRY(trace->recordings.count > 1 ? describe_many(trace, &details)
 						: describe_one(trace, &details));
+	}
 	const char *python_rate = trace_property(trace, 0, PROPERTY_PYTHON_FREQUENCY);
 	if (python_rate)
 		buffer_printf(&details, ", Python threads at %s Hz", python_rate);

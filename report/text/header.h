@@ -39,3 +39,6 @@ void table_add_share(struct table *table, double percent);
 
 /* A bar that fills this fraction of its columns. */
 struct short_text text_of_bar(double fraction, bool utf8);
+
+/* Appends "3 traces from 2 hosts, START to END". */
+void extent_describe(const struct extent *extent, struct buffer *details);

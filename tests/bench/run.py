@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 import data_types
 import arm
+import fleet
 import heap
 import intel_pt
 import page
@@ -40,8 +41,10 @@ USUAL: list[Callable[[], Rows]] = [
     arm.arm_tracers,
     scale.memory,
     scale.script,
+    fleet.agent,
+    fleet.fleet,
 ]
-ON_REQUEST: list[Callable[[], Rows]] = [recording.soak]
+ON_REQUEST: list[Callable[[], Rows]] = [fleet.fleet_day, recording.soak]
 
 
 def main(names: list[str]) -> None:

@@ -112,9 +112,10 @@ def test_a_report_equals_that_of_the_merged_traces(store, recorded):
     assert warning_kinds(store.url) == warning_kinds(recorded)
 
 
-def test_python_regions_groups_and_packed_lines_come_back(store):
+def test_python_the_heap_regions_groups_and_packed_lines_come_back(store):
     for name, keys in [
         ("v1.1/python.pmr", "dso,symbol,srcline"),
+        ("v1.1/heap.pmr", "origin"),
         ("v1/regions.pmr", "region,symbol"),
         ("v1/rich.pmr", "comm,symbol"),
         ("v1/packed.pmr", "symbol,srcline"),
@@ -290,6 +291,9 @@ def test_views_of_single_samples_say_so(single):
     ]:  # fmt: skip
         assert "needs single samples" in pmrec(*view, single.url, status=1).stderr
     pmrec("report", single.url, "trace.pmr", status=2)
+    single.push(FIXTURES / "v1.1/wakers.pmr")
+    pmrec("diff", "-o", "page.html", "--before=host=a", "--after=unit=db.service", single.url)
+    assert "costs are for an hour on one host" in Path("page.html").read_text()
     pmrec("export", "-o", "page.html", single.url)
     assert "serve" in Path("page.html").read_text()
     pmrec("export", "-o", "profile.pb.gz", single.url)
@@ -331,7 +335,8 @@ def test_a_killed_server_and_a_missing_shard_lose_nothing(sharded, servers):
         second.start()
     assert counts(sharded.url) == SAMPLES
     sharded.push("a.pmr", "b.pmr")
-    assert counts(first.url(sharded.database, clickhouse.CARELESS), key="host") == {"a": 180, "b": 180}
+    assert counts(sharded.url, key="host") == {"a": 180, "b": 180}
+    assert "Limit for rows" in pmrec("report", first.url(sharded.database, clickhouse.CARELESS), status=1).stderr
 
 
 def test_a_shard_without_tables_is_named(servers):

@@ -25,6 +25,7 @@ fuzz_targets = static_library(
   'records.c',
   'rows.c',
   'spe.c',
+  'store.c',
   'target.c',
   'trace.c',
   'tracers.c',

@@ -112,6 +112,7 @@ static void make_store_seeds(seed_vector *seeds)
 	put_row(&replies[ANSWER_TALLIES], "8448", (uint64_t[]){ SETUP, TALLY_LOST_RING, 1, 3 });
 	put_row(&replies[ANSWER_NOTICES], "84tt8", (uint64_t[]){ SETUP, NOTICE_WARNING, 1 });
 	put_row(&replies[ANSWER_SUMS], "8888", (uint64_t[]){ GROUP, STACK, 3, 300 });
+	put_row(&replies[ANSWER_HEAP_SUMS], "8888", (uint64_t[]){ GROUP, STACK, 3, 0 });
 	put_row(&replies[ANSWER_GROUPS], "884t1tt481t",
 		(uint64_t[]){ GROUP, SETUP, 1, 2, 100, 0, 1 });
 	put_row(&replies[ANSWER_STACKS], "84188",

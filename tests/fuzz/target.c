@@ -7,10 +7,13 @@
 #include "common/base/file.h"
 
 const struct fuzz_target *const fuzz_targets[] = {
-	&chunks_target,	 &rows_target,	&commands_target, &perfdata_target, &records_target,
-	&events_target,	 &sysfs_target, &vendor_target,	  &ini_target,	    &metrics_target,
-	&counts_target,	 &jit_target,	&python_target,	  &elf_target,	    &packaging_target,
-	&channel_target, &spe_target,	&heap_target,	  &tracers_target,  NULL,
+	&chunks_target,	  &rows_target,	   &commands_target,
+	&perfdata_target, &records_target, &events_target,
+	&sysfs_target,	  &vendor_target,  &ini_target,
+	&metrics_target,  &counts_target,  &jit_target,
+	&python_target,	  &elf_target,	   &packaging_target,
+	&channel_target,  &spe_target,	   &store_target,
+	&heap_target,	  &tracers_target, NULL,
 };
 
 const struct fuzz_target *fuzz_target_find(const char *name)
