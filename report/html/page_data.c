@@ -197,6 +197,46 @@ static struct error *put_tree(const struct page *page, struct json_writer *json)
 	return put_and_clear(json, "sites", &packed);
 }
 
+/* One wait fills the slice. A server's idle threads have hardly any other cells. */
+static bool is_filled(const struct page *page, const struct page_cell *cell)
+{
+	return !cell->samples && cell->continued == 1 && cell->period == page->slices.step_ns;
+}
+
+struct filled_run {
+	uint32_t first_slice;
+	uint32_t count;
+};
+
+static void pack_run(struct buffer *out, uint32_t site, struct filled_run run)
+{
+	if (!run.count)
+		return;
+	pack_number(out, site);
+	pack_number(out, run.first_slice);
+	pack_number(out, run.count);
+}
+
+static struct error *put_filled_runs(const struct page *page, struct json_writer *json)
+{
+	AUTO_BUFFER struct buffer packed = { 0 };
+	AUTO_VECTOR VECTOR(struct filled_run) latest = { 0 };
+	TRY_ALLOC(vector_resize(&latest, page->sites.keys.count));
+	vector_for_each(cell, &page->cells) {
+		struct filled_run *run = &latest.items[cell->site];
+		if (!is_filled(page, cell))
+			continue;
+		if (run->first_slice + run->count != cell->slice) {
+			pack_run(&packed, cell->site, *run);
+			*run = (struct filled_run){ cell->slice, 0 };
+		}
+		run->count++;
+	}
+	for (uint32_t site = 0; site < latest.count; site++)
+		pack_run(&packed, site, latest.items[site]);
+	return put_and_clear(json, "filled", &packed);
+}
+
 /* With `continued` it writes those counts, where there are any, in place of the amounts. */
 static struct error *put_cells(const struct page *page, const char *key, enum cell_list list,
 			       bool continued, struct json_writer *json)
@@ -212,7 +252,7 @@ static struct error *put_cells(const struct page *page, const char *key, enum ce
 		       page->cells.items[next].slice == slice;
 		     next++) {
 			const struct page_cell *cell = &page->cells.items[next];
-			if (continued && !cell->continued)
+			if (is_filled(page, cell) || (continued && !cell->continued))
 				continue;
 			pack_number(&packed, cell->site - previous_site);
 			pack_number(&packed, continued ? cell->continued : cell->samples);
@@ -297,6 +337,7 @@ struct error *page_put_json(const struct page *page, const struct trace *trace,
 	json_put_u64(json, "sliceNs", page->slices.step_ns);
 	TRY(put_cells(page, "slices", CELLS_SAMPLED, false, json));
 	TRY(put_cells(page, "continued", CELLS_SAMPLED, true, json));
+	TRY(put_filled_runs(page, json));
 	TRY(put_heap(page, json));
 	TRY(put_states(page, json));
 	return put_waits(page, json);

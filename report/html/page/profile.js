@@ -60,6 +60,8 @@
  *   step from the site before, the samples, and the weight.
  * @property {string[]} continued The same for the waits that were under way as each slice began:
  *   the step, and their number.
+ * @property {string} filled What those two leave out: for each run of slices that one earlier wait
+ *   fills, the site, the first slice and their number.
  * @property {string} states For each run of slices that are alike for a thread: the thread, the
  *   first slice, their number, and the time in each that was unknown, running, runnable and blocked.
  * @property {boolean} lacksWakeUps
@@ -115,6 +117,41 @@ function unpackSlices(slices) {
   return slices.map((packed) => unpackSlice(packed, 3));
 }
 
+/**
+ * @param {Float64Array} values
+ * @param {number} count How many more there are to be.
+ * @param {number} value
+ */
+function extended(values, count, value) {
+  const longer = new Float64Array(values.length + count).fill(value);
+  longer.set(values);
+  return longer;
+}
+
+/** @param {PageData} data */
+function unpackSamples({ slices, continued, filled, sliceNs }) {
+  const [sites, firsts, counts] = unpack(filled, 3);
+  /** @type {number[][]} */
+  const waiting = slices.map(() => []);
+  sites.forEach((site, i) => {
+    for (let slice = firsts[i]; slice < firsts[i] + counts[i]; slice++) waiting[slice].push(site);
+  });
+  return {
+    slices: unpackSlices(slices).map(({ site, samples, weight }, slice) => ({
+      site: Int32Array.from([...site, ...waiting[slice]]),
+      samples: extended(samples, waiting[slice].length, 0),
+      weight: extended(weight, waiting[slice].length, sliceNs),
+    })),
+    continued: continued.map((packed, slice) => {
+      const { site, samples } = unpackSlice(packed, 2);
+      return {
+        site: [...site, ...waiting[slice]],
+        samples: extended(samples, waiting[slice].length, 1),
+      };
+    }),
+  };
+}
+
 /** @param {string} packed */
 function unpackStates(packed) {
   const [threads, firsts, counts, ...times] = unpack(packed, 7);
@@ -161,8 +198,7 @@ export function loadProfile(json) {
     nodes: unpackNodes(data.nodes),
     sites: { event, thread, reason: reason.map((id) => id - 1) },
     places,
-    slices: unpackSlices(data.slices),
-    continued: data.continued.map((packed) => unpackSlice(packed, 2)),
+    ...unpackSamples(data),
     heap: data.heap && {
       allocated: unpackSlices(data.heap.allocated),
       freed: unpackSlices(data.heap.freed),
