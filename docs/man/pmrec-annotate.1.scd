@@ -24,7 +24,7 @@ line in the listing counts the instructions under it, inlined code included.
 Inlined code is indented under the line that calls it, so annotate the caller to
 see it. An arrow before an address marks the target of a jump; one before an
 instruction shows which way it jumps. Behind a *#* stand the type and the member
-that an instruction accesses, where the local binary's DWARF tells.
+that an instruction accesses, where DWARF tells.
 
 A Python function has only lines. Each counts the samples taken while it was being
 executed, in whatever it called. Its source is read from this machine, with a

@@ -21,6 +21,7 @@ It adds:
 - the file, line and inlined calls of every address in a stack;
 - the machine code of each function that has samples of its own, the lines of
   all of that code, and the names of the functions that it calls;
+- the types and members that this code accesses;
 - for a hardware trace, the same for every function that its path ran through;
 - the text of those source lines, and no other part of the source files;
 - names that the recorder lacked and a local debug file has.

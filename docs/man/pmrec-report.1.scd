@@ -400,7 +400,7 @@ A file is used only if its build-id, content hash or debuglink checksum matches.
 
 *type*, *field*
 	The structure and the member that the instruction accesses, as in *struct node*
-	and *next*. They need the binary and its DWARF, for x86-64 or arm64. A sample that
+	and *next*. They need DWARF or a packed trace, and x86-64 or arm64. A sample that
 	is not precise is charged to the instruction before it, which makes them an
 	estimate. What cannot be decided is *[unknown]*. See _docs/data.md_.
 

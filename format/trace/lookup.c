@@ -52,6 +52,15 @@ const struct trace_code *trace_find_code(const struct trace *trace, struct code_
 	return holds ? code : NULL;
 }
 
+const struct trace_access *trace_find_access(const struct trace *trace, uint32_t module,
+					     uint64_t offset)
+{
+	struct trace_access key = { .module = module, .offset = offset };
+	const struct trace_access *found =
+		FIND_FLOOR(&trace->accesses, &key, compare_access_places);
+	return found && compare_access_places(found, &key) == 0 ? found : NULL;
+}
+
 bool trace_has_unmapped_caller(const struct trace *trace, uint32_t stack)
 {
 	if (trace->loader->options.leaves_only)

@@ -21,6 +21,12 @@ static inline int compare_code_places(const void *left, const void *right)
 	return COMPARE(a->module, b->module) ?: COMPARE(a->slot, b->slot) ?: COMPARE(a->offset, b->offset);
 }
 
+static inline int compare_access_places(const void *left, const void *right)
+{
+	const struct trace_access *a = left, *b = right;
+	return COMPARE(a->module, b->module) ?: COMPARE(a->offset, b->offset);
+}
+
 /* The last item that does not sort after `key`, or NULL. */
 #define FIND_FLOOR(v, key, compare)                                  \
 	({                                                           \

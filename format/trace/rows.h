@@ -38,6 +38,7 @@ enum trace_table {
 	TRACE_STATES = 21,
 	TRACE_ARGUMENTS = 22,
 	TRACE_ALLOCATIONS = 23,
+	TRACE_ACCESSES = 24,
 	TRACE_TABLE_COUNT,
 };
 
@@ -661,6 +662,19 @@ struct trace_code {
 	uint32_t arch;
 	/* As a symbol's. */
 	uint32_t slot;
+};
+
+/* The data that an instruction accesses. The outcomes are those of access_names.h. */
+struct trace_access {
+	uint32_t module;
+	uint64_t offset;
+	uint32_t outcome;
+	const char *type;
+	const char *field;
+	/* The same for the access that a sample here is charged to, if it is not precise. */
+	uint32_t charged_outcome;
+	const char *charged_type;
+	const char *charged_field;
 };
 
 enum trace_source_flags {

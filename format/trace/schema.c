@@ -173,6 +173,17 @@ static const struct field line_fields[] = {
 	NUMBER(line, slot, NONE, .feature = FEATURE_GENERATED_CODE),
 };
 
+static const struct field access_fields[] = {
+	ID(access, module, MODULES, NONE),
+	NUMBER(access, offset, DELTA),
+	NUMBER(access, outcome, NONE),
+	TEXT(access, type),
+	TEXT(access, field),
+	NUMBER(access, charged_outcome, NONE),
+	TEXT(access, charged_type),
+	TEXT(access, charged_field),
+};
+
 static const struct field code_fields[] = {
 	ID(code, module, MODULES, NONE),
 	NUMBER(code, offset, DELTA),
@@ -269,6 +280,7 @@ static const struct schema schemas[TRACE_TABLE_COUNT] = {
 	[TRACE_STATES] = { TABLE(state, "states", TIMED_ROWS) },
 	[TRACE_ARGUMENTS] = { TABLE(arguments, "arguments", 0), LOADED_INTO(arguments) },
 	[TRACE_ALLOCATIONS] = { TABLE(allocation, "allocations", TIMED_ROWS) },
+	[TRACE_ACCESSES] = { TABLE(access, "accesses", TABLE_SORTED), LOADED_INTO(accesses) },
 };
 
 const struct schema *schema_of(enum trace_table table)

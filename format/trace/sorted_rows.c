@@ -46,5 +46,6 @@ struct error *sorted_rows_update(struct trace *trace)
 {
 	TRY(update_table(trace, TRACE_SYMBOLS, compare_symbols, compare_symbol_places));
 	TRY(update_table(trace, TRACE_LINES, compare_line_places, compare_line_places));
+	TRY(update_table(trace, TRACE_ACCESSES, compare_access_places, compare_access_places));
 	return update_table(trace, TRACE_CODE, compare_code_places, compare_code_places);
 }

@@ -116,6 +116,7 @@ struct trace {
 	VECTOR(struct trace_symbol) symbols;
 	VECTOR(struct trace_line) lines;
 	VECTOR(struct trace_code) code;
+	VECTOR(struct trace_access) accesses;
 
 	struct trace_loader *loader;
 };
@@ -190,6 +191,9 @@ size_t trace_find_lines(const struct trace *trace, struct code_place place,
 			const struct trace_line **ret);
 /* The embedded code that holds an offset, or NULL. */
 const struct trace_code *trace_find_code(const struct trace *trace, struct code_place place);
+/* The embedded access of the instruction at an offset, or NULL. */
+const struct trace_access *trace_find_access(const struct trace *trace, uint32_t module,
+					     uint64_t offset);
 
 /*
  * Whether the caller of a stack's innermost frame of user code lies outside every mapping, as when

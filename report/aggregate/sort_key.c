@@ -271,7 +271,9 @@ static void put_access(enum sort_key key, const struct symbolizer *symbolizer,
 {
 	uint32_t frame = symbolizer->trace->stacks.items[sum->stack].frame;
 	struct access_name name = accesses_of_sample(symbolizer, frame, sum->event, sum->flags);
-	const char *text = key == SORT_TYPE ? name.type : name.field;
+	const char *text = key == SORT_TYPE		  ? name.type
+			   : name.outcome == ACCESS_NAMED ? name.field
+							  : NULL;
 	buffer_put_text(out, !text ? "[unknown]" : *text ? text : "[none]");
 }
 

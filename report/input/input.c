@@ -64,6 +64,7 @@ static struct error *prepare(struct input *input)
 	const struct filter_options *options = &input->options->filter;
 	TRY(frame_choice_apply(&input->frame_choice, input->options->frames, input->trace));
 	TRY(symbolizer_create(input->trace, input->locator, &input->symbolizer));
+	input->symbolizer->vmlinux_path = input->options->hardware.vmlinux_path;
 	if (input->options->keeps_mangled_names)
 		symbolizer_keep_mangled_names(input->symbolizer);
 	struct time_range span = { 0 };

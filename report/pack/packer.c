@@ -1,7 +1,9 @@
 #include "report/pack/packer.h"
 
 /* These are written afresh, so packing twice adds nothing. */
-#define PACKED_TABLES (BIT(TRACE_SYMBOLS) | BIT(TRACE_LINES) | BIT(TRACE_CODE) | BIT(TRACE_SOURCES))
+#define PACKED_TABLES                                                                   \
+	(BIT(TRACE_SYMBOLS) | BIT(TRACE_LINES) | BIT(TRACE_CODE) | BIT(TRACE_SOURCES) | \
+	 BIT(TRACE_ACCESSES))
 
 struct module_work {
 	u32_vector frames;
@@ -162,6 +164,7 @@ static struct error *pack_module(struct trace_packer *packer, uint32_t id)
 	TRY(pack_other_code(&module));
 	TRY(pack_code(&module, packer->summary, &no_code));
 	TRY(pack_lines(&module, &no_lines));
+	TRY(pack_accesses(&module));
 	if (!packer->options->no_source)
 		TRY(pack_sources(&module, &packer->sources, packer->summary));
 

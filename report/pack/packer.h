@@ -50,6 +50,8 @@ MUST_CHECK struct error *pack_call_targets(struct module_packer *packer, uint64_
 
 /* Where there is no debug information, `ret_missing` receives the reason and nothing fails. */
 MUST_CHECK struct error *pack_lines(struct module_packer *packer, struct error **ret_missing);
+/* Types that cannot be had are left out, and nothing fails. */
+MUST_CHECK struct error *pack_accesses(struct module_packer *packer);
 /* Call it after pack_lines(). */
 MUST_CHECK struct error *pack_sources(struct module_packer *packer, struct sources *sources,
 				      struct pack_summary *summary);

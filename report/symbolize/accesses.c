@@ -6,34 +6,80 @@
 #include "report/symbolize/vmlinux.h"
 
 /* The kernel's offsets are runtime addresses. */
-static void place_in_vmlinux(const struct vmlinux *vmlinux, struct access_query *query)
+static struct access_query place_in_vmlinux(const struct vmlinux *vmlinux,
+					    struct access_query query)
 {
-	uint64_t position = query->offset - query->function_offset;
-	if (!binary_vaddr_to_offset(vmlinux->binary, query->function_offset - vmlinux->slide,
-				    &query->function_offset))
-		query->function_size = 0;
-	query->offset = query->function_offset + position;
+	uint64_t position = query.offset - query.function_offset;
+	if (!binary_vaddr_to_offset(vmlinux->binary, query.function_offset - vmlinux->slide,
+				    &query.function_offset))
+		query.function_size = 0;
+	query.offset = query.function_offset + position;
+	return query;
+}
+
+static struct error *resolve_in_kernel(const struct symbolizer *symbolizer, uint32_t module,
+				       const char *vmlinux_path, struct access_batch batch)
+{
+	AUTO(vmlinux_deinit) struct vmlinux vmlinux = { 0 };
+	TRY(vmlinux_init(&vmlinux, symbolizer->trace, symbolizer->locator, module, vmlinux_path));
+	struct access_query *asked = batch.queries;
+	AUTO_FREE struct access_query *placed = batch.queries =
+		calloc(batch.count, sizeof(*placed));
+	TRY_ALLOC(placed);
+	for (size_t i = 0; i < batch.count; i++)
+		placed[i] = place_in_vmlinux(&vmlinux, asked[i]);
+	batch.binary = vmlinux.binary;
+	struct error *err = access_names_resolve(&batch);
+	for (size_t i = 0; i < batch.count; i++) {
+		asked[i].own = placed[i].own;
+		asked[i].charged = placed[i].charged;
+	}
+	return err;
+}
+
+/* An outcome from a later pmrec is taken for an access of an unknown type. */
+static struct access_name packed_name(uint32_t outcome, const char *type, const char *field)
+{
+	if (outcome == ACCESS_TYPE_ONLY || outcome == ACCESS_NAMED)
+		return (struct access_name){ type, field, outcome };
+	return (struct access_name){ .outcome = outcome == ACCESS_NONE ? ACCESS_NONE
+								       : ACCESS_UNTYPED };
 }
 
 struct error *accesses_resolve_in_module(struct symbolizer *symbolizer, uint32_t module,
 					 const char *vmlinux_path, struct access_query *queries,
 					 size_t count)
 {
+	bool needs_files = false;
+	for (struct access_query *query = queries; count && query < queries + count; query++) {
+		const struct trace_access *row =
+			trace_find_access(symbolizer->trace, module, query->offset);
+		needs_files |= !row;
+		if (!row)
+			continue;
+		query->own = packed_name(row->outcome, row->type, row->field);
+		query->charged =
+			packed_name(row->charged_outcome, row->charged_type, row->charged_field);
+	}
+	if (!needs_files)
+		return NULL;
 	struct access_batch batch = { NULL, symbolizer->locator, queries, count,
 				      &symbolizer->access_names };
-	AUTO(vmlinux_deinit) struct vmlinux vmlinux = { 0 };
-	if (symbolizer->trace->modules.items[module].kind == MODULE_KERNEL) {
-		TRY(vmlinux_init(&vmlinux, symbolizer->trace, symbolizer->locator, module,
-				 vmlinux_path));
-		batch.binary = vmlinux.binary;
-		for (size_t i = 0; i < count; i++)
-			place_in_vmlinux(&vmlinux, &queries[i]);
-	} else if (symbolizer->trace->modules.items[module].kind == MODULE_KERNEL_EXTENSION) {
+	enum module_kind kind = symbolizer->trace->modules.items[module].kind;
+	if (kind == MODULE_KERNEL)
+		return resolve_in_kernel(symbolizer, module, vmlinux_path, batch);
+	if (kind == MODULE_KERNEL_EXTENSION)
 		return error_new("the code of kernel modules and BPF programs cannot be read");
-	} else {
-		TRY(symbolizer_binary(symbolizer, module, &batch.binary));
-	}
+	TRY(symbolizer_binary(symbolizer, module, &batch.binary));
 	return access_names_resolve(&batch);
+}
+
+struct access_query accesses_query_for(const struct symbolizer *symbolizer, uint32_t frame)
+{
+	const struct resolved_frame *resolved = &symbolizer->frames.items[frame];
+	return (struct access_query){ symbolizer->trace->frames.items[frame].offset,
+				      resolved->function_offset,
+				      .function_size = resolved->function_size };
 }
 
 /* Each of `pairs` is the module and a frame. */
@@ -43,14 +89,10 @@ static struct error *resolve_module(struct symbolizer *symbolizer, const uint64_
 	uint32_t module = pairs[0] >> 32;
 	AUTO_FREE struct access_query *queries = calloc(count, sizeof(*queries));
 	TRY_ALLOC(queries);
-	for (size_t i = 0; i < count; i++) {
-		const struct resolved_frame *resolved =
-			&symbolizer->frames.items[(uint32_t)pairs[i]];
-		queries[i].offset = symbolizer->trace->frames.items[(uint32_t)pairs[i]].offset;
-		queries[i].function_offset = resolved->function_offset;
-		queries[i].function_size = resolved->function_size;
-	}
-	struct error *err = accesses_resolve_in_module(symbolizer, module, NULL, queries, count);
+	for (size_t i = 0; i < count; i++)
+		queries[i] = accesses_query_for(symbolizer, (uint32_t)pairs[i]);
+	struct error *err = accesses_resolve_in_module(symbolizer, module, symbolizer->vmlinux_path,
+						       queries, count);
 	if (error_is_shortage(err))
 		return err;
 	struct local_module *local = &symbolizer->modules.items[module];
@@ -124,6 +166,6 @@ const char *accesses_problem(const struct symbolizer *symbolizer, uint32_t modul
 void access_name_put(const struct access_name *name, struct buffer *out)
 {
 	buffer_put_text(out, name->type);
-	if (name->field && *name->field)
+	if (*name->field)
 		buffer_printf(out, ".%s", name->field);
 }

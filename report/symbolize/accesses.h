@@ -1,6 +1,6 @@
 /*
- * The types and members that a trace's frames access. They come from local files alone, since no
- * trace holds them. What is missing for a module is kept, and is no error.
+ * The types and members that a trace's frames access. They come from the trace if it is packed, and
+ * otherwise from local files. What is missing for a module is kept, and is no error.
  */
 #pragma once
 
@@ -18,12 +18,15 @@ struct access_name accesses_of_sample(const struct symbolizer *symbolizer, uint3
 bool sample_is_at_its_cause(const struct trace *trace, uint32_t event, uint32_t flags);
 
 /*
- * Answers queries whose offsets are in a module, and changes those. The names last as long as the
+ * Answers queries whose offsets are in a module. The names last as long as the
  * symbolizer. `vmlinux_path` may be NULL. This one does fail if a file is missing.
  */
 MUST_CHECK struct error *accesses_resolve_in_module(struct symbolizer *symbolizer, uint32_t module,
 						    const char *vmlinux_path,
 						    struct access_query *queries, size_t count);
+
+/* A query about a frame whose function has been resolved. */
+struct access_query accesses_query_for(const struct symbolizer *symbolizer, uint32_t frame);
 
 /* Why a module's frames have no types, or NULL. */
 const char *accesses_problem(const struct symbolizer *symbolizer, uint32_t module);

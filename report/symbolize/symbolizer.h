@@ -62,6 +62,8 @@ struct frame_accesses {
 struct symbolizer {
 	const struct trace *trace;
 	const struct locator *locator;
+	/* The kernel's file, if the user named it. */
+	const char *vmlinux_path;
 	/* By function id. */
 	function_vector functions;
 	/* By frame id. */

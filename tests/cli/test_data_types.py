@@ -1,12 +1,13 @@
 """--sort type,field, and the same names beside the instructions of annotate."""
 
 import re
+import shutil
 from pathlib import Path
 
 import pytest
 
 import perf_data as made
-from harness import CLOCK, WORKLOADS, need_feature, need_program, pmrec, report, run, workload
+from harness import CLOCK, SOURCE, WORKLOADS, need_feature, need_program, pmrec, report, run, workload
 
 ARM64 = "aarch64-linux-gnu-gcc"
 COMPILERS = ["gcc", "clang", "g++", "clang++"]
@@ -133,6 +134,22 @@ def test_only_an_imprecise_sample_is_charged_to_the_instruction_before(compiler,
         trace = sample_each(program, [after], exact)
         assert members(trace) == {member: 100}
         assert ("estimate" in pmrec("report", "--sort", "type", trace).stdout) != exact
+
+
+def test_a_packed_trace_keeps_them(perf_events):
+    program = shutil.copy(chase("gcc"), "chase")
+    pmrec("record", *CLOCK, "./chase", "inner", 300000)
+    local = members(), pmrec("annotate", "by_inner_member").stdout
+    pmrec("pack")
+    Path(program).unlink()
+    pmrec("pack")
+    assert (members(), pmrec("annotate", "by_inner_member").stdout) == local
+    assert "# list_t.first" in local[1]
+
+
+def test_the_fixture():
+    fixture = SOURCE / "tests" / "fixtures" / "v1.1" / "types.pmr"
+    assert members(fixture)["struct node", "next"] > 80
 
 
 def test_without_debug_information_the_report_says_what_is_missing():

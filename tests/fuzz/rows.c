@@ -128,6 +128,7 @@ static void put_definitions(struct buffer *out)
 	PUT(TRACE_SYMBOLS, trace_symbol, 1, 0, 0x20, 4, "_ZN2ns4workEi");
 	PUT(TRACE_LINES, trace_line, 1, 0x20, 4, 0, "step", "app.c", 2, .first_line = 1);
 	PUT(TRACE_LINES, trace_line, 1, 0x20, 4, 1, "_ZN2ns4workEi", "app.c", 3, .first_line = 1);
+	PUT(TRACE_ACCESSES, trace_access, 1, 0x20, 4, "struct node", "next", 3, "struct node", "");
 	PUT(TRACE_CODE, trace_code, .module = 1, .offset = 0x20, .elf_vaddr = 0x20,
 	    .bytes = span_of_string("\x55\x90\x5d\xc3"));
 	PUT(TRACE_SOURCES, trace_source, "app.c", 1, 0, "one\ntwo\nthree\n");

@@ -66,10 +66,8 @@ static struct error *name_access(struct resolution *resolution, struct worker *w
 	if (!type)
 		return NULL;
 	TRY_ALLOC(ret->type = keep_name(resolution, span_of_string(type_full_name(types, type))));
-	if (worker->field.size || type->kind != TYPE_RECORD)
-		TRY_ALLOC(ret->field = keep_name(resolution,
-						 span_of_string(buffer_text(&worker->field))));
-	ret->outcome = ACCESS_NAMED;
+	TRY_ALLOC(ret->field = keep_name(resolution, span_of_string(buffer_text(&worker->field))));
+	ret->outcome = *ret->field || type->kind != TYPE_RECORD ? ACCESS_NAMED : ACCESS_TYPE_ONLY;
 	return NULL;
 }
 
@@ -110,6 +108,8 @@ static struct error *answer_unit(void *context, const struct unit_visit *visit)
 	const struct access_query *studied = NULL;
 	vector_for_each(asked, visit->queries) {
 		struct access_query *query = &resolution->batch->queries[asked->index];
+		if (query->own.outcome != ACCESS_UNDESCRIBED)
+			continue;
 		if (!studied || studied->function_offset != query->function_offset)
 			TRY(study_function(worker, &unit, query, asked->elf_vaddr));
 		studied = query;

@@ -8,6 +8,7 @@
 #include "common/base/intern.h"
 #include "common/binary/elf/symtab.h"
 
+/* Traces store these numbers. */
 enum access_outcome {
 	/* There is no code or no DWARF for it. */
 	ACCESS_UNDESCRIBED,
@@ -15,14 +16,16 @@ enum access_outcome {
 	ACCESS_NONE,
 	/* It does, or may have, but the type of that is not known. */
 	ACCESS_UNTYPED,
+	/* The type is known, but not the member. */
+	ACCESS_TYPE_ONLY,
 	ACCESS_NAMED,
 	ACCESS_OUTCOME_COUNT,
 };
 
 struct access_name {
-	/* NULL unless it is named. See types.h and layout.h for how they are spelled. */
+	/* NULL unless the type is known. See types.h and layout.h for how they are spelled. */
 	const char *type;
-	/* Empty if the type has no members, and NULL if the member is not known. */
+	/* Likewise. Empty if the type has no members, or the member is not known. */
 	const char *field;
 	enum access_outcome outcome;
 };
@@ -44,5 +47,6 @@ struct access_batch {
 	struct intern_table *names;
 };
 
-/* The answers start zeroed. After an error, those that were found stay. */
+/* Answers the queries that are still ACCESS_UNDESCRIBED. After an error, those that were found
+ * stay. */
 MUST_CHECK struct error *access_names_resolve(const struct access_batch *batch);

@@ -30,21 +30,22 @@ uint32_t routine_find(const struct routine *routine, uint64_t elf_vaddr)
 										     : NO_STEP;
 }
 
-static struct error *decode(struct routine *routine, uint64_t elf_vaddr)
+static struct error *decode_steps(struct routine *routine, struct span whole, uint64_t elf_vaddr)
 {
 	struct routine_step step = { .target = NO_STEP,
 				     .first_jump_here = NO_STEP,
 				     .loop_end = NO_STEP };
 	struct operation *operation = &step.operation;
-	for (size_t done = 0;; done += operation->size) {
-		struct span code = span_of(routine->bytes.data + done, routine->bytes.size - done);
+	for (size_t done = 0; done < whole.size; done += operation->size) {
+		struct span code = span_of(whole.data + done, whole.size - done);
 		if (routine->arch == ARCH_ARM64
 			    ? !arm64_operation_decode(code, elf_vaddr + done, operation)
 			    : !x86_operation_decode(routine->decoder, code, elf_vaddr + done,
 						    operation))
-			return NULL;
+			break;
 		TRY_ALLOC(vector_push(&routine->steps, step));
 	}
+	return NULL;
 }
 
 static void link_steps(struct routine *routine)
@@ -99,11 +100,21 @@ static void find_loops(struct routine *routine)
 	}
 }
 
+struct error *routine_decode(struct routine *routine, enum arch arch, struct span code,
+			     uint64_t elf_vaddr)
+{
+	routine->steps.count = 0;
+	TRY(routine_prepare(routine, arch));
+	TRY(decode_steps(routine, code, elf_vaddr));
+	link_steps(routine);
+	find_loops(routine);
+	return NULL;
+}
+
 struct error *routine_load(struct routine *routine, const struct binary *binary,
 			   uint64_t file_offset, uint64_t size)
 {
 	routine->steps.count = 0;
-	TRY(routine_prepare(routine, binary->arch));
 	if (binary->debug_only)
 		return error_new("only the debug file %s was found, which holds no code",
 				 binary->path);
@@ -114,10 +125,7 @@ struct error *routine_load(struct routine *routine, const struct binary *binary,
 	buffer_clear(&routine->bytes);
 	TRY_ALLOC(buffer_extend(&routine->bytes, size));
 	TRY(binary_read(binary, file_offset, size, routine->bytes.data));
-	TRY(decode(routine, elf_vaddr));
-	link_steps(routine);
-	find_loops(routine);
-	return NULL;
+	return routine_decode(routine, binary->arch, buffer_span(&routine->bytes), elf_vaddr);
 }
 
 /* The steps that may have run last before a sample. */

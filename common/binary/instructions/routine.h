@@ -43,7 +43,9 @@ void routine_deinit(struct routine *routine);
 /* Fails unless code of this architecture can be decoded. */
 MUST_CHECK struct error *routine_prepare(struct routine *routine, enum arch arch);
 
-/* Decodes a function, as far as its bytes are instructions. */
+/* Each decodes a function, as far as its bytes are instructions. */
+MUST_CHECK struct error *routine_decode(struct routine *routine, enum arch arch, struct span code,
+					uint64_t elf_vaddr);
 MUST_CHECK struct error *routine_load(struct routine *routine, const struct binary *binary,
 				      uint64_t file_offset, uint64_t size);
 
