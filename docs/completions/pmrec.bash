@@ -11,10 +11,10 @@ _pmrec() {
 	if [[ $COMP_CWORD == 1 || $command == help ]]; then
 		words=$("$program" --help | sed -n '/^Commands:/,/^$/s/^  \([a-z]*\) .*/\1/p')
 	elif [[ $previous == -e || $previous == --encode ]]; then
-		words=$(_pmrec_names "$program" -v '"kind": "group"')
+		words=$(_pmrec_names "$program" -vE '"kind": "(group|metric)"')
 		prefix=${current%"${current##*,}"}
 	elif [[ $previous == -M ]]; then
-		words=$(_pmrec_names "$program" '"kind": "group"')
+		words=$(_pmrec_names "$program" -E '"kind": "(group|metric)"')
 		prefix=${current%"${current##*,}"}
 	elif [[ $current == -* ]]; then
 		words=$("$program" "$command" --help 2>/dev/null |
