@@ -198,6 +198,8 @@ static const char *const python_modes[] = { "auto", "bpf", "stop", "off", NULL }
 static const struct option_spec event_specs[] = {
 	{ 'e', "event", "EVENTS", "what to sample (default cycles:P); see pmrec list",
 	  AT(LIST, events) },
+	{ 'M', "metrics", "GROUPS",
+	  "read these metrics' counts with each sample, for report --metrics", AT(LIST, metrics) },
 	{ 'F', "freq", "HZ", "samples a second, or max (default 3907; 953 with stacks)",
 	  PARSED(frequency, parse_frequency) },
 	{ 'c', "count", "PERIOD", "take a sample after every PERIOD events", AT(NUMBER, period) },
@@ -462,6 +464,7 @@ struct error *record_options_parse(struct record_options *options, int argc, cha
 void record_options_deinit(struct record_options *options)
 {
 	vector_deinit(&options->events);
+	vector_deinit(&options->metrics);
 	vector_deinit(&options->labels);
 	target_options_deinit(&options->target);
 	locator_options_deinit(&options->locator);

@@ -14,6 +14,7 @@
 #include "record/recorder/auxtrace.h"
 #include "record/recorder/memory_events.h"
 #include "record/recorder/rates.h"
+#include "record/recorder/sampled_metrics.h"
 #include "record/ring/ring.h"
 #include "record/target/breakpoints.h"
 
@@ -225,11 +226,15 @@ static struct error *add_trigger(struct event_list *list, const char *text)
 	return NULL;
 }
 
-static struct error *parse_events(const struct planner *planner)
+static struct error *add_wanted_events(const struct planner *planner)
 {
 	const struct record_options *options = planner->options;
 	struct event_plan *plan = planner->plan;
-	plan->sampling.takes_symbols = true;
+	if (options->metrics.count && options->memory)
+		return error_usage("-M and --mem each choose the events, so record them apart");
+	if (options->metrics.count)
+		return sampled_metrics_add(options, planner->target, &plan->sampling,
+					   &plan->metrics);
 	if (options->events.count == 0 && options->memory)
 		TRY(memory_events_add(&plan->sampling, planner->target, options->strict));
 	else if (options->events.count == 0)
@@ -238,6 +243,15 @@ static struct error *parse_events(const struct planner *planner)
 		TRY(event_list_parse(&plan->sampling, *text));
 	if (options->trigger)
 		TRY(add_trigger(&plan->sampling, options->trigger));
+	return NULL;
+}
+
+static struct error *parse_events(const struct planner *planner)
+{
+	const struct record_options *options = planner->options;
+	struct event_plan *plan = planner->plan;
+	plan->sampling.takes_symbols = true;
+	TRY(add_wanted_events(planner));
 	TRY(breakpoints_find(&plan->sampling, planner->target));
 	event_list_probe_aux(&plan->sampling);
 	vector_for_each(item, &plan->sampling.events) {
@@ -466,6 +480,8 @@ struct error *event_plan_init(struct event_plan *plan, const struct record_optio
 		TRY(complete_event(&planner, i));
 	TRY(auxtrace_complete(&plan->sampling, plan->aux_snapshot_size));
 	TRY(negotiate(&plan->sampling, target, options->strict));
+	if (options->metrics.count)
+		TRY(sampled_metrics_check(&plan->sampling));
 	allow_batches(plan);
 	TRY(memory_events_check_decoder(&plan->sampling));
 	TRY(rate_hint_if_round(&plan->sampling));
@@ -479,4 +495,5 @@ void event_plan_deinit(struct event_plan *plan)
 	event_list_deinit(&plan->sampling);
 	event_list_deinit(&plan->side_band);
 	target_deinit(&plan->surroundings);
+	buffer_deinit(&plan->metrics);
 }

@@ -15,6 +15,8 @@ struct event_plan {
 	struct event_list sampling;
 	struct event_list side_band;
 	struct target surroundings;
+	/* With -M, the value of PROPERTY_METRICS. */
+	struct buffer metrics;
 	/* The event whose samples are blocked time, or NULL. */
 	const struct event *off_cpu;
 	/* NULL if wake-ups are not recorded. */

@@ -17,6 +17,7 @@ sources += files(
   'region_marks.c',
   'ring_sizes.c',
   'spool.c',
+  'sampled_metrics.c',
   'synthesize.c',
   'totals.c',
   'trace_clock.c',

@@ -44,6 +44,8 @@ struct push_options {
 
 struct record_options {
 	string_vector events;
+	/* Lists of metric groups, whose counts each sample brings. */
+	string_vector metrics;
 	uint64_t frequency;
 	uint64_t period;
 	bool strict;

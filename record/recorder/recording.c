@@ -8,6 +8,7 @@
 #include "common/base/text.h"
 #include "format/labels.h"
 #include "format/sources/spe.h"
+#include "format/trace/metric_definitions.h"
 #include "record/recorder/auxtrace.h"
 #include "record/recorder/ring_sizes.h"
 #include "record/recorder/whole_cpus.h"
@@ -158,6 +159,7 @@ static struct error *describe(struct recording *recording)
 	struct metadata *metadata = &recording->metadata;
 	TRY(metadata_describe_machine(metadata));
 	TRY(describe_pmus(recording));
+	TRY(metadata_bytes(metadata, PROPERTY_METRICS, buffer_span(&recording->plan.metrics)));
 	TRY(metadata_property(metadata, PROPERTY_COMMAND, "%s", recording->options->command_line));
 	if (recording->plan.wakeups)
 		TRY(metadata_property(metadata, PROPERTY_WAKERS, "1"));
