@@ -39,6 +39,13 @@ event, *cpu-clock* is only a plain line of that heading.
 	with the modifier *S*, such as *{cycles,instructions}:S*, the first event
 	takes the samples, and each carries the counts of all.
 
+*-M*, *--metrics* _groups_
+	Read the counts of these metrics with each sample, for *pmrec report --metrics*.
+	They are named as for *pmrec-stat*(1), and their formulas go into the trace. Cycles
+	or a timer takes the samples, or the one event of *-e*. Metrics that do not fit the
+	PMU together take turns. One whose own events do not fit, or are missing, is left
+	out with a warning.
+
 *-F*, *--freq* _hz_|*max*
 	Samples a second. The default is 3907, or 953 with stacks, and less than half of
 	_kernel.perf_event_max_sample_rate_. It is lower, with a notice, for *-g* on
