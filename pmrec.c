@@ -44,7 +44,8 @@ static const struct perf_command {
 		 "show the cache lines that threads fight over" },
 	{ "evlist", "'pmrec info' lists the events of a trace, and how each was sampled" },
 	{ "inject", "'pmrec record' stores build-ids and the names of JIT code by itself\n"
-		    "'pmrec import perf.data' does so for a recording of perf's" },
+		    "'pmrec import perf.data' does so for a recording of perf's\n"
+		    "'pmrec report --itrace' decodes a hardware trace as it reads it" },
 	{ "lock", "'pmrec record --off-cpu ./app' and then 'pmrec report --waits --sort lock'\n"
 		  "show the waits for a program's locks; the kernel's own are left to perf" },
 	{ "mem", "'pmrec record --mem ./app' samples memory accesses\n"
@@ -70,6 +71,7 @@ static void print_usage(FILE *out)
 	fputs("\nExamples:\n"
 	      "  pmrec record -g ./app    profile a program, with call stacks\n"
 	      "  pmrec report             show where the time went\n"
+	      "  pmrec export --open      the same as a flame graph, in the browser\n"
 	      "\nMore: pmrec COMMAND --help, or man pmrec\n",
 	      out);
 }

@@ -51,6 +51,9 @@ to standard error.
 	Print the version, and on standard error what this build lacks. With
 	*--build-options*, list every optional library.
 
+A command of perf's that pmrec lacks, such as *sched*, *lock* or *c2c*, is answered
+with the pmrec command that does the job.
+
 # EXIT STATUS
 
 *record* and *stat* end with their command's status, which is 128 plus the

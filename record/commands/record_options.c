@@ -439,7 +439,7 @@ struct error *record_options_parse(struct record_options *options, int argc, cha
 		.description = "Samples a command, running processes or the whole machine into a "
 			       "trace\nthat can be reported anywhere.\n",
 		COMMON_OPTIONS("stacks", "event", "freq", "pid", "all-cpus", "duration", "off-cpu",
-			       "output"),
+			       "heap", "mem", "output"),
 		.examples = "  pmrec record ./app                    where does the time go?\n"
 			    "  pmrec record -g ./app                 the same, with call stacks\n"
 			    "  pmrec record -e r003c:upp ./app       a raw event, precisely\n"

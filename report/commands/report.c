@@ -45,11 +45,8 @@ static const char *const percentages[] = { "relative", "absolute", NULL };
 
 static const struct option_spec view_specs[] = {
 	{ 's', "sort", "KEYS",
-	  "what makes a row (default: comm,dso,symbol); also pid, tid, cpu, host, label:KEY, "
-	  "region, time, "
-	  "srcfile, srcline, address, type, field, origin, via, state, and those of --waits, "
-	  "--branch-stack and "
-	  "--mem-mode",
+	  "what makes a row (default: comm,dso,symbol), such as srcline, pid, tid, cpu, time, "
+	  "origin, type,field or label:KEY; the manual has them all",
 	  AT(TEXT, sort) },
 	{ 0, "children", NULL, "show each row's total, which includes what it calls",
 	  AT(FLAG, report.children) },

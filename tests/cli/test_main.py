@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from harness import BUILD, pmrec
+from harness import BUILD, SOURCE, pmrec
 
 
 def test_version():
@@ -34,4 +34,11 @@ def test_escape_codes_in_an_argument_stay_text():
 )
 def test_perfs_other_commands_are_answered_with_pmrecs(name):
     answer = pmrec(name, "record", "-a", status=2).stderr
-    assert re.search(r"'pmrec [a-z]+", answer) and "unknown" not in answer
+    commands = re.findall(r"'pmrec ([^']+)'", answer)
+    assert commands
+    for command in commands:
+        words = [word for word in command.split() if word not in ("./app", "perf.data")]
+        if words[0] in ("report", "info", "script"):
+            pmrec(*words, SOURCE / "tests" / "fixtures" / "v1.1" / "wakers.pmr")
+        else:
+            assert pmrec(*words, "--help").stdout.startswith(f"Usage: pmrec {words[0]}")

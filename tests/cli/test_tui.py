@@ -186,6 +186,23 @@ def test_python_or_native_frames(terminal):
     terminal.keys("f").see("v views", absent="Native frames")
 
 
+def test_allocations_are_shown_in_bytes(terminal):
+    terminal.start("report", "--tui", FIXTURES / "heap.pmr")
+    terminal.see("alloc-bytes, ", r"Bytes.*\n.* 5.00 MiB .*spike")
+    terminal.keys("v", "/", "live", "Enter", "Enter").see("live-bytes, ", r" 9.77 KiB .*leak")
+
+
+@pytest.mark.parametrize(
+    "fixture, option, key", [("sharing", "--sharing", "kind"), ("intel_pt", "--durations", "symbol")]
+)
+def test_it_starts_in_the_table_of_an_option(terminal, fixture, option, key):
+    if fixture == "intel_pt":
+        need_feature("libipt")
+    rows = report(option, FIXTURES / f"{fixture}.pmr")
+    terminal.start("report", "--tui", option, FIXTURES / f"{fixture}.pmr")
+    terminal.see(f", {len(rows)} rows", *(row[key] for row in rows))
+
+
 def test_long_names_keep_their_methods(terminal):
     scope = "Table<" + ",".join(f"SomeLongTypeName{i}" for i in range(9)) + ">"
     terminal.start("report", "--tui", profiles.named_stacks([("app", [f"{scope}::{name}"], 60, 1) for name in ("get", "put")]))

@@ -6,9 +6,11 @@
 #include "common/binary/dwarf/debug_info.h"
 #include "common/binary/elf/symtab.h"
 #include "common/binary/unwind/unwinder.h"
+#include "common/cli/name_fold.h"
 #include "tests/fuzz/target.h"
 
 #define MAX_OFFSETS 48
+#define MOST_NAME_COLUMNS 61
 
 static void collect_offsets(const struct binary *binary, u64_vector *ret)
 {
@@ -18,7 +20,11 @@ static void collect_offsets(const struct binary *binary, u64_vector *ret)
 		return;
 	vector_for_each(symbol, &symtab->symbols) {
 		REQUIRE(symtab_find(symtab, symbol->offset) == symbol);
-		touch_text(demangle(&storage, symbol->name, DEMANGLE_SHORT));
+		const char *name = demangle(&storage, symbol->name, DEMANGLE_SHORT);
+		touch_text(name);
+		AUTO_BUFFER struct buffer fitted = { 0 };
+		size_t width = symbol->offset % MOST_NAME_COLUMNS;
+		REQUIRE(name_fit(&fitted, name ?: "", width) <= width);
 		if (ret->count < MAX_OFFSETS)
 			REQUIRE(vector_push(ret, symbol->offset) &&
 				vector_push(ret, symbol->offset + symbol->size / 2));
