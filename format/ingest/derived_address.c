@@ -7,6 +7,7 @@
 #define X86_INSTRUCTION_POINTER 8
 /* On arm64 the top byte of a pointer is a tag, which the hardware ignores. */
 #define ARM64_ADDRESS_BITS 56
+#define UNKNOWN_SOURCE (PERF_MEM_S(LVL, NA) | PERF_MEM_S(SNOOP, NA) | PERF_MEM_S(TLB, NA))
 
 void address_deriver_deinit(struct address_deriver *deriver)
 {
@@ -27,31 +28,39 @@ static uint32_t data_source_of(const struct routine *routine, uint32_t index)
 	const struct memory_access *access = &routine->steps.items[index].operation.access;
 	bool writes = access->writes || routine_load_is_stored_back(routine, index);
 	return (access->reads ? PERF_MEM_S(OP, LOAD) : 0) | (writes ? PERF_MEM_S(OP, STORE) : 0) |
-	       (access->is_atomic ? PERF_MEM_S(LOCK, LOCKED) : 0) | PERF_MEM_S(LVL, NA) |
-	       PERF_MEM_S(SNOOP, NA) | PERF_MEM_S(TLB, NA);
+	       (access->is_atomic ? PERF_MEM_S(LOCK, LOCKED) : 0) | UNKNOWN_SOURCE;
 }
 
-static bool plan_derivation(const struct routine *routine, uint32_t sampled, struct derivation *ret)
+/* The address in terms of the registers after the operation, if they still give it. */
+static bool address_afterwards(const struct operation *operation, struct address_form *address)
 {
-	const struct routine_step *steps = routine->steps.items;
-	uint32_t charged = routine_charged_access(routine, sampled);
-	if (charged >= routine->steps.count || !steps[charged].operation.access.has_address)
-		return false;
-	const struct operation *operation = &steps[charged].operation;
-	uint64_t start_vaddr = steps[0].operation.elf_vaddr;
-	*ret = (struct derivation){ steps[sampled].operation.elf_vaddr - start_vaddr,
-				    data_source_of(routine, charged), operation->access.address };
-	struct address_form *address = &ret->address;
-	if (address->is_in_binary)
-		address->displacement = (int64_t)(address->displacement - start_vaddr);
-	if (charged == sampled)
-		return true;
 	uint32_t lost = operation->written;
 	if (operation->step && operation->stepped == address->base) {
 		address->displacement -= operation->step;
 		lost &= ~register_bit(address->base);
 	}
 	return !(lost & (register_bit(address->base) | register_bit(address->index)));
+}
+
+/* False if a sample there is charged to no access. */
+static bool plan_derivation(const struct routine *routine, uint32_t sampled, struct derivation *ret)
+{
+	const struct routine_step *steps = routine->steps.items;
+	uint32_t charged = routine_charged_access(routine, sampled);
+	uint64_t start_vaddr = steps[0].operation.elf_vaddr;
+	*ret = (struct derivation){ .position = steps[sampled].operation.elf_vaddr - start_vaddr,
+				    .data_source = PERF_MEM_S(OP, LOAD) | PERF_MEM_S(OP, STORE) |
+						   UNKNOWN_SOURCE };
+	if (charged >= routine->steps.count)
+		return charged == UNDECIDED_STEP;
+	const struct operation *operation = &steps[charged].operation;
+	ret->data_source = data_source_of(routine, charged);
+	ret->address = operation->access.address;
+	if (ret->address.is_in_binary)
+		ret->address.displacement = (int64_t)(ret->address.displacement - start_vaddr);
+	ret->has_address = operation->access.has_address &&
+			   (charged == sampled || address_afterwards(operation, &ret->address));
+	return true;
 }
 
 /* Gives the pair of the function's first derivation and the one behind its last. */
@@ -173,7 +182,7 @@ struct error *address_derive(struct address_deriver *deriver, const struct resol
 	TRY(find_derivation(deriver, resolver, sample->ip, &derivation));
 	if (!derivation)
 		return NULL;
-	row->data_addr = evaluate(derivation, &registers, sample->ip);
+	row->data_addr = derivation->has_address ? evaluate(derivation, &registers, sample->ip) : 0;
 	row->data_source = derivation->data_source;
 	return NULL;
 }

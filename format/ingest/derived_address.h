@@ -4,7 +4,8 @@
  * a register of its own address as `mov (%rax),%rax` does, the sample stays without one.
  *
  * A derived sample's data source says whether the access loads, stores or is locked, and leaves the
- * memory level unknown. That tells it from one that the hardware described.
+ * memory level unknown. That tells it from one that the hardware described. An access whose
+ * address is lost has such a source too, so that a report can say how much it misses.
  */
 #pragma once
 
@@ -17,6 +18,7 @@ struct derivation {
 	uint32_t position;
 	uint32_t data_source;
 	struct address_form address;
+	bool has_address;
 };
 
 /* A zeroed deriver is ready for use. Each function is decoded at its first sample. */

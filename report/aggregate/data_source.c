@@ -101,6 +101,11 @@ void data_source_put_operation(uint64_t source, struct buffer *out)
 	put_names(source >> OPERATION_SHIFT >> 1, operations, out);
 }
 
+bool data_source_is_access(uint64_t source)
+{
+	return source & (PERF_MEM_S(OP, LOAD) | PERF_MEM_S(OP, STORE));
+}
+
 bool data_source_writes(uint64_t source)
 {
 	return source & (PERF_MEM_S(OP, STORE) | PERF_MEM_S(LOCK, LOCKED));

@@ -14,6 +14,8 @@ void data_source_put_locked(uint64_t source, struct buffer *out);
 /* "load", "store" */
 void data_source_put_operation(uint64_t source, struct buffer *out);
 
+/* Whether it is a load or a store at all. */
+bool data_source_is_access(uint64_t source);
 /* Whether the access is a store or is locked; and whether any level of memory is named. */
 bool data_source_writes(uint64_t source);
 bool data_source_has_level(uint64_t source);

@@ -1,5 +1,7 @@
 #include "report/sharing/contention.h"
 
+#include "report/aggregate/data_source.h"
+
 /* How many accesses are remembered. That is a second of a busy machine's. */
 #define RECENT_ACCESSES (64 * KIB)
 /* These are in sampling intervals: how far apart a thread's two accesses may be, and how long
@@ -184,6 +186,8 @@ static struct error *take_access(struct detector *detector, const struct trace_e
 	uint64_t interval_ns = interval_of(event, &access->sample), stretch;
 	TRY(follow_thread(detector, access, interval_ns, &stretch));
 	contention->samples++;
+	contention->lost_addresses +=
+		!access->line && data_source_is_access(access->sample.data_source);
 	if (!access->line)
 		return NULL;
 	contention->addresses++;

@@ -29,6 +29,8 @@ struct contention {
 	struct map positions;
 	/* All samples, and those with an address, a source, a snoop result and a transfer. */
 	uint64_t samples, addresses, sources, snoop_results, transfers;
+	/* The samples at an access whose address could not be derived. */
+	uint64_t lost_addresses;
 	/* Two threads were seen running at once. */
 	bool has_parallel_threads;
 	bool lacks_cpus_or_times;

@@ -6,6 +6,8 @@
 
 /* With fewer, a line that takes a tenth of two threads' time is likely to be missed. */
 #define ENOUGH_ADDRESSES 200
+/* Most programs have a few percent. */
+#define NOTABLE_LOST_PERCENT 10
 
 /* Compared as bytes. */
 struct part_key {
@@ -219,7 +221,13 @@ static struct error *warn_of_hardware(struct sharing *sharing, const struct cont
 static struct error *warn_of_evidence(struct sharing *sharing, const struct contention *contention)
 {
 	struct warnings *warnings = &sharing->warnings;
-	if (!contention->addresses)
+	double lost = percent_of(contention->lost_addresses, contention->samples);
+	if (lost >= NOTABLE_LOST_PERCENT)
+		TRY(warnings_add(warnings, "lost-addresses",
+				 "%.1f%% of the samples are at an access whose address the "
+				 "registers do not give, so contention there is not seen",
+				 lost));
+	if (!contention->addresses && !contention->lost_addresses)
 		return warnings_add(warnings, "not-recorded",
 				    "the trace has no data addresses\nrecord with --mem");
 	if (contention->sources)

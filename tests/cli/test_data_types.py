@@ -1,5 +1,6 @@
 """--sort type,field, and the same names beside the instructions of annotate."""
 
+import platform
 import re
 import shutil
 from pathlib import Path
@@ -134,6 +135,16 @@ def test_only_an_imprecise_sample_is_charged_to_the_instruction_before(compiler,
         trace = sample_each(program, [after], exact)
         assert members(trace) == {member: 100}
         assert ("estimate" in pmrec("report", "--sort", "type", trace).stdout) != exact
+
+
+def test_a_sample_where_two_paths_meet_is_charged_to_neither():
+    if platform.machine() != "x86_64":
+        pytest.skip("its workload has those paths only on x86")
+    program = workload("members.c")
+    code = [it for it in instructions(program) if it[0] == "where_paths_meet"]
+    for mnemonic, member in ("dec", ("[unknown]", "[unknown]")), ("jo", ("struct totals", "misses")):
+        (address,) = [address for _, address, text in code if text.startswith(mnemonic)]
+        assert members(sample_each(program, [address], exact=False)) == {member: 100}
 
 
 def test_a_packed_trace_keeps_them(perf_events):

@@ -93,7 +93,7 @@ def test_a_load_that_overwrites_its_address_gives_none(perf_events):
     rows = report("--sort", "symbol_daddr", "--symbol", "by_pointer", "--percentage", "relative")
     assert rows[0]["symbol_daddr"] == "[unknown]" and float(rows[0]["percent"]) > 80
     assert {row["symbol_daddr"] for row in rows} <= {"[unknown]", "nodes"}
-    assert "addresses are an estimate" in pmrec("report", "--mem-mode").stdout
+    assert "contention there is not seen" in pmrec("report", "--sharing").stdout
 
 
 def test_a_trace_without_addresses_says_how_to_record_them():
@@ -104,6 +104,7 @@ def test_a_trace_without_addresses_says_how_to_record_them():
 
 def test_the_fixture():
     assert uses(FIXTURE) == FALSE_SHARING
+    assert "addresses are an estimate" in pmrec("report", "--mem-mode", FIXTURE).stdout
     pmrec("export", "-o", "perf.data", FIXTURE)
     assert {use[::2] for use in uses("perf.data")} == {use[::2] for use in FALSE_SHARING}
 

@@ -141,6 +141,23 @@ KEPT long of_either_type(struct item *item, struct cell *cell, int which)
 	return *(long *)(which ? (void *)item : (void *)cell);
 }
 
+/* accesses: struct totals.hits, struct totals.misses */
+KEPT void where_paths_meet(long count)
+{
+	/* No compiler is asked, since each lays the paths out in its own way. */
+#ifdef __x86_64__
+	__asm__ volatile("jmp 2f\n"
+			 "1: incq totals(%%rip)\n"
+			 "2: decq %0\n"
+			 "jg 1b\n"
+			 "incq totals+8(%%rip)\n"
+			 "jo 2b\n"
+			 : "+r"(count));
+#else
+	totals.hits = totals.misses + count;
+#endif
+}
+
 int main(void)
 {
 	return 0;

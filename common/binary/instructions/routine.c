@@ -138,7 +138,7 @@ struct predecessors {
 static void add_predecessor(const struct routine_step *steps, uint32_t sampled, uint32_t index,
 			    struct predecessors *found)
 {
-	if (index < steps[sampled].loop_start || index > steps[sampled].loop_end)
+	if (index < steps[sampled].loop_start)
 		return;
 	if (steps[index].operation.flow == FLOW_CONDITIONAL && !step_starts_block(&steps[index]) &&
 	    steps[index - 1].operation.fuses_with_jump)

@@ -4,8 +4,8 @@
  *
  * An interrupt waits for the instruction that holds the CPU up, so a sample that is not precise
  * has the address of the one that follows. Which one ran before is clear in straight code. Where
- * paths meet, only those inside the innermost loop count, since the loop is entered once and goes
- * round many times. If several remain, the access is undecided.
+ * paths meet, one that enters the innermost loop from above does not count, since the loop is
+ * entered once and goes round many times. If several remain, the access is undecided.
  */
 #pragma once
 
