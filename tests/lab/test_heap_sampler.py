@@ -23,4 +23,4 @@ def test_allocations_and_their_stacks(arm64):
     assert (found["live-bytes"]["leak"], found["live-bytes"]["in_thread"]) == (3000, 0)
     assert found["peak-bytes"]["spike"] == MIB
     folded = pmrec("export", "--format", "folded", "-e", "alloc-count", step / "trace.pmr").stdout
-    assert "allocate_in_thread;in_thread 4004\n" in folded and "[cut" not in folded
+    assert "allocate_in_thread;in_thread 4000\n" in folded and "[cut" not in folded

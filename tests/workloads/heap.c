@@ -244,7 +244,7 @@ static void serve(void)
 int main(int argc, char **argv)
 {
 	const char *scene = argc > 1 ? argv[1] : "";
-	long number = argc > 2 ? atol(argv[2]) : 0;
+	long number = argc > 2 ? strtol(argv[2], NULL, 10) : 0;
 	if (strcmp(scene, "family") == 0) {
 		family(number);
 	} else if (strcmp(scene, "mix") == 0) {

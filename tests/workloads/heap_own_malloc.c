@@ -17,6 +17,7 @@ void *malloc(size_t size)
 	return block;
 }
 
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
 void free(void *block)
 {
 	if (block && (size_t)((char *)block - arena) >= sizeof(arena))
