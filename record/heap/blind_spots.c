@@ -2,6 +2,9 @@
 
 #include <stdarg.h>
 
+#include "common/base/text.h"
+#include "common/binary/elf/section.h"
+#include "common/binary/elf/symbol_list.h"
 #include "common/runtimes/heap_records.h"
 #include "format/trace/heap_events.h"
 
@@ -11,9 +14,11 @@
 void blind_spots_deinit(struct blind_spots *spots)
 {
 	intern_table_deinit(&spots->warnings);
+	intern_table_deinit(&spots->programs);
+	vector_deinit(&spots->findings);
 }
 
-enum blind_spot blind_spot_of_program(const struct binary *program)
+static enum blind_spot judge_headers(const struct binary *program)
 {
 	if (binary_section(program, ".go.buildinfo") || binary_section(program, ".gopclntab"))
 		return BLIND_GO;
@@ -22,6 +27,60 @@ enum blind_spot blind_spot_of_program(const struct binary *program)
 	bool has_sections =
 		binary_section(program, ".text") && binary_section(program, ".shstrtab");
 	return has_sections && !binary_section(program, ".interp") ? BLIND_STATIC : BLIND_NOWHERE;
+}
+
+/* These leave malloc to libc, as they do in a Rust program that names another global allocator. */
+static struct error *find_allocator(const struct binary *program, enum blind_spot *ret)
+{
+	static const char *const names[] = { "_rjem_malloc", "_rjem_mallocx",	  "je_malloc",
+					     "mi_malloc",    "mi_malloc_aligned", "tc_malloc",
+					     "rpmalloc",     "sn_rust_alloc" };
+	const struct section *table = binary_section(program, ".symtab");
+	/* Python has mimalloc built in, whether it uses that or not. */
+	if (!table || binary_section(program, ".PyRuntime"))
+		return NULL;
+	AUTO_ARENA struct arena scratch = { 0 };
+	struct span strings, entries;
+	TRY(symbol_strings_load(program, table, &scratch, &strings));
+	TRY(section_load(program, table, &scratch, &entries));
+	for (struct cursor cur = cursor_of(entries); cursor_remaining(&cur) && !*ret;) {
+		Elf64_Sym entry = symbol_entry_read(program, &cur);
+		const char *name = (const char *)strings.data + MIN(entry.st_name, strings.size);
+		for (size_t i = 0; i < ARRAY_SIZE(names) && entry.st_shndx != SHN_UNDEF; i++) {
+			if (strcmp(name, names[i]) == 0)
+				*ret = BLIND_OWN_MALLOC;
+		}
+	}
+	return NULL;
+}
+
+struct error *blind_spots_examine(struct blind_spots *spots, const struct binary *program,
+				  enum blind_spot *ret)
+{
+	*ret = judge_headers(program);
+	if (*ret || program->identity.kind == IDENTITY_NONE)
+		return NULL;
+	uint32_t id;
+	TRY_ALLOC(intern(&spots->programs, span_of(&program->identity, sizeof(program->identity)),
+			 &id));
+	if (id == spots->findings.count) {
+		TRY_OPTIONAL(find_allocator(program, ret));
+		TRY_ALLOC(vector_push(&spots->findings, *ret));
+	}
+	*ret = spots->findings.items[id];
+	return NULL;
+}
+
+bool is_garbage_collected_runtime(const char *path)
+{
+	static const char *const libraries[] = { "libjvm.so", "libnode.so", "libcoreclr.so",
+						 "libgc.so" };
+	const char *name = text_base_name(path);
+	for (size_t i = 0; i < ARRAY_SIZE(libraries); i++) {
+		if (text_starts_with(name, libraries[i]))
+			return true;
+	}
+	return strcmp(name, "node") == 0;
 }
 
 struct error *blind_spots_warn(struct blind_spots *spots, const char *format, ...)
@@ -54,6 +113,8 @@ struct error *blind_spots_add(struct blind_spots *spots, enum blind_spot spot,
 					  "same user in the same container as pmrec" },
 		[BLIND_GO] = { "the Go heap", "Go does not use malloc\n"
 					      "its package runtime/pprof writes heap profiles" },
+		[BLIND_GARBAGE_COLLECTOR] = { "the garbage-collected objects",
+					      "only its native code uses malloc" },
 		[BLIND_OWN_MALLOC] = { "the allocations",
 				       "it has a malloc of its own built in\n"
 				       "link its allocator as a shared library" },

@@ -275,10 +275,11 @@ static struct error *note_program(struct heap_blocks *blocks, struct heap_proces
 				  const struct binary *binary)
 {
 	process->awaits_program = false;
-	process->blind_spot = binary ? blind_spot_of_program(binary) : BLIND_NOWHERE;
-	return process->blind_spot == BLIND_GO
-		       ? blind_spots_add(&blocks->blind_spots, BLIND_GO, process->name)
-		       : NULL;
+	if (binary)
+		TRY(blind_spots_examine(&blocks->blind_spots, binary, &process->blind_spot));
+	if (blind_spot_keeps_sampler_out(process->blind_spot))
+		return NULL;
+	return blind_spots_add(&blocks->blind_spots, process->blind_spot, process->name);
 }
 
 struct error *heap_blocks_follow(void *context, const struct task_change *change,
@@ -296,6 +297,8 @@ struct error *heap_blocks_follow(void *context, const struct task_change *change
 		return note_last_exit(blocks, change);
 	bool maps_file = change->kind == CHANGE_MAPPING && change->mapping.path[0] == '/' &&
 			 change->mapping.path[1] != '/';
+	if (maps_file && *process->name && is_garbage_collected_runtime(change->mapping.path))
+		TRY(blind_spots_add(&blocks->blind_spots, BLIND_GARBAGE_COLLECTOR, process->name));
 	return maps_file && process->awaits_program ? note_program(blocks, process, binary) : NULL;
 }
 

@@ -92,6 +92,7 @@ void heap_source_pause(struct heap_source *source, bool paused)
 
 void heap_source_stop(struct heap_source *source)
 {
+	source->has_stopped = true;
 	if (source->channel)
 		source->channel->state = HEAP_CHANNEL_PAUSED;
 }
@@ -197,7 +198,9 @@ struct error *heap_source_audit(struct heap_source *source, uint64_t time_ns,
 		TRY(blind_spots_warn(&blocks->blind_spots,
 				     HEAP_GAP_NOTICE " the blocks that were allocated while "
 						     "recording was paused"));
-	if (blocks->reused_addresses)
+	/* Each thread can be between a realloc and its record, and so seem to have missed a free.
+	 */
+	if (blocks->reused_addresses > (source->has_stopped ? 0 : HEAP_LANES))
 		TRY(blind_spots_warn(&blocks->blind_spots,
 				     "some frees were not seen, so leaks may be false: an address "
 				     "was allocated again while its block seemed to be live"));

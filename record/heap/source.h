@@ -36,6 +36,7 @@ struct heap_source {
 	uint64_t tails[HEAP_LANES];
 	struct heap_blocks blocks;
 	atomic_bool was_paused;
+	atomic_bool has_stopped;
 };
 
 /* Call it before the command is forked. */

@@ -87,13 +87,19 @@ def test_a_later_program_is_quiet_after_the_recorder_has_gone():
 
 def test_losses_are_counted_while_the_recorder_is_stopped():
     with serving(1) as recorder:
-        ask(recorder, "s")
+        ask(recorder, "h")
         recorder.send_signal(signal.SIGSTOP)
         ask(recorder, "c")
+        ask(recorder, "r")
         recorder.send_signal(signal.SIGCONT)
         assert "were lost" in recorder.finish()
-    lost = re.search(r"([\d,]+) sampled allocations lost", warnings_of())[1]
-    assert amounts()["alloc-count"]["small"] + int(lost.replace(",", "")) == pytest.approx(100_000, abs=5)
+    found, warnings = amounts(column="blocks"), warnings_of()
+    lost, lost_frees = (
+        int(re.search(rf"([\d,]+) {what} lost", warnings)[1].replace(",", ""))
+        for what in ("sampled allocations", "frees of sampled blocks")
+    )
+    assert found["alloc-count"]["small"] + lost == pytest.approx(100_000, abs=5)
+    assert found["live-bytes"]["medium"] + found["live-bytes"]["small"] == lost_frees
     gate = pmrec("diff", "--fail-above", 5, "-e", "live-bytes", "trace.pmr", "trace.pmr", status=1)
     assert "lost allocations or frees" in gate.stderr
 
@@ -155,6 +161,15 @@ def test_go():
 def test_a_built_in_malloc():
     program = heap_program(WORKLOADS / "heap_own_malloc.c", "-fno-builtin")
     assert_warned(record_heap(program, "spike", 1), "of heap: it has a malloc of its own")
+
+
+def test_a_built_in_allocator_beside_malloc():
+    program = heap_program("-Wl,--defsym=_rjem_malloc=main")
+    assert_warned(record_heap(program, "spike", 1), "of heap: it has a malloc of its own")
+
+
+def test_a_garbage_collector():
+    assert_warned(record_heap(need_program("java"), "-version", interval="512K"), "garbage-collected objects of java")
 
 
 def test_an_allocators_own_functions():

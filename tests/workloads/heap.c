@@ -156,7 +156,7 @@ static void children(long count)
 
 static void *churn(void *stop)
 {
-	while (!*(volatile int *)stop)
+	for (int i = 0; i < 20000 && !*(volatile int *)stop; i++)
 		free(in_thread(100));
 	return NULL;
 }
@@ -225,6 +225,7 @@ static void coroutine(void)
 /* Obeys letters on standard input, and answers each with a line. */
 static void serve(void)
 {
+	static void *many[20000];
 	void *held = NULL;
 	for (char letter; read(STDIN_FILENO, &letter, 1) == 1;) {
 		if (letter == 'l')
@@ -233,6 +234,12 @@ static void serve(void)
 			held = spike(64 * MIB);
 		else if (letter == 'f')
 			free(held);
+		for (size_t i = 0; i < sizeof(many) / sizeof(*many); i++) {
+			if (letter == 'h')
+				many[i] = medium(10);
+			else if (letter == 'r')
+				free(many[i]);
+		}
 		for (int i = 0; letter == 'c' && i < 100000; i++)
 			free(small(24));
 		struct timespec now;

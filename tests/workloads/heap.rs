@@ -1,23 +1,30 @@
 // Allocates through Rust's default allocator, mostly from within its standard library.
-use std::hint::black_box;
+
+// Keeps the compiler from knowing the value, or from doing without it.
+#[inline(always)]
+fn used<T>(value: T) -> T {
+    let copy = unsafe { std::ptr::read_volatile(&value) };
+    std::mem::forget(value);
+    copy
+}
 
 #[inline(never)]
 fn make_vector() {
-    black_box(vec![1u8; black_box(3000)]);
+    used(vec![1u8; used(3000)]);
 }
 
 #[inline(never)]
 fn grow_vector() {
     let mut grows: Vec<u64> = Vec::new();
-    for i in 0..black_box(16) {
+    for i in 0..used(16) {
         grows.push(i);
     }
-    black_box(grows);
+    used(grows);
 }
 
 #[inline(never)]
 fn leak_box() {
-    black_box(Box::leak(Box::new([0u8; 700])));
+    used(Box::leak(Box::new([0u8; 700])));
 }
 
 fn main() {
