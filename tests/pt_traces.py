@@ -68,14 +68,14 @@ class Run:
         address = self.address_of(function)
         return [i for i, executed in enumerate(self.path) if executed.address == address]
 
-    def started(self, pid: int) -> bytes:
+    def started(self, pid: int, time: int = 1) -> bytes:
         """The kernel's records of its exec."""
         comm = struct.pack("<ii", pid, pid) + padded(self.program.name)
-        records = side_band(3, comm, pid, 1, misc=COMM_EXEC)
+        records = side_band(3, comm, pid, time, misc=COMM_EXEC)
         for start, end, offset, path in self.mappings:
             body = struct.pack("<iiQQQ", pid, pid, start, end - start, offset) + padded(path)
             records += perf_data.build_id(path, build_id(path), USER)
-            records += side_band(1, body, pid, 2, misc=USER)
+            records += side_band(1, body, pid, time + 1, misc=USER)
         return bytes(records)
 
 
@@ -276,6 +276,17 @@ class Tracer:
                 self.put(packet(MTC, self.time // TICKS_PER_MTC % 256))
             if kind:
                 self.put_branch(address, kind, to, after)
+        return self
+
+    def run_filtered(self, path: Iterable[Executed], traced: range) -> "Tracer":
+        """As with an address filter."""
+        for executed in path:
+            if executed.address in traced and executed.to in traced:
+                self.run([executed])
+            elif executed.address in traced:
+                self.run([executed._replace(kind=PLAIN)])
+                self.put(self.with_address(TIP_PGD, executed.to))
+                self.is_enabled = False
         return self
 
     def finish(self) -> bytes:

@@ -65,6 +65,7 @@ static void enter(struct call_stack *stack, enum entry_kind kind, uint64_t entry
 				  .has_callers = kind == ENTERED_UNSEEN,
 				  .is_rooted = stack->is_new,
 				  .kind = kind };
+	call.lacks_start = kind == ENTERED_UNSEEN && !is_entry_point(&call.function, entry_addr);
 	stack->is_new = false;
 	stack->is_broken = !places_check(stack->places, vector_push(&stack->calls, call));
 }
@@ -153,6 +154,9 @@ static void follow_return(struct call_stack *stack, uint64_t to)
 {
 	size_t count = stack->calls.count, first = chain_start(stack, count - 1);
 	struct open_call returning = stack->calls.items[first];
+	/* An address filter hides the code that it returns to, which may call back again. */
+	if (returning.kind == ENTERED_BY_SIGNAL && !to)
+		stack->resume_addr = returning.return_addr;
 	if (returning.kind == ENTERED_BY_SIGNAL && to) {
 		unwind_to(stack, first);
 		enter(stack, ENTERED_RESTORER, to, returning.return_addr);

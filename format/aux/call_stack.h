@@ -35,6 +35,8 @@ struct open_call {
 	bool has_callers;
 	/* Whether those reach the thread's entry point. */
 	bool is_rooted;
+	/* It was running already when it was first seen. */
+	bool lacks_start;
 	/* It has been passed to the handler already, because of a gap. */
 	bool has_ended;
 	/* An enum entry_kind. */

@@ -346,8 +346,6 @@ static void run_block(struct flow *flow, const struct x86_block *block)
 	bool has_value = flow->has_event && flow->event.type == ptev_ptwrite;
 	if (ends_tracing(flow, &step, needs_packet)) {
 		use_event(flow);
-		if (step.kind == STEP_RETURN)
-			pop_return(flow);
 		step.kind = step.kind == STEP_ON ? STEP_JUMP : step.kind;
 		step.to = 0;
 	} else if (needs_packet) {
@@ -368,8 +366,8 @@ static void run_block(struct flow *flow, const struct x86_block *block)
 		lose(flow, STEP_MISMATCH, flow->ip);
 		return;
 	}
-	/* The CPU leaves out a direct call of the next instruction. */
-	if (step.kind == STEP_CALL && block->step.to != next_ip)
+	/* The CPU leaves out a direct call of the next instruction, and one that ends tracing. */
+	if (step.kind == STEP_CALL && step.to && block->step.to != next_ip)
 		push_return(flow, next_ip);
 	bool writes = has_value && block->ends_in_ptwrite;
 	go(flow, step);

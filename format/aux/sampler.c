@@ -82,7 +82,7 @@ static void add_whole_call(void *context, const struct open_call *call, bool is_
 		.time_ns = call->start_ns,
 		.period = thread->stack.time_ns - call->start_ns,
 		.flags = (is_cut ? SAMPLE_CALL_NO_END : 0) |
-			 (call->kind == ENTERED_UNSEEN ? SAMPLE_CALL_NO_START : 0),
+			 (call->lacks_start ? SAMPLE_CALL_NO_START : 0),
 	};
 	add_sample(thread, ITRACE_WHOLE_CALLS, call->entry_addr, &sample);
 }

@@ -31,6 +31,9 @@ struct ingest_progress {
 	uint64_t throttles;
 	uint64_t malformed;
 	uint64_t exits;
+/* The AUX data that was written, and how often a full buffer had lost some. */
+uint64_t aux_bytes;
+uint64_t aux_losses;
 	uint64_t stack_ends[STACK_END_COUNT];
 	/* The records that wait for their turn, and their bytes. */
 	uint64_t queued_records;
@@ -135,6 +138,9 @@ MUST_CHECK struct error *ingest_finish(struct ingest *ingest, uint64_t end_time_
  * sound, and says so, but poorer than it could be. Call it after ingest_finish().
  */
 MUST_CHECK struct error *ingest_check(const struct ingest *ingest);
+
+/* Writes a piece of AUX data at once, since it refers to no thread or mapping. */
+MUST_CHECK struct error *ingest_add_aux(struct ingest *ingest, const struct trace_aux *piece);
 
 struct ingest_progress ingest_progress(const struct ingest *ingest);
 

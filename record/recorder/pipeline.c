@@ -252,7 +252,7 @@ static struct error *take_aux(struct pipeline *pipeline, struct cursor *cur)
 	struct trace_writer *writer = pipeline->destination->writer;
 	if (pipeline->spe)
 		TRY(spe_source_push(pipeline->spe, &piece, pipeline->ingest, writer));
-	return trace_writer_aux(writer, &piece);
+	return ingest_add_aux(pipeline->ingest, &piece);
 }
 
 /* What is older than the span that all rings share goes to the writer that discards. */

@@ -277,6 +277,23 @@ def test_threads_are_followed_across_cpus(ran, rounds, mtc):
         assert rows["slow"]["max_ns"] > 30_000
 
 
+def test_an_exec_and_a_fork_change_the_code(ran, rounds):
+    """Another program has the same addresses first. Then the child has its parent's."""
+    other = [mapping._replace(path=str(workload("single_step.c"))) for mapping in ran.mappings]
+    records = [pt_traces.Run(Path("first"), [], other).started(PID), switch(PID, PID, 3)]
+    records += [ran.started(PID, time=START - 9), switch(PID, PID, 2 * START, out=True)]
+    fork = struct.pack("<4iQ", 9, PID, 9, PID, 2 * START - 9)
+    records += [side_band(7, fork, PID, 2 * START - 9), switch(9, 9, 3 * START)]
+    tracer = Tracer().run(rounds)
+    tracer.interrupt(rounds[-1].to)
+    tracer.wait_until(3 * START)
+    path = write_pt(*records, piece(tracer.run(rounds).finish()))
+    rows = report("--durations", "--sort", "pid,comm", "--symbol", "slow", path)
+    assert sorted((row["pid"], row["comm"], int(row["count"])) for row in rows) == [
+        (str(pid), "control_flow", ROUNDS - 1) for pid in (PID, 9)
+    ]
+
+
 def test_streams_of_threads(ran, rounds):
     settings, parts = Settings(tsc=False, mtc=False), {PID: rounds[:9000], 8: rounds[5000:]}
     pieces = [
@@ -330,6 +347,16 @@ def test_decoding_resumes_after_missing_code_as_early_as_perfs(ran, rounds):
     assert len(ours) >= len(decoded_by_perf(path)) > len(rounds) / 3
     assert set(gaps(path)) == {"missing code"}
     assert counts(path)["slow"] == ROUNDS - 1
+
+
+def test_an_address_filter_keeps_the_calls_inside_it(ran, rounds):
+    traced = range(min(map(ran.address_of, ["leaf", "compare"])), ran.address_of("jump_out"))
+    path = write(ran, Tracer().run_filtered(rounds, traced).finish())
+    same(decoded(path), [address for address in addresses(rounds) if address in traced])
+    rows = durations(path)
+    assert gaps(path) == [] and "one_round" not in rows
+    assert (rows["slow"]["count"], rows["recurse"]["count"]) == (ROUNDS - 1, (ROUNDS - 1) * 10)
+    assert stacks("--itrace=i1ig", path)["compare"] == {"[cut stack];sort_numbers"}
 
 
 def test_another_build_is_not_decoded(ran, rounds):
@@ -477,6 +504,37 @@ def test_the_kernel_with_its_interrupts_patches_and_values(ran):
     names = subprocess.check_output(["nm", "-gn", kernel.path])
     Path("folder/kcore_dir/kallsyms").write_bytes(names)
     same(decoded("folder"), addresses(steps))
+
+
+def test_threads_change_inside_a_traced_kernel(ran):
+    """Two threads take turns at their system calls, on a CPU that is traced throughout."""
+    kernel, settings = Kernel(), Settings(cyc=True)
+    user = ran.path[: ran.entries("one_round")[0]]
+    turns = [[]]
+    for executed in user:
+        if executed.kind == SYSCALL:
+            served = kernel.serve(executed)
+            turns[-1] += served[:3]
+            turns.append(served[3:])
+        else:
+            turns[-1].append(executed)
+    tracer, records = Tracer(settings).run(turns[0]), [new_thread(PID, 8, 5)]
+    tids = [PID] * len(addresses(turns[0]))
+    for turn in turns[1:-1]:
+        for tid in PID, 8:
+            tracer.time += 1000
+            records.append(switch(PID, tid, tracer.time))
+            tracer.sync(turn[0].address)
+            tracer.run(turn)
+            tids += [tid] * len(turn)
+    tracer.interrupt(turns[-2][-1].to)
+    path = write(ran, tracer.finish(), kernel.mapped(), *records, settings=settings, kernel=True)
+    given = ["--vmlinux", kernel.path, path]
+    ours = [int(tid) for [tid] in listing("--itrace=i1i", "-Ftid", *given)]
+    assert gaps(*given) == [] and len(ours) == len(tids)
+    # The change is noticed at the end of a step.
+    assert sum(a != b for a, b in zip(ours, tids)) <= 2 * 2 * len(turns)
+    assert durations("--tid", PID, *given)["serve"]["count"] == len(turns) - 1
 
 
 def test_damaged_streams_end_and_are_warned_of(ran, rounds):

@@ -48,13 +48,23 @@ def calls(trace, function):
 @pytest.mark.parametrize("user", ["nobody", "root"])
 def test_the_recorded_path_comes_back_from_pmrec_and_from_perf(lab, ran, user):
     script = f"{RECORD} lab_pt {ran.program} stream"
-    trace = lab.run(script, user=user, files={"stream": stream_of(ran.path)}) / "trace.pmr"
+    step = lab.run(script, user=user, files={"stream": stream_of(ran.path)})
+    trace = step / "trace.pmr"
+    assert "KiB of hardware trace" in step.stderr and "warning" not in step.stderr
     assert (decoded(trace) == spelled(ran.path)) is True
     pmrec("export", "-o", "perf.data", trace)
     assert (perf("script", "--itrace=i1i", "-Fip").stdout.split() == spelled(ran.path)) is True
     assert calls(trace, "leaf") == 20
     assert "warning" not in pmrec("report", trace).stdout
     assert report("--sort", "comm,symbol", trace)[0]["symbol"] == "slow"
+
+
+def test_a_full_buffer_is_a_gap(lab, ran, thirds):
+    script = f"taskset 1 {RECORD} -m ,8K lab_pt {ran.program} stream rare a"
+    step = lab.run(script, files={"stream": stream_of(ran.path), **thirds})
+    assert "1 gap where its buffer was full" in step.stderr
+    assert "1 gap where data was lost" in pmrec("report", step / "trace.pmr").stdout
+    assert 3 < calls(step / "trace.pmr", "leaf") < 20 + 3
 
 
 def test_a_snapshot_has_the_end_of_the_path(lab, ran):
@@ -69,6 +79,14 @@ def test_each_file_of_a_rotation_decodes(lab, ran):
     step = lab.run(script, files={"s": stream_of(ran.path)})
     traces = [t for t in step.folder.glob("trace.pmr*") if report(t)]
     assert [calls(trace, "leaf") for trace in traces] == [20]
+
+
+def test_a_sample_takes_the_path_before_it(lab, ran):
+    events = "-e '{intel_pt/mtc=0/u,mem:rare:x:u}' --aux-sample=8K"
+    script = f"taskset 1 pmrec record {events} lab_pt {ran.program} stream rare rare"
+    ours = decoded(lab.run(script, files={"stream": stream_of(ran.path)}) / "trace.pmr")[2:]
+    assert 10_000 < len(ours) < len(ran.path)
+    assert (ours == spelled(ran.path)[-len(ours) :]) is True
 
 
 def snapshots(trace):
