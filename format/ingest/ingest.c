@@ -205,7 +205,8 @@ struct error *ingest_tally(struct ingest *ingest, enum tally_kind kind, uint32_t
 struct error *ingest_add_aux(struct ingest *ingest, const struct trace_aux *piece)
 {
 	ingest->progress.aux_bytes += piece->data.size;
-	ingest->progress.aux_losses += (piece->flags & (AUX_AFTER_GAP | AUX_SNAPSHOT)) == AUX_AFTER_GAP;
+	ingest->progress.aux_losses +=
+		(piece->flags & (AUX_AFTER_GAP | AUX_SNAPSHOT)) == AUX_AFTER_GAP;
 	return trace_writer_aux(ingest->dictionary.writer, piece);
 }
 

@@ -31,9 +31,9 @@ struct ingest_progress {
 	uint64_t throttles;
 	uint64_t malformed;
 	uint64_t exits;
-/* The AUX data that was written, and how often a full buffer had lost some. */
-uint64_t aux_bytes;
-uint64_t aux_losses;
+	/* The AUX data that was written, and how often a full buffer had lost some. */
+	uint64_t aux_bytes;
+	uint64_t aux_losses;
 	uint64_t stack_ends[STACK_END_COUNT];
 	/* The records that wait for their turn, and their bytes. */
 	uint64_t queued_records;

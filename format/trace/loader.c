@@ -374,6 +374,7 @@ struct error *trace_add_samples(struct trace *trace, uint32_t recording, int fd)
 			continue;
 		TRY(add_to_block(trace, chunk.table, chunk_bytes(&chunk), BLOCK_ROWS));
 		vector_last(&trace->blocks)->recording = recording;
+		vector_last(&trace->blocks)->is_added = true;
 	}
 	return NULL;
 }

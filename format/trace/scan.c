@@ -114,6 +114,8 @@ static struct error *next_chunk(struct trace_scan *scan)
 		if (scan->has_ended)
 			return NULL;
 		const struct trace_block *block = &scan->trace->blocks.items[scan->next_block++];
+		if (scan->blocks == (block->is_added ? RECORDED_BLOCKS : ADDED_BLOCKS))
+			continue;
 		scan->recording = block->recording;
 		block_reader_start(scan->reader, block, scan->table, scan->wanted);
 	}

@@ -28,11 +28,19 @@ bool block_reader_is_done(const struct block_reader *reader);
 /* Decodes the next chunk. After an error the reader can go on to the one after. */
 MUST_CHECK struct error *block_reader_next(struct block_reader *reader, const struct columns **ret);
 
+enum scanned_blocks {
+	ALL_BLOCKS,
+	RECORDED_BLOCKS,
+	ADDED_BLOCKS
+};
+
 struct trace_scan {
 	const struct trace *trace;
 	enum trace_table table;
 	/* ALL_COLUMNS at first. Members of other columns are left 0. */
 	uint64_t wanted;
+	/* ALL_BLOCKS at first. */
+	enum scanned_blocks blocks;
 	/* The recording of the last row. */
 	uint32_t recording;
 	struct block_reader *reader;

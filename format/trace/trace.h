@@ -51,6 +51,8 @@ struct trace_block {
 	uint32_t recording;
 	uint32_t epoch;
 	struct span chunks;
+	/* By trace_add_samples(). */
+	bool is_added;
 };
 
 /* What a view can do without, or wants combined. Zeroed options load everything as it is. */

@@ -4,8 +4,8 @@
 
 #include "common/base/text.h"
 #include "common/cli/message.h"
-#include "common/cli/wording.h"
 #include "common/cli/terminal.h"
+#include "common/cli/wording.h"
 #include "record/recorder/ring_sizes.h"
 
 /* A smaller share of lost samples or cut stacks is counted without a warning. */
@@ -79,9 +79,11 @@ void status_summarize(struct status *status, const struct finished_trace *trace)
 		return;
 	uint64_t samples = GAINED(trace, samples);
 	uint64_t aux_bytes = GAINED(trace, aux_bytes);
-message_print(NULL, "wrote %s: %s sample%s%s%s%s in %s, %s lost, %s",
+	message_print(NULL, "wrote %s: %s sample%s%s%s%s in %s, %s lost, %s",
 		      strcmp(trace->path, "-") == 0 ? "to standard output" : trace->path,
-		      text_of_count(samples).text, samples == 1 ? "" : "s", aux_bytes ? " and " : "", aux_bytes ? text_of_size(aux_bytes).text : "", aux_bytes ? " of hardware trace" : "",
+		      text_of_count(samples).text, samples == 1 ? "" : "s",
+		      aux_bytes ? " and " : "", aux_bytes ? text_of_size(aux_bytes).text : "",
+		      aux_bytes ? " of hardware trace" : "",
 		      text_of_duration(trace->end.time_ns - trace->start.time_ns).text,
 		      text_of_count(GAINED(trace, lost_samples)).text,
 		      text_of_size(trace->size).text);
@@ -126,9 +128,11 @@ void status_warn(struct status *status, const struct finished_trace *trace, bool
 			      "%.1f%% of the samples were lost\nlower the rate (-F, -c), or %s",
 			      100 * lost / all, remedy);
 	if (GAINED(trace, aux_losses))
-message_print("warning", "the hardware trace has %s where its buffer was full\n"
-"enlarge that (-m ,64M), or take snapshots (-S)", count_of(GAINED(trace, aux_losses), "gap").text);
-if (GAINED(trace, lost_switches))
+		message_print("warning",
+			      "the hardware trace has %s where its buffer was full\n"
+			      "enlarge that (-m ,64M), or take snapshots (-S)",
+			      count_of(GAINED(trace, aux_losses), "gap").text);
+	if (GAINED(trace, lost_switches))
 		message_print("warning",
 			      "%s records of context switches were lost, so what threads did "
 			      "meanwhile is unknown\n%s",

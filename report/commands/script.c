@@ -2,6 +2,7 @@
 #include "common/cli/message.h"
 #include "report/commands/commands.h"
 #include "report/info/perf_header.h"
+#include "report/script/sample_order.h"
 #include "report/script/script_records.h"
 #include "report/waits/weighting.h"
 
@@ -83,27 +84,27 @@ static struct error *list_samples(struct script *script, const struct arguments 
 		arguments->format == FORMAT_JSON ? &script_json_printer : &script_text_printer;
 	AUTO(record_lister_deinit) struct record_lister records;
 	TRY(record_lister_init(&records, script, printer, arguments->records));
-	AUTO_TRACE_SCAN struct trace_scan scan;
-	trace_scan_init(&scan, trace, TRACE_SAMPLES);
-	scan.wanted &= ~BIT(COLUMN_USER_STACK);
+	AUTO(sample_order_deinit) struct sample_order order;
+	sample_order_init(&order, script->input, ALL_COLUMNS & ~BIT(COLUMN_USER_STACK));
 	AUTO_VECTOR u64_vector fields = { 0 };
 	for (uint32_t event = 0; event < trace->events.count; event++)
 		TRY_ALLOC(vector_push(&fields, field_choice_apply(&script->choice, trace, event)));
-	struct trace_sample sample;
-	while (!ferror_unlocked(script->out) && input_next_sample(script->input, &scan, &sample)) {
-		TRY(record_lister_advance(&records, scan.recording, &sample));
-		script->recording = scan.recording;
-		script->fields = fields.items[sample.event];
-		TRY(find_calls(script, &sample));
+	for (struct sample_source *next;
+	     !ferror_unlocked(script->out) && (next = sample_order_next(&order));) {
+		const struct trace_sample *sample = &next->sample;
+		TRY(record_lister_advance(&records, next->scan.recording, sample));
+		script->recording = next->scan.recording;
+		script->fields = fields.items[sample->event];
+		TRY(find_calls(script, sample));
 		if ((script->choice.added | ~script->choice.removed) & BIT(SHOW_TRACE))
-			TRY(tracepoint_decode(&script->tracepoints, &scan, &sample));
-		struct script_origin origin = { thread_comm(trace, sample.thread),
-						thread_pid(trace, sample.thread),
-						trace->threads.items[sample.thread].tid, sample.cpu,
-						sample.time_ns };
-		printer->sample(script, &origin, &sample);
+			TRY(tracepoint_decode(&script->tracepoints, &next->scan, sample));
+		struct script_origin origin = { thread_comm(trace, sample->thread),
+						thread_pid(trace, sample->thread),
+						trace->threads.items[sample->thread].tid,
+						sample->cpu, sample->time_ns };
+		printer->sample(script, &origin, sample);
 	}
-	TRY(trace_scan_check(&scan));
+	TRY(sample_order_check(&order));
 	TRY(record_lister_advance(&records, 0, NULL));
 	return error_first(buffer_check(&script->line), buffer_check(&script->scratch));
 }

@@ -1,4 +1,5 @@
 sources += files(
+  'sample_order.c',
   'script_fields.c',
   'script_json.c',
   'script_records.c',

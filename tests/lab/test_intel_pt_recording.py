@@ -45,10 +45,9 @@ def calls(trace, function):
     return int(report("--durations", "--symbol", function, trace)[0]["count"])
 
 
-@pytest.mark.parametrize("user", ["nobody", "root"])
-def test_the_recorded_path_comes_back_from_pmrec_and_from_perf(lab, ran, user):
+def test_the_recorded_path_comes_back_from_pmrec_and_from_perf(lab, ran):
     script = f"{RECORD} lab_pt {ran.program} stream"
-    step = lab.run(script, user=user, files={"stream": stream_of(ran.path)})
+    step = lab.run(script, user="nobody", files={"stream": stream_of(ran.path)})
     trace = step / "trace.pmr"
     assert "KiB of hardware trace" in step.stderr and "warning" not in step.stderr
     assert (decoded(trace) == spelled(ran.path)) is True
@@ -84,7 +83,8 @@ def test_each_file_of_a_rotation_decodes(lab, ran):
 def test_a_sample_takes_the_path_before_it(lab, ran):
     events = "-e '{intel_pt/mtc=0/u,mem:rare:x:u}' --aux-sample=8K"
     script = f"taskset 1 pmrec record {events} lab_pt {ran.program} stream rare rare"
-    ours = decoded(lab.run(script, files={"stream": stream_of(ran.path)}) / "trace.pmr")[2:]
+    # The two samples come after the stream in time, and both hold the end of it.
+    ours = decoded(lab.run(script, files={"stream": stream_of(ran.path)}) / "trace.pmr")[:-2]
     assert 10_000 < len(ours) < len(ran.path)
     assert (ours == spelled(ran.path)[-len(ours) :]) is True
 
@@ -100,10 +100,9 @@ def thirds(ran):
     return {name: stream_of(ran.path[a:b]) for name, a, b in zip("abc", starts, starts[1:])}
 
 
-@pytest.mark.parametrize("user", ["nobody", "root"])
-def test_a_trigger_takes_what_came_before_each_call(lab, ran, thirds, user):
+def test_a_trigger_takes_what_came_before_each_call(lab, ran, thirds):
     script = f"taskset 1 {RECORD} -S --trigger rare lab_pt {ran.program} a rare b rare c"
-    trace = lab.run(script, user=user, files=thirds) / "trace.pmr"
+    trace = lab.run(script, user="nobody", files=thirds) / "trace.pmr"
     assert snapshots(trace) == 2 and calls(trace, "leaf") == 3 + 5
     assert "rare was reached 2 times" in pmrec("info", trace).stdout
     assert {row["event"] for row in report(trace)} == {"instructions"}

@@ -36,18 +36,20 @@ static void deliver(const char *path)
 {
 	size_t size;
 	uint8_t *stream = map(path, 0, PROT_READ | PROT_WRITE, &size);
-	uint64_t now = __builtin_ia32_rdtsc();
+	uint64_t now = __builtin_ia32_rdtsc(), last = now;
 	for (uint8_t *at = stream + 1; at + TSC_BYTES + sizeof(AFTER_TSC) <= stream + size; at++) {
 		uint64_t tsc = 0;
 		if (at[-1] != TSC_HEADER ||
 		    memcmp(at + TSC_BYTES, AFTER_TSC, sizeof(AFTER_TSC)) != 0)
 			continue;
 		memcpy(&tsc, at, TSC_BYTES);
-		tsc += now;
+		last = tsc += now;
 		memcpy(at, &tsc, TSC_BYTES);
 	}
 	if (write(open("/proc/lab_aux", O_WRONLY), stream, size) != (ssize_t)size)
 		err(1, "/proc/lab_aux");
+	while (__builtin_ia32_rdtsc() < last)
+		continue;
 }
 
 static DISTINCT void *rare(void *unused)
