@@ -27,6 +27,7 @@ cli_tests = [
   'arm_spe',
   'branch_exports',
   'breakpoints',
+  'combinations',
   'compatibility',
   'coresight',
   'corpus',

@@ -1,6 +1,6 @@
 #include "report/export/firefox_timeline.h"
 
-#include "report/export/wall_time.h"
+#include "report/input/recording_time.h"
 
 /* Slices are longer than the shortest only where there would be too many for the profiler. */
 #define SHORTEST_SLICE_NS NS_PER_MS
@@ -83,7 +83,7 @@ static struct error *collect(struct timeline *timeline)
 	const struct trace *trace = timeline->input->trace;
 	timeline->has_wall_time = true;
 	for (uint32_t recording = 0; recording < trace->recordings.count; recording++) {
-		TRY_ALLOC(vector_push(&timeline->shifts, export_wall_time_ns(trace, recording, 0)));
+		TRY_ALLOC(vector_push(&timeline->shifts, recording_wall_ns(trace, recording, 0)));
 		timeline->has_wall_time &= *vector_last(&timeline->shifts) != 0;
 	}
 

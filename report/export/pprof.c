@@ -7,7 +7,7 @@
 
 #include "common/cli/escape.h"
 #include "report/export/functions.h"
-#include "report/export/wall_time.h"
+#include "report/input/recording_time.h"
 
 enum profile_field {
 	PROFILE_SAMPLE_TYPE = 1,
@@ -400,8 +400,8 @@ static struct error *write_times(struct pprof *pprof)
 			filter_kept_ns(filter, span.start_ns, span.end_ns - span.start_ns);
 		if (!length_ns && filter->times.count)
 			continue;
-		uint64_t start_ns = export_wall_time_ns(
-			pprof->trace, recording, filter_first_kept_ns(filter, span.start_ns));
+		uint64_t start_ns = recording_wall_ns(pprof->trace, recording,
+						      filter_first_kept_ns(filter, span.start_ns));
 		time_range_include(&dated, (struct time_range){ start_ns, start_ns + length_ns });
 		longest_ns = MAX(longest_ns, length_ns);
 		all_are_dated &= start_ns != 0;

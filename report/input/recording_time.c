@@ -6,6 +6,9 @@
 #include "common/base/text.h"
 #include "format/trace/scan.h"
 
+/* The wall clock is set now and then, which moves it against one and the same boot's clock. */
+#define SAME_CLOCK_TOLERANCE_NS NS_PER_SECOND
+
 static struct error *measure_chunk(struct block_reader *reader, struct time_range *ret)
 {
 	const struct columns *columns;
@@ -59,6 +62,25 @@ bool recording_has_wall_clock(const struct trace *trace, uint32_t recording)
 {
 	uint64_t offset_ns;
 	return find_clock_offset(trace, recording, &offset_ns);
+}
+
+uint64_t recording_wall_ns(const struct trace *trace, uint32_t recording, uint64_t time_ns)
+{
+	uint64_t offset_ns;
+	return find_clock_offset(trace, recording, &offset_ns) ? time_ns + offset_ns : 0;
+}
+
+uint32_t recording_find_other_clock(const struct trace *trace)
+{
+	uint64_t first_ns, other_ns;
+	if (trace->recordings.count < 2 || !find_clock_offset(trace, 0, &first_ns))
+		return 0;
+	for (uint32_t recording = 1; recording < trace->recordings.count; recording++) {
+		if (find_clock_offset(trace, recording, &other_ns) &&
+		    MIN(other_ns - first_ns, first_ns - other_ns) > SAME_CLOCK_TOLERANCE_NS)
+			return recording;
+	}
+	return 0;
 }
 
 uint64_t recording_start_wall_ns(const struct trace *trace, uint32_t recording,

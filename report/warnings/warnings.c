@@ -5,6 +5,7 @@
 
 #include "common/cli/wording.h"
 #include "format/aux/sample_flags.h"
+#include "report/input/recording_time.h"
 #include "report/warnings/choice_warnings.h"
 #include "report/warnings/data_warnings.h"
 #include "report/warnings/heap_warnings.h"
@@ -230,6 +231,18 @@ struct error *warnings_collect_filter(struct warnings *warnings, const struct in
 	return text.size ? warnings_add(warnings, "filter", "%s", buffer_text(&text)) : NULL;
 }
 
+static struct error *warn_of_clocks(struct warnings *warnings, const struct trace *trace)
+{
+	uint32_t other = recording_find_other_clock(trace);
+	if (!other)
+		return NULL;
+	return warnings_add(
+		warnings, "clocks",
+		"%s and %s have different clocks, since times count from each machine's boot\n"
+		"so one time is not one moment; --since and --until choose by the calendar",
+		trace->recordings.items[0].path, trace->recordings.items[other].path);
+}
+
 struct error *warnings_collect(struct warnings *warnings, struct input *input,
 			       const struct sums *sums)
 {
@@ -259,6 +272,8 @@ struct error *warnings_collect(struct warnings *warnings, struct input *input,
 		return NULL;
 	if (!all)
 		return warn_of_no_samples(warnings, trace);
+	if (input->filter.times.count || sums->by & SUM_BY_SLICE)
+		TRY(warn_of_clocks(warnings, trace));
 	TRY(warnings_collect_filter(warnings, input, kept));
 	for (size_t id = 1; id < sums->events.count; id++)
 		TRY(warn_of_event(warnings, trace, &trace->events.items[id],
