@@ -51,7 +51,7 @@ def circles(includes: list[Include], unit_of: Callable[[Path], Path]) -> list[st
     for path, header in includes:
         if unit_of(path) != unit_of(header):
             needs[unit_of(path)].add(unit_of(header))
-    found = []
+    found: list[str] = []
     while True:
         try:
             graphlib.TopologicalSorter(needs).prepare()

@@ -120,13 +120,18 @@ static struct error *warn_of_multiplexing(struct warnings *warnings, const struc
 		bool needs_counter = event->attr.type != PERF_TYPE_SOFTWARE &&
 				     event->attr.type != PERF_TYPE_TRACEPOINT;
 		double running = percent_of(totals[TALLY_TIME_RUNNING], totals[TALLY_TIME_ENABLED]);
-		if (needs_counter && totals[TALLY_TIME_ENABLED] && running < 100 - NOTABLE_PERCENT)
-			TRY(warnings_add(
-				warnings, "multiplexed",
-				"%s had a counter for only %.1f%% of the time, and its "
-				"periods are not scaled up\nthere were more events than "
-				"counters, or the program also ran on another type of core",
-				event->name, running));
+		if (!needs_counter || !totals[TALLY_TIME_ENABLED] ||
+		    running >= 100 - NOTABLE_PERCENT)
+			continue;
+		const char *cause = event->flags & EVENT_AUX
+					    ? "its buffer was full or being emptied, or another "
+					      "user had the tracer"
+					    : "there were more events than counters, or the "
+					      "program also ran on another type of core";
+		TRY(warnings_add(warnings, "multiplexed",
+				 "%s had a counter for only %.1f%% of the time, and its periods "
+				 "are not scaled up\n%s",
+				 event->name, running, cause));
 	}
 	return NULL;
 }
