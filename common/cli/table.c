@@ -42,16 +42,22 @@ static size_t weighed_width(const struct table *table, const struct table_column
 	return column == vector_last(&table->columns) ? column->width : 2 * column->width;
 }
 
+size_t table_width(const struct table *table)
+{
+	size_t total = strlen(table->indent ?: "");
+	vector_for_each(column, &table->columns)
+		total += column->width + (column == table->columns.items ? 0 : COLUMN_GAP);
+	return total;
+}
+
 /* Takes from the widest flexible column until the table fits. */
 static void shrink(struct table *table, size_t available)
 {
-	size_t total = strlen(table->indent ?: "");
 	vector_for_each(column, &table->columns) {
 		if (column->layout == TABLE_FLEXIBLE)
 			column->width = MIN(column->width, available);
-		total += column->width + COLUMN_GAP;
 	}
-	for (; total > available + COLUMN_GAP; total--) {
+	for (size_t total = table_width(table); total > available; total--) {
 		struct table_column *widest = table->columns.items;
 		vector_for_each(column, &table->columns) {
 			if (weighed_width(table, column) > weighed_width(table, widest))

@@ -56,5 +56,6 @@ MUST_CHECK struct error *table_print_row(const struct table *table, const struct
 /* For showing it elsewhere: lay out, and then append each line, without its end. */
 #define TABLE_HEADING SIZE_MAX
 MUST_CHECK struct error *table_lay_out(struct table *table, const struct terminal *terminal);
+size_t table_width(const struct table *table);
 void table_put_line(const struct table *table, const struct terminal *terminal, size_t row,
 		    struct buffer *line);

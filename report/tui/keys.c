@@ -253,7 +253,7 @@ static struct error *press_in_table(struct browser_session *session, int key)
 		view->scrolled--;
 		return session_lay_out_table(session);
 	case KEY_RIGHT:
-		view->scrolled += view->scrolled + 2 < view->table->columns.count;
+		view->scrolled += view->scrolled + 3 < view->table->columns.count;
 		return session_lay_out_table(session);
 	default:
 		return NULL;

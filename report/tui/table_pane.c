@@ -59,16 +59,41 @@ static bool has_doubts(const struct view_table *table)
 	return false;
 }
 
-static void fill_table(const struct table_view *view, const sorted_row_vector *rows, bool utf8,
-		       struct table *ret)
+/* The column that says what a row is about: its function, if it has one. */
+static uint32_t subject_column(const struct view_table *table)
+{
+	uint32_t index = 0;
+	while (index + 1 < table->columns.count &&
+	       strcmp(table->columns.items[index].name, "symbol") != 0 &&
+	       strcmp(table->columns.items[index].name, "origin") != 0)
+		index++;
+	return index;
+}
+
+/* In a table that is too wide, the subject moves up behind the first column, and both stay. */
+static struct error *choose_columns(const struct table_view *view, u32_vector *ret)
+{
+	uint32_t subject = view->is_too_wide ? subject_column(view->table) : 0;
+	size_t skipped = view->is_too_wide ? 0 : view->scrolled;
+	ret->count = 0;
+	TRY_ALLOC(vector_push(ret, 0) && (!subject || vector_push(ret, subject)));
+	for (uint32_t index = 1; index < view->table->columns.count; index++) {
+		if (index != subject && skipped++ >= view->scrolled)
+			TRY_ALLOC(vector_push(ret, index));
+	}
+	return NULL;
+}
+
+static void fill_table(const struct table_view *view, const sorted_row_vector *rows,
+		       const u32_vector *columns, bool utf8, struct table *ret)
 {
 	const struct view_table *source = view->table;
 	bool marks_doubts = has_doubts(source);
 	if (marks_doubts)
 		table_add_column(ret, "", TABLE_LEFT);
-	for (size_t i = 0; i < source->columns.count; i += i ? 1 : 1 + view->scrolled) {
-		const struct view_column *column = &source->columns.items[i];
-		const char *mark = i + 1 != view->sorted_by ? "" : utf8 ? "↓" : "*";
+	vector_for_each(shown, columns) {
+		const struct view_column *column = &source->columns.items[*shown];
+		const char *mark = *shown + 1 != view->sorted_by ? "" : utf8 ? "↓" : "*";
 		const char *title = arena_printf(&ret->storage, "%s%s", mark, column->title);
 		ret->failed |= !title;
 		table_add_column(ret, title ?: "",
@@ -81,10 +106,10 @@ static void fill_table(const struct table_view *view, const sorted_row_vector *r
 			view->sorted_by ? 0 : LEVEL_INDENT * (int)MIN(row->depth, DEEPEST_INDENT);
 		if (marks_doubts)
 			table_add_cell(ret, STYLE_PLAIN, "%s", row->is_doubtful ? "?" : "");
-		for (size_t i = 0; i < source->columns.count; i += i ? 1 : 1 + view->scrolled)
+		vector_for_each(shown, columns)
 			table_add_cell(ret, STYLE_PLAIN, "%*s%s",
-				       i + 1 == source->columns.count ? indent : 0, "",
-				       view_table_cell(source, sorted->index, i)->text);
+				       *shown + 1 == source->columns.count ? indent : 0, "",
+				       view_table_cell(source, sorted->index, *shown)->text);
 	}
 }
 
@@ -113,17 +138,38 @@ static struct error *add_note(const char *note, size_t width, struct pane *pane)
 	return pane_add_text(pane, STYLE_DIM, note, width);
 }
 
-struct error *table_view_list(const struct table_view *view, size_t width, bool utf8,
-			      struct pane *ret)
+/* Fills an empty table, and appends its heading. */
+static struct error *lay_out(const struct table_view *view, const sorted_row_vector *rows,
+			     const struct terminal *terminal, struct table *ret,
+			     struct buffer *ret_heading)
+{
+	AUTO_VECTOR u32_vector columns = { 0 };
+	TRY(choose_columns(view, &columns));
+	ret->narrowest = MAX(NARROWEST_NAME, terminal->width / 4);
+	fill_table(view, rows, &columns, terminal->utf8, ret);
+	TRY(table_lay_out(ret, terminal));
+	table_put_line(ret, terminal, TABLE_HEADING, ret_heading);
+	return NULL;
+}
+
+struct error *table_view_list(struct table_view *view, size_t width, bool utf8, struct pane *ret)
 {
 	AUTO_VECTOR sorted_row_vector rows = { 0 };
-	AUTO_TABLE struct table table = { .narrowest = NARROWEST_NAME };
+	AUTO_TABLE struct table table = { 0 };
 	AUTO_BUFFER struct buffer line = { 0 };
-	const struct terminal terminal = { .width = width };
+	const struct terminal terminal = { .width = width, .utf8 = utf8 };
 	TRY(order_rows(view, &rows));
-	fill_table(view, &rows, utf8, &table);
-	TRY(table_lay_out(&table, &terminal));
-	table_put_line(&table, &terminal, TABLE_HEADING, &line);
+	view->is_too_wide = false;
+	TRY(lay_out(view, &rows, &terminal, &table, &line));
+	view->is_too_wide = table_width(&table) > width;
+	if (view->is_too_wide) {
+		table_deinit(&table);
+		table = (struct table){ 0 };
+		buffer_clear(&line);
+		TRY(lay_out(view, &rows, &terminal, &table, &line));
+	} else {
+		view->scrolled = 0;
+	}
 	ret->kind = PANE_TABLE;
 	TRY_ALLOC(ret->title = arena_strdup(&ret->storage, buffer_text(&line)));
 	for (size_t i = 0; i < rows.count; i++) {

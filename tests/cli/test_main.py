@@ -39,6 +39,8 @@ def test_perfs_other_commands_are_answered_with_pmrecs(name):
     for command in commands:
         words = [word for word in command.split() if word not in ("./app", "perf.data")]
         if words[0] in ("report", "info", "script"):
-            pmrec(*words, SOURCE / "tests" / "fixtures" / "v1.1" / "wakers.pmr")
+            # This trace lacks some of what is asked for, which is no mistake in usage.
+            trace = SOURCE / "tests" / "fixtures" / "v1.1" / "wakers.pmr"
+            assert pmrec(*words, trace, status=None).returncode in (0, 1)
         else:
             assert pmrec(*words, "--help").stdout.startswith(f"Usage: pmrec {words[0]}")

@@ -142,12 +142,12 @@ def test_the_tables_show_the_reports_numbers(terminal):
     terminal.see("v views")
     terminal.keys("v").see(r"\* off-cpu", "Critical path", r"Waits +\d+% of", "Locks", "Threads")
     terminal.keys("/", "Waits", "Enter", "Enter").see(
-        f"Waits, {len(report('--waits', trace))} rows", r"27.27% +300 ms +1 .*server +answer"
+        f"Waits, {len(report('--waits', trace))} rows", r"27.27% +answer +300 ms +1 .*server"
     )
-    terminal.keys("s", "s", "s").see(r"↓Count.*\n +27.50% +303 ms +148 ")
+    terminal.keys("s", "s", "s").see(r"↓Count.*\n +27.50% +ask +303 ms +148 ")
     terminal.keys("Enter").see("^  Origin: ask$", "^  System call: read$", "^  Woken by: server$")
     terminal.keys("q", *["Right"] * 6).see(r"Share +Origin.*Woken in\n", r"27.50% +ask", absent="Median")
-    terminal.keys("Tab", "Tab").see("Locks, ", r"bank\+0x.* want_")
+    terminal.keys("Tab", "Tab").see("Locks, ", r"want_the_lock .*bank\+0x")
     terminal.keys("Tab").see(f"Threads, {len(threads)} rows", *(row["comm"] for row in threads))
     [holder] = [row["tid"] for row in threads if row["comm"] == "holder"]
     terminal.keys("/", "holder", "Enter", "t").see(f"off-cpu, 60.\\d ms, .* in thread {holder}")
