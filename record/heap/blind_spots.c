@@ -106,7 +106,7 @@ struct error *blind_spots_add(struct blind_spots *spots, enum blind_spot spot,
 		[BLIND_32_BIT] = { "the allocations", "it is a 32-bit program" },
 		[BLIND_PRIVILEGED] = { "the allocations",
 				       "it is setuid or setgid, has capabilities, or cannot be "
-				       "read\nrecord as root, or a copy of the program" },
+				       "read\nrecord as its owner, or record a plain copy of it" },
 		[BLIND_NOT_PRELOADED] = { "the allocations",
 					  "the sampler did not start in it\n"
 					  "it must keep LD_PRELOAD and PMREC_HEAP, and run as the "

@@ -85,6 +85,8 @@ def test_an_ordinary_user():
 def test_musl():
     record_heap(heap_program(compiler="musl-gcc"), "family", 10)
     assert_family(amounts())
+    record_heap(heap_program(compiler="musl-gcc"), "tasks")
+    assert among(amounts()["alloc-count"], ["in_thread", "in_child"]) == {"in_thread": 4004, "in_child": 1}
 
 
 @pytest.mark.parametrize("allocator", ALLOCATORS)

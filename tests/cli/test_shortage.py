@@ -293,6 +293,14 @@ def test_record_of_data(perf_events):
     sweep("record", *watch, workload("watched.cc", "-static-pie"), essence=writers, leaves_files=True)
 
 
+def test_record_of_the_heap(perf_events):
+    def warnings(outcome):
+        return "linked statically" in pmrec("report").stdout, steady(outcome.messages)
+
+    heap = "-q", "-e", "page-faults:u", "--heap"
+    sweep("record", *heap, workload("heap.c", "-static"), "spike", 1, essence=warnings, leaves_files=True)
+
+
 def test_record_of_a_running_process(perf_events):
     def tasks(outcome):
         shown = pmrec("script", "--show-task-events", "--show-mmap-events", "-F", "comm").stdout
