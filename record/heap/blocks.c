@@ -206,9 +206,11 @@ struct error *heap_blocks_push(struct heap_blocks *blocks, struct span record, u
 
 static struct error *warn_if_silent(struct heap_blocks *blocks, const struct heap_process *process)
 {
-	/* An exec that has mapped nothing has failed, or was killed at once. */
-	if (!process->silent_since_ns || process->awaits_program)
+	if (!process->silent_since_ns)
 		return NULL;
+	/* The kernel reports an exit in the midst of an exec that gains privileges. */
+	if (process->awaits_program)
+		return blind_spots_add(&blocks->blind_spots, BLIND_PRIVILEGED, process->name);
 	return blind_spots_add(&blocks->blind_spots, process->blind_spot ?: BLIND_NOT_PRELOADED,
 			       process->name);
 }
@@ -258,17 +260,7 @@ static struct error *begin_process(struct heap_blocks *blocks, const struct task
 	snprintf(process->name, sizeof(process->name), "%s", change->name);
 	process->silent_since_ns = change->time_ns;
 	process->awaits_program = true;
-	blocks->program_count++;
 	return NULL;
-}
-
-/* The kernel stops following a process that gains privileges, and reports that as its exit. */
-static struct error *note_last_exit(struct heap_blocks *blocks, const struct task_change *change)
-{
-	char name[16];
-	if (blocks->has_escaped && blocks->has_escaped(change->pid, name))
-		TRY(blind_spots_add(&blocks->blind_spots, BLIND_PRIVILEGED, name));
-	return end_process(blocks, change);
 }
 
 static struct error *note_program(struct heap_blocks *blocks, struct heap_process *process,
@@ -294,7 +286,7 @@ struct error *heap_blocks_follow(void *context, const struct task_change *change
 		return NULL;
 	process->living_threads += is_fork;
 	if (change->kind == CHANGE_EXIT && --process->living_threads == 0)
-		return note_last_exit(blocks, change);
+		return end_process(blocks, change);
 	bool maps_file = change->kind == CHANGE_MAPPING && change->mapping.path[0] == '/' &&
 			 change->mapping.path[1] != '/';
 	if (maps_file && *process->name && is_garbage_collected_runtime(change->mapping.path))
@@ -307,7 +299,9 @@ struct error *heap_blocks_audit(struct heap_blocks *blocks, uint64_t time_ns)
 	size_t position = 0;
 	for (const struct map_entry *entry; (entry = map_next(&blocks->processes, &position));) {
 		const struct heap_process *process = (void *)(uintptr_t)entry->value;
-		if (process->blind_spot || process->silent_since_ns + LONGEST_START_NS <= time_ns)
+		bool is_overdue = !process->awaits_program &&
+				  process->silent_since_ns + LONGEST_START_NS <= time_ns;
+		if (process->blind_spot || is_overdue)
 			TRY(warn_if_silent(blocks, process));
 	}
 	return NULL;

@@ -9,24 +9,20 @@
 #include "format/ingest/ingest.h"
 #include "record/heap/blind_spots.h"
 
-/* It starts zeroed but for its first four members. */
+/* It starts zeroed but for its first three members. */
 struct heap_blocks {
 	struct ingest *ingest;
 	/* The id of alloc-bytes. */
 	uint32_t event;
 	/* The mean number of bytes between two samples. */
 	uint64_t interval;
-	/* Whether the process goes on although the kernel has reported its end. May be NULL. */
-	bool (*has_escaped)(uint32_t pid, char ret_name[static 16]);
 
 	/* From a pid to its struct heap_process. */
 	struct map processes;
 	uint64_t last_number;
 	uint64_t last_time_ns;
 
-	/* Programs that have been executed. */
-	uint64_t program_count;
-	/* The most that one of them had loaded, and the most that was live in one process. */
+	/* The most that one program had loaded, and the most that was live in one process. */
 	uint64_t most_loaded_bytes;
 	uint64_t most_live_bytes;
 	/* Allocations of processes that the kernel has not told of. The owner may reset it. */

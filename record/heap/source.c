@@ -10,7 +10,6 @@
 #include "format/trace/heap_events.h"
 #include "record/heap/library.h"
 #include "record/region/segment.h"
-#include "record/target/proc.h"
 
 /* A process may be this many times as large as its heap, and this much more, without a warning. */
 #define PLAUSIBLE_OVERHEAD 4
@@ -70,8 +69,7 @@ struct error *heap_source_define_events(struct heap_source *source, struct inges
 {
 	if (!source->channel)
 		return NULL;
-	source->blocks = (struct heap_blocks){ ingest, .interval = source->options.interval,
-					       .has_escaped = proc_runs_on };
+	source->blocks = (struct heap_blocks){ ingest, .interval = source->options.interval };
 	for (enum heap_measure measure = 0; measure < HEAP_MEASURES; measure++) {
 		struct trace_event event = heap_event(measure, source->options.interval);
 		uint32_t id;
@@ -188,8 +186,6 @@ struct error *heap_source_audit(struct heap_source *source, uint64_t time_ns,
 		return NULL;
 	struct heap_blocks *blocks = &source->blocks;
 	TRY(heap_blocks_audit(blocks, time_ns));
-	if (largest_process && !blocks->program_count)
-		TRY(blind_spots_add(&blocks->blind_spots, BLIND_PRIVILEGED, "the command"));
 	if (source->channel->has_foreigners)
 		TRY(blind_spots_warn(&blocks->blind_spots,
 				     HEAP_GAP_NOTICE " the processes in another PID namespace\n"

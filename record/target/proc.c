@@ -135,24 +135,6 @@ enum proc_progress proc_read_progress(uint32_t tid)
 	return times && strtoull(times, NULL, 10) ? PROC_HAS_RUN : PROC_NOT_RUN_YET;
 }
 
-bool proc_runs_on(uint32_t pid, char ret_name[static 16])
-{
-	/* The kernel's PF_EXITING, in the seventh field behind the name. */
-	const unsigned long exiting = 4;
-	char path[32];
-	snprintf(path, sizeof(path), "/proc/%u/stat", pid);
-	AUTO_FREE char *text = NULL;
-	if (error_discard(file_read_text(path, &text)))
-		return false;
-	const char *name = strchr(text, '('), *name_end = strrchr(text, ')'), *flags = name_end;
-	for (int i = 0; i < 7 && flags; i++)
-		flags = strchr(flags + 1, ' ');
-	if (!name || !flags || strtoul(flags, NULL, 10) & exiting)
-		return false;
-	snprintf(ret_name, 16, "%.*s", (int)(name_end - name - 1), name + 1);
-	return true;
-}
-
 bool proc_handles_signal(uint32_t pid, int number)
 {
 	AUTO_FREE char *status = read_task_file(pid, "status");

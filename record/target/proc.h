@@ -40,9 +40,6 @@ enum proc_progress {
 
 enum proc_progress proc_read_progress(uint32_t tid);
 
-/* Whether a process exists and has not begun to exit. If so, gives its name. */
-bool proc_runs_on(uint32_t pid, char ret_name[static 16]);
-
 bool proc_handles_signal(uint32_t pid, int number);
 
 /*

@@ -35,11 +35,11 @@ struct module_count {
 
 typedef VECTOR(struct module_count) module_counts;
 
-static void count_sum(const struct symbolizer *symbolizer, const struct sum *sum,
+static void count_sum(const struct symbolizer *symbolizer, const struct sum *sum, uint32_t stack,
 		      module_counts *counts)
 {
 	const struct trace *trace = symbolizer->trace;
-	uint32_t frame = trace->stacks.items[sum->key.stack].frame;
+	uint32_t frame = trace->stacks.items[stack].frame;
 	uint32_t module = trace->frames.items[frame].module;
 	uint32_t flags = symbolizer_function(symbolizer, frame)->flags;
 	const bool has[FAULT_COUNT] = {
@@ -161,7 +161,10 @@ struct error *warnings_collect_names(struct warnings *warnings, struct input *in
 		if (sample_stack_end(sum->key.flags) == STACK_MISSING ||
 		    (is_decoded && !sum->key.stack))
 			continue;
-		count_sum(symbolizer, sum, &counts);
+		/* No table of the heap shows the sampled function, which is mostly operator new. */
+		bool is_heaps = input->trace->events.items[sum->key.event].flags & EVENT_HEAP;
+		count_sum(symbolizer, sum,
+			  is_heaps ? sum_charged_stack(input, &sum->key) : sum->key.stack, &counts);
 		total += sum->samples;
 	}
 	for (enum fault fault = 0; fault < FAULT_COUNT; fault++)

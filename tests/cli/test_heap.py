@@ -103,6 +103,7 @@ def test_every_new_and_delete(allocator):
     throws = [] if allocator == "libmimalloc.so.2" else ["throw"]
     record_heap(workload("heap_operators.cc", "-std=c++17", *linked), *throws)
     assert_operators(amounts())
+    assert "libstdc++" not in warnings_of("--sort", "srcline", "--symbol", "with_*")
 
 
 def test_a_cxx_plugin_in_a_c_program():

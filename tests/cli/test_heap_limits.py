@@ -187,8 +187,8 @@ def test_a_setuid_program(shell):
     need_root("making a setuid program")
     if os.statvfs(".").f_flag & os.ST_NOSUID:
         pytest.skip("this folder is mounted nosuid")
-    Path(shutil.copy(shutil.which("sleep"), "privileged")).chmod(0o4755)
-    assert_warned(record_heap(*shell, "./privileged", 1, **unprivileged()), "it is setuid")
+    Path(shutil.copy(heap_program(), "privileged")).chmod(0o4755)
+    assert_warned(record_heap(*shell, "./privileged", "spike", 1, **unprivileged()), "of privileged: it is setuid")
 
 
 @pytest.mark.parametrize("target", [["-p", os.getpid()], ["-a", "true"]])

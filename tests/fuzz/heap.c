@@ -32,7 +32,6 @@ static void run_heap(struct span input)
 	AUTO_DESTROY(ingest) struct ingest *ingest = NULL;
 	REQUIRE_OK(ingest_create(&options, writer, &ingest));
 	REQUIRE_OK(heap_source_define_events(&source, ingest));
-	source.blocks.has_escaped = NULL;
 	push_change(ingest, CHANGE_EXEC, 1);
 	REQUIRE_OK(heap_source_push(&source, 0));
 	push_change(ingest, CHANGE_EXIT, clock_now_ns(CLOCK_MONOTONIC));
