@@ -34,9 +34,15 @@ struct arguments {
 	bool ignored;
 };
 
-static struct error *parse_call_graph(void *graph, const char *value)
+/* Its first number is the same limit as --percent-limit, so the later of the two holds. */
+static struct error *parse_call_graph(void *field, const char *value)
 {
-	return graph_choice_parse(graph, value);
+	struct report_options *options = field;
+	options->graph.number_count = 0;
+	TRY(graph_choice_parse(&options->graph, value));
+	if (options->graph.number_count)
+		options->percent_limit = options->graph.numbers[0];
+	return NULL;
 }
 
 static const char *const percentages[] = { "relative", "absolute", NULL };
@@ -54,7 +60,7 @@ static const struct option_spec view_specs[] = {
 	{ 'g', "call-graph", "ORDER",
 	  "show a call tree: caller (the default) runs down from the entry points, callee up from "
 	  "the hot functions; perf's fractal, flat and folded work too",
-	  AT(CALLBACK, report.graph), .parse = parse_call_graph, .value_optional = true },
+	  AT(CALLBACK, report), .parse = parse_call_graph, .value_optional = true },
 	{ 0, "calls", "FUNCTION", "show one function's callers and callees",
 	  AT(TEXT, report.calls) },
 	{ 0, "threads", NULL, "show each thread's running, runnable and blocked time",
@@ -144,8 +150,6 @@ static void complete_graph(struct arguments *arguments)
 		graph->order = TREE_CALLER;
 	if (options->format != FORMAT_TEXT || arguments->tui)
 		graph->style = GRAPH_TREE;
-	if (graph->number_count)
-		options->percent_limit = graph->numbers[0];
 }
 
 /* The option of a view that is a table of its own, and not one of samples; or NULL. */

@@ -15,7 +15,8 @@ bool text_cache_recall(const struct text_cache *cache, struct span key, struct b
 	if (!intern_find(&cache->keys, key, &id))
 		return false;
 	uint32_t start = id ? cache->ends.items[id - 1] : 0;
-	buffer_put(out, cache->texts.data + start, cache->ends.items[id] - start);
+	if (cache->ends.items[id] > start)
+		buffer_put(out, cache->texts.data + start, cache->ends.items[id] - start);
 	return true;
 }
 
@@ -26,7 +27,8 @@ void text_cache_remember(struct text_cache *cache, struct span key, struct buffe
 		return;
 	if (cache->keys.storage.size + cache->texts.size > MOST_BYTES)
 		text_cache_deinit(cache);
-	buffer_put(&cache->texts, out->data + start, out->size - start);
+	if (out->size > start)
+		buffer_put(&cache->texts, out->data + start, out->size - start);
 	uint32_t id;
 	out->failed = cache->texts.failed || !vector_push(&cache->ends, cache->texts.size) ||
 		      !intern(&cache->keys, key, &id);

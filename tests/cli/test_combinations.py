@@ -119,6 +119,12 @@ def test_the_depth_limit_does_not_hide_a_known_caller_behind_a_cut():
     assert "[cut stack]" in pmrec("report", "-g", "caller", trace.write()).stdout
 
 
+def test_the_later_of_two_limits_holds():
+    trace = one_host("app")
+    assert "work" in pmrec("report", "-g", "caller,101", "--percent-limit", 1, trace).stdout
+    assert "work" not in pmrec("report", "--percent-limit", 1, "-g", "caller,101", trace).stdout
+
+
 def one_kernel(path, fields):
     """A tracepoint whose fields lie in this order, each with its own letter's code as its value."""
     lines = ["name: event", "ID: 7", "format:"]
