@@ -123,15 +123,15 @@ static const struct option_spec layout_specs[] = {
 };
 
 /* `-g callee` leaves its words among the operands, where no file has that name. */
-static void take_graph_words(struct graph_choice *graph, struct operands *operands)
+static void take_graph_words(struct report_options *options, struct operands *operands)
 {
 	size_t kept = 0;
 	for (size_t i = 0; i < operands->count; i++) {
-		struct graph_choice trial = *graph;
+		struct report_options trial = *options;
 		char *word = operands->items[i];
-		if (graph->order && access(word, F_OK) != 0 &&
-		    !error_discard(graph_choice_parse(&trial, word)))
-			*graph = trial;
+		if (options->graph.order && access(word, F_OK) != 0 &&
+		    !error_discard(parse_call_graph(&trial, word)))
+			*options = trial;
 		else
 			operands->items[kept++] = word;
 	}
@@ -376,7 +376,7 @@ static struct error *run(int argc, char **argv)
 	if (operands.helped)
 		return NULL;
 	const struct report_options *options = &arguments.report;
-	take_graph_words(&arguments.report.graph, &operands);
+	take_graph_words(&arguments.report, &operands);
 	TRY(complete_arguments(&arguments));
 	choose_input(&arguments, &input_options);
 	if (arguments.tui && !arguments.header.is_alone)

@@ -121,7 +121,8 @@ def test_the_depth_limit_does_not_hide_a_known_caller_behind_a_cut():
 
 def test_the_later_of_two_limits_holds():
     trace = one_host("app")
-    assert "work" in pmrec("report", "-g", "caller,101", "--percent-limit", 1, trace).stdout
+    assert "work" in pmrec("report", "-g101", "--percent-limit", 1, trace).stdout
+    assert "work" not in pmrec("report", "--percent-limit", 1, "-g101", trace).stdout
     assert "work" not in pmrec("report", "--percent-limit", 1, "-g", "caller,101", trace).stdout
 
 
