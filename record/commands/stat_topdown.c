@@ -197,9 +197,13 @@ static void put_title(const struct stat_printer *printer, const struct plan *pla
 	if (recipe->core_type)
 		buffer_printf(out, ", on %s", recipe->core_type);
 	double all_ns = 0;
-	vector_for_each(planned, &plan->recipes)
+	size_t trees = 0;
+	vector_for_each(planned, &plan->recipes) {
 		all_ns += enabled_ns(plan, planned->recipe, where->place);
-	if (recipe->core_type && all_ns > 0 && !key->region)
+		trees += planned->recipe->topdown_level > 0;
+	}
+	bool knows_all_time = trees == plan->list.pmus.core_count && printer->breakdown == BREAKDOWN_NONE;
+	if (recipe->core_type && knows_all_time && all_ns > 0 && !key->region)
 		buffer_printf(out, " for %.0f%% of the CPU time",
 			      100 * enabled_ns(plan, recipe, where->place) / all_ns);
 	buffer_printf(out, " (%s; * is above its threshold):\n\n",

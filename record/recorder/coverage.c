@@ -123,7 +123,8 @@ static void balance_with_usage(struct account *account, const struct rusage *usa
 	else
 		blame(account, GAP_OTHER_MODE, excluded);
 	blame(account, GAP_UNFOLLOWED, unfollowed);
-	if (!attr_is_clock(&event->attr))
+	/* A timer needs no counter, but waits with the group whose counts it samples. */
+	if (!attr_is_clock(&event->attr) || event->sample_read)
 		blame(account, GAP_NO_COUNTER, followed - account->running);
 }
 
