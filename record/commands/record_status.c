@@ -170,7 +170,10 @@ void status_suggest_report(const struct status *status, const struct destination
 	AUTO_BUFFER struct buffer command = { 0 };
 	buffer_put_text(&path, destination->path[0] == '-' ? "./" : "");
 	spell_command((char *[]){ destination->path, NULL }, &path);
-	buffer_printf(&command, "pmrec report%s", status->options->stacks.method ? " -g" : "");
+	buffer_printf(&command, "pmrec report%s",
+		      status->options->metrics.count   ? " --metrics"
+		      : status->options->stacks.method ? " -g"
+						       : "");
 	bool is_series = status->options->rotation.enabled && destination->earlier_paths.count;
 	if (is_series)
 		buffer_printf(&command, " %s.[0-9]*", buffer_text(&path));

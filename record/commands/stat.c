@@ -7,6 +7,7 @@
 #include "common/cli/message.h"
 #include "record/commands/commands.h"
 #include "record/commands/stat_measurement.h"
+#include "record/commands/stat_topdown.h"
 #include "record/stat/formula_plan.h"
 #include "record/stat/metric_choice.h"
 #include "record/stat/regions.h"
@@ -246,14 +247,16 @@ static bool uses_stdout(const struct stat_options *options)
 	return options->output && strcmp(options->output, "-") == 0;
 }
 
-/* The text of a tree says this itself. */
-static void note_missing_levels(const struct metric_choice *choice)
+static void note_missing_levels(const struct stat_options *options,
+				const struct metric_choice *choice,
+				const struct stat_printer *printer)
 {
-	vector_for_each(recipe, &choice->recipes) {
-		if ((*recipe)->topdown_level > DEFAULT_TOPDOWN_LEVEL && (*recipe)->download_command)
-			return message_print("note", "further levels need the vendor's files\n%s",
-					     (*recipe)->download_command);
-	}
+	if (options->quiet || options->topdown_level <= DEFAULT_TOPDOWN_LEVEL ||
+	    (metric_choice_has_tree(choice) && topdown_text_gives_advice(printer)))
+		return;
+	const char *command = choice->library.cores.items[0].download_command;
+	if (command)
+		message_print("note", "further levels need the vendor's files\n%s", command);
 }
 
 static struct error *measure_and_print(const struct stat_options *options,
@@ -262,10 +265,9 @@ static struct error *measure_and_print(const struct stat_options *options,
 {
 	vector_for_each(warning, &choice->warnings)
 		message_print("warning", "%s", *warning);
-	if (!options->quiet && options->format != STAT_TEXT)
-		note_missing_levels(choice);
 	struct stat_printer *printer = &measurement->printer;
 	printer->format = options->format;
+	note_missing_levels(options, choice, printer);
 	printer->separator = options->separator;
 	printer->writes_file = options->output && !uses_stdout(options);
 	vector_for_each(recipe, &choice->recipes)

@@ -202,7 +202,8 @@ static void put_title(const struct stat_printer *printer, const struct plan *pla
 		all_ns += enabled_ns(plan, planned->recipe, where->place);
 		trees += planned->recipe->topdown_level > 0;
 	}
-	bool knows_all_time = trees == plan->list.pmus.core_count && printer->breakdown == BREAKDOWN_NONE;
+	bool knows_all_time =
+		trees == plan->list.pmus.core_count && printer->breakdown == BREAKDOWN_NONE;
 	if (recipe->core_type && knows_all_time && all_ns > 0 && !key->region)
 		buffer_printf(out, " for %.0f%% of the CPU time",
 			      100 * enabled_ns(plan, recipe, where->place) / all_ns);
@@ -231,9 +232,7 @@ static struct error *put_tree(const struct stat_printer *printer, const struct p
 		return NULL;
 	buffer_put_text(&text, "\n");
 	put_verdict(&tree, &text);
-	/* Repeated for each CPU or interval, the advice would drown the trees. */
-	if (printer->breakdown == BREAKDOWN_NONE && !printer->has_intervals &&
-	    !printer->has_regions) {
+	if (topdown_text_gives_advice(printer)) {
 		put_record_command(printer, &tree, &text);
 		put_further_steps(&tree, &text);
 	}

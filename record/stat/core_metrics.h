@@ -14,6 +14,8 @@ struct core_metrics {
 	vendor_metric_vector all;
 	/* The built-in model that gave the tree, or NULL. */
 	const char *builtin_title;
+	/* It was chosen for saved counts that neither name their CPU nor prove it. */
+	bool is_model_assumed;
 	/* What gets the vendor's files, or NULL if they are there. */
 	const char *download_command;
 };

@@ -125,6 +125,23 @@ static struct error *warn_of_missing_trees(struct metric_choice *choice)
 	return NULL;
 }
 
+static struct error *warn_of_assumed_cpu(struct metric_choice *choice)
+{
+	const struct vendor_table *table = &choice->library.table;
+	bool is_unnamed = choice->source.saved && !count_source_stated_cpuid(&choice->source);
+	const char *assumed = is_unnamed && table->is_chosen_by_cpuid && table->metrics.all.count
+				      ? table->cpuid
+				      : NULL;
+	vector_for_each(core, &choice->library.cores)
+		assumed = core->is_model_assumed ? core->builtin_title : assumed;
+	if (!assumed)
+		return NULL;
+	return warn(choice, arena_printf(&choice->storage,
+					 "the counts do not name their CPU, so the formulas of %s "
+					 "are assumed\nPMREC_CPUID names it",
+					 assumed));
+}
+
 static struct error *add_vendors(struct metric_choice *choice, const struct vendor_request *request)
 {
 	TRY(load_library(choice));
@@ -134,14 +151,8 @@ static struct error *add_vendors(struct metric_choice *choice, const struct vend
 		TRY(vendor_recipe_add(group, core, &choice->source, request));
 	vector_for_each(recipe, &group->recipes)
 		TRY_ALLOC(vector_push(&choice->recipes, recipe));
-	bool uses_own_files = group->recipes.count && choice->library.table.metrics.all.count;
-	if (uses_own_files && !request->wants_all && !group->recipes.items[0].is_cpuid_known &&
-	    choice->library.table.is_chosen_by_cpuid)
-		TRY(warn(choice,
-			 arena_printf(&choice->storage,
-				      "the counts do not name their CPU, so the formulas are those "
-				      "of this one, %s\nPMREC_CPUID names another",
-				      choice->library.table.cpuid)));
+	if (group->recipes.count)
+		TRY(warn_of_assumed_cpu(choice));
 	return request->topdown_level ? warn_of_missing_trees(choice) : NULL;
 }
 

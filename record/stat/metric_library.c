@@ -8,6 +8,8 @@
 
 #define EVENTS_FOLDER "~/.local/share/pmrec/events"
 #define INTEL_CPUID "GenuineIntel"
+/* With the right width, level 1 comes this close to 100%. */
+#define RECOGNITION_PERCENT 3
 
 /* How well a built-in model suits the counts. */
 struct model_fit {
@@ -107,8 +109,12 @@ static struct error *choose_model(struct core_metrics *core, struct count_source
 	if (!best)
 		return NULL;
 	core->builtin_title = best->title;
-	/* Counts that do not name their CPU say little about which files to get. */
-	if (source->saved && !count_source_stated_cpuid(source) && core->download_command)
+	bool is_unnamed = source->saved && !count_source_stated_cpuid(source);
+	bool is_recognized =
+		can_be_recognized(best, source) && best_fit.error < RECOGNITION_PERCENT;
+	core->is_model_assumed = is_unnamed && best->cpuid && best->width && !is_recognized;
+	/* This machine's CPU then says nothing about which files to get. */
+	if (is_unnamed && core->download_command)
 		core->download_command =
 			vendor_download_command(strstr(best->title, "Intel") ? INTEL_CPUID : "");
 	return builtin_model_add_metrics(best, &core->all);

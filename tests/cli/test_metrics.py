@@ -146,6 +146,11 @@ def test_another_cpus_formulas_are_noticed():
     assert "AMD Zen 5" in tree("--topdown", "--input", save(wider))
     _, messages = stat("--topdown", "--input", "counts.csv", env={"PMREC_CPUID": ZEN4})
     assert "does not add up to 100%" in messages
+    assert not stat("--topdown", "--input", "counts.csv")[1]
+    # With the other thread's share missing, no width adds up.
+    busy = {**READING, "ls_not_halted_cyc": 1.2 * READING["ls_not_halted_cyc"]}
+    assert "formulas of AMD Zen 4 are assumed" in stat("--topdown", "--input", save(busy))[1]
+    assert "torvalds/linux" in stat("--topdown=3", "--input", save(READING))[1]
 
 
 def intel_slots(prefix="", **shares):
