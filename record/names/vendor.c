@@ -1,6 +1,7 @@
 /* Finding the files that describe this CPU. */
 #include "record/names/vendor.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <regex.h>
@@ -100,7 +101,7 @@ static bool matches_whole(const regex_t *expression, const char *text)
 	       text[match.rm_eo] == 0;
 }
 
-bool cpuid_matches(const char *pattern, const char *cpuid)
+static bool matches_pattern(const char *pattern, const char *cpuid)
 {
 	uint64_t wanted, midr;
 	if (text_to_u64(pattern, &wanted) && text_to_u64(cpuid, &midr))
@@ -124,6 +125,14 @@ bool cpuid_matches(const char *pattern, const char *cpuid)
 	bool matches = matches_whole(&expression, cpuid) || matches_whole(&expression, model);
 	regfree(&expression);
 	return matches;
+}
+
+struct error *cpuid_match(const char *pattern, const char *cpuid, bool *ret)
+{
+	/* regexec() does not tell running out of memory from finding no match. */
+	errno = 0;
+	*ret = matches_pattern(pattern, cpuid);
+	return errno == ENOMEM ? error_no_memory() : NULL;
 }
 
 static bool is_folder(const char *path)
@@ -186,7 +195,10 @@ static struct error *load_mapfile(struct vendor_table *table, const char *folder
 		char *columns[COLUMN_COUNT];
 		for (size_t i = 0; i < COLUMN_COUNT; i++)
 			columns[i] = line ? text_trim(strsep(&line, ",")) : NULL;
-		if (!columns[COLUMN_KIND] || !cpuid_matches(columns[COLUMN_CPUID], table->cpuid))
+		bool matches = false;
+		if (columns[COLUMN_KIND])
+			TRY(cpuid_match(columns[COLUMN_CPUID], table->cpuid, &matches));
+		if (!matches)
 			continue;
 		*ret_matched = true;
 		const char *relative = columns[COLUMN_PATH] + (columns[COLUMN_PATH][0] == '/');
@@ -228,7 +240,9 @@ static struct error *offer_telemetry(struct vendor_table *table, const char *pat
 	search->telemetry_files++;
 	struct short_text pattern;
 	snprintf(pattern.text, sizeof(pattern.text), "%#" PRIx64, midr);
-	if (cpuid_matches(pattern.text, table->cpuid) && midr > search->telemetry_midr) {
+	bool matches;
+	TRY(cpuid_match(pattern.text, table->cpuid, &matches));
+	if (matches && midr > search->telemetry_midr) {
 		search->telemetry_path = path;
 		search->telemetry_midr = midr;
 	}
@@ -345,7 +359,10 @@ struct error *vendor_table_load(struct vendor_table *table)
 	if (table->folder)
 		TRY(load_files(table));
 	for (const struct builtin_model *model = builtin_models; model->title; model++) {
-		if (model->cpuid && cpuid_matches(model->cpuid, table->cpuid))
+		bool matches = false;
+		if (model->cpuid)
+			TRY(cpuid_match(model->cpuid, table->cpuid, &matches));
+		if (matches)
 			TRY(add_builtin_events(table, model));
 	}
 	return NULL;

@@ -73,4 +73,4 @@ bool vendor_unit_is_for(const char *unit, struct core_type core);
 bool vendor_event_is_for(const struct vendor_event *event, const struct pmu *pmu);
 
 /* Whether a mapfile's first column, an extended regular expression or a MIDR, covers a CPU. */
-bool cpuid_matches(const char *pattern, const char *cpuid);
+MUST_CHECK struct error *cpuid_match(const char *pattern, const char *cpuid, bool *ret);

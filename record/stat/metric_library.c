@@ -89,7 +89,9 @@ static struct error *choose_model(struct core_metrics *core, struct count_source
 	struct model_fit best_fit = { 0 };
 	for (const struct builtin_model *model = builtin_models; model->title; model++) {
 		bool is_guess = can_be_recognized(model, source);
-		bool is_for_cpu = model->cpuid && cpuid_matches(model->cpuid, core->cpuid);
+		bool is_for_cpu = false;
+		if (model->cpuid)
+			TRY(cpuid_match(model->cpuid, core->cpuid, &is_for_cpu));
 		if (model->cpuid ? !(is_guess || is_for_cpu) ||
 					   !vendor_unit_is_for(model->unit, core->core)
 				 : best != NULL)
@@ -143,7 +145,8 @@ static struct error *add_core(struct metric_library *library, struct count_sourc
 		    !has_name(core, metric->name))
 			TRY_ALLOC(vector_push(&core->all, *metric));
 	}
-	return core_metrics_have_tree(core) ? NULL : choose_model(core, source);
+	bool has_counts = source->saved || source->trials.pmus.core_count;
+	return has_counts && !core_metrics_have_tree(core) ? choose_model(core, source) : NULL;
 }
 
 struct error *metric_library_load(struct metric_library *library, struct count_source *source)

@@ -94,9 +94,11 @@ static struct error *bind_question(struct scope *scope, const char *word,
 	const char *start = strchr(word, '(') + 1, *spelling;
 	const char *argument = arena_copy(builder->storage, span_of(start, strcspn(start, ")")));
 	TRY_ALLOC(argument);
-	if (text_starts_with(word, "strcmp_cpuid_str("))
-		return formula_of_number(cpuid_matches(argument, builder->recipe->cpuid),
-					 builder->storage, ret);
+	if (text_starts_with(word, "strcmp_cpuid_str(")) {
+		bool matches;
+		TRY(cpuid_match(argument, builder->recipe->cpuid, &matches));
+		return formula_of_number(matches, builder->storage, ret);
+	}
 	TRY(count_source_spell(builder->source, argument, builder->metrics->core, &spelling));
 	if (text_starts_with(word, SOURCE_COUNT)) {
 		const char *name = arena_printf(builder->storage, SOURCE_COUNT "%s)", spelling);

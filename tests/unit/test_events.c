@@ -78,6 +78,13 @@ static void random_text_gives_whole_groups_or_an_error(UNUSED void **state)
 	assert_true(accepted > 50);
 }
 
+static bool cpuid_matches(const char *pattern, const char *cpuid)
+{
+	bool matches;
+	assert_null(cpuid_match(pattern, cpuid, &matches));
+	return matches;
+}
+
 static void mapfile_patterns_match_whole_fields(UNUSED void **state)
 {
 	assert_true(cpuid_matches("GenuineIntel-6-(4E|5E)", "GenuineIntel-6-5E-3"));
