@@ -114,8 +114,13 @@ static struct error *warn_of_losses(struct warnings *warnings, const struct trac
 
 static struct error *warn_of_multiplexing(struct warnings *warnings, const struct trace *trace)
 {
+	/* The events that are read with one sample take their turns together, so one stands for
+	 * all. */
+	size_t warned_group = 0;
 	for (size_t id = 1; id < trace->events.count; id++) {
 		const struct trace_event *event = &trace->events.items[id];
+		if (event->leader && event->leader == warned_group && !event->attr.sample_period)
+			continue;
 		const uint64_t *totals = trace->totals.items[id].of;
 		bool needs_counter = event->attr.type != PERF_TYPE_SOFTWARE &&
 				     event->attr.type != PERF_TYPE_TRACEPOINT;

@@ -249,3 +249,10 @@ def test_top_shows_why_the_recorder_failed(terminal):
 def test_without_a_terminal():
     for command in (["top"], ["report", "--tui", profiles.two_threads()]):
         assert re.search("needs a terminal|without ncurses", pmrec(*command, status=1).stderr)
+
+
+def test_the_metrics_are_one_of_the_tables(terminal):
+    terminal.start("report", "--tui", FIXTURES / "metrics.pmr")
+    terminal.see("v views")
+    terminal.keys("v", "/", "Metrics", "Enter", "Enter")
+    terminal.see(r"56.69% +54 +2.00 +0.50", r"18 +2.00\?")
