@@ -2,6 +2,7 @@
 
 #include <linux/hw_breakpoint.h>
 
+#include "common/base/parallel.h"
 #include "report/symbolize/local_module.h"
 #include "report/symbolize/vmlinux.h"
 
@@ -63,15 +64,17 @@ struct error *accesses_resolve_in_module(struct symbolizer *symbolizer, uint32_t
 	}
 	if (!needs_files)
 		return NULL;
+	struct local_module *local = &symbolizer->modules.items[module];
 	struct access_batch batch = { NULL, symbolizer->locator, queries, count,
-				      &symbolizer->access_names };
+				      &local->access_names };
 	enum module_kind kind = symbolizer->trace->modules.items[module].kind;
 	if (kind == MODULE_KERNEL)
 		return resolve_in_kernel(symbolizer, module, vmlinux_path, batch);
 	if (kind == MODULE_KERNEL_EXTENSION)
 		return error_new("the code of kernel modules and BPF programs cannot be read");
-	TRY(symbolizer_binary(symbolizer, module, &batch.binary));
-	return access_names_resolve(&batch);
+	batch.binary = local_module_binary(local, &symbolizer->trace->modules.items[module],
+					   symbolizer->locator);
+	return batch.binary ? access_names_resolve(&batch) : error_copy(local->binary_error);
 }
 
 struct access_query accesses_query_for(const struct symbolizer *symbolizer, uint32_t frame)
@@ -82,10 +85,25 @@ struct access_query accesses_query_for(const struct symbolizer *symbolizer, uint
 				      .function_size = resolved->function_size };
 }
 
-/* Each of `pairs` is the module and a frame. */
-static struct error *resolve_module(struct symbolizer *symbolizer, const uint64_t *pairs,
-				    size_t count)
+struct frame_batch {
+	struct symbolizer *symbolizer;
+	/* Each is a module and a frame, in order; and where each module's begin, and the last end.
+	 */
+	u64_vector pairs, starts;
+};
+
+static void frame_batch_deinit(struct frame_batch *batch)
 {
+	vector_deinit(&batch->pairs);
+	vector_deinit(&batch->starts);
+}
+
+static struct error *resolve_module(void *context, size_t index, UNUSED unsigned int worker)
+{
+	const struct frame_batch *batch = context;
+	struct symbolizer *symbolizer = batch->symbolizer;
+	const uint64_t *pairs = batch->pairs.items + batch->starts.items[index];
+	size_t count = batch->starts.items[index + 1] - batch->starts.items[index];
 	uint32_t module = pairs[0] >> 32;
 	AUTO_FREE struct access_query *queries = calloc(count, sizeof(*queries));
 	TRY_ALLOC(queries);
@@ -114,7 +132,7 @@ struct error *accesses_resolve(struct symbolizer *symbolizer, const u32_vector *
 {
 	const struct trace *trace = symbolizer->trace;
 	TRY_ALLOC(vector_resize(&symbolizer->accesses, trace->frames.count));
-	AUTO_VECTOR u64_vector pairs = { 0 };
+	AUTO(frame_batch_deinit) struct frame_batch batch = { .symbolizer = symbolizer };
 	vector_for_each(id, frames) {
 		const struct trace_frame *frame = &trace->frames.items[*id];
 		struct frame_accesses *known = &symbolizer->accesses.items[*id];
@@ -122,16 +140,16 @@ struct error *accesses_resolve(struct symbolizer *symbolizer, const u32_vector *
 		if (frame->flags || frame_is_managed(frame))
 			known->own.outcome = known->charged.outcome = ACCESS_UNTYPED;
 		else if (!known->is_resolved && frame->module)
-			TRY_ALLOC(vector_push(&pairs, map_pair(frame->module, *id)));
+			TRY_ALLOC(vector_push(&batch.pairs, map_pair(frame->module, *id)));
 		known->is_resolved = true;
 	}
-	vector_sort(&pairs, compare_pairs);
-	for (size_t first = 0, end = 0; first < pairs.count; first = end) {
-		while (end < pairs.count && pairs.items[end] >> 32 == pairs.items[first] >> 32)
-			end++;
-		TRY(resolve_module(symbolizer, pairs.items + first, end - first));
+	vector_sort(&batch.pairs, compare_pairs);
+	const uint64_t *pairs = batch.pairs.items;
+	for (size_t i = 0; i <= batch.pairs.count; i++) {
+		if (!i || i == batch.pairs.count || pairs[i] >> 32 != pairs[i - 1] >> 32)
+			TRY_ALLOC(vector_push(&batch.starts, i));
 	}
-	return NULL;
+	return parallel_for(batch.starts.count - 1, parallel_workers(), resolve_module, &batch);
 }
 
 bool sample_is_at_its_cause(const struct trace *trace, uint32_t event, uint32_t flags)

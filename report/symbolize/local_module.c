@@ -10,6 +10,7 @@ void local_module_deinit(struct local_module *local)
 	error_destroy(local->stripped_error);
 	error_destroy(local->debug_info_error);
 	error_destroy(local->types_error);
+	intern_table_deinit(&local->access_names);
 }
 
 struct error *local_module_check(const struct local_module *local)

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "common/base/intern.h"
 #include "common/binary/dwarf/debug_info.h"
 #include "common/binary/elf/symtab.h"
 #include "format/trace/rows.h"
@@ -21,6 +22,7 @@ struct local_module {
 	struct error *debug_info_error;
 	/* Why the types that its code accesses are unknown, in whole or in part. */
 	struct error *types_error;
+	struct intern_table access_names;
 };
 
 void local_module_deinit(struct local_module *local);

@@ -65,7 +65,6 @@ void symbolizer_destroy(struct symbolizer *symbolizer)
 	free(symbolizer->index);
 	vector_deinit(&symbolizer->modules);
 	vector_deinit(&symbolizer->accesses);
-	intern_table_deinit(&symbolizer->access_names);
 	vector_deinit(&symbolizer->calls);
 	vector_deinit(&symbolizer->frames);
 	vector_deinit(&symbolizer->functions);

@@ -74,7 +74,6 @@ struct symbolizer {
 	struct function_index *index;
 	/* By frame id, once accesses.h has been asked. */
 	VECTOR(struct frame_accesses) accesses;
-	struct intern_table access_names;
 };
 
 /* Borrows the trace and the locator. */

@@ -18,8 +18,8 @@ def data_types() -> Rows:
     chase: Command = ["./chase", "pointer", "10000000"]
     script = SOURCE / "tests/bench/interpreter.py"
     # Debian's build of CPython with its DWARF in place.
-    workloads: dict[str, Command] = {"a pointer chase": chase, "CPython": ["python3-dbg", script, "4"]}
-    for name, workload in workloads.items():
+    python: Command = ["python3-dbg", script, "4"]
+    for name, workload in ("a pointer chase", chase), ("CPython", python):
         ours, theirs = (record(path, ["-F", "3907"], workload) for path in ("t.pmr", "t.data"))
         seconds = elapsed([PMREC, "report", "--sort", "type", ours])
         their_seconds = elapsed(["timeout", "40", *perf_report(theirs, "--sort", "type")])

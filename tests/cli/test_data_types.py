@@ -49,7 +49,8 @@ def test_a_timer_finds_the_member_that_is_waited_for(perf_events, compiler):
 def instructions(program):
     """The function, address and text of each. In these programs an address is a file offset."""
     function = None
-    for line in run(need_program("llvm-objdump"), "-dC", "--no-show-raw-insn", program).stdout.split("\n"):
+    listing = run(need_program("llvm-objdump"), "-dC", "--no-show-raw-insn", program).stdout
+    for line in listing.splitlines():
         if found := re.match(r"[0-9a-f]+ <(\w+)[^>]*>:", line):
             function = found[1]
         elif found := re.match(r" +([0-9a-f]+):\s+(.*)", line):

@@ -115,7 +115,8 @@ def test_mem_takes_ibs_or_else_a_timer(perf_events):
     assert "ibs_op" in pmrec("info").stdout
     bare = make_sysfs("bare", software={"type": 1})
     assert "--mem records cpu-clock" in pmrec("record", "--mem", "true", env=bare).stderr
-    assert "PEBS, IBS or SPE" in pmrec("record", "--mem", "--strict", "true", env=bare, status=125).stderr
+    refusal = pmrec("record", "--mem", "--strict", "true", env=bare, status=125)
+    assert "PEBS, IBS or SPE" in refusal.stderr
     pmrec("record", "--mem", "-e", "page-faults:u", "true")
     assert {row["event"] for row in report("--sort", "dso_daddr")} == {"page-faults:u"}
 
@@ -130,10 +131,10 @@ ADDRESS, CPU, DATA_SOURCE = 8, 128, 1 << 15
 
 def hardware_trace(*accesses):
     """Twenty rounds of the accesses, each a thread, a CPU, an offset and a data source."""
-    samples = [
-        made.record(9, struct.pack("<QiiQQQQ", 0x1000, 1, tid, 10**7 * (i + 1), 0x8000 + offset, cpu, source), made.USER)
-        for i, (tid, cpu, offset, source) in enumerate(accesses * 20)
-    ]
+    samples = []
+    for i, (tid, cpu, offset, source) in enumerate(accesses * 20, 1):
+        body = struct.pack("<QiiQQQQ", 0x1000, 1, tid, 10**7 * i, 0x8000 + offset, cpu, source)
+        samples.append(made.record(9, body, made.USER))
     fields = made.IP | made.TID | made.TIME | ADDRESS | CPU | DATA_SOURCE
     return made.write_file(*samples, event=made.attr(4, 0x1CD, sample_type=fields))
 
