@@ -26,8 +26,10 @@ FAR_BRANCH, TRACED_INTERRUPT, PTWRITE = range(9, 12)
 PSB, PSBEND, FUP, TIP, TIP_PGE, TIP_PGD, TNT, LONG_TNT, MODE = range(3, 12)
 CBR, TSC, TMA, MTC, CYC, OVF, PTW = 14, 15, 16, 17, 18, 20, 26
 SUPPRESSED, UPDATE_16, UPDATE_32, SIGN_EXTENDED = range(4)
+MODE_TSX = 0x20
 # The bits of the event's config.
-CYC_BIT, MTC_BIT, TSC_BIT, NORETCOMP_BIT, MTC_PERIOD_BITS = 1 << 1, 1 << 9, 1 << 10, 1 << 11, 15 << 14
+CYC_BIT, MTC_BIT, TSC_BIT, NORETCOMP_BIT = 1 << 1, 1 << 9, 1 << 10, 1 << 11
+MTC_PERIOD_BITS = 15 << 14
 MTC_PERIOD, TICKS_PER_CRYSTAL_TICK, BUS_RATIO = 3, 40, 10
 TICKS_PER_MTC = TICKS_PER_CRYSTAL_TICK << MTC_PERIOD
 TNT_BITS, RETURN_STACK_SIZE = 6, 64
@@ -105,7 +107,7 @@ def step(stepper: Path, program: Path, *arguments: str) -> Run:
     """`stepper` is single_step.c, compiled."""
     with tempfile.TemporaryDirectory() as folder:
         steps, maps = Path(folder, "path"), Path(folder, "maps")
-        subprocess.run([stepper, steps, maps, program, *arguments], check=True, env={})
+        subprocess.run([stepper, steps, maps, program, *arguments], check=True, env={"LANG": "C"})
         path = [Executed(*fields) for fields in struct.iter_unpack("<4Q", steps.read_bytes())]
         return Run(program, path, code_mappings(maps))
 

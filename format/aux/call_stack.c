@@ -26,8 +26,10 @@ static bool is_entry_point(const struct function_range *function, uint64_t runti
 static void end_call(struct call_stack *stack, struct open_call *call, bool is_cut)
 {
 	if (stack->on_call && !call->has_ended && call->kind != ENTERED_LOCALLY &&
-	    call->kind != ENTERED_RESTORER)
+	    call->kind != ENTERED_RESTORER) {
 		stack->on_call(stack->context, call, is_cut);
+		stack->time_ns += stack->spreads_calls;
+	}
 	call->has_ended = true;
 }
 
@@ -49,6 +51,7 @@ void call_stack_break(struct call_stack *stack, bool may_return)
 	stack->resume_addr = 0;
 	stack->is_new = false;
 	stack->is_broken = true;
+	stack->broken_ns = stack->time_ns;
 }
 
 static void enter(struct call_stack *stack, enum entry_kind kind, uint64_t entry_addr,
@@ -66,6 +69,7 @@ static void enter(struct call_stack *stack, enum entry_kind kind, uint64_t entry
 				  .is_rooted = stack->is_new,
 				  .kind = kind };
 	call.lacks_start = kind == ENTERED_UNSEEN && !is_entry_point(&call.function, entry_addr);
+	stack->time_ns += stack->spreads_calls;
 	stack->is_new = false;
 	stack->is_broken = !places_check(stack->places, vector_push(&stack->calls, call));
 }
@@ -150,6 +154,18 @@ static void follow_call(struct call_stack *stack, uint64_t to, uint64_t return_a
 	enter(stack, is_local ? ENTERED_LOCALLY : ENTERED_BY_CALL, to, return_addr);
 }
 
+/* A return has shown that the innermost call was running all through the calls that have ended. */
+static void reveal_caller(struct call_stack *stack, uint64_t callee_start_ns)
+{
+	if (!stack->calls.count)
+		return;
+	struct open_call *call = vector_last(&stack->calls);
+	call->has_ended = false;
+	call->lacks_start = true;
+	call->start_ns =
+		callee_start_ns - (stack->spreads_calls && callee_start_ns > stack->broken_ns);
+}
+
 static void follow_return(struct call_stack *stack, uint64_t to)
 {
 	size_t count = stack->calls.count, first = chain_start(stack, count - 1);
@@ -164,7 +180,11 @@ static void follow_return(struct call_stack *stack, uint64_t to)
 	}
 	for (size_t i = count; to && i-- && count - i <= MAX_SKIPPED_CALLS;) {
 		if (stack->calls.items[i].return_addr == to) {
-			unwind_to(stack, chain_start(stack, i));
+			size_t depth = chain_start(stack, i);
+			unwind_to(stack, depth);
+			if (depth && stack->calls.items[depth - 1].has_ended &&
+			    !returning.has_ended)
+				reveal_caller(stack, returning.start_ns);
 			return;
 		}
 	}
@@ -173,10 +193,12 @@ static void follow_return(struct call_stack *stack, uint64_t to)
 		return;
 	}
 	unwind_to(stack, first);
-	if (to && returning.kind == ENTERED_UNSEEN)
+	if (to && returning.kind == ENTERED_UNSEEN) {
 		enter(stack, ENTERED_UNSEEN, to, 0);
-	else if (to && stack->calls.count)
+		reveal_caller(stack, returning.start_ns);
+	} else if (to && stack->calls.count) {
 		follow_jump(stack, to, true);
+	}
 }
 
 static bool continues_at(uint64_t expected_addr, uint64_t runtime_addr)

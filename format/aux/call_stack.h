@@ -51,11 +51,15 @@ struct call_stack {
 	bool is_new;
 	/* There was a gap, and the thread has not been seen since. */
 	bool is_broken;
+	/* When the last gap began. */
+	uint64_t broken_ns;
 	u32_vector scratch;
 	/* The owner keeps these up to date. */
 	uint64_t time_ns;
 	struct places *places;
 	struct space_view view;
+	/* Adds a nanosecond to the time after each start and end of a call. */
+	bool spreads_calls;
 	/* Optional. `is_cut` says that the call's end was not seen. */
 	void (*on_call)(void *context, const struct open_call *call, bool is_cut);
 	void *context;

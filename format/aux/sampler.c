@@ -77,7 +77,6 @@ static void add_sample(struct traced_thread *thread, enum itrace_event event, ui
 static void add_whole_call(void *context, const struct open_call *call, bool is_cut)
 {
 	struct traced_thread *thread = context;
-	thread->stack.time_ns += thread->sampler->options.spreads_calls;
 	struct trace_sample sample = {
 		.time_ns = call->start_ns,
 		.period = thread->stack.time_ns - call->start_ns,
@@ -119,6 +118,7 @@ static struct traced_thread *find_thread(struct sampler *sampler, uint32_t tid)
 		.sampler = sampler,
 		.tid = tid,
 		.stack = { .places = &sampler->places,
+			   .spreads_calls = sampler->options.spreads_calls,
 			   .on_call = wants(sampler, ITRACE_WHOLE_CALLS) ? add_whole_call : NULL,
 			   .context = thread },
 		.branches = take_ptr(&branches),
@@ -302,15 +302,10 @@ static void take_branch(struct sampler *sampler, struct stream_position *stream,
 	if (!options->stack_depth && !thread->stack.on_call)
 		return;
 	thread->stack.time_ns = MAX(thread->stack.time_ns, stream->time_ns);
-	size_t depth = thread->stack.calls.count;
 	if (step->kind == STEP_BEGIN)
 		call_stack_resume(&thread->stack, step->to);
 	else
 		call_stack_branch(&thread->stack, step);
-	thread->stack.time_ns +=
-		options->spreads_calls && thread->stack.calls.count >= depth &&
-		thread->stack.calls.count &&
-		vector_last(&thread->stack.calls)->start_ns == thread->stack.time_ns;
 }
 
 static void take_step(struct sampler *sampler, struct stream_position *stream,

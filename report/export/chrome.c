@@ -20,6 +20,13 @@ struct timeline {
 	bool_vector is_named;
 };
 
+/* Perfetto multiplies by 1,000 and cuts off the rest, which must not give a nanosecond less. */
+static void put_time(struct timeline *timeline, const char *key, uint64_t time_ns)
+{
+	const double margin_ns = 0.1;
+	json_put_double(&timeline->json, key, ((double)time_ns + margin_ns) / NS_PER_MICROSECOND);
+}
+
 static void put_task(struct timeline *timeline, uint32_t thread)
 {
 	const struct trace *trace = timeline->input->trace;
@@ -57,9 +64,8 @@ static void put_call(struct timeline *timeline, const struct trace_sample *sampl
 			symbolizer_function(timeline->input->symbolizer, frame)->name);
 	json_put_string(json, "cat", module_name(trace, trace->frames.items[frame].module));
 	put_task(timeline, sample->thread);
-	json_put_double(json, "ts",
-			(double)(sample->time_ns - timeline->origin_ns) / NS_PER_MICROSECOND);
-	json_put_double(json, "dur", (double)sample->period / NS_PER_MICROSECOND);
+	put_time(timeline, "ts", sample->time_ns - timeline->origin_ns);
+	put_time(timeline, "dur", sample->period);
 	if (sample->flags & (SAMPLE_CALL_NO_START | SAMPLE_CALL_NO_END)) {
 		json_begin_object(json, "args");
 		json_put_bool(json, "start_traced", !(sample->flags & SAMPLE_CALL_NO_START));
@@ -83,9 +89,7 @@ static struct error *put_triggers(struct timeline *timeline)
 		json_put_string(json, "name", "trigger");
 		json_put_i64(json, "pid", (int32_t)record.pid);
 		json_put_i64(json, "tid", (int32_t)record.tid);
-		json_put_double(json, "ts",
-				(double)(record.time_ns - timeline->origin_ns) /
-					NS_PER_MICROSECOND);
+		put_time(timeline, "ts", record.time_ns - timeline->origin_ns);
 		json_end_object(json);
 	}
 	return trace_scan_check(&scan);

@@ -1,4 +1,4 @@
-"""How fast Intel PT is decoded. The stream is made, by repeating a single-stepped program's loop."""
+"""How fast Intel PT is decoded, on a stream that repeats a single-stepped program's loop."""
 
 import struct
 import sys
@@ -9,8 +9,8 @@ from programs import PMREC, SOURCE, perf_report
 from table import Row, Rows, bound, compare, figure
 
 sys.path.append(str(SOURCE / "tests"))
-import pt_traces  # noqa: E402
-from pt_traces import PSB, TICKS_PER_CRYSTAL_TICK, TSC, Executed, Settings, Tracer, packet  # noqa: E402
+import pt_traces
+from pt_traces import PSB, TICKS_PER_CRYSTAL_TICK, TSC, Executed, Settings, Tracer, packet
 
 INSTRUCTIONS = 100_000_000
 PID = 7
@@ -49,7 +49,7 @@ def write(ran: pt_traces.Run, count: int) -> int:
     tracer = Tracer(Settings(sync_bytes=SYNC_BYTES)).run(ran.path[:first])
     stream, instructions = repeated(ran.path[first:last], tracer, count)
     starts = range(0, len(stream), PIECE_BYTES)
-    pieces = [pt_traces.piece(stream[start : start + PIECE_BYTES], offset=start) for start in starts]
+    pieces = [pt_traces.piece(stream[at : at + PIECE_BYTES], offset=at) for at in starts]
     pt_traces.write_pt(ran.started(PID), pt_traces.switch(PID, PID, 3), *pieces)
     output([PMREC, "import", "-o", "trace.pmr", "perf.data"])
     return first + instructions

@@ -18,7 +18,8 @@ from harness import SOURCE, need_feature, pmrec, pmrec_json, report, workload
 from perf_data import KERNEL_TEXT, perf
 from pt_traces import CALL, CONDITIONAL, FAR_BRANCH, JUMP, PLAIN, PTWRITE
 from pt_traces import RETURN, START, SYSCALL, TRACED_INTERRUPT, Executed, Settings, Tracer
-from pt_traces import PSB, addresses, new_thread, packet, piece, switch, write_pt
+from pt_traces import FUP, MODE, MODE_TSX, PSB, TIP, TIP_PGD, TIP_PGE, TNT
+from pt_traces import addresses, new_thread, packet, piece, switch, write_pt
 from tracer_files import side_band
 
 PID = 7
@@ -66,7 +67,8 @@ def listing(*arguments):
 
 
 def decoded(*arguments):
-    return [int(ip, 16) for ip in pmrec("script", "--itrace=i1i", "-Fip", *arguments).stdout.split()]
+    listed = pmrec("script", "--itrace=i1i", "-Fip", *arguments).stdout
+    return [int(ip, 16) for ip in listed.split()]
 
 
 def decoded_by_perf(path):
@@ -404,22 +406,39 @@ def test_a_packed_trace_decodes_without_its_binaries(ran):
     assert "sink = sink + 1" in pmrec("annotate", "slow", "once.pmr").stdout
 
 
-def test_the_timeline_nests_every_call(ran):
-    path = write_path(ran)
+def timeline(path):
+    """The events of the export, and each function's callers in it. Calls must nest."""
     pmrec("export", "--format", "chrome", "-o", "calls.json", path)
     events = json.loads(Path("calls.json").read_text())["traceEvents"]
-    assert {"name": "control_flow"} in [event["args"] for event in events if event["ph"] == "M"]
     calls = [event for event in events if event["ph"] == "X"]
-    named = collections.Counter(call["name"] for call in calls)
-    assert {name: named[name] for name in CALLS} == CALLS
-    callers, open_calls = collections.defaultdict(set), []
-    for call in sorted(calls, key=lambda call: call["ts"]):
-        start, end = round(call["ts"] * 1000), round((call["ts"] + call["dur"]) * 1000)
-        open_calls = [outer for outer in open_calls if outer[1] > start]
-        assert all(outer[0] < start and end < outer[1] for outer in open_calls), call
-        callers[call["name"]].add(open_calls[-1][2] if open_calls else None)
+    callers, open_calls = collections.defaultdict(collections.Counter), []
+    for call in sorted(calls, key=lambda call: (call["ts"], -call["dur"])):
+        # As Perfetto reads them.
+        start = int(call["ts"] * 1000)
+        end = start + int(call["dur"] * 1000)
+        open_calls = [outer for outer in open_calls if outer[1] >= start]
+        is_exact = call.get("args", {}).get("start_traced", True)
+        assert all(outer[0] + is_exact <= start and end < outer[1] for outer in open_calls), call
+        callers[call["name"]][open_calls[-1][2] if open_calls else None] += 1
         open_calls.append((start, end, call["name"]))
-    assert (callers["leaf"], callers["after_catch"]) == ({"tail_second"}, {"catcher"})
+    return events, callers
+
+
+def test_the_timeline_nests_every_call(ran):
+    events, callers = timeline(write_path(ran))
+    assert {"name": "control_flow"} in [event["args"] for event in events if event["ph"] == "M"]
+    assert {name: callers[name].total() for name in CALLS} == CALLS
+    assert (callers["leaf"], callers["after_catch"]) == ({"tail_second": ROUNDS}, {"catcher": 3})
+
+
+def test_the_timeline_has_the_callers_that_returns_reveal(ran):
+    first, lost = ran.entries("slow")[0] + 9, ran.entries("slow")[9] + 9
+    tracer = Tracer().run(ran.path[first:lost])
+    tracer.overflow(ran.path[lost : lost + 100])
+    _, callers = timeline(write(ran, tracer.run(ran.path[lost + 100 :]).finish()))
+    # The gap cuts each in two.
+    assert callers["slow"] == {"one_round": ROUNDS + 1}
+    assert callers["one_round"] == {"main": ROUNDS + 1}
 
 
 class Kernel:
@@ -433,7 +452,8 @@ class Kernel:
     def mapped(self):
         name = "[kernel.kallsyms]"
         body = struct.pack("<iiQQQ", -1, 0, KERNEL_TEXT, 0x1000, KERNEL_TEXT)
-        mapping = side_band(1, body + perf_data.padded(name + "_text"), -1, 0, misc=perf_data.KERNEL)
+        body += perf_data.padded(name + "_text")
+        mapping = side_band(1, body, -1, 0, misc=perf_data.KERNEL)
         return perf_data.build_id(name, pt_traces.build_id(str(self.path))) + mapping
 
     def patch(self, time):
@@ -461,7 +481,8 @@ class Kernel:
 
     def interrupt(self, address):
         handler = self.at["enter_interrupt"]
-        return [Executed(address, TRACED_INTERRUPT, handler), Executed(handler, FAR_BRANCH, address)]
+        entry = Executed(address, TRACED_INTERRUPT, handler)
+        return [entry, Executed(handler, FAR_BRANCH, address)]
 
 
 def test_the_kernel_with_its_interrupts_patches_and_values(ran):
@@ -537,8 +558,24 @@ def test_threads_change_inside_a_traced_kernel(ran):
     assert durations("--tid", PID, *given)["serve"]["count"] == len(turns) - 1
 
 
+def test_a_32_bit_program_whose_transaction_aborts(ran):
+    program = workload("narrow_path.S", "-m32", "-nostdlib", "-static", "-Wl,--build-id")
+    at, tracer = pt_traces.symbols(program), Tracer(Settings(mtc=False))
+    narrow, in_transaction, aborting = 2 << 32, 1 << 32 | MODE_TSX, 2 << 32 | MODE_TSX
+    tracer.put(packet(MODE, narrow), tracer.with_address(TIP_PGE, at["_start"]))
+    tracer.put(packet(MODE, in_transaction), tracer.with_address(FUP, at["transaction"]))
+    tracer.put(packet(MODE, aborting), tracer.with_address(FUP, at["aborted"]))
+    tracer.put(tracer.with_address(TIP, at["fallback"]), packet(TNT, 1, 1), packet(TIP_PGD, 0, 0))
+    text = pt_traces.Mapping(at["_start"], at["_start"] + 0x1000, 0x1000, str(program))
+    path = write(pt_traces.Run(program, [], [text]), tracer.finish(), settings=tracer.settings)
+    kinds = [line["flags"] for line in pmrec_json("script", path)]
+    assert kinds == ["tr strt", "call", "call", "tx abrt", "return", "syscall"]
+    assert decoded(path) == decoded_by_perf(path) and len(decoded(path)) == 7
+
+
 def test_damaged_streams_end_and_are_warned_of(ran, rounds):
-    whole, chance = Tracer(Settings(cyc=True, sync_bytes=500)).run(rounds).finish(), random.Random(3)
+    whole = Tracer(Settings(cyc=True, sync_bytes=500)).run(rounds).finish()
+    chance = random.Random(3)
     for view in ["report"], ["report", "--durations"], ["export", "--format", "chrome"], ["script"]:
         stream = bytearray(whole)
         for _ in range(60):

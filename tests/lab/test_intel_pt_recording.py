@@ -74,7 +74,7 @@ def test_a_snapshot_has_the_end_of_the_path(lab, ran):
 
 
 def test_each_file_of_a_rotation_decodes(lab, ran):
-    script = f"{RECORD} --switch-output=1s sh -c 'sleep 1.2; lab_pt {ran.program} rare rare rare rare s'"
+    script = f"{RECORD} --switch-output=1s lab_pt {ran.program} rare rare rare rare s"
     step = lab.run(script, files={"s": stream_of(ran.path)})
     traces = [t for t in step.folder.glob("trace.pmr*") if report(t)]
     assert [calls(trace, "leaf") for trace in traces] == [20]
