@@ -33,10 +33,10 @@ static bool has_lines_by_identity(const struct trace *trace, uint32_t frame)
 	return module_has_file_offsets(module) && module->identity.kind != IDENTITY_NONE;
 }
 
-static struct error *describe_lines(struct dictionaries *dictionaries, uint32_t frame,
+static struct error *describe_lines(struct dictionaries *dictionaries,
+				    const struct symbolizer *symbolizer, uint32_t frame,
 				    struct source_chain *ret)
 {
-	const struct symbolizer *symbolizer = dictionaries->input->symbolizer;
 	const struct call *calls = symbolizer_innermost(symbolizer, frame);
 	size_t count = symbolizer->frames.items[frame].call_count;
 	bool is_managed = frame_is_managed(&symbolizer->trace->frames.items[frame]);
@@ -90,10 +90,10 @@ static uint64_t base_of(const struct dictionaries *dictionaries, uint32_t module
 		       : 0;
 }
 
-static struct error *put_frame(struct dictionaries *dictionaries, uint32_t id, bool with_lines,
+static struct error *put_frame(struct dictionaries *dictionaries,
+			       const struct symbolizer *symbolizer, uint32_t id, bool with_lines,
 			       struct buffer *out)
 {
-	const struct symbolizer *symbolizer = dictionaries->input->symbolizer;
 	const struct trace_frame *row = &symbolizer->trace->frames.items[id];
 	struct stored_frame frame = { .flags = row->flags,
 				      .address = row->offset,
@@ -106,7 +106,7 @@ static struct error *put_frame(struct dictionaries *dictionaries, uint32_t id, b
 	frame.address -= base;
 	frame.symbol.offset -= frame.symbol.size ? base : 0;
 	if (with_lines)
-		TRY(describe_lines(dictionaries, id, &frame.lines));
+		TRY(describe_lines(dictionaries, symbolizer, id, &frame.lines));
 	stored_frame_put(&frame, out);
 	return buffer_check(out);
 }
@@ -127,8 +127,8 @@ static struct error *identify_frames(struct dictionaries *dictionaries, const st
 		if (!input->symbolizer->frames.items[id].detail)
 			continue;
 		buffer_clear(&dictionaries->row);
-		TRY(put_frame(dictionaries, id, !has_lines_by_identity(trace, id),
-			      &dictionaries->row));
+		TRY(put_frame(dictionaries, input->symbolizer, id,
+			      !has_lines_by_identity(trace, id), &dictionaries->row));
 		dictionaries->frame_ids.items[id] = content_id(buffer_span(&dictionaries->row));
 	}
 	return NULL;
@@ -269,28 +269,58 @@ static struct error *deliver(struct delivery *delivery, const char *target)
 	return store_insert(delivery->store, target, buffer_span(&delivery->rows));
 }
 
+/* A symbolizer for each binary frees its debug information, so that an agent's push stays small. */
+static struct error *put_module_frames(struct dictionaries *dictionaries, struct delivery *delivery,
+				       const u32_vector *frames)
+{
+	const struct input *input = dictionaries->input;
+	AUTO_DESTROY(symbolizer) struct symbolizer *own = NULL;
+	if (has_lines_by_identity(input->trace, frames->items[0])) {
+		TRY(symbolizer_create(input->trace, input->locator, &own));
+		TRY(symbolizer_resolve(own, frames->items, frames->count, NAME_INLINES));
+	}
+	const struct symbolizer *symbolizer = own ?: input->symbolizer;
+	vector_for_each(frame, frames) {
+		uint64_t id = dictionaries->frame_ids.items[*frame];
+		uint64_t presence = map_get(&delivery->present, id);
+		bool has_lines = symbolizer_innermost(symbolizer, *frame)->file;
+		if (presence == PRESENT_WHOLE || (presence && !has_lines))
+			continue;
+		TRY(begin_row(delivery, id));
+		row_put_text(&delivery->rows, symbolizer_function(symbolizer, *frame)->short_name);
+		TRY(put_frame(dictionaries, symbolizer, *frame, true, &delivery->rows));
+	}
+	return NULL;
+}
+
+static int compare_words(const void *left, const void *right)
+{
+	return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
+}
+
 static struct error *send_frames(struct dictionaries *dictionaries, struct delivery delivered)
 {
 	AUTO(delivery_deinit) struct delivery delivery = delivered;
-	struct symbolizer *symbolizer = dictionaries->input->symbolizer;
+	const struct trace *trace = dictionaries->input->trace;
 	const uint64_t *ids = dictionaries->frame_ids.items;
 	vector_for_each(id, &dictionaries->frame_ids)
 		TRY_ALLOC(!*id || vector_push(&delivery.ids, *id));
 	TRY(find_present(&delivery, "frames", "has_lines"));
-	AUTO_VECTOR u32_vector frames = { 0 };
+	/* Each is a module and a frame. */
+	AUTO_VECTOR u64_vector wanted = { 0 };
 	for (uint32_t frame = 0; frame < dictionaries->frame_ids.count; frame++) {
 		if (ids[frame] && map_get(&delivery.present, ids[frame]) != PRESENT_WHOLE)
-			TRY_ALLOC(vector_push(&frames, frame));
+			TRY_ALLOC(vector_push(&wanted,
+					      map_pair(trace->frames.items[frame].module, frame)));
 	}
-	TRY(symbolizer_resolve(symbolizer, frames.items, frames.count, NAME_INLINES));
-	vector_for_each(frame, &frames) {
-		uint64_t presence = map_get(&delivery.present, ids[*frame]);
-		bool has_lines = symbolizer_innermost(symbolizer, *frame)->file;
-		if (presence == PRESENT_WHOLE || (presence && !has_lines))
+	vector_sort(&wanted, compare_words);
+	AUTO_VECTOR u32_vector frames = { 0 };
+	vector_for_each(pair, &wanted) {
+		TRY_ALLOC(vector_push(&frames, (uint32_t)*pair));
+		if (pair != vector_last(&wanted) && pair[1] >> 32 == *pair >> 32)
 			continue;
-		TRY(begin_row(&delivery, ids[*frame]));
-		row_put_text(&delivery.rows, symbolizer_function(symbolizer, *frame)->short_name);
-		TRY(put_frame(dictionaries, *frame, true, &delivery.rows));
+		TRY(put_module_frames(dictionaries, &delivery, &frames));
+		frames.count = 0;
 	}
 	return deliver(&delivery, "frames (month, id, name, " STORED_FRAME_COLUMNS ")");
 }

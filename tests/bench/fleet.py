@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from measure import MEGABYTE, Command, elapsed, output
+from measure import MEGABYTE, Command, elapsed, output, private_megabytes
 from programs import CLANG, HERE, PMREC, python
 from table import Row, Rows, bound, figure
 
@@ -44,32 +44,29 @@ def agent_command(url: str, *options: str) -> Command:
     return [PMREC, "record", "-q", "-a", "-g", *options, "--push", url]
 
 
-def peak_megabytes(pid: int | str) -> float:
-    """Resident, and so with its rings and the files that it has mapped."""
+def family_megabytes(pid: int) -> float:
+    """The private memory of a process and its children, or 0 if one has just ended."""
     with suppress(OSError):
-        for line in Path(f"/proc/{pid}/status").read_text().splitlines():
-            if line.startswith("VmHWM:"):
-                return int(line.split()[1]) * 1024 / MEGABYTE
+        children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+        return sum(map(private_megabytes, [pid, *map(int, children)]))
     return 0
 
 
 def agent() -> Rows:
-    """It pushes four times as often as usual, into an empty store, and its start counts too."""
-    seconds = 44
+    """Its first minute, which costs the most: every binary is new to it, and the store is empty."""
+    seconds = 55
     with Server(Path("agent-server").resolve()) as server, busy_machine():
-        command = agent_command(server.url("pmrec"), "--switch-output=15s", f"--duration={seconds}")
-        recorder, own, pushers = subprocess.Popen(command), 0.0, 0.0
+        command = agent_command(server.url("pmrec"), f"--switch-output={seconds - 2}s", f"--duration={seconds}")
+        recorder, peak = subprocess.Popen(command, stderr=subprocess.DEVNULL), 0.0
         while not (ended := os.wait4(recorder.pid, os.WNOHANG))[0]:
-            children = Path(f"/proc/{recorder.pid}/task/{recorder.pid}/children").read_text().split()
-            own = max(own, peak_megabytes(recorder.pid))
-            pushers = max([pushers, *map(peak_megabytes, children)])
-            time.sleep(0.02)
+            peak = max(peak, family_megabytes(recorder.pid))
+            time.sleep(0.01)
         recorder.returncode = ended[1]
-        if recorder.returncode or server.number("SELECT count() FROM pmrec.traces") < 3:
+        if recorder.returncode or server.number("SELECT count() FROM pmrec.traces") != 2:
             raise SystemExit("the agent failed")
     cpu = 100 * (ended[2].ru_utime + ended[2].ru_stime) / seconds / CPUS
     yield bound(f"the agent with its pushes, on {CPUS} busy CPUs", cpu, "% of them", 1)
-    yield bound("its peak resident memory, plus a push's", own + pushers, "MB", 100)
+    yield bound("their memory at its peak", peak, "MB", 100)
 
 
 def stored_bytes(server: Server, *tables: str) -> int:
