@@ -165,3 +165,27 @@ class Embedded(Server):
 
     def prepare(self) -> list[str]:
         return ["node", str(Path(__file__).with_name("chdb_server.cjs")), str(self.package), str(self.port)]
+
+
+class ZooKeeper(Server):
+    """What lets the servers of a cluster pass statements on."""
+
+    JAR = Path("/usr/share/java/zookeeper.jar")
+
+    def prepare(self) -> list[str]:
+        settings = f"clientPort={self.port}\nclientPortAddress=127.0.0.1\ndataDir={self.folder}\n"
+        (self.folder / "zoo.cfg").write_text(settings + "admin.enableServer=false\nforceSync=no\n")
+        main = "org.apache.zookeeper.server.ZooKeeperServerMain"
+        return ["java", "-XX:TieredStopAtLevel=1", "-Xmx64m", "-cp", str(self.JAR), main, "zoo.cfg"]
+
+    def answers(self) -> bool:
+        try:
+            with socket.create_connection(("127.0.0.1", self.port), PATIENCE_SECONDS) as connection:
+                connection.sendall(b"srvr")
+                return b"version" in connection.recv(1000)
+        except OSError:
+            return False
+
+    def serve(self, server: Server) -> None:
+        server.more += f"""<zookeeper><node><host>127.0.0.1</host><port>{self.port}</port></node></zookeeper>
+            <distributed_ddl><path>/ddl</path></distributed_ddl>"""

@@ -34,13 +34,16 @@ static bool is_overfull(const struct agent *agent)
 /* The newest trace stays whatever its size, and so does the one that is being pushed. */
 static void make_room(struct agent *agent)
 {
-	size_t oldest = agent->pusher ? 1 : 0;
-	while (is_overfull(agent) && oldest + 1 < agent->spool.traces.count) {
+	while (is_overfull(agent)) {
+		size_t oldest = agent->pusher && agent->turn == 0 ? 1 : 0;
+		if (oldest + 1 >= agent->spool.traces.count)
+			break;
 		warn(agent, error_new("%s is full: dropped the oldest trace, %s, which is not in "
 				      "the store\n--spool-size sets how much may wait",
 				      agent->spool.folder,
 				      text_base_name(agent->spool.traces.items[oldest].path)));
 		warn(agent, spool_remove(&agent->spool, oldest));
+		agent->turn -= agent->turn > oldest;
 		agent->dropped_count++;
 	}
 }
@@ -109,16 +112,20 @@ static bool reap_pusher(struct agent *agent)
 		return true;
 	agent->pusher = 0;
 	bool is_refused = WIFEXITED(status) && WEXITSTATUS(status) == EXIT_BAD_TRACE;
-	if (status && !is_refused)
+	if (status && !is_refused) {
+		/* The fault may be this trace's, which must not hold up the others. */
+		agent->turn = (agent->turn + 1) % agent->spool.traces.count;
 		return false;
+	}
 	if (is_refused)
 		warn(agent, error_new("dropped %s, which cannot be pushed",
-				      agent->spool.traces.items[0].path));
+				      agent->spool.traces.items[agent->turn].path));
 	else if (agent->pause_ns && !agent->options->quiet)
 		message_print(NULL, "the store takes traces again");
 	agent->dropped_count += is_refused;
 	agent->pause_ns = agent->retry_ns = 0;
-	warn(agent, spool_remove(&agent->spool, 0));
+	warn(agent, spool_remove(&agent->spool, agent->turn));
+	agent->turn = 0;
 	return true;
 }
 
@@ -128,7 +135,8 @@ static bool start_pusher(struct agent *agent)
 	if (agent->pusher || !agent->spool.traces.count ||
 	    clock_now_ns(CLOCK_MONOTONIC) < agent->retry_ns)
 		return true;
-	agent->command.items[agent->command.count - 2] = agent->spool.traces.items[0].path;
+	agent->command.items[agent->command.count - 2] =
+		agent->spool.traces.items[agent->turn].path;
 	pid_t pid = 0;
 	struct error *err = spawn_start(agent->command.items,
 					(int[]){ -1, STDERR_FILENO, STDERR_FILENO }, &pid);
@@ -143,7 +151,7 @@ void agent_work(struct agent *agent)
 		back_off(agent);
 }
 
-/* Returns whether the oldest trace has left the spool. */
+/* Returns whether a trace has left the spool. */
 static bool push_last(struct agent *agent, const struct supervisor *supervisor)
 {
 	uint64_t end_ns = clock_now_ns(CLOCK_MONOTONIC) + LAST_PUSH_PATIENCE_NS;

@@ -18,7 +18,8 @@ struct agent {
 	struct spool spool;
 	/* `pmrec push` and its arguments, with room for a trace and the final NULL. */
 	string_vector command;
-	/* The process that pushes the oldest trace, or 0. */
+	/* Which of the spool's traces is being pushed, or is next; and the process, or 0. */
+	size_t turn;
 	pid_t pusher;
 	/* After a failure: the pause that was chosen, and its end on CLOCK_MONOTONIC. Else 0. */
 	uint64_t pause_ns;

@@ -202,7 +202,7 @@ static struct error *sort_operands(const struct operands *operands,
 {
 	for (size_t i = 0; i < operands->count; i++) {
 		const char *word = operands->items[i];
-		if (names_trace(word))
+		if (is_store_url(word) || names_trace(word))
 			TRY_ALLOC(vector_push(&input->paths, word));
 		else if (options->symbol)
 			return error_usage("both '%s' and '%s' look like functions; name one, and "

@@ -147,6 +147,7 @@ static struct error *check_side_is_whole(const struct input *input, const struct
 	uint64_t lost = trace_lost_samples(trace), taken = lost;
 	vector_for_each(event, &sums->events)
 		taken += event->all_samples - event->members;
+	taken = MAX(taken, lost + input->choice.extent.samples);
 	if (percent_of(lost, taken) < NOTABLE_PERCENT)
 		return NULL;
 	return error_new("--fail-above needs whole traces, and one side lost %.1f%% of its samples",

@@ -42,9 +42,11 @@ static struct error *keep(struct answer *answer, struct span bytes, struct span 
 static struct error *read_extent(struct answer *answer, struct cursor *cur)
 {
 	struct extent *extent = &answer->extent;
-	uint64_t *const columns[] = { &extent->traces,	&extent->hosts,	      &extent->start_ns,
-				      &extent->end_ns,	&extent->recorded_ns, &extent->incomplete,
-				      &extent->damaged, &answer->row_count };
+	uint64_t *const columns[] = {
+		&extent->traces,     &extent->hosts,	   &extent->start_ns,
+		&extent->end_ns,     &extent->recorded_ns, &extent->samples,
+		&extent->incomplete, &extent->damaged,	   &answer->row_count
+	};
 	for (size_t i = 0; i < ARRAY_SIZE(columns); i++)
 		*columns[i] = cursor_u64(cur);
 	for (size_t count = row_array_length(cur); count; count--)

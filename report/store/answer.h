@@ -19,7 +19,9 @@ struct extent {
 	uint64_t end_ns;
 	/* The traces' lengths, added up. */
 	uint64_t recorded_ns;
-	/* Only a store counts these: traces with such a fault, and rows that it has lost. */
+	/* The rest only a store counts. These are of the whole traces, whatever else was chosen. */
+	uint64_t samples;
+	/* Traces with such a fault, and rows that the store has lost. */
 	uint64_t incomplete;
 	uint64_t damaged;
 	uint64_t missing_rows;

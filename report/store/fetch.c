@@ -15,7 +15,8 @@ static void put_extent_query(const struct store_query *query, struct buffer *sql
 		"intDiv(toUInt64(end_ns - start_ns), length(span_times_ns)) AS span_ns "
 		"SELECT count(), uniqExact(host), toUInt64(min(kept[1] - intDiv(span_ns, 2))), "
 		"toUInt64(max(kept[-1] + intDiv(span_ns, 2))), "
-		"toUInt64(sum(span_ns * length(kept))), sum(incomplete), sum(damaged), "
+		"toUInt64(sum(span_ns * length(kept))), "
+		"toUInt64(sum(arraySum(`events.samples`))), sum(incomplete), sum(damaged), "
 		"toUInt64(sum(arraySum(arrayFilter((n, t) -> ");
 	query_put_span_test(query, sql);
 	buffer_put_text(sql, ", span_rows, span_times_ns)))), groupUniqArray(setup)");

@@ -268,7 +268,9 @@ struct error *warnings_collect(struct warnings *warnings, struct input *input,
 		kept += event->samples;
 		members += event->members;
 	}
-	TRY(warn_of_recording(warnings, trace, sums->by & SUM_BY_BRANCH ? 0 : all - members));
+	/* A store sends only the samples that were chosen, and the losses of their whole traces. */
+	uint64_t taken = MAX(all, input->choice.extent.samples) - members;
+	TRY(warn_of_recording(warnings, trace, sums->by & SUM_BY_BRANCH ? 0 : taken));
 	if (sums->unreadable_blocks)
 		TRY(warnings_add(warnings, "damaged", "%s of samples could not be decoded",
 				 count_of(sums->unreadable_blocks, "block").text));

@@ -130,7 +130,8 @@ def measure_store(hours: int) -> Rows:
 
 
 def fleet() -> Rows:
-    return measure_store(hours=2)
+    """As much of a day as can be simulated in seconds."""
+    return measure_store(hours=5)
 
 
 def fleet_day() -> Rows:

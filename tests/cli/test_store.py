@@ -21,6 +21,7 @@ from fleet_traces import NOON, PERIOD, Relay, counts, dated, service_trace
 from harness import CLOCK, PMREC, SOURCE, need_feature, need_program, parse_csv, pmrec
 from harness import pmrec_json, report, run, wait_until, workload
 from made_trace import KERNEL
+from test_tui import Terminal
 
 FIXTURES = SOURCE / "tests" / "fixtures"
 WORK = {("web.service", "serve"): 60, ("db.service", "query"): 120}
@@ -241,6 +242,7 @@ def test_losses_and_warnings_travel(store):
     text = " ".join(pmrec("report", store.url).stdout.split())
     assert "20 samples (5.26%) lost" in text and "1 of 2 traces came incomplete" in text
     assert "the moon was full that is in 1 of 2 traces, as on a" in text
+    assert "20 samples (5.26%) lost" in pmrec("report", "--label=unit=db.service", store.url).stdout
     assert warning_kinds("--label", "host=b", store.url) == {"incomplete"}
     pmrec("info", "--verify", store.url, status=1)
 
@@ -339,6 +341,22 @@ def test_a_killed_server_and_a_missing_shard_lose_nothing(sharded, servers):
     assert "Limit for rows" in pmrec("report", first.url(sharded.database, clickhouse.CARELESS), status=1).stderr
 
 
+def test_with_zookeeper_one_command_serves_the_cluster(servers, tmp_path):
+    need_program("java")
+    if not clickhouse.ZooKeeper.JAR.exists():
+        pytest.skip("zookeeper is not installed")
+    first, second = (clickhouse.Server(tmp_path / name) for name in "ab")
+    first.shards = second.shards = [first, second]
+    with clickhouse.ZooKeeper(tmp_path / "keeper") as keeper:
+        keeper.serve(first), keeper.serve(second)
+        with first, second:
+            traces = [service_trace(f"{host}.pmr", WORK, host=host) for host in "abcdefgh"]
+            assert "only this server" not in pmrec("push", "--cluster=fleet", first.url("both"), *traces).stderr
+            assert counts(second.url("both")) == counts(".")
+            pmrec("push", "--retention=1d", second.url("both"))
+            assert first.number("SELECT count() FROM both.samples") == 0
+
+
 def test_a_shard_without_tables_is_named(servers):
     url = servers[0].url(next(DATABASES))
     assert "only this server has the tables" in pmrec("push", "--cluster", "fleet", url).stderr
@@ -380,7 +398,7 @@ def test_passwords(single):
     assert counts(url, env={"PMREC_STORE_PASSWORD": clickhouse.PASSWORD}) == SAMPLES
     assert counts(single.server.url(single.database, clickhouse.READER), "--label", "host=a") == SAMPLES
     exposed = url.replace("@", ":hunter2@")
-    for command in ["push"], ["report", "trace.pmr"], ["report"], ["pack"], ["record", "--push"]:
+    for command in ["push"], ["report", "trace.pmr"], ["report"], ["pack"], ["annotate"], ["record", "--push"]:
         result = pmrec(*command, exposed, status=None)
         assert result.returncode and "hunter2" not in result.stderr + result.stdout
 
@@ -449,13 +467,14 @@ def test_the_agent_outlasts_a_hanging_store_and_its_own_death(single, perf_event
 
 
 def test_the_agent_tries_again_and_announces_what_it_drops(single, perf_events, phases):
-    is_down = True
-    with Relay(single.server, lambda sql: "lost" if is_down else None) as relay:
+    is_down, has_failed = True, threading.Event()
+    with Relay(single.server, lambda sql: (has_failed.set() or "lost") if is_down else None) as relay:
         options = [*CLOCK, "--switch-output", "--switch-max-files=3", "--push", relay.url(single.database)]
         with Recorder(*options, phases, "wait") as agent:
             for _ in range(6):
                 agent.tell("snapshot")
             wait_until(lambda: len(waiting_traces()) == 3, "the oldest to be dropped")
+            assert has_failed.wait(clickhouse.PATIENCE_SECONDS)
             is_down = False
             wait_until(lambda: not waiting_traces(), "another try")
             messages = agent.finish()
@@ -473,6 +492,30 @@ def test_the_agent_keeps_to_its_size_and_to_its_traces_with_a_wrong_password(sin
         messages = agent.finish(128 + signal.SIGTERM)
     assert "PMREC_STORE_PASSWORD" in messages and "could not be pushed" in messages
     assert len(waiting_traces()) + messages.count("dropped the oldest") == 2
+
+
+def test_no_trace_holds_up_the_agents_others(single, perf_events):
+    """One is rubbish, and the store takes none of another's."""
+    Path("trace.pmr.spool").mkdir()
+    Path("trace.pmr.spool/trace.pmr.2026030100000000").write_text("rubbish")
+    for stamp, host in enumerate(["cursed", "fine"], 2026030100000001):
+        service_trace(f"trace.pmr.spool/trace.pmr.{stamp}", WORK, host=host)
+    with Relay(single.server, lambda sql: "lost" if "cursed" in sql else None) as relay:
+        with Recorder(*CLOCK, "--switch-output", "--push", relay.url(single.database), "cat") as agent:
+            wait_until(lambda: len(waiting_traces()) == 1, "all but one to be pushed")
+            assert "dropped trace.pmr.spool/trace.pmr.2026030100000000" in agent.finish()
+    assert counts(single.url, "--until=2026-03-02", key="host") == {"fine": 180}
+
+
+def test_the_browser_reads_a_store(single):
+    need_feature("ncurses")
+    single.push(service_trace("trace.pmr", WORK))
+    terminal = Terminal()
+    terminal.start("report", "--tui", "--label", "unit=db.service", single.url)
+    try:
+        terminal.see(r"100\.0.*query", absent="serve")
+    finally:
+        terminal.tmux("kill-server")
 
 
 def test_the_unit_is_valid_and_its_command_runs(single, perf_events):

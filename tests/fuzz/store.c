@@ -106,8 +106,8 @@ static void put_row(struct buffer *reply, const char *layout, const uint64_t *nu
 static void make_store_seeds(seed_vector *seeds)
 {
 	struct buffer replies[ANSWER_PART_COUNT] = { 0 };
-	put_row(&replies[ANSWER_EXTENT], "8888888818",
-		(uint64_t[]){ 2, 1, 5, 9, 4, 0, 0, 1, 1, SETUP });
+	put_row(&replies[ANSWER_EXTENT], "88888888818",
+		(uint64_t[]){ 2, 1, 5, 9, 4, 3, 0, 0, 1, 1, SETUP });
 	put_row(&replies[ANSWER_ROW_COUNT], "8", (uint64_t[]){ 1 });
 	put_row(&replies[ANSWER_TALLIES], "8448", (uint64_t[]){ SETUP, TALLY_LOST_RING, 1, 3 });
 	put_row(&replies[ANSWER_NOTICES], "84tt8", (uint64_t[]){ SETUP, NOTICE_WARNING, 1 });
