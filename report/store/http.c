@@ -18,9 +18,9 @@ void http_put_encoded(struct buffer *out, const char *text)
 
 #define CURL_DISABLE_TYPECHECK
 #include <curl/curl.h>
-#include <dlfcn.h>
 
 #include "common/base/file.h"
+#include "common/base/library.h"
 #include "common/base/text.h"
 
 #define CONNECT_PATIENCE_SECONDS 10L
@@ -55,15 +55,8 @@ struct http {
 
 static struct error *load_library(struct http *http)
 {
-	/* Never closed: curl's libraries register exit handlers. */
-	void *library = dlopen("libcurl.so.4", RTLD_LAZY);
-	if (!library)
-		return error_new("a store needs libcurl: %s\ninstall the package libcurl4",
-				 dlerror());
-	bool has_all = true;
-#define LOAD(call) has_all &= (http->call = dlsym(library, "curl_" #call)) != NULL;
-	FOR_EACH_CURL_CALL(LOAD)
-	return has_all ? NULL : error_new("a store needs libcurl 7.56 or later");
+#define FUNCTION(call) { "curl_" #call, &http->call },
+	return LIBRARY_LOAD("libcurl.so.4", "libcurl4", FOR_EACH_CURL_CALL(FUNCTION));
 }
 
 /* A file's password is its first line. */
