@@ -105,6 +105,15 @@ static inline uint64_t cursor_varint(struct cursor *cur)
 	return 0;
 }
 
+/* Signed LEB128, in two's complement. */
+static inline uint64_t cursor_signed_varint(struct cursor *cur)
+{
+	size_t start = cur->position;
+	uint64_t value = cursor_varint(cur);
+	size_t bits = 7 * (cur->position - start);
+	return bits && bits < 64 && value & BIT(bits - 1) ? value - BIT(bits) : value;
+}
+
 /* A NUL-terminated string in place. Fails, giving "", if the NUL is missing. */
 static inline const char *cursor_string(struct cursor *cur)
 {

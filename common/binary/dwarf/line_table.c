@@ -172,14 +172,6 @@ static void emit_row(struct sequence *sequence, const struct queries *queries)
 	sequence->previous = sequence->current;
 }
 
-static uint64_t read_signed_varint(struct cursor *cur)
-{
-	size_t start = cur->position;
-	uint64_t value = cursor_varint(cur);
-	size_t bits = 7 * (cur->position - start);
-	return bits && bits < 64 && value & BIT(bits - 1) ? value - BIT(bits) : value;
-}
-
 static void run_extended(struct cursor *program, struct sequence *sequence,
 			 const struct queries *queries)
 {
@@ -213,7 +205,7 @@ void line_table_answer(const struct line_table *table, const struct queries *que
 		} else if (opcode == DW_LNS_advance_pc) {
 			row->elf_vaddr += step * cursor_varint(&cur);
 		} else if (opcode == DW_LNS_advance_line) {
-			row->line += read_signed_varint(&cur);
+			row->line += cursor_signed_varint(&cur);
 		} else if (opcode == DW_LNS_set_file) {
 			row->file_number = cursor_varint(&cur);
 		} else if (opcode == DW_LNS_const_add_pc) {

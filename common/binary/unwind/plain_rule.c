@@ -32,14 +32,6 @@ struct interpreter {
 	size_t remembered_count;
 };
 
-static uint64_t read_signed(struct cursor *cur)
-{
-	size_t start = cur->position;
-	uint64_t value = cursor_varint(cur);
-	size_t bits = 7 * (cur->position - start);
-	return bits && bits < 64 && value & BIT(bits - 1) ? value - BIT(bits) : value;
-}
-
 /* Unsigned, so that damaged numbers wrap around instead of overflowing. */
 static int64_t scale(const struct interpreter *state, uint64_t factored)
 {
@@ -90,7 +82,7 @@ static bool follow_with_register(struct interpreter *state, uint8_t opcode)
 		set_slot(state, number, cursor_varint(code));
 		return true;
 	case DW_CFA_offset_extended_sf:
-		set_slot(state, number, read_signed(code));
+		set_slot(state, number, cursor_signed_varint(code));
 		return true;
 	case DW_CFA_restore_extended:
 		restore_column(state, number);
