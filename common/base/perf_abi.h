@@ -66,6 +66,12 @@ _Static_assert(sizeof(struct perf_attr) == 144, "the layout of PERF_ATTR_SIZE_VE
 #define ABI_RECORD_CALLCHAIN_DEFERRED 22
 #define ABI_CONTEXT_USER_DEFERRED ((uint64_t)-640)
 
+static inline bool attr_is_clock(const struct perf_attr *attr)
+{
+	return attr->type == PERF_TYPE_SOFTWARE && (attr->config == PERF_COUNT_SW_CPU_CLOCK ||
+						    attr->config == PERF_COUNT_SW_TASK_CLOCK);
+}
+
 /* Whether an event writes nothing but context switches, whose loss costs no samples or names. */
 static inline bool attr_has_only_switches(const struct perf_attr *attr)
 {

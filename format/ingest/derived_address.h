@@ -37,10 +37,9 @@ uint64_t derived_address_registers(enum arch arch);
 /* Whether the event is a timer or counts the core's work, and has asked for addresses. */
 static inline bool attr_derives_addresses(const struct perf_attr *attr)
 {
-	bool is_timer =
-		attr->type == PERF_TYPE_SOFTWARE && attr->config <= PERF_COUNT_SW_TASK_CLOCK;
 	return attr->sample_type & PERF_SAMPLE_ADDR &&
-	       (is_timer || attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_RAW);
+	       (attr_is_clock(attr) || attr->type == PERF_TYPE_HARDWARE ||
+		attr->type == PERF_TYPE_RAW);
 }
 
 /* Sets the row's data address and source, if it has none and they can be derived. */

@@ -159,11 +159,8 @@ static inline enum event_unit event_unit(const struct trace_event *event)
 {
 	if (event->unit != UNIT_UNSTATED)
 		return event->unit <= UNIT_BYTES ? (enum event_unit)event->unit : UNIT_COUNT;
-	const struct perf_attr *attr = &event->attr;
-	bool is_clock =
-		attr->type == PERF_TYPE_SOFTWARE && (attr->config == PERF_COUNT_SW_CPU_CLOCK ||
-						     attr->config == PERF_COUNT_SW_TASK_CLOCK);
-	return is_clock || event->flags & EVENT_OFF_CPU ? UNIT_NANOSECONDS : UNIT_COUNT;
+	bool is_time = attr_is_clock(&event->attr) || event->flags & EVENT_OFF_CPU;
+	return is_time ? UNIT_NANOSECONDS : UNIT_COUNT;
 }
 
 enum tally_kind {

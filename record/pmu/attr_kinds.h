@@ -3,12 +3,6 @@
 
 #include "common/base/perf_abi.h"
 
-static inline bool attr_is_clock(const struct perf_attr *attr)
-{
-	return attr->type == PERF_TYPE_SOFTWARE && (attr->config == PERF_COUNT_SW_CPU_CLOCK ||
-						    attr->config == PERF_COUNT_SW_TASK_CLOCK);
-}
-
 /* These happen inside the kernel, so without it they open and then read 0 for ever. */
 static inline bool attr_is_blind(const struct perf_attr *attr)
 {

@@ -7,12 +7,6 @@
 #include "common/base/map.h"
 #include "record/pmu/open.h"
 
-static bool is_timer(const struct perf_attr *attr)
-{
-	return attr->type == PERF_TYPE_SOFTWARE && (attr->config == PERF_COUNT_SW_CPU_CLOCK ||
-						    attr->config == PERF_COUNT_SW_TASK_CLOCK);
-}
-
 /* Counts that a sample carries, and events that need their group, cannot be had from a copy. */
 static bool can_have_companion(const struct event *event)
 {
@@ -43,7 +37,7 @@ bool companion_plan_init(struct companion_plan *plan, const struct event *event,
 			  frequency < attr->sample_freq;
 	if (plan->is_slower)
 		attr->sample_freq = frequency;
-	if (is_timer(attr)) {
+	if (attr_is_clock(attr)) {
 		plan->timer_period =
 			attr->freq ? NS_PER_SECOND / attr->sample_freq : attr->sample_period;
 		attr->freq = 0;
