@@ -14,6 +14,7 @@
 #define KIB ((size_t)1 << 10)
 #define MIB ((size_t)1 << 20)
 #define CACHE_LINE_SIZE 64
+#define NS_PER_MICROSECOND 1000
 #define NS_PER_MS UINT64_C(1000000)
 #define NS_PER_SECOND UINT64_C(1000000000)
 
@@ -56,6 +57,16 @@ static inline bool span_equal(struct span a, struct span b)
 static inline uint64_t align_up(uint64_t value, uint64_t power_of_two)
 {
 	return (value + power_of_two - 1) & ~(power_of_two - 1);
+}
+
+static inline uint64_t greatest_common_divisor(uint64_t a, uint64_t b)
+{
+	while (b) {
+		uint64_t rest = a % b;
+		a = b;
+		b = rest;
+	}
+	return a;
 }
 
 /* Starts to bring memory into the CPU's cache. The address need not be valid. */

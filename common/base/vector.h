@@ -78,3 +78,14 @@ MUST_CHECK bool vector_set_count(void *items_address, size_t *count, size_t *cap
 		}                                                   \
 		low_;                                               \
 	})
+
+/* For sorting a u32_vector or a u64_vector in rising order. */
+static inline int compare_u32(const void *left, const void *right)
+{
+	return COMPARE(*(const uint32_t *)left, *(const uint32_t *)right);
+}
+
+static inline int compare_u64(const void *left, const void *right)
+{
+	return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
+}

@@ -2,21 +2,16 @@
 
 #include "common/base/text.h"
 
-static int compare_cpus(const void *a, const void *b)
-{
-	return COMPARE(*(const uint32_t *)a, *(const uint32_t *)b);
-}
-
 bool cpu_list_has(struct cpu_list cpus, uint32_t cpu)
 {
-	return cpus.count && bsearch(&cpu, cpus.items, cpus.count, sizeof(cpu), compare_cpus);
+	return cpus.count && bsearch(&cpu, cpus.items, cpus.count, sizeof(cpu), compare_u32);
 }
 
 struct error *cpu_list_parse(const char *text, struct arena *storage, struct cpu_list *ret)
 {
 	AUTO_VECTOR u32_vector numbers = { 0 };
 	TRY(text_to_ranges(text, CPU_NUMBER_LIMIT, &numbers));
-	vector_sort(&numbers, compare_cpus);
+	vector_sort(&numbers, compare_u32);
 
 	uint32_t *items = arena_alloc(storage, (numbers.count + 1) * sizeof(*items));
 	TRY_ALLOC(items);

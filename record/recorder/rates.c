@@ -26,11 +26,6 @@
 /* A frequency is round if it has at least this factor in common with that of a loop. */
 #define ROUND_FACTOR 10
 
-static uint64_t greatest_common_divisor(uint64_t a, uint64_t b)
-{
-	return b ? greatest_common_divisor(b, a % b) : a;
-}
-
 /* A frequency a twentieth below `limit`, which has no factor in common with the loops'. */
 static uint64_t uneven_frequency_below(uint64_t limit)
 {

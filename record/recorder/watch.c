@@ -80,11 +80,6 @@ static struct error *look_up_thread(struct watch *watch, uint32_t tid, uint64_t 
 	return ingest_push_change(watch->ingest, &change);
 }
 
-static int compare_tids(const void *a, const void *b)
-{
-	return COMPARE(*(const uint32_t *)a, *(const uint32_t *)b);
-}
-
 /* Each thread is stamped with `start_ns` or, if that is 0, with the time at which it is read. */
 static struct error *take_census(struct watch *watch, uint64_t start_ns)
 {
@@ -100,7 +95,7 @@ static struct error *take_census(struct watch *watch, uint64_t start_ns)
 		else if (target->inherit || start_ns)
 			TRY_OPTIONAL(proc_list_threads(*id, &tids));
 	}
-	vector_sort(&tids, compare_tids);
+	vector_sort(&tids, compare_u32);
 	vector_for_each(tid, &tids) {
 		if (tid == tids.items || tid[0] != tid[-1])
 			TRY(look_up_thread(watch, *tid, start_ns ?: now_on_trace_clock(watch)));

@@ -41,11 +41,6 @@ static void work(void)
 	run_loop();
 }
 
-static int compare_distances(const void *a, const void *b)
-{
-	return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
-}
-
 struct skid skid_from_samples(const struct trial_samples *samples, const struct skid_loop *loop)
 {
 	uint64_t distances[TRIAL_SAMPLE_LIMIT];
@@ -62,7 +57,7 @@ struct skid skid_from_samples(const struct trial_samples *samples, const struct 
 	}
 	if (skid.samples == 0)
 		return (struct skid){ .answer = ANSWER_UNTESTED("no sample fell in the loop") };
-	qsort(distances, skid.samples, sizeof(distances[0]), compare_distances);
+	qsort(distances, skid.samples, sizeof(distances[0]), compare_u64);
 	skid.median = distances[skid.samples / 2];
 	skid.percentile_90 = distances[skid.samples * 9 / 10];
 	return skid;

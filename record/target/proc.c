@@ -13,11 +13,6 @@
 /* A linker's arguments can take megabytes. */
 #define ARGUMENTS_LIMIT (32 << 10)
 
-static int compare_ids(const void *a, const void *b)
-{
-	return COMPARE(*(const uint32_t *)a, *(const uint32_t *)b);
-}
-
 static struct error *list_ids(const char *path, u32_vector *ret)
 {
 	DIR *folder = opendir(path);
@@ -30,7 +25,7 @@ static struct error *list_ids(const char *path, u32_vector *ret)
 			stored = vector_push(ret, (uint32_t)id);
 	}
 	closedir(folder);
-	vector_sort(ret, compare_ids);
+	vector_sort(ret, compare_u32);
 	return stored ? NULL : error_no_memory();
 }
 

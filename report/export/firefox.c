@@ -9,7 +9,6 @@
 
 #define GECKO_VERSION 28
 #define PROCESSED_VERSION 48
-#define NS_PER_MICROSECOND 1000
 
 static double milliseconds(uint64_t time_ns)
 {

@@ -121,18 +121,13 @@ struct error *pack_lines(struct module_packer *packer, struct error **ret_missin
 	return batch.offsets.count ? write_batch(packer, &batch, ret_missing) : NULL;
 }
 
-static int compare_lines(const void *left, const void *right)
-{
-	return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
-}
-
 /* Only the lines that code comes from are stored: comments and declarations stay at home. */
 struct error *pack_sources(struct module_packer *packer, struct sources *sources,
 			   struct pack_summary *summary)
 {
 	const struct binary *binary = code_reader_binary(&packer->reader);
 	const struct source_file *last_written = NULL;
-	vector_sort(&packer->lines, compare_lines);
+	vector_sort(&packer->lines, compare_u64);
 	vector_for_each(pair, &packer->lines) {
 		if (pair > packer->lines.items && pair[-1] == *pair)
 			continue;

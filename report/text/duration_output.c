@@ -7,7 +7,6 @@
 
 #define ROWS_OF_A_PAGE 40
 #define LONGEST_LISTED 15
-#define NS_PER_MICROSECOND 1000
 
 struct single {
 	const struct duration *duration;

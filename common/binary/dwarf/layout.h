@@ -30,13 +30,3 @@ struct data_type *layout_pointee(struct type_table *table, struct type_place pla
 
 /* Whether an object of the type `inner` begins at a place. */
 bool layout_holds(struct type_table *table, struct type_place place, const struct data_type *inner);
-
-static inline uint64_t greatest_common_divisor(uint64_t a, uint64_t b)
-{
-	while (b) {
-		uint64_t rest = a % b;
-		a = b;
-		b = rest;
-	}
-	return a;
-}
