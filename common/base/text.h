@@ -6,6 +6,7 @@
 
 bool text_starts_with(const char *text, const char *prefix);
 bool text_ends_with(const char *text, const char *suffix);
+bool text_starts_with_any(const char *text, const char *const *prefixes, size_t count);
 /* What follows the last slash. */
 const char *text_base_name(const char *path);
 /* Cuts white space off both ends, in place. */

@@ -187,10 +187,8 @@ static void let_go_of_mount(struct module_table *table, struct module *module)
 static bool is_file_path(const char *path)
 {
 	static const char *const not_files[] = { "//", "/dev/zero", "/anon_hugepage", "/SYSV" };
-	for (size_t i = 0; i < ARRAY_SIZE(not_files); i++) {
-		if (text_starts_with(path, not_files[i]))
-			return false;
-	}
+	if (text_starts_with_any(path, not_files, ARRAY_SIZE(not_files)))
+		return false;
 	return (path[0] && path[0] != '[') || strcmp(path, VDSO_PATH) == 0;
 }
 

@@ -207,10 +207,8 @@ static bool writes_aux(const struct perfdata_file *file, const struct perfdata_e
 		return true;
 	static const char *const tracers[] = { "intel_pt", "intel_bts", "arm_spe",
 					       "cs_etm",   "hisi_ptt",	"vpa_dtl" };
-	for (size_t i = 0; i < ARRAY_SIZE(tracers); i++)
-		if (text_starts_with(event->pmu, tracers[i]))
-			return true;
-	return event == file->events.items;
+	return text_starts_with_any(event->pmu, tracers, ARRAY_SIZE(tracers)) ||
+	       event == file->events.items;
 }
 
 struct trace_event perfdata_event_row(const struct perfdata_file *file,

@@ -46,11 +46,7 @@ static bool is_core_type(const char *text)
 {
 	static const char *const prefixes[] = { "cpu_core", "cpu_atom", "cpu_lowpower", "armv7_",
 						"armv8_",   "armv9_",	"apple_" };
-	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++) {
-		if (text_starts_with(text, prefixes[i]))
-			return true;
-	}
-	return false;
+	return text_starts_with_any(text, prefixes, ARRAY_SIZE(prefixes));
 }
 
 bool event_name_has_core_type(const char *name)

@@ -76,11 +76,8 @@ bool is_garbage_collected_runtime(const char *path)
 	static const char *const libraries[] = { "libjvm.so", "libnode.so", "libcoreclr.so",
 						 "libgc.so" };
 	const char *name = text_base_name(path);
-	for (size_t i = 0; i < ARRAY_SIZE(libraries); i++) {
-		if (text_starts_with(name, libraries[i]))
-			return true;
-	}
-	return strcmp(name, "node") == 0;
+	return text_starts_with_any(name, libraries, ARRAY_SIZE(libraries)) ||
+	       strcmp(name, "node") == 0;
 }
 
 struct error *blind_spots_warn(struct blind_spots *spots, const char *format, ...)

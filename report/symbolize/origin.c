@@ -20,11 +20,8 @@ static bool is_standard_library(const struct function *function)
 		"runtime/",	"operator new", "alloc::",     "<alloc::",  "hashbrown::",
 		"<hashbrown::", "__rust_",	"__rustc::",   "__rdl_"
 	};
-	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++) {
-		if (text_starts_with(function->short_name, prefixes[i]))
-			return true;
-	}
-	return function->short_name[0] == '<' && strstr(function->short_name, " as alloc::");
+	return text_starts_with_any(function->short_name, prefixes, ARRAY_SIZE(prefixes)) ||
+	       (function->short_name[0] == '<' && strstr(function->short_name, " as alloc::"));
 }
 
 static enum rank rank_of(const struct symbolizer *symbolizer, uint32_t frame)
@@ -41,10 +38,8 @@ static enum rank rank_of(const struct symbolizer *symbolizer, uint32_t frame)
 		return strstr(symbolizer_function(symbolizer, frame)->name, "schedule")
 			       ? RANK_SCHEDULER
 			       : RANK_KERNEL;
-	for (size_t i = 0; i < ARRAY_SIZE(runtimes); i++) {
-		if (text_starts_with(module->name, runtimes[i]))
-			return RANK_RUNTIME;
-	}
+	if (text_starts_with_any(module->name, runtimes, ARRAY_SIZE(runtimes)))
+		return RANK_RUNTIME;
 	if (module->kind == MODULE_VDSO)
 		return RANK_RUNTIME;
 	return is_standard_library(symbolizer_function(symbolizer, frame)) ? RANK_STANDARD_LIBRARY

@@ -31,11 +31,7 @@ static bool is_kernel_thread(const char *comm)
 	static const char *const prefixes[] = { "kworker/",   "ksoftirqd/", "jbd2/",	"irq/",
 						"migration/", "rcu_",	    "kswapd",	"kcompactd",
 						"xfsaild/",   "btrfs-",	    "dmcrypt_", "napi/" };
-	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++) {
-		if (text_starts_with(comm, prefixes[i]))
-			return true;
-	}
-	return false;
+	return text_starts_with_any(comm, prefixes, ARRAY_SIZE(prefixes));
 }
 
 static struct error *keep_step(void *context, const struct transition *transition)
