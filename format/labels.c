@@ -19,7 +19,7 @@ struct error *labels_put_typed(const string_vector *labels, struct buffer *out)
 {
 	vector_for_each(label, labels) {
 		TRY(label_check(*label));
-		buffer_put(out, *label, strlen(*label) + 1);
+		buffer_put_string(out, *label);
 	}
 	return buffer_check(out);
 }
@@ -103,7 +103,7 @@ void labels_flatten(const struct label_sources *sources, struct buffer *out)
 		for (const char *label; (label = labels_next(&cur));) {
 			struct span key = label_key(label);
 			if (labels_find(sources, key) == label + key.size + 1)
-				buffer_put(out, label, strlen(label) + 1);
+				buffer_put_string(out, label);
 		}
 	}
 }

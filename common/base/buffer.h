@@ -38,6 +38,13 @@ static inline void buffer_put_u8(struct buffer *buffer, uint8_t value)
 	buffer_put(buffer, &value, sizeof(value));
 }
 
+/* Text with its NUL, as cursor_string() reads it. NULL counts as empty. */
+static inline void buffer_put_string(struct buffer *buffer, const char *text)
+{
+	buffer_put_span(buffer, span_of_string(text));
+	buffer_put_u8(buffer, 0);
+}
+
 static inline void buffer_put_u16(struct buffer *buffer, uint16_t value)
 {
 	buffer_put(buffer, &value, sizeof(value));

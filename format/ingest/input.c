@@ -44,17 +44,11 @@ void sample_unpack(struct span bytes, struct sample *ret)
 	}
 }
 
-static void put_string(struct buffer *out, const char *text)
-{
-	buffer_put_span(out, span_of_string(text));
-	buffer_put_u8(out, '\0');
-}
-
 void task_change_pack(const struct task_change *change, struct buffer *out)
 {
 	buffer_put(out, change, sizeof(*change));
-	put_string(out, change->name);
-	put_string(out, change->mapping.path);
+	buffer_put_string(out, change->name);
+	buffer_put_string(out, change->mapping.path);
 	buffer_put_span(out, change->arguments.text);
 	buffer_put_span(out, change->record.body);
 }

@@ -5,7 +5,7 @@ void metric_definition_put(const struct metric_definition *definition, struct bu
 	const char *fields[] = { definition->name, definition->unit, definition->sampler,
 				 definition->formula };
 	for (size_t i = 0; i < ARRAY_SIZE(fields); i++)
-		buffer_put(out, fields[i], strlen(fields[i]) + 1);
+		buffer_put_string(out, fields[i]);
 }
 
 /* NULL if no whole field is left. */

@@ -37,7 +37,7 @@ static struct error *find_entry(struct module_set *set, const struct trace_modul
 	AUTO_BUFFER struct buffer key = { 0 };
 	buffer_put_u32(&key, module->kind);
 	buffer_put(&key, &module->identity, sizeof(module->identity));
-	buffer_put(&key, module->path, strlen(module->path) + 1);
+	buffer_put_string(&key, module->path);
 	buffer_put_span(&key, detail);
 	uint32_t id;
 	TRY_ALLOC(!key.failed && intern(&set->keys, buffer_span(&key), &id) &&

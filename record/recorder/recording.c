@@ -138,7 +138,7 @@ static struct error *describe_target(struct recording *recording, pid_t command_
 		return metadata_property(metadata, PROPERTY_TARGET, "%s", description);
 	recording->command_pid = (uint32_t)command_pid;
 	for (char **word = options->command; *word && !options->no_arguments; word++)
-		buffer_put(&recording->command_arguments, *word, strlen(*word) + 1);
+		buffer_put_string(&recording->command_arguments, *word);
 	TRY(buffer_check(&recording->command_arguments));
 	return metadata_property(metadata, PROPERTY_TARGET, "%s",
 				 options->no_arguments ? options->command[0] : description);

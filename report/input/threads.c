@@ -34,7 +34,7 @@ static void put_key(const struct trace *trace, uint32_t thread, enum thread_grou
 		    struct buffer *key)
 {
 	const char *comm = thread_comm(trace, thread);
-	buffer_put(key, comm, strlen(comm) + 1);
+	buffer_put_string(key, comm);
 	if (grouping == THREADS_BY_NAME)
 		return;
 	buffer_put_u32(key, trace->threads.items[thread].tid);

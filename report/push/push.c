@@ -39,7 +39,7 @@ static struct error *gather_labels(struct pusher *pusher, struct span added)
 	struct label_sources sources = labels_of_recording(pusher->input->trace, 0);
 	struct cursor own = cursor_of(sources.recording);
 	for (const char *label; (label = labels_next(&own));)
-		buffer_put(&pusher->labels, label, strlen(label) + 1);
+		buffer_put_string(&pusher->labels, label);
 	buffer_put_span(&pusher->labels, added);
 	sources.recording = pusher->key.labels = buffer_span(&pusher->labels);
 	pusher->key.host = labels_find(&sources, span_of_string(LABEL_HOST)) ?: "[unknown]";

@@ -196,7 +196,7 @@ static void put_field(const struct tep_format_field *field, struct span raw, str
 	field_bytes(field, raw, &bytes);
 	bool is_number = !(field->flags & TEP_FIELD_IS_ARRAY) && bytes.size && bytes.size <= 8;
 	size_t step = field->elementsize && field->elementsize <= 8 ? field->elementsize : 1;
-	buffer_put(out, field->name, strlen(field->name) + 1);
+	buffer_put_string(out, field->name);
 	buffer_put_u8(out, kind_of(field));
 	buffer_put_u8(out, is_number ? 0 : step);
 	bool needs_nul = kind_of(field) == VALUE_STRING;

@@ -29,7 +29,7 @@ static void builder_deinit(struct builder *builder)
 
 static void put_key_text(struct builder *builder, const char *text)
 {
-	buffer_put(&builder->key, text, strlen(text) + 1);
+	buffer_put_string(&builder->key, text);
 }
 
 /* Writes a row unless one with the present key has been, and empties the key. */

@@ -31,7 +31,7 @@ static uint64_t reserve(struct image *image, size_t size)
 static void add_header(struct layout *layout, const char *name, Elf64_Shdr wide)
 {
 	wide.sh_name = layout->names.size;
-	buffer_put(&layout->names, name, strlen(name) + 1);
+	buffer_put_string(&layout->names, name);
 	Elf32_Shdr narrow = { wide.sh_name, wide.sh_type, .sh_addr = wide.sh_addr,
 			      .sh_offset = wide.sh_offset, .sh_size = wide.sh_size };
 	if (layout->binary->is_64_bit)

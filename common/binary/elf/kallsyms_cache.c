@@ -97,7 +97,7 @@ void kallsyms_cache_save(uint64_t text_addr, const kallsyms_entry_vector *entrie
 			break;
 		buffer_put_u64(&bytes, entry->runtime_addr);
 		buffer_put_u8(&bytes, entry->type);
-		buffer_put(&bytes, entry->name, strlen(entry->name) + 1);
+		buffer_put_string(&bytes, entry->name);
 		if (strcmp(entry->name, "_etext") == 0)
 			break;
 	}
