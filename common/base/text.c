@@ -47,6 +47,12 @@ char *text_trim(char *text)
 	return text;
 }
 
+void text_blank_out(char *text, const char *invisible)
+{
+	while ((text = strstr(text, invisible)))
+		memset(text, ' ', strlen(invisible));
+}
+
 bool text_to_u64(const char *text, uint64_t *ret)
 {
 	if (!isdigit((unsigned char)text[0]))

@@ -12,6 +12,14 @@ const char *text_base_name(const char *path);
 /* Cuts white space off both ends, in place. */
 char *text_trim(char *text);
 
+/* Some editors put this before UTF-8 text. */
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+/*
+ * Overwrites each occurrence of an invisible character with spaces. Pasted text brings such along,
+ * and files that were joined have a byte order mark in the middle.
+ */
+void text_blank_out(char *text, const char *invisible);
+
 /* Each takes the whole text or fails. Integers are decimal, or hexadecimal after 0x. */
 MUST_CHECK bool text_to_u64(const char *text, uint64_t *ret);
 MUST_CHECK bool text_to_double(const char *text, double *ret);

@@ -213,8 +213,9 @@ static struct error *add_arm_event(struct vendor_table *table, const char *name,
 
 static struct error *load_json(struct span json, json_t **ret)
 {
-	if (json.size >= 3 && memcmp(json.data, "\xef\xbb\xbf", 3) == 0)
-		json = span_of(json.data + 3, json.size - 3);
+	struct span mark = span_of_string(BYTE_ORDER_MARK);
+	if (json.size >= mark.size && memcmp(json.data, mark.data, mark.size) == 0)
+		json = span_of(json.data + mark.size, json.size - mark.size);
 	json_error_t problem;
 	errno = 0;
 	*ret = json_loadb((const char *)json.data, json.size, 0, &problem);

@@ -5,7 +5,6 @@
 #include "common/base/file.h"
 #include "common/base/text.h"
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define NO_BREAK_SPACE "\xc2\xa0"
 
 struct error *ini_locate(struct ini_position at, struct error *err)
@@ -29,13 +28,6 @@ char *ini_value(char *text)
 		return text;
 	*close = 0;
 	return text_trim(text + 1);
-}
-
-/* Pasted text brings these along, and files that were joined have a mark in the middle. */
-static void blank_out(char *text, const char *invisible)
-{
-	while ((text = strstr(text, invisible)))
-		memset(text, ' ', strlen(invisible));
 }
 
 static char *next_line(char **rest)
@@ -66,8 +58,8 @@ struct error *ini_parse(const char *path, struct span bytes, struct arena *stora
 	TRY_ALLOC(at.path && rest);
 	if (strlen(rest) != bytes.size)
 		return error_new("%s is not plain text: it may be UTF-16\nsave it as UTF-8", path);
-	blank_out(rest, BYTE_ORDER_MARK);
-	blank_out(rest, NO_BREAK_SPACE);
+	text_blank_out(rest, BYTE_ORDER_MARK);
+	text_blank_out(rest, NO_BREAK_SPACE);
 	while (rest) {
 		at.line++;
 		char *text = next_line(&rest);

@@ -8,7 +8,6 @@
 #include "record/stat/constants.h"
 #include "record/stat/saved_rows.h"
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 /* Two full counts of one event that differ by more than this share are not of the same run. */
 #define AGREEMENT 0.05
 
@@ -232,8 +231,7 @@ struct error *saved_counts_parse(struct saved_counts *counts, const char *path, 
 		return error_new("%s is not UTF-8 text", path);
 	char *text = arena_copy(&counts->storage, bytes.size ? bytes : span_of_string(""));
 	TRY_ALLOC(text);
-	for (char *mark = text; (mark = strstr(mark, BYTE_ORDER_MARK));)
-		memset(mark, ' ', strlen(BYTE_ORDER_MARK));
+	text_blank_out(text, BYTE_ORDER_MARK);
 	AUTO(loader_deinit) struct loader loader = { .counts = counts };
 	struct saved_row_reader reader = { .take = take_row, .context = &loader };
 	TRY(error_wrap(saved_rows_read(&reader, text), "%s", path));

@@ -25,7 +25,6 @@ void http_put_encoded(struct buffer *out, const char *text)
 
 #define CONNECT_PATIENCE_SECONDS 10L
 #define PASSWORD_FILE_LIMIT (4 * KIB)
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 #define FOR_EACH_CURL_CALL(DO) \
 	DO(easy_init)          \
