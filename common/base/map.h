@@ -42,6 +42,18 @@ static inline uint64_t map_get(const struct map *map, uint64_t key)
 	return value ? *value : 0;
 }
 
+/* For a map whose values are pointers, none of them NULL. */
+static inline void *map_get_pointer(const struct map *map, uint64_t key)
+{
+	return (void *)(uintptr_t)map_get(map, key);
+}
+
+static inline void *map_next_pointer(const struct map *map, size_t *position)
+{
+	const struct map_entry *entry = map_next(map, position);
+	return entry ? (void *)(uintptr_t)entry->value : NULL;
+}
+
 static inline MUST_CHECK bool map_put(struct map *map, uint64_t key, uint64_t value)
 {
 	uint64_t *slot = map_slot(map, key);

@@ -19,8 +19,8 @@ static void forget(struct allocation_rows *rows, struct kept_block *block)
 void allocation_rows_deinit(struct allocation_rows *rows)
 {
 	size_t position = 0;
-	for (const struct map_entry *entry; (entry = map_next(&rows->kept, &position));)
-		forget(rows, (struct kept_block *)(uintptr_t)entry->value);
+	for (struct kept_block *block; (block = map_next_pointer(&rows->kept, &position));)
+		forget(rows, block);
 	map_deinit(&rows->kept);
 }
 
@@ -55,7 +55,7 @@ struct error *allocation_rows_write(struct allocation_rows *rows, const struct r
 		if (resolver->modules->options->carries_blocks_over)
 			TRY(keep(rows, resolver->context, sample->pid, &allocation, callers));
 	} else {
-		forget(rows, (struct kept_block *)(uintptr_t)map_get(&rows->kept, row->id));
+		forget(rows, map_get_pointer(&rows->kept, row->id));
 		map_remove(&rows->kept, row->id);
 	}
 	return trace_writer_add(resolver->dictionary->writer, TRACE_ALLOCATIONS, &allocation, NULL);
@@ -89,8 +89,7 @@ struct error *allocation_rows_restate(struct allocation_rows *rows, struct resol
 {
 	AUTO(callers_deinit) struct callers callers = { 0 };
 	size_t position = 0;
-	for (const struct map_entry *entry; (entry = map_next(&rows->kept, &position));)
-		TRY(restate(rows, resolver, (const struct kept_block *)(uintptr_t)entry->value,
-			    &callers));
+	for (const struct kept_block *block; (block = map_next_pointer(&rows->kept, &position));)
+		TRY(restate(rows, resolver, block, &callers));
 	return NULL;
 }

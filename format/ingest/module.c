@@ -92,7 +92,7 @@ static uint64_t hash_of_path(const char *path)
 
 static struct module *first_alike(const struct module_table *table, const char *path)
 {
-	return (struct module *)(uintptr_t)map_get(&table->by_path, hash_of_path(path));
+	return map_get_pointer(&table->by_path, hash_of_path(path));
 }
 
 static bool is_stale(const struct module *module)

@@ -16,18 +16,17 @@
 
 static struct process *find_process(const struct process_table *table, uint32_t pid)
 {
-	return (struct process *)(uintptr_t)map_get(&table->processes, pid);
+	return map_get_pointer(&table->processes, pid);
 }
 
 struct thread *process_table_find_tid(const struct process_table *table, uint32_t tid)
 {
-	return (struct thread *)(uintptr_t)map_get(&table->threads, tid);
+	return map_get_pointer(&table->threads, tid);
 }
 
 struct thread *process_table_next_thread(const struct process_table *table, size_t *position)
 {
-	const struct map_entry *entry = map_next(&table->threads, position);
-	return entry ? (struct thread *)(uintptr_t)entry->value : NULL;
+	return map_next_pointer(&table->threads, position);
 }
 
 static void process_clear(struct process_table *table, struct process *process)
@@ -430,8 +429,7 @@ void process_table_unmap_ended(struct process_table *table, uint64_t now_ns)
 			thread->process->is_alive = true;
 	}
 	position = 0;
-	for (const struct map_entry *entry; (entry = map_next(&table->processes, &position));) {
-		struct process *process = (struct process *)(uintptr_t)entry->value;
+	for (struct process *process; (process = map_next_pointer(&table->processes, &position));) {
 		if (!process->is_alive)
 			address_space_deinit(&process->space, table->modules);
 		process->is_alive = false;

@@ -51,8 +51,7 @@ static struct error *name_frame(struct python_stacks *stacks, struct python_gene
 		ret->line = (uint32_t)*place;
 		return NULL;
 	}
-	const struct python_code *code =
-		(const struct python_code *)(uintptr_t)map_get(&generation->codes, frame.code_key);
+	const struct python_code *code = map_get_pointer(&generation->codes, frame.code_key);
 	if (!code)
 		return NULL;
 	struct trace_function function = { code->name, code->file, code->first_line };

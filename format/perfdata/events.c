@@ -53,7 +53,7 @@ static struct error *read_pmus(struct perfdata_file *file)
 		/* On a hybrid CPU a generic event has its PMU in the config. */
 		if (type == PERF_TYPE_HARDWARE || type == PERF_TYPE_HW_CACHE)
 			type = event->attr.config >> 32 ?: PERF_TYPE_RAW;
-		event->pmu = (const char *)(uintptr_t)map_get(&names, type);
+		event->pmu = map_get_pointer(&names, type);
 	}
 	return NULL;
 }

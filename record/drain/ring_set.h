@@ -77,5 +77,5 @@ void ring_set_deinit(struct ring_set *set);
 
 static inline const struct opened_event *ring_set_source(const struct ring_set *set, uint64_t id)
 {
-	return (const struct opened_event *)(uintptr_t)map_get(&set->sources_by_id, id);
+	return map_get_pointer(&set->sources_by_id, id);
 }

@@ -37,7 +37,7 @@ struct heap_process {
 
 static struct heap_process *find_process(const struct heap_blocks *blocks, uint32_t pid)
 {
-	return (struct heap_process *)(uintptr_t)map_get(&blocks->processes, pid);
+	return map_get_pointer(&blocks->processes, pid);
 }
 
 static void process_destroy(struct heap_process *process)
@@ -50,8 +50,9 @@ static void process_destroy(struct heap_process *process)
 void heap_blocks_deinit(struct heap_blocks *blocks)
 {
 	size_t position = 0;
-	for (const struct map_entry *entry; (entry = map_next(&blocks->processes, &position));)
-		process_destroy((struct heap_process *)(uintptr_t)entry->value);
+	for (struct heap_process *process;
+	     (process = map_next_pointer(&blocks->processes, &position));)
+		process_destroy(process);
 	map_deinit(&blocks->processes);
 	blind_spots_deinit(&blocks->blind_spots);
 }
@@ -297,8 +298,8 @@ struct error *heap_blocks_follow(void *context, const struct task_change *change
 struct error *heap_blocks_audit(struct heap_blocks *blocks, uint64_t time_ns)
 {
 	size_t position = 0;
-	for (const struct map_entry *entry; (entry = map_next(&blocks->processes, &position));) {
-		const struct heap_process *process = (void *)(uintptr_t)entry->value;
+	for (const struct heap_process *process;
+	     (process = map_next_pointer(&blocks->processes, &position));) {
 		bool is_overdue = !process->awaits_program &&
 				  process->silent_since_ns + LONGEST_START_NS <= time_ns;
 		if (process->blind_spot || is_overdue)

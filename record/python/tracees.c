@@ -37,13 +37,12 @@ struct tracee {
 
 static struct tracee *find_tracee(const struct tracees *tracees, uint32_t tid)
 {
-	return (struct tracee *)(uintptr_t)map_get(&tracees->threads, tid);
+	return map_get_pointer(&tracees->threads, tid);
 }
 
 static struct tracee *next_tracee(const struct tracees *tracees, size_t *position)
 {
-	const struct map_entry *entry = map_next(&tracees->threads, position);
-	return entry ? (struct tracee *)(uintptr_t)entry->value : NULL;
+	return map_next_pointer(&tracees->threads, position);
 }
 
 static struct tracee *find_any_thread(const struct tracees *tracees, uint32_t pid)

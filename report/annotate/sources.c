@@ -130,7 +130,7 @@ struct error *sources_find(struct sources *sources, uint32_t module, const struc
 
 const char *source_file_line(const struct source_file *file, uint32_t line)
 {
-	return (const char *)(uintptr_t)map_get(&file->lines, line);
+	return map_get_pointer(&file->lines, line);
 }
 
 /* Names the first file that is in a state, and counts the others. */

@@ -184,5 +184,5 @@ struct error *timeline_init(struct timeline *timeline, const struct input *input
 const char *timeline_process_name(const struct timeline *timeline, const struct track *track)
 {
 	uint64_t key = process_key(timeline->input->trace, track->thread);
-	return (const char *)(uintptr_t)map_get(&timeline->process_names, key);
+	return map_get_pointer(&timeline->process_names, key);
 }
