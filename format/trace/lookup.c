@@ -1,6 +1,7 @@
 /* The questions that a loaded trace answers. */
 #include <assert.h>
 
+#include "common/base/text.h"
 #include "format/trace/leaves.h"
 #include "format/trace/places.h"
 
@@ -110,6 +111,12 @@ struct span trace_property_bytes(const struct trace *trace, uint32_t recording, 
 const char *trace_property(const struct trace *trace, uint32_t recording, const char *key)
 {
 	return (const char *)trace_property_bytes(trace, recording, key).data;
+}
+
+bool trace_property_number(const struct trace *trace, uint32_t recording, const char *key,
+			   uint64_t *ret)
+{
+	return text_to_u64(trace_property(trace, recording, key) ?: "", ret);
 }
 
 enum arch trace_arch(const struct trace *trace, uint32_t recording)

@@ -167,6 +167,9 @@ void trace_drop_blocks(struct trace *trace);
 
 /* A property as text, or NULL. */
 const char *trace_property(const struct trace *trace, uint32_t recording, const char *key);
+/* False if the property is missing or is no number. */
+bool trace_property_number(const struct trace *trace, uint32_t recording, const char *key,
+			   uint64_t *ret);
 /* The same as bytes; empty if it is absent. */
 struct span trace_property_bytes(const struct trace *trace, uint32_t recording, const char *key);
 enum arch trace_arch(const struct trace *trace, uint32_t recording);

@@ -70,8 +70,7 @@ static enum source_state state_of_script(const struct trace *trace, struct times
 		const char *host = trace_property(trace, recording, PROPERTY_HOST) ?: "";
 		uint64_t start_ns;
 		if (strcmp(host, system.nodename) != 0 ||
-		    !text_to_u64(trace_property(trace, recording, PROPERTY_CLOCK_WALL) ?: "",
-				 &start_ns))
+		    !trace_property_number(trace, recording, PROPERTY_CLOCK_WALL, &start_ns))
 			state = SOURCE_FILE_UNCHECKED;
 		else if (timespec_ns(modified) > start_ns)
 			return SOURCE_FILE_EDITED;

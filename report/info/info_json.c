@@ -52,9 +52,9 @@ static void put_recording(struct json_writer *json, const struct trace_info *inf
 	for (size_t i = 0; i < ARRAY_SIZE(properties); i++)
 		json_put_string(json, properties[i], trace_property(trace, index, properties[i]));
 	uint64_t number;
-	if (text_to_u64(trace_property(trace, index, PROPERTY_CPUS) ?: "", &number))
+	if (trace_property_number(trace, index, PROPERTY_CPUS, &number))
 		json_put_u64(json, "cpus", number);
-	if (text_to_u64(trace_property(trace, index, PROPERTY_EXIT_STATUS) ?: "", &number))
+	if (trace_property_number(trace, index, PROPERTY_EXIT_STATUS, &number))
 		json_put_u64(json, "exit_status", number);
 	json_put_u64(json, "start_ns", info->spans.items[index].start_ns);
 	json_put_u64(json, "end_ns", info->spans.items[index].end_ns);

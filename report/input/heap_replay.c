@@ -6,8 +6,7 @@ void heap_replay_init(struct heap_replay *replay, const struct trace *trace, uin
 		      const struct filter *filter)
 {
 	*replay = (struct heap_replay){ .filter = filter, .recording = recording };
-	if (!text_to_u64(trace_property(trace, recording, PROPERTY_SPAN_END) ?: "",
-			 &replay->until_ns))
+	if (!trace_property_number(trace, recording, PROPERTY_SPAN_END, &replay->until_ns))
 		replay->until_ns = UINT64_MAX;
 	trace_scan_init(&replay->scan, trace, TRACE_ALLOCATIONS);
 	while (replay->scan.next_block < trace->blocks.count &&

@@ -39,9 +39,8 @@ static struct error *measure_span(const struct trace *trace, uint32_t recording,
 
 struct error *recording_span(const struct trace *trace, uint32_t recording, struct time_range *ret)
 {
-	const char *start = trace_property(trace, recording, PROPERTY_SPAN_START);
-	const char *end = trace_property(trace, recording, PROPERTY_SPAN_END);
-	if (start && end && text_to_u64(start, &ret->start_ns) && text_to_u64(end, &ret->end_ns) &&
+	if (trace_property_number(trace, recording, PROPERTY_SPAN_START, &ret->start_ns) &&
+	    trace_property_number(trace, recording, PROPERTY_SPAN_END, &ret->end_ns) &&
 	    ret->start_ns <= ret->end_ns)
 		return NULL;
 	return measure_span(trace, recording, ret);
@@ -51,8 +50,8 @@ struct error *recording_span(const struct trace *trace, uint32_t recording, stru
 static bool find_clock_offset(const struct trace *trace, uint32_t recording, uint64_t *ret)
 {
 	uint64_t wall_ns, time_ns;
-	if (!text_to_u64(trace_property(trace, recording, PROPERTY_CLOCK_WALL) ?: "", &wall_ns) ||
-	    !text_to_u64(trace_property(trace, recording, PROPERTY_CLOCK_TIME) ?: "", &time_ns))
+	if (!trace_property_number(trace, recording, PROPERTY_CLOCK_WALL, &wall_ns) ||
+	    !trace_property_number(trace, recording, PROPERTY_CLOCK_TIME, &time_ns))
 		return false;
 	*ret = wall_ns - time_ns;
 	return true;
@@ -89,7 +88,7 @@ uint64_t recording_start_wall_ns(const struct trace *trace, uint32_t recording,
 	uint64_t offset_ns, start_ns = span.start_ns;
 	if (find_clock_offset(trace, recording, &offset_ns) &&
 	    (span.end_ns ||
-	     text_to_u64(trace_property(trace, recording, PROPERTY_CLOCK_TIME), &start_ns)))
+	     trace_property_number(trace, recording, PROPERTY_CLOCK_TIME, &start_ns)))
 		return start_ns + offset_ns;
 	struct stat status;
 	uint64_t end_ns = stat(trace->recordings.items[recording].path, &status) == 0

@@ -232,7 +232,7 @@ static uint32_t guess_last_thread(struct critical_path *path, uint32_t main_thre
 static bool was_ended_by_signal(const struct trace *trace, uint32_t recording)
 {
 	uint64_t status;
-	return text_to_u64(trace_property(trace, recording, PROPERTY_EXIT_STATUS) ?: "", &status) &&
+	return trace_property_number(trace, recording, PROPERTY_EXIT_STATUS, &status) &&
 	       status > SIGNAL_STATUS_BASE;
 }
 

@@ -42,7 +42,7 @@ uint32_t task_timeline_find_command(const struct task_timeline *timeline, uint32
 {
 	const struct trace *trace = timeline->input->trace;
 	uint64_t pid;
-	if (!text_to_u64(trace_property(trace, recording, PROPERTY_COMMAND_PID) ?: "", &pid))
+	if (!trace_property_number(trace, recording, PROPERTY_COMMAND_PID, &pid))
 		return trace_property(trace, recording, PROPERTY_EXIT_STATUS)
 			       ? find_only_ancestor(timeline, recording)
 			       : 0;
