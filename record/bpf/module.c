@@ -7,11 +7,10 @@
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <errno.h>
-#include <linux/capability.h>
-#include <sys/syscall.h>
 
 #include "common/base/library.h"
 #include "common/base/vector.h"
+#include "record/pmu/machine.h"
 
 #define KERNEL_TYPES_PATH "/sys/kernel/btf/vmlinux"
 
@@ -50,18 +49,11 @@ struct bpf_module {
 	struct error *take_error;
 };
 
-static bool has_capability(const struct __user_cap_data_struct *sets, unsigned int capability)
-{
-	return sets[CAP_TO_INDEX(capability)].effective & CAP_TO_MASK(capability);
-}
-
 static bool may_load_programs(void)
 {
-	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
-	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = { 0 };
-	syscall(SYS_capget, &header, sets);
-	return has_capability(sets, CAP_SYS_ADMIN) ||
-	       (has_capability(sets, CAP_BPF) && has_capability(sets, CAP_PERFMON));
+	struct privileges privileges;
+	privileges_read(&privileges);
+	return privileges.cap_sys_admin || (privileges.cap_bpf && privileges.cap_perfmon);
 }
 
 static struct error *open_library(struct libbpf *ret)

@@ -10,6 +10,7 @@
 
 /* Older headers lack the name. */
 #define CAPABILITY_PERFMON 38
+#define CAPABILITY_BPF 39
 /* The kernel gives the first user namespace this fixed inode number. */
 #define FIRST_USER_NAMESPACE_INODE 0xeffffffdU
 
@@ -127,6 +128,7 @@ void privileges_read(struct privileges *ret)
 	*ret = (struct privileges){
 		.paranoid = machine_setting("perf_event_paranoid"),
 		.cap_perfmon = capabilities & BIT(CAPABILITY_PERFMON),
+		.cap_bpf = capabilities & BIT(CAPABILITY_BPF),
 		.cap_sys_admin = capabilities & BIT(CAP_SYS_ADMIN),
 		.cap_sys_ptrace = capabilities & BIT(CAP_SYS_PTRACE),
 		.cap_ipc_lock = capabilities & BIT(CAP_IPC_LOCK),

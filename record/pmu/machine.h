@@ -38,6 +38,7 @@ struct privileges {
 	int64_t paranoid;
 	/* Capabilities count only in the first user namespace, and are false in any other. */
 	bool cap_perfmon;
+	bool cap_bpf;
 	bool cap_sys_admin;
 	bool cap_sys_ptrace;
 	bool cap_ipc_lock;
