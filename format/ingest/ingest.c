@@ -500,12 +500,18 @@ static struct error *handle_sample(void *ingest, const struct queued_record *rec
 	return ingest_apply_sample(ingest, &sample);
 }
 
-struct error *ingest_push_sample(struct ingest *ingest, const struct sample *sample)
+struct error *ingest_push_sample_at(struct ingest *ingest, const struct sample *sample,
+				    uint64_t turn_ns)
 {
 	buffer_clear(&ingest->packed);
 	sample_pack(sample, &ingest->packed);
-	return push_packed(ingest, (struct queued_record){ .time_ns = sample->row.time_ns,
-							   .handler = handle_sample });
+	return push_packed(ingest,
+			   (struct queued_record){ .time_ns = turn_ns, .handler = handle_sample });
+}
+
+struct error *ingest_push_sample(struct ingest *ingest, const struct sample *sample)
+{
+	return ingest_push_sample_at(ingest, sample, sample->row.time_ns);
 }
 
 static struct error *handle_change(void *ingest, const struct queued_record *record)

@@ -84,6 +84,9 @@ const struct event_table *ingest_events(const struct ingest *ingest);
 MUST_CHECK struct error *ingest_push_sample(struct ingest *ingest, const struct sample *sample);
 MUST_CHECK struct error *ingest_push_change(struct ingest *ingest,
 					    const struct task_change *change);
+/* For a sample that is to take its turn at another time than its own. */
+MUST_CHECK struct error *ingest_push_sample_at(struct ingest *ingest, const struct sample *sample,
+					       uint64_t turn_ns);
 
 /*
  * For a source whose own records are more compact than the inputs that they stand for. When the

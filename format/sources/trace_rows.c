@@ -197,26 +197,7 @@ static struct error *push_member(struct row_source *source, const struct trace_s
 	return ingest_push_sample(source->ingest, &member);
 }
 
-static struct error *handle_sample(void *ingest, const struct queued_record *record)
-{
-	struct sample sample;
-	sample_unpack(record->bytes, &sample);
-	return ingest_apply_sample(ingest, &sample);
-}
-
 /* A waker may be younger than the wait that it ends. So the two take their turn at that end. */
-static struct error *push_at_wake_up(struct row_source *source, const struct sample *sample,
-				     const struct trace_sample *wait)
-{
-	AUTO_BUFFER struct buffer packed = { 0 };
-	sample_pack(sample, &packed);
-	TRY(buffer_check(&packed));
-	struct queued_record record = { .time_ns = wait->time_ns + (wait->wait_ns ?: wait->period),
-					.bytes = buffer_span(&packed),
-					.handler = handle_sample };
-	return ingest_push_record(source->ingest, record, true);
-}
-
 static struct error *push_woken_wait(struct row_source *source, const struct trace_sample *wait)
 {
 	struct trace_sample row = { .event = wait->event,
@@ -229,12 +210,12 @@ static struct error *push_woken_wait(struct row_source *source, const struct tra
 	sample.stack_use = STACK_USE_WAKER;
 	sample.waiter_tid = source->trace->threads.items[wait->thread].tid;
 	TRY(name_thread(source, &sample, row.thread));
-	TRY(push_at_wake_up(source, &sample, wait));
+	TRY(ingest_push_sample_at(source->ingest, &sample, row.time_ns));
 
 	TRY(sample_of_row(source, wait, &sample));
 	sample.has_waker_stack = true;
 	TRY(name_thread(source, &sample, wait->thread));
-	return push_at_wake_up(source, &sample, wait);
+	return ingest_push_sample_at(source->ingest, &sample, row.time_ns);
 }
 
 static struct error *push_sample(struct row_source *source, const struct trace_sample *row)
