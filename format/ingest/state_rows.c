@@ -1,5 +1,7 @@
 #include "format/ingest/state_rows.h"
 
+#include <xxhash.h>
+
 void state_rows_deinit(struct state_rows *states)
 {
 	map_deinit(&states->outsiders);
@@ -50,9 +52,8 @@ struct error *state_rows_task_id(struct state_rows *states, const struct task_na
 	}
 	if (thread)
 		return process_table_thread_id(states->processes, thread, ret);
-	uint64_t hash = hash_word(map_pair(task->pid, task->tid));
-	for (const char *letter = task->comm; *letter; letter++)
-		hash = hash_word(hash + (uint8_t)*letter);
+	uint64_t hash = XXH3_64bits_withSeed(task->comm, strlen(task->comm),
+					     hash_word(map_pair(task->pid, task->tid)));
 	*ret = (uint32_t)map_get(&states->outsiders, hash);
 	if (*ret)
 		return NULL;

@@ -4,10 +4,10 @@
 #include <inttypes.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
+#include <xxhash.h>
 
 #include "common/base/cache_folder.h"
 #include "common/base/file.h"
-#include "common/base/map.h"
 #include "config.h"
 
 #define READABLE_BY_ALL 0755
@@ -19,14 +19,6 @@ static const uint8_t library[] = {
 	0
 #endif
 };
-
-static uint64_t hash_of_library(void)
-{
-	uint64_t hash = 0;
-	for (size_t i = 0; i < sizeof(library); i++)
-		hash = hash_word(hash + library[i] + 1);
-	return hash;
-}
 
 static struct error *write_file(const char *path)
 {
@@ -56,7 +48,8 @@ static struct error *install_in(struct buffer *path)
 		return error_new("%s is on a file system that is mounted noexec", folder);
 	if (strpbrk(folder, " :$"))
 		return error_new("LD_PRELOAD cannot name a file in %s", folder);
-	buffer_printf(path, "/libpmrec-heap-%016" PRIx64 ".so", hash_of_library());
+	buffer_printf(path, "/libpmrec-heap-%016" PRIx64 ".so",
+		      XXH3_64bits(library, sizeof(library)));
 	return buffer_check(path) ?: write_file(buffer_text(path));
 }
 
