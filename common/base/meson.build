@@ -18,6 +18,7 @@ sources += base_sources + files(
   'pool.c',
   'replacement.c',
   'row_index.c',
+  'shell_word.c',
   'spawn.c',
   'store_url.c',
   'syscall_name.c',

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <time.h>
 
+#include "common/base/shell_word.h"
 #include "format/perfdata/simpleperf.h"
 
 #define MAX_PMUS 4096
@@ -63,25 +64,6 @@ static struct error *write_tool(const struct perfdata_file *file, struct trace_w
 				     *version ? " " : "", version);
 }
 
-static void put_shell_word(struct buffer *out, const char *word)
-{
-	static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
-				    "0123456789_-+=:,./@%";
-	if (*word && !word[strspn(word, plain)]) {
-		buffer_put_text(out, word);
-		return;
-	}
-	buffer_put_u8(out, '\'');
-	for (; *word; word++) {
-		if (*word == '\'')
-			buffer_put_text(out, "'\\'");
-		buffer_put_u8(out, *word);
-		if (*word == '\'')
-			buffer_put_u8(out, '\'');
-	}
-	buffer_put_u8(out, '\'');
-}
-
 static struct error *write_command(const struct perfdata_file *file, struct trace_writer *writer)
 {
 	AUTO_BUFFER struct buffer line = { 0 };
@@ -89,7 +71,7 @@ static struct error *write_command(const struct perfdata_file *file, struct trac
 	for (uint32_t count = cursor_u32(&cur); count && cursor_remaining(&cur); count--) {
 		if (line.size)
 			buffer_put_u8(&line, ' ');
-		put_shell_word(&line, perfdata_read_text(&cur));
+		shell_put_word(&line, perfdata_read_text(&cur));
 	}
 	TRY(buffer_check(&line));
 	return write_bytes(writer, PROPERTY_COMMAND, buffer_span(&line));

@@ -4,6 +4,7 @@
 #include <linux/magic.h>
 #include <sys/vfs.h>
 
+#include "common/base/shell_word.h"
 #include "common/base/text.h"
 #include "record/pmu/machine.h"
 #include "record/target/proc.h"
@@ -31,17 +32,9 @@ void target_options_deinit(struct target_options *options)
 
 void spell_command(char *const *words, struct buffer *out)
 {
-	static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
-				    "0123456789_-+=%@:,./";
 	for (char *const *word = words; *word; word++) {
-		const char *quote = **word && !(*word)[strspn(*word, plain)] ? "" : "'";
-		buffer_printf(out, "%s%s", word == words ? "" : " ", quote);
-		for (const char *letter = *word; *letter; letter++) {
-			if (*letter == '\'')
-				buffer_put_text(out, "'\\'");
-			buffer_put_u8(out, *letter);
-		}
-		buffer_put_text(out, quote);
+		buffer_put_text(out, word == words ? "" : " ");
+		shell_put_word(out, *word);
 	}
 }
 
