@@ -1,6 +1,7 @@
 #include "report/aggregate/call_tree.h"
 
 #include "report/aggregate/stack_walker.h"
+#include "report/aggregate/sum_names.h"
 
 struct builder {
 	struct call_tree *tree;

@@ -1,5 +1,7 @@
 #include "report/aggregate/duration_table.h"
 
+#include "report/aggregate/sum_names.h"
+
 static void rows_deinit(duration_row_vector *rows)
 {
 	vector_for_each(row, rows)

@@ -4,6 +4,8 @@
  */
 #include "report/aggregate/histogram.h"
 
+#include "report/aggregate/sum_names.h"
+
 struct place {
 	/* The context that this place was last counted in, and their row; each one more. */
 	uint32_t context;

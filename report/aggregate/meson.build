@@ -8,6 +8,7 @@ sources += files(
   'neighbours.c',
   'sort_key.c',
   'stack_walker.c',
+  'sum_names.c',
   'sums.c',
   'wait_keys.c',
 )

@@ -140,18 +140,6 @@ static inline bool selection_keeps(const struct selection *selection, const stru
 	       (!selection->keeps || selection->keeps(selection->context, sum));
 }
 
-/* Resolves every sum's sampled and charged frames, and with `callers` the rest of the stacks. */
-MUST_CHECK struct error *sums_resolve(const struct sums *sums, struct input *input, bool callers,
-				      enum name_detail detail);
-
-/*
- * The place that bears a sum's own cost: the sampled instruction, or the origin of a wait or
- * an allocation. One gives it with its callers, the other with its line. The sums must have been
- * resolved.
- */
-uint32_t sum_charged_stack(const struct input *input, const struct sum_key *sum);
-const struct call *sum_charged_call(const struct input *input, const struct sum_key *sum);
-
 /* Whether any of an event's samples was recorded with its callers. */
 bool event_sum_has_stacks(const struct event_sum *event);
 

@@ -5,6 +5,7 @@
 #include "common/base/text.h"
 #include "common/binary/demangle/demangle.h"
 #include "format/aux/sample_flags.h"
+#include "report/aggregate/sum_names.h"
 #include "report/annotate/managed.h"
 #include "report/annotate/sources.h"
 #include "report/symbolize/accesses.h"

@@ -2,6 +2,7 @@
 
 #include "common/base/parallel.h"
 #include "common/base/text.h"
+#include "report/aggregate/sum_names.h"
 
 static int compare_ranges(const void *left, const void *right)
 {

@@ -1,5 +1,7 @@
 #include "report/annotate/managed.h"
 
+#include "report/aggregate/sum_names.h"
+
 /* How many lines are shown before and after each one that has samples. */
 #define CONTEXT_LINES 12
 

@@ -5,6 +5,7 @@
 #include "format/open.h"
 #include "format/perfdata/source.h"
 #include "format/sources/unwind_again.h"
+#include "report/aggregate/sum_names.h"
 #include "report/commands/commands.h"
 #include "report/warnings/warnings.h"
 

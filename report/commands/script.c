@@ -1,5 +1,6 @@
 /* pmrec script: its command line, and the walk over the samples. */
 #include "common/cli/message.h"
+#include "report/aggregate/sum_names.h"
 #include "report/commands/commands.h"
 #include "report/info/perf_header.h"
 #include "report/script/sample_order.h"

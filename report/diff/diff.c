@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "report/aggregate/histogram.h"
+#include "report/aggregate/sum_names.h"
 #include "report/diff/noise.h"
 
 #define QUIET_NOISE_PERCENT 12.0

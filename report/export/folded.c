@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "common/cli/escape.h"
+#include "report/aggregate/sum_names.h"
 #include "report/export/formats.h"
 
 struct folded_line {

@@ -1,5 +1,7 @@
 #include "report/export/functions.h"
 
+#include "report/aggregate/sum_names.h"
+
 struct error *export_resolve_definitions(struct export *export, definition_vector *ret)
 {
 	TRY(sums_resolve(&export->sums, export->input, true, NAME_INLINES));

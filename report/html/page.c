@@ -2,6 +2,7 @@
 
 #include "report/aggregate/call_tree.h"
 #include "report/aggregate/stack_walker.h"
+#include "report/aggregate/sum_names.h"
 
 /* Finds the places of one series, for one choice of frames. */
 struct builder {

@@ -1,4 +1,5 @@
 /* What the page knows of waits: why each site's threads waited, and the longest single ones. */
+#include "report/aggregate/sum_names.h"
 #include "report/html/page.h"
 #include "report/waits/wait_walk.h"
 

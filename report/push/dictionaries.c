@@ -5,6 +5,7 @@
 
 #include "common/base/text.h"
 #include "format/trace/writer.h"
+#include "report/aggregate/sum_names.h"
 #include "report/store/row_binary.h"
 #include "report/store/stored_frame.h"
 

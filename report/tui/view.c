@@ -1,6 +1,7 @@
 #include "report/tui/view.h"
 
 #include "common/base/text.h"
+#include "report/aggregate/sum_names.h"
 #include "report/annotate/managed.h"
 
 void view_deinit(struct view *view)

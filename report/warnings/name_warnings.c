@@ -1,5 +1,6 @@
 #include "report/warnings/name_warnings.h"
 #include "format/aux/sample_flags.h"
+#include "report/aggregate/sum_names.h"
 
 #include "common/base/text.h"
 #include "report/warnings/runtime_advice.h"
