@@ -139,6 +139,13 @@ unsigned int sort_keys_sum_by(const struct sort_keys *keys)
 	return by;
 }
 
+struct error *sort_keys_plan_sums(const struct sort_keys *keys, const struct input *input,
+				  uint64_t step_ns, struct sums *sums)
+{
+	sums->by = sort_keys_sum_by(keys);
+	return sums->by & SUM_BY_SLICE ? time_slices_plan(input, step_ns, &sums->slices) : NULL;
+}
+
 bool sort_keys_have(const struct sort_keys *keys, enum sort_key key)
 {
 	for (size_t i = 0; i < keys->count; i++) {

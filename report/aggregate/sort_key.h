@@ -59,6 +59,10 @@ MUST_CHECK struct error *sort_keys_parse(const char *text, struct sort_keys *ret
 bool sort_keys_have(const struct sort_keys *keys, enum sort_key key);
 /* The `by` that sums need for these keys. */
 unsigned int sort_keys_sum_by(const struct sort_keys *keys);
+/* Sets that in `sums`, and for the key `time` also slices of `step_ns` over the whole input. */
+MUST_CHECK struct error *sort_keys_plan_sums(const struct sort_keys *keys,
+					     const struct input *input, uint64_t step_ns,
+					     struct sums *sums);
 enum name_detail sort_keys_detail(const struct sort_keys *keys);
 /* Whether any of the keys looks at a sample's callers. */
 bool sort_keys_need_callers(const struct sort_keys *keys);

@@ -54,10 +54,8 @@ static struct error *add_call(struct durations_view *view, const struct trace_sa
 static struct error *add_calls(struct durations_view *view)
 {
 	struct input *input = view->request->input;
-	struct sums *sums = &view->table.sums;
-	sums->by = sort_keys_sum_by(&view->table.keys);
-	if (sums->by & SUM_BY_SLICE)
-		TRY(time_slices_plan(input, view->request->time_quantum_ns, &sums->slices));
+	TRY(sort_keys_plan_sums(&view->table.keys, input, view->request->time_quantum_ns,
+				&view->table.sums));
 	AUTO_TRACE_SCAN struct trace_scan scan;
 	trace_scan_init(&scan, input->trace, TRACE_SAMPLES);
 	scan.wanted = CALL_COLUMNS;

@@ -179,9 +179,8 @@ struct error *metrics_view_print(const struct view_request *request, bool childr
 						.children = children,
 						.inlines =
 							input->options->inlines == INLINE_ALWAYS };
-	AUTO_SUMS struct sums sums = { .by = sort_keys_sum_by(&request->keys) };
-	if (sums.by & SUM_BY_SLICE)
-		TRY(time_slices_plan(input, request->time_quantum_ns, &sums.slices));
+	AUTO_SUMS struct sums sums = { 0 };
+	TRY(sort_keys_plan_sums(&request->keys, input, request->time_quantum_ns, &sums));
 	TRY(sums_add(&sums, input));
 	AUTO_WARNINGS struct warnings warnings = { 0 };
 	AUTO_METRIC_TABLE struct metric_table table = { 0 };

@@ -193,9 +193,7 @@ struct error *report_init(struct report *report, struct input *input,
 			  const struct report_options *options)
 {
 	*report = (struct report){ .options = options, .input = input };
-	report->sums.by = sort_keys_sum_by(&options->keys);
-	if (report->sums.by & SUM_BY_SLICE)
-		TRY(time_slices_plan(input, options->time_quantum_ns, &report->sums.slices));
+	TRY(sort_keys_plan_sums(&options->keys, input, options->time_quantum_ns, &report->sums));
 	TRY(sums_add(&report->sums, input));
 	for (uint32_t event = 0; event < report->sums.events.count; event++) {
 		if (is_reported(report, event))

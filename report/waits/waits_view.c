@@ -36,10 +36,8 @@ static struct error *add_wait(void *context, const struct trace_sample *sample,
 static struct error *add_waits(struct waits_view *view)
 {
 	struct input *input = view->request->input;
-	struct sums *sums = &view->table.sums;
-	sums->by = sort_keys_sum_by(&view->table.keys);
-	if (sums->by & SUM_BY_SLICE)
-		TRY(time_slices_plan(input, view->request->time_quantum_ns, &sums->slices));
+	TRY(sort_keys_plan_sums(&view->table.keys, input, view->request->time_quantum_ns,
+				&view->table.sums));
 	TRY(waits_walk(input, add_wait, view));
 	return duration_table_finish(&view->table, input);
 }
