@@ -1,12 +1,9 @@
 #include "report/input/filter.h"
 
-#include <fnmatch.h>
 #include <inttypes.h>
-#include <strings.h>
 
-#include "common/base/clock.h"
-#include "common/cli/moment.h"
 #include "format/labels.h"
+#include "report/input/patterns.h"
 #include "report/input/time_range.h"
 #include "report/symbolize/origin.h"
 
@@ -20,68 +17,6 @@ struct filter_term {
 	uint64_t number;
 	bool matched;
 };
-
-/* The first rows are in the order of enum filter_kind. */
-const struct option_spec filter_option_specs[] = {
-	{ 'e', "event", "EVENTS", "only these events", FILTER_AT(FILTER_EVENT) },
-	{ 'c', "comm", "NAMES", "only threads with these names", FILTER_AT(FILTER_COMM) },
-	{ 0, "pid", "PIDS", "only these processes", FILTER_AT(FILTER_PID) },
-	{ 0, "tid", "TIDS", "only these threads", FILTER_AT(FILTER_TID) },
-	{ 'C', "cpu", "CPUS", "only these CPUs, such as 0-3,8", FILTER_AT(FILTER_CPU) },
-	{ 0, "time", "START,END",
-	  "only this time: in seconds as script shows them, from the start (+1.5,+3), or in "
-	  "percent (10%-20%)",
-	  FILTER_AT(FILTER_TIME) },
-	{ 0, "region", "NAMES", "only inside these marked regions", FILTER_AT(FILTER_REGION) },
-	{ 'd', "dso", "NAMES", "only these binaries", FILTER_AT(FILTER_DSO) },
-	{ 'S', "symbol", "NAMES", "only these functions; * and ? match any text",
-	  FILTER_AT(FILTER_SYMBOL) },
-	CHOICE_OPTIONS,
-	{ 0, "events", "EVENTS", NULL, FILTER_AT(FILTER_EVENT) },
-	{ 0, "comms", "NAMES", NULL, FILTER_AT(FILTER_COMM) },
-	{ 0, "pids", "PIDS", NULL, FILTER_AT(FILTER_PID) },
-	{ 0, "tids", "TIDS", NULL, FILTER_AT(FILTER_TID) },
-	{ 0, "cpus", "CPUS", NULL, FILTER_AT(FILTER_CPU) },
-	{ 0, "regions", "NAMES", NULL, FILTER_AT(FILTER_REGION) },
-	{ 0, "dsos", "NAMES", NULL, FILTER_AT(FILTER_DSO) },
-	{ 0, "symbols", "NAMES", NULL, FILTER_AT(FILTER_SYMBOL) },
-	{ 0 },
-};
-
-void filter_options_deinit(struct filter_options *options)
-{
-	for (size_t kind = 0; kind < FILTER_KIND_COUNT; kind++)
-		vector_deinit(&options->values[kind]);
-}
-
-/* As with other options of one value, the last that is given counts. */
-static struct error *parse_moment(const struct filter_options *options, enum filter_kind kind,
-				  uint64_t *ret)
-{
-	const string_vector *values = &options->values[kind];
-	*ret = 0;
-	if (!values->count)
-		return NULL;
-	if (options->values[FILTER_TIME].count)
-		return error_usage("--time cannot go with --since or --until");
-	return error_wrap(moment_parse(*vector_last(values), clock_now_ns(CLOCK_REALTIME), ret),
-			  "--%s", filter_option_specs[kind].name);
-}
-
-struct error *filter_options_query(const struct filter_options *options, struct store_query *query)
-{
-	query->labels = &options->values[FILTER_LABEL];
-	vector_for_each(label, query->labels)
-		TRY(label_check(*label));
-	struct wall_range *range = &query->range;
-	TRY(parse_moment(options, FILTER_SINCE, &range->since_ns));
-	TRY(parse_moment(options, FILTER_UNTIL, &range->until_ns));
-	if (range->until_ns && range->until_ns <= range->since_ns)
-		return error_usage("--until, %s, is not after --since, %s",
-				   text_of_moment(range->until_ns).text,
-				   text_of_moment(range->since_ns).text);
-	return NULL;
-}
 
 static bool is_given(const struct filter *filter, enum filter_kind kind)
 {
@@ -219,58 +154,6 @@ void filter_deinit(struct filter *filter)
 	vector_deinit(&filter->by_origin);
 	vector_deinit(&filter->terms);
 	arena_deinit(&filter->storage);
-}
-
-static bool name_matches(const char *pattern, const char *name)
-{
-	return strcmp(pattern, name) == 0 ||
-	       (strpbrk(pattern, "*?") && fnmatch(pattern, name, FNM_NOESCAPE) == 0);
-}
-
-/* "cycles" stands for "cycles:u", and on a hybrid CPU for "cpu_core/cycles/u". */
-static bool event_name_matches(const char *pattern, const char *name)
-{
-	size_t length = strlen(pattern);
-	const char *after_pmu = strchr(name, '/');
-	if (strncasecmp(name, pattern, length) == 0 && strchr(":/", name[length]))
-		return true;
-	if (after_pmu && strncasecmp(after_pmu + 1, pattern, length) == 0 &&
-	    strchr(",/", after_pmu[1 + length]))
-		return true;
-	return name_matches(pattern, name);
-}
-
-static bool dso_matches(const char *pattern, const struct trace *trace, uint32_t module)
-{
-	return name_matches(pattern, module_name(trace, module)) ||
-	       (module && strcmp(pattern, trace->modules.items[module].path) == 0);
-}
-
-/* A region's name, or the end of its path, as in outer/inner. */
-static bool region_matches(const char *pattern, const struct trace *trace, uint32_t region)
-{
-	if (name_matches(pattern, trace->regions.items[region].name))
-		return true;
-	for (size_t end = strlen(pattern); region; region = trace->regions.items[region].parent) {
-		const char *name = trace->regions.items[region].name;
-		size_t length = strlen(name);
-		if (length > end || memcmp(pattern + end - length, name, length) != 0)
-			return false;
-		if (length == end)
-			return true;
-		end -= length + 1;
-		if (pattern[end] != '/')
-			return false;
-	}
-	return false;
-}
-
-/* "parse" stands for "parse.isra.0" and "parse.cold" too, as it does in a diff. */
-static bool function_matches(const char *pattern, const struct function *function)
-{
-	const char *name = function->short_name;
-	return function_has_name(function, pattern) || name_matches(pattern, name) ||
-	       (text_starts_with(name, pattern) && function_name_stem(name) == strlen(pattern));
 }
 
 /* `id` is that of an event, a region, a module or a function, as the kind requires. */

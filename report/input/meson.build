@@ -1,11 +1,13 @@
 sources += files(
   'chosen_traces.c',
   'filter.c',
+  'filter_options.c',
   'frame_choice.c',
   'frame_switch.c',
   'heap_replay.c',
   'heap_samples.c',
   'input.c',
+  'patterns.c',
   'recording_time.c',
   'threads.c',
   'time_range.c',
