@@ -5,7 +5,6 @@
 #include "common/cli/wording.h"
 #include "format/aux/sample_flags.h"
 #include "report/text/duration_output.h"
-#include "report/waits/task_choice.h"
 
 /* A call that spans fewer timestamps than this is timed to a tenth at best. */
 #define COARSE_TICKS 10

@@ -5,7 +5,6 @@
 #include "report/sharing/sharing.h"
 #include "report/symbolize/accesses.h"
 #include "report/text/data_rows.h"
-#include "report/waits/task_choice.h"
 
 #define MOST_TIDS_SHOWN 4
 

@@ -161,3 +161,16 @@ struct short_text text_of_bar(double fraction, bool utf8)
 		end = stpcpy(end, utf8 ? eighths[MIN(left, 8)] : left >= 4 ? "#" : "");
 	return bar;
 }
+
+struct error *print_filter_and_newline(const struct input *input, FILE *out)
+{
+	AUTO_BUFFER struct buffer text = { 0 };
+	filter_describe(&input->filter, &text);
+	if (text.size) {
+		fputs(" (with ", out);
+		escape_print(out, buffer_text(&text));
+		fputc(')', out);
+	}
+	fputc('\n', out);
+	return buffer_check(&text);
+}

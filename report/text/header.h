@@ -24,6 +24,9 @@ MUST_CHECK struct error *header_print(const struct terminal *terminal, const str
 MUST_CHECK struct error *header_print_warnings(const struct terminal *terminal,
 					       const struct warnings *warnings);
 
+/* Prints " (with --comm cc1)" if a filter is given, and ends the line. */
+MUST_CHECK struct error *print_filter_and_newline(const struct input *input, FILE *out);
+
 /* When a recording began, as "2026-01-31 12:00:00 UTC", or empty if it does not say. */
 struct short_text recording_date(const struct trace *trace, uint32_t recording,
 				 struct time_range span);

@@ -1,6 +1,5 @@
 #include "report/waits/task_choice.h"
 
-#include "common/cli/escape.h"
 #include "report/warnings/choice_warnings.h"
 
 static bool filters_samples(const struct filter *filter)
@@ -37,17 +36,4 @@ struct error *tasks_collect_warnings(const struct task_timeline *timeline, bool 
 	if (timeline->tasks.count <= 1)
 		return warnings_add(ret, "not-recorded", "the trace has no record of any thread");
 	return warnings_collect_filter(ret, timeline->input, chose_any);
-}
-
-struct error *print_filter_and_newline(const struct input *input, FILE *out)
-{
-	AUTO_BUFFER struct buffer text = { 0 };
-	filter_describe(&input->filter, &text);
-	if (text.size) {
-		fputs(" (with ", out);
-		escape_print(out, buffer_text(&text));
-		fputc(')', out);
-	}
-	fputc('\n', out);
-	return buffer_check(&text);
 }

@@ -14,6 +14,3 @@ MUST_CHECK struct error *tasks_choose(const struct task_timeline *timeline, bool
 /* The warnings of the recording, and those about filters that chose nothing. */
 MUST_CHECK struct error *tasks_collect_warnings(const struct task_timeline *timeline,
 						bool chose_any, struct warnings *ret);
-
-/* Prints " (with --comm cc1)" if a filter is given, and ends the line. */
-MUST_CHECK struct error *print_filter_and_newline(const struct input *input, FILE *out);

@@ -3,7 +3,6 @@
 #include "report/aggregate/wait_keys.h"
 #include "report/text/duration_output.h"
 #include "report/waits/key_warnings.h"
-#include "report/waits/task_choice.h"
 #include "report/waits/views.h"
 #include "report/waits/wait_walk.h"
 
