@@ -1,11 +1,11 @@
 #include "report/diff/diff.h"
 
-#include <limits.h>
 #include <math.h>
 
 #include "report/aggregate/histogram.h"
 #include "report/aggregate/sum_names.h"
 #include "report/diff/noise.h"
+#include "report/diff/side_warnings.h"
 
 #define QUIET_NOISE_PERCENT 12.0
 #define BUSY_NOISE_PERCENT 60.0
@@ -15,8 +15,6 @@
 #define SCATTER_PER_DRIFT 0.5
 /* The share of the whole, in percent, that a function must grow by to fail a gate. */
 #define SMALLEST_REGRESSION 1.0
-
-static const char *const side_names[DIFF_SIDES] = { "before", "after" };
 
 enum counterpart {
 	COUNTERPART_NONE,
@@ -339,7 +337,7 @@ static struct error *compare_events(struct diff *diff, const struct noise_model 
 			uint32_t other = find_event(diff, side, id);
 			if (!other)
 				buffer_printf(&unmatched, "\n%s has samples only %s",
-					      trace->events.items[id].name, side_names[side]);
+					      trace->events.items[id].name, diff_side_name(side));
 			else if (side == DIFF_BEFORE)
 				TRY(compare_event(diff, model, id, other));
 		}
@@ -395,71 +393,6 @@ static struct error *choose_model(struct diff *diff, const struct diff_options *
 		"compare several runs of each version (--runs), or use an idle machine");
 }
 
-/* Leaves the advice out if an earlier warning gives the same. */
-static int length_without_repeats(const struct warnings *warnings, const char *text)
-{
-	const char *advice = strchrnul(text, '\n');
-	vector_for_each(warning, &warnings->all) {
-		if (strcmp(strchrnul(warning->text, '\n'), advice) == 0)
-			return advice - text;
-	}
-	return INT_MAX;
-}
-
-/* A run that crashed or was stopped has done less work. A perf.data file does not tell. */
-static struct error *warning_endings(struct diff *diff)
-{
-	const char *first_path = NULL, *first_status = NULL;
-	for (enum diff_side side = 0; side < DIFF_SIDES; side++) {
-		const struct trace *trace = diff->inputs[side]->trace;
-		for (uint32_t run = 0; run < trace->recordings.count; run++) {
-			const char *path = trace->recordings.items[run].path;
-			const char *status =
-				trace_property(trace, run, PROPERTY_EXIT_STATUS) ?: "none";
-			if (!recorded_by_pmrec(trace, run))
-				continue;
-			if (first_status && strcmp(status, first_status) != 0)
-				return warnings_add(&diff->warnings, "other-ending",
-						    "the runs may not have done the same work: the "
-						    "exit status is %s in %s, and %s in %s",
-						    first_status, first_path, status, path);
-			first_path = path;
-			first_status = status;
-		}
-	}
-	return NULL;
-}
-
-/* A warning that only one side has says which. */
-static struct error *collect_warnings(struct diff *diff)
-{
-	AUTO_WARNINGS struct warnings before = { 0 };
-	AUTO_WARNINGS struct warnings after = { 0 };
-	struct warnings *sides[DIFF_SIDES] = { &before, &after };
-	for (enum diff_side side = 0; side < DIFF_SIDES; side++)
-		TRY(warnings_collect(sides[side], diff->inputs[side], &diff->sums[side]));
-	for (enum diff_side side = 0; side < DIFF_SIDES; side++) {
-		vector_for_each(warning, &sides[side]->all) {
-			const struct warning *shared = warnings_find(sides[!side], warning->text);
-			TRY(warnings_add(
-				&diff->warnings, warning->kind, "%s%s%.*s",
-				shared ? "" : side_names[side], shared ? "" : ": ",
-				shared ? INT_MAX
-				       : length_without_repeats(&diff->warnings, warning->text),
-				warning->text));
-			if (shared && shared->is_routine && warning->is_routine)
-				warnings_find(&diff->warnings, warning->text)->is_routine = true;
-		}
-	}
-	const char *old_cpu = trace_property(diff->inputs[DIFF_BEFORE]->trace, 0, PROPERTY_CPU);
-	const char *new_cpu = trace_property(diff->inputs[DIFF_AFTER]->trace, 0, PROPERTY_CPU);
-	if (!old_cpu || !new_cpu || strcmp(old_cpu, new_cpu) == 0)
-		return NULL;
-	return warnings_add(&diff->warnings, "other-machine",
-			    "the traces come from different processors: %s and %s", old_cpu,
-			    new_cpu);
-}
-
 static struct error *choose_divisor(struct diff *diff, enum diff_side side)
 {
 	const struct input *input = diff->inputs[side];
@@ -472,7 +405,7 @@ static struct error *choose_divisor(struct diff *diff, enum diff_side side)
 	filter_describe(&input->filter, &filters);
 	return error_new("%s: %s has no recorded time%s%s\n"
 			 "'pmrec info' lists the labels and times that there are",
-			 side_names[side], input->trace->recordings.items[0].path,
+			 diff_side_name(side), input->trace->recordings.items[0].path,
 			 filters.size ? " with " : "", buffer_text(&filters));
 }
 
@@ -494,9 +427,9 @@ struct error *diff_init(struct diff *diff, struct input *before, struct input *a
 					 ? NAME_INLINES
 					 : sort_keys_detail(&diff->keys)));
 	}
-	TRY(collect_warnings(diff));
+	TRY(warnings_collect_sides(&diff->warnings, diff->inputs, diff->sums));
 	if (!diff->by_hour)
-		TRY(warning_endings(diff));
+		TRY(warn_of_endings(&diff->warnings, diff->inputs));
 	struct noise_model model;
 	TRY(choose_model(diff, options, &model));
 	return compare_events(diff, &model);

@@ -11,6 +11,11 @@ enum diff_side {
 	DIFF_SIDES,
 };
 
+static inline const char *diff_side_name(enum diff_side side)
+{
+	return side == DIFF_BEFORE ? "before" : "after";
+}
+
 enum verdict {
 	VERDICT_NOISE,
 	VERDICT_SLOWER,

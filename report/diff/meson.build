@@ -2,4 +2,5 @@ sources += files(
   'diff.c',
   'diff_output.c',
   'noise.c',
+  'side_warnings.c',
 )
