@@ -6,6 +6,7 @@ sources += files(
   'coresight_units.c',
   'coverage.c',
   'destination.c',
+  'event_attrs.c',
   'event_plan.c',
   'memory_events.c',
   'metadata.c',
