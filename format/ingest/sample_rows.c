@@ -35,6 +35,18 @@ static struct error *resolve_branches(struct sample_rows *rows, const struct res
 	return buffer_check(&rows->branch_flags);
 }
 
+static struct error *resolve_data_and_branches(struct sample_rows *rows,
+					       const struct resolver *resolver,
+					       const struct sample *sample,
+					       struct trace_sample *row)
+{
+	if (row->data_addr) {
+		struct address address = { row->data_addr, ADDRESS_EITHER, .flags = FRAME_DATA };
+		TRY(resolve_frame(resolver, address, &row->data_frame));
+	}
+	return sample->branches.size ? resolve_branches(rows, resolver, sample, row) : NULL;
+}
+
 /* What served for unwinding or for deriving an address is stored only if that was asked for. */
 static void drop_snapshot(const struct ingest_options *options, struct trace_sample *row)
 {
@@ -145,12 +157,7 @@ struct error *sample_rows_write(struct sample_rows *rows, const struct sample *s
 				       row.event, row.period));
 
 	TRY(resolve_stack(&resolver, callers, &row.stack));
-	if (row.data_addr) {
-		struct address address = { row.data_addr, ADDRESS_EITHER, .flags = FRAME_DATA };
-		TRY(resolve_frame(&resolver, address, &row.data_frame));
-	}
-	if (sample->branches.size)
-		TRY(resolve_branches(rows, &resolver, sample, &row));
+	TRY(resolve_data_and_branches(rows, &resolver, sample, &row));
 	if (sample->is_thinned)
 		return thinning_hold(&rows->thinning, &row);
 	count_row(rows, &row);

@@ -155,6 +155,42 @@ static void export_deinit(struct export *export)
 	warnings_deinit(&export->warnings);
 }
 
+static void choose_input(const struct export_options *options, struct input_options *input)
+{
+	input->filter.match_inlined |=
+		options->format != FORMAT_PERF && input->inlines != INLINE_NEVER;
+	if (!weighting_is_given(options->weighting))
+		input->threads = formats[options->format].threads;
+	bool is_summed = input->threads != THREADS_APART;
+	input->summed = (struct summed_view){ .is_possible = is_summed, .obstacle = "this export" };
+	input->load = (struct load_options){ .few_mappings = is_summed,
+					     .join_processes = is_summed,
+					     .join_twins = formats[options->format].threads !=
+							   THREADS_APART };
+	if (options->format == FORMAT_HTML)
+		input->load.most_whole_files = HTML_MOST_WHOLE_FILES;
+}
+
+static struct error *export_input(struct input *input, const struct export_options *options)
+{
+	AUTO(export_deinit) struct export export = { .input = input, .sums.by = SUM_BY_REGION };
+	if (options->format != FORMAT_HTML)
+		TRY(sums_add(&export.sums, input));
+	if (options->format == FORMAT_HTML) {
+		TRY(write_file(&export, options));
+	} else if (options->format == FORMAT_AUX) {
+		TRY(export_aux(&export, options->output));
+		TRY(warnings_collect_recorded(&export.warnings, input->trace));
+	} else {
+		TRY(write_file(&export, options));
+		TRY(hands_on_aux_alone(&export, options->format)
+			    ? warnings_collect_recorded(&export.warnings, input->trace)
+			    : warnings_collect(&export.warnings, input, &export.sums));
+	}
+	warnings_print(&export.warnings);
+	return options->open ? open_page(options->output) : NULL;
+}
+
 static struct error *run(int argc, char **argv)
 {
 	struct export_options options = { .format = -1 };
@@ -191,39 +227,12 @@ static struct error *run(int argc, char **argv)
 		return NULL;
 	TRY(choose_format(&options));
 	TRY(choose_decoding(options.format, &input_options.hardware));
-	input_options.filter.match_inlined |=
-		options.format != FORMAT_PERF && input_options.inlines != INLINE_NEVER;
-	if (!weighting_is_given(&options.weighting))
-		input_options.threads = formats[options.format].threads;
-	bool is_summed = input_options.threads != THREADS_APART;
-	input_options.summed =
-		(struct summed_view){ .is_possible = is_summed, .obstacle = "this export" };
-	input_options.load = (struct load_options){ .few_mappings = is_summed,
-						    .join_processes = is_summed,
-						    .join_twins = formats[options.format].threads !=
-								  THREADS_APART };
-	if (options.format == FORMAT_HTML)
-		input_options.load.most_whole_files = HTML_MOST_WHOLE_FILES;
+	choose_input(&options, &input_options);
 
 	AUTO_INPUT struct input input = { 0 };
 	TRY(input_open(&input, &input_options, &operands));
 	TRY(weighting_apply(&input, &options.weighting));
-	AUTO(export_deinit) struct export export = { .input = &input, .sums.by = SUM_BY_REGION };
-	if (options.format != FORMAT_HTML)
-		TRY(sums_add(&export.sums, &input));
-	if (options.format == FORMAT_HTML) {
-		TRY(write_file(&export, &options));
-	} else if (options.format == FORMAT_AUX) {
-		TRY(export_aux(&export, options.output));
-		TRY(warnings_collect_recorded(&export.warnings, input.trace));
-	} else {
-		TRY(write_file(&export, &options));
-		TRY(hands_on_aux_alone(&export, options.format)
-			    ? warnings_collect_recorded(&export.warnings, input.trace)
-			    : warnings_collect(&export.warnings, &input, &export.sums));
-	}
-	warnings_print(&export.warnings);
-	return options.open ? open_page(options.output) : NULL;
+	return export_input(&input, &options);
 }
 
 int export_command(int argc, char **argv)

@@ -34,44 +34,46 @@ static struct error *warn_of_files(struct warnings *warnings, const struct trace
 	return NULL;
 }
 
+/* The tallies that are worth a warning however small they are. */
+static const struct {
+	enum tally_kind kind;
+	const char *warning, *noun, *what_happened;
+} losses[] = {
+	{ TALLY_LOST_RING, "lost", "sample",
+	  "lost to a full ring\nrecord with a larger -m or a lower -F" },
+	{ TALLY_LOST_DRIVER, "lost", "sample", "lost in the PMU's driver" },
+	{ TALLY_LOST_RECORDER, "lost", "sample",
+	  "lost because the recorder fell behind\nrecord with a lower -F" },
+	{ TALLY_LOST_SIDE_BAND, "lost-side-band", "mapping or task record",
+	  "lost, so names may be missing or wrong\nrecord with a larger -m, and at least "
+	  "4M" },
+	{ TALLY_LOST_SWITCHES, "lost-switches", "context-switch record",
+	  "lost, so waits are missing or wrong around that time\n"
+	  "record with a larger -m, and at least 8M; an ordinary user may need a higher "
+	  "ulimit -l" },
+	{ TALLY_COLLISIONS, "collisions", "piece",
+	  "of Arm SPE's data had collisions: what follows a slow operation is "
+	  "under-counted\nrecord with a larger -c" },
+	{ TALLY_LOST_ALLOCATIONS, "lost-allocations", "sampled allocation",
+	  "lost, so the heap's amounts are too low\n"
+	  "the recorder fell behind or was stopped; record with a larger --heap interval" },
+	{ TALLY_LOST_FREES, "lost-frees", "free",
+	  "of sampled blocks lost, and those blocks look like leaks\n"
+	  "the recorder fell behind or was stopped; record with a larger --heap interval" },
+	{ TALLY_MALFORMED, "malformed", "kernel record", "could not be decoded" },
+	{ TALLY_MISORDERED, "misordered", "record",
+	  "came too late to be put in order of time, so some samples may have the wrong "
+	  "binary, command or region" },
+	{ TALLY_DEEP_REGIONS, "deep-regions", "sample",
+	  "fell in regions nested more than 256 deep, of which only the outer 256 are "
+	  "kept\n"
+	  "check that each region is ended" },
+};
+
 /* `samples` is how many were kept, or 0 if that is not known. */
 static struct error *warn_of_losses(struct warnings *warnings, const struct trace *trace,
 				    uint64_t samples)
 {
-	static const struct {
-		enum tally_kind kind;
-		const char *warning, *noun, *what_happened;
-	} losses[] = {
-		{ TALLY_LOST_RING, "lost", "sample",
-		  "lost to a full ring\nrecord with a larger -m or a lower -F" },
-		{ TALLY_LOST_DRIVER, "lost", "sample", "lost in the PMU's driver" },
-		{ TALLY_LOST_RECORDER, "lost", "sample",
-		  "lost because the recorder fell behind\nrecord with a lower -F" },
-		{ TALLY_LOST_SIDE_BAND, "lost-side-band", "mapping or task record",
-		  "lost, so names may be missing or wrong\nrecord with a larger -m, and at least "
-		  "4M" },
-		{ TALLY_LOST_SWITCHES, "lost-switches", "context-switch record",
-		  "lost, so waits are missing or wrong around that time\n"
-		  "record with a larger -m, and at least 8M; an ordinary user may need a higher "
-		  "ulimit -l" },
-		{ TALLY_COLLISIONS, "collisions", "piece",
-		  "of Arm SPE's data had collisions: what follows a slow operation is "
-		  "under-counted\nrecord with a larger -c" },
-		{ TALLY_LOST_ALLOCATIONS, "lost-allocations", "sampled allocation",
-		  "lost, so the heap's amounts are too low\n"
-		  "the recorder fell behind or was stopped; record with a larger --heap interval" },
-		{ TALLY_LOST_FREES, "lost-frees", "free",
-		  "of sampled blocks lost, and those blocks look like leaks\n"
-		  "the recorder fell behind or was stopped; record with a larger --heap interval" },
-		{ TALLY_MALFORMED, "malformed", "kernel record", "could not be decoded" },
-		{ TALLY_MISORDERED, "misordered", "record",
-		  "came too late to be put in order of time, so some samples may have the wrong "
-		  "binary, command or region" },
-		{ TALLY_DEEP_REGIONS, "deep-regions", "sample",
-		  "fell in regions nested more than 256 deep, of which only the outer 256 are "
-		  "kept\n"
-		  "check that each region is ended" },
-	};
 	for (size_t i = 0; i < ARRAY_SIZE(losses); i++) {
 		uint64_t lost = trace_total(trace, losses[i].kind);
 		char share[16] = "";
