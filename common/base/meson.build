@@ -16,6 +16,7 @@ sources += base_sources + files(
   'output_file.c',
   'parallel.c',
   'pool.c',
+  'proc_text.c',
   'replacement.c',
   'row_index.c',
   'shell_word.c',

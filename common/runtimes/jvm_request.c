@@ -9,6 +9,7 @@
 #include <sys/un.h>
 
 #include "common/base/file.h"
+#include "common/base/proc_text.h"
 #include "common/base/text.h"
 #include "common/runtimes/jvm_counters.h"
 
@@ -81,9 +82,8 @@ static struct error *check_signal_is_caught(const struct jvm_request *request)
 {
 	AUTO_BUFFER struct buffer status = { 0 };
 	TRY(read_process_file(request, span_of_string("status"), MAX_STATUS_SIZE, &status));
-	const char *line = strstr(buffer_text(&status), "\nSigCgt:");
+	bool is_caught = proc_status_catches(buffer_text(&status), SIGQUIT);
 	TRY(buffer_check(&status));
-	bool is_caught = line && strtoull(line + strlen("\nSigCgt:"), NULL, 16) & BIT(SIGQUIT - 1);
 	return is_caught ? NULL : error_new("the JVM does not catch SIGQUIT");
 }
 

@@ -8,13 +8,13 @@
 
 #include "common/base/clock.h"
 #include "common/base/file.h"
+#include "common/base/proc_text.h"
 #include "common/base/text.h"
 
 #define READ_SIZE (256 * KIB)
 #define MAX_FILE_SIZE (UINT64_C(16) << 30)
 /* File times and process start times are both coarse. */
 #define CLOCK_SLACK_NS (50 * NS_PER_MS)
-#define START_TIME_FIELD 22
 /* A young JVM compiles much and may end soon, so it is asked often, and then less and less. */
 #define FIRST_REQUEST_INTERVAL_NS (50 * NS_PER_MS)
 #define LONGEST_REQUEST_INTERVAL_NS (5 * NS_PER_SECOND)
@@ -24,9 +24,9 @@
 
 static char *read_process_file(struct jit_files *files, uint32_t pid, const char *name)
 {
-	char path[64], *text = NULL;
-	snprintf(path, sizeof(path), "/proc/%" PRIu32 "/%s", pid, name);
-	return error_keep_shortage(&files->shortage, file_read_text(path, &text)) ? NULL : text;
+	char *text = NULL;
+	struct error *err = file_read_text(proc_path(pid, name).text, &text);
+	return error_keep_shortage(&files->shortage, err) ? NULL : text;
 }
 
 /* Takes what open() or pread() has just given for a JIT's file, and passes it on. */
@@ -40,17 +40,15 @@ static ssize_t watched(struct jit_files *files, ssize_t result)
 /* The last number on a line of /proc/PID/status. */
 static uint32_t status_number(const char *status, const char *label, uint32_t otherwise)
 {
-	const char *line = status ? strstr(status, label) : NULL;
-	const char *tab = line ? memrchr(line, '\t', strcspn(line + 1, "\n") + 1) : NULL;
+	const char *numbers = proc_status_field(status ?: "", label);
+	const char *tab = memrchr(numbers, '\t', strcspn(numbers, "\n"));
 	return tab ? strtoul(tab + 1, NULL, 10) : otherwise;
 }
 
 static uint64_t process_age_ns(struct jit_files *files, uint32_t pid, uint64_t seen_ns)
 {
 	AUTO_FREE char *stat = read_process_file(files, pid, "stat");
-	const char *field = stat ? strrchr(stat, ')') : NULL;
-	for (int number = 2; field && number < START_TIME_FIELD; number++)
-		field = strchr(field + 1, ' ');
+	const char *field = stat ? proc_stat_field(stat, STAT_FIELD_START_TIME) : NULL;
 	/* One that has gone already cannot have lived long before its first JIT code. */
 	if (!field)
 		return clock_now_ns(CLOCK_MONOTONIC) - seen_ns + NS_PER_SECOND;
@@ -66,9 +64,9 @@ void jit_files_init(struct jit_files *files, uint32_t pid, bool live, bool asks_
 	files->own_pid = status_number(status, "\nNSpid:", pid);
 	files->owner = status_number(status, "\nUid:", geteuid());
 	if (live) {
-		char path[64];
-		snprintf(path, sizeof(path), "/proc/%" PRIu32 "/root/tmp", pid);
-		files->tmp_fd = (int)watched(files, open(path, O_PATH | O_DIRECTORY | O_CLOEXEC));
+		struct short_text path = proc_path(pid, "root/tmp");
+		files->tmp_fd =
+			(int)watched(files, open(path.text, O_PATH | O_DIRECTORY | O_CLOEXEC));
 		uint64_t now = clock_now_ns(CLOCK_REALTIME),
 			 age = process_age_ns(files, pid, time_ns);
 		files->start_ns = age < now ? now - age : 0;

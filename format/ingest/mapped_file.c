@@ -9,6 +9,7 @@
 #include "common/base/clock.h"
 #include "common/base/file.h"
 #include "common/base/map.h"
+#include "common/base/proc_text.h"
 #include "common/base/text.h"
 #include "common/binary/elf/archive.h"
 #include "common/binary/elf/loaded_image.h"
@@ -66,19 +67,12 @@ static struct binary *open_own_vdso(struct error **shortage)
 	return error_keep_shortage(shortage, binary_open_own_vdso(&vdso)) ? NULL : vdso;
 }
 
-static struct short_text process_path(uint32_t pid, const char *name)
-{
-	struct short_text path;
-	snprintf(path.text, sizeof(path.text), "/proc/%" PRIu32 "/%s", pid, name);
-	return path;
-}
-
 /* Without a build-id, only this shows that no other library has been loaded in its place. */
 static struct error *check_is_still_mapped(const struct task_change *change)
 {
 	AUTO_BUFFER struct buffer maps = { 0 };
 	buffer_put_u8(&maps, '\n');
-	TRY(file_read(process_path(change->pid, "maps").text, MAX_MAPS_SIZE, &maps));
+	TRY(file_read(proc_path(change->pid, "maps").text, MAX_MAPS_SIZE, &maps));
 	struct short_text start, inode;
 	snprintf(start.text, sizeof(start.text), "\n%08" PRIx64 "-", change->mapping.start);
 	snprintf(inode.text, sizeof(inode.text), " %" PRIu64 " ", change->mapping.inode);
@@ -95,7 +89,7 @@ static struct error *open_from_memory(const struct task_change *change, const ch
 	const struct mapped_range *mapping = &change->mapping;
 	AUTO_CLOSE int fd = -1;
 	AUTO_DESTROY(binary) struct binary *binary = NULL;
-	TRY(file_open_regular(process_path(change->pid, "mem").text, &fd));
+	TRY(file_open_regular(proc_path(change->pid, "mem").text, &fd));
 	TRY(binary_open_loaded(fd, (struct loaded_code){ mapping->start, mapping->offset }, path,
 			       &binary));
 	if (!mapping->build_id.kind)

@@ -8,6 +8,7 @@
 #include <sys/wait.h>
 #include <sys/xattr.h>
 
+#include "common/base/proc_text.h"
 #include "record/python/memory.h"
 #include "record/python/registers.h"
 
@@ -98,13 +99,12 @@ static bool run_to_end_of_exec(uint32_t pid)
 
 bool privileged_exec_repeat(uint32_t pid)
 {
-	char path[32];
-	snprintf(path, sizeof(path), "/proc/%" PRIu32 "/exe", pid);
+	struct short_text path = proc_path(pid, "exe");
 	struct stat program;
 	/* A program that cannot be read hides its process too, and may or may not be privileged. */
-	if (stat(path, &program) < 0)
+	if (stat(path.text, &program) < 0)
 		return false;
-	if (geteuid() == 0 || !grants_privileges(path, &program))
+	if (geteuid() == 0 || !grants_privileges(path.text, &program))
 		return true;
 	struct registers registers;
 	if (!registers_read(pid, &registers))

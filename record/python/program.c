@@ -1,28 +1,19 @@
 #include "record/python/program.h"
 
-#include <inttypes.h>
-
 #include "common/base/file.h"
-
-/* In /proc/PID/stat, counted from 1. The name, which may hold spaces, is the second. */
-#define NAME_FIELD 2
-#define START_CODE_FIELD 26
+#include "common/base/proc_text.h"
 
 enum program_state program_read_key(uint32_t pid, struct program_key *ret)
 {
-	char path[32];
-	snprintf(path, sizeof(path), "/proc/%" PRIu32 "/stat", pid);
+	struct short_text path = proc_path(pid, "stat");
 	AUTO_FREE char *text = NULL;
-	if (error_discard(file_read_text(path, &text)))
+	if (error_discard(file_read_text(path.text, &text)))
 		return PROGRAM_GONE;
-	char *field = strrchr(text, ')');
-	if (!field || text[strlen(text) - 1] == ')' || field[2] == 'Z')
+	const char *start_code = proc_stat_field(text, STAT_FIELD_START_CODE);
+	if (!start_code || *proc_stat_field(text, STAT_FIELD_STATE) == 'Z')
 		return PROGRAM_GONE;
-	for (int number = NAME_FIELD; field && number < START_CODE_FIELD; number++)
-		field = strchr(field + 1, ' ');
-	if (!field)
-		return PROGRAM_GONE;
-	ret->start_code = strtoull(field, &field, 10);
+	char *field;
+	ret->start_code = strtoull(start_code, &field, 10);
 	ret->end_code = strtoull(field, &field, 10);
 	ret->start_stack = strtoull(field, &field, 10);
 	/* The kernel gives 1 for both ends of the code to a reader who may not know them. */

@@ -6,6 +6,7 @@
 #include <sys/ioctl.h>
 
 #include "common/base/cursor.h"
+#include "common/base/proc_text.h"
 #include "common/base/spawn.h"
 #include "common/binary/elf/open.h"
 #include "record/names/named_symbols.h"
@@ -28,17 +29,16 @@ static void program_deinit(struct program *program)
 
 static struct error *read_entry_point(uint32_t pid, bool is_64_bit, uint64_t *ret)
 {
-	char path[sizeof("/proc/4294967295/auxv")];
-	snprintf(path, sizeof(path), "/proc/%" PRIu32 "/auxv", pid);
+	struct short_text path = proc_path(pid, "auxv");
 	AUTO_BUFFER struct buffer bytes = { 0 };
-	TRY(file_read(path, AUXV_LIMIT, &bytes));
+	TRY(file_read(path.text, AUXV_LIMIT, &bytes));
 	for (struct cursor cur = cursor_of(buffer_span(&bytes)); cursor_remaining(&cur);) {
 		uint64_t key = is_64_bit ? cursor_u64(&cur) : cursor_u32(&cur);
 		*ret = is_64_bit ? cursor_u64(&cur) : cursor_u32(&cur);
 		if (key == AT_ENTRY)
 			return NULL;
 	}
-	return error_new("%s does not say where the program is loaded", path);
+	return error_new("%s does not say where the program is loaded", path.text);
 }
 
 static struct error *open_program(const struct target *target, struct program *ret)
@@ -51,9 +51,8 @@ static struct error *open_program(const struct target *target, struct program *r
 	}
 	if (!target_is_tasks(target) || target->ids.count != 1)
 		return error_usage("a name needs a command, or one process or thread");
-	char path[sizeof("/proc/4294967295/exe")];
-	snprintf(path, sizeof(path), "/proc/%" PRIu32 "/exe", target->ids.items[0]);
-	TRY(binary_open(path, &ret->binary));
+	struct short_text path = proc_path(target->ids.items[0], "exe");
+	TRY(binary_open(path.text, &ret->binary));
 	TRY(read_entry_point(target->ids.items[0], ret->binary->is_64_bit, &ret->bias));
 	ret->bias -= ret->binary->entry_vaddr;
 	ret->is_running = true;

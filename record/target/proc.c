@@ -6,6 +6,7 @@
 
 #include "common/base/file.h"
 #include "common/base/map.h"
+#include "common/base/proc_text.h"
 #include "common/base/text.h"
 
 /* The kernel's PROC_PID_INIT_INO. */
@@ -36,9 +37,8 @@ struct error *proc_list_processes(u32_vector *ret)
 
 struct error *proc_list_threads(uint32_t pid, u32_vector *ret)
 {
-	char path[32];
-	snprintf(path, sizeof(path), "/proc/%u/task", pid);
-	return list_ids(path, ret);
+	struct short_text path = proc_path(pid, "task");
+	return list_ids(path.text, ret);
 }
 
 static struct error *load_task_file(uint32_t tid, const char *name, char **ret)
@@ -54,13 +54,6 @@ static char *read_task_file(uint32_t tid, const char *name)
 	return error_discard(load_task_file(tid, name, &text)) ? NULL : text;
 }
 
-/* The kernel escapes line breaks in the name, so a task cannot forge a line. */
-static const char *status_field(const char *status, const char *label)
-{
-	const char *found = strstr(status, label);
-	return found ? found + strlen(label) : "";
-}
-
 struct error *proc_load_task(uint32_t tid, struct proc_task *ret)
 {
 	AUTO_FREE char *status = NULL;
@@ -68,12 +61,12 @@ struct error *proc_load_task(uint32_t tid, struct proc_task *ret)
 	TRY(load_task_file(tid, "status", &status));
 	TRY(load_task_file(tid, "comm", &name));
 	*ret = (struct proc_task){
-		.state = *status_field(status, "\nState:\t"),
-		.pid = strtoul(status_field(status, "\nTgid:"), NULL, 10),
-		.parent_pid = strtoul(status_field(status, "\nPPid:"), NULL, 10),
-		.tracer_pid = strtoul(status_field(status, "\nTracerPid:"), NULL, 10),
-		.blocked_signals = strtoull(status_field(status, "\nSigBlk:"), NULL, 16),
-		.thread_count = strtoul(status_field(status, "\nThreads:"), NULL, 10),
+		.state = *proc_status_field(status, "\nState:\t"),
+		.pid = strtoul(proc_status_field(status, "\nTgid:"), NULL, 10),
+		.parent_pid = strtoul(proc_status_field(status, "\nPPid:"), NULL, 10),
+		.tracer_pid = strtoul(proc_status_field(status, "\nTracerPid:"), NULL, 10),
+		.blocked_signals = strtoull(proc_status_field(status, "\nSigBlk:"), NULL, 16),
+		.thread_count = strtoul(proc_status_field(status, "\nThreads:"), NULL, 10),
 	};
 	snprintf(ret->name, sizeof(ret->name), "%s", name);
 	return NULL;
@@ -122,8 +115,8 @@ enum proc_progress proc_read_progress(uint32_t tid)
 	AUTO_FREE char *status = read_task_file(tid, "status");
 	if (!status)
 		return PROC_GONE;
-	if (strtoull(status_field(status, "\nvoluntary_ctxt_switches:"), NULL, 10) ||
-	    strtoull(status_field(status, "\nnonvoluntary_ctxt_switches:"), NULL, 10))
+	if (strtoull(proc_status_field(status, "\nvoluntary_ctxt_switches:"), NULL, 10) ||
+	    strtoull(proc_status_field(status, "\nnonvoluntary_ctxt_switches:"), NULL, 10))
 		return PROC_HAS_RUN;
 	/* One that has never left its CPU shows in its running time, which comes first here. */
 	AUTO_FREE char *times = read_task_file(tid, "schedstat");
@@ -133,15 +126,13 @@ enum proc_progress proc_read_progress(uint32_t tid)
 bool proc_handles_signal(uint32_t pid, int number)
 {
 	AUTO_FREE char *status = read_task_file(pid, "status");
-	uint64_t handled = status ? strtoull(status_field(status, "\nSigCgt:"), NULL, 16) : 0;
-	return handled >> (number - 1) & 1;
+	return status && proc_status_catches(status, number);
 }
 
 bool proc_read_arguments(uint32_t pid, struct buffer *ret)
 {
-	char path[32];
-	snprintf(path, sizeof(path), "/proc/%u/cmdline", pid);
-	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+	struct short_text path = proc_path(pid, "cmdline");
+	AUTO_CLOSE int fd = open(path.text, O_RDONLY | O_CLOEXEC);
 	size_t start = ret->size;
 	uint8_t *text = fd < 0 ? NULL : buffer_extend(ret, ARGUMENTS_LIMIT);
 	ssize_t size = text ? read(fd, text, ARGUMENTS_LIMIT) : -1;
