@@ -11,6 +11,7 @@ sources += files(
   'lookup.c',
   'metric_definitions.c',
   'module_merger.c',
+  'notices.c',
   'packing.c',
   'scan.c',
   'schema.c',

@@ -5,6 +5,7 @@
 #include "common/cli/wording.h"
 #include "format/aux/decoding.h"
 #include "format/kernel/record.h"
+#include "format/trace/notices.h"
 #include "format/trace/scan.h"
 #include "report/itrace/code_finder.h"
 #include "report/symbolize/function.h"
@@ -46,19 +47,6 @@ struct error *hardware_trace_want_calls(struct hardware_trace_options *options, 
 	return NULL;
 }
 
-static PRINTF_LIKE(2) struct error *warn(struct trace *trace, const char *format, ...)
-{
-	AUTO_ARENA struct arena scratch = { 0 };
-	va_list arguments;
-	va_start(arguments, format);
-	const char *text = arena_vprintf(&scratch, format, arguments);
-	va_end(arguments);
-	struct trace_notice notice = { .kind = NOTICE_WARNING };
-	TRY_ALLOC(text && (notice.text = trace_keep(trace, span_of_string(text))) &&
-		  vector_push(&trace->notices, notice));
-	return NULL;
-}
-
 static struct error *warn_of_gaps(struct trace *trace, const struct decoding_totals *totals)
 {
 	static const struct {
@@ -76,8 +64,8 @@ static struct error *warn_of_gaps(struct trace *trace, const struct decoding_tot
 	for (size_t i = 0; i < ARRAY_SIZE(causes); i++) {
 		uint64_t count = totals->gaps[causes[i].kind];
 		if (count)
-			TRY(warn(trace, "the hardware trace has %s where %s",
-				 count_of(count, "gap").text, causes[i].cause));
+			TRY(trace_warn(trace, "the hardware trace has %s where %s",
+				       count_of(count, "gap").text, causes[i].cause));
 	}
 	return NULL;
 }
@@ -90,45 +78,50 @@ static struct error *warn_of_code(struct trace *trace, const struct code_finder 
 		uint64_t count = map_get(&totals->missing_code, module);
 		const char *problem = code_finder_problem(finder, module);
 		if (count)
-			TRY(warn(trace,
-				 "the hardware trace has %s where the code of %s is missing%s%s",
-				 count_of(count, "gap").text,
-				 module ? module_name(trace, module) : "an unmapped address",
-				 problem ? "\n" : "", problem ?: ""));
+			TRY(trace_warn(
+				trace,
+				"the hardware trace has %s where the code of %s is missing%s%s",
+				count_of(count, "gap").text,
+				module ? module_name(trace, module) : "an unmapped address",
+				problem ? "\n" : "", problem ?: ""));
 		if (code_finder_has_guessed(finder, module))
 			buffer_printf(&guessed, "%s%s", guessed.size ? ", " : "",
 				      module_name(trace, module));
 	}
 	TRY(buffer_check(&guessed));
 	if (guessed.size && totals->instructions)
-		TRY(warn(trace,
-			 "the recording has no build-id for %.*s, so other code may have been "
-			 "traced",
-			 (int)guessed.size, (const char *)guessed.data));
+		TRY(trace_warn(
+			trace,
+			"the recording has no build-id for %.*s, so other code may have been "
+			"traced",
+			(int)guessed.size, (const char *)guessed.data));
 	if (!code_finder_has_unpatched_kernel(finder))
 		return NULL;
-	return warn(trace,
-		    "the kernel's code is from its vmlinux, which lacks the patches made at boot, "
-		    "so its path can be wrong\n"
-		    "record as root with --kcore");
+	return trace_warn(
+		trace,
+		"the kernel's code is from its vmlinux, which lacks the patches made at boot, "
+		"so its path can be wrong\n"
+		"record as root with --kcore");
 }
 
 static struct error *warn_of_doubts(struct trace *trace, const struct itrace_options *options,
 				    const struct decoding_totals *totals)
 {
 	if (options->has_unmet_letters)
-		TRY(warn(trace, "--itrace makes no samples for the letters p, x, o and I\n"
-				"for those, 'pmrec export --format perf' hands the data to perf"));
+		TRY(trace_warn(trace,
+			       "--itrace makes no samples for the letters p, x, o and I\n"
+			       "for those, 'pmrec export --format perf' hands the data to perf"));
 	if (totals->has_guessed_threads && totals->instructions)
-		TRY(warn(trace,
-			 "the hardware trace is of CPUs and has no times, so its threads and "
-			 "mappings are guessed\nrecord with the term tsc=1, or CoreSight with "
-			 "contextid=1"));
+		TRY(trace_warn(
+			trace,
+			"the hardware trace is of CPUs and has no times, so its threads and "
+			"mappings are guessed\nrecord with the term tsc=1, or CoreSight with "
+			"contextid=1"));
 	if (options->events & BIT(ITRACE_INSTRUCTIONS) && options->unit != PERIOD_INSTRUCTIONS &&
 	    totals->instructions && !totals->ticks)
-		TRY(warn(trace,
-			 "the hardware trace has no times, so a period of time cannot divide "
-			 "it\ngive one in instructions, as in --itrace=i1000i"));
+		TRY(trace_warn(trace,
+			       "the hardware trace has no times, so a period of time cannot divide "
+			       "it\ngive one in instructions, as in --itrace=i1000i"));
 	return NULL;
 }
 
@@ -155,11 +148,11 @@ static struct error *warn_of_triggers(struct trace *trace, const struct decoding
 		missed += record.type == RECORD_TRIGGER &&
 			  was_overwritten(totals, scan.recording, &record);
 	TRY(trace_scan_check(&scan));
-	return missed ? warn(trace,
-			     "%s not in the snapshots: the tracer had written over that time "
-			     "before it was stopped\n"
-			     "make its buffer larger with 'record -m ,SIZE'",
-			     missed == 1 ? "a trigger is" : "some triggers are")
+	return missed ? trace_warn(trace,
+				   "%s not in the snapshots: the tracer had written over that time "
+				   "before it was stopped\n"
+				   "make its buffer larger with 'record -m ,SIZE'",
+				   missed == 1 ? "a trigger is" : "some triggers are")
 		      : NULL;
 }
 
@@ -212,5 +205,5 @@ struct error *hardware_trace_decode(struct trace *trace, const struct locator *l
 	if (!err || is_required || error_is_shortage(err))
 		return take_ptr(&err);
 	/* The trace's other events can be shown without a decoder. */
-	return warn(trace, "the hardware trace was not decoded: %s", err->message);
+	return trace_warn(trace, "the hardware trace was not decoded: %s", err->message);
 }

@@ -5,6 +5,7 @@
 
 #include "format/labels.h"
 #include "format/trace/heap_events.h"
+#include "format/trace/notices.h"
 #include "report/push/summed_rows.h"
 #include "report/store/row_binary.h"
 #include "report/store/tables.h"
@@ -107,12 +108,8 @@ static struct error *drop_heap_levels(struct pusher *pusher)
 			pusher->sums.all.items[kept++] = *sum;
 	}
 	pusher->sums.all.count = kept;
-	struct trace_notice notice = {
-		NOTICE_WARNING, .text = "live-bytes and peak-bytes of a series of traces cannot "
-					"be added up, and are not in the store"
-	};
-	TRY_ALLOC(vector_push(&trace->notices, notice));
-	return NULL;
+	return trace_warn(trace, "live-bytes and peak-bytes of a series of traces cannot "
+				 "be added up, and are not in the store");
 }
 
 static struct error *select_own(const struct pusher *pusher, const char *head, const char *tail)

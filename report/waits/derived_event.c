@@ -63,18 +63,6 @@ struct error *derived_event_label(struct derived_event *event, const char *name,
 	return NULL;
 }
 
-struct error *derived_event_warn(struct derived_event *event, const char *format, ...)
-{
-	va_list arguments;
-	va_start(arguments, format);
-	struct trace_notice notice = { .kind = NOTICE_WARNING,
-				       .text = arena_vprintf(&event->input->filter.storage, format,
-							     arguments) };
-	va_end(arguments);
-	TRY_ALLOC(notice.text && vector_push(&event->input->trace->notices, notice));
-	return NULL;
-}
-
 struct error *derived_event_add(struct derived_event *event, struct trace_sample *sample)
 {
 	sample->event = event->id;

@@ -34,10 +34,6 @@ static inline struct trace_event *derived_event_row(const struct derived_event *
 MUST_CHECK struct error *derived_event_label(struct derived_event *event, const char *name,
 					     uint32_t *ret);
 
-/* A warning for every view of the event. */
-MUST_CHECK PRINTF_LIKE(2) struct error *derived_event_warn(struct derived_event *event,
-							   const char *format, ...);
-
 /* Sets the sample's event. The trace's own samples can be read until derived_event_finish(). */
 MUST_CHECK struct error *derived_event_add(struct derived_event *event,
 					   struct trace_sample *sample);

@@ -1,5 +1,6 @@
 #include "report/waits/latency.h"
 
+#include "format/trace/notices.h"
 #include "report/waits/derived_event.h"
 #include "report/waits/task_timeline.h"
 
@@ -88,9 +89,9 @@ struct error *latency_derive(struct input *input)
 			input->filter.events.count ? "among those of --event" : "in the trace");
 	for (size_t recording = 0; recording < parallelism.levels.count; recording++) {
 		if (!parallelism.levels.items[recording].count)
-			TRY(derived_event_warn(
-				&event, "%s has no context switches, so its samples count in full",
-				input->trace->recordings.items[recording].path));
+			TRY(trace_warn(input->trace,
+				       "%s has no context switches, so its samples count in full",
+				       input->trace->recordings.items[recording].path));
 	}
 	TRY(weigh_samples(&event, &parallelism));
 	return derived_event_finish(&event);

@@ -4,6 +4,7 @@
 
 #include "common/base/syscall_name.h"
 #include "common/base/text.h"
+#include "format/trace/notices.h"
 #include "report/input/unit.h"
 #include "report/input/whole_waits.h"
 #include "report/waits/critical_path.h"
@@ -259,22 +260,22 @@ static struct error *warn(struct path_profile *profile)
 	double noise = percent_of(profile->running_sampled_ns, whole_ns) /
 		       sqrt((double)MAX(profile->running_samples, 1));
 	if (noise > NOTABLE_NOISE)
-		TRY(derived_event_warn(
-			&profile->event,
+		TRY(trace_warn(
+			profile->event.input->trace,
 			"too few samples: with %s of running code on the critical path, a "
 			"function's share can be off by %.0f points\nthe shares of threads and "
 			"states are exact",
 			text_of_count(profile->running_samples).text, noise));
 	if (profile->path.end_is_guessed)
-		TRY(derived_event_warn(
-			&profile->event,
+		TRY(trace_warn(
+			profile->event.input->trace,
 			"the path ends in the main thread, though another may have ended the "
 			"command\nchoose one with --tid, or record as root"));
 	double lost = percent_of(profile->lost_ns, whole_ns);
 	if (lost >= NOTABLE_PERCENT)
-		TRY(derived_event_warn(
-			&profile->event, "the chain is lost for %.1f%% of the critical path\n%s",
-			lost,
+		TRY(trace_warn(
+			profile->event.input->trace,
+			"the chain is lost for %.1f%% of the critical path\n%s", lost,
 			profile->path.timeline.lacks_wake_ups
 				? "the trace has no wake-ups: record as root, with --off-cpu"
 				: "a waker was not recorded (-a records all), a wait had not "
@@ -284,8 +285,8 @@ static struct error *warn(struct path_profile *profile)
 		&profile->event.input->trace->events.items[profile->event.source];
 	if (!profile->event.source || event_is_cpu_time(source) || !source->attr.exclude_kernel)
 		return NULL;
-	return derived_event_warn(
-		&profile->event,
+	return trace_warn(
+		profile->event.input->trace,
 		"%s leaves out the kernel, whose time on the critical path is spread over the "
 		"program's functions\nrecord with -e cpu-clock to keep them apart",
 		source->name);
