@@ -26,21 +26,12 @@ static struct error *find_symbols(const struct binary *binary, const struct sect
 				  Elf64_Sym *ret)
 {
 	AUTO_ARENA struct arena scratch = { 0 };
-	struct span strings, entries;
+	struct span strings;
 	TRY(symbol_strings_load(binary, table, &scratch, &strings));
 	const char *telltale = "PyEval_EvalFrame";
 	if (!memmem(strings.data, strings.size, telltale, strlen(telltale)))
 		return NULL;
-	TRY(section_load(binary, table, &scratch, &entries));
-	for (struct cursor cur = cursor_of(entries); cursor_remaining(&cur);) {
-		Elf64_Sym entry = symbol_entry_read(binary, &cur);
-		const char *name = (const char *)strings.data + MIN(entry.st_name, strings.size);
-		for (size_t i = 0; i < KNOWN_SYMBOLS && entry.st_shndx != SHN_UNDEF; i++) {
-			if (strcmp(name, symbol_names[i]) == 0)
-				ret[i] = entry;
-		}
-	}
-	return NULL;
+	return symbol_table_find(binary, table, strings, symbol_names, KNOWN_SYMBOLS, ret);
 }
 
 /* What is not in the file reads as zeros. */

@@ -40,16 +40,13 @@ static struct error *find_allocator(const struct binary *program, enum blind_spo
 	if (!table || binary_section(program, ".PyRuntime"))
 		return NULL;
 	AUTO_ARENA struct arena scratch = { 0 };
-	struct span strings, entries;
+	struct span strings;
 	TRY(symbol_strings_load(program, table, &scratch, &strings));
-	TRY(section_load(program, table, &scratch, &entries));
-	for (struct cursor cur = cursor_of(entries); cursor_remaining(&cur) && !*ret;) {
-		Elf64_Sym entry = symbol_entry_read(program, &cur);
-		const char *name = (const char *)strings.data + MIN(entry.st_name, strings.size);
-		for (size_t i = 0; i < ARRAY_SIZE(names) && entry.st_shndx != SHN_UNDEF; i++) {
-			if (strcmp(name, names[i]) == 0)
-				*ret = BLIND_OWN_MALLOC;
-		}
+	Elf64_Sym found[ARRAY_SIZE(names)] = { 0 };
+	TRY(symbol_table_find(program, table, strings, names, ARRAY_SIZE(names), found));
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		if (found[i].st_shndx != SHN_UNDEF)
+			*ret = BLIND_OWN_MALLOC;
 	}
 	return NULL;
 }

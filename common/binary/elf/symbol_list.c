@@ -122,3 +122,21 @@ struct error *symbol_list_add_table(candidate_vector *list, struct arena *names,
 	}
 	return NULL;
 }
+
+struct error *symbol_table_find(const struct binary *binary, const struct section *table,
+				struct span strings, const char *const *names, size_t count,
+				Elf64_Sym *ret)
+{
+	AUTO_ARENA struct arena scratch = { 0 };
+	struct span entries;
+	TRY(section_load(binary, table, &scratch, &entries));
+	for (struct cursor cur = cursor_of(entries); cursor_remaining(&cur);) {
+		Elf64_Sym entry = symbol_entry_read(binary, &cur);
+		const char *name = (const char *)strings.data + MIN(entry.st_name, strings.size);
+		for (size_t i = 0; i < count && entry.st_shndx != SHN_UNDEF; i++) {
+			if (strcmp(name, names[i]) == 0)
+				ret[i] = entry;
+		}
+	}
+	return NULL;
+}
