@@ -74,10 +74,8 @@ static struct error *spell_values(struct duration_table *table, const struct inp
 static int compare_totals(const void *left, const void *right)
 {
 	const struct duration_row *a = left, *b = right;
-	int order = COMPARE(b->distribution.total_ns, a->distribution.total_ns);
-	for (size_t i = 0; !order && a->values[i]; i++)
-		order = strverscmp(a->values[i], b->values[i]);
-	return order;
+	return COMPARE(b->distribution.total_ns, a->distribution.total_ns)
+		       ?: sort_values_compare(a->values, b->values);
 }
 
 static int compare_first_values(const void *left, const void *right)

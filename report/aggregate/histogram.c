@@ -288,10 +288,7 @@ static struct error *attach_values(struct builder *builder)
 int histogram_compare_values(const void *left, const void *right)
 {
 	const struct histogram_row *a = left, *b = right;
-	int order = 0;
-	for (size_t i = 0; !order && a->values[i]; i++)
-		order = strverscmp(a->values[i], b->values[i]);
-	return order;
+	return sort_values_compare(a->values, b->values);
 }
 
 static int compare_rows(const void *left, const void *right)

@@ -95,3 +95,12 @@ void sort_key_put_context(const struct sort_keys *keys, size_t index,
 
 /* Appends a region with those around it, as "outer/inner". */
 void region_put_path(const struct trace *trace, uint32_t region, struct buffer *out);
+
+/* Orders two rows by the values of their keys, which end with NULL. Numbers go by their size. */
+static inline int sort_values_compare(const char *const *a, const char *const *b)
+{
+	int order = 0;
+	for (size_t i = 0; !order && a[i]; i++)
+		order = strverscmp(a[i], b[i]);
+	return order;
+}

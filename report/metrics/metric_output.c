@@ -5,7 +5,6 @@
 #include "report/text/data_rows.h"
 #include "report/text/duration_output.h"
 
-#define ROWS_OF_A_PAGE 40
 #define MOST_TABULATED_ROWS 1000
 #define FEW_SAMPLES "few samples"
 #define MIXED "mixed with other functions"

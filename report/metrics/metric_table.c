@@ -219,10 +219,7 @@ static struct error *add_row(struct builder *builder, const struct histogram_row
 static int compare_rows(const void *left, const void *right)
 {
 	const struct metric_row *a = left, *b = right;
-	int order = COMPARE(b->percent, a->percent);
-	for (size_t i = 0; !order && a->values[i]; i++)
-		order = strverscmp(a->values[i], b->values[i]);
-	return order;
+	return COMPARE(b->percent, a->percent) ?: sort_values_compare(a->values, b->values);
 }
 
 static int compare_rows_by_first_key(const void *left, const void *right)

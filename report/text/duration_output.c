@@ -5,7 +5,6 @@
 #include "report/aggregate/wait_keys.h"
 #include "report/text/data_rows.h"
 
-#define ROWS_OF_A_PAGE 40
 #define LONGEST_LISTED 15
 
 struct single {

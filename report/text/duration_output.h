@@ -30,5 +30,8 @@ void duration_tabulate(const struct duration_output *output, struct view_table *
 MUST_CHECK struct error *duration_tabulate_longest(const struct duration_output *output,
 						   struct view_table *table);
 
+/* How many rows such a table has without --percent-limit. */
+#define ROWS_OF_A_PAGE 40
+
 /* The line under any table that shows only its first rows. */
 void print_hidden_rows(FILE *out, uint64_t count, double percent);
