@@ -62,7 +62,7 @@ static struct error *print_store(const char *url, const struct filter_options *f
 	AUTO(store_contents_deinit) struct store_contents contents = { 0 };
 	bool wants_all = arguments->verbose || arguments->format == FORMAT_JSON;
 	TRY(store_contents_init(&contents, url, &query, wants_all ? MOST_VALUES : USUAL_VALUES));
-	TRY(store_info_print(&contents, arguments->format));
+	TRY(store_info_print(&contents, arguments->format, stdout));
 	return arguments->verify && !extent_is_whole(&contents.answer.extent)
 		       ? error_new("%s has traces that are not whole", url)
 		       : NULL;

@@ -34,7 +34,7 @@ static void add_label(struct table *table, const struct listed_label *label)
 }
 
 static struct error *print_text(const struct store_contents *contents,
-				const struct warnings *warnings)
+				const struct warnings *warnings, FILE *out)
 {
 	const struct extent *extent = &contents->answer.extent;
 	const char *cluster = contents->store.cluster;
@@ -64,7 +64,7 @@ static struct error *print_text(const struct store_contents *contents,
 	vector_for_each(label, &contents->labels)
 		add_label(&table, label);
 	AUTO_TERMINAL struct terminal terminal;
-	terminal_init(&terminal, stdout);
+	terminal_init(&terminal, out);
 	TRY(table_print(&table, &terminal));
 	if (warnings->all.count)
 		fputc('\n', terminal.out);
@@ -87,10 +87,11 @@ static void put_label(struct json_writer *json, const struct listed_label *label
 	json_end_object(json);
 }
 
-static void print_json(const struct store_contents *contents, const struct warnings *warnings)
+static void print_json(const struct store_contents *contents, const struct warnings *warnings,
+		       FILE *out)
 {
 	const struct extent *extent = &contents->answer.extent;
-	struct json_writer json = { .out = stdout, .line_depth = 2 };
+	struct json_writer json = { .out = out, .line_depth = 2 };
 	json_begin_object(&json, NULL);
 	json_put_string(&json, "store", contents->store.name);
 	json_put_u64(&json, "schema", STORE_SCHEMA_VERSION);
@@ -120,7 +121,8 @@ static void print_json(const struct store_contents *contents, const struct warni
 	json_end_object(&json);
 }
 
-struct error *store_info_print(const struct store_contents *contents, enum output_format format)
+struct error *store_info_print(const struct store_contents *contents, enum output_format format,
+			       FILE *out)
 {
 	AUTO_WARNINGS struct warnings warnings = { 0 };
 	vector_for_each(notice, &contents->answer.notices) {
@@ -129,8 +131,8 @@ struct error *store_info_print(const struct store_contents *contents, enum outpu
 	}
 	TRY(warn_of_extent(&warnings, &contents->answer.extent));
 	if (format != FORMAT_JSON)
-		return print_text(contents, &warnings);
+		return print_text(contents, &warnings, out);
 	warnings_print(&warnings);
-	print_json(contents, &warnings);
+	print_json(contents, &warnings, out);
 	return NULL;
 }

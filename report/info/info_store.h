@@ -5,4 +5,4 @@
 #include "report/text/header.h"
 
 MUST_CHECK struct error *store_info_print(const struct store_contents *contents,
-					  enum output_format format);
+					  enum output_format format, FILE *out);
