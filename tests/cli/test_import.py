@@ -1,6 +1,7 @@
 """Reading perf.data files: made-up ones with known answers, and those of the real perf."""
 
 import random
+import shlex
 import shutil
 import struct
 from pathlib import Path
@@ -304,3 +305,11 @@ def test_a_time_filter_needs_times():
 def test_a_name_with_a_comma_can_be_filtered_by():
     data = made.write_file(made.comm("one, two"), made.sample(0x1010))
     assert [row["comm"] for row in report("--comm", "one, two", data)] == ["one, two"]
+
+
+def test_the_command_can_be_pasted_into_a_shell():
+    words = ["perf", "record", "sh", "-c", "echo it's done", "", "'"]
+    texts = [struct.pack("<I", len(made.padded(word))) + made.padded(word) for word in words]
+    feature_cmdline = struct.pack("<QI", 11, len(words)) + b"".join(texts)
+    path = made.write_pipe(made.record(80, feature_cmdline), made.sample(0x1000))
+    assert shlex.split(pmrec_json("info", path)["recordings"][0]["command"]) == words
