@@ -103,6 +103,11 @@ def stacks(*trace, dso=None):
     ]
 
 
+def record_stacks(*command, **keywords):
+    record(*command, options=["-g"], **keywords)
+    return stacks()
+
+
 def assert_stacks(found, leaf, pattern, end="complete"):
     """There are samples in `leaf`, and every one has the expected callers and end."""
     chosen = [(stack, how) for stack, how in found if stack.split(";")[-1] == leaf]

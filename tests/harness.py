@@ -117,6 +117,14 @@ def shares(*arguments, key="symbol", **options):
     return {row[key]: float(row["percent"]) for row in rows}
 
 
+def periods(key, *arguments, **options):
+    return {row[key]: int(row["period"]) for row in report("--sort", key, *arguments, **options)}
+
+
+def warning_kinds(*arguments):
+    return {warning["kind"] for warning in pmrec_json("report", *arguments)["warnings"]}
+
+
 @functools.cache
 def workload(source, *flags, compiler=None):
     """Compiles a file of tests/workloads once. Copy the result before changing it."""

@@ -8,18 +8,14 @@ from pathlib import Path
 import pytest
 
 import perf_data
-from binaries import LINKERS, assert_stacks, build, code_sections, copy, record, stacks
+from binaries import LINKERS, assert_stacks, build, code_sections
+from binaries import copy, record, record_stacks, stacks
 from harness import WORKLOADS, need_feature, need_program, run, workload
 
 pytestmark = pytest.mark.usefixtures("perf_events")
 
 FRAME_POINTERS = "-fno-omit-frame-pointer"
 only_on_x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="this runs only on x86")
-
-
-def record_stacks(*command, **keywords):
-    record(*command, options=["-g"], **keywords)
-    return stacks()
 
 
 @pytest.mark.parametrize(

@@ -9,12 +9,8 @@ from pathlib import Path
 import pytest
 
 import perf_data as made
-from harness import need_root, pmrec, pmrec_json, report, run, shares, workload
+from harness import need_root, periods, pmrec, pmrec_json, report, run, shares, workload
 from perf_data import KERNEL_TEXT, perf, perf_record, private_home
-
-
-def periods(key, *arguments, **options):
-    return {row[key]: int(row["period"]) for row in report("--sort", key, *arguments, **options)}
 
 
 def totals(*arguments, **options):

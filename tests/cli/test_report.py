@@ -14,7 +14,8 @@ from pathlib import Path
 import pytest
 
 import perf_data as made
-from harness import PMREC, SCRATCH, WORKLOADS, pmrec, pmrec_json, report, run, shares, workload
+from harness import PMREC, SCRATCH, WORKLOADS, pmrec, pmrec_json
+from harness import report, run, shares, warning_kinds, workload
 from perf_data import KERNEL_TEXT
 
 MAIN, PARSE, EVAL, ALLOC = (KERNEL_TEXT + 0x100 * index + 8 for index in (1, 2, 3, 4))
@@ -49,10 +50,6 @@ def recorded(perf_events):
     path = SCRATCH / "reported.pmr"
     pmrec("record", "-e", "cpu-clock:u", "-F", 1999, "-g", "-o", path, workload("split.c"), 400)
     return path
-
-
-def warning_kinds(*arguments):
-    return {warning["kind"] for warning in pmrec_json("report", *arguments)["warnings"]}
 
 
 def on_terminal(*arguments, columns=100, **environment):

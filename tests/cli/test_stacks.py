@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from background import Recorder
-from binaries import (
+from binaries import (, record_stacks
     COMPILERS,
     LINKERS,
     STACK_CASES,
@@ -37,11 +37,6 @@ pytestmark = pytest.mark.usefixtures("perf_events")
 
 NO_FRAME_POINTERS = "-fomit-frame-pointer"
 NO_EH_FRAME = ("-fno-asynchronous-unwind-tables", "-fno-unwind-tables")
-
-
-def record_stacks(*command, **keywords):
-    record(*command, options=["-g"], **keywords)
-    return stacks()
 
 
 @pytest.mark.parametrize("compiler", COMPILERS)

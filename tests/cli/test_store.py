@@ -19,7 +19,7 @@ import perf_data
 from background import Process, Recorder
 from fleet_traces import NOON, PERIOD, Relay, counts, dated, service_trace
 from harness import CLOCK, PMREC, SOURCE, need_feature, need_program, parse_csv, pmrec
-from harness import pmrec_json, report, run, wait_until, workload
+from harness import pmrec_json, report, run, wait_until, warning_kinds, workload
 from made_trace import KERNEL
 from test_tui import Terminal
 
@@ -85,10 +85,6 @@ def table(*arguments):
 
 def folded(*arguments):
     return sorted(pmrec("export", "--format", "folded", *arguments).stdout.splitlines())
-
-
-def warning_kinds(*arguments):
-    return {warning["kind"] for warning in pmrec_json("report", *arguments)["warnings"]}
 
 
 @pytest.fixture(scope="module")

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from harness import CLOCK, SOURCE, need_program, pmrec, pmrec_json, report, run
-from harness import unprivileged, workload
+from harness import periods, unprivileged, workload
 from wait_traces import need_wakers
 
 MS = 10**6
@@ -31,10 +31,6 @@ def measured(output):
     for name, time_ns in map(str.split, output.splitlines()):
         truth[name].append(int(time_ns))
     return truth
-
-
-def periods(key, *options):
-    return {row[key]: int(row["period"]) for row in report("--sort", key, *options)}
 
 
 def test_two_spinners_on_one_cpu(perf_events):
