@@ -73,7 +73,8 @@ static inline uint64_t greatest_common_divisor(uint64_t a, uint64_t b)
 static inline void prefetch(const void *address)
 {
 	__builtin_prefetch(address);
-	/* GCC takes a function that only prefetches to have no effect, and drops the calls to it.
+	/*
+	 * GCC takes a function that only prefetches to have no effect, and drops the calls to it.
 	 */
 	__asm__ volatile("");
 }

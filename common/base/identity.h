@@ -1,4 +1,5 @@
-/* What tells one build of a binary from every other: its build-id, or else a hash of its content.
+/*
+ * What tells one build of a binary from every other: its build-id, or else a hash of its content.
  */
 #pragma once
 

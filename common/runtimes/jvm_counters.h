@@ -9,7 +9,8 @@
 enum jvm_readiness {
 	JVM_STARTING,
 	JVM_READY,
-	/* Older than Java 16, which was the first to write a perf map, or told to take no requests.
+	/*
+	 * Older than Java 16, which was the first to write a perf map, or told to take no requests.
 	 */
 	JVM_UNABLE,
 };

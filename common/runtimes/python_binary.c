@@ -96,7 +96,8 @@ static struct error *find_cold_part(const struct binary *binary, struct python_b
 	TRY(symbol_list_unwind_ranges(binary, &functions));
 	size_t most = FEWEST_COLD_JUMPS - 1;
 	vector_for_each(function, &functions) {
-		/* This saves counting for most functions: the cold part is larger than its jumps.
+		/*
+		 * This saves counting for most functions: the cold part is larger than its jumps.
 		 */
 		if (function->size <= most)
 			continue;

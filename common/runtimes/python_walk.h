@@ -286,7 +286,8 @@ WALK_INLINE bool walk_describe_code(struct python_walk *walk)
 	uint64_t position =
 		walk_bounded(record->name.size + record->file.size, 2UL * PYTHON_MAX_TEXT);
 	uint64_t size = walk_bounded(table.size, PYTHON_MAX_LINE_TABLE);
-	/* BPF cannot read a page that the process has not touched. The function then has no lines.
+	/*
+	 * BPF cannot read a page that the process has not touched. The function then has no lines.
 	 */
 	if (!python_walk_read(walk, table.addr, size, record->data + position))
 		size = 0;

@@ -285,7 +285,8 @@ bool etm_flow_take(struct etm_flow *flow, size_t position, const ocsd_generic_tr
 		take_missing_code(flow, element->st_addr);
 	}
 	flow->has_ended |= path_is_over(flow->path);
-	/* The unit leaves out a return to the newest call, which may have been in the missing code.
+	/*
+	 * The unit leaves out a return to the newest call, which may have been in the missing code.
 	 */
 	return type != OCSD_GEN_TRC_ELEM_ADDR_NACC ||
 	       !(flow->unit->registers[TRCCONFIGR] & USES_RETURN_STACK);

@@ -1,4 +1,5 @@
-/* Intel PT as a decoder: it divides a segment at its sync points, and pt_flow.h follows each part.
+/*
+ * Intel PT as a decoder: it divides a segment at its sync points, and pt_flow.h follows each part.
  */
 #include "config.h"
 #include "format/aux/decoder.h"

@@ -11,7 +11,8 @@ enum itrace_event {
 	/* `data_addr` is the value. */
 	ITRACE_VALUES,
 	ITRACE_ERRORS,
-	/* One for each call, as it ends: at its entry point and start, with its length as `period`.
+	/*
+	 * One for each call, as it ends: at its entry point and start, with its length as `period`.
 	 */
 	ITRACE_WHOLE_CALLS,
 	/* One for each distinct instruction. */

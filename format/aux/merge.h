@@ -1,4 +1,5 @@
-/* Decodes the segments of all streams on a pool of threads, and feeds a sampler in order of time.
+/*
+ * Decodes the segments of all streams on a pool of threads, and feeds a sampler in order of time.
  */
 #pragma once
 

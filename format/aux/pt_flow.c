@@ -9,7 +9,8 @@ struct flow {
 	const struct pt_interval *interval;
 	struct path *path;
 	struct pt_query_decoder *query;
-	/* Of the last query: its pt_status_flag bits, or a negative error that ends the interval.
+	/*
+	 * Of the last query: its pt_status_flag bits, or a negative error that ends the interval.
 	 */
 	int status;
 	uint64_t tsc;
@@ -35,7 +36,8 @@ struct flow {
 	uint64_t returns[RETURN_STACK_SIZE];
 	unsigned int return_top;
 	unsigned int return_count;
-	/* To notice a loop that uses up no packet: blocks since the last one, and an earlier block.
+	/*
+	 * To notice a loop that uses up no packet: blocks since the last one, and an earlier block.
 	 */
 	uint64_t blind_blocks;
 	uint64_t landmark;

@@ -41,7 +41,8 @@ struct aux_streams {
 	const struct aux_decoder *decoder;
 	VECTOR(struct aux_stream) all;
 	uint64_t bytes;
-	/* map_pair(CPU or tid, low half of the offset) of each place where a full buffer lost data.
+	/*
+	 * map_pair(CPU or tid, low half of the offset) of each place where a full buffer lost data.
 	 */
 	struct map truncations;
 };

@@ -24,7 +24,8 @@ static inline struct fingerprint fingerprint_of_stack(struct fingerprint caller,
 				     hash_word(caller.high + frame.high) };
 }
 
-/* A map from fingerprints to ids holds 32 bits of the high word beside each id. 0 if it has none.
+/*
+ * A map from fingerprints to ids holds 32 bits of the high word beside each id. 0 if it has none.
  */
 static inline uint32_t fingerprint_find(const struct map *ids, struct fingerprint key)
 {

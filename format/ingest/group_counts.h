@@ -10,7 +10,8 @@
 struct group_reading {
 	const struct event_table *events;
 	const struct sample *sample;
-	/* The totals as last seen: of the sample's thread if the event is inherited, else of all.
+	/*
+	 * The totals as last seen: of the sample's thread if the event is inherited, else of all.
 	 */
 	struct map *last_counts;
 };

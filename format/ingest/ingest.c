@@ -23,7 +23,8 @@ struct ingest {
 	struct ingest_options options;
 	/* The parts of the progress that no stage counts. */
 	struct ingest_progress progress;
-	/* How far the pipeline has advanced, and the time of the latest record that it has handled.
+	/*
+	 * How far the pipeline has advanced, and the time of the latest record that it has handled.
 	 */
 	uint64_t time_ns;
 	uint64_t handled_ns;

@@ -34,7 +34,8 @@ struct ingest_options {
 	enum arch arch;
 	/* The processes are running here and now, so /proc, the vdso and kallsyms are theirs. */
 	bool live;
-	/* How far the inputs' times are ahead of CLOCK_MONOTONIC, which JITs write in their files.
+	/*
+	 * How far the inputs' times are ahead of CLOCK_MONOTONIC, which JITs write in their files.
 	 */
 	uint64_t clock_offset_ns;
 	/* Stores registers and stack snapshots too. */
@@ -58,7 +59,8 @@ struct ingest_options {
 	/* If set, it is told of each binary that a stack has touched, once. */
 	void (*on_sampled)(void *context, const struct binary *binary);
 	void *on_sampled_context;
-	/* If set, it is told of each change just before that applies, with a mapped file's binary.
+	/*
+	 * If set, it is told of each change just before that applies, with a mapped file's binary.
 	 */
 	struct error *(*on_change)(void *context, const struct task_change *change,
 				   const struct binary *binary);

@@ -15,7 +15,8 @@ struct process {
 	/* Its row in this epoch, or 0 until something refers to it. */
 	uint32_t id;
 	bool has_begun;
-	/* The time of the latest change to its mappings, or to the names or regions of its threads.
+	/*
+	 * The time of the latest change to its mappings, or to the names or regions of its threads.
 	 */
 	uint64_t changed_ns;
 	size_t thread_count;

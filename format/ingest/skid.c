@@ -42,7 +42,8 @@ static struct error *is_in_function(const struct resolver *resolver, struct addr
 	return NULL;
 }
 
-/* IBS marks its samples exact at any precise level, and old PEBS leaves some of its own unmarked.
+/*
+ * IBS marks its samples exact at any precise level, and old PEBS leaves some of its own unmarked.
  */
 static bool may_have_skidded(const struct perf_attr *attr, const struct sample *sample)
 {

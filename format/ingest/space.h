@@ -32,7 +32,8 @@ void address_space_deinit(struct address_space *space, struct module_table *modu
 /* An immutable snapshot of `space`, which is itself a space that can go its own way. */
 struct address_space address_space_copy(const struct address_space *space);
 
-/* Forgets the slots of mappings that are gone, if they are many. Only a new epoch may reuse them.
+/*
+ * Forgets the slots of mappings that are gone, if they are many. Only a new epoch may reuse them.
  */
 MUST_CHECK struct error *address_space_trim_slots(struct address_space *space);
 

@@ -44,7 +44,8 @@ static struct error *find_callers(struct stack_batch *batch, unsigned int worker
 	return resolve_fingerprints(ret, &finder, batch->rows->kernel);
 }
 
-/* All that runs on the workers. tests/bench/unwinding.py tells parallel from serial by this name.
+/*
+ * All that runs on the workers. tests/bench/unwinding.py tells parallel from serial by this name.
  */
 static struct error *unwind_chunk(void *batch, size_t number, unsigned int worker)
 {

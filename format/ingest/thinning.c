@@ -76,7 +76,8 @@ static void weigh(struct stratum *stratum, struct trace_sample *row)
 
 struct error *thinning_flush(struct thinning *thinning, weighted_row_taker *take, void *context)
 {
-	/* A stand-in is the first row of its stratum, so `kept_count` is still whole at its turn.
+	/*
+	 * A stand-in is the first row of its stratum, so `kept_count` is still whole at its turn.
 	 */
 	vector_for_each(row, &thinning->held) {
 		struct stratum *stratum = stratum_of(thinning, row);

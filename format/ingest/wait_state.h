@@ -15,7 +15,8 @@ struct wait {
 	/* One in so many waits like it is kept when they are thinned. 0 if this one is not. */
 	uint32_t odds;
 
-	/* An enum state_cause, once there has been a wake-up. It can come before the wait begins.
+	/*
+	 * An enum state_cause, once there has been a wake-up. It can come before the wait begins.
 	 */
 	uint32_t cause;
 	uint64_t woken_ns;

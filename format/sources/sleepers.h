@@ -13,7 +13,8 @@ struct sleeper {
 	uint64_t argument;
 	uint64_t stack_pointer;
 	uint64_t address;
-	/* So many bytes after the stack are records of Python frames, each behind its 32-bit size.
+	/*
+	 * So many bytes after the stack are records of Python frames, each behind its 32-bit size.
 	 */
 	uint64_t python_size;
 };

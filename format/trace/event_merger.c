@@ -40,7 +40,8 @@ static bool is_sampling_term(const char *term)
 	return false;
 }
 
-/* Whether the text begins with the name of the PMU of one type of core: Intel's, Arm's or Apple's.
+/*
+ * Whether the text begins with the name of the PMU of one type of core: Intel's, Arm's or Apple's.
  */
 static bool is_core_type(const char *text)
 {

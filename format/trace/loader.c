@@ -126,7 +126,8 @@ static struct error *check_expansion(struct trace_loader *loader, enum trace_tab
 	return NULL;
 }
 
-/* Adds a chunk to the last block if it follows it directly and there is room, or else to a new one.
+/*
+ * Adds a chunk to the last block if it follows it directly and there is room, or else to a new one.
  */
 static struct error *add_to_block(struct trace *trace, enum trace_table table, struct span bytes,
 				  size_t row_count)

@@ -31,7 +31,8 @@ struct trace_loader {
 	struct module_merger modules;
 	/* For the tables with TABLE_MERGED. */
 	struct row_index indexes[TRACE_TABLE_COUNT];
-	/* How many ids the kept maps of those tables hold, and which have a map that is not kept.
+	/*
+	 * How many ids the kept maps of those tables hold, and which have a map that is not kept.
 	 */
 	uint64_t kept_ids;
 	uint64_t transient_tables;
@@ -42,7 +43,8 @@ struct trace_loader {
 	u64_vector biases;
 	/* With `few_mappings`, the modules that have their one mapping. */
 	struct map mapped_modules;
-	/* With `join_processes`, the process of each pid, by the pair of its host's text and that.
+	/*
+	 * With `join_processes`, the process of each pid, by the pair of its host's text and that.
 	 */
 	struct map joined_processes;
 
@@ -51,7 +53,8 @@ struct trace_loader {
 	uint64_t definition_bytes;
 	uint64_t scanned_rows;
 
-	/* The recording being loaded, the highest ids of its epoch, and the size of its last block.
+	/*
+	 * The recording being loaded, the highest ids of its epoch, and the size of its last block.
 	 */
 	struct chunk_scanner scanner;
 	uint32_t stored_epoch;

@@ -23,7 +23,8 @@ struct module_merger {
 	struct module_set newest;
 	/* By module, the one before it of the same host and name. */
 	struct map older;
-	/* For the present recording: its first module, and the new id of each one that has moved.
+	/*
+	 * For the present recording: its first module, and the new id of each one that has moved.
 	 */
 	uint32_t first_module;
 	struct map moved;

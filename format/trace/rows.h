@@ -188,7 +188,8 @@ enum tally_kind {
 	TALLY_LOST_SWITCHES = 13,
 	/* Short waits that have no sample of their own, because another stands for them. */
 	TALLY_THINNED_WAITS = 14,
-	/* Records that came after later ones had been stored; and those that this may have spoiled.
+	/*
+	 * Records that came after later ones had been stored; and those that this may have spoiled.
 	 */
 	TALLY_LATE = 15,
 	TALLY_MISORDERED = 16,
@@ -243,7 +244,8 @@ struct trace_module {
 	/* As shown: "ls", "[vdso]", "[JIT] tid 12", "[kernel.kallsyms]", "[ext4]". */
 	const char *name;
 	struct identity identity;
-	/* The segments of the file that ran, as binary_put_layout() gives them, if they are known.
+	/*
+	 * The segments of the file that ran, as binary_put_layout() gives them, if they are known.
 	 */
 	struct span layout;
 	uint32_t recording;
@@ -304,7 +306,8 @@ struct trace_state {
 	uint32_t thread;
 	uint32_t state;
 	uint32_t cause;
-	/* The thread that woke or created it. That one may have exited, or have no states at all.
+	/*
+	 * The thread that woke or created it. That one may have exited, or have no states at all.
 	 */
 	uint32_t waker;
 	uint64_t time_ns;

@@ -18,7 +18,8 @@ MUST_CHECK struct error *block_reader_create(const struct trace *trace, struct b
 void block_reader_destroy(struct block_reader *reader);
 DEFINE_AUTO_DESTROY(block_reader)
 
-/* Starts on one table's chunks in a block. Only the columns whose BIT() is in `wanted` cost time.
+/*
+ * Starts on one table's chunks in a block. Only the columns whose BIT() is in `wanted` cost time.
  */
 void block_reader_start(struct block_reader *reader, const struct trace_block *block,
 			enum trace_table table, uint64_t wanted);

@@ -154,7 +154,8 @@ MUST_CHECK struct error *trace_replace_samples(struct trace *trace, struct span 
 /* The same, but adds them to a recording's own. The file is mapped, so its size does not matter. */
 MUST_CHECK struct error *trace_add_samples(struct trace *trace, uint32_t recording, int fd);
 
-/* A copy with a NUL behind it that lasts as long as the trace, for rows that are appended. Or NULL.
+/*
+ * A copy with a NUL behind it that lasts as long as the trace, for rows that are appended. Or NULL.
  */
 const char *trace_keep(struct trace *trace, struct span bytes);
 

@@ -24,7 +24,8 @@ static bool is_wanted(const struct core_metrics *core, const struct vendor_metri
 	       patterns_match(patterns, metric->name);
 }
 
-/* `known` has an item for each of the recipe's names: 0 at first, and then 1 + whether it exists.
+/*
+ * `known` has an item for each of the recipe's names: 0 at first, and then 1 + whether it exists.
  */
 static struct error *check_events(struct count_source *source, struct listed_metric *listed,
 				  uint32_t *known)

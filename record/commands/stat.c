@@ -232,7 +232,8 @@ static void print_notices(const struct plan *plan, enum stat_format format)
 		message_print("note", "%s", notice->text);
 	const struct measure *last = NULL;
 	vector_for_each(measure, &plan->measures) {
-		/* CSV and JSON may share this stream, and their reader did not ask for the event.
+		/*
+		 * CSV and JSON may share this stream, and their reader did not ask for the event.
 		 */
 		bool is_noise = measure->by_default && format != STAT_TEXT;
 		if (!measure->refusal || is_noise || (last && fail_alike(measure, last)))

@@ -13,7 +13,8 @@ struct drain_options {
 	unsigned int threads;
 	/* The longest time between two rounds. */
 	int interval_ms;
-	/* If not 0, the rings are visited this often for the observer's sake, also within a round.
+	/*
+	 * If not 0, the rings are visited this often for the observer's sake, also within a round.
 	 */
 	int visit_ms;
 	/* The most bytes to take from an AUX buffer for a snapshot; 0 takes none. */

@@ -10,7 +10,8 @@
 
 enum ring_role {
 	RING_SAMPLES,
-	/* The stacks at context switches and wake-ups. A wait that has lost its stack still counts.
+	/*
+	 * The stacks at context switches and wake-ups. A wait that has lost its stack still counts.
 	 */
 	RING_WAIT_STACKS,
 	/* Mappings and task changes. */

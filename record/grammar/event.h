@@ -34,13 +34,15 @@ enum wait_role {
 	WAIT_ROLE_NONE,
 	/* The stack where a thread blocks. */
 	WAIT_ROLE_STACKS,
-	/* What the BPF program reports of waits and wake-ups, without and with the waker's stack.
+	/*
+	 * What the BPF program reports of waits and wake-ups, without and with the waker's stack.
 	 */
 	WAIT_ROLE_REPORTS,
 	WAIT_ROLE_WAKER_STACKS,
 };
 
-/* A program that is yet to be loaded at an address of the kernel's choice. Zeroed if there is none.
+/*
+ * A program that is yet to be loaded at an address of the kernel's choice. Zeroed if there is none.
  */
 struct movable_program {
 	uint64_t entry_vaddr;
@@ -82,7 +84,8 @@ struct event {
 
 	/* The only CPUs to open it on, rising, and the same for a whole group. Empty means any. */
 	struct cpu_list cpus;
-	/* It counts for a package or the like: open it with pid -1 on `cpus`, whatever the target.
+	/*
+	 * It counts for a package or the like: open it with pid -1 on `cpus`, whatever the target.
 	 */
 	bool system_wide;
 	/* Its PMU writes to an AUX buffer. Certain only after event_list_probe_aux(). */
@@ -119,7 +122,8 @@ struct event {
 	bool substituted;
 	/* Negotiating had to exclude the kernel, which the spelling did not ask for. */
 	bool forced_user_only;
-	/* Why it cannot be counted, or NULL. Such an event is in no group and must not be opened.
+	/*
+	 * Why it cannot be counted, or NULL. Such an event is in no group and must not be opened.
 	 */
 	const char *unsupported;
 };
@@ -215,7 +219,8 @@ bool event_is_on_core_pmu(const struct event *event);
 /* Intel's any=1: it counts for the core's other hardware thread too. */
 bool event_counts_both_threads(const struct event *event);
 
-/* Whether its spelling leaves out one of a hybrid CPU's core types, as parsed or once negotiated.
+/*
+ * Whether its spelling leaves out one of a hybrid CPU's core types, as parsed or once negotiated.
  */
 bool event_misses_core_type(const struct event_list *list, const struct event *event);
 

@@ -158,7 +158,8 @@ static struct error *apply_free(struct heap_blocks *blocks, struct heap_process 
 	if (!cur.failed && index &&
 	    process->blocks.items[*index].allocated_ns <= record.allocated_by_ns)
 		return free_block(blocks, process, &record.header, record.address, queued->time_ns);
-	/* This is a realloc's old block, whose address was reused before this record was written.
+	/*
+	 * This is a realloc's old block, whose address was reused before this record was written.
 	 */
 	if (record.allocated_by_ns != record.header.time_ns && blocks->reused_addresses)
 		blocks->reused_addresses--;

@@ -44,7 +44,8 @@ struct error *heap_source_init(struct heap_source *source, const struct heap_opt
 	source->inherited_bytes = usage.ru_maxrss * KIB;
 	heap_source_pause(source, options->paused);
 
-	/* The sampler goes first, and passes each call on to the libraries that the user preloads.
+	/*
+	 * The sampler goes first, and passes each call on to the libraries that the user preloads.
 	 */
 	const char *others = getenv("LD_PRELOAD") ?: "";
 	TRY(buffer_check(&library));
@@ -194,7 +195,8 @@ struct error *heap_source_audit(struct heap_source *source, uint64_t time_ns,
 		TRY(blind_spots_warn(&blocks->blind_spots,
 				     HEAP_GAP_NOTICE " the blocks that were allocated while "
 						     "recording was paused"));
-	/* Each thread can be between a realloc and its record, and so seem to have missed a free.
+	/*
+	 * Each thread can be between a realloc and its record, and so seem to have missed a free.
 	 */
 	if (blocks->reused_addresses > (source->has_stopped ? 0 : HEAP_LANES))
 		TRY(blind_spots_warn(&blocks->blind_spots,

@@ -2,7 +2,8 @@
 
 #include "format/kernel/wait_report.h"
 
-/* With the drain's interval on top, these leave time to read a wait before it is LONG_WAIT_NS old.
+/*
+ * With the drain's interval on top, these leave time to read a wait before it is LONG_WAIT_NS old.
  */
 #define SLEEPER_AGE_NS (2 * NS_PER_MS)
 #define THINNED_SLEEPER_AGE_NS (5 * NS_PER_MS)

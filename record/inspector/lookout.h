@@ -28,7 +28,8 @@ struct lookout {
 	struct map blocked;
 	/* The thread whose wait was reported last, in the record right before its switch. */
 	uint32_t reported_tid;
-	/* Asking about a sleeper uses up some time, and is put off when that is far ahead of now.
+	/*
+	 * Asking about a sleeper uses up some time, and is put off when that is far ahead of now.
 	 */
 	uint64_t spent_until_ns;
 	u32_vector due;

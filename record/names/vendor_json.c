@@ -44,7 +44,8 @@ static void put_term(struct buffer *terms, const char *key, uint64_t value)
 		buffer_printf(terms, ",%s=%#" PRIx64, key, value);
 }
 
-/* Intel's files give two fixed counters made-up codes. The kernel goes by the architectural ones.
+/*
+ * Intel's files give two fixed counters made-up codes. The kernel goes by the architectural ones.
  */
 static void replace_fixed_code(const char *name, uint64_t *code, uint64_t *umask)
 {

@@ -99,7 +99,8 @@ static struct vendor_metric read_linux(struct reader *reader, const json_t *obje
 	return metric;
 }
 
-/* `names` and `constants` are arrays of objects, whose member `key` says what "Alias" stands for.
+/*
+ * `names` and `constants` are arrays of objects, whose member `key` says what "Alias" stands for.
  */
 static struct metric_expression read_intel_expression(struct reader *reader, const json_t *object,
 						      const json_t *names, const char *key)

@@ -24,7 +24,8 @@ struct perf_attr trial_plain_attr(void)
 
 int trial_open(const struct perf_attr *attr, struct event_scope scope, int group_fd)
 {
-	/* Drivers leave a disabled event out when they check a group's size, unless it awaits exec.
+	/*
+	 * Drivers leave a disabled event out when they check a group's size, unless it awaits exec.
 	 */
 	struct perf_attr idle = *attr;
 	idle.disabled = idle.enable_on_exec = group_fd < 0;

@@ -84,7 +84,8 @@ void cpu_identity_read(struct cpu_identity *ret)
 
 struct error *machine_online_cpus(struct arena *storage, struct cpu_list *ret)
 {
-	/* Events are opened on these, so they come from the real /sys, whatever PMREC_SYSFS says.
+	/*
+	 * Events are opened on these, so they come from the real /sys, whatever PMREC_SYSFS says.
 	 */
 	AUTO_FREE char *text = NULL;
 	if (TRY_OPTIONAL(file_read_text("/sys/devices/system/cpu/online", &text)) && *text)

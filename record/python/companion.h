@@ -27,7 +27,8 @@ struct companion_plan {
 	bool is_slower;
 };
 
-/* False if an event has no samples that a stop could serve. `frequency` replaces its own, unless 0.
+/*
+ * False if an event has no samples that a stop could serve. `frequency` replaces its own, unless 0.
  */
 bool companion_plan_init(struct companion_plan *plan, const struct event *event,
 			 uint32_t event_index, uint64_t frequency);
@@ -36,7 +37,8 @@ bool companion_plan_init(struct companion_plan *plan, const struct event *event,
 struct companion {
 	const struct companion_plan *plan;
 	struct ring ring;
-	/* A timer's first period is of random length, or short-lived threads would have no samples.
+	/*
+	 * A timer's first period is of random length, or short-lived threads would have no samples.
 	 */
 	bool is_in_first_period;
 };

@@ -22,7 +22,8 @@ struct python_options {
 	enum python_mode mode;
 	const struct target *target;
 	const struct event_list *events;
-	/* The user has given no rate, so Python threads that must be stopped may get a lower one.
+	/*
+	 * The user has given no rate, so Python threads that must be stopped may get a lower one.
 	 */
 	bool rate_is_default;
 	bool paused;

@@ -25,7 +25,8 @@ struct mailbox {
 	_Atomic uint64_t lost_samples;
 	/* The reader's: where the message that it was last given ends. */
 	uint64_t read;
-	/* A message that starts near the circle's end runs on beyond it, and so stays in one piece.
+	/*
+	 * A message that starts near the circle's end runs on beyond it, and so stays in one piece.
 	 */
 	uint8_t circle[CIRCLE_SIZE + LARGEST_MESSAGE];
 };

@@ -22,7 +22,8 @@ uint64_t auxtrace_period(const struct event *event, uint64_t requested);
  */
 MUST_CHECK struct error *auxtrace_complete(struct event_list *list, size_t snapshot_size);
 
-/* Whether decoding its trace takes the kernel's instructions, which the kernel patches as it runs.
+/*
+ * Whether decoding its trace takes the kernel's instructions, which the kernel patches as it runs.
  */
 bool auxtrace_follows_kernel_code(const struct event *event);
 

@@ -1,4 +1,5 @@
-/* From a recording's options to each event's attr: how often it samples, and what a sample holds.
+/*
+ * From a recording's options to each event's attr: how often it samples, and what a sample holds.
  */
 #pragma once
 

@@ -27,7 +27,8 @@ struct event_plan {
 	size_t aux_snapshot_size;
 	/* Times are on perf's own clock, which alone can be related to a hardware tracer's. */
 	bool uses_perf_clock;
-	/* The hardware may hold samples back (record/drain/batches.h). That needs perf's clock too.
+	/*
+	 * The hardware may hold samples back (record/drain/batches.h). That needs perf's clock too.
 	 */
 	bool has_batches;
 	/* The size of the largest sample, roughly. */

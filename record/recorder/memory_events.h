@@ -7,7 +7,8 @@
 
 #include "record/target/target.h"
 
-/* Appends the memory events that work here, or else a timer and a notice, unless that is `strict`.
+/*
+ * Appends the memory events that work here, or else a timer and a notice, unless that is `strict`.
  */
 MUST_CHECK struct error *memory_events_add(struct event_list *list, const struct target *target,
 					   bool strict);

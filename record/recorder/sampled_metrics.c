@@ -141,7 +141,8 @@ static struct error *find_candidates(struct sampling *sampling, const struct sam
 	return NULL;
 }
 
-/* A group's first member samples. A timer needs no counter, so it can do that for one more event.
+/*
+ * A group's first member samples. A timer needs no counter, so it can do that for one more event.
  */
 static struct error *place_with(struct sampling *sampling, struct sampled_metric *metric,
 				uint32_t sampler, const char **ret_obstacle)

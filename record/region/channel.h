@@ -50,7 +50,8 @@ struct channel_slot {
 	/* Finished calls. Recursive ones are counted, but only the outermost is measured. */
 	uint64_t calls;
 	uint64_t time_ns;
-	/* Outermost calls whose counters could be read and could not, and the last reason why not.
+	/*
+	 * Outermost calls whose counters could be read and could not, and the last reason why not.
 	 */
 	uint64_t counted_calls;
 	uint64_t uncounted_calls;

@@ -4,7 +4,8 @@
 #include "common/base/error.h"
 
 struct segment_name {
-	/* To be stored in the segment, to tell it from a later one that is given the same number.
+	/*
+	 * To be stored in the segment, to tell it from a later one that is given the same number.
 	 */
 	uint64_t cookie;
 	/* "NUMBER:COOKIE" */

@@ -11,7 +11,8 @@
 /* Set what `source` needs, and leave the rest zeroed. It must not move. */
 struct metric_choice {
 	struct count_source source;
-	/* The one of each group that suits the machine, and then the vendor's for each core type.
+	/*
+	 * The one of each group that suits the machine, and then the vendor's for each core type.
 	 */
 	VECTOR(const struct recipe *) recipes;
 	/* What a user should know about the choice, worded as errors are. */

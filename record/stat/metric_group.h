@@ -37,7 +37,8 @@ struct recipe_metric {
 	const char *refusal;
 	/* Its names are the indices of the recipe's metrics. May be NULL. */
 	const struct formula *threshold;
-	/* In the top-down tree: from 1 on, and one more than the index of the node above. Else 0.
+	/*
+	 * In the top-down tree: from 1 on, and one more than the index of the node above. Else 0.
 	 */
 	unsigned int level;
 	uint32_t parent;

@@ -21,7 +21,8 @@ struct measure {
 	bool by_default;
 	/* Why one of its events cannot be counted, or NULL. */
 	const char *refusal;
-	/* It has no row: an earlier measure counts the same in another group, or it was not saved.
+	/*
+	 * It has no row: an earlier measure counts the same in another group, or it was not saved.
 	 */
 	bool is_hidden;
 

@@ -1,4 +1,5 @@
-/* Reads a top-down tree's results: which branches deserve attention, and what limits the program.
+/*
+ * Reads a top-down tree's results: which branches deserve attention, and what limits the program.
  */
 #pragma once
 
@@ -14,7 +15,8 @@ struct topdown_tree {
 	bool has_values;
 	/* A part of level 1 is missing that may be larger than the others. */
 	bool is_partial;
-	/* The largest node above its threshold, followed down as far as that goes. NULL for none.
+	/*
+	 * The largest node above its threshold, followed down as far as that goes. NULL for none.
 	 */
 	const struct series *limit;
 };

@@ -86,7 +86,8 @@ int bench_watch(const struct bench *bench, int errnum)
 static struct answer try_event(struct bench *bench, const struct event *event)
 {
 	struct answer answer = ANSWER_NO;
-	/* IBS opens only with a period, and tells user mode from the kernel only with its filter.
+	/*
+	 * IBS opens only with a period, and tells user mode from the kernel only with its filter.
 	 */
 	const struct pmu_format *filter = pmu_find_format(bench->pmu, "swfilt");
 	for (unsigned int variant = 0; variant < 16; variant++) {

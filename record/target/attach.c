@@ -5,7 +5,8 @@
 #include "record/target/sentinel.h"
 
 #define PATIENCE_NS (5 * NS_PER_SECOND)
-/* A thread with only some of the events gets this long to exit, which would negotiate the matter.
+/*
+ * A thread with only some of the events gets this long to exit, which would negotiate the matter.
  */
 #define PARTIAL_THREAD_GRACE_NS (10 * NS_PER_MS)
 #define NAP_US 200

@@ -220,7 +220,8 @@ static struct error *move_breakpoints(const void *context, pid_t pid)
 			continue;
 		uint64_t entry_addr;
 		TRY(read_entry_point(pid, program->is_64_bit, &entry_addr));
-		/* The kernel wants all else as it has it now, after the exec has enabled the event.
+		/*
+		 * The kernel wants all else as it has it now, after the exec has enabled the event.
 		 */
 		struct perf_attr attr = opened->event->attr;
 		attr.bp_addr += entry_addr - program->entry_vaddr;

@@ -25,7 +25,8 @@ struct sentinel_set {
 	/* For each CPU, on an event of pmrec's own, since any other thread may exit. */
 	struct ring *rings;
 	VECTOR(struct sentinel) sentinels;
-	/* Both give 1 + an index in `sentinels`: by kernel id, and the best that a thread showed.
+	/*
+	 * Both give 1 + an index in `sentinels`: by kernel id, and the best that a thread showed.
 	 */
 	struct map by_id;
 	struct map by_thread;

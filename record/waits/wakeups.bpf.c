@@ -124,7 +124,8 @@ static __always_inline __u32 visible_tid(struct task_struct *task)
 	return thread_id_in(task, chosen ? chosen->pid_namespace : 0);
 }
 
-/* Fills in the system call that a task is in. Returns a number for the place that it called from.
+/*
+ * Fills in the system call that a task is in. Returns a number for the place that it called from.
  */
 static __always_inline __u64 read_call(struct task_struct *task, struct wait_report *report)
 {

@@ -14,7 +14,8 @@ static const struct key_spec {
 	const char *name;
 	const char *title;
 	unsigned int sum_by;
-	/* For a key that describes another frame of the sample: the key that it is to that frame.
+	/*
+	 * For a key that describes another frame of the sample: the key that it is to that frame.
 	 */
 	enum sort_key as_place;
 } specs[SORT_KEY_COUNT] = {

@@ -30,7 +30,8 @@ struct error *stack_walker_descend(struct stack_walker *walker, uint32_t stack, 
 	if (!stack)
 		return walker->enter(walker->context, 0, node);
 	const struct trace_stack *stacks = walker->input->trace->stacks.items;
-	/* With a limit, where a stack's callers end up depends on the stack, so nothing is shared.
+	/*
+	 * With a limit, where a stack's callers end up depends on the stack, so nothing is shared.
 	 */
 	uint64_t limit = walker->input->options->max_stack;
 	uint32_t start = *node, known = 0;

@@ -104,7 +104,8 @@ struct sums {
 	/* Set these first. */
 	unsigned int by;
 	struct time_slices slices;
-	/* A wait that began in an earlier trace is no sample, so that sums of traces can be added.
+	/*
+	 * A wait that began in an earlier trace is no sample, so that sums of traces can be added.
 	 */
 	bool counts_only_new_waits;
 

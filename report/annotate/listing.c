@@ -47,7 +47,8 @@ static void parse_words(enum arch arch, char *text, struct buffer *out, struct i
 	for (char *word = strtok_r(text, " \t", &position); word;
 	     word = strtok_r(NULL, " \t", &position)) {
 		buffer_printf(out, out->size ? " %s" : "%-7s", word);
-		/* Only a last word that is a bare number is a target, and prefixes may come first.
+		/*
+		 * Only a last word that is a bare number is a target, and prefixes may come first.
 		 */
 		ret->branches = branch && text_starts_with(word, "0x") &&
 				text_to_u64(word, &ret->target_vaddr);

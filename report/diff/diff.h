@@ -14,7 +14,8 @@
 const char *verdict_name(enum verdict verdict);
 
 struct diff_options {
-	/* How far, in percent, a whole run's cost may drift without a cause. Negative: the default.
+	/*
+	 * How far, in percent, a whole run's cost may drift without a cause. Negative: the default.
 	 */
 	double noise_percent;
 	/* The sides are stretches of recording, not runs. Their extents must have been measured. */

@@ -77,7 +77,8 @@ static struct estimate change_of(const struct diff_row *row, const struct diff_r
 		change.value += (side == DIFF_AFTER ? 1 : -1) * log(samples * fmax(weight, 1e-9));
 		change.variance += 1 / samples;
 	}
-	/* Far from no change, a score test is the better guide: it gives new functions their due.
+	/*
+	 * Far from no change, a score test is the better guide: it gives new functions their due.
 	 */
 	double before = evidence_of(row, DIFF_BEFORE), after = evidence_of(row, DIFF_AFTER);
 	double odds = (after + 0.5) / (before + 0.5) / exp(change.value);

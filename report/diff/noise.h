@@ -17,7 +17,8 @@ struct noise_model {
 	/* The largest drift, and scatter, to expect between two runs; 0.1 is 10%. */
 	double drift;
 	double scatter;
-	/* Functions that move more unevenly than this have really changed, however many they are.
+	/*
+	 * Functions that move more unevenly than this have really changed, however many they are.
 	 */
 	double most_scatter;
 };

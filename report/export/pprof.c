@@ -188,7 +188,8 @@ static struct error *write_location(struct pprof *pprof, uint32_t frame_id, uint
 	TRY_ALLOC(export_expand_frame(pprof->input, frame_id, &pprof->calls));
 	vector_for_each(call, &pprof->calls) {
 		const struct function *function = &symbolizer->functions.items[call->function];
-		/* Go's compiler names a call site by its distance from the function's first line.
+		/*
+		 * Go's compiler names a call site by its distance from the function's first line.
 		 */
 		const struct definition *definition = &pprof->definitions.items[call->function];
 		uint64_t written =

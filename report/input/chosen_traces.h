@@ -47,7 +47,8 @@ struct choice_request {
 	const struct load_options *load;
 };
 
-/* trace_open() for paths, or for one URL. If nothing is chosen, the trace has an empty recording.
+/*
+ * trace_open() for paths, or for one URL. If nothing is chosen, the trace has an empty recording.
  */
 MUST_CHECK struct error *chosen_traces_open(struct chosen_traces *choice,
 					    const string_vector *paths,

@@ -17,7 +17,8 @@ enum frame_kinds {
 
 /* It starts zeroed. */
 struct frame_choice {
-	/* By the id of each stack that has been rewritten: the first that is equal, or 0 if empty.
+	/*
+	 * By the id of each stack that has been rewritten: the first that is equal, or 0 if empty.
 	 */
 	u32_vector firsts;
 	/* The same by caller and frame. */

@@ -20,7 +20,8 @@ struct heap_replay {
 
 	/* The blocks that are live after the last step, in no order. */
 	VECTOR(struct trace_allocation) live;
-	/* Their estimated bytes, as far as they are of threads and regions that the filter keeps.
+	/*
+	 * Their estimated bytes, as far as they are of threads and regions that the filter keeps.
 	 */
 	uint64_t live_bytes;
 	/* The steps so far, and the time of the last. */

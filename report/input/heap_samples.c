@@ -140,7 +140,8 @@ static int compare_blocks(const void *left, const void *right)
 	return COMPARE(a->block, b->block);
 }
 
-/* Adds the blocks that are live after so many steps, or at the end of the range if that is first.
+/*
+ * Adds the blocks that are live after so many steps, or at the end of the range if that is first.
  */
 static struct error *add_live_blocks(struct derivation *derivation, enum heap_measure measure,
 				     uint32_t recording, uint64_t steps)

@@ -38,7 +38,8 @@ struct input_options {
 	struct filter_options filter;
 	struct locator_options locator;
 	struct hardware_trace_options hardware;
-	/* The command sets these, by what its view needs. Filters and events can overrule `load`.
+	/*
+	 * The command sets these, by what its view needs. Filters and events can overrule `load`.
 	 */
 	struct load_options load;
 	enum thread_grouping threads;

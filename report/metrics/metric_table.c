@@ -249,7 +249,8 @@ struct error *metric_table_init(struct metric_table *table, struct input *input,
 {
 	*table = (struct metric_table){ .keys = options->keys };
 	AUTO(builder_deinit) struct builder builder = { .table = table, .trace = input->trace };
-	/* A view that joins a hybrid CPU's events may have renamed some, and then no name is safe.
+	/*
+	 * A view that joins a hybrid CPU's events may have renamed some, and then no name is safe.
 	 */
 	AUTO_DESTROY(error) struct error *err = add_metrics(&builder);
 	if (error_is_shortage(err))

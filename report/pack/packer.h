@@ -36,7 +36,8 @@ struct module_packer {
 	const code_range_vector *ranges;
 	/* The symbols written so far, by slot and offset. */
 	struct intern_table symbols;
-	/* The source files that its sampled functions name, and map_pair(file, line) for each use.
+	/*
+	 * The source files that its sampled functions name, and map_pair(file, line) for each use.
 	 */
 	struct intern_table files;
 	u64_vector lines;

@@ -172,7 +172,8 @@ struct error *store_load(const char *url, const struct store_query *query, struc
 	TRY(store_init(&store, url, 0));
 	AUTO_ANSWER struct answer answer = { 0 };
 	TRY(store_fetch(&store, query, ANSWER_PART_COUNT, &answer));
-	/* The server's threads finish in any order, and the same query is to give the same output.
+	/*
+	 * The server's threads finish in any order, and the same query is to give the same output.
 	 */
 	vector_sort(&answer.sums, compare_sums);
 	vector_for_each(setup, &answer.setup_index.wanted) {

@@ -87,7 +87,8 @@ struct access_query accesses_query_for(const struct symbolizer *symbolizer, uint
 
 struct frame_batch {
 	struct symbolizer *symbolizer;
-	/* Each is a module and a frame, in order; and where each module's begin, and the last end.
+	/*
+	 * Each is a module and a frame, in order; and where each module's begin, and the last end.
 	 */
 	u64_vector pairs, starts;
 };

@@ -17,7 +17,8 @@ struct vmlinux {
 	uint64_t slide;
 };
 
-/* Takes `path`, or with NULL looks in the usual places. The file must have the module's build-id.
+/*
+ * Takes `path`, or with NULL looks in the usual places. The file must have the module's build-id.
  */
 MUST_CHECK struct error *vmlinux_init(struct vmlinux *vmlinux, const struct trace *trace,
 				      const struct locator *locator, uint32_t module,

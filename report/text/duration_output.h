@@ -11,7 +11,8 @@ struct duration_output {
 	const struct terminal *terminal;
 	/* What was measured, in the plural: "waits". It is also the table's key in JSON. */
 	const char *subject;
-	/* Hides the rows with a smaller share of the total. If it is negative, text shows a page.
+	/*
+	 * Hides the rows with a smaller share of the total. If it is negative, text shows a page.
 	 */
 	double percent_limit;
 	/* Text leaves out the keys that have no value in any row. */

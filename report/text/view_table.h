@@ -48,7 +48,8 @@ struct view_row {
 };
 
 struct view_table {
-	/* These are borrowed. A word for programs, a heading, and the options that print the same.
+	/*
+	 * These are borrowed. A word for programs, a heading, and the options that print the same.
 	 */
 	const char *name;
 	const char *title;

@@ -28,7 +28,8 @@ static struct error *open_trace(const struct browser_request *request, struct tr
 	struct input_options *options = &opened->options;
 	options->frames = choice.frames;
 	options->filter.match_callers |= for_tables;
-	/* Tables and weights tell processes apart. A pipe is read only once, and so for them too.
+	/*
+	 * Tables and weights tell processes apart. A pipe is read only once, and so for them too.
 	 */
 	bool is_summed =
 		!for_tables && !weighting_is_given(&choice.weighting) && !reads_pipe(request);

@@ -81,6 +81,7 @@ void pane_scroll(struct pane *pane, size_t height);
 
 /* Whether a row holds the text, in any letter case. */
 bool pane_row_matches(const struct pane_row *row, const char *text);
-/* Moves to the first match at or after `start`, or with a `step` of -1 before it, wrapping round.
+/*
+ * Moves to the first match at or after `start`, or with a `step` of -1 before it, wrapping round.
  */
 bool pane_search(struct pane *pane, const char *text, int64_t start, int step);

@@ -1,4 +1,5 @@
-/* The browser's state, shared by its loop (browser.c), its keys (keys.c) and its drawing (draw.c).
+/*
+ * The browser's state, shared by its loop (browser.c), its keys (keys.c) and its drawing (draw.c).
  */
 #pragma once
 

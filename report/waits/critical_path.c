@@ -135,7 +135,8 @@ static struct error *walk_back(struct walk *walk)
 	return go_back_to(walk, walk->window.start_ns, thread, PATH_LOST);
 }
 
-/* Follows a task back from the end of a window. If it is blocked then, its wake-up tells for whom.
+/*
+ * Follows a task back from the end of a window. If it is blocked then, its wake-up tells for whom.
  */
 static struct error *follow(struct critical_path *path, uint32_t task, struct time_range window)
 {

@@ -7,7 +7,8 @@
 struct derived_event {
 	struct input *input;
 	uint32_t id;
-	/* By event id, whether its samples tell what the CPUs did; and the first that does, or 0.
+	/*
+	 * By event id, whether its samples tell what the CPUs did; and the first that does, or 0.
 	 */
 	bool_vector is_source;
 	uint32_t source;

@@ -44,7 +44,8 @@ static bool demangle_into(struct output *output, const char *name, bool is_full)
 	if (strlen(name) > MAX_MANGLED_LENGTH)
 		return false;
 	buffer_clear(&output->text);
-	/* By default libiberty refuses names over 1,024 characters, which templates often exceed.
+	/*
+	 * By default libiberty refuses names over 1,024 characters, which templates often exceed.
 	 */
 	int options =
 		DMGL_NO_RECURSE_LIMIT | (is_full ? DMGL_PARAMS | DMGL_ANSI | DMGL_RET_DROP : 0);
@@ -90,7 +91,8 @@ static const char *demangle_one(struct arena *storage, const char *name, bool is
 		ocaml_demangle(name, is_full, &output.text);
 		is_mangled = true;
 	} else if (name[0] == '_' && name[1] && strchr("ZRD", name[1])) {
-		/* Rust's older mangling has dots before its hash. Otherwise a dot starts a suffix.
+		/*
+		 * Rust's older mangling has dots before its hash. Otherwise a dot starts a suffix.
 		 */
 		const char *suffix = find_rust_hash(name) ?: name;
 		suffix += strcspn(suffix, ".@");

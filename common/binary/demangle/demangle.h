@@ -1,4 +1,5 @@
-/* Turns the symbol names of C++, Rust (both manglings), D and OCaml into what their authors wrote.
+/*
+ * Turns the symbol names of C++, Rust (both manglings), D and OCaml into what their authors wrote.
  */
 #pragma once
 
@@ -7,7 +8,8 @@
 enum demangle_style {
 	/* As perf shows them: `ns::sum<int>`. Overloads share a name. */
 	DEMANGLE_SHORT,
-	/* With parameter lists, `ns::sum<int>(int, int)`, or OCaml's stamps. Never Rust's hashes.
+	/*
+	 * With parameter lists, `ns::sum<int>(int, int)`, or OCaml's stamps. Never Rust's hashes.
 	 */
 	DEMANGLE_FULL,
 };

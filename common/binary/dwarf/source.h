@@ -52,7 +52,8 @@ MUST_CHECK struct error *dwarf_source_measure_unit(const struct dwarf_source *so
 						   enum dwarf_part part, uint64_t offset,
 						   uint64_t *ret);
 
-/* At most `limit` bytes of that unit. They may be in `storage`, and then last until it is reused.
+/*
+ * At most `limit` bytes of that unit. They may be in `storage`, and then last until it is reused.
  */
 MUST_CHECK struct error *dwarf_source_read_unit(const struct dwarf_source *source,
 						enum dwarf_part part, uint64_t offset,

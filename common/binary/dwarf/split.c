@@ -135,7 +135,8 @@ static struct error *open_from(struct split_unit *unit, const struct split_file 
 	if (own.sections[SPLIT_INDEX].size && !select_unit(own.sections, id))
 		return error_new("the package lacks the unit");
 
-	/* The skeleton's tables are cut to begin at this unit's share, so that no base is needed.
+	/*
+	 * The skeleton's tables are cut to begin at this unit's share, so that no base is needed.
 	 */
 	uint64_t address_base = entry_number(skeleton, DW_AT_addr_base)
 					?: entry_number(skeleton, DW_AT_GNU_addr_base);

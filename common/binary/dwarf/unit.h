@@ -11,7 +11,8 @@
 
 /* One thread's handles, and the storage for its answers. A zeroed reader is ready for use. */
 struct unit_reader {
-	/* On the whole source if its units are linked, and else on `image`, the last unit opened.
+	/*
+	 * On the whole source if its units are linked, and else on `image`, the last unit opened.
 	 */
 	struct dwarf_handle handle, shared_handle;
 	struct image image;

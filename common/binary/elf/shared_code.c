@@ -27,7 +27,8 @@ static bool are_one_function(const char *a, const char *b)
 	while (a[same] && a[same] == b[same])
 		same++;
 	const char *rest_a = a + same, *rest_b = b + same;
-	/* They differ only in suffixes such as `.localalias`, or one adds the `64` of large files.
+	/*
+	 * They differ only in suffixes such as `.localalias`, or one adds the `64` of large files.
 	 */
 	bool stems_end = strchr(".", *rest_a) && strchr(".", *rest_b);
 	if (stems_end || (!is_mangled(a) && memchr(a, '.', same)))

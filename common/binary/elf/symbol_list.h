@@ -57,7 +57,8 @@ MUST_CHECK struct error *symbol_strings_load(const struct binary *binary,
 					     const struct section *table, struct arena *storage,
 					     struct span *ret);
 
-/* Fills in the item of `ret` for each of the names that the table defines, and leaves the others.
+/*
+ * Fills in the item of `ret` for each of the names that the table defines, and leaves the others.
  */
 MUST_CHECK struct error *symbol_table_find(const struct binary *binary, const struct section *table,
 					   struct span strings, const char *const *names,

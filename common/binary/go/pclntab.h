@@ -17,7 +17,8 @@ struct go_table {
 	/* The size of an instruction, or 1. */
 	uint8_t address_step;
 	struct span names, unit_files, file_names, value_tables, functions;
-	/* What the runtime calls go:func.*, which holds the trees of inlined calls. May be empty.
+	/*
+	 * What the runtime calls go:func.*, which holds the trees of inlined calls. May be empty.
 	 */
 	struct span function_data;
 };

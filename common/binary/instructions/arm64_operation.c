@@ -351,7 +351,8 @@ static void decode_memory(uint32_t word, struct operation *operation)
 	}
 }
 
-/* Of the floating-point and vector instructions, only moves and conversions set a general register.
+/*
+ * Of the floating-point and vector instructions, only moves and conversions set a general register.
  */
 static void decode_vector_arithmetic(uint32_t word, struct operation *operation)
 {

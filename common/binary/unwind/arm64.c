@@ -22,7 +22,8 @@ static bool recognize(const struct bare_code *code, struct rule *ret)
 		*ret = (struct rule){ RULE_SIGNAL_RETURN, .signal_frame = true };
 		return true;
 	}
-	/* The end of musl's clone(), mov x8, #SYS_exit; svc #0, or a trap after a coroutine's call.
+	/*
+	 * The end of musl's clone(), mov x8, #SYS_exit; svc #0, or a trap after a coroutine's call.
 	 */
 	bool traps = CODE_STARTS_WITH(code->here, "\x20\x00\x20\xd4") ||
 		     CODE_STARTS_WITH(code->here, "\x00\x00\x20\xd4");

@@ -22,7 +22,8 @@ struct frame_state {
 	uint64_t known;
 	struct span stack;
 	uint64_t stack_addr;
-	/* A read has failed because the snapshot ends too soon, and the address of the last such.
+	/*
+	 * A read has failed because the snapshot ends too soon, and the address of the last such.
 	 */
 	bool ran_out;
 	uint64_t wanted_addr;
@@ -120,7 +121,8 @@ struct machine {
 
 	/* Gives false unless the instructions leave no doubt. */
 	bool (*recognize)(const struct bare_code *code, struct rule *ret);
-	/* How many bytes of local variables a function's first instructions reserve. May be NULL.
+	/*
+	 * How many bytes of local variables a function's first instructions reserve. May be NULL.
 	 */
 	uint32_t (*locals_size)(struct span prologue);
 	/* Whether `before` ends with a call, and for a direct one how far from there it goes. */

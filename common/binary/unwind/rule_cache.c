@@ -6,7 +6,8 @@
 _Static_assert(RULE_CACHE_SETS % RULE_CACHE_RULES == 0,
 	       "the set must stand for the bits of a key that the index replaces");
 
-/* Rules are compared as bytes. If they had padding, some would be stored twice, which is harmless.
+/*
+ * Rules are compared as bytes. If they had padding, some would be stored twice, which is harmless.
  */
 const struct rule *rule_cache_add(struct rule_cache *cache, uint64_t key, const struct rule *rule)
 {

@@ -269,7 +269,8 @@ static enum unwind_end follow_chain(struct trail *trail, const struct rule *rule
 	     next++) {
 		uint64_t return_addr = span_u64_at(walk->input->chain, next);
 		struct unwind_code callee = walk->code;
-		/* Until Go 1.21, the functions that change stacks had no frame record of their own.
+		/*
+		 * Until Go 1.21, the functions that change stacks had no frame record of their own.
 		 */
 		trail->guessed |= rule->kind != RULE_OFFSETS && !rule->keeps_frame_pointer;
 		if (!walk_locate(walk, false, &return_addr, &walk->code))

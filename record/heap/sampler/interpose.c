@@ -195,7 +195,8 @@ NEW_OPERATORS(DEFINE_NEW)
 	}
 DELETE_OPERATORS(DEFINE_DELETE)
 
-/* AddressSanitizer ends a program in which it is not the first library, unless it is told not to.
+/*
+ * AddressSanitizer ends a program in which it is not the first library, unless it is told not to.
  */
 const char *__asan_default_options(void);
 EXPORTED const char *__asan_default_options(void)

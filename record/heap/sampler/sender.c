@@ -12,7 +12,8 @@
 /* The first process of a namespace has this id, which a child of the recorder never has. */
 #define FIRST_PID 1
 
-/* The process has been forked into a PID namespace in which its id means nothing to the recorder.
+/*
+ * The process has been forked into a PID namespace in which its id means nothing to the recorder.
  */
 static atomic_bool is_foreign;
 
@@ -99,7 +100,8 @@ static bool wait_for_lane(struct sender *sender, size_t room)
 {
 	struct heap_channel *channel = sender->channel;
 	uint64_t patience_ns = channel->interval == 1 ? PATIENCE_FOR_EVERY_CALL_NS : PATIENCE_NS;
-	/* Naps are counted and not timed, in case the program and the recorder are both suspended.
+	/*
+	 * Naps are counted and not timed, in case the program and the recorder are both suspended.
 	 */
 	for (uint64_t naps = 0; !channel->is_stalled && channel->state != HEAP_CHANNEL_CLOSED;
 	     naps++) {

@@ -42,7 +42,8 @@ size_t system_read_memory(uint32_t tid, uint64_t addr, size_t size, void *ret)
 	return copied < 0 ? 0 : copied;
 }
 
-/* The kernel reads a set of signals before it rejects what to do with it. Every sandbox allows it.
+/*
+ * The kernel reads a set of signals before it rejects what to do with it. Every sandbox allows it.
  */
 bool system_can_read(uint64_t addr)
 {
