@@ -116,8 +116,7 @@ static struct error *warn_of_losses(struct warnings *warnings, const struct trac
 
 static struct error *warn_of_multiplexing(struct warnings *warnings, const struct trace *trace)
 {
-	/* The events that are read with one sample take their turns together, so one stands for
-	 * all. */
+	/* Events that are read with one sample take their turns together, so one speaks for all. */
 	size_t warned_group = 0;
 	for (size_t id = 1; id < trace->events.count; id++) {
 		const struct trace_event *event = &trace->events.items[id];
@@ -130,6 +129,7 @@ static struct error *warn_of_multiplexing(struct warnings *warnings, const struc
 		if (!needs_counter || !totals[TALLY_TIME_ENABLED] ||
 		    running >= 100 - NOTABLE_PERCENT)
 			continue;
+		warned_group = event->flags & EVENT_AUX ? 0 : event->leader ?: id;
 		const char *cause = event->flags & EVENT_AUX
 					    ? "its buffer was full or being emptied, or another "
 					      "user had the tracer"
