@@ -99,25 +99,27 @@ const NARROWERS = { waits: selectedWaits, locks: selectedWaits, threads: selecte
 /**
  * @param {ExtraColumn} column
  * @param {number} index
- * @param {boolean} isTree
+ * @param {boolean} isLast That one takes the rest of the width, and shows the depth in a tree.
  * @returns {import("./table.js").Column<ExtraRow>}
  */
-function extraColumn({ title, kind }, index, isTree) {
+function extraColumn({ title, kind }, index, isLast) {
   const numeric = kind === "number" || kind === "share";
   /** @param {ExtraRow} row */
   const cell = ({ texts, depth }) => {
     const text = wholeName(texts[index]);
     if (kind === "share") return shareCell(text);
     const content =
-      kind === "name" ? nameElement(texts[index]) : make("div", numeric ? "" : "wrapped", text);
+      kind === "name"
+        ? nameElement(texts[index])
+        : make("div", numeric || !isLast ? "" : "wrapped", text);
     const made = make("td", numeric ? "number" : "", content);
     if (kind === "text") made.title = text;
-    if (isTree && depth) made.style.paddingLeft = `${8 + 14 * depth}px`;
+    if (isLast && depth) made.style.paddingLeft = `${8 + 14 * depth}px`;
     return made;
   };
   /** @param {ExtraRow} row */
   const key = (row) => (numeric ? (row.numbers[index] ?? -Infinity) : wholeName(row.texts[index]));
-  return { title, numeric, key, cell, width: numeric ? "1%" : "" };
+  return { title, numeric, key, cell, width: isLast ? "" : "1%" };
 }
 
 /**

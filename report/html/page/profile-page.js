@@ -119,6 +119,7 @@ export class ProfilePage {
     const amount = `${margin ? "about " : ""}${weight}${unit === "count" ? suffix : ""}`;
     byId("totals").textContent = `${formatSamples(measure.samples)} · ${amount}`;
     byId("clear").hidden = this.store.selectsEverything();
+    byId("frames").toggleAttribute("disabled", state.tab !== "profile");
     byId("profile-cards").hidden = state.tab !== "profile";
     document.body.classList.toggle("flat", !measure.event.hasStacks);
     this.showWarnings("event-warnings", measure.event.warnings);
