@@ -2,9 +2,8 @@
  * An optional library is loaded only by the command that needs it, so that it slows the start of no
  * other, and pmrec runs where it is not installed. Its user keeps pointers to its functions:
  *
- *	struct libbpf { LIBRARY_POINTER(bpf_object__load) } calls;
- *	TRY(LIBRARY_LOAD("libbpf.so.1", "libbpf1", { "bpf_object__load", &calls.bpf_object__load
- *},));
+ *	struct zlib { LIBRARY_POINTER(crc32) } zlib;
+ *	TRY(LIBRARY_LOAD("libz.so.1", "zlib1g", { "crc32", &zlib.crc32 },));
  */
 #pragma once
 

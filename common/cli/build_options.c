@@ -10,6 +10,7 @@ static const struct build_option {
 	const char *purpose;
 } build_options[] = {
 	{ "bpf", HAVE_BPF, "wakers, and Python frames without stopping the program" },
+	{ "curl", HAVE_CURL, "pushing to a store, and reading one" },
 	{ "debuginfod", HAVE_DEBUGINFOD, "fetching debug files" },
 	{ "heap_sampler", HAVE_HEAP_SAMPLER, "record --heap, on x86-64 and arm64" },
 	{ "libdeflate", HAVE_LIBDEFLATE, "faster reading of compressed debug files" },

@@ -55,7 +55,8 @@ struct http {
 static struct error *load_library(struct http *http)
 {
 #define FUNCTION(call) { "curl_" #call, &http->call },
-	return LIBRARY_LOAD("libcurl.so.4", "libcurl4", FOR_EACH_CURL_CALL(FUNCTION));
+	return error_wrap(LIBRARY_LOAD("libcurl.so.4", "libcurl4", FOR_EACH_CURL_CALL(FUNCTION)),
+			  "a store needs libcurl");
 }
 
 /* A file's password is its first line. */
