@@ -31,6 +31,7 @@ config.set_quoted('PMREC_VERSION', meson.project_version())
 
 # xxHash is used through its header alone.
 cc.has_header('xxhash.h', required: true)
+add_project_arguments('-DXXH_INLINE_ALL', language: 'c')
 dependencies = [
   dependency('libdw', static: static),
   dependency('libelf', static: static),

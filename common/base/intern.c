@@ -1,6 +1,5 @@
 #include "common/base/intern.h"
 
-#define XXH_INLINE_ALL
 #include <xxhash.h>
 
 void intern_table_deinit(struct intern_table *table)

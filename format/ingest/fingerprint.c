@@ -1,6 +1,5 @@
 #include "format/ingest/fingerprint.h"
 
-#define XXH_INLINE_ALL
 #include <xxhash.h>
 
 struct fingerprint fingerprint_of_frame(uint64_t owner, const struct trace_frame *frame)

@@ -2,7 +2,6 @@
 
 #include <sys/mman.h>
 
-#define XXH_INLINE_ALL
 #include <xxhash.h>
 
 #include "common/base/text.h"

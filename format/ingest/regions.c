@@ -1,6 +1,5 @@
 #include "format/ingest/regions.h"
 
-#define XXH_INLINE_ALL
 #include <xxhash.h>
 
 /* A program that never ends its regions must not grow the recorder. */

@@ -1,6 +1,5 @@
 #include "format/trace/chunk.h"
 
-#define XXH_INLINE_ALL
 #include <xxhash.h>
 
 #include "format/trace/rows.h"

@@ -48,8 +48,7 @@ static struct error *install_in(struct buffer *path)
 		return error_new("%s is on a file system that is mounted noexec", folder);
 	if (strpbrk(folder, " :$"))
 		return error_new("LD_PRELOAD cannot name a file in %s", folder);
-	buffer_printf(path, "/libpmrec-heap-%016" PRIx64 ".so",
-		      XXH3_64bits(library, sizeof(library)));
+	buffer_printf(path, "/libpmrec-heap-%016" PRIx64 ".so", XXH64(library, sizeof(library), 0));
 	return buffer_check(path) ?: write_file(buffer_text(path));
 }
 

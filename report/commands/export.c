@@ -159,7 +159,7 @@ static void choose_input(const struct export_options *options, struct input_opti
 {
 	input->filter.match_inlined |=
 		options->format != FORMAT_PERF && input->inlines != INLINE_NEVER;
-	if (!weighting_is_given(options->weighting))
+	if (!weighting_is_given(&options->weighting))
 		input->threads = formats[options->format].threads;
 	bool is_summed = input->threads != THREADS_APART;
 	input->summed = (struct summed_view){ .is_possible = is_summed, .obstacle = "this export" };

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "common/base/text.h"
 #include "format/labels.h"
 #include "report/input/patterns.h"
 #include "report/input/time_range.h"

@@ -1,6 +1,5 @@
 #include "report/push/dictionaries.h"
 
-#define XXH_INLINE_ALL
 #include <xxhash.h>
 
 #include "common/base/text.h"

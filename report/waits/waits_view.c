@@ -3,6 +3,7 @@
 #include "report/aggregate/wait_keys.h"
 #include "report/text/duration_output.h"
 #include "report/waits/key_warnings.h"
+#include "report/waits/task_timeline.h"
 #include "report/waits/views.h"
 #include "report/waits/wait_walk.h"
 

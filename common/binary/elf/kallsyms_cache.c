@@ -3,7 +3,6 @@
 #include <libgen.h>
 #include <sys/stat.h>
 
-#define XXH_INLINE_ALL
 #include <xxhash.h>
 
 #include "common/base/cache_folder.h"

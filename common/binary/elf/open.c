@@ -6,7 +6,6 @@
 #include "common/base/file.h"
 #include "common/binary/elf/headers.h"
 
-#define XXH_INLINE_ALL
 #include <xxhash.h>
 
 static void hash_piece(void *state, struct span bytes)

@@ -1,6 +1,5 @@
 #include "common/binary/unwind/rule_cache.h"
 
-#define XXH_INLINE_ALL
 #include <xxhash.h>
 
 _Static_assert(RULE_CACHE_SETS % RULE_CACHE_RULES == 0,
