@@ -32,7 +32,7 @@ BLAMES_THE_INPUT = re.compile(
     "damaged|not found|cannot find|is missing|unknown event|another build|not an ELF|install "
 )
 # These do not check every allocation: they crash, or end the process without its clean-up.
-CARELESS_LIBRARIES = re.compile(r"/lib(dw|ncursesw?|tinfo)[-.]")
+CARELESS_LIBRARIES = re.compile(r"/lib(dw|ncursesw?|tinfo|opencsd)[-._]")
 # While it looks for a terminal's description, libtinfo can overwrite the errno of a shortage.
 HIDDEN_BY_TINFO = re.compile(r"the terminal type .* is unknown")
 PIPES = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE}

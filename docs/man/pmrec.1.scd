@@ -66,8 +66,9 @@ trace that is only partly readable gives a warning and 0, except under
 
 A lack of memory or descriptors, or an I/O error, is a failure, and leaves an earlier
 output file as it was. If it costs *record* only some names or callers, the trace is
-completed first, with a warning in it. libdw and ncurses do not check every allocation:
-without memory they can crash or end pmrec, which may leave a temporary file behind.
+completed first, with a warning in it. libdw, libopencsd and ncurses do not check every
+allocation: without memory they can crash or end pmrec, which may leave a temporary file
+behind.
 
 # ENVIRONMENT
 

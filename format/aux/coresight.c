@@ -7,6 +7,8 @@
 #include "format/aux/coresight_sinks.h"
 
 #if HAVE_OPENCSD
+#include <errno.h>
+
 #include "common/base/library.h"
 #include "format/aux/etm_check.h"
 #include "format/aux/etm_flow.h"
@@ -50,6 +52,7 @@ struct coresight {
 	struct etm_check check;
 	struct etm_flow flow;
 	struct code_line code[CODE_LINE_COUNT];
+	bool lacked_memory;
 };
 
 static struct error *load_library(struct coresight *decoder)
@@ -196,14 +199,19 @@ static size_t find_sync(struct span bytes)
 }
 
 /* Starts a tree afresh on the bytes from `start` up to `end`, and says whether it took them all. */
-static bool feed(const struct coresight *decoder, dcd_tree_handle_t tree, size_t start, size_t end)
+static bool feed(struct coresight *decoder, dcd_tree_handle_t tree, size_t start, size_t end)
 {
 	uint32_t used;
 	const uint8_t *bytes = decoder->flow.segment->bytes.data + start;
 	decoder->ocsd_dt_process_data(tree, OCSD_OP_RESET, 0, 0, NULL, NULL);
-	return end == start ||
-	       KNOWN_TO_LEAK(decoder->ocsd_dt_process_data(tree, OCSD_OP_DATA, start, end - start,
-							   bytes, &used)) <= OCSD_RESP_WARN_CONT;
+	if (end == start)
+		return true;
+	errno = 0;
+	ocsd_datapath_resp_t response = KNOWN_TO_LEAK(decoder->ocsd_dt_process_data(
+		tree, OCSD_OP_DATA, start, end - start, bytes, &used));
+	/* The library answers a failed allocation as it does a bad packet. */
+	decoder->lacked_memory |= response > OCSD_RESP_WARN_CONT && errno == ENOMEM;
+	return response <= OCSD_RESP_WARN_CONT;
 }
 
 /* Decodes from a sync point on, and gives where to look for the next if a bad packet stops it. */
@@ -248,6 +256,7 @@ static struct error *decode(void *state, const struct aux_segment *segment, stru
 		at = decode_from(decoder, find_type(decoder, unit), at + found);
 	}
 	etm_flow_end(flow);
+	TRY_ALLOC(!decoder->lacked_memory);
 	return NULL;
 }
 #else
