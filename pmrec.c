@@ -112,6 +112,7 @@ int main(int argc, char **argv)
 		print_usage(stderr);
 		return EXIT_USAGE;
 	}
+	// NOLINTNEXTLINE(bugprone-signal-handler,cert-sig30-c): it only writes and exits
 	signal(SIGBUS, message_exit_on_bus_error);
 	const char *word = argv[1];
 	if (strcmp(word, "--version") == 0 || strcmp(word, "version") == 0)

@@ -25,8 +25,13 @@ def make_sysfs(name, **pmus):
             path = root / "bus/event_source/devices" / pmu / file
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text(f"{text}\n")
-    # The names of this machine's own CPU, from vendor JSON or libpfm4, must not join them.
-    return {"PMREC_SYSFS": root, "XDG_DATA_HOME": root, "LIBPFM_FORCE_PMU": "perf_raw"}
+    # The names of this machine's own CPU, built in or from JSON or libpfm4, must not join them.
+    return {
+        "PMREC_SYSFS": root,
+        "PMREC_CPUID": "Unlisted-0-0",
+        "XDG_DATA_HOME": root,
+        "LIBPFM_FORCE_PMU": "perf_raw",
+    }
 
 
 def intel():

@@ -162,6 +162,7 @@ if pytest.found() and not static and get_option('b_sanitize') == 'none'
     suite: 'shortage',
     protocol: 'tap',
     env: pytest_environment,
+    priority: 1,
     timeout: 900,
   )
 endif

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from background import Process, Recorder, earlier_traces
+from binaries import copy
 from harness import (
     CLOCK,
     need_root,
@@ -57,10 +58,12 @@ def coverage(*arguments):
 @pytest.mark.parametrize("kind, options", [("processes", ["-g"]), ("threads", ["-F", 953])])
 def test_short_tasks_are_sampled_and_other_programs_are_not(turnover, phases, kind, options):
     need_root("sampling whole CPUs")
+    # On a loaded machine the recorder needs a while to notice the first short tasks.
+    script = f"{copy(turnover, 'first')} {kind} 100; sleep 1; {turnover} {kind} 1200"
     with Process(phases, "early=600000"):
-        pmrec("record", *TIMER, *options, turnover, kind, 1200)
-    assert short_share() == pytest.approx(1 / 3, abs=0.08)
-    assert set(shares(key="comm")) == {"turnover"}
+        pmrec("record", *TIMER, *options, "sh", "-c", script)
+    assert short_share("--comm", "turnover") == pytest.approx(1 / 3, abs=0.08)
+    assert set(shares(key="comm")) <= {"sh", "first", "sleep", "turnover"}
 
 
 def test_blocked_time_survives_the_change_to_whole_cpus(turnover, phases):

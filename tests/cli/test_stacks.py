@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from background import Recorder
-from binaries import (, record_stacks
+from binaries import (
     COMPILERS,
     LINKERS,
     STACK_CASES,
@@ -17,6 +17,7 @@ from binaries import (, record_stacks
     build,
     copy,
     record,
+    record_stacks,
     split_off_debug_file,
     stacks,
 )

@@ -255,4 +255,4 @@ def test_the_metrics_are_one_of_the_tables(terminal):
     terminal.start("report", "--tui", FIXTURES / "metrics.pmr")
     terminal.see("v views")
     terminal.keys("v", "/", "Metrics", "Enter", "Enter")
-    terminal.see(r"56.69% +54 +2.00 +0.50", r"18 +2.00\?")
+    terminal.see(r"56.69% +three_quarters +54 +2.00 +0.50", r"one_quarter +18 +2.00\?")

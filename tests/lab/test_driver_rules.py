@@ -94,7 +94,7 @@ def test_a_precise_address_gets_no_caller_of_the_interrupts(lab, function, patte
     step = lab.run(f"pmrec record -e cycles:upp -F 500 --call-graph fp lab_skid {function}")
     found = [pair for pair in stacks(step / "trace.pmr") if pair[0].split(";")[-1] == function]
     # A few interrupts come in the C library, whose lack of frame pointers hides a caller.
-    kept = [pair for pair in found if pair != (function, "cut_by_skid") or end == "cut_by_skid"]
+    kept = [pair for pair in found if pair[0] != function or end == "cut_by_skid"]
     assert len(kept) > len(found) / 2
     assert_stacks(kept, function, pattern, end)
     if function == "returned":

@@ -8,6 +8,8 @@
 #include <string.h>
 
 #define COUNT (1 << 19)
+/* Such functions are not static, so that no compiler changes their parameters. */
+#pragma GCC diagnostic ignored "-Wmissing-prototypes"
 #define KEPT __attribute__((noinline))
 
 struct link {
@@ -81,7 +83,7 @@ int main(int argc, char **argv)
 	if (argc != 3)
 		return 2;
 	link_nodes();
-	long steps = atol(argv[2]);
+	long steps = strtol(argv[2], NULL, 10);
 	list_t list = { 0, &nodes[argc] };
 	struct node *last = strcmp(argv[1], "pointer") == 0 ? by_pointer(list.first, steps)
 			    : strcmp(argv[1], "inner") == 0 ? by_inner_member(&list, steps)

@@ -25,7 +25,7 @@ static DISTINCT void shallow(void)
 
 int main(int argc, char **argv)
 {
-	int depth = argc > 1 ? atoi(argv[1]) : 1;
+	int depth = argc > 1 ? strtol(argv[1], NULL, 10) : 1;
 	for (int level = 1; level <= depth; level++)
 		mark(pmrec_region_begin, level);
 	deepest();

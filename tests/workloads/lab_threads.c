@@ -11,7 +11,7 @@ volatile struct tally {
 	long rounds;
 } tally __attribute__((aligned(64)));
 
-DISTINCT void count(volatile struct tally *counts)
+static DISTINCT void count(volatile struct tally *counts)
 {
 	for (int round = 0; round < 20; round++) {
 		for (int i = 0; i < 1000000; i++)

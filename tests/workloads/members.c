@@ -5,6 +5,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* Such functions are not static, so that no compiler changes their parameters. */
+#pragma GCC diagnostic ignored "-Wmissing-prototypes"
 #define KEPT __attribute__((noinline, used))
 
 struct list {

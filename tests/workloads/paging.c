@@ -11,8 +11,8 @@
 #include "tests/workloads/touch.h"
 
 #define MICROSECONDS_PER_FAULT 20
-#define WORK(steps)                              \
-	for (unsigned int i = 0; i < steps; i++) \
+#define WORK(steps)                                \
+	for (unsigned int i = 0; i < (steps); i++) \
 	__asm__ volatile("" : "+r"(i))
 
 static uint64_t milliseconds;

@@ -15,6 +15,8 @@
 #include <unistd.h>
 
 #define LINE __attribute__((aligned(64)))
+/* Such functions are not static, so that no compiler changes their parameters. */
+#pragma GCC diagnostic ignored "-Wmissing-prototypes"
 #define KEPT __attribute__((noinline))
 #define STEPS 20000
 
@@ -133,7 +135,7 @@ int main(int argc, char **argv)
 	if (argc != 3)
 		return 2;
 	settings.mode = argv[1];
-	settings.rounds = atol(argv[2]);
+	settings.rounds = strtol(argv[2], NULL, 10);
 	settings.progress = (struct progress *)map_shared();
 	settings.pair = mode_is("processes") ? (struct pair *)map_shared() : &counters;
 	pthread_barrier_init(&settings.turn, NULL, 2);

@@ -202,7 +202,7 @@ static void play_quit(void)
 {
 	start(consume_and_quit, "consumer");
 	check(!pthread_detach(start(produce, "producer")));
-	stand_by("bystander");
+	stand_by((void *)"bystander");
 }
 
 /* Returns how long at least one of the processes was running. */
