@@ -35,7 +35,7 @@ static _Noreturn void run_child(int gate_fd, const struct supervisor *supervisor
 				const struct launch_options *options)
 {
 	char go;
-	if (read(gate_fd, &go, 1) != 1)
+	if (send(gate_fd, "", 1, MSG_NOSIGNAL) != 1 || read(gate_fd, &go, 1) != 1)
 		_exit(EXIT_OWN_FAILURE);
 	if (prepare_child(options)) {
 		supervisor_restore(supervisor);
@@ -62,6 +62,14 @@ struct error *launch_init(struct launch *launch, const struct supervisor *superv
 		close(own_end);
 		run_child(child_end, supervisor, options);
 	}
+	/*
+	 * Events are opened only once the child is at the gate. A thread that a preloaded library
+	 * or a sanitizer starts in it would inherit half-made ones, and the kernel may swap those
+	 * in.
+	 */
+	char ready;
+	close(take_fd(&child_end));
+	UNUSED ssize_t received = TEMP_FAILURE_RETRY(recv(own_end, &ready, 1, 0));
 	launch->pid = pid;
 	launch->gate_fd = take_fd(&own_end);
 	launch->held = true;
