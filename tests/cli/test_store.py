@@ -485,6 +485,8 @@ def test_the_agent_keeps_to_its_size_and_to_its_traces_with_a_wrong_password(sin
         agent.tell("snapshot")
         assert "still being recorded" in single.push("trace.pmr.spool/trace.pmr")
         agent.send_signal(signal.SIGTERM)
+        # The end of its input would end the command too.
+        agent.wait(clickhouse.PATIENCE_SECONDS)
         messages = agent.finish(128 + signal.SIGTERM)
     assert "PMREC_STORE_PASSWORD" in messages and "could not be pushed" in messages
     assert len(waiting_traces()) + messages.count("dropped the oldest") == 2

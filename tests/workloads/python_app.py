@@ -151,15 +151,28 @@ def nap():
     time.sleep(SECONDS)  # nap
 
 
-def read_status():
-    with open("/proc/self/status") as status:
+def read_status(task="/proc/self"):
+    with open(f"{task}/status") as status:
         return status.read()
+
+
+def parent_is_busy():
+    tasks = f"/proc/{os.getppid()}/task"
+    try:
+        return any("State:\tS" not in read_status(f"{tasks}/{tid}") for tid in os.listdir(tasks))
+    except OSError:
+        return False
 
 
 def wait_for_reader():
     """Lets pmrec notice the interpreter, so that a scene has all its frames."""
     if not os.environ.get("AWAIT_TRACER"):
-        time.sleep(0.15)
+        # Nothing shows when BPF is ready, but a recorder that stays idle has caught up.
+        for _ in range(3):
+            time.sleep(0.05)
+            deadline = time.monotonic() + 5
+            while parent_is_busy() and time.monotonic() < deadline:
+                time.sleep(0.005)
         return
     while "TracerPid:\t0\n" in read_status():
         sum(range(20000))
