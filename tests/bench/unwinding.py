@@ -74,6 +74,8 @@ def cores() -> Rows:
 
     def measure(path: str, cpus: str) -> tuple[float, int]:
         command: Command = ["taskset", "-c", cpus, PMREC, "import", "-q", "-o", "cores.pmr", path]
+        # The file is too large to be sure that it is still in the page cache.
+        output(command)
         return elapsed(command, 3), info("cores.pmr")["samples"]
 
     def microseconds(cpus: str) -> float:
