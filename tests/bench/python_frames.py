@@ -72,9 +72,11 @@ def slowdown(name: str, python: Path, ways: list[str], spy: Path | None) -> Rows
     theirs = ""
     if spy:
         theirs = f"py-spy at 200 Hz: {100 * (alone / running_share(py_spy(spy, 200)) - 1):.1f}%"
+    native = 100 * (alone / running_share(pmrec("off")) - 1)
+    yield Row(f"slowdown of {name}, 30 frames deep, with native stacks only", f"{native:.1f}%")
     for way in ways:
         percent, limit = 100 * (alone / running_share(pmrec(way)) - 1), SLOWDOWN_LIMITS[way]
-        title = f"slowdown of {name}, 30 frames deep, {TITLES[way]}"
+        title = f"the same with Python frames, {TITLES[way]}"
         yield Row(title, f"{percent:.1f}%", theirs, target=f"≤ {limit}%", met=percent <= limit)
 
 

@@ -35,8 +35,9 @@ def flat() -> Rows:
 
 
 def stacks() -> Rows:
-    rate = ["-F", "1999"]
-    for name, workload, target in ("CPython", python_for(10), 50), ("clang++", CLANG, 20):
+    cases = ("CPython", python_for(25), "14999", 50), ("clang++", CLANG, "1999", 20)
+    for name, workload, hertz, target in cases:
+        rate = ["-F", hertz]
         ours = record("stacks.pmr", [*rate, "-g"], workload)
         theirs = record("stacks.data", [*rate, "-z", *perf_stacks()], workload)
         yield compare_sizes(f"{name}, `-g`", ours, theirs, 20)

@@ -14,7 +14,7 @@ from table import Row, Rows, bound, figure
 
 RINGS = 256
 JOBS = 4
-PASSES = 3
+PASSES = 6
 DEFAULT_RATE = 953
 LARGEST_SNAPSHOT = 65528
 SAMPLES = 40000
@@ -35,7 +35,7 @@ def rate_for(samples: int) -> list[str]:
 
 def microseconds_by_role(replay: Command) -> Counter[str]:
     """For each stack that was replayed."""
-    profile: Command = [PMREC, "record", "-q", "-g", "-F", "4999", "-e", "cpu-clock", "-o", "own.pmr"]
+    profile: Command = [PMREC, "record", "-q", "-g", "-F", "997", "-e", "cpu-clock", "-o", "own.pmr"]
     count = int(output([*profile, *replay]))
     totals: Counter[str] = Counter()
     folded = output([PMREC, "export", "--format", "folded", "-i", "own.pmr", "-o", "-"])
