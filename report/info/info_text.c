@@ -31,7 +31,7 @@ static void add_recording(struct table *table, const struct trace_info *info, ui
 		{ "Tool", PROPERTY_TOOL },	 { "Exit status", PROPERTY_EXIT_STATUS },
 		{ "Host", PROPERTY_HOST },	 { "Kernel", PROPERTY_KERNEL },
 		{ "Machine", PROPERTY_ARCH },	 { "CPU", PROPERTY_CPU },
-		{ "CPUs", PROPERTY_CPUS },
+		{ "CPUs", PROPERTY_CPUS },	 { "Python Hz", PROPERTY_PYTHON_FREQUENCY },
 	};
 	const struct trace *trace = info->trace;
 	const struct trace_recording *recording = &trace->recordings.items[index];

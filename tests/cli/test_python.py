@@ -2,6 +2,7 @@
 
 import ctypes
 import gzip
+import re
 import shlex
 import shutil
 import time
@@ -254,6 +255,7 @@ def test_a_flat_recording_suggests_stacks():
 def test_threads_that_are_stopped_get_a_lower_rate_and_the_same_weight():
     record("stop", *scene("threads", 0.6))
     assert "Python threads at 199 Hz" in pmrec("report").stdout.split("\n")[0]
+    assert re.search(r"^Python Hz +199$", pmrec("info").stdout, re.M)
     rows = {row["symbol"]: row for row in report("--frames", "managed", "--sort", "symbol")}
     for name in "threads.<locals>.thread_left", "threads.<locals>.thread_right":
         assert int(rows[name]["period"]) == int(rows[name]["samples"]) * (10**9 // 199)
