@@ -1,8 +1,9 @@
 """What a release offered to programs and scripts is still there.
 
 tests/compat/VERSION/ holds that release's options, library symbols and machine-readable outputs.
-Like the fixtures they are never made again. To add a release, run this file with its build:
-PYTHONPATH=tests python3 tests/cli/test_compatibility.py > tests/compat/VERSION/outputs.jsonl
+Like the fixtures they are never made again. To add a release, list its new commands below, and run
+this file with its build; it prints the outputs that no earlier release has:
+PYTHONPATH=tests python3 tests/cli/test_compatibility.py > outputs.jsonl
 """
 
 import csv
@@ -17,7 +18,7 @@ import pytest
 from harness import BUILD, SOURCE, WORKLOADS, need_feature, need_program, pmrec, run
 
 RELEASES = sorted((SOURCE / "tests" / "compat").iterdir())
-FIXTURES = SOURCE / "tests" / "fixtures" / "v1"
+FIXTURES = sorted((SOURCE / "tests" / "fixtures").glob("*/*.pmr"))
 KEPT_ROWS = 2
 
 SAMPLE_KEYS = "comm,pid,tid,cpu,host,region,time,dso,symbol,address,origin,via"
@@ -54,6 +55,20 @@ WITH_VALUES = [
     "script --no-inline --format json waits.pmr",
     "export --no-inline --format folded arm64.pmr",
     *(f"info --format json {name}.pmr" for name in ("auxtrace", "packed", "waits")),
+    *in_both_formats(
+        "report --threads wakers.pmr",
+        "report --processes wakers.pmr",
+        "report --waits --sort syscall,lock,waker wakers.pmr",
+        "report --critical-path --sort comm wakers.pmr",
+        "report --frames managed --sort dso,symbol,srcline python.pmr",
+        "report -e alloc-bytes,alloc-count,live-bytes,peak-bytes --sort comm heap.pmr",
+        "report --metrics --sort symbol metrics.pmr",
+        "report --sharing sharing.pmr",
+        "report --sort type,field types.pmr",
+        "report --durations intel_pt.pmr",
+        "report --mem-mode spe.pmr",
+        "report --sort label:host labels.pmr",
+    ),
 ]
 # These depend on the machine, so only their names and types are held.
 WITH_SHAPES = [
@@ -76,7 +91,7 @@ def lines_of(name):
 
 def output_of(command):
     """JSON as it is, CSV as its columns and rows, and anything else as lines."""
-    for fixture in FIXTURES.iterdir():
+    for fixture in FIXTURES:
         if not Path(fixture.name).exists():
             Path(fixture.name).symlink_to(fixture)
     text = pmrec(*command.split()).stdout
@@ -131,7 +146,9 @@ def test_a_loss_is_noticed():
     assert loss(old, {"columns": ["a", "b"], "rows": []}, False)
 
 
-KEPT = [json.loads(line) for line in lines_of("outputs.jsonl")] if __name__ != "__main__" else []
+KEPT = [json.loads(line) for line in lines_of("outputs.jsonl")]
+# The optional libraries that it takes to read a fixture.
+NEEDS = {"intel_pt.pmr": ["libipt", "zydis"], "types.pmr": ["zydis"], "sharing.pmr": ["zydis"]}
 
 
 @pytest.mark.parametrize("kept", KEPT, ids=lambda kept: " ".join(kept["command"].split())[:70])
@@ -140,6 +157,8 @@ def test_output(kept, request):
         request.getfixturevalue("perf_events")
     if kept["command"].startswith("script") and "waits.pmr" in kept["command"]:
         need_feature("traceevent")
+    for feature in NEEDS.get(kept["command"].split()[-3], []):
+        need_feature(feature)
     assert not loss(kept["output"], output_of(kept["command"]), kept["with_values"])
 
 
@@ -177,5 +196,7 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
         for line in [*WITH_VALUES, *WITH_SHAPES]:
+            if any(kept["command"] == line for kept in KEPT):
+                continue
             entry = {"command": line, "with_values": line in WITH_VALUES}
             print(json.dumps({**entry, "output": shortened(output_of(line))}))

@@ -112,6 +112,16 @@ def test_packed_lines_and_source():
     assert "sum = mix(sum, i);" in pmrec("annotate", V1 / "packed.pmr").stdout
 
 
+def test_the_lines_and_code_of_a_jit():
+    trace = V1.with_name("v1.1") / "jit.pmr"
+    rows = report("--sort", "symbol,srcline", trace)
+    assert [(row["symbol"], row["srcline"], row["samples"]) for row in rows] == [
+        ("jit first", "jit.src:1", "19"),
+        ("jit second", "jit.src:2", "19"),
+    ]
+    assert "20 machine code bytes" in pmrec("info", trace).stdout
+
+
 def test_regions():
     rows = report("--sort", "region", V1 / "regions.pmr")
     assert {row["region"]: int(row["samples"]) for row in rows[:2]} == {
