@@ -122,6 +122,8 @@ static int core_register(const char *name, int type, const struct cpumask *cpus)
 		.event_init = core_event_init,
 		.filter = core_filter,
 		.aux_output_match = aux_pmu_owns,
+		.pmu_disable = counters_freeze,
+		.pmu_enable = counters_thaw,
 		.add = counter_add,
 		.del = counter_del,
 		.start = counter_start,

@@ -15,6 +15,25 @@ struct counter {
 
 static DEFINE_PER_CPU(struct counter, counters[MAX_COUNTERS]);
 
+/*
+ * A real PMU starts, stops and samples all of its counters at one instant. Here the host may take
+ * the CPU away between two of them, so meanwhile they see a clock that stands still.
+ */
+static DEFINE_PER_CPU(unsigned int, freezes);
+static DEFINE_PER_CPU(u64, frozen_ns);
+
+void counters_freeze(struct pmu *pmu)
+{
+	if (!this_cpu_read(freezes))
+		this_cpu_write(frozen_ns, local_clock());
+	this_cpu_inc(freezes);
+}
+
+void counters_thaw(struct pmu *pmu)
+{
+	this_cpu_dec(freezes);
+}
+
 static struct counter *counter_at(unsigned int index)
 {
 	return this_cpu_ptr(&counters[index]);
@@ -30,7 +49,8 @@ static u64 free_running_count(const struct perf_event *event)
 {
 	if (!settings.counting)
 		return 0;
-	return mul_u64_u32_div(local_clock(), event_model_of(event)->per_us, NSEC_PER_USEC);
+	u64 now_ns = this_cpu_read(freezes) ? this_cpu_read(frozen_ns) : local_clock();
+	return mul_u64_u32_div(now_ns, event_model_of(event)->per_us, NSEC_PER_USEC);
 }
 
 static void update_count(struct perf_event *event)
@@ -142,6 +162,7 @@ static enum hrtimer_restart counter_overflow(struct hrtimer *timer)
 	struct perf_event *event = container_of(timer, struct counter, timer)->event;
 	u64 period = event->hw.last_period;
 
+	counters_freeze(event->pmu);
 	/* A late interrupt shortens the next period, unless a whole one was missed. */
 	update_count(event);
 	event->hw.last_period = event->hw.sample_period;
@@ -150,7 +171,9 @@ static enum hrtimer_restart counter_overflow(struct hrtimer *timer)
 	if (settings.acr)
 		reload_dependents(event);
 
-	if (sample_deliver(event, period)) {
+	bool is_throttled = sample_deliver(event, period);
+	counters_thaw(event->pmu);
+	if (is_throttled) {
 		journal_add(TOTAL_THROTTLES, 1);
 		counter_stop(event, 0);
 	} else if (!is_stopped(event)) {

@@ -78,6 +78,8 @@ extern const struct attribute_group *core_groups[];
 
 /* counter.c: the callbacks of a core PMU. */
 void counters_init(void);
+void counters_freeze(struct pmu *pmu);
+void counters_thaw(struct pmu *pmu);
 int counter_add(struct perf_event *event, int flags);
 void counter_del(struct perf_event *event, int flags);
 void counter_start(struct perf_event *event, int flags);
