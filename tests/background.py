@@ -6,7 +6,7 @@ import signal
 import subprocess
 from pathlib import Path
 
-from harness import PMREC, pmrec_json, wait_until
+from harness import PMREC, check_ending, pmrec_json, wait_until
 
 TIMEOUT = 120
 
@@ -46,8 +46,7 @@ class Process(subprocess.Popen):
     def finish(self, status=0):
         """Ends its input, checks its exit status, and returns what it wrote to standard error."""
         errors = self.communicate(timeout=TIMEOUT)[1].decode()
-        assert "Sanitizer" not in errors and "runtime error:" not in errors, errors
-        assert self.returncode == status, errors
+        check_ending(self.args, self.returncode, status, errors)
         return errors
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import harness
+import second_try
 import skips
 
 
@@ -70,6 +71,7 @@ class TapReporter:
     def emit(self, report):
         self.count += 1
         name = report.nodeid.split("::")[-1].replace("#", "")
+        name += f" ({second_try.NOTE})" if report.passed and report.user_properties else ""
         skip = f" # SKIP {skip_reason(report)}" if report.skipped else ""
         print(f"{'not ok' if report.failed else 'ok'} {self.count} {name}{skip}", flush=True)
         if report.failed:
@@ -84,6 +86,7 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
+    config.pluginmanager.register(second_try)
     if config.getoption("tap"):
         # Failure reports read these, which the disabled terminal plug-in would have defined.
         vars(config.option).update(tbstyle="short", verbose=0, fulltrace=False, showlocals=False)

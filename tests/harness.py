@@ -7,6 +7,7 @@ import io
 import json
 import os
 import shutil
+import signal
 import subprocess
 import tempfile
 import time
@@ -75,6 +76,14 @@ def unprivileged():
     return {"user": NOBODY, "group": NOBODY, "extra_groups": []} if os.geteuid() == 0 else {}
 
 
+def check_ending(command, status, expected, errors):
+    """Any status will do if `expected` is None, but never a sanitizer's finding."""
+    assert "Sanitizer" not in errors and "runtime error:" not in errors, errors
+    faults = signal.SIGSEGV, signal.SIGBUS, signal.SIGABRT, signal.SIGILL, signal.SIGFPE
+    ended = "crashed" if -status in faults or status - 128 in faults else "ended"
+    assert expected in (None, status), f"{ended} with status {status}: {command}\n{errors}"
+
+
 def run(*command, status=0, env=None, text=True, timeout=240, **options):
     """Runs a command, and checks its exit status unless `status` is None."""
     if "input" not in options:
@@ -89,8 +98,7 @@ def run(*command, status=0, env=None, text=True, timeout=240, **options):
         **options,
     )
     errors = result.stderr if text else result.stderr.decode(errors="replace")
-    assert "Sanitizer" not in errors and "runtime error:" not in errors, errors
-    assert status in (None, result.returncode), f"{command}: {result.returncode}\n{errors}"
+    check_ending(command, result.returncode, status, errors)
     return result
 
 

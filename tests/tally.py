@@ -25,6 +25,8 @@ def count_program(result: dict[str, str]) -> Counter[str]:
             counts[count_skip(result["name"], line.partition(" ")[2])] += 1
         elif line.startswith("ok "):
             counts["passed"] += 1
+            if line.endswith("second try)"):
+                print(f"unsteady: {result['name']}: {line[3:]}\n{result.get('stderr', '')}")
         elif line.startswith("not ok "):
             counts["failed"] += 1
     # A program that crashes or hangs has not said which of its tests failed.

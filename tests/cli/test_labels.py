@@ -109,7 +109,7 @@ def cgroups():
         child.rmdir()
 
 
-def test_samples_are_labelled_by_cgroup_unit_and_container(cgroups, phases):
+def test_samples_are_labelled_by_cgroup_unit_and_container(perf_events, cgroups, phases):
     """One cgroup is older than the recording, and the other is gone before it is looked for."""
     old, brief = cgroups / "web.service", cgroups / f"docker-{'0123456789abcdef' * 4}.scope"
     old.mkdir()

@@ -10,6 +10,7 @@ from test_tui import terminal
 
 __all__ = ["browser", "terminal"]
 
+pytestmark = pytest.mark.usefixtures("perf_events")
 WAITS = ("-e", "off-cpu")
 
 

@@ -40,7 +40,7 @@ def server():
             postgres.finish()
 
 
-def test_the_guide_finds_the_holder_of_a_row_lock(server):
+def test_the_guide_finds_the_holder_of_a_row_lock(perf_events, server):
     chapter = GUIDE.split("## Finding a stall")[1].split("\n## ")[0]
     steps = iter(re.findall(r"```sh\n(.*?)```", chapter, re.S))
 

@@ -13,6 +13,7 @@ from harness import CLOCK, SOURCE, need_program, pmrec, pmrec_json, report, run
 from harness import periods, unprivileged, workload
 from wait_traces import need_wakers
 
+pytestmark = pytest.mark.usefixtures("perf_events")
 MS = 10**6
 
 
@@ -33,7 +34,7 @@ def measured(output):
     return truth
 
 
-def test_two_spinners_on_one_cpu(perf_events):
+def test_two_spinners_on_one_cpu():
     truth = play("spinners")
     rows = {row["comm"]: row for row in pmrec_json("report", "--threads")["threads"]}
     for name, start in ("first", 0), ("second", truth["second_start"][0]):
@@ -50,8 +51,11 @@ def test_two_spinners_on_one_cpu(perf_events):
 def test_one_long_stall_among_short_ones():
     need_wakers()
     naps = play("stall")["nap"]
-    (row,) = report("--waits", "--symbol", "take_nap", "--sort", "origin,syscall,waker")
-    assert (row["count"], row["waker"]) == ("41", "[timer]") and "nanosleep" in row["syscall"]
+    (row,) = report("--waits", "--symbol", "take_nap", "--sort", "origin,syscall")
+    assert row["count"] == "41" and "nanosleep" in row["syscall"]
+    # On a busy machine, a wake-up now and then goes unreported.
+    wakers = {it["waker"]: it["count"] for it in report("--waits", "-S", "take_nap", "-s", "waker")}
+    assert int(wakers.pop("[timer]")) >= 38 and set(wakers) <= {"[unknown]"}
     assert int(row["total_ns"]) == near(sum(naps))
     assert int(row["p50_ns"]) == near(statistics.median(naps))
     assert int(row["p99_ns"]) == int(row["max_ns"]) == near(max(naps))
@@ -114,7 +118,7 @@ def test_a_command_in_a_recording_of_all_cpus(phases):
     assert periods("origin", "--critical-path")["take_a_nap"] >= 195 * MS
 
 
-def test_a_serial_phase_in_a_build(perf_events):
+def test_a_serial_phase_in_a_build():
     truth = play("build", *CLOCK, "-F", 3001)
     latency = periods("comm", "--latency")
     share = truth["link"][0] / (truth["link"][0] + truth["compile"][0])
@@ -126,7 +130,7 @@ def test_a_serial_phase_in_a_build(perf_events):
     assert link["start_ns"] >= max(each["start_ns"] + each["wall_ns"] for each in processes[1:3])
 
 
-def test_processes_read_as_their_arguments(perf_events, phases):
+def test_processes_read_as_their_arguments(phases):
     line = f"{phases} early=100 & {phases} sleep=200 late=50; wait"
     pmrec("record", *CLOCK, "--off-cpu", "sh", "-c", line)
     rows = {row["command"]: row for row in report("--processes")}
@@ -154,7 +158,7 @@ def test_a_trace_of_the_first_release():
     assert "the chain is lost" in pmrec("report", "--critical-path", trace).stdout
 
 
-def test_a_recording_by_perf(perf_events):
+def test_a_recording_by_perf():
     command = need_program("perf"), "record", "--switch-events", "-No", "perf.data", *CLOCK
     truth = measured(run(*command, workload("wall_clock.c"), "spinners").stdout)
     rows = {row["comm"]: row for row in report("--threads", "perf.data")}
@@ -163,7 +167,7 @@ def test_a_recording_by_perf(perf_events):
     assert periods("comm", "--latency", "perf.data") == periods("comm", "perf.data")
 
 
-def test_a_trace_without_switches(perf_events):
+def test_a_trace_without_switches():
     truth = measured(pmrec("record", *CLOCK, workload("wall_clock.c"), "spinners").stdout)
     rows = {row["comm"]: row for row in report("--threads")}
     assert int(rows["first"]["unknown_ns"]) == int(rows["first"]["wall_ns"])

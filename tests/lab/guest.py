@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 import packages
+from harness import check_ending
 
 TIMEOUT_SECONDS = 300
 KERNEL_FAULT = re.compile(r"WARNING: CPU|BUG:|Oops|Kernel panic|general protection fault")
@@ -213,8 +214,7 @@ class Guest:
             folder=folder / "files",
             journal=json.loads(journal.read_text()) if journal.exists() else {},
         )
-        assert "Sanitizer" not in step.stderr and "runtime error:" not in step.stderr, step.stderr
-        assert status in (None, step.status), f"{name}: {script}: {step.status}\n{step.stderr}"
+        check_ending(f"{name}: {script}", step.status, status, step.stderr)
         return step
 
 

@@ -1,11 +1,12 @@
 /*
- * wall_clock SCENE: plays a scene, and prints what it measured itself as lines of "NAME
- * NANOSECONDS", so that the answer is known however loaded the machine is. spinners   two threads
- * share one CPU stall      40 short naps in take_nap, and one long one among them lock "waiter"
- * wants `ledger` five times, while "holder" sleeps with it pipeline   "producer" works and then
- * "consumer" does, while "bystander" spins until the exit quit       the same, but the main thread
- * is the bystander and the consumer calls exit() build      two "compile" processes run side by
- * side, and then one "link" alone
+ * wall_clock SCENE: plays a scene, and prints what it measured itself as lines of
+ * "NAME NANOSECONDS", so that the answer is known however loaded the machine is.
+ *   spinners   two threads share one CPU
+ *   stall      40 short naps in take_nap, and one long one among them
+ *   lock       "waiter" wants `ledger` five times, while "holder" sleeps with it
+ *   pipeline   "producer" works and then "consumer" does, while "bystander" spins until the exit
+ *   quit       the same, but the main thread is the bystander and the consumer calls exit()
+ *   build      two "compile" processes run side by side, and then one "link" alone
  */
 #include <inttypes.h>
 #include <pthread.h>
