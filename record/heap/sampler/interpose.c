@@ -187,11 +187,12 @@ static OUT_OF_LINE void *new_counted(size_t size, uintptr_t second, uintptr_t th
 	}
 NEW_OPERATORS(DEFINE_NEW)
 
-#define DEFINE_DELETE(name)                                                \
-	void name(void *block, uintptr_t second, uintptr_t third);         \
-	EXPORTED void name(void *block, uintptr_t second, uintptr_t third) \
-	{                                                                  \
-		release(NEXT_##name, block, second, third);                \
+/* Only the symbol has the real name, since newer headers declare C23's with their true types. */
+#define DEFINE_DELETE(name)                                                             \
+	void own_##name(void *block, uintptr_t second, uintptr_t third) __asm__(#name); \
+	EXPORTED void own_##name(void *block, uintptr_t second, uintptr_t third)        \
+	{                                                                               \
+		release(NEXT_##name, block, second, third);                             \
 	}
 DELETE_OPERATORS(DEFINE_DELETE)
 
