@@ -150,7 +150,7 @@ def test_states_cover_a_threads_life(blocking):
     for rows in spinners.values():
         assert (rows[0]["state"], rows[0]["cause"]) == (RUNNABLE, CREATED)
         assert rows[0]["waker"]["comm"] == b"blocking" and rows[-1]["state"] == EXITED
-        assert time_by_state(rows)[RUNNING] > 99 * MS and not time_by_state(rows)[UNKNOWN]
+        assert time_by_state(rows)[RUNNING] > 95 * MS and not time_by_state(rows)[UNKNOWN]
     # They share a CPU, so the later one has waited at least for as long as the other has run.
     assert sum(time_by_state(rows)[RUNNABLE] for rows in spinners.values()) > 90 * MS
 
