@@ -24,6 +24,18 @@ static bool is_standard_library(const struct function *function)
 	       (function->short_name[0] == '<' && strstr(function->short_name, " as alloc::"));
 }
 
+/* These put any task to sleep or wake it, and so tell nothing about why. */
+static bool is_scheduler(const struct function *function)
+{
+	static const char *const parts[] = { "schedule", "wake_up", "wake_function",
+					     "complete_signal", "send_signal" };
+	for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
+		if (strstr(function->name, parts[i]))
+			return true;
+	}
+	return false;
+}
+
 static enum rank rank_of(const struct symbolizer *symbolizer, uint32_t frame)
 {
 	static const char *const runtimes[] = { "libc.so",     "libc-2.",    "libpthread",
@@ -35,9 +47,8 @@ static enum rank rank_of(const struct symbolizer *symbolizer, uint32_t frame)
 	const struct trace_module *module =
 		&trace->modules.items[trace->frames.items[frame].module];
 	if (module_is_kernel(module))
-		return strstr(symbolizer_function(symbolizer, frame)->name, "schedule")
-			       ? RANK_SCHEDULER
-			       : RANK_KERNEL;
+		return is_scheduler(symbolizer_function(symbolizer, frame)) ? RANK_SCHEDULER
+									    : RANK_KERNEL;
 	if (text_starts_with_any(module->name, runtimes, ARRAY_SIZE(runtimes)))
 		return RANK_RUNTIME;
 	if (module->kind == MODULE_VDSO)

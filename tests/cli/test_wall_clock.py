@@ -65,6 +65,13 @@ def test_one_long_stall_among_short_ones():
     assert (stall["count"], stall["total_ns"]) == ("1", row["max_ns"])
 
 
+def test_the_exit_of_a_child_is_not_called_a_wake_up():
+    need_wakers()
+    pmrec("record", *CLOCK, "--off-cpu", "sh", "-c", "sleep 0.1; true")
+    row = report("--waits", "--comm", "sh", "--sort", "waker,waker_origin")[0]
+    assert row["waker"] == "sleep" and re.search("notify|exit", row["waker_origin"])
+
+
 def test_a_lock_and_its_holder():
     need_wakers()
     waits = play("lock")["wait"]
