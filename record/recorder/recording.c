@@ -61,6 +61,21 @@ void recording_deinit(struct recording *recording)
 	target_deinit(&recording->target);
 }
 
+/*
+ * A thread that begins before this inherits the events without their programs, and so has no wakers
+ * or Python frames. So it comes before the rings are mapped, which is slow.
+ */
+static struct error *attach_programs(struct recording *recording)
+{
+	const struct wakeups *wakeups = recording->plan.wakeups;
+	if (wakeups)
+		TRY(wakeups_connect(wakeups, &recording->sampling));
+	TRY(python_frames_attach(&recording->python, &recording->sampling, &recording->rings));
+	if (wakeups)
+		wakeups_continue_with(wakeups, python_frames_program_fd(&recording->python));
+	return NULL;
+}
+
 /* An event's wake-up level is fixed when it is opened, so other sizes need new descriptors. */
 static struct error *open_events(struct recording *recording, pid_t command_pid)
 {
@@ -70,9 +85,10 @@ static struct error *open_events(struct recording *recording, pid_t command_pid)
 	struct event_set_options options = { .command_pid = command_pid, .per_cpu = true };
 	TRY(event_set_open(&recording->side_band, &plan->side_band, &plan->surroundings, &options));
 	TRY(event_set_open(&recording->sampling, &plan->sampling, &recording->target, &options));
-	return whole_cpus_open((struct whole_cpus_case){ recording->options, &recording->target,
-							 &recording->plan },
-			       &recording->sampling);
+	TRY(whole_cpus_open((struct whole_cpus_case){ recording->options, &recording->target,
+						      &recording->plan },
+			    &recording->sampling));
+	return attach_programs(recording);
 }
 
 static struct error *open_and_map(struct recording *recording, pid_t command_pid)
@@ -220,12 +236,6 @@ struct error *recording_open(struct recording *recording, pid_t command_pid)
 	recording->rings_shrank = recording->ring_sizes.of[RING_SAMPLES] < wanted;
 	TRY(ring_sizes_explain(&recording->ring_sizes, recording->options, &recording->plan,
 			       &recording->metadata));
-	if (recording->plan.wakeups)
-		TRY(wakeups_connect(recording->plan.wakeups, &recording->sampling));
-	TRY(python_frames_attach(&recording->python, &recording->sampling, &recording->rings));
-	if (recording->plan.wakeups)
-		wakeups_continue_with(recording->plan.wakeups,
-				      python_frames_program_fd(&recording->python));
 	TRY(describe(recording));
 	TRY(describe_target(recording, command_pid));
 	return add_warnings(recording);
