@@ -25,7 +25,8 @@ if have_libipt
   sources += files('pt_flow.c', 'pt_setup.c', 'x86_blocks.c')
 endif
 
-opencsd = dependency('libopencsd', version: '>=1.2.1', required: get_option('opencsd'))
+opencsd_option = get_option('opencsd').disable_auto_if(static)
+opencsd = dependency('libopencsd', version: '>=1.2.1', required: opencsd_option)
 config.set10('HAVE_OPENCSD', opencsd.found())
 if opencsd.found()
   dependencies += opencsd.partial_dependency(compile_args: true, includes: true)
