@@ -151,7 +151,7 @@ def test_a_process_in_a_container(mode):
 
 @each_way
 def test_any_event(way):
-    pmrec("record", "--call-graph", "dwarf,4096", "-e", "page-faults:u", "-c", "4", *scene("touch"), **user_for(way))
+    pmrec("record", "--call-graph", "dwarf,4096", "-e", "page-faults:u", "-c", "16", *scene("touch"), **user_for(way))
     rows = report("--frames", "managed", "--sort", "srcline")
     assert rows[0]["srcline"] == f"python_app.py:{LINES['touch']}"
     assert 1950 <= int(rows[0]["period"]) <= 2050

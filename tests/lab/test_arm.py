@@ -28,16 +28,14 @@ def test_spe_becomes_samples_while_recording(x86, user, options):
     script = f"cp /bin/lab_spe gone; pmrec record {options} -e arm_spe//u ./gone; rm gone"
     step = x86.run(script, user=user)
     trace = step / "trace.pmr"
-    # A thread that moves to another CPU between making a record and writing it passes for a stranger.
-    own = "--comm", "gone,second", trace
-    assert counts(*own, keys=["comm", "symbol"]) == {
+    assert counts(trace, keys=["comm", "symbol"]) == {
         ("gone", "reader"): most_of(200),
         ("second", "writer"): most_of(400),
     }
-    assert counts("--mem-mode", *own, keys=["mem", "symbol_daddr"]) == {
+    assert counts("--mem-mode", trace, keys=["mem", "symbol_daddr"]) == {
         ("L1 hit", "sampled_table"): most_of(400)
     }
-    assert counts("-b", *own, keys=["symbol_to", "mispredict"]) == {("reader", "yes"): most_of(200)}
+    assert counts("-b", trace, keys=["symbol_to", "mispredict"]) == {("reader", "yes"): most_of(200)}
     assert f"{sum(counts(trace, keys=['comm']).values())} samples" in step.stderr
     # A snapshot comes when the recorder has moved on.
     assert options == "-S" or "too late" not in pmrec("report", trace).stdout

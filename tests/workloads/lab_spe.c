@@ -4,6 +4,7 @@
  */
 #include <fcntl.h>
 #include <pthread.h>
+#include <sched.h>
 #include <stdint.h>
 #include <string.h>
 #include <unistd.h>
@@ -43,8 +44,19 @@ static void put_record(void *ip, uint8_t kind, uint8_t subclass, uint16_t events
 		_exit(1);
 }
 
+/* A record must reach the buffer of the CPU on which it got its time. */
+static void stay_on_cpu(int cpu)
+{
+	cpu_set_t cpus;
+	CPU_ZERO(&cpus);
+	CPU_SET(cpu, &cpus);
+	if (sched_setaffinity(0, sizeof(cpus), &cpus))
+		_exit(1);
+}
+
 static DISTINCT void reader(void)
 {
+	stay_on_cpu(0);
 	for (int i = 0; i < ROUNDS; i++) {
 		put_record(reader, CLASS_ACCESS, 0, EVENT_L1_ACCESS, sampled_table);
 		usleep(1000);
@@ -54,6 +66,7 @@ static DISTINCT void reader(void)
 static DISTINCT void *writer(void *unused)
 {
 	pthread_setname_np(pthread_self(), "second");
+	stay_on_cpu(1);
 	for (int i = 0; i < ROUNDS; i++) {
 		put_record(writer, CLASS_ACCESS, 1, EVENT_L1_ACCESS, sampled_table);
 		put_record(writer, CLASS_BRANCH, 1, EVENT_MISPREDICTED, reader);
