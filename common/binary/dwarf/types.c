@@ -128,6 +128,14 @@ struct data_type *type_of_entry(struct type_table *table, Dwarf_Die *entry)
 	return load_type(table, entry, 0);
 }
 
+Dwarf_Op *location_sole_operation(Dwarf_Attribute *location)
+{
+	Dwarf_Op *operations;
+	size_t count;
+	return dwarf_getlocation(location, &operations, &count) == 0 && count == 1 ? operations
+										   : NULL;
+}
+
 /* False for a virtual base class, whose place differs from one object to the next. */
 static bool read_member_offset(Dwarf_Die *entry, uint64_t *ret)
 {
@@ -135,12 +143,10 @@ static bool read_member_offset(Dwarf_Die *entry, uint64_t *ret)
 	*ret = 0;
 	if (!dwarf_attr(entry, DW_AT_data_member_location, &attribute))
 		return true;
-	Dwarf_Op *operations;
-	size_t count;
-	if (dwarf_getlocation(&attribute, &operations, &count) != 0 || count != 1 ||
-	    operations->atom != DW_OP_plus_uconst)
+	const Dwarf_Op *operation = location_sole_operation(&attribute);
+	if (!operation || operation->atom != DW_OP_plus_uconst)
 		return false;
-	*ret = operations->number;
+	*ret = operation->number;
 	return *ret < LARGEST_TYPE;
 }
 

@@ -69,3 +69,6 @@ const char *type_full_name(struct type_table *table, struct data_type *type);
 
 /* Each unit has its own entry for a type, and after LTO one function refers to several. */
 bool types_are_same(const struct data_type *a, const struct data_type *b);
+
+/* The operation of a location that has just one. Otherwise NULL, as for a NULL attribute. */
+Dwarf_Op *location_sole_operation(Dwarf_Attribute *location);

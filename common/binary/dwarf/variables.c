@@ -17,16 +17,14 @@ void unit_variables_deinit(struct unit_variables *unit)
 static bool read_fixed_address(Dwarf_Die *variable, uint64_t *ret)
 {
 	Dwarf_Attribute location, indirect;
-	Dwarf_Op *operations;
-	size_t count;
-	if (dwarf_getlocation(dwarf_attr(variable, DW_AT_location, &location), &operations,
-			      &count) != 0 ||
-	    count != 1)
+	Dwarf_Op *operation =
+		location_sole_operation(dwarf_attr(variable, DW_AT_location, &location));
+	if (!operation)
 		return false;
-	*ret = operations->number;
-	if (operations->atom != DW_OP_addrx && operations->atom != DW_OP_GNU_addr_index)
-		return operations->atom == DW_OP_addr;
-	return dwarf_getlocation_attr(&location, operations, &indirect) == 0 &&
+	*ret = operation->number;
+	if (operation->atom != DW_OP_addrx && operation->atom != DW_OP_GNU_addr_index)
+		return operation->atom == DW_OP_addr;
+	return dwarf_getlocation_attr(&location, operation, &indirect) == 0 &&
 	       dwarf_formaddr(&indirect, ret) == 0;
 }
 
@@ -217,15 +215,13 @@ static bool read_frame_base(const struct collector *collector, Dwarf_Die *functi
 			    struct placement *ret)
 {
 	Dwarf_Attribute attribute;
-	Dwarf_Op *operations;
-	size_t count;
-	if (dwarf_getlocation(dwarf_attr(function, DW_AT_frame_base, &attribute), &operations,
-			      &count) != 0 ||
-	    count != 1)
+	Dwarf_Op *operation =
+		location_sole_operation(dwarf_attr(function, DW_AT_frame_base, &attribute));
+	if (!operation)
 		return false;
 	ret->base = FRAME_ADDRESS_REGISTER;
-	return operations->atom == DW_OP_call_frame_cfa || read_register(operations, ret) ||
-	       read_sum(collector, operations, ret);
+	return operation->atom == DW_OP_call_frame_cfa || read_register(operation, ret) ||
+	       read_sum(collector, operation, ret);
 }
 
 struct error *unit_find_locals(struct unit_variables *unit, uint64_t elf_vaddr,
